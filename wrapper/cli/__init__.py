@@ -1,0 +1,42 @@
+"""The `ccw` command. A subcommand's module is imported only when it runs, which keeps every start short."""
+
+import importlib
+import sys
+
+import click
+
+from wrapper import __version__
+from wrapper.errors import CcwError
+
+# Command name -> the module in this package that defines it under that name.
+COMMANDS = {
+    "run": "run",
+    "demo": "demo",
+    "tail": "tail",
+    "export": "export",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
+        return command
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="ccw")
+def ccw() -> None:
+    """Supervise Claude Code, and stream what it does with secrets masked."""
+
+
+def main() -> None:
+    try:
+        ccw(prog_name="ccw")
+    except CcwError as error:
+        click.echo(f"ccw: {error}", err=True)
+        sys.exit(error.exit_status)
