@@ -1,0 +1,1 @@
+"""All that is known about the Claude Code binary."""

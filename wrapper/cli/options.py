@@ -1,0 +1,44 @@
+"""Turns settings into flags."""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from wrapper.config import SECRETS, TABLE, boolean, read_settings, variable
+
+OUTPUT_SETTINGS = (
+    "stream_policy",
+    "secret_names",
+    "secret_files",
+    "max_event_bytes",
+    "log_level",
+    "log_format",
+)
+
+Command = Callable[..., Any]
+
+
+def setting_options(*names: str) -> Callable[[Command], Command]:
+    """Gives a command a flag for each named setting, and passes it `settings`."""
+    flagged = [name for name in names if name not in SECRETS]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_settings(**arguments: Any) -> Any:
+            flags = {name: arguments.pop(name) for name in flagged}
+            return command(settings=read_settings(os.environ, flags, names), **arguments)
+
+        for name in reversed(flagged):
+            entry = TABLE[name]
+            # A boolean works bare, as `--unattended`, and with a value, as `--log-transcript=false`.
+            shape: dict[str, Any] = {"metavar": "VALUE"}
+            if entry["parse"] is boolean:
+                shape = {"metavar": "[BOOL]", "is_flag": False, "flag_value": "true"}
+            flag = f"--{name.replace('_', '-')}"
+            click.option(flag, help=f"{entry['help']} [{variable(name)}]", **shape)(with_settings)
+        return with_settings
+
+    return decorate

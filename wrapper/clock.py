@@ -1,0 +1,7 @@
+"""The one format for times."""
+
+from datetime import UTC, datetime
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

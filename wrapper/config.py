@@ -1,0 +1,154 @@
+"""The settings: one table, read from flags first and then from `CCW_*` variables."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from wrapper.errors import SettingError
+
+T = TypeVar("T")
+
+# Room for the fields that every part of a split event repeats, and for some of its content.
+MIN_EVENT_BYTES = 512
+
+
+def boolean(text: str) -> bool:
+    if text.lower() in ("true", "1", "yes", "on"):
+        return True
+    if text.lower() in ("false", "0", "no", "off"):
+        return False
+    raise ValueError("must be true or false")
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        return text.lower()
+
+    return parse
+
+
+def seconds(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise ValueError("must be a number of seconds above 0")
+    return value
+
+
+def event_cap(text: str) -> int:
+    if not text.isdecimal() or 0 < int(text) < MIN_EVENT_BYTES:
+        raise ValueError(f"must be 0, or a whole number from {MIN_EVENT_BYTES} up")
+    return int(text)
+
+
+def address(text: str) -> tuple[str, int]:
+    host, colon, port = text.rpartition(":")
+    if not (colon and host and port.isdecimal() and int(port) < 65536):
+        raise ValueError("must be host:port, such as 127.0.0.1:8080")
+    return host.strip("[]"), int(port)
+
+
+def http_url(text: str) -> str:
+    try:
+        url = urlsplit(text)
+        valid = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not text.isprintable() or " " in text:
+        raise ValueError("must be an http or https URL")
+    return text
+
+
+def names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())
+
+
+def path(text: str) -> Path:
+    return Path(text).expanduser().absolute()
+
+
+def paths(text: str) -> tuple[Path, ...]:
+    return tuple(map(path, names(text)))
+
+
+def setting(default: T, parse: Callable[[str], T], help: str, *, secret: bool = False) -> T:
+    return field(default=default, repr=not secret, metadata={"parse": parse, "help": help, "secret": secret})
+
+
+@dataclass(frozen=True)
+class Settings:
+    log_transcript: bool = setting(True, boolean, "Stream the transcript.")
+    stream_policy: str = setting("full", one_of("full", "rationale"), "full, or rationale for prose only.")
+    claude: str = setting("claude", str, "The Claude Code binary.")
+    unattended: bool = setting(False, boolean, "Pre-answer onboarding, trust and the API-key question.")
+    http_addr: tuple[str, int] | None = setting(None, address, "host:port for the API.")
+    api_token: str = setting("", str, "The bearer token for /v1 over TCP.", secret=True)
+    oidc_issuer: str = setting("", http_url, "Accept bearer tokens from this OIDC issuer.")
+    oidc_audience: str = setting("", str, "The audience that those tokens must have.")
+    callback_url: str = setting("", http_url, "Where turn results are posted by default.")
+    callback_secret: str = setting("", str, "The key that signs callbacks.", secret=True)
+    secret_names: tuple[str, ...] = setting((), names, "More variables to mask, comma-separated.")
+    secret_files: tuple[Path, ...] = setting((), paths, "More secret files or folders, comma-separated.")
+    max_event_bytes: int = setting(0, event_cap, "Split longer lines into parts; 0 for no cap.")
+    state_dir: Path | None = setting(None, path, "Where sessions keep their socket and journal.")
+    log_level: str = setting(
+        "info", one_of("debug", "info", "warning", "error"), "debug, info, warning or error."
+    )
+    log_format: str = setting("", one_of("json", "pretty"), "json, or pretty (the default on a terminal).")
+    boot_seconds: float = setting(60.0, seconds, "How long claude may take to be ready.")
+    stall_seconds: float = setting(300.0, seconds, "Report a turn that is quiet for this long.")
+    approval_seconds: float = setting(900.0, seconds, "Deny an approval that is open for this long.")
+    shutdown_seconds: float = setting(20.0, seconds, "How long a shutdown may take.")
+
+    def own_secrets(self) -> dict[str, str]:
+        return {variable(name): getattr(self, name) for name in SECRETS if getattr(self, name)}
+
+
+def variable(name: str) -> str:
+    return f"CCW_{name.upper()}"
+
+
+TABLE = {entry.name: entry.metadata for entry in fields(Settings)}
+SECRETS = tuple(name for name, entry in TABLE.items() if entry["secret"])
+
+
+def read_settings(
+    environ: Mapping[str, str], flags: Mapping[str, str | None], wanted: Iterable[str] = TABLE
+) -> Settings:
+    """Settings that are not `wanted` keep their defaults, so a command never fails on one it does not use."""
+    values: dict[str, Any] = {}
+    for name in wanted:
+        text = (flags.get(name) or environ.get(variable(name), "")).strip()
+        if name in SECRETS:
+            text = _secret(variable(name), text, environ)
+        if text:
+            try:
+                values[name] = TABLE[name]["parse"](text)
+            except ValueError as error:
+                # The value is not quoted: a URL can hold a password.
+                raise SettingError(f"{variable(name)} {error}") from None
+    settings = Settings(**values)
+    if bool(settings.oidc_issuer) != bool(settings.oidc_audience):
+        raise SettingError("CCW_OIDC_ISSUER and CCW_OIDC_AUDIENCE must be set together")
+    return settings
+
+
+def _secret(name: str, direct: str, environ: Mapping[str, str]) -> str:
+    file = environ.get(f"{name}_FILE", "").strip()
+    if not file:
+        return direct
+    if direct:
+        raise SettingError(f"set {name} or {name}_FILE, not both")
+    try:
+        return Path(file).read_text(encoding="utf-8-sig").strip()
+    except OSError as error:
+        raise SettingError(f"{name}_FILE: cannot read {file}: {error.strerror}") from None
+    except UnicodeError:
+        raise SettingError(f"{name}_FILE: {file} is not UTF-8 text") from None

@@ -1,0 +1,42 @@
+"""From masked NDJSON to the bytes that stdout gets."""
+
+import os
+from collections.abc import Callable
+
+import msgspec
+
+from wrapper.config import Settings
+from wrapper.feed.parts import split_line
+
+LEVELS = {"debug": 10, "info": 20, "warning": 30, "error": 40}
+
+
+class _Levelled(msgspec.Struct):
+    level: str
+
+
+def stdout_format(settings: Settings) -> Callable[[bytes], bytes]:
+    steps: list[Callable[[bytes], bytes]] = []
+    # Debug events are dropped before they are numbered. Info events are always kept for the journal.
+    if (floor := LEVELS[settings.log_level]) > LEVELS["info"]:
+        decode = msgspec.json.Decoder(_Levelled).decode
+        steps.append(lambda line: line if LEVELS[decode(line).level] >= floor else b"")
+    terminal = os.isatty(1)
+    if settings.log_format == "pretty" or (terminal and not settings.log_format):
+        from wrapper.pretty import Pretty
+
+        pretty = Pretty(colour=terminal and not os.environ.get("NO_COLOR"))
+        steps.append(lambda line: pretty.render(msgspec.json.decode(line)).encode())
+    elif settings.max_event_bytes:
+        steps.append(lambda line: split_line(line, settings.max_event_bytes))
+
+    def format_line(line: bytes) -> bytes:
+        for step in steps:
+            line = line and step(line)
+        return line
+
+    def format_lines(lines: bytes) -> bytes:
+        # JSON escapes CR and LF, which are all that bytes are split on.
+        return b"".join(map(format_line, lines.splitlines(keepends=True))) if steps else lines
+
+    return format_lines

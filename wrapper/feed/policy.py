@@ -1,0 +1,68 @@
+"""The stream policies: what may leave, before secrets are masked in it."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from wrapper import events as ev
+from wrapper.rationale import PathHarvest, prose
+from wrapper.repofiles import exists_under
+from wrapper.turn import Turn
+
+Ending = TypeVar("Ending", Turn, ev.TurnEnd)
+
+CONTENT_FREE = (ev.MessageEnd, ev.SessionState, ev.TurnStart, ev.ApprovalResult, ev.ClaudeExit, ev.Stall)
+# The only log fields that pass, besides numbers: the rest can quote the screen, a file or a tool.
+CONTENT_FREE_LOG_FIELDS = frozenset({"time", "level", "msg", "action", "turn_id", "name", "address", "cause"})
+
+
+class Rationale:
+    """Prose only. An event that is not named here does not leave."""
+
+    def __init__(self, folder: Path, mask: Callable[[str], str]) -> None:
+        self._folder = folder
+        self._mask = mask
+        self._harvest = self._new_harvest()
+
+    def events(self, events: Sequence[ev.Event]) -> list[ev.Event]:
+        return [kept for event in events if (kept := self._event(event))]
+
+    def ending(self, ending: Ending) -> Ending:
+        return replace(
+            ending,
+            final_text=self._prose("assistant", ending.final_text),
+            error=ending.stop_reason if ending.error else "",
+            background_tasks=[replace(task, description="") for task in ending.background_tasks],
+        )
+
+    def log(self, entry: dict[str, Any]) -> dict[str, Any]:
+        return {k: v for k, v in entry.items() if k in CONTENT_FREE_LOG_FIELDS or isinstance(v, int | float)}
+
+    def _event(self, event: ev.Event) -> ev.Event | None:
+        match event:
+            case ev.Text() if not (event.injected or event.agent_id):
+                text = self._prose(event.role, event.text)
+                return replace(event, text=text) if text else None
+            case ev.Thinking() if not event.agent_id:
+                text = self._prose("assistant", event.text)
+                return replace(event, text=text) if text else None
+            case ev.ToolUse() if event.turn_id:
+                self._harvest.add(event.tool, event.input)
+            case ev.Raw():
+                return replace(event, raw_line="", parse_error="withheld")
+            case ev.ApprovalRequest():
+                return replace(event, input={})
+            case ev.TurnEnd():
+                # Turns never overlap, so one harvest at a time is enough.
+                paths, self._harvest = self._harvest.paths(), self._new_harvest()
+                return replace(self.ending(event), paths=paths)
+        return event if isinstance(event, CONTENT_FREE) else None
+
+    def _prose(self, role: str, text: str) -> str:
+        # Masked first: removing code could cut a secret into pieces that are no longer recognised.
+        return prose(role, self._mask(text))
+
+    def _new_harvest(self) -> PathHarvest:
+        return PathHarvest(str(self._folder), exists=exists_under(self._folder))

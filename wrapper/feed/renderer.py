@@ -1,0 +1,55 @@
+"""The boundary. Whatever leaves ccw, other than an attached screen, is bytes that came from here."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from wrapper.clock import timestamp
+from wrapper.config import Settings
+from wrapper.events import Event
+from wrapper.feed.masking import redactor_for
+from wrapper.turn import Turn
+
+if TYPE_CHECKING:
+    from wrapper.feed.policy import Rationale
+
+_encoder = msgspec.json.Encoder()
+
+
+class Renderer:
+    def __init__(self, settings: Settings, folder: Path, *, last_seq: int = 0) -> None:
+        self.redactor = redactor_for(settings, folder)
+        self.last_seq = last_seq
+        self._debug = settings.log_level == "debug"
+        self._fence: Rationale | None = None
+        if settings.stream_policy == "rationale":
+            from wrapper.feed import policy
+
+            self._fence = policy.Rationale(folder, self.redactor.mask)
+
+    def render(self, events: Sequence[Event]) -> bytes:
+        """NDJSON for the events that may leave. Only those are numbered, so `seq` has no holes."""
+        self.redactor.refresh()
+        if self._fence:
+            events = self._fence.events(events)
+        if not self._debug:
+            events = [event for event in events if event.level != "debug"]
+        now = timestamp()
+        for seq, event in enumerate(events, self.last_seq + 1):
+            event.seq = seq
+            event.time = now
+        self.last_seq += len(events)
+        return self.redactor.mask_lines(_encoder.encode_lines(events))
+
+    def turn(self, turn: Turn) -> bytes:
+        self.redactor.refresh()
+        return self.value(self._fence.ending(turn) if self._fence else turn)
+
+    def log(self, entry: dict[str, Any]) -> bytes:
+        return self.value(self._fence.log(entry) if self._fence else entry) + b"\n"
+
+    def value(self, value: object) -> bytes:
+        """One masked JSON object that no policy applies to."""
+        return self.redactor.mask_lines(_encoder.encode(value) + b"\n")[:-1]

@@ -1,0 +1,23 @@
+"""A turn's result, as the API, the journal and callbacks show it."""
+
+from msgspec import Struct
+
+from wrapper.events import BackgroundTask, Usage
+
+
+class Turn(Struct, kw_only=True, rename="camel"):
+    turn_id: str
+    state: str = "queued"  # queued, running, complete or failed
+    origin: str = "api"  # api, terminal or agent
+    final_text: str = ""
+    stop_reason: str = ""
+    error: str = ""
+    usage: Usage | None = None
+    background_tasks: list[BackgroundTask] = []  # noqa: RUF012 - msgspec copies an empty default
+    started_at: str | None = None
+    last_activity_at: str | None = None
+    completed_at: str | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ("complete", "failed")
