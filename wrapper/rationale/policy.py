@@ -1,0 +1,29 @@
+"""What may leave of one block of text. The library, the export and the live stream all ask here."""
+
+from wrapper.rationale.fences import CODE_REDACTION, redact_code_fences
+from wrapper.rationale.markup import is_injected, remove_elements
+from wrapper.rationale.unfenced import remove_unfenced
+
+# A removal can bring pieces together that the next pass removes. Real text settles in one or two.
+_MAX_PASSES = 5
+
+
+def prose(role: str, text: str) -> str:
+    """The prose of a "user" or "assistant" text or thinking block; "" when nothing may leave. Idempotent.
+
+    Mask secrets first: a removal can cut one into a piece that is no longer recognised.
+    """
+    if role not in ("user", "assistant"):
+        return ""
+    from_user = role == "user"
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    for _ in range(_MAX_PASSES):
+        if from_user and is_injected(text):
+            return ""
+        # Tags go first: what a harness injects may hold any number of fence markers.
+        cleaned, _count = redact_code_fences(remove_elements(text, from_user=from_user))
+        cleaned = remove_unfenced(cleaned).strip()
+        if cleaned == text:
+            return text
+        text = cleaned
+    return CODE_REDACTION

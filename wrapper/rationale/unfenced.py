@@ -1,0 +1,82 @@
+"""Code that was pasted with no fence: diffs, traces, listings and runs of statements. Only the obvious."""
+
+import re
+
+from wrapper.rationale.fences import CODE_REDACTION
+
+# Each pattern matches one whole block. Every repeat is possessive or bounded, which keeps the search linear.
+_REST = r"[^\n]*+"
+_MARGIN = r"[ \t>]*+"
+_GAP = r"\n(?:[ \t]*+\n){0,2}"
+
+_DIFF_START = (
+    r"(?:diff --(?:git|cc) |diff -[a-zA-Z]++ \S++ \S|@@@? -\d|\*\*\* (?:Begin Patch|(?:Add|Update|Delete) File: )"
+    rf"|--- \S{_REST}\n{_MARGIN}\+\+\+ |@@(?=[ \n]))"
+)
+_DIFF_HEADER = (
+    r"(?:diff -|index \w|@@|\*\*\* |(?:new|deleted|old) (?:file )?mode|similarity |rename |Binary files)"
+)
+# After a blank line, "- word" is taken for a list item.
+_DIFF = (
+    rf"{_DIFF_START}{_REST}"
+    rf"(?:\n(?:[-+ \t\\>]|{_DIFF_HEADER}){_REST}|{_GAP}(?:[+ \t]|-(?! \w)|{_DIFF_HEADER}){_REST}"
+    rf"|\n[^\n]++(?=\n[-+@]))*+"
+)
+_INDENTED = rf"(?:\n>*+[ \t]{_REST})*+"
+_PYTHON_TRACE = (
+    rf'(?:Traceback \(most recent call last\):|File "[^"\n]++", line \d){_REST}{_INDENTED}'
+    rf"(?:\n[\w.]++(?::{_REST}|$))?"
+)
+_FRAME = (
+    r"(?:at (?=[^\n]{0,500}?(?::\d++\)?|\((?:Native Method|Unknown Source|<anonymous>|native)\)|:line \d++)[ {]*+$)"
+    r"(?:async |new )?[^\s(]++(?: ?\(| \[as |$)|from \S{1,300}:\d++:in |#\d++ ++0x[0-9a-f]++ |\.\.\. \d++ more$)"
+)
+_ERROR_LINE = r"(?:Uncaught |Caused by: |Exception in thread \S++ )?[\w.$]++(?:(?<=Error)|(?<=Exception))"
+_STACK = rf"(?:{_ERROR_LINE}{_REST}\n{_MARGIN})?{_FRAME}{_REST}"
+_GO_TRACE = rf"(?:panic: {_REST}{_GAP})?goroutine \d++ \[{_REST}(?:\n[^\n]++)*+"
+_RUST_TRACE = rf"(?:stack backtrace:$|thread '[^'\n]*+' panicked at ){_REST}(?:\n[^\n]++)*+"
+_CONFLICT = rf"<<<<<<< {_REST}(?:\n(?!>>>>>>> ){_REST})*+(?:\n{_REST})?"
+# A file as the Read tool, `cat -n`, `grep -n` or a compiler shows it.
+_NUMBERED = r"(?:\d++(?:\t| ++\|(?: |$))|[\w./-]{1,200}\.\w++:\d++:(?! [^\W\d]))"
+_LISTING = rf"\d++→{_REST}|{_NUMBERED}{_REST}(?:\n{_MARGIN}{_NUMBERED}{_REST})++"
+
+_DECLARATION = (
+    r"(?:(?:async )?def \w++[(\[]|class \w++(?:\([^\n)]*+\))?:$|func (?:\(|\w++[(\[])|#include ?[<\"]|#!/"
+    r"|(?:pub )?fn \w++[(<]|(?:export )?(?:async )?function\*? ?\w*+\(|(?:export )?(?:const|let|var) \w++ = "
+    r"|from [\w.]++ import \w|import (?:[\w.]++(?: as \w++)?;?$|[{(*\"]|\w++ from [\"'])|package [\w.]++;?$"
+    r"|defp? \w++[^\n]{0,200} do$|defmodule )"
+)
+_STATEMENT = (
+    rf"(?![-*+] |\d++[.)] |\[code redacted\])(?:{_DECLARATION}{_REST}|[A-Za-z_][\w.\[\]]*+ (?::|[-+])?= \S{_REST}"
+    r"|[\w.]++\([^\n]*+(?<=\))|[^\n]++(?:(?<=[{}])|(?<=[)\]}\"'\d];))|[\])}][\])},;]*+$|end$|return\b[^\n]*+(?<!\.)"
+    r"|</?[a-zA-Z][^\n]*+(?<=>)|\"[^\"\n]++\": [^\n]++)"
+)
+_CODE_LINE = rf"(?:[ \t]*+{_STATEMENT}|(?:\t|  )[ \t]*+(?![-*+] |\d++[.)] |\[code redacted\])[^\n]++)"
+_SOURCE = rf"{_STATEMENT}(?:{_GAP}{_CODE_LINE}){{2,}}+|{_DECLARATION}{_REST}(?:{_GAP}{_CODE_LINE})++"
+
+_BLOCK = re.compile(
+    rf"^{_MARGIN}(?:{_DIFF}|{_PYTHON_TRACE}|{_STACK}|{_GO_TRACE}|{_RUST_TRACE}|{_CONFLICT}|{_LISTING}|{_SOURCE})",
+    re.MULTILINE,
+)
+# A paste that starts on the line where the person was typing.
+_MID_LINE = re.compile(
+    r"(?<=[^\n`])(?=diff --git a/|Traceback \(most recent call last\):\n|@@ -\d++,\d++ \+\d)"
+)
+# Markdown's other code block: four spaces, after a blank line and a paragraph that is no list item.
+_INDENTED_BLOCK = re.compile(
+    rf"^((?![-*+] |\d++[.)] )\S{_REST}\n\n++)(?:    |\t)(?![ \t]*+(?:[-*+] |\d++[.)] )){_REST}(?:\n++(?:    |\t){_REST})*+",
+    re.MULTILINE,
+)
+_REPEATED = re.compile(rf"{re.escape(CODE_REDACTION)}(?:\n{re.escape(CODE_REDACTION)})++")
+
+
+def remove_unfenced(text: str) -> str:
+    if "\n" not in text and "→" not in text:
+        return text
+    split = (
+        _MID_LINE.sub("\n", text) if "diff --git" in text or "Traceback (" in text or "@@ -" in text else text
+    )
+    cleaned = _BLOCK.sub(CODE_REDACTION, split)
+    if "\n\n    " in cleaned or "\n\n\t" in cleaned:
+        cleaned = _INDENTED_BLOCK.sub(rf"\1{CODE_REDACTION}", cleaned)
+    return text if cleaned == split else _REPEATED.sub(CODE_REDACTION, cleaned)
