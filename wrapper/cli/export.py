@@ -1,0 +1,144 @@
+"""`ccw export`: the rationale of a transcript, streamed."""
+
+import codecs
+import dataclasses
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+import msgspec
+
+from wrapper.cli.options import setting_options
+from wrapper.config import Settings
+from wrapper.errors import CcwError
+from wrapper.feed.masking import redactor_for
+from wrapper.plaintext import neutralise
+from wrapper.rationale import PathHarvest, Turn, formats
+from wrapper.rationale.salvage import salvage
+from wrapper.rationale.session import TurnReader, render_turn
+from wrapper.repofiles import exists_under
+
+MAX_LINE_BYTES = 128 * 1024 * 1024
+
+
+@click.command()
+@click.argument("path", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+@click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option(
+    "--repo-root",
+    type=click.Path(file_okay=False),
+    help="The folder that paths are relative to. Default: the working folder that the transcript names.",
+)
+@setting_options("secret_names", "secret_files")
+def export(path: str, output_format: str, repo_root: str | None, settings: Settings) -> None:
+    """Print a session's prose, without code, tool I/O or secrets.
+
+    PATH is a Claude Code, Codex or Cursor transcript, or - for stdin.
+    """
+    root = Path(os.path.abspath(repo_root)) if repo_root else None
+    job = _Export(redactor_for(settings, Path.cwd()).mask, root)
+    write = _write_json if output_format == "json" else _write_text
+    try:
+        with click.open_file(path, "rb") as source:
+            write(job, job.turns(source), sys.stdout.buffer)  # type: ignore[arg-type]
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects.
+    except OSError as error:
+        raise CcwError(f"cannot export {neutralise(path)}: {error.strerror}") from None
+
+
+class _Export:
+    """One pass over a transcript. `summary` is complete once `turns` is exhausted."""
+
+    def __init__(self, mask: Callable[[str], str], root: Path | None) -> None:
+        self._mask = mask
+        self._reader = TurnReader(mask)
+        self._root_known = root is not None
+        self._harvests = [_harvest(root)]
+
+    def turns(self, source: BinaryIO) -> Iterator[Turn]:
+        for record in self._records(source):
+            if not self._root_known:
+                self._find_root(record)
+            for tool, tool_input in formats.tool_calls(record):
+                self._harvests[-1].add(tool, tool_input)
+            if turn := self._reader.read(record):
+                # Masked before the fence, which could cut a secret, and after it, which could join one.
+                yield Turn(turn.role, self._mask(turn.text))
+        stats = self._reader.stats
+        if stats.total_records and stats.total_records == stats.damaged_records:
+            raise CcwError("this is not a transcript: no line of it is a JSON object")
+
+    def summary(self) -> dict[str, Any]:
+        reader = self._reader
+        return {
+            "session_id": self._mask(reader.session_id or ""),
+            "timestamp": self._mask(reader.timestamp or ""),
+            "paths": sorted({self._mask(path) for harvest in self._harvests for path in harvest.paths()}),
+            "stats": dataclasses.asdict(reader.stats),
+        }
+
+    def _find_root(self, record: formats.Record) -> None:
+        folder = os.path.normpath(formats.working_folder(record))
+        # A session that ran in / has no repository, and every path would count as inside it.
+        if os.path.isabs(folder) and folder.strip("/") and folder.isprintable():
+            self._root_known = True
+            self._harvests.append(_harvest(Path(folder)))
+
+    def _records(self, source: BinaryIO) -> Iterator[formats.Record]:
+        decode = msgspec.json.Decoder(dict).decode
+        while line := source.readline(MAX_LINE_BYTES + 1):
+            if len(line) > MAX_LINE_BYTES:
+                while line and not line.endswith(b"\n"):
+                    line = source.readline(1024 * 1024)
+                self._reader.count_damaged()
+                continue
+            try:
+                yield decode(line)
+            except (ValueError, RecursionError):
+                yield from self._salvaged(line)
+
+    def _salvaged(self, line: bytes) -> Iterator[formats.Record]:
+        if not self._reader.stats.total_records and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise CcwError("the transcript is saved as UTF-16: save it as UTF-8")
+        for piece in salvage(line):
+            if isinstance(piece, dict):
+                yield piece
+            else:
+                self._reader.count_damaged()
+
+
+def _harvest(root: Path | None) -> PathHarvest:
+    return PathHarvest(root, exists=exists_under(root) if root else None)
+
+
+def _write_json(job: _Export, turns: Iterator[Turn], out: BinaryIO) -> None:
+    # The turns come first, since the rest is known only at the end. ASCII keeps controls off a terminal.
+    opening = b'{"turns": ['
+    for turn in turns:
+        out.write(opening + json.dumps({"role": turn.role, "text": turn.text}).encode())
+        opening = b", "
+    rest = json.dumps(job.summary()).removeprefix("{").encode()
+    out.write((b"" if opening == b", " else opening) + b"], " + rest + b"\n")
+    out.flush()
+
+
+def _write_text(job: _Export, turns: Iterator[Turn], out: BinaryIO) -> None:
+    gap = ""
+    for turn in turns:
+        out.write(neutralise(gap + render_turn(turn)).encode())
+        gap = "\n"
+    summary = job.summary()
+    if summary["paths"]:
+        listed = "".join(f"- {path}\n" for path in summary["paths"])
+        out.write(neutralise(f"{gap}## Paths\n\n{listed}").encode())
+    out.flush()
+    report = (
+        "Kept {kept_turns} of {total_records} records, dropped {dropped_records} ({damaged_records} damaged); "
+        "code blocks removed: {code_blocks_redacted}."
+    )
+    click.echo(report.format_map(summary["stats"]), err=True)
