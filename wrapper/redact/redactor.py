@@ -1,28 +1,127 @@
 """Masks secrets in text and in rendered events."""
 
+import re
 from collections import Counter
+from typing import Any
 
 import msgspec
 
+from wrapper.redact.matcher import Matcher, Span
+from wrapper.redact.shapes import SHAPES
 from wrapper.redact.sources import SecretSources
+
+_OWN_FIELDS = frozenset({"time", "level", "action"})
+# A mask can bare the start of a token that was glued to it, so masking repeats until nothing changes.
+_MAX_ROUNDS = 8
+_MARKER = re.compile(rb"\[REDACTED:([\w.-]{1,80})\]")
+_JSON_STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
 
 
 class Redactor:
     def __init__(self, sources: SecretSources) -> None:
         self.counts: Counter[str] = Counter()
-        self._known = sorted(sources.values.items(), key=lambda item: -len(item[0]))
+        self._sources = sources
+        self._build()
 
     def refresh(self) -> None:
-        """Read secret files again if they changed."""
+        """Learn the secrets of files that have changed. When none has, this costs one stat for each."""
+        if self._sources.refresh():
+            self._build()
+
+    def _build(self) -> None:
+        values = {value: _label(name, value) for value, name in self._sources.values.items()}
+        self._labels = {label.encode() for label in (*values.values(), *(shape.kind for shape in SHAPES))}
+        self._matcher = Matcher(values)
 
     def mask(self, text: str) -> str:
-        for value, name in self._known:
-            if value in text:
-                self.counts["known"] += text.count(value)
-                text = text.replace(value, f"[REDACTED:{name}]")
-        return text
+        masked = original = text.encode(errors="surrogatepass")
+        for _ in range(_MAX_ROUNDS):
+            if not (spans := self._matcher.spans(masked)) or not (spans := self._unmasked(masked, spans)):
+                break
+            masked = self._replace(masked, spans)
+        return text if masked is original else masked.decode(errors="surrogatepass")
 
     def mask_lines(self, ndjson: bytes) -> bytes:
-        for value, name in self._known:
-            ndjson = ndjson.replace(msgspec.json.encode(value)[1:-1], f"[REDACTED:{name}]".encode())
-        return ndjson
+        """Mask every string in a batch of rendered events. Only lines that may hold a secret are decoded."""
+        view = memoryview(ndjson)
+        parts: list[bytes | memoryview] = []
+        done = 0
+        for start, end in self._matcher.suspect_lines(ndjson):
+            parts += view[done:start], self._mask_line(view[start:end])
+            done = end
+        return b"".join((*parts, view[done:])) if parts else ndjson
+
+    def _mask_line(self, line: memoryview) -> bytes:
+        try:
+            event = msgspec.json.decode(line)
+            for key, value in event.items():
+                if key not in _OWN_FIELDS and isinstance(value, str | dict | list):
+                    event[key] = self._mask_value(value, numbers=key == "input")
+            return msgspec.json.encode(event) + b"\n"
+        except RecursionError:  # Nested too deep to walk, but its strings can be taken one by one.
+            return re.sub(_JSON_STRING, self._mask_literal, line)
+
+    def _mask_literal(self, literal: re.Match[bytes]) -> bytes:
+        return msgspec.json.encode(self.mask(msgspec.json.decode(literal[0])))
+
+    def _mask_value(self, value: Any, *, numbers: bool) -> Any:
+        if isinstance(value, str):
+            return self.mask(value)
+        if isinstance(value, list):
+            return [self._mask_value(item, numbers=numbers) for item in value]
+        if isinstance(value, dict):
+            entries = {}
+            repeats: dict[str, int] = {}
+            for key, item in value.items():
+                name = masked = self.mask(key)
+                while masked != key and (name in entries or name in value):
+                    repeats[masked] = repeats.get(masked, 1) + 1
+                    name = f"{masked}#{repeats[masked]}"
+                entries[name] = self._mask_value(item, numbers=numbers)
+            return entries
+        if numbers and type(value) in (int, float):
+            digits = msgspec.json.encode(value).decode()
+            return value if (masked := self.mask(digits)) == digits else masked
+        return value
+
+    def _unmasked(self, text: bytes, spans: list[Span]) -> list[Span]:
+        """Leave out what lies inside one of our own masks. Any other label could be a hiding place."""
+
+        def is_masked(span: Span) -> bool:
+            start = text.rfind(b"[REDACTED:", max(0, span.start - 90), span.start + 10)
+            marker = _MARKER.match(text, start) if start >= 0 else None
+            return marker is not None and marker.end() >= span.end and marker[1] in self._labels
+
+        return [span for span in spans if not is_masked(span)]
+
+    def _replace(self, text: bytes, spans: list[Span]) -> bytes:
+        """Overlapping spans become one mask, named by the one that comes first in `spans`."""
+        merged: list[list[int]] = []
+        for start, end, rank in sorted((*_whole_characters(text, span), n) for n, span in enumerate(spans)):
+            if merged and start < merged[-1][1]:
+                merged[-1][1:] = max(merged[-1][1], end), min(merged[-1][2], rank)
+            else:
+                merged.append([start, end, rank])
+        view = memoryview(text)
+        masked = bytearray()
+        done = 0
+        for start, end, rank in merged:
+            self.counts[spans[rank].kind] += 1
+            masked += view[done:start]
+            masked += f"[REDACTED:{spans[rank].label}]".encode()
+            done = end
+        return b"".join((masked, view[done:]))
+
+
+def _whole_characters(text: bytes, span: Span) -> tuple[int, int]:
+    start, end = span.start, span.end
+    while text[start] & 0xC0 == 0x80:
+        start -= 1
+    while end < len(text) and text[end] & 0xC0 == 0x80:
+        end += 1
+    return start, end
+
+
+def _label(name: str, value: str) -> str:
+    label = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)[:80]
+    return label if label and value not in name else "secret"
