@@ -1,0 +1,1 @@
+"""Follows transcript files, frames their lines and maps their records to events."""

@@ -1,0 +1,57 @@
+"""Reads the values inside content blocks."""
+
+from typing import Any
+
+from wrapper.events import Attachment
+from wrapper.transcript.records import as_text
+
+# Deeper values break the recursive code that handles an event later, ours and its readers'.
+MAX_INPUT_DEPTH = 100
+TOOL_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
+BINARY = ("image", "document")
+
+
+def too_deep(value: dict[str, Any]) -> bool:
+    level = [item for item in value.values() if type(item) is dict or type(item) is list]
+    depth = 1
+    while level and depth < MAX_INPUT_DEPTH:
+        depth += 1
+        level = [
+            item
+            for parent in level
+            for item in (parent.values() if type(parent) is dict else parent)
+            if type(item) is dict or type(item) is list
+        ]
+    return bool(level)
+
+
+def describe_binary(block: dict[str, Any]) -> Attachment:
+    source = block.get("source")
+    if not isinstance(source, dict):
+        return Attachment("", 0)
+    media_type, data = source.get("media_type"), source.get("data")
+    if not isinstance(data, str):
+        size = 0
+    elif source.get("type") == "text":
+        size = len(data.encode())
+    else:
+        size = (len(data) - data[-2:].count("=")) * 3 // 4
+    return Attachment(media_type if isinstance(media_type, str) else "", size)
+
+
+def flatten_result(content: Any) -> tuple[str, list[Attachment]]:
+    """A tool result's text, and its binary parts. A part of any other kind is kept as JSON."""
+    if content is None:
+        return "", []
+    texts, attachments = [], []
+    for part in content if isinstance(content, list) else [content]:
+        words = part
+        if isinstance(part, dict):
+            kind = part.get("type")
+            if kind in BINARY:
+                attachments.append(describe_binary(part))
+                continue
+            if kind in ("text", "tool_reference"):
+                words = part.get("text", part.get("tool_name"))
+        texts.append(words if isinstance(words, str) else as_text(part))
+    return "\n".join(texts), attachments

@@ -1,0 +1,42 @@
+"""How far a file has been delivered, and how to tell that it is still the same file."""
+
+import os
+import zlib
+
+from msgspec import Struct
+
+from wrapper.transcript.parser import Context
+
+EDGE_BYTES = 4096
+
+
+class Edges(Struct, frozen=True):
+    """The first and last bytes before an offset. Content identifies a file: it may be copied or rewritten."""
+
+    offset: int = 0
+    head: bytes = b""
+    tail: bytes = b""
+
+    @classmethod
+    def read(cls, fd: int, offset: int) -> "Edges":
+        size = min(offset, EDGE_BYTES)
+        return cls(offset, os.pread(fd, size, 0), os.pread(fd, size, offset - size))
+
+    def after(self, chunk: bytes, length: int) -> "Edges":
+        """The edges once the first `length` bytes of the next chunk are read too."""
+        head = self.head + chunk[: min(length, EDGE_BYTES - len(self.head))]
+        tail = self.tail + chunk[max(0, length - EDGE_BYTES) : length]
+        return Edges(self.offset + length, head, tail[-EDGE_BYTES:])
+
+    def checksum(self) -> int:
+        return zlib.crc32(self.tail, zlib.crc32(self.head))
+
+
+class Position(Struct, frozen=True):
+    offset: int = 0  # Always between two lines.
+    checksum: int = 0
+    inode: int = 0
+    context: Context = Context()
+
+    def fits(self, fd: int) -> bool:
+        return Edges.read(fd, self.offset).checksum() == self.checksum

@@ -1,0 +1,194 @@
+"""Reads one growing file, and finds its place again when that is truncated, rewritten, replaced or moved."""
+
+import errno
+import os
+import stat
+import time
+from collections.abc import AsyncIterator, Callable
+
+from aiofiles.ospath import wrap
+from msgspec.structs import replace
+
+from wrapper.events import StreamEvent
+from wrapper.transcript.lines import READ_BYTES, Lines
+from wrapper.transcript.memory import Memory
+from wrapper.transcript.parser import Parser, agent_of
+from wrapper.transcript.position import Edges, Position
+
+# A read by offset takes one thread hop, and changes nothing if it is cancelled.
+_pread = wrap(os.pread)
+
+
+class Ledger:
+    """The position of every file, and which of them were reached by an earlier process."""
+
+    def __init__(self, positions: dict[str, Position]) -> None:
+        self.positions = positions
+        self.inherited = set(positions)
+
+    def relatives(self, path: str, fd: int) -> dict[str, Position]:
+        """This path's position, and those of the files that it may be under another name."""
+        name, inode = os.sep + os.path.basename(path), os.fstat(fd).st_ino
+        return {
+            other: position
+            for other, position in self.positions.items()
+            if other.endswith(name) or (position.inode == inode and position.fits(fd))
+        }
+
+
+class Reader:
+    """`read` may wait, and loses nothing when cancelled. `parse` takes its result, and never waits."""
+
+    def __init__(self, path: str, ledger: Ledger, memory: Memory, turn_of: Callable[[str], str]) -> None:
+        self.path = path
+        self.parser = Parser(memory, agent_id=agent_of(path), turn_of=turn_of)
+        self.identity: tuple[int, int] | None = None  # Of the open file.
+        self.behind = False
+        self.active_at = time.monotonic()
+        self._ledger, self._memory = ledger, memory
+        self._fd: int | None = None
+        self._lines = Lines()
+        self._abandoned: list[bytes | int] = []
+        self._read = self._parsed = Edges()  # They differ by the partial line.
+        self._position = ledger.positions.get(path, Position())
+        self.parser.resume(self._position.context)
+
+    def position(self) -> Position:
+        return replace(self._position, context=self.parser.context())
+
+    def unread_bytes(self) -> int:
+        return 0 if self._fd is None else max(0, os.fstat(self._fd).st_size - self._read.offset)
+
+    def close(self) -> None:
+        """A partial line is read again if the file is opened again."""
+        if self._fd is not None:
+            os.close(self._fd)
+        self._fd = self.identity = None
+        self._lines, self._read = Lines(), self._parsed
+
+    async def read(self) -> bytes:
+        """The next bytes, if any. Sets `behind` when there may be more."""
+        self.behind = False
+        if self._fd is None and not await self._open():
+            return b""
+        assert self._fd is not None
+        wanted = min(self.unread_bytes(), READ_BYTES)
+        chunk: bytes = await _pread(self._fd, wanted, self._read.offset) if wanted else b""
+        # Checked after the read, so that a rewrite during it cannot join old and new bytes.
+        if Edges.read(self._fd, self._read.offset) != self._read:
+            await self._find_place(self._fd)
+            self.behind = True
+            return b""
+        if self.unread_bytes() > len(chunk):
+            self.behind = True
+        elif self._is_replaced():
+            self.behind = bool(chunk) or await self._open()
+        return chunk
+
+    def parse(self, chunk: bytes, *, release: bool = False, finish: bool = False) -> list[StreamEvent]:
+        """`release` ends the held messages, and `finish` gives up on a partial line."""
+        framed, self._abandoned = self._abandoned + self._lines.feed(chunk), []
+        if chunk:
+            self.active_at = time.monotonic()
+            if whole := chunk.rfind(b"\n") + 1:
+                self._reach(self._read.after(chunk, whole))
+            self._read = self._read.after(chunk, len(chunk))
+        if finish and self._lines.partial_bytes:
+            framed += self._lines.finish()
+            self._reach(self._read)
+        return self.parser.parse(framed, release=release)
+
+    def _reach(self, edges: Edges) -> None:
+        self._parsed = edges
+        self._position = Position(edges.offset, edges.checksum(), self.identity[1] if self.identity else 0)
+
+    def _is_replaced(self) -> bool:
+        try:
+            status = os.stat(self.path)
+        except FileNotFoundError:
+            return False  # If it was moved, its writer may go on.
+        return (status.st_dev, status.st_ino) != self.identity
+
+    async def _open(self) -> bool:
+        try:
+            # Opening a FIFO or a device has effects of its own, so look before as well as after.
+            _require_regular(os.stat(self.path))
+            fd = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        except FileNotFoundError:
+            return False
+        try:
+            status = os.fstat(fd)
+            _require_regular(status)
+            await self._find_place(fd)
+        except BaseException:
+            os.close(fd)
+            raise
+        if self._fd is not None:
+            os.close(self._fd)
+        self._fd, self.identity = fd, (status.st_dev, status.st_ino)
+        self._reach(self._parsed)
+        return True
+
+    async def _find_place(self, fd: int) -> None:
+        """Moves to the end of what has been delivered of this content, under any name."""
+        known = self._ledger.relatives(self.path, fd)
+        own = known.get(self.path)
+        inherited = not self._ledger.inherited.isdisjoint(known)
+        fitting = [position for position in known.values() if position.fits(fd)]
+        start = max(fitting, key=lambda position: (position.offset, position is own), default=Position())
+        furthest = max(known.values(), key=lambda position: position.offset, default=start)
+        if furthest.offset > start.offset and (inherited or self._memory.has_forgotten):
+            # The content changed, and memory cannot tell which records are new.
+            offset = await _end_of_record(fd, furthest.context.last_uuid)
+            if offset > start.offset:
+                start = replace(furthest, offset=offset)
+        if inherited:
+            silent = Parser(self._memory)
+            async for framed in _lines_of(fd, start.offset):
+                silent.parse(framed)
+            self._ledger.inherited.discard(self.path)
+
+        partial_survives = Edges.read(fd, self._read.offset) == self._read
+        edges = Edges.read(fd, start.offset)
+        if not partial_survives:
+            self._abandoned += self._lines.finish()
+        self._lines, self._read = Lines(), edges
+        self._reach(edges)
+        if start is own or not known:
+            return
+        self.parser.rewind()
+        if start.offset:
+            # The file that this position belongs to still owes its held events.
+            owed = tuple(held.message_id for held in start.context.held)
+            self.parser.resume(replace(start.context, held=(), ended=start.context.ended + owed))
+
+
+def _require_regular(status: os.stat_result) -> None:
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(errno.EINVAL, "Not a regular file")
+
+
+async def _lines_of(fd: int, end: int) -> AsyncIterator[list[bytes | int]]:
+    lines = Lines()
+    for offset in range(0, end, READ_BYTES):
+        yield lines.feed(await _pread(fd, min(READ_BYTES, end - offset), offset))
+    yield lines.finish()
+
+
+async def _end_of_record(fd: int, uuid: str) -> int:
+    """The offset after the record with this uuid, or 0."""
+    if not uuid:
+        return 0
+    quoted, offset = f'"{uuid}"'.encode(), 0
+    async for framed in _lines_of(fd, os.fstat(fd).st_size):
+        for line in framed:
+            offset += line if isinstance(line, int) else len(line)
+            if isinstance(line, bytes) and quoted in line and _uuid_of(line) == uuid:
+                return offset
+    return 0
+
+
+def _uuid_of(line: bytes) -> str:
+    parser = Parser(Memory())
+    parser.parse([line])
+    return parser.context().last_uuid

@@ -1,0 +1,161 @@
+"""The fields of a transcript record that ccw reads, and what is known about each record type."""
+
+import contextlib
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from wrapper.events import Usage
+
+BOOKKEEPING = frozenset(
+    {
+        "agent-color",
+        "agent-name",
+        "agent-setting",
+        "ai-title",
+        "api-request",
+        "api-request-blob",
+        "api-request-shape",
+        "atis-latch",
+        "attachment",
+        "attribution-snapshot",
+        "custom-title",
+        "file-history-delta",
+        "file-history-snapshot",
+        "last-prompt",
+        "mode",
+        "permission-mode",
+        "progress",
+        "queue-operation",
+        "worktree-state",
+    }
+)
+# The attachments that report something, where the others only add to the model's context.
+NOTABLE_ATTACHMENTS = frozenset(
+    {
+        "goal_status",
+        "hook_blocking_error",
+        "hook_error_during_execution",
+        "hook_non_blocking_error",
+        "hook_stopped_continuation",
+        "max_turns_reached",
+    }
+)
+# The `system` records that are only written between API messages.
+BETWEEN_MESSAGES = frozenset({"turn_duration", "stop_hook_summary", "compact_boundary"})
+
+
+class Message(Struct, gc=False):
+    id: str = ""
+    content: Any = None
+    stop_reason: str | None = None
+    usage: Usage | None = None
+
+
+class Attached(Struct, gc=False, rename="camel"):
+    type: str = ""
+    prompt: Any = None
+    command_mode: str = "prompt"
+    is_meta: bool = False
+
+
+class Record(Struct, gc=False, rename="camel"):
+    """One struct for all types: a tagged union would scan each line twice."""
+
+    type: str = ""
+    subtype: str = ""
+    uuid: str = ""
+    session_id: str = ""
+    timestamp: str = ""
+    prompt_id: str = ""
+    agent_id: str = ""
+    is_sidechain: bool | None = None
+    is_meta: bool = False
+    is_compact_summary: bool = False
+    message: Message | None = None
+    attachment: Attached | None = None
+    content: Any = None
+    summary: Any = None
+    error: Any = None
+    hook_errors: Any = None
+    retry_attempt: int = 0
+    max_retries: int = 0
+
+
+class Unreadable(Struct):
+    text: str
+    error: str
+
+
+decode = msgspec.json.Decoder(Record).decode
+REFUSED = (ValueError, msgspec.DecodeError, RecursionError)
+
+_S = TypeVar("_S", bound=Struct)
+_NESTED: dict[str, type[Struct]] = {"message": Message, "attachment": Attached, "usage": Usage}
+_fields = cache(msgspec.structs.fields)
+
+
+def recover(line: bytes) -> Iterator[tuple[Record | Unreadable, Any]]:
+    """What a line that `decode` refused still holds, each with its source for `as_text`."""
+    from wrapper.rationale.salvage import Damage, salvage  # Most runs never need it.
+
+    for found in salvage(line):
+        if isinstance(found, Damage):
+            yield Unreadable(found.text, found.error), found.text
+        else:
+            yield _leniently(found, Record), found
+
+
+def _leniently(values: dict[str, Any], kind: type[_S]) -> _S:
+    """A field of the wrong type counts as missing."""
+    kept: dict[str, Any] = {}
+    for field in _fields(kind):
+        value = values.get(field.encode_name)
+        if field.name in _NESTED:
+            if isinstance(value, dict):
+                kept[field.name] = _leniently(value, _NESTED[field.name])
+        elif value is not None:
+            with contextlib.suppress(msgspec.ValidationError):
+                kept[field.name] = msgspec.convert(value, field.type)
+    return kind(**kept)
+
+
+def as_text(source: Any) -> str:
+    """A line, or a value decoded from one, for `raw_line`."""
+    if isinstance(source, bytes):
+        return source.decode(errors="replace").strip()
+    try:
+        return msgspec.json.encode(source).decode()
+    except RecursionError:
+        return ""
+
+
+def what_it_says(record: Record) -> str:
+    """The words of a `system` or `summary` record."""
+    if record.subtype == "api_error":
+        return _describe_api_error(record)
+    for words in (record.content, record.summary):
+        if isinstance(words, str) and words:
+            return words
+    if isinstance(record.hook_errors, list):
+        return "\n".join(error for error in record.hook_errors if isinstance(error, str))
+    return ""
+
+
+def _describe_api_error(record: Record) -> str:
+    # The API's own answer is wrapped several times, beside headers that must stay out.
+    error, status, reason = record.error, "", record.content
+    while isinstance(error, dict):
+        if isinstance(error.get("status"), int):
+            status = f" {error['status']}"
+        reason = error.get("formatted") or error.get("message") or error.get("code") or reason
+        error = error.get("error") or error.get("cause")
+    reason = error or reason
+    text = f"API error{status}: {reason}" if isinstance(reason, str) else f"API error{status}"
+    if record.retry_attempt:
+        limit = f" of {record.max_retries}" if record.max_retries else ""
+        text += f" (attempt {record.retry_attempt}{limit})"
+    return text

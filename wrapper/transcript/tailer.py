@@ -1,0 +1,260 @@
+"""Follows a session's transcript and its subagents' files, and delivers each event once."""
+
+import contextlib
+import heapq
+import os
+import time
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from operator import attrgetter
+from pathlib import Path
+
+import anyio
+import structlog
+from msgspec import Struct
+
+from wrapper.events import StreamEvent
+from wrapper.transcript.lines import READ_BYTES
+from wrapper.transcript.memory import Memory
+from wrapper.transcript.parser import HOLD_SECONDS, Spent, agent_of
+from wrapper.transcript.position import Position
+from wrapper.transcript.reader import Ledger, Reader
+from wrapper.transcript.sessions import Found, Sessions, list_subagents
+from wrapper.watch import Watcher
+
+__all__ = ["Batch", "Position", "Spent", "Tailer"]
+
+MAX_OPEN_FILES = 32
+IDLE_SECONDS = 30
+_FILES_PER_BATCH = 16
+_BYTES_PER_BATCH = 4 * READ_BYTES
+
+log = structlog.get_logger()
+
+
+class Batch(Struct):
+    """To be stored together: the positions lie just after these events."""
+
+    events: list[StreamEvent]
+    spent: list[Spent]
+    positions: dict[str, Position]  # Of the files that moved on, by path.
+
+
+class Tailer:
+    def __init__(
+        self,
+        *,
+        deliver: Callable[[Batch], None],
+        room: Callable[[], Awaitable[None]],
+        turn_of: Callable[[str], str],
+        positions: Mapping[str, Position] = {},
+        subagents: bool = True,
+    ) -> None:
+        """`room` is awaited before each read. `turn_of` maps a prompt id to its turn id."""
+        self._deliver, self._room, self._turn_of = deliver, room, turn_of
+        self._ledger = Ledger(dict(positions))
+        self._memory = Memory()
+        self._watcher = Watcher()
+        self._sessions = Sessions(self._watcher, subagents=subagents)
+        self._readers: dict[str, Reader] = {}
+        self._due: dict[str, int] = {}  # The files to read, each with its session's rank.
+        self._failing: set[str] = set()
+        self._reading = anyio.Lock(fast_acquire=True)
+        self._followed: Path | None = None
+        self._running = False
+        self._catch_up()
+
+    def follow(self, path: Path) -> None:
+        """Makes this the session's transcript. It need not exist yet."""
+        if path != self._followed:
+            self._followed = path
+            self._sessions.follow(os.path.realpath(path))
+
+    @property
+    def lag_bytes(self) -> int:
+        """How much is on disk and not yet read, in the files that are known to be live."""
+        return sum(map(self._unread_bytes, {*self._due, *self._readers, self._sessions.current}))
+
+    async def run(self) -> None:
+        self._running = True
+        try:
+            with self._watcher:
+                changes: set[Path] | None = None
+                while True:
+                    self._note(changes)
+                    if self._due:
+                        await self._room()
+                    async with self._reading:
+                        # Either wait may have been long.
+                        self._note(self._watcher.take() or set())
+                        await self._read(self._due)
+                        self._settle()
+                    changes = set() if self._due else await self._wait()
+        finally:
+            self._running = False
+            if not self._reading.locked():  # Or else a drain is reading, and closes them after it.
+                self._close()
+
+    async def drain(self, *, final: bool = False) -> None:
+        """Delivers all that is on disk now, with every held `message_end`.
+
+        `final` says that the writer is dead, so a partial last line is delivered too.
+        """
+        async with self._reading:
+            try:
+                self._note(self._watcher.take(), thorough=True)
+                if final:
+                    self._note(None, thorough=True)
+                # A budget for each file, so that a writer that never pauses cannot hold this up.
+                budgets = {path: self._unread_bytes(path) + _size(path) for path in self._due}
+                while budgets:
+                    await self._room()
+                    for path, size in (await self._read(budgets, finish=final)).items():
+                        budgets[path] -= size
+                        if path not in self._due or budgets[path] < 0:
+                            del budgets[path]
+                    self._retire()
+                self._release(self._readers.values())
+            finally:
+                if not self._running:
+                    self._close()
+                elif self._due:
+                    self._watcher.wake()
+
+    def _catch_up(self) -> None:
+        """An earlier process may have died before it finished a session that is not followed again."""
+        for path, position in self._ledger.positions.items():
+            if position.context.held:
+                self._due[path] = 0
+            with contextlib.suppress(OSError):
+                self._mark({path: os.stat(path)})
+            if not agent_of(path):
+                self._mark(dict(list_subagents(path)[0]))
+
+    def _note(self, changes: set[Path] | None, *, thorough: bool = False) -> None:
+        found = self._sessions.look(changes, thorough=thorough)
+        if changes is None or thorough or self._sessions.current not in self._readers:
+            found |= dict.fromkeys(filter(None, [*self._readers, self._sessions.current]))
+        self._mark(found)
+
+    def _mark(self, found: Found) -> None:
+        changed = []
+        for path, status in found.items():
+            position = self._ledger.positions.get(path)
+            if not (status and position) or (status.st_size, status.st_ino) != (
+                position.offset,
+                position.inode,
+            ):
+                changed.append((bool(agent_of(path)), status.st_mtime if status else 0, path))
+        for *_, path in sorted(changed):
+            self._due[path] = self._sessions.rank(path)
+
+    async def _wait(self) -> set[Path] | None:
+        holding = [reader.active_at for reader in self._readers.values() if reader.parser.holding]
+        with anyio.move_on_after(min(holding) + HOLD_SECONDS - time.monotonic() if holding else None):
+            return await self._watcher.changed()
+        return None
+
+    async def _read(self, paths: Iterable[str], *, finish: bool = False) -> dict[str, int]:
+        """Delivers one batch from the oldest session among these files. Returns the bytes read of each."""
+        ranks = {path: self._due[path] for path in paths}
+        oldest = min(ranks.values(), default=0)
+        chunks: dict[Reader, bytes] = {}
+        for path in (path for path, rank in ranks.items() if rank == oldest):
+            if path not in self._readers:
+                self._readers[path] = Reader(path, self._ledger, self._memory, self._turn_of)
+            chunks[self._readers[path]] = await self._read_one(self._readers[path])
+            if len(chunks) >= _FILES_PER_BATCH or sum(map(len, chunks.values())) >= _BYTES_PER_BATCH:
+                break
+        if any(chunks.values()):
+            self._release(
+                reader
+                for reader in self._readers.values()
+                if reader.parser.holding
+                and reader.path not in self._due
+                and self._sessions.rank(reader.path) < oldest
+            )
+        for reader in chunks:
+            if not reader.behind:
+                del self._due[reader.path]
+        self._hand_over(
+            {
+                reader: reader.parse(chunk, finish=finish and not reader.behind)
+                for reader, chunk in chunks.items()
+            }
+        )
+        return {reader.path: len(chunk) for reader, chunk in chunks.items()}
+
+    async def _read_one(self, reader: Reader) -> bytes:
+        before = reader.identity
+        try:
+            chunk = await reader.read()
+        except OSError as error:
+            # The next poll tries again.
+            if reader.path not in self._failing:
+                log.warning("cannot read the transcript", path=reader.path, error=error.strerror)
+            self._failing.add(reader.path)
+            reader.behind = False
+            return b""
+        self._failing.discard(reader.path)
+        if reader.identity != before:
+            for other in self._readers.values():
+                if other is not reader and other.identity == reader.identity:
+                    other.close()  # It was moved here.
+        return chunk
+
+    def _release(self, readers: Iterable[Reader]) -> None:
+        self._hand_over(
+            {reader: reader.parse(b"", release=True) for reader in readers if reader.parser.holding}
+        )
+
+    def _hand_over(self, parsed: dict[Reader, list[StreamEvent]]) -> None:
+        batch = Batch([], [], {})
+        for reader, events in parsed.items():
+            batch.spent += reader.parser.spent
+            reader.parser.spent = []
+            position = reader.position()
+            if position == self._ledger.positions.get(reader.path, Position()):
+                continue
+            self._ledger.positions[reader.path] = position
+            # While old records are being skipped, the stored position is the better one to restart from.
+            if events or not (reader.parser.rereading and reader.behind):
+                batch.positions[reader.path] = position
+        # Each file keeps its own order, even where its timestamps step back or are missing.
+        streams = [events for events in parsed.values() if events]
+        batch.events = streams[0] if len(streams) == 1 else list(heapq.merge(*streams, key=attrgetter("ts")))
+        if batch.events or batch.positions:
+            self._deliver(batch)
+
+    def _settle(self) -> None:
+        since = time.monotonic() - HOLD_SECONDS
+        self._release(r for r in self._readers.values() if r.active_at <= since and r.path not in self._due)
+        self._retire()
+
+    def _retire(self) -> None:
+        """Closes the quiet files. Their positions are enough to go on from."""
+        since = time.monotonic() - IDLE_SECONDS
+        for reader in sorted(self._readers.values(), key=attrgetter("active_at")):
+            if len(self._readers) <= MAX_OPEN_FILES and reader.active_at > since:
+                break
+            if reader.path != self._sessions.current and reader.path not in self._due:
+                self._release([reader])
+                reader.close()
+                del self._readers[reader.path]
+                self._failing.discard(reader.path)
+
+    def _close(self) -> None:
+        for reader in self._readers.values():
+            reader.close()
+
+    def _unread_bytes(self, path: str) -> int:
+        reader = self._readers.get(path)
+        if reader and reader.identity:
+            return reader.unread_bytes()
+        return max(0, _size(path) - self._ledger.positions.get(path, Position()).offset)
+
+
+def _size(path: str) -> int:
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return 0
