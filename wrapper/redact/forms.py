@@ -14,7 +14,7 @@ ENCODED_STRIDE = 20
 
 RANDOM, WORDY, COMMON = 2, 1, 0
 
-_WORDS = re.compile(rb"(?<![A-Za-z0-9])(?:[A-Za-z][a-z]{1,13}\d{0,2}|[A-Z]{2,14})(?![A-Za-z0-9])[ _./:=-]*")
+_WORDS = re.compile(rb"(?<![A-Za-z0-9])(?:[A-Za-z][a-z]{1,13}\d{0,4}|[A-Z]{2,14})(?![A-Za-z0-9])[ _./:=-]*")
 _COMMON = re.compile(
     rb"-----[A-Z0-9 ]{1,40}-----"  # PEM armour
     rb"|MII.{0,12}BgkqhkiG9w0BAQEFAA..|b3BlbnNzaC1rZXktdjE\w{0,51}"  # how all PKCS #8 and OpenSSH keys begin

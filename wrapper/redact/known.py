@@ -1,7 +1,7 @@
 """Finds known secrets: from a seed that the scanner saw, follow the secret both ways, across line breaks."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from wrapper.redact.forms import RANDOM, forms_of, weigh
@@ -29,7 +29,13 @@ class Spelling(NamedTuple):
 
 class Seed(NamedTuple):
     literal: bytes
+    # Every spelling that has this seed, with the seed's offset in it.
     places: list[tuple[Spelling, int]]
+    # A whole spelling needs only one of its seeds to be found. These are the ones that rely on this seed.
+    wholes: list[tuple[Spelling, int]]
+
+
+Found = tuple[int, int, str]
 
 
 def seeds_of(values: Mapping[str, str]) -> list[Seed]:
@@ -39,63 +45,75 @@ def seeds_of(values: Mapping[str, str]) -> list[Seed]:
         weights = weigh(secret)
         for form in forms_of(secret, weights):
             spelling = Spelling(form.text.lower(), name, weights, form.encoding)
-            for at, size in dict.fromkeys(form.seeds):
-                literal = spelling.text[at : at + size]
-                if b"\0" in literal:  # The scanner takes C strings.
-                    part = max(literal.split(b"\0"), key=len)
-                    at, literal = at + literal.index(part), part
-                if len(literal) >= 4:
-                    seeds.setdefault(literal, Seed(literal, [])).places.append((spelling, at))
+            own = [
+                (seeds.setdefault(literal, Seed(literal, [], [])), at)
+                for literal, at in _literals(spelling.text, form.seeds)
+            ]
+            for seed, at in own:
+                seed.places.append((spelling, at))
+            if own:
+                seed, at = min(own, key=lambda pair: len(pair[0].places))  # Not a vendor's shared prefix.
+                seed.wholes.append((spelling, at))
     return list(seeds.values())
 
 
-class Search:
-    """The known secrets in one text. Give it the seeds in the order in which they end."""
+def _literals(text: bytes, seeds: list[tuple[int, int]]) -> Iterator[tuple[bytes, int]]:
+    for at, size in dict.fromkeys(seeds):
+        seed = text[at : at + size]
+        literal = max(seed.split(b"\0"), key=len)  # The scanner takes C strings.
+        if len(literal) >= 4:
+            yield literal, at + seed.index(literal)
 
-    def __init__(self, text: bytes) -> None:
-        self._text = text.lower()
-        self._reversed = b""
-        self._spans: list[tuple[int, int, str]] = []
-        self._covered = 0
-        self._followed: dict[int, int] = {}
 
-    def add(self, seed: Seed, end: int) -> None:
+def find_known(original: bytes, hits: list[tuple[int, Seed]]) -> list[Found]:
+    """The secrets around the seeds seen in a text. `hits` says where each seed ends, in rising order."""
+    text = original.lower()
+    wholes = []
+    for end, seed in hits:
+        for spelling, at in seed.wholes:
+            start = end - len(seed.literal) - at
+            if start >= 0 and text.startswith(spelling.text, start):
+                wholes.append(_found(text, spelling, start, start + len(spelling.text)))
+    wholes.sort()
+    # The usual case is a whole secret, and the seeds inside it need no second look.
+    loose = []
+    covered = passed = 0
+    for hit in hits:
+        while passed < len(wholes) and wholes[passed][0] < hit[0]:
+            covered, passed = max(covered, wholes[passed][1]), passed + 1
+        if hit[0] > covered:
+            loose.append(hit)
+    return [*wholes, *_pieces(text, loose)] if loose else wholes
+
+
+def _pieces(text: bytes, hits: list[tuple[int, Seed]]) -> Iterator[Found]:
+    backwards = text[::-1]
+    followed: dict[int, int] = {}
+    for end, seed in hits:
         start = end - len(seed.literal)
         for spelling, at in seed.places:
-            if start >= at and self._text.startswith(spelling.text, start - at):
-                stop = start - at + len(spelling.text)
-                if not self._spans or self._spans[-1][:2] != (start - at, stop):
-                    self._keep(spelling, start - at, stop)
-                self._covered = max(self._covered, stop)
-        # The usual case is a whole secret, and its other seeds need no second look.
-        if end > self._covered:
-            self._add_pieces(seed.places, start, end)
-
-    def spans(self) -> Iterator[tuple[int, int, str]]:
-        return iter(self._spans)
-
-    def _add_pieces(self, places: Iterable[tuple[Spelling, int]], start: int, end: int) -> None:
-        text = self._text
-        self._reversed = self._reversed or text[::-1]
-        for spelling, at in places:
-            if end <= self._followed.get(id(spelling), 0):
+            if end <= followed.get(id(spelling), 0):
                 continue
-            size = len(spelling.text)
-            # Words that happen to stand on two lines are not a password made of those words.
-            jump = (
-                bool(spelling.encoding) or sum(spelling.weights[:64]) > min(len(spelling.weights), 20) * 1.2
-            )
-            jump = jump or len(spelling.weights) >= PIECE_BYTES
-            stop, last = _follow(text, start, spelling.text, at, jump)
-            back, first = _follow(self._reversed, len(text) - start, spelling.text[:at][::-1], 0, jump)
-            if last - (at - first) == size or _is_telling(spelling, at - first, last):
-                self._keep(spelling, len(text) - back, stop)
-                self._followed[id(spelling)] = stop
+            leap = _shortest_leap(spelling)
+            stop, last = _follow(text, start, spelling.text, at, leap)
+            back, count = _follow(backwards, len(text) - start, spelling.text[:at][::-1], 0, leap)
+            if (count, last) == (at, len(spelling.text)) or _is_telling(spelling, at - count, last):
+                followed[id(spelling)] = stop
+                yield _found(text, spelling, len(text) - back, stop)
 
-    def _keep(self, spelling: Spelling, start: int, stop: int) -> None:
-        if spelling.encoding == "base64" and (rest := _BASE64_END.match(self._text, stop)):
-            stop = rest.end()  # The last character holds a few bits of the secret too.
-        self._spans.append((start, stop, spelling.name))
+
+def _found(text: bytes, spelling: Spelling, start: int, stop: int) -> Found:
+    if spelling.encoding == "base64":
+        stop = _skip(_BASE64_END, text, stop)  # The last character holds a few bits of the secret too.
+    return start, stop, spelling.name
+
+
+def _shortest_leap(spelling: Spelling) -> int:
+    """How many bytes must match on the next line for the text in between to be leapt over."""
+    if spelling.encoding:
+        return 2
+    # Words that happen to stand on two lines are not a short password made of those words.
+    return 3 if len(spelling.weights) >= PIECE_BYTES or RANDOM in spelling.weights else PIECE_BYTES
 
 
 def _is_telling(spelling: Spelling, first: int, last: int) -> bool:
@@ -107,7 +125,7 @@ def _is_telling(spelling: Spelling, first: int, last: int) -> bool:
     return score >= PIECE_BYTES * RANDOM or (score >= MIN_PIECE_BYTES and score * 4 >= sum(weights) * 3)
 
 
-def _follow(text: bytes, here: int, wanted: bytes, at: int, jump: bool) -> tuple[int, int]:
+def _follow(text: bytes, here: int, wanted: bytes, at: int, leap: int) -> tuple[int, int]:
     """How far `text` from `here` goes on as `wanted` does from `at`: the end in each."""
     while True:
         while at + 16 <= len(wanted) and text[here : here + 16] == wanted[at : at + 16]:
@@ -120,7 +138,7 @@ def _follow(text: bytes, here: int, wanted: bytes, at: int, jump: bool) -> tuple
         probe = wanted[resume : resume + 6]
         found = _skip(_FILLER, text, here)
         if not text.startswith(probe[:3], found):
-            far = text.find(probe, here, here + MAX_GAP) if jump and len(probe) >= 3 else -1
+            far = text.find(probe, here, here + MAX_GAP) if len(probe) >= leap else -1
             if far >= 0 and _BREAK.search(text, max(0, here - 2), far):
                 found = far
             else:

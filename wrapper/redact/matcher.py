@@ -2,23 +2,20 @@
 
 import re
 import threading
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import hyperscan
 import msgspec
 
-from wrapper.redact.known import Search, Seed, seeds_of
+from wrapper.redact.known import Seed, find_known, seeds_of
 from wrapper.redact.shapes import SHAPES, Shape
 
 KNOWN = "known"
 
 
-class Span(NamedTuple):
-    start: int
-    end: int
-    label: str
-    kind: str
+# Start, end, the label to show, and the kind to count.
+Span = tuple[int, int, str, str]
 
 
 class _Anchor(NamedTuple):
@@ -37,9 +34,10 @@ class Matcher:
         self._targets: list[Seed | _Anchor] = [
             *(_Anchor(anchor, shape, rank) for rank, shape in enumerate(SHAPES) for anchor in shape.anchors),
             *seeds,
-            *(Seed(literal, []) for literal in rendered),
+            *(Seed(literal, [], []) for literal in rendered),
         ]
-        self._database = hyperscan.Database()
+        # Block mode also builds an engine for small texts, which costs five times the time and 20 MB.
+        self._database = hyperscan.Database(mode=hyperscan.HS_MODE_VECTORED)
         self._database.compile(
             expressions=[target.literal for target in self._targets],
             flags=[
@@ -49,10 +47,6 @@ class Matcher:
             literal=True,
         )
         self._scratch_lock = threading.Lock()
-
-    def _scan(self, text: bytes, on_hit: Callable[[int, int, int, int, object], None]) -> None:
-        with self._scratch_lock:
-            self._database.scan(text, on_hit)
 
     def suspect_lines(self, ndjson: bytes) -> list[tuple[int, int]]:
         """The bounds of every rendered line in which `spans` could find something."""
@@ -68,30 +62,38 @@ class Matcher:
                 done = ndjson.find(b"\n", end - 1) + 1 or len(ndjson)
                 lines.append((ndjson.rfind(b"\n", 0, end - 1) + 1, done))
 
-        self._scan(ndjson, on_hit)
+        with self._scratch_lock:
+            self._database.scan([ndjson], on_hit)
         return lines
 
     def spans(self, text: bytes) -> list[Span]:
         """Every secret in a text, the best name first. They may overlap."""
-        search: Search | None = None
-        shaped: list[tuple[int, Span]] = []
-        resume: dict[int, int] = {}  # No shape reads the same stretch twice, which keeps the time linear.
+        hits: list[tuple[int, Any]] = []
+        with self._scratch_lock:
+            self._database.scan([text], self._note, 0, hits)
+        if not hits:
+            return []
+        seeds = [hit for hit in hits if isinstance(hit[1], Seed)]
+        spans = [(*found, KNOWN) for found in find_known(text, seeds)] if seeds else []
+        if len(spans) > 1:
+            spans.sort(key=lambda span: span[0] - span[1])
+        if len(seeds) < len(hits):
+            spans += _shaped(text, [hit for hit in hits if isinstance(hit[1], _Anchor)])
+        return spans
 
-        def on_hit(index: int, _start: int, end: int, _flags: int, _context: object) -> None:
-            nonlocal search
-            target = self._targets[index]
-            if isinstance(target, Seed):
-                search = search or Search(text)
-                search.add(target, end)
-            elif (at := end - len(target.literal)) >= resume.get(target.rank, 0):
-                start, stop = target.shape.find(text, at)
-                resume[target.rank] = stop
-                if start < stop:
-                    shaped.append((target.rank, Span(start, stop, target.shape.kind, target.shape.kind)))
+    def _note(self, index: int, _start: int, end: int, _flags: int, hits: Any) -> None:
+        hits.append((end, self._targets[index]))
 
-        self._scan(text, on_hit)
-        known = sorted(search.spans(), key=lambda span: span[0] - span[1]) if search else []
-        return [Span(*span, KNOWN) for span in known] + [span for _, span in sorted(shaped)]
+
+def _shaped(text: bytes, hits: list[tuple[int, _Anchor]]) -> list[Span]:
+    found = []
+    resume: dict[int, int] = {}  # No shape reads the same stretch twice, which keeps the time linear.
+    for end, (literal, shape, rank) in hits:
+        if end - len(literal) >= resume.get(rank, 0):
+            start, resume[rank] = shape.find(text, end - len(literal))
+            if start < resume[rank]:
+                found.append((rank, start, resume[rank], shape.kind))
+    return [(start, end, kind, kind) for _, start, end, kind in sorted(found)]
 
 
 def _render(literal: bytes) -> bytes:

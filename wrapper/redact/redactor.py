@@ -9,6 +9,7 @@ import msgspec
 from wrapper.redact.matcher import Matcher, Span
 from wrapper.redact.shapes import SHAPES
 from wrapper.redact.sources import SecretSources
+from wrapper.redact.values import MIN_LENGTH
 
 _OWN_FIELDS = frozenset({"time", "level", "action"})
 # A mask can bare the start of a token that was glued to it, so masking repeats until nothing changes.
@@ -34,12 +35,15 @@ class Redactor:
         self._matcher = Matcher(values)
 
     def mask(self, text: str) -> str:
-        masked = original = text.encode(errors="surrogatepass")
+        if len(text) < MIN_LENGTH and text.isascii():
+            return text
+        masked = original = text.encode("utf-8", "surrogatepass")
         for _ in range(_MAX_ROUNDS):
-            if not (spans := self._matcher.spans(masked)) or not (spans := self._unmasked(masked, spans)):
+            spans = self._matcher.spans(masked)
+            if not spans or not (spans := [span for span in spans if not self._is_masked(masked, span)]):
                 break
             masked = self._replace(masked, spans)
-        return text if masked is original else masked.decode(errors="surrogatepass")
+        return text if masked is original else masked.decode("utf-8", "surrogatepass")
 
     def mask_lines(self, ndjson: bytes) -> bytes:
         """Mask every string in a batch of rendered events. Only lines that may hold a secret are decoded."""
@@ -55,7 +59,7 @@ class Redactor:
         try:
             event = msgspec.json.decode(line)
             for key, value in event.items():
-                if key not in _OWN_FIELDS and isinstance(value, str | dict | list):
+                if key not in _OWN_FIELDS and isinstance(value, (str, dict, list)):
                     event[key] = self._mask_value(value, numbers=key == "input")
             return msgspec.json.encode(event) + b"\n"
         except RecursionError:  # Nested too deep to walk, but its strings can be taken one by one.
@@ -84,42 +88,34 @@ class Redactor:
             return value if (masked := self.mask(digits)) == digits else masked
         return value
 
-    def _unmasked(self, text: bytes, spans: list[Span]) -> list[Span]:
-        """Leave out what lies inside one of our own masks. Any other label could be a hiding place."""
-
-        def is_masked(span: Span) -> bool:
-            start = text.rfind(b"[REDACTED:", max(0, span.start - 90), span.start + 10)
-            marker = _MARKER.match(text, start) if start >= 0 else None
-            return marker is not None and marker.end() >= span.end and marker[1] in self._labels
-
-        return [span for span in spans if not is_masked(span)]
+    def _is_masked(self, text: bytes, span: Span) -> bool:
+        """Whether a span lies inside one of our own masks. Any other label could be a hiding place."""
+        start = text.rfind(b"[REDACTED:", max(0, span[0] - 90), span[0] + 10)
+        marker = _MARKER.match(text, start) if start >= 0 else None
+        return marker is not None and marker.end() >= span[1] and marker[1] in self._labels
 
     def _replace(self, text: bytes, spans: list[Span]) -> bytes:
         """Overlapping spans become one mask, named by the one that comes first in `spans`."""
         merged: list[list[int]] = []
-        for start, end, rank in sorted((*_whole_characters(text, span), n) for n, span in enumerate(spans)):
+        for start, end, rank in sorted([(span[0], span[1], rank) for rank, span in enumerate(spans)]):
+            # A piece of a secret may begin or end inside a character.
+            while text[start] & 0xC0 == 0x80:
+                start -= 1
+            while end < len(text) and text[end] & 0xC0 == 0x80:
+                end += 1
             if merged and start < merged[-1][1]:
                 merged[-1][1:] = max(merged[-1][1], end), min(merged[-1][2], rank)
             else:
                 merged.append([start, end, rank])
         view = memoryview(text)
-        masked = bytearray()
+        parts: list[bytes | memoryview] = []
         done = 0
         for start, end, rank in merged:
-            self.counts[spans[rank].kind] += 1
-            masked += view[done:start]
-            masked += f"[REDACTED:{spans[rank].label}]".encode()
+            _, _, label, kind = spans[rank]
+            self.counts[kind] += 1
+            parts += view[done:start], f"[REDACTED:{label}]".encode()
             done = end
-        return b"".join((masked, view[done:]))
-
-
-def _whole_characters(text: bytes, span: Span) -> tuple[int, int]:
-    start, end = span.start, span.end
-    while text[start] & 0xC0 == 0x80:
-        start -= 1
-    while end < len(text) and text[end] & 0xC0 == 0x80:
-        end += 1
-    return start, end
+        return b"".join((*parts, view[done:]))
 
 
 def _label(name: str, value: str) -> str:

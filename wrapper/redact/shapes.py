@@ -31,8 +31,8 @@ def _is_word(part: bytes) -> bool:
 
 def _is_password(password: bytes) -> bool:
     text = password.decode(errors="replace")
-    # A bare number is a port, as in `ssh://host:22@`; braces and brackets are code.
-    return not (is_placeholder(text) or re.search(r"\$\{|\{\w*\}|\[\^|^\$\w+$", text))
+    # Variables, format fields and character classes are code.
+    return not (is_placeholder(text) or re.search(r"\$\{|\{\w*\}|\[\^|^\$[A-Za-z_]+$", text))
 
 
 def _is_login(encoded: bytes) -> bool:
@@ -206,7 +206,7 @@ SHAPES = (
     Shape(
         "url-password",
         "://",
-        r"""://[^\s/:@"'`<>]*:([^\s/"`<>]+)@(?=[\w\[$%{-])""",
+        r"""://[^\s/:@"'`<>]*:(?!\d{1,5}[/?#])([^\s/"`<>]+|[\w+/=-]{8,128})@(?=[\w\[$%{-])""",
         check=_is_password,
         starts_word=False,
     ),

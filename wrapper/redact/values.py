@@ -30,12 +30,11 @@ _PATH = re.compile(r"(?:~|\.\.?)?(?:/(?:[a-z0-9_.-]+|[A-Z][a-z]+)){2,}")
 _SETTING_NAME = re.compile(r"(?:^|_)(?:(?:SORT|PARTITION|PRIMARY|FOREIGN|CACHE|ROUTING)_KEY|AUTH)$")
 _IDENTIFIER = re.compile(r"[A-Za-z][a-z]*(?:[_.:-][a-z]+|[A-Z][a-z]{2,})*")
 
-_USERINFO = re.compile(r"://([^\s/:@]*)(?::([^\s/]*))?@")
-# One setting inside a longer value: JSON, YAML, INI, a query or a connection string.
-_SETTING = re.compile(
-    r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*(?=(?:"([^"\n]{1,8192})"|'([^'\n]{1,8192})'"""
-    r"""|([^\s"';&,]{1,8192})))"""
-)
+# A slash in a password is not allowed, but generated passwords have them.
+_USERINFO = re.compile(r"://([^\s/:@]*)(?::([^\s/]*|(?!\d+/)[^\s@]{1,128}))?@")
+# One setting inside a longer text: JSON, YAML, INI, a query or a connection string.
+_SETTING_KEY = re.compile(r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*""")
+_SETTING_VALUE = re.compile(r""""[^"\n]*"|'[^'\n]*'|["']?[^\s"';&,]*""")
 
 
 def is_secret_name(name: str) -> bool:
@@ -82,9 +81,17 @@ def _embedded(value: str) -> Iterator[str]:
             yield from (password, unquote(password))
         elif len(user) >= 20 and not _IDENTIFIER.fullmatch(user):  # A token in the user's place.
             yield user
-    for key, *spellings in _SETTING.findall(value):
-        if is_secret_name(key) or key.endswith(("Secret", "Token", "Key")):
-            yield "".join(spellings).replace("\\n", "\n").strip()
+    yield from (secret for _, secret in _secret_settings(value))
+
+
+def _secret_settings(text: str) -> Iterator[Named]:
+    at = 0
+    while key := _SETTING_KEY.search(text, at):
+        at, name = key.end(), re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key[1])
+        if is_secret_name(name) and (spelled := _SETTING_VALUE.match(text, at)):
+            at, value = spelled.end(), spelled[0].strip("\"'").replace("\\n", "\n").strip()
+            if not is_ordinary(name, value):
+                yield key[1], value
 
 
 def _short_lines(value: str) -> list[str]:
@@ -99,7 +106,6 @@ def parse_dotenv(text: str) -> Iterator[Named]:
     for binding in parse_stream(io.StringIO(text)):
         if binding.key and binding.value:
             yield binding.key, binding.value
-        else:  # A line that is commented out or mistyped still shows its secret when the file is printed.
-            for key, *spellings in _SETTING.findall(binding.original.string.replace('="', "=")):
-                if is_secret_name(key):
-                    yield key, "".join(spellings)
+        # A line that is commented out, mistyped or swallowed by an open quote still shows its secret.
+        if not binding.value or "\n" in binding.value:
+            yield from _secret_settings(binding.original.string)
