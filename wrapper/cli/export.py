@@ -27,7 +27,9 @@ MAX_LINE_BYTES = 128 * 1024 * 1024
 
 @click.command()
 @click.argument("path", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
-@click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option(
+    "--format", "output_format", type=click.Choice(["text", "json"]), default="text", show_default=True
+)
 @click.option(
     "--repo-root",
     type=click.Path(file_okay=False),
@@ -99,11 +101,13 @@ class _Export:
                 continue
             try:
                 yield decode(line)
-            except (ValueError, RecursionError):
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 yield from self._salvaged(line)
 
     def _salvaged(self, line: bytes) -> Iterator[formats.Record]:
-        if not self._reader.stats.total_records and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        if not self._reader.stats.total_records and line.startswith(
+            (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        ):
             raise CcwError("the transcript is saved as UTF-16: save it as UTF-8")
         for piece in salvage(line):
             if isinstance(piece, dict):
@@ -138,7 +142,7 @@ def _write_text(job: _Export, turns: Iterator[Turn], out: BinaryIO) -> None:
         out.write(neutralise(f"{gap}## Paths\n\n{listed}").encode())
     out.flush()
     report = (
-        "Kept {kept_turns} of {total_records} records, dropped {dropped_records} ({damaged_records} damaged); "
-        "code blocks removed: {code_blocks_redacted}."
+        "Kept {kept_turns} of {total_records} records, dropped {dropped_records} "
+        "({damaged_records} damaged); code blocks removed: {code_blocks_redacted}."
     )
     click.echo(report.format_map(summary["stats"]), err=True)

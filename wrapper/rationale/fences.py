@@ -1,8 +1,8 @@
 """Fenced code, as people and models really write it.
 
-Fences open mid-line, nest, close at the end of a line of code, and are mentioned in prose. One misread marker
-swaps code and prose for the rest of the text. So each guess is remembered, and when the markers do not pair up
-in the end, everything from the first guess on is removed.
+Fences open mid-line, nest, close at the end of a line of code, and are mentioned in prose. One misread
+marker swaps code and prose for the rest of the text. So each guess is remembered, and when the markers do
+not pair up in the end, everything from the first guess on is removed.
 """
 
 import re
@@ -13,14 +13,15 @@ from itertools import pairwise
 CODE_REDACTION = "[code redacted]"
 
 MARKER = re.compile(r"```+|~~~+")
-_LINE = re.compile(r"[^\r\n]+")
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n|\Z)")
 # Indentation, quote marks, and the bullet or number of a list item.
 _MARGIN = re.compile(r"[\s>\ufeff\u200b]*+(?P<bullet>(?:[-*+]|\d{1,9}[.)])\s++)?")
 _LANGUAGE_ONLY = re.compile(r"\s*+(?:\w[\w+#-]*+)?\s*+$")
-# What follows a marker that is talked about: the end of an inline span, punctuation, or plain words.
-_MENTION = re.compile(
-    r"""\w{0,20} ?`(?!`)|\w{0,20}["')](?:[\s.,;:)]|$)|[.,;:!?](?:\s|$)|\w{0,20} +\(?[^\W\d]"""
-)
+# What follows a marker that is talked about, by what precedes it: an inline span, a quote, or neither.
+_SPAN_END = re.compile(r"\w{0,20} ?`(?!`)")
+_QUOTE_END = re.compile(r"""[\w ]{0,24}=?["')]""")
+_PUNCTUATION = re.compile(r"[.,;:!?)]+(?:\s|$)")
+_WORDS = re.compile(r"\w{0,20} +\(?[^\W\d]")
 _CODE_SIGN = re.compile(r"[={}\[\]<>$|\\_]|\w\(|;$|\s--?\w")
 _MARKDOWN = re.compile(r"\s*+(?:markdown|mdx?)\b", re.IGNORECASE)
 
@@ -31,9 +32,20 @@ class _Marker:
     start: int
     end: int
     line: int
+    paragraph: int
     margin: str | None  # What stands before it on its line; None when that is more than a margin.
-    after: str  # The first of what follows it on its line.
+    before: str  # Its neighbours on that line, cut short so that a long line stays linear.
+    after: str
     ends_line: bool
+
+    @property
+    def is_glued(self) -> bool:
+        """It touches the word before it, as at the end of a last line of code."""
+        return self.margin is None and self.before[-1:].strip() not in ("", "(", ":")
+
+    @property
+    def is_announced(self) -> bool:
+        return self.before.rstrip().endswith(":")
 
     def matches(self, opener: "_Marker") -> bool:
         return self.run.startswith(opener.run)
@@ -56,8 +68,10 @@ def replace_spans(text: str, spans: Iterable[tuple[int, int]]) -> str:
 
 
 def _markers(text: str) -> Iterator[_Marker]:
+    paragraph = 0
     for found in _LINE.finditer(text):
         line, offset = found[0].rstrip(), found.start()
+        paragraph += not line
         if "```" not in line and "~~~" not in line:
             continue
         margin = _MARGIN.match(line)
@@ -69,8 +83,10 @@ def _markers(text: str) -> Iterator[_Marker]:
                 start=offset + start,
                 end=offset + end,
                 line=offset,
+                paragraph=paragraph,
                 margin=margin[0].expandtabs(4) if start == margin.end() else None,
-                after=line[end : end + 200],
+                before=line[max(start - 2, 0) : start],
+                after=line[end : end + 40],
                 ends_line=end == len(line),
             )
 
@@ -90,6 +106,8 @@ def _fenced_spans(markers: list[_Marker], length: int) -> list[tuple[int, int]]:
                 opener, depth = marker, 1
                 if marker.margin is None:
                     first_guess = min(first_guess, marker.start)
+                if marker.is_glued and not marker.after[:1].isalpha():
+                    swapped_from = min(swapped_from, first_guess)
                 if len(marker.run) == 3 and _MARKDOWN.match(marker.after):
                     swapped_from = min(swapped_from, marker.start)  # A document has bare fences of its own.
             elif marker.run[0] == "`":
@@ -111,7 +129,7 @@ def _fenced_spans(markers: list[_Marker], length: int) -> list[tuple[int, int]]:
     if opener is not None:
         return _merge_from(spans, min(first_guess, swapped_from, opener.start), length)
     if swapped_from < length:
-        return _merge_from(spans, swapped_from, spans[-1][1])
+        return _merge_from(spans, swapped_from, markers[-1].end)
     return spans
 
 
@@ -127,21 +145,38 @@ def _opens(marker: _Marker, following: _Marker | None) -> bool:
         return not marker.after.startswith("^")
     if marker.margin is not None or _LANGUAGE_ONLY.match(marker.after):
         return True
-    mention = _MENTION.match(marker.after)
-    if not mention:
-        return True
-    if mention[0].endswith("`") or not mention[0][-1].isalpha():
+    if _is_quoted(marker):
         return False
-    paired = following is not None and following.line == marker.line and not following.after[:1].isalnum()
-    return paired or bool(_CODE_SIGN.search(marker.after))
+    if marker.is_glued or marker.is_announced:
+        return True
+    if _PUNCTUATION.match(marker.after):
+        return False
+    if not _WORDS.match(marker.after) or _CODE_SIGN.search(marker.after):
+        return True
+    # Plain words follow, so it is a mention, unless a marker in the same paragraph can close it.
+    return (
+        following is not None
+        and following.matches(marker)
+        and following.paragraph == marker.paragraph
+        and following.margin is None
+        and not following.is_announced
+        and not following.after[:1].isalnum()
+        and not _is_quoted(following)
+    )
+
+
+def _is_quoted(marker: _Marker) -> bool:
+    if marker.before == "` ":
+        return bool(_SPAN_END.match(marker.after))
+    return marker.before.endswith(('"', "'", "(")) and bool(_QUOTE_END.match(marker.after))
 
 
 def _closes(marker: _Marker, opener: _Marker, *, is_last: bool) -> bool:
-    if marker.line == opener.line:
-        return not marker.after[:1].isalnum()
     if marker.margin is None:
-        # People end a paste with the marker and type on. Code that holds a marker has it in quotes.
-        return opener.margin is None and is_last and not marker.after[:1].strip()
+        if marker.is_announced or _is_quoted(marker) or marker.after[:1].isalnum():
+            return False
+        # People end a paste with the marker and type on, but code can hold one too.
+        return marker.line == opener.line or (opener.margin is None and is_last)
     if not marker.ends_line and not (is_last and marker.after[0] == " " and " " in marker.after.strip()):
         return False
     # A marker that is bulleted, quoted or indented further than its opener is part of the code.

@@ -1,4 +1,4 @@
-"""Where Claude Code, Codex and Cursor keep words and tool calls. A record of any other shape yields nothing."""
+"""Where Claude Code, Codex and Cursor keep words and tool calls. Any other record yields nothing."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -22,7 +22,9 @@ def spoken(record: Record) -> tuple[str, list[str]]:
         return _cursor(record)
     item = _codex_item(record)
     if item.get("type") == "message" and item.get("role") in _ROLES:
-        return item["role"], _texts(item.get("content"), item["role"])
+        return item["role"], [
+            _without_ide_context(text) for text in _texts(item.get("content"), item["role"])
+        ]
     if item.get("type") == "reasoning":
         return "assistant", _texts(item.get("summary"), "assistant") or _texts(
             item.get("content"), "assistant"
@@ -91,6 +93,14 @@ def _cursor(record: Record) -> tuple[str, list[str]]:
     # Attached files come first and may hold the tag too, so the last one is the prompt.
     queries = [text.rpartition("<user_query>")[2] for text in texts if "<user_query>" in text]
     return role, [query.partition("</user_query>")[0] for query in queries[-1:]] or texts
+
+
+def _without_ide_context(text: str) -> str:
+    """Codex's editor extension puts the open tabs and the selected code before the prompt."""
+    if not text.lstrip().startswith("# Context from my IDE setup:"):
+        return text
+    _context, found, request = text.rpartition("## My request for Codex:")
+    return request if found else ""
 
 
 def _codex_item(record: Record) -> Record:

@@ -11,8 +11,9 @@ _CODE = re.compile(
     r"pasted_content|function_(?:calls?|results?)|invoke|antml:\w+|tool_(?:use|calls?|results?|response|output)"
     r"|tool_use_error|bash-(?:input|stdout|stderr)|local-command-\w+|command-(?:name|message|args|contents)"
     r"|task-notification|persisted-output|environment_context|user_(?:shell_command|instructions)"
-    r"|attached_files|code_selection|file_contents?|pre|script|style"
+    r"|attached_files|code_selection|file_contents?"
 )
+_HTML_CODE = ("pre", "script", "style")
 _TAG = re.compile(r"<(?P<closing>/?)(?P<name>[A-Za-z][\w:.-]{0,63}+)(?:\s[^<>]*+>?|/?>|$)")
 _LEADING_TAG = re.compile(r"[\s\ufeff\u200b]*+<(?:[!?]|/?(?P<name>[A-Za-z][\w:.-]*+)(?:[\s>]|/>|$))")
 _INJECTED_OPENINGS = (
@@ -40,44 +41,44 @@ def remove_elements(text: str, *, from_user: bool) -> str:
     """Remove the elements that are not prose. One that never closes takes the rest of the text with it."""
     if "<" not in text:
         return text
+    last_marker = max(text.rfind("```"), text.rfind("~~~"))
     kept, position = [], 0
     for name, start, end in _elements(text, from_user):
-        kept += [text[position:start], "" if _CONTEXT.fullmatch(name) else CODE_REDACTION]
-        position = end
+        kept.append(text[position:start])
         # Taking half of a fence away would turn the code after it into prose.
-        if (
-            len(MARKER.findall(text, start, end)) % 2
-            and max(text.find("```", end), text.find("~~~", end)) >= 0
-        ):
-            return "".join([*kept[:-1], CODE_REDACTION])
-        if len(kept) > 2000:  # Keeps the search above linear; no prompt has a thousand attachments.
-            return "".join(kept)
+        if last_marker >= end and len(MARKER.findall(text, start, end)) % 2:
+            return "".join([*kept, CODE_REDACTION])
+        kept.append("" if _CONTEXT.fullmatch(name) else CODE_REDACTION)
+        position = end
     return "".join([*kept, text[position:]])
 
 
 def _elements(text: str, from_user: bool) -> list[tuple[str, int, int]]:
+    """The name, start and end of each outermost element to remove."""
     elements: list[tuple[str, int, int]] = []
     first_start: dict[str, int] = {}
     inside, start, depth = "", 0, 0
     for tag in _TAG.finditer(text):
-        name, before = tag["name"], text[tag.start() - 1 : tag.start()]
+        name, is_empty = tag["name"], tag[0].endswith("/>")
         if inside:
-            if name == inside and not tag[0].endswith("/>"):
+            if name == inside and not is_empty:
                 depth += -1 if tag["closing"] else 1
                 if depth == 0:
                     elements.append((name, start, tag.end()))
                     inside = ""
         elif tag["closing"]:
-            if name in first_start:  # The element's content held its closing tag: it ends only here.
-                while elements and elements[-1][1] >= first_start[name]:
-                    elements.pop()
-                if elements and elements[-1][2] > first_start[name]:
-                    name = elements.pop()[0]
-                    elements.clear()
-                    first_start[name] = 0
-                elements.append((name, first_start[name], tag.end()))
-        elif before != "`" and _is_removed(name, starts_user_line=from_user and before == "\n"):
-            if tag[0].endswith("/>"):
+            if name in first_start and not _in_inline_span(tag):
+                # An earlier element held its own closing tag as content: it ends only here.
+                # If a fence came between, this tag may be a line of its code.
+                end = len(text) if MARKER.search(text, elements[-1][2], tag.start()) else tag.end()
+                start = first_start[name]
+                while elements and elements[-1][2] > start:
+                    start = min(start, elements.pop()[1])
+                elements.append((name, start, end))
+                if end == len(text):
+                    break
+        elif _is_removed(tag, from_user) and not _in_inline_span(tag):
+            if is_empty:
                 elements.append((name, *tag.span()))
             else:
                 inside, start, depth = name, tag.start(), 1
@@ -85,8 +86,16 @@ def _elements(text: str, from_user: bool) -> list[tuple[str, int, int]]:
     return [*elements, (inside, start, len(text))] if inside else elements
 
 
-def _is_removed(name: str, *, starts_user_line: bool) -> bool:
+def _is_removed(tag: re.Match[str], from_user: bool) -> bool:
+    name = tag["name"]
+    if _CONTEXT.fullmatch(name) or _CODE.fullmatch(name):
+        return True
+    starts_line = tag.start() == 0 or tag.string[tag.start() - 1] == "\n"
     # Harnesses name their tags with several words; HTML and most placeholders have one.
-    return bool(_CONTEXT.fullmatch(name) or _CODE.fullmatch(name)) or (
-        starts_user_line and ("-" in name or "_" in name)
-    )
+    return starts_line and (name in _HTML_CODE or (from_user and ("-" in name or "_" in name)))
+
+
+def _in_inline_span(tag: re.Match[str]) -> bool:
+    before = tag.string[max(tag.start() - 400, 0) : tag.start()].rpartition("\n")[2]
+    after = tag.string[tag.start() : tag.start() + 200].partition("\n")[0]
+    return "`" in after and (before.endswith((" `", "(`")) or MARKER.sub("", before).count("`") % 2 == 1)

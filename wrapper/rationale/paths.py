@@ -1,4 +1,4 @@
-"""Which files a session worked on. The one part that selects from tool input, so it emits paths and no more."""
+"""Which files a session worked on. The one part that selects from tool input: it emits paths only."""
 
 import os
 import posixpath

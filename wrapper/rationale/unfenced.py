@@ -10,26 +10,32 @@ _MARGIN = r"[ \t>]*+"
 _GAP = r"\n(?:[ \t]*+\n){0,2}"
 
 _DIFF_START = (
-    r"(?:diff --(?:git|cc) |diff -[a-zA-Z]++ \S++ \S|@@@? -\d|\*\*\* (?:Begin Patch|(?:Add|Update|Delete) File: )"
-    rf"|--- \S{_REST}\n{_MARGIN}\+\+\+ |@@(?=[ \n]))"
+    r"(?:diff --(?:git|cc) |diff -[a-zA-Z]++ \S++ \S|@@@? -\d|@@(?=[ \n])"
+    rf"|\*\*\* (?:Begin Patch|(?:Add|Update|Delete) File: )|--- \S{_REST}\n{_MARGIN}\+\+\+ "
+    # With no header, only a sign of code tells a diff from a list of pros and cons.
+    rf"|(?:-{_REST}\n){{1,50}}+\+(?=\t|  |[^\n`]{{0,200}}?(?:[=;{{}}]|\w\()))"
 )
 _DIFF_HEADER = (
     r"(?:diff -|index \w|@@|\*\*\* |(?:new|deleted|old) (?:file )?mode|similarity |rename |Binary files)"
 )
-# After a blank line, "- word" is taken for a list item.
+# After a blank line, "- word" is taken for a list item, unless an added line follows.
 _DIFF = (
-    rf"{_DIFF_START}{_REST}"
-    rf"(?:\n(?:[-+ \t\\>]|{_DIFF_HEADER}){_REST}|{_GAP}(?:[+ \t]|-(?! \w)|{_DIFF_HEADER}){_REST}"
-    rf"|\n[^\n]++(?=\n[-+@]))*+"
+    rf"{_DIFF_START}{_REST}(?:\n(?:[-+ \t\\>]|{_DIFF_HEADER}){_REST}|\n[^\n]++(?=\n[-+@])"
+    rf"|{_GAP}(?:[+ \t]|-(?! \w)|-(?={_REST}\n\+)|{_DIFF_HEADER}){_REST})*+"
 )
 _INDENTED = rf"(?:\n>*+[ \t]{_REST})*+"
 _PYTHON_TRACE = (
     rf'(?:Traceback \(most recent call last\):|File "[^"\n]++", line \d){_REST}{_INDENTED}'
     rf"(?:\n[\w.]++(?::{_REST}|$))?"
 )
+_PYTEST_FAILURE = (
+    rf"(?:_{{3,}}+ \S{_REST}(?<=___)|E {{3,}}+\S{_REST}(?=\nE ))"
+    rf"(?:{_GAP}(?:[ \t>]|E |_ _|\S{{1,300}}:\d++: |\w++ ++= ){_REST})++"
+)
+_FRAME_PLACE = r"(?::\d++\)?|\((?:Native Method|Unknown Source|<anonymous>|native)\)|:line \d++)[ {]*+$"
 _FRAME = (
-    r"(?:at (?=[^\n]{0,500}?(?::\d++\)?|\((?:Native Method|Unknown Source|<anonymous>|native)\)|:line \d++)[ {]*+$)"
-    r"(?:async |new )?[^\s(]++(?: ?\(| \[as |$)|from \S{1,300}:\d++:in |#\d++ ++0x[0-9a-f]++ |\.\.\. \d++ more$)"
+    rf"(?:at (?=[^\n]{{0,500}}?{_FRAME_PLACE})(?:async |new )?[^\s(]++(?: ?\(| \[as |$)"
+    r"|from \S{1,300}:\d++:in |#\d++ ++0x[0-9a-f]++ |\.\.\. \d++ more$)"
 )
 _ERROR_LINE = r"(?:Uncaught |Caused by: |Exception in thread \S++ )?[\w.$]++(?:(?<=Error)|(?<=Exception))"
 _STACK = rf"(?:{_ERROR_LINE}{_REST}\n{_MARGIN})?{_FRAME}{_REST}"
@@ -40,31 +46,32 @@ _CONFLICT = rf"<<<<<<< {_REST}(?:\n(?!>>>>>>> ){_REST})*+(?:\n{_REST})?"
 _NUMBERED = r"(?:\d++(?:\t| ++\|(?: |$))|[\w./-]{1,200}\.\w++:\d++:(?! [^\W\d]))"
 _LISTING = rf"\d++→{_REST}|{_NUMBERED}{_REST}(?:\n{_MARGIN}{_NUMBERED}{_REST})++"
 
+_NOT_LIST_ITEM = r"(?![-*+] |\d++[.)] |\[code redacted\])"
 _DECLARATION = (
     r"(?:(?:async )?def \w++[(\[]|class \w++(?:\([^\n)]*+\))?:$|func (?:\(|\w++[(\[])|#include ?[<\"]|#!/"
-    r"|(?:pub )?fn \w++[(<]|(?:export )?(?:async )?function\*? ?\w*+\(|(?:export )?(?:const|let|var) \w++ = "
+    r"|(?:pub )?fn \w++[(<]|(?:export )?(?:(?:async )?function\*? ?\w*+\(|(?:const|let|var) \w++ = )"
     r"|from [\w.]++ import \w|import (?:[\w.]++(?: as \w++)?;?$|[{(*\"]|\w++ from [\"'])|package [\w.]++;?$"
     r"|defp? \w++[^\n]{0,200} do$|defmodule )"
 )
 _STATEMENT = (
-    rf"(?![-*+] |\d++[.)] |\[code redacted\])(?:{_DECLARATION}{_REST}|[A-Za-z_][\w.\[\]]*+ (?::|[-+])?= \S{_REST}"
-    r"|[\w.]++\([^\n]*+(?<=\))|[^\n]++(?:(?<=[{}])|(?<=[)\]}\"'\d];))|[\])}][\])},;]*+$|end$|return\b[^\n]*+(?<!\.)"
-    r"|</?[a-zA-Z][^\n]*+(?<=>)|\"[^\"\n]++\": [^\n]++)"
+    rf"{_NOT_LIST_ITEM}(?:{_DECLARATION}{_REST}|[A-Za-z_][\w.\[\]]*+ (?::|[-+])?= \S{_REST}"
+    r"|[\w.]++\([^\n]*+(?<=\))|[^\n]++(?:(?<=[{}])|(?<=[)\]}\"'\d];))|[\])}][\])},;]*+$|end$"
+    r"|return\b[^\n]*+(?<!\.)|</?[a-zA-Z][^\n]*+(?<=>)|\"[^\"\n]++\": [^\n]++)"
 )
-_CODE_LINE = rf"(?:[ \t]*+{_STATEMENT}|(?:\t|  )[ \t]*+(?![-*+] |\d++[.)] |\[code redacted\])[^\n]++)"
+# A statement, or any line that is indented further than the block's first.
+_CODE_LINE = rf"(?:[ \t]*+{_STATEMENT}|(?P=margin)(?:\t|  )[ \t]*+{_NOT_LIST_ITEM}[^\n]++)"
 _SOURCE = rf"{_STATEMENT}(?:{_GAP}{_CODE_LINE}){{2,}}+|{_DECLARATION}{_REST}(?:{_GAP}{_CODE_LINE})++"
 
-_BLOCK = re.compile(
-    rf"^{_MARGIN}(?:{_DIFF}|{_PYTHON_TRACE}|{_STACK}|{_GO_TRACE}|{_RUST_TRACE}|{_CONFLICT}|{_LISTING}|{_SOURCE})",
-    re.MULTILINE,
-)
+_KINDS = (_DIFF, _PYTHON_TRACE, _PYTEST_FAILURE, _STACK, _GO_TRACE, _RUST_TRACE, _CONFLICT, _LISTING, _SOURCE)
+_BLOCK = re.compile(rf"^(?P<margin>{_MARGIN})(?:{'|'.join(_KINDS)})", re.MULTILINE)
 # A paste that starts on the line where the person was typing.
 _MID_LINE = re.compile(
-    r"(?<=[^\n`])(?=diff --git a/|Traceback \(most recent call last\):\n|@@ -\d++,\d++ \+\d)"
+    r" (?<=\S )(?=diff --git a/|Traceback \(most recent call last\):\n|@@ -\d++,\d++ \+\d)"
 )
 # Markdown's other code block: four spaces, after a blank line and a paragraph that is no list item.
 _INDENTED_BLOCK = re.compile(
-    rf"^((?![-*+] |\d++[.)] )\S{_REST}\n\n++)(?:    |\t)(?![ \t]*+(?:[-*+] |\d++[.)] )){_REST}(?:\n++(?:    |\t){_REST})*+",
+    rf"^((?![-*+] |\d++[.)] )\S{_REST}\n\n++)(?:    |\t)[ \t]*+{_NOT_LIST_ITEM}[^\n]++"
+    rf"(?:\n++(?:    |\t){_REST})*+",
     re.MULTILINE,
 )
 _REPEATED = re.compile(rf"{re.escape(CODE_REDACTION)}(?:\n{re.escape(CODE_REDACTION)})++")
@@ -73,9 +80,8 @@ _REPEATED = re.compile(rf"{re.escape(CODE_REDACTION)}(?:\n{re.escape(CODE_REDACT
 def remove_unfenced(text: str) -> str:
     if "\n" not in text and "→" not in text:
         return text
-    split = (
-        _MID_LINE.sub("\n", text) if "diff --git" in text or "Traceback (" in text or "@@ -" in text else text
-    )
+    # Text copied from a terminal is padded with spaces.
+    split = _MID_LINE.sub("\n", "\n".join([line.rstrip() or line for line in text.split("\n")]))
     cleaned = _BLOCK.sub(CODE_REDACTION, split)
     if "\n\n    " in cleaned or "\n\n\t" in cleaned:
         cleaned = _INDENTED_BLOCK.sub(rf"\1{CODE_REDACTION}", cleaned)
