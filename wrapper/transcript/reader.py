@@ -6,7 +6,7 @@ import stat
 import time
 from collections.abc import AsyncIterator, Callable
 
-from aiofiles.ospath import wrap
+from aiofiles.os import wrap
 from msgspec.structs import replace
 
 from wrapper.events import StreamEvent
@@ -96,7 +96,7 @@ class Reader:
         if finish and self._lines.partial_bytes:
             framed += self._lines.finish()
             self._reach(self._read)
-        return self.parser.parse(framed, release=release)
+        return self.parser.parse(framed, release=release) if framed or release else []
 
     def _reach(self, edges: Edges) -> None:
         self._parsed = edges

@@ -18,10 +18,12 @@ BOOKKEEPING = frozenset(
         "ai-title",
         "api-request",
         "api-request-blob",
+        "api-request-route",
         "api-request-shape",
         "atis-latch",
         "attachment",
         "attribution-snapshot",
+        "cost-state",
         "custom-title",
         "file-history-delta",
         "file-history-snapshot",
@@ -30,6 +32,7 @@ BOOKKEEPING = frozenset(
         "permission-mode",
         "progress",
         "queue-operation",
+        "tools-used",
         "worktree-state",
     }
 )

@@ -34,7 +34,9 @@ def list_subagents(transcript: str) -> tuple[dict[str, os.stat_result], dict[str
                         folders[entry.path] = entry.stat()
                         unlisted.append(entry.path)
                     elif agent_of(entry.name):
-                        files[entry.path] = entry.stat()
+                        # After /clear, claude links an agent's old file into the new session's folder.
+                        path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+                        files[path] = entry.stat()
     return files, folders
 
 
@@ -74,8 +76,10 @@ class Sessions:
             sweep |= thorough or time.monotonic() >= self._next_sweep
         for changed in changes or ():
             path = str(changed)
-            if path in self._ranks or (agent_of(path) and self.rank(path)):
+            if path in self._ranks:
                 found[path] = None
+            elif agent_of(path) and self.rank(path):
+                found[os.path.realpath(path) if os.path.islink(path) else path] = None
             elif changed in self._folders or (self.rank(path) and os.path.isdir(path)):
                 sweep = True
         return self._sweep() | found if sweep else found
@@ -96,7 +100,7 @@ class Sessions:
         if self._subagents:
             folders += map(subagent_folder, kept)
             folders += sorted(nested, key=lambda folder: nested[folder].st_mtime)[-MAX_NESTED_FOLDERS:]
-        self._all_watched = len(nested) <= MAX_NESTED_FOLDERS
+        self._all_watched = {*nested, *map(os.path.dirname, files)} <= {*folders}
         # The watcher reports each new folder, so a file made since the listing gets another sweep.
         self._watch({Path(folder) for folder in folders})
         self._ranks = {transcript: self._ranks[transcript] for transcript in kept}

@@ -1,0 +1,105 @@
+"""`ccw tail`: the event stream of one transcript file."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from wrapper.cli.options import OUTPUT_SETTINGS, setting_options
+from wrapper.config import Settings
+from wrapper.errors import CcwError, SettingError
+from wrapper.events import StreamEvent
+from wrapper.feed import Renderer, stdout_format
+from wrapper.transcript.parser import agent_of
+from wrapper.transcript.stream import read_events
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+STOP_SECONDS = 1.0
+
+Show = Callable[[list[StreamEvent]], None]
+
+
+@click.command()
+@click.argument("path")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing as the file grows, until interrupted.")
+@setting_options(*OUTPUT_SETTINGS)
+def tail(path: str, follow: bool, settings: Settings) -> None:
+    """Print the events of the transcript at PATH, with secrets masked. `-` reads stdin."""
+    if follow:
+        for number in (*STOP_SIGNALS, signal.SIGALRM):
+            signal.signal(number, lambda *_: os._exit(0))
+    renderer, formatted = Renderer(settings, Path.cwd()), stdout_format(settings)
+
+    def show(events: list[StreamEvent]) -> None:
+        if events:
+            _write(formatted(renderer.render(events)))
+
+    try:
+        if path == "-":
+            _read(0, "", show)
+        elif follow and not os.path.lexists(path):
+            click.echo(f"ccw: {path!r} does not exist yet: waiting for it", err=True)
+            _follow(Path(path), show)
+        else:
+            with open(path, "rb", buffering=0) as file:
+                if not (follow and os.path.isfile(path)):
+                    return _read(file.fileno(), agent_of(path), show)
+            _follow(Path(path), show)
+    except OSError as error:
+        raise SettingError(f"cannot read {path!r}: {error.strerror}") from None
+
+
+def _write(data: bytes) -> None:
+    rest = memoryview(data)
+    try:
+        while rest:
+            rest = rest[os.write(1, rest) :]
+    except BrokenPipeError:
+        os._exit(0)  # The reader has all it wants, and there is nothing to flush.
+    except OSError as error:
+        raise CcwError(f"cannot write to stdout: {error.strerror}") from None
+
+
+def _read(fd: int, agent_id: str, show: Show) -> None:
+    for events in read_events(fd, agent_id=agent_id):
+        show(events)
+
+
+def _follow(path: Path, show: Show) -> None:
+    import asyncio
+
+    import anyio
+    import anyio.lowlevel
+    import structlog
+
+    from wrapper.transcript.tailer import Tailer
+
+    structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
+
+    async def until_stopped() -> None:
+        tailer = Tailer(
+            deliver=lambda batch: show(batch.events),
+            room=anyio.lowlevel.checkpoint_if_cancelled,
+            turn_of=lambda _: "",
+            subagents=False,
+        )
+        loop, running = asyncio.get_running_loop(), anyio.CancelScope()
+
+        # Not a handler on the loop, which a blocked stdout stalls. The alarm ends that wait too.
+        def stop(*_: object) -> None:
+            signal.setitimer(signal.ITIMER_REAL, STOP_SECONDS)
+            loop.call_soon_threadsafe(running.cancel)
+
+        for number in STOP_SIGNALS:
+            signal.signal(number, stop)
+        tailer.follow(path)
+        with running:
+            await tailer.run()
+        await tailer.drain()
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+
+    anyio.run(until_stopped)
