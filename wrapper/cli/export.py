@@ -122,12 +122,13 @@ def _harvest(root: Path | None) -> PathHarvest:
 
 def _write_json(job: _Export, turns: Iterator[Turn], out: BinaryIO) -> None:
     # The turns come first, since the rest is known only at the end. ASCII keeps controls off a terminal.
-    opening = b'{"turns": ['
-    for turn in turns:
-        out.write(opening + json.dumps({"role": turn.role, "text": turn.text}).encode())
-        opening = b", "
-    rest = json.dumps(job.summary()).removeprefix("{").encode()
-    out.write((b"" if opening == b", " else opening) + b"], " + rest + b"\n")
+    opening, rows = b'{"turns": [', 0
+    for rows, turn in enumerate(turns, 1):
+        out.write(opening if rows == 1 else b", ")
+        out.write(json.dumps({"role": turn.role, "text": turn.text}).encode())
+    if not rows:  # Written late, so that a file that is refused leaves no half of a document.
+        out.write(opening)
+    out.write(b"], " + json.dumps(job.summary()).removeprefix("{").encode() + b"\n")
     out.flush()
 
 

@@ -29,7 +29,6 @@ _NOT_A_REPO_PATH = re.compile(
     r"^(?:[~$%\s]|//|[A-Za-z][\w+.-]*:)|[\\*\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"
 )
 _WORD = re.compile(r"""[^\s'"`;|&<>(),=]+""")
-_QUOTED = re.compile(r""""([^"\n]*+)"|'([^'\n]*+)'""")
 _PATCH_HEADER = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\r\n]+)", re.MULTILINE)
 
 
@@ -95,19 +94,7 @@ class PathHarvest:
 
 
 def _shell_tokens(command: object) -> Iterator[str]:
-    """The words of a command or argv, and each quoted string or argument that may be one path with spaces."""
-    if isinstance(command, list):
-        for argument in command:
-            if isinstance(argument, str):
-                yield from _shell_tokens(argument)
-                yield from _spaced_path(argument)
-    elif isinstance(command, str):
-        for word in _WORD.finditer(command):
-            yield word[0]
-        for quoted in _QUOTED.finditer(command):
-            yield from _spaced_path(quoted[1] or quoted[2] or "")
-
-
-def _spaced_path(text: str) -> Iterator[str]:
-    if " " in text and not any(sign in text for sign in (" -", ";", "|", "&", ">")):
-        yield text
+    """The words of a command or argv. Quotes join nothing: a token with spaces could be a whole command."""
+    for part in command if isinstance(command, list) else [command]:
+        if isinstance(part, str):
+            yield from (word[0] for word in _WORD.finditer(part))

@@ -34,7 +34,7 @@ _PYTEST_FAILURE = (
 )
 _FRAME_PLACE = r"(?::\d++\)?|\((?:Native Method|Unknown Source|<anonymous>|native)\)|:line \d++)[ {]*+$"
 _FRAME = (
-    rf"(?:at (?=[^\n]{{0,500}}?{_FRAME_PLACE})(?:async |new )?[^\s(]++(?: ?\(| \[as |$)"
+    rf"(?:at (?=[^\n]{{0,500}}?{_FRAME_PLACE})(?:async |new )?(?!\d)[^\s(]++(?: ?\(| \[as |$)"
     r"|from \S{1,300}:\d++:in |#\d++ ++0x[0-9a-f]++ |\.\.\. \d++ more$)"
 )
 _ERROR_LINE = r"(?:Uncaught |Caused by: |Exception in thread \S++ )?[\w.$]++(?:(?<=Error)|(?<=Exception))"

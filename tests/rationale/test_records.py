@@ -1,0 +1,88 @@
+import json
+
+import pytest
+
+from wrapper.rationale import Stats, Turn, parse_jsonl, redact_transcript, session_timestamp
+
+
+def user(content="LEAK", **fields):
+    return {"type": "user", "sessionId": "s1", "message": {"role": "user", "content": content}, **fields}
+
+
+def item(**payload):
+    return {"type": "response_item", "payload": payload}
+
+
+TEXT = [{"type": "text", "text": "LEAK"}]
+DROPPED = [
+    user(isMeta=True),
+    user(isSidechain=True),
+    user(isCompactSummary=True),
+    user(origin={"kind": "task-notification"}),
+    user(toolUseResult={"stdout": "LEAK"}),
+    user([{"type": "tool_result", "content": TEXT}]),
+    user([{"type": "novel", "text": "LEAK"}]),
+    user([{"type": "text", "text": ["LEAK"]}, "LEAK", None]),
+    user(type="api-request-blob"),
+    user(type="novel"),
+    user(type=["user"]),
+    {"type": "user", "message": "LEAK"},
+    {"type": "assistant", "message": {"content": [{"type": "tool_use", "input": {"text": "LEAK"}}]}},
+    {"type": "progress", "data": {"message": user()}},
+    {"type": "summary", "summary": "LEAK"},
+    {"type": "attachment", "attachment": {"type": "file", "prompt": "LEAK"}},
+    {"type": "attachment", "attachment": {"type": "queued_command", "commandMode": "bash", "prompt": "LEAK"}},
+    item(type="message", role="developer", content=TEXT),
+    item(type="function_call", name="shell", arguments="LEAK"),
+    item(type="function_call_output", output="LEAK"),
+    {"type": "event_msg", "payload": {"type": "message", "role": "user", "content": TEXT}},
+    {"role": "tool", "message": {"content": TEXT}},
+    {},
+    "LEAK",
+]
+
+
+@pytest.mark.parametrize("record", DROPPED)
+def test_records_that_are_not_conversation_are_dropped_and_counted(record):
+    redacted = redact_transcript([record])
+    assert (redacted.turns, redacted.stats) == ([], Stats(total_records=1, dropped_records=1))
+
+
+def test_editor_context_is_left_out_of_the_prompt():
+    codex = "# Context from my IDE setup:\n\nLEAK\n## My request for Codex:\nWhy?"
+    cursor = "<attached_files>LEAK <user_query>LEAK</attached_files>\n<user_query>How?</user_query>LEAK"
+    records = [
+        item(type="message", role="user", content=codex),
+        {"role": "user", "message": {"content": cursor}},
+    ]
+    assert redact_transcript(records).turns == [Turn("user", "Why?"), Turn("user", "How?")]
+
+
+def test_a_record_appended_again_is_kept_once():
+    records = [user("Go.", uuid="a"), user("Go.", uuid="b"), user("Go.", uuid="a")]
+    assert redact_transcript(records).stats == Stats(total_records=3, kept_turns=2, dropped_records=1)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        {"type": "system", "sessionId": "s1"},
+        {"type": "session_meta", "payload": {"id": "s1"}},
+        {"id": "s1", "instructions": None},
+    ],
+)
+def test_session_id_and_first_timestamp(header):
+    records = [{"timestamp": 5}, header | {"timestamp": "2025-02-02"}, {"timestamp": "2025-01-01"}]
+    redacted = redact_transcript(records)
+    assert (redacted.session_id, redacted.timestamp) == ("s1", "2025-02-02")
+    assert session_timestamp(records) == "2025-02-02"
+    assert session_timestamp([]) is None
+
+
+def test_intact_records_survive_damage():
+    a, b, c, d = (json.dumps(user(text), ensure_ascii=False) for text in ("a\u2028a", "b", "c", "d"))
+    raw = f"\ufeff{a}\r\n\n{json.dumps(user())[:-3]}{b}\nLEAK\n{c}{d}"
+    redacted = redact_transcript(parse_jsonl(raw))
+    assert [turn.text for turn in redacted.turns] == ["a\u2028a", "b", "c", "d"]
+    assert redacted.stats == Stats(total_records=6, kept_turns=4, dropped_records=2, damaged_records=2)
+    assert parse_jsonl(raw.encode()) == parse_jsonl(raw)
