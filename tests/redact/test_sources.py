@@ -32,6 +32,7 @@ def test_secret_names(name):
         ("API_KEY", "your-api-key-here"),
         ("API_KEY", "${OTHER_KEY}"),
         ("SSH_KEY", "/home/me/.ssh/id_ed25519"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "/Users/me/MyApp/myApp-4f2a.json"),
         ("SORT_KEY", "created_at"),
         ("DATABASE_URL", "postgres://postgres:postgres@db/app"),
     ],
@@ -160,6 +161,18 @@ def test_rapid_rewrites_are_all_seen_and_old_values_are_bounded(tmp_path, monkey
         (tmp_path / ".env").write_text(f"A_KEY={value}")
         assert found.refresh()
     assert set(found.values) == {OTHER, *values[-6:]}
+
+
+def test_too_many_secrets(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_SECRETS", 3)
+    (tmp_path / "z.env").write_text(f"A_KEY={SECRET}")
+    found = SecretSources({}, folder=tmp_path)
+    (tmp_path / ".env").write_text("".join(f"N{n}_KEY={noise(9, seed=n)}\n" for n in range(9)))
+    assert found.refresh()
+    assert len(found.values) == 3
+    assert SECRET in found.values
+    with pytest.raises(SettingError, match="10 secrets to mask, and the limit is 3"):
+        SecretSources({}, folder=tmp_path)
 
 
 def test_refresh_reads_only_after_a_change(tmp_path, monkeypatch):

@@ -37,8 +37,8 @@ class Matcher:
             *(Seed(literal, [], []) for literal in rendered),
         ]
         # Block mode also builds an engine for small texts, which costs five times the time and 20 MB.
-        self._database = hyperscan.Database(mode=hyperscan.HS_MODE_VECTORED)
-        self._database.compile(
+        database = hyperscan.Database(mode=hyperscan.HS_MODE_VECTORED)
+        database.compile(
             expressions=[target.literal for target in self._targets],
             flags=[
                 hyperscan.HS_FLAG_CASELESS if isinstance(target, Seed) or target.shape.any_case else 0
@@ -46,6 +46,7 @@ class Matcher:
             ],
             literal=True,
         )
+        self._scan: Any = database.scan  # Its stubs do not know of the list that this mode takes.
         self._scratch_lock = threading.Lock()
 
     def suspect_lines(self, ndjson: bytes) -> list[tuple[int, int]]:
@@ -63,15 +64,16 @@ class Matcher:
                 lines.append((ndjson.rfind(b"\n", 0, end - 1) + 1, done))
 
         with self._scratch_lock:
-            self._database.scan([ndjson], on_hit)
+            self._scan([ndjson], on_hit)
         return lines
+
+    def is_clean(self, text: bytes) -> bool:
+        """True when no part of the text has a seed or an anchor."""
+        return not self._hits(text)
 
     def spans(self, text: bytes) -> list[Span]:
         """Every secret in a text, the best name first. They may overlap."""
-        hits: list[tuple[int, Any]] = []
-        with self._scratch_lock:
-            self._database.scan([text], self._note, 0, hits)
-        if not hits:
+        if not (hits := self._hits(text)):
             return []
         seeds = [hit for hit in hits if isinstance(hit[1], Seed)]
         spans = [(*found, KNOWN) for found in find_known(text, seeds)] if seeds else []
@@ -80,6 +82,12 @@ class Matcher:
         if len(seeds) < len(hits):
             spans += _shaped(text, [hit for hit in hits if isinstance(hit[1], _Anchor)])
         return spans
+
+    def _hits(self, text: bytes) -> list[tuple[int, Any]]:
+        hits: list[tuple[int, Any]] = []
+        with self._scratch_lock:
+            self._scan([text], self._note, 0, hits)
+        return hits
 
     def _note(self, index: int, _start: int, end: int, _flags: int, hits: Any) -> None:
         hits.append((end, self._targets[index]))

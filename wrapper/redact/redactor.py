@@ -58,8 +58,11 @@ class Redactor:
     def _mask_line(self, line: memoryview) -> bytes:
         try:
             event = msgspec.json.decode(line)
+            # Most fields are short ids, and one scan clears them all.
+            ids = {key: value for key, value in event.items() if type(value) is str and len(value) <= 40}
+            cleared = ids if self._matcher.is_clean(" ".join(ids.values()).encode()) else ()
             for key, value in event.items():
-                if key not in _OWN_FIELDS and isinstance(value, (str, dict, list)):
+                if key not in cleared and key not in _OWN_FIELDS and isinstance(value, (str, dict, list)):
                     event[key] = self._mask_value(value, numbers=key == "input")
             return msgspec.json.encode(event) + b"\n"
         except RecursionError:  # Nested too deep to walk, but its strings can be taken one by one.

@@ -13,6 +13,7 @@ from wrapper.redact.values import Named, parse_dotenv, secrets_among
 
 MAX_FILE_BYTES = 1 << 20
 MAX_FOLDER_DEPTH = 4
+MAX_SECRETS = 2000
 MAX_RETIRED = 256
 
 _DOTENV_NAME = re.compile(r"\.env(?:rc|[._-].*)?|.*\.env", re.IGNORECASE)
@@ -42,7 +43,7 @@ class SecretSources:
         self._settled = False
         self.values: dict[str, str] = {}
         if problems := self._load():
-            raise SettingError(f"CCW_SECRET_FILES: {problems[0]}")
+            raise SettingError(problems[0])
 
     def refresh(self) -> bool:
         """Read the files again if any changed. True when there is a new secret."""
@@ -58,11 +59,17 @@ class SecretSources:
         found = list(self._fixed)
         for path in self._files:
             found += self._read_named(path, problems)
+        problems = [f"CCW_SECRET_FILES: {problem}" for problem in problems]
         if self._folder:
             found += self._read_working_folder(self._folder)
         current: dict[str, str] = {}
         for name, value in found:
             current.setdefault(value, name)
+        if len(current) > MAX_SECRETS:
+            problems.append(f"found {len(current)} secrets to mask, and the limit is {MAX_SECRETS}")
+            # A flood of new values must not push out the ones that are masked already.
+            kept = sorted(current, key=lambda value: value not in self.values)[:MAX_SECRETS]
+            current = {value: current[value] for value in kept}
         # Newest first, so the secrets that were retired longest ago are the ones to go.
         retired = [item for item in self.values.items() if item[0] not in current]
         self.values = current | dict(retired[:MAX_RETIRED])

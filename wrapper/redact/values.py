@@ -25,7 +25,10 @@ _PLACEHOLDER = re.compile(
     r"\$\{[^}]*\}?\}|\$\(.*|\$[A-Z_]+|<[\w .:/-]*>|\{\{?[\w .:\[\]()-]*\}\}?|\[[A-Za-z_ -]*\]|%\w|%\(\w+\)s"
     r"|[*.•…]+|(?i:x{1,16}|your[-_ ]?(?:[a-z]+[-_ ])*(?:key|token|secret|password|here))"
 )
-_PATH = re.compile(r"(?:~|\.\.?)?(?:/(?:[a-z0-9_.-]+|[A-Z][a-z]+)){2,}")
+_PATH = re.compile(
+    r"(?:~|\.\.?)?(?:/(?:[a-z0-9_.-]+|[A-Z][a-z]+)){2,}"
+    r"|[\w ./@~-]+\.(?:json|pem|key|p12|p8|pub|txt|ya?ml)|[\w./@~-]*/\.ssh/[\w.-]+"
+)
 # SORT_KEY=created_at names a column, and USE_AUTH=kerberos a mode.
 _SETTING_NAME = re.compile(r"(?:^|_)(?:(?:SORT|PARTITION|PRIMARY|FOREIGN|CACHE|ROUTING)_KEY|AUTH)$")
 _IDENTIFIER = re.compile(r"[A-Za-z][a-z]*(?:[_.:-][a-z]+|[A-Z][a-z]{2,})*")
