@@ -116,6 +116,16 @@ def test_the_longest_wins_and_overlaps_merge():
     assert fence.counts == {"known": 3}
 
 
+def test_text_between_two_copies_stays():
+    secret = noise(40)
+    masked = redactor({"MY_TOKEN": secret}).mask(f"{secret[:20]}... was cut\nin full: {secret}")
+    assert masked == f"{MASK}... was cut\nin full: {MASK}"
+
+
+def test_od_shows_other_bytes_in_octal():
+    assert redactor({"MY_TOKEN": "Größe-42"}).mask("G   r 303 266 303 237   e   -   4   2") == MASK
+
+
 def test_repeats_that_touch_or_overlap():
     assert redactor({"MY_TOKEN": noise(12)}).mask(noise(12) * 2) == MASK * 2
     assert redactor({"MY_TOKEN": "a1b2" * 3}).mask("a1b2" * 5) == MASK

@@ -67,8 +67,8 @@ def forms_of(secret: bytes, weights: bytes) -> Iterator[Form]:
         text = (bytes(shift) + secret).hex(" ", -2).encode()[shift * 2 :]
         start = at * 5 // 2
         yield Form(text, [(start, 9), (start + 10, 9)], "hex")  # xxd
-    if secret.isascii():
-        yield Form("   ".join(secret.decode()).encode(), [(at * 4, 13), (at * 4 + 16, 13)], "spaced")  # od -c
+    text = b"".join(b"%4c" % byte if byte < 128 else b"%4o" % byte for byte in secret)
+    yield Form(text.lstrip(), [(at * 4, 13), (at * 4 + 16, 13)], "spaced")  # od -c
 
 
 def _plain_seeds(secret: bytes, weights: bytes) -> list[tuple[int, int]]:
@@ -111,6 +111,6 @@ def _escaped(secret: bytes) -> list[bytes]:
         quote(secret, safe="!*'()"),  # encodeURIComponent
         quote_plus(secret),
         in_html,
-        in_html.replace('"', "&quot;").replace("'", "&#x27;"),
+        *(in_html.replace('"', "&quot;").replace("'", mark) for mark in ("&#x27;", "&#39;", "&apos;")),
     )
     return [text for text in dict.fromkeys(map(str.encode, spellings)) if text != secret]

@@ -139,10 +139,11 @@ def _follow(text: bytes, here: int, wanted: bytes, at: int, leap: int) -> tuple[
         found = _skip(_FILLER, text, here)
         if not text.startswith(probe[:3], found):
             far = text.find(probe, here, here + MAX_GAP) if len(probe) >= leap else -1
-            if far >= 0 and _BREAK.search(text, max(0, here - 2), far):
-                found = far
-            else:
+            if far < 0 or not _BREAK.search(text, max(0, here - 2), far):
                 return here, at
+            if resume >= 8 and text.endswith(wanted[resume - 8 : resume], 0, far):
+                return here, at  # Another copy of the secret, and what lies between the two is not ours.
+            found = far
         here, at = found, resume
 
 
