@@ -9,7 +9,7 @@ import anyio
 
 POLL_SECONDS = 0.05
 # Some file systems accept a watch and never report.
-SAFETY_POLL_SECONDS = 2.0
+SAFETY_POLL_SECONDS = 5.0
 
 if sys.platform == "linux":
     from asyncinotify import Inotify, Mask

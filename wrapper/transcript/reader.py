@@ -82,7 +82,7 @@ class Reader:
         if self.unread_bytes() > len(chunk):
             self.behind = True
         elif self._is_replaced():
-            self.behind = bool(chunk) or await self._open()
+            self.behind = bool(chunk) or await self._open() or self.behind
         return chunk
 
     def parse(self, chunk: bytes, *, release: bool = False, finish: bool = False) -> list[StreamEvent]:
@@ -96,7 +96,9 @@ class Reader:
         if finish and self._lines.partial_bytes:
             framed += self._lines.finish()
             self._reach(self._read)
-        return self.parser.parse(framed, release=release) if framed or release else []
+        return (
+            self.parser.parse(framed, release=release) if framed or (release and self.parser.holding) else []
+        )
 
     def _reach(self, edges: Edges) -> None:
         self._parsed = edges
@@ -154,9 +156,10 @@ class Reader:
             self._abandoned += self._lines.finish()
         self._lines, self._read = Lines(), edges
         self._reach(edges)
-        if start is own or not known:
+        if start is own:
             return
-        self.parser.rewind()
+        if len(fitting) < len(known):
+            self.parser.rewind()
         if start.offset:
             # The file that this position belongs to still owes its held events.
             owed = tuple(held.message_id for held in start.context.held)

@@ -34,7 +34,7 @@ def list_subagents(transcript: str) -> tuple[dict[str, os.stat_result], dict[str
                         folders[entry.path] = entry.stat()
                         unlisted.append(entry.path)
                     elif agent_of(entry.name):
-                        # After /clear, claude links an agent's old file into the new session's folder.
+                        # A linked file is followed once, under its real path.
                         path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
                         files[path] = entry.stat()
     return files, folders

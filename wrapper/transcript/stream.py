@@ -19,9 +19,18 @@ def read_events(fd: int, *, agent_id: str = "") -> Iterator[list[StreamEvent]]:
     chunk = os.read(fd, READ_BYTES)
     if chunk.startswith(_UTF16_MARKS):
         raise SettingError("the transcript is saved as UTF-16: save it as UTF-8")
-    while chunk:
-        yield parser.parse(lines.feed(chunk))
-        if parser.holding and not select.select([fd], [], [], HOLD_SECONDS)[0]:
+    while True:
+        framed = lines.feed(chunk)
+        # Looking ahead lets the last `message_end` take its place right behind its blocks.
+        ahead = os.read(fd, READ_BYTES) if len(chunk) < READ_BYTES and _readable(fd, 0) else None
+        if not chunk or ahead == b"":
+            yield parser.parse(framed + lines.finish(), release=True)
+            return
+        yield parser.parse(framed)
+        if not ahead and parser.holding and not _readable(fd, HOLD_SECONDS):
             yield parser.parse([], release=True)
-        chunk = os.read(fd, READ_BYTES)
-    yield parser.parse(lines.finish(), release=True)
+        chunk = ahead or os.read(fd, READ_BYTES)
+
+
+def _readable(fd: int, seconds: float) -> bool:
+    return bool(select.select([fd], [], [], seconds)[0])

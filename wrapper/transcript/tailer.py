@@ -81,12 +81,13 @@ class Tailer:
                 changes: set[Path] | None = None
                 while True:
                     self._note(changes)
-                    if self._due:
+                    if has_room := bool(self._due):
                         await self._room()
                     async with self._reading:
-                        # Either wait may have been long.
+                        if has_room:
+                            await self._read(self._due)
+                        # The waits may have been long, and only a file that is still quiet can settle.
                         self._note(self._watcher.take() or set())
-                        await self._read(self._due)
                         self._settle()
                     changes = set() if self._due else await self._wait()
         finally:
@@ -108,7 +109,7 @@ class Tailer:
                 budgets = {path: self._unread_bytes(path) + _size(path) for path in self._due}
                 while budgets:
                     await self._room()
-                    for path, size in (await self._read(budgets, finish=final)).items():
+                    for path, size in (await self._read(budgets, release=True, finish=final)).items():
                         budgets[path] -= size
                         if path not in self._due or budgets[path] < 0:
                             del budgets[path]
@@ -147,6 +148,8 @@ class Tailer:
                 changed.append((bool(agent_of(path)), status.st_mtime if status else 0, path))
         for *_, path in sorted(changed):
             self._due[path] = self._sessions.rank(path)
+            if path in self._readers:
+                self._readers[path].behind = True  # A read that is under way may have missed this.
 
     async def _wait(self) -> set[Path] | None:
         holding = [reader.active_at for reader in self._readers.values() if reader.parser.holding]
@@ -154,7 +157,9 @@ class Tailer:
             return await self._watcher.changed()
         return None
 
-    async def _read(self, paths: Iterable[str], *, finish: bool = False) -> dict[str, int]:
+    async def _read(
+        self, paths: Iterable[str], *, release: bool = False, finish: bool = False
+    ) -> dict[str, int]:
         """Delivers one batch from the oldest session among these files. Returns the bytes read of each."""
         ranks = {path: self._due[path] for path in paths}
         oldest = min(ranks.values(), default=0)
@@ -178,7 +183,9 @@ class Tailer:
                 del self._due[reader.path]
         self._hand_over(
             {
-                reader: reader.parse(chunk, finish=finish and not reader.behind)
+                reader: reader.parse(chunk)
+                if reader.behind
+                else reader.parse(chunk, release=release, finish=finish)
                 for reader, chunk in chunks.items()
             }
         )
