@@ -73,7 +73,7 @@ class _Export:
                 yield Turn(turn.role, self._mask(turn.text))
         stats = self._reader.stats
         if stats.total_records and stats.total_records == stats.damaged_records:
-            raise CcwError("this is not a transcript: no line of it is a JSON object")
+            raise CcwError("not a transcript: it must have one JSON object on each line, and no line is one")
 
     def summary(self) -> dict[str, Any]:
         reader = self._reader

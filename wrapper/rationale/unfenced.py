@@ -63,7 +63,8 @@ _CODE_LINE = rf"(?:[ \t]*+{_STATEMENT}|(?P=margin)(?:\t|  )[ \t]*+{_NOT_LIST_ITE
 _SOURCE = rf"{_STATEMENT}(?:{_GAP}{_CODE_LINE}){{2,}}+|{_DECLARATION}{_REST}(?:{_GAP}{_CODE_LINE})++"
 
 _KINDS = (_DIFF, _PYTHON_TRACE, _PYTEST_FAILURE, _STACK, _GO_TRACE, _RUST_TRACE, _CONFLICT, _LISTING, _SOURCE)
-_BLOCK = re.compile(rf"^(?P<margin>{_MARGIN})(?:{'|'.join(_KINDS)})", re.MULTILINE)
+# Starting at a literal newline, and not at ^, lets the search skip the inside of each line.
+_BLOCK = re.compile(rf"\n(?P<margin>{_MARGIN})(?:{'|'.join(_KINDS)})", re.MULTILINE)
 # A paste that starts on the line where the person was typing.
 _MID_LINE = re.compile(
     r" (?<=\S )(?=diff --git a/|Traceback \(most recent call last\):\n|@@ -\d++,\d++ \+\d)"
@@ -81,8 +82,10 @@ def remove_unfenced(text: str) -> str:
     if "\n" not in text and "→" not in text:
         return text
     # Text copied from a terminal is padded with spaces.
-    split = _MID_LINE.sub("\n", "\n".join([line.rstrip() or line for line in text.split("\n")]))
-    cleaned = _BLOCK.sub(CODE_REDACTION, split)
+    split = "\n".join([line.rstrip() or line for line in text.split("\n")])
+    if "diff --git" in split or "Traceback (" in split or "@@ -" in split:
+        split = _MID_LINE.sub("\n", split)
+    cleaned = _BLOCK.sub(f"\n{CODE_REDACTION}", f"\n{split}")[1:]
     if "\n\n    " in cleaned or "\n\n\t" in cleaned:
         cleaned = _INDENTED_BLOCK.sub(rf"\1{CODE_REDACTION}", cleaned)
     return text if cleaned == split else _REPEATED.sub(CODE_REDACTION, cleaned)
