@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import time
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,6 +31,7 @@ class Watcher:
         self._watched: dict[Any, list[Path]] = {}  # The folders that exist, by their watch.
         self._polling = True
         self._changes: set[Path] = set()
+        self._placed_at = 0.0
         self._woken = False
         self._wait: anyio.CancelScope | None = None
 
@@ -77,7 +79,8 @@ class Watcher:
                         return paths
             if self._woken:
                 return self.take()
-            self._place_watches()
+            if time.monotonic() - self._placed_at >= SAFETY_POLL_SECONDS:
+                self._place_watches()
             return None
         finally:
             self._wait, self._woken = None, False
@@ -104,6 +107,7 @@ class Watcher:
         """Watches each folder, or else its nearest parent. One that came or went counts as a change."""
         if self._inotify is None:
             return
+        self._placed_at = time.monotonic()
         before, stale = self._watched, self._watches
         self._watched, self._watches, self._polling = {}, set(), False
         for folder in self._folders:

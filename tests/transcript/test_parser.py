@@ -101,7 +101,7 @@ def test_only_a_repeated_uuid_is_a_repeat():
 
 
 def test_wrong_types_spoil_only_their_own_part():
-    usage = {"input_tokens": None, "output_tokens": 3}
+    usage = {"input_tokens": None, "output_tokens": 3.0}
     blocks = [7, {"type": "text", "text": None}, {"type": "hologram"}, {"type": "text", "text": "fine"}]
     message = {"content": blocks, "stop_reason": "end_turn", "usage": usage}
     events = parse(line("assistant", "1", timestamp=5, message=message), line("user", "2", message=[]))

@@ -1,5 +1,6 @@
 """Reads one growing file, and finds its place again when that is truncated, rewritten, replaced or moved."""
 
+import contextlib
 import errno
 import os
 import stat
@@ -47,6 +48,7 @@ class Reader:
         self.active_at = time.monotonic()
         self._ledger, self._memory = ledger, memory
         self._fd: int | None = None
+        self._last_seen = (0, 0, 0)
         self._lines = Lines()
         self._abandoned: list[bytes | int] = []
         self._read = self._parsed = Edges()  # They differ by the partial line.
@@ -58,6 +60,14 @@ class Reader:
 
     def unread_bytes(self) -> int:
         return 0 if self._fd is None else max(0, os.fstat(self._fd).st_size - self._read.offset)
+
+    def looks_unchanged(self) -> bool:
+        """Cheaper than `read`, for polls."""
+        with contextlib.suppress(OSError):
+            if self._fd is not None:
+                status = os.stat(self.path)
+                return (status.st_ino, status.st_size, status.st_mtime_ns) == self._last_seen
+        return False
 
     def close(self) -> None:
         """A partial line is read again if the file is opened again."""
@@ -72,8 +82,9 @@ class Reader:
         if self._fd is None and not await self._open():
             return b""
         assert self._fd is not None
-        wanted = min(self.unread_bytes(), READ_BYTES)
-        chunk: bytes = await _pread(self._fd, wanted, self._read.offset) if wanted else b""
+        status = os.fstat(self._fd)
+        wanted = min(status.st_size - self._read.offset, READ_BYTES)
+        chunk = await _pread(self._fd, wanted, self._read.offset) if wanted > 0 else b""
         # Checked after the read, so that a rewrite during it cannot join old and new bytes.
         if Edges.read(self._fd, self._read.offset) != self._read:
             await self._find_place(self._fd)
@@ -83,6 +94,7 @@ class Reader:
             self.behind = True
         elif self._is_replaced():
             self.behind = bool(chunk) or await self._open() or self.behind
+        self._last_seen = (status.st_ino, status.st_size, status.st_mtime_ns)
         return chunk
 
     def parse(self, chunk: bytes, *, release: bool = False, finish: bool = False) -> list[StreamEvent]:

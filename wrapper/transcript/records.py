@@ -113,7 +113,7 @@ def recover(line: bytes) -> Iterator[tuple[Record | Unreadable, Any]]:
 
 
 def _leniently(values: dict[str, Any], kind: type[_S]) -> _S:
-    """A field of the wrong type counts as missing."""
+    """A field that cannot be converted to its type counts as missing."""
     kept: dict[str, Any] = {}
     for field in _fields(kind):
         value = values.get(field.encode_name)
@@ -122,7 +122,7 @@ def _leniently(values: dict[str, Any], kind: type[_S]) -> _S:
                 kept[field.name] = _leniently(value, _NESTED[field.name])
         elif value is not None:
             with contextlib.suppress(msgspec.ValidationError):
-                kept[field.name] = msgspec.convert(value, field.type)
+                kept[field.name] = msgspec.convert(value, field.type, strict=False)
     return kind(**kept)
 
 

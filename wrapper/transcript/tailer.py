@@ -133,8 +133,14 @@ class Tailer:
 
     def _note(self, changes: set[Path] | None, *, thorough: bool = False) -> None:
         found = self._sessions.look(changes, thorough=thorough)
-        if changes is None or thorough or self._sessions.current not in self._readers:
-            found |= dict.fromkeys(filter(None, [*self._readers, self._sessions.current]))
+        if changes is None or thorough:
+            found |= {
+                path: None
+                for path, reader in self._readers.items()
+                if thorough or not reader.looks_unchanged()
+            }
+        if (current := self._sessions.current) and current not in self._readers:
+            found[current] = None
         self._mark(found)
 
     def _mark(self, found: Found) -> None:
