@@ -79,7 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _stream(reply: Reply, model: str) -> Iterator[dict[str, Any]]:
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": model}
-    opening = {"content": [], "stop_reason": None, "usage": USAGE | {"output_tokens": 1}}
+    opening: dict[str, Any] = {"content": [], "stop_reason": None, "usage": USAGE | {"output_tokens": 1}}
     yield {"type": "message_start", "message": message | opening}
     for index, (block, deltas) in enumerate(_blocks(reply)):
         yield {"type": "content_block_start", "index": index, "content_block": block}

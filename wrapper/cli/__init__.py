@@ -14,6 +14,17 @@ COMMANDS = {
     "demo": "demo",
     "tail": "tail",
     "export": "export",
+    "ls": "ls",
+    "send": "send",
+    "watch": "watch",
+    "attach": "attach",
+    "interrupt": "control",
+    "approve": "control",
+    "deny": "control",
+    "stop": "control",
+    "ui": "ui",
+    "doctor": "doctor",
+    "model": "model",
 }
 
 
@@ -24,7 +35,9 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
+        command: click.Command = getattr(
+            importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name
+        )
         return command
 
 

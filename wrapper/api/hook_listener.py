@@ -1,0 +1,42 @@
+"""Takes claude's hooks, on a loopback port of their own."""
+
+import hmac
+
+import msgspec
+import structlog
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from wrapper.api.http import json_response, read_body, while_connected
+from wrapper.claude import hooks
+from wrapper.claude.launch import Launcher
+from wrapper.session.manager import Session
+
+MAX_HOOK_BYTES = 64 * 1024 * 1024
+
+log = structlog.get_logger()
+
+
+def hook_app(session: Session, launcher: Launcher) -> ASGIApp:
+    async def answer(request: Request) -> Response:
+        if not hmac.compare_digest(
+            request.headers.get("authorization", "").encode(), launcher.hook_secret.encode()
+        ):
+            return Response(status_code=401, headers={"Connection": "close"})
+        try:
+            payload = hooks.parse(await read_body(request, MAX_HOOK_BYTES))
+        except (HTTPException, msgspec.ValidationError) as error:
+            # claude shows any other status to the person as a hook error.
+            log.warning("a hook's payload was not understood", detail=error)
+            return json_response(b"")
+        if payload.asks_permission:
+            return json_response(await while_connected(request, lambda: session.take_hook(payload)) or b"")
+        return json_response(await session.take_hook(payload))
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        response = await answer(Request(scope, receive))
+        await response(scope, receive, send)
+
+    return app

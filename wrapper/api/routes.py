@@ -1,0 +1,200 @@
+"""The API's routes. The Unix socket and the TCP port serve the same ones."""
+
+from collections.abc import Awaitable, Callable
+
+import anyio
+import msgspec
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Route
+
+from wrapper.api import events, shapes
+from wrapper.api.auth import Auth
+from wrapper.api.http import json_response, read_json, read_query, while_connected
+from wrapper.config import Settings, http_url
+from wrapper.feed.live import Feed
+from wrapper.metrics import Metrics
+from wrapper.session import refusal
+from wrapper.session.manager import Session
+
+Handler = Callable[[Request], Awaitable[Response]]
+
+STATUSES = {refusal.BadInput: 400, refusal.Unknown: 404, refusal.Conflict: 409, refusal.NotReady: 503}
+HEARTBEAT_SECONDS = 15
+
+
+class Api:
+    def __init__(
+        self, settings: Settings, session: Session, feed: Feed, metrics: Metrics, auth: Auth | None
+    ) -> None:
+        """`auth` is None on the Unix socket, which only the session's owner can reach."""
+        self._settings = settings
+        self._session = session
+        self._feed = feed
+        self._render = feed.renderer
+        self._metrics = metrics
+        self._auth = auth
+
+    def app(self, *more_routes: Route) -> Starlette:
+        table: dict[str, dict[str, Handler]] = {
+            "/v1/messages": {"POST": self.submit, "GET": self.list_turns},
+            "/v1/messages/{turnId}": {"GET": self.get_turn},
+            "/v1/steer": {"POST": self.steer},
+            "/v1/interrupt": {"POST": self.interrupt},
+            "/v1/approvals": {"GET": self.list_approvals},
+            "/v1/approvals/{id}": {"POST": self.decide},
+            "/v1/events": {"GET": self.events},
+            "/v1/transcript": {"GET": self.transcript},
+            "/v1/session": {"GET": self.describe, "DELETE": self.stop},
+            "/healthz": {"GET": self.health},
+            "/readyz": {"GET": self.readiness},
+            "/metrics": {"GET": self.metrics},
+        }
+        routes = [self._route(path, handlers) for path, handlers in table.items()] + [*more_routes]
+        app = Starlette(
+            routes=routes,
+            exception_handlers=dict.fromkeys([HTTPException, refusal.Refusal, 500], self._error),
+        )
+        app.router.redirect_slashes = False
+        return app
+
+    def _route(self, path: str, handlers: dict[str, Handler]) -> Route:
+        async def endpoint(request: Request) -> Response:
+            if self._auth and path.startswith("/v1/"):
+                await self._auth.check(request)
+            return await handlers["GET" if request.method == "HEAD" else request.method](request)
+
+        return Route(path, endpoint, methods=list(handlers))
+
+    async def _error(self, request: Request, error: Exception) -> Response:
+        status, message, headers = 500, "internal error", None
+        if isinstance(error, HTTPException):
+            status, message, headers = error.status_code, error.detail, error.headers
+        elif isinstance(error, refusal.Refusal):
+            status, message = STATUSES[type(error)], str(error)
+        response = self._json({"error": message}, status)
+        response.headers.update(headers or {})
+        return response
+
+    def _json(self, value: object, status: int = 200) -> Response:
+        return json_response(self._render.value(value), status)
+
+    async def submit(self, request: Request) -> Response:
+        wait = read_query(request, shapes.WaitQuery).wait
+        message = await read_json(request, shapes.MessageRequest)
+        if (message.text is None) == (message.command is None):
+            raise refusal.BadInput("give either text or command")
+        try:
+            callback_url = http_url(message.callback_url) if message.callback_url else ""
+        except ValueError as error:
+            raise refusal.BadInput(f"callbackUrl {error}") from None
+        turn_id = self._session.submit(
+            message.text or message.command or "",
+            is_command=message.command is not None,
+            queue=message.queue,
+            timeout=message.timeout_seconds,
+            key=request.headers.get("idempotency-key", ""),
+            callback_url=callback_url,
+        )
+        return await self._turn(request, turn_id, wait, 202)
+
+    async def get_turn(self, request: Request) -> Response:
+        return await self._turn(
+            request, request.path_params["turnId"], read_query(request, shapes.WaitQuery).wait, 200
+        )
+
+    async def _turn(self, request: Request, turn_id: str, wait: float, status: int) -> Response:
+        turns = self._session.turns
+        if wait:
+            with anyio.move_on_after(wait):
+                await while_connected(request, lambda: turns.ended(turn_id))
+        if not (turn := turns.get(turn_id)):
+            raise refusal.Unknown("no such turn")
+        return json_response(self._render.turn(turn), status)
+
+    async def list_turns(self, request: Request) -> Response:
+        query = read_query(request, shapes.PageQuery)
+        page = self._session.turns.page(query.before, query.limit + 1)
+        turns = [msgspec.Raw(self._render.turn(turn)) for _, turn in page[: query.limit]]
+        following = page[query.limit - 1][0] if len(page) > query.limit else None
+        return json_response(msgspec.json.encode({"turns": turns, "nextBefore": following}))
+
+    async def steer(self, request: Request) -> Response:
+        return self._json(
+            {"turnId": self._session.steer((await read_json(request, shapes.SteerRequest)).text)}, 202
+        )
+
+    async def interrupt(self, request: Request) -> Response:
+        turn_id = self._session.turn_id
+        self._session.interrupt()
+        return self._json({"turnId": turn_id}, 202)
+
+    async def list_approvals(self, request: Request) -> Response:
+        # The person at this machine must see what they approve, whatever may leave it.
+        shows_input = not self._auth or self._settings.stream_policy == "full"
+        approvals = [
+            self._render.value(shapes.OpenApproval(a.id, a.turn_id, a.tool, a.input if shows_input else {}))
+            for a in self._session.approvals.open.values()
+        ]
+        return json_response(b"[%b]" % b",".join(approvals))
+
+    async def decide(self, request: Request) -> Response:
+        body = await read_json(request, shapes.Decision)
+        approval_id = request.path_params["id"]
+        self._session.approvals.decide(
+            approval_id,
+            allow=body.decision == "allow",
+            message=body.message or "",
+            answers=body.answers or {},
+        )
+        return self._json({"id": approval_id, "decision": body.decision})
+
+    async def events(self, request: Request) -> Response:
+        from sse_starlette import EventSourceResponse
+
+        after = read_query(request, shapes.EventsQuery).after
+        # A browser that reconnects repeats the first URL, so the header is the newer of the two.
+        if last_id := request.headers.get("last-event-id"):
+            if not (last_id.isascii() and last_id.isdecimal() and len(last_id) < 19):
+                raise refusal.BadInput("Last-Event-ID must be an event's seq")
+            after = int(last_id)
+        return EventSourceResponse(events.server_sent(self._feed, after), ping=HEARTBEAT_SECONDS, sep="\n")
+
+    async def transcript(self, request: Request) -> Response:
+        return StreamingResponse(events.transcript(self._feed), media_type="application/x-ndjson")
+
+    async def describe(self, request: Request, status: int = 200) -> Response:
+        session = self._session
+        view = shapes.SessionView(
+            name=session.name,
+            folder=str(session.folder).encode(errors="replace").decode(),
+            state=session.state,
+            state_since=session.state_since,
+            activity=session.activity(),
+            session_id=session.conversation.session_id,
+            turn_id=session.turn_id,
+            turns_completed=session.turns.ended_count,
+            turns_queued=len(session.machine.queue),
+            last_activity_at=session.last_activity_at,
+            last_seq=self._feed.last_seq,
+            claude_version=session.claude.status.version if session.claude else "",
+            usage=session.turns.usage() if self._settings.log_transcript else None,
+        )
+        return self._json(view, status)
+
+    async def stop(self, request: Request) -> Response:
+        self._session.stop()
+        return await self.describe(request, 202)
+
+    async def health(self, request: Request) -> Response:
+        return self._json({"status": "ok"})
+
+    async def readiness(self, request: Request) -> Response:
+        if not self._session.was_ready or self._session.stop_requested.is_set():
+            raise refusal.NotReady(f"the session is {self._session.state}")
+        return self._json({"status": "ready"})
+
+    async def metrics(self, request: Request) -> Response:
+        return Response(self._metrics.render(), media_type="text/plain; version=0.0.4")

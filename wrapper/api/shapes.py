@@ -1,0 +1,64 @@
+"""The API's request and response bodies."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from wrapper.events import Usage
+
+MAX_WAIT_SECONDS = 86_400
+MAX_INTEGER = 2**63 - 1
+
+
+class MessageRequest(Struct, rename="camel", forbid_unknown_fields=True):
+    text: str | None = None
+    command: str | None = None
+    callback_url: Annotated[str, Meta(max_length=2048)] | None = None
+    queue: bool = False
+    timeout_seconds: Annotated[float, Meta(gt=0)] | None = None
+
+
+class SteerRequest(Struct, forbid_unknown_fields=True):
+    text: str
+
+
+class Decision(Struct, forbid_unknown_fields=True):
+    decision: Literal["allow", "deny"]
+    message: str | None = None
+    answers: dict[str, str] | None = None
+
+
+class WaitQuery(Struct):
+    wait: Annotated[float, Meta(ge=0, le=MAX_WAIT_SECONDS)] = 0
+
+
+class PageQuery(Struct):
+    limit: Annotated[int, Meta(ge=1, le=200)] = 50
+    before: Annotated[int, Meta(ge=1, le=MAX_INTEGER)] = MAX_INTEGER
+
+
+class EventsQuery(Struct):
+    after: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] = 0
+
+
+class OpenApproval(Struct, rename="camel"):
+    id: str
+    turn_id: str
+    tool: str
+    input: dict[str, Any]
+
+
+class SessionView(Struct, rename="camel", kw_only=True):
+    name: str
+    folder: str
+    state: str
+    state_since: str
+    activity: str
+    session_id: str
+    turn_id: str
+    turns_completed: int
+    turns_queued: int
+    last_activity_at: str
+    last_seq: int
+    claude_version: str
+    usage: Usage | None

@@ -1,0 +1,148 @@
+"""Wires a session together, and takes it apart in order."""
+
+import contextlib
+import math
+import signal
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import anyio
+import structlog
+
+from wrapper import __version__
+from wrapper.api.attach import attach_routes
+from wrapper.api.auth import Auth
+from wrapper.api.callbacks import Callbacks
+from wrapper.api.hook_listener import hook_app
+from wrapper.api.routes import Api
+from wrapper.api.server import serving
+from wrapper.boot import STOP_SIGNALS, Started
+from wrapper.config import Settings
+from wrapper.errors import CcwError
+from wrapper.feed.live import Feed
+from wrapper.metrics import Metrics
+from wrapper.session.manager import Session
+from wrapper.session.supervisor import Supervisor
+
+# When each last step must be over, as a share of CCW_SHUTDOWN_SECONDS from the request to stop.
+CALLBACKS_BY, STDOUT_BY = 0.7, 0.9
+LISTENER_SHARE, LISTENER_SECONDS = 0.03, 1.0
+
+# Runs beside the session, from its start. Its result is the exit status.
+Companion = Callable[[Session], Awaitable[int]]
+
+log = structlog.get_logger()
+
+
+def serve(
+    settings: Settings, started: Started, companion: Companion | None, *, to_stdout: bool = True
+) -> int:
+    return anyio.run(_App(settings, started, companion).run, to_stdout)
+
+
+class _App:
+    def __init__(self, settings: Settings, started: Started, companion: Companion | None) -> None:
+        self._settings = settings
+        self._started = started
+        self._companion = companion
+        self._stop_began = math.inf
+        self._status = 0
+        self._failure: CcwError | None = None
+
+    async def run(self, to_stdout: bool) -> int:
+        feed = Feed(self._settings, Path.cwd(), self._started.where.journal, to_stdout=to_stdout)
+        with contextlib.closing(feed):
+            async with anyio.create_task_group() as output:
+                output.start_soon(feed.print_forever)
+                try:
+                    await self._run_session(feed)
+                except Exception:
+                    log.exception("ccw failed")
+                    self._failure = CcwError(
+                        "an internal error stopped the session; the log has the traceback"
+                    )
+                with self._until(STDOUT_BY):
+                    await feed.flush()
+                output.cancel_scope.cancel()
+        if self._failure:
+            raise type(self._failure)(feed.renderer.redactor.mask(str(self._failure)))
+        return self._status
+
+    async def _run_session(self, feed: Feed) -> None:
+        settings, started = self._settings, self._started
+        metrics = Metrics(feed.renderer.redactor.counts)
+        metrics.gauge(
+            "journal_failing", "1 while the journal cannot be written.", lambda: feed.journal.failing
+        )
+        metrics.gauge("stdout_lag_events", "Events that stdout has not taken yet.", lambda: feed.unprinted)
+        async with anyio.create_task_group() as tasks, contextlib.AsyncExitStack() as listeners:
+            session = Session(settings, started.where, started.launcher, feed, metrics, tasks)
+            supervisor = Supervisor(settings, session, started.launcher, feed, metrics)
+            callbacks = Callbacks(settings, session.turns, feed, metrics)
+            tasks.start_soon(self._take_signals, session)
+            tasks.start_soon(self._note_stop, session)
+            await supervisor.fail_inherited_turns()
+            tasks.start_soon(session.conversation.tail)
+            tasks.start_soon(callbacks.run)
+
+            grace = min(settings.shutdown_seconds * LISTENER_SHARE, LISTENER_SECONDS)
+            apps = {started.launcher.hook_socket: hook_app(session, started.launcher)}
+            apps[started.unix] = Api(settings, session, feed, metrics, None).app(*attach_routes(session))
+            if started.tcp:
+                apps[started.tcp] = Api(settings, session, feed, metrics, Auth(settings)).app()
+            for listener, app in apps.items():
+                await listeners.enter_async_context(serving(app, listener, grace=grace))
+            self._announce(session)
+
+            async with anyio.create_task_group() as companions:
+                if self._companion:
+                    companions.start_soon(self._accompany, self._companion, session)
+                try:
+                    await supervisor.run(started.child)
+                except CcwError as error:
+                    log.error("the session cannot go on", error=error)
+                    self._failure = error
+                session.viewers.close()
+            if not session.resumes_next_time:
+                session.conversation.forget()
+            with self._until(CALLBACKS_BY):
+                await callbacks.flush()
+            feed.end_streams()
+            await listeners.aclose()
+            tasks.cancel_scope.cancel()
+
+    def _announce(self, session: Session) -> None:
+        address = ""
+        if tcp := self._started.tcp:
+            address = "{}:{}".format(*tcp.getsockname())
+            if not (self._settings.api_token or self._settings.oidc_issuer):
+                log.warning("/v1 over TCP refuses everyone until CCW_API_TOKEN or CCW_OIDC_ISSUER is set")
+        log.info("ccw started", name=session.name, version=__version__, address=address)
+        session.tick()
+
+    async def _accompany(self, companion: Companion, session: Session) -> None:
+        self._status = await companion(session)
+
+    async def _take_signals(self, session: Session) -> None:
+        def stop(number: int) -> None:
+            # Ctrl-C is a person who is done. The others come from a system that will start us again.
+            session.stop(resume_next_time=number != signal.SIGINT)
+
+        wanted = [number for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+        try:
+            with anyio.open_signal_receiver(*wanted) as arrivals:
+                for early in self._started.early_signals:
+                    stop(early)
+                async for number in arrivals:
+                    stop(number)
+        finally:
+            for number in wanted:  # a second signal must not cut the last steps short
+                signal.signal(number, signal.SIG_IGN)
+
+    async def _note_stop(self, session: Session) -> None:
+        await session.stop_requested.wait()
+        self._stop_began = anyio.current_time()
+
+    def _until(self, share: float) -> anyio.CancelScope:
+        self._stop_began = min(self._stop_began, anyio.current_time())
+        return anyio.CancelScope(deadline=self._stop_began + self._settings.shutdown_seconds * share)

@@ -1,0 +1,75 @@
+"""What ccw needs to understand of claude's own arguments."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from wrapper.errors import SettingError
+
+REFUSED = {
+    "-p": "ccw runs the interactive claude; use --prompt with --once",
+    "--print": "ccw runs the interactive claude; use --prompt with --once",
+    "--bare": "it turns hooks off, and ccw needs them",
+    "--safe-mode": "it turns hooks off, and ccw needs them",
+    "--bg": "ccw runs claude in the foreground",
+    "--background": "ccw runs claude in the foreground",
+}
+# Options that choose the conversation or make its worktree. A relaunch has both already.
+CONVERSATION_OPTIONS = ("-r", "--resume", "--session-id", "--from-pr", "--teleport")
+CONVERSATION_SWITCHES = ("-c", "--continue", "--fork-session")
+
+
+def check(arguments: Sequence[str]) -> None:
+    for argument in arguments:
+        if argument in REFUSED:
+            raise SettingError(f"claude's {argument} cannot be used: {REFUSED[argument]}")
+
+
+def take(arguments: Sequence[str], options: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Splits off the given options. Returns their values ("" for none) and the other arguments."""
+    values: list[str] = []
+    others: list[str] = []
+    awaited = False
+    for argument in arguments:
+        option, equals, value = argument.partition("=")
+        if option in options:
+            values.append(value)
+        elif awaited and not argument.startswith("-"):
+            values[-1] = argument
+        else:
+            others.append(argument)
+        awaited = option in options and not equals
+    return values, others
+
+
+def without_conversation(arguments: Sequence[str]) -> list[str]:
+    return [a for a in take(arguments, CONVERSATION_OPTIONS)[1] if a not in CONVERSATION_SWITCHES]
+
+
+def user_settings(values: Sequence[str]) -> dict[str, Any]:
+    """The user's `--settings`, each a file or inline JSON, as one object."""
+    merged: dict[str, Any] = {}
+    for value in values:
+        inline = value.lstrip().startswith("{")
+        source = "claude's --settings" if inline else f"claude's --settings {value}"
+        try:
+            settings = json.loads(value if inline else Path(value).expanduser().read_bytes())
+        except OSError as error:
+            raise SettingError(f"{source}: {error.strerror}") from None
+        except ValueError as error:
+            raise SettingError(f"{source} is not valid JSON: {error}") from None
+        hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
+        if not isinstance(hooks, dict) or not all(isinstance(entries, list) for entries in hooks.values()):
+            raise SettingError(f"{source} must be a JSON object, with a list for each of its hooks")
+        if settings.get("disableAllHooks"):
+            raise SettingError(f"{source} sets disableAllHooks, and ccw needs hooks")
+        merged = merge(merged, settings)
+    return merged
+
+
+def merge(base: Any, over: Any) -> Any:
+    """As claude merges its settings: objects by key, lists end to end."""
+    if isinstance(base, dict) and isinstance(over, dict):
+        return base | {key: merge(base.get(key), value) for key, value in over.items()}
+    return base + over if isinstance(base, list) and isinstance(over, list) else over

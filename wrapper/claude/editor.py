@@ -1,0 +1,56 @@
+"""The `$VISUAL` that ccw gives claude. Through it ccw reads and replaces the input box, exactly.
+
+The script and ccw talk through three files in a private folder.
+"""
+
+import shlex
+from pathlib import Path
+
+SCRIPT = """\
+here={here}
+for file; do :; done
+case "$file" in
+*/claude-prompt-*)
+    if [ -e "$here/outgoing" ]; then
+        cat "$file" > "$here/replaced" && mv -f "$here/outgoing" "$file"
+        exit
+    fi
+    [ -e "$here/attended" ] || exit 0 ;;
+*)
+    [ -e "$here/outgoing" ] && [ -t 0 ] && exit 0 ;;
+esac
+# Anyone else, such as a person or git, gets the editor that they asked for.
+exec /bin/sh -c {real} editor "$@"
+"""
+
+
+class Editor:
+    def __init__(self, scratch: Path, real_editor: str) -> None:
+        self._outgoing = scratch / "outgoing"
+        self._replaced = scratch / "replaced"
+        self._attended = scratch / "attended"
+        script = scratch / "editor"
+        script.write_text(
+            SCRIPT.format(here=shlex.quote(str(scratch)), real=shlex.quote(f'{real_editor} "$@"'))
+        )
+        # Through the shell, because temporary folders are often mounted noexec.
+        self.command = f"/bin/sh {script}"
+
+    def offer(self, text: str) -> None:
+        self._outgoing.write_bytes(text.encode())
+
+    def withdraw(self) -> None:
+        self._outgoing.unlink(missing_ok=True)
+
+    @property
+    def taken(self) -> bool:
+        return not self._outgoing.exists()
+
+    def replaced_text(self) -> str:
+        return self._replaced.read_bytes().decode(errors="replace")
+
+    def set_attended(self, attended: bool) -> None:
+        if attended:
+            self._attended.touch()
+        else:
+            self._attended.unlink(missing_ok=True)

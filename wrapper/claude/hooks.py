@@ -1,0 +1,99 @@
+"""Reads hook payloads, and writes the answers to permission requests."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from wrapper.claude import signals
+from wrapper.events import BackgroundTask
+from wrapper.rationale.salvage import salvage
+
+QUESTION_TOOL = "AskUserQuestion"
+PLAN_TOOL = "ExitPlanMode"
+_TASK_ID = re.compile(r"<task-id>([^<]{1,200})</task-id>")
+
+
+class Payload(msgspec.Struct):
+    hook_event_name: str
+    session_id: str = ""
+    transcript_path: str = ""
+    prompt_id: str | None = None
+    agent_id: str | None = None
+    source: str = ""
+    reason: str = ""
+    prompt: str = ""
+    tool_name: str = ""
+    tool_use_id: str = ""
+    tool_input: Any = None
+    last_assistant_message: str | None = None
+    error: Any = None
+    background_tasks: list[BackgroundTask] = []
+
+    @property
+    def asks_permission(self) -> bool:
+        return self.hook_event_name == "PermissionRequest"
+
+    @property
+    def quits(self) -> bool:
+        """Someone told claude to exit, as opposed to it dying."""
+        return self.hook_event_name == "SessionEnd" and self.reason in ("prompt_input_exit", "logout")
+
+
+def parse(body: bytes) -> Payload:
+    """Raises msgspec.ValidationError for anything but a hook payload."""
+    # Like the transcript, a payload can hold lone surrogates.
+    return msgspec.convert(next(salvage(body), None), Payload)
+
+
+def signal_of(payload: Payload) -> signals.Hook | None:
+    ids = {"prompt_id": payload.prompt_id or "", "agent_id": payload.agent_id or ""}
+    said = payload.last_assistant_message or ""
+    match payload.hook_event_name:
+        case "SessionStart":
+            return signals.SessionStarted(
+                resumed=payload.source not in ("startup", "clear", "compact"), **ids
+            )
+        case "UserPromptSubmit":
+            own = payload.prompt.startswith("<task-notification>")
+            return signals.Prompted(
+                notifies=frozenset(_TASK_ID.findall(payload.prompt) if own else ()), **ids
+            )
+        case "PreToolUse":
+            return signals.ToolStarted(tool_use_id=payload.tool_use_id, tool=payload.tool_name, **ids)
+        case "PostToolUse" | "PostToolUseFailure":
+            return signals.ToolEnded(tool_use_id=payload.tool_use_id, **ids)
+        case "SubagentStart":
+            return signals.SubagentStarted(**ids)
+        case "SubagentStop":
+            return signals.SubagentStopped(**ids)
+        case "PreCompact":
+            return signals.Compacting(**ids)
+        case "Stop":
+            return signals.Stopped(text=said, tasks=tuple(payload.background_tasks), **ids)
+        case "StopFailure":
+            return signals.ApiFailed(error=said or str(payload.error), **ids)
+    return None
+
+
+def questions(tool: str, tool_input: dict[str, Any]) -> list[str]:
+    asked = tool_input.get("questions") if tool == QUESTION_TOOL else None
+    return [str(q.get("question")) for q in asked if isinstance(q, dict)] if isinstance(asked, list) else []
+
+
+def allow(tool: str, tool_input: dict[str, Any], answers: dict[str, str]) -> bytes:
+    decision: dict[str, Any] = {"behavior": "allow"}
+    # For these two, claude takes a bare "allow" as no answer and goes on asking at the terminal.
+    if tool in (QUESTION_TOOL, PLAN_TOOL):
+        decision["updatedInput"] = tool_input | ({"answers": answers} if answers else {})
+    return _answer(decision)
+
+
+def deny(message: str) -> bytes:
+    return _answer({"behavior": "deny", "message": message})
+
+
+def _answer(decision: dict[str, Any]) -> bytes:
+    return msgspec.json.encode(
+        {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}
+    )

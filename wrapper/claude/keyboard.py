@@ -1,0 +1,129 @@
+"""The only writer of keys to claude: prompts, interrupts, and an attached person's typing."""
+
+import contextlib
+import re
+from collections.abc import Callable
+
+import anyio
+
+from wrapper.claude import prompt
+from wrapper.claude.editor import Editor
+from wrapper.terminal.pty import Terminal
+from wrapper.wakeup import Wakeup
+
+ENTER = b"\r"
+BACKSPACE = b"\x7f"
+OPEN_EDITOR = b"\x07"
+ESCAPE = b"\x1b[27u"  # the unambiguous form: a bare ESC merges with the key after it
+STOP_SUBAGENTS = b"\x18\x0b"  # asks to be pressed twice
+KEY_GAP_SECONDS = 0.15
+DIALOG_SECONDS = 1.0  # over claude's double-press window, in which a second Escape opens a menu
+HIDDEN_TEXT_SECONDS = 0.7
+# What a terminal sends by itself: focus, the mouse, and answers to queries.
+_NOT_TYPING = re.compile(rb"\x1b\[(?:[IO]|<[\d;]+[mM]|[?>][\d;]*(?:[cnu]|\$y))|\x1b[P\]].*?(?:\x07|\x1b\\)")
+_ENTER = re.compile(rb"\r|\x1b\[13(?:;1)?u")
+
+
+class Keyboard:
+    def __init__(self, terminal: Terminal, editor: Editor, changed: Wakeup, mode: Callable[[], str]) -> None:
+        """`changed` fires on output and on a new status. `mode` is the status as of now."""
+        self._terminal = terminal
+        self._editor = editor
+        self._changed = changed
+        self._mode = mode
+        self._busy = anyio.Lock(fast_acquire=True)
+        # Only an empty box may be pasted into. At boot a dialog may be about to take its place.
+        self._box_is_empty = False
+        self._person_typed = False
+
+    def doubt_box(self) -> None:
+        """After an interrupt or a block, claude puts the prompt back in the box."""
+        self._box_is_empty = False
+
+    async def submit(
+        self,
+        text: str,
+        *,
+        at_rest: bool,
+        may_dismiss: Callable[[], bool],
+        entered: Callable[[], None],
+        received: Callable[[], bool],
+    ) -> None:
+        """Enters the text as a prompt of its own. It waits for as long as a dialog is in the way."""
+        typed = prompt.as_typed(text)
+        while True:
+            await self._clear_dialog(may_dismiss)
+            async with self._busy:
+                draft = await self._fill_box(typed, may_paste=at_rest)
+                if draft is None:
+                    continue
+                entered()
+                await self._terminal.write(ENTER)
+                if prompt.has_hidden(text):
+                    with anyio.move_on_after(HIDDEN_TEXT_SECONDS):
+                        await self._changed.until(received)
+                    if not received() and self._mode() != "dialog":
+                        await self._terminal.write(ENTER)
+                self._box_is_empty, self._person_typed = not draft, bool(draft)
+                if draft:
+                    await self._changed.until(received)
+                    await self._replace_box(draft)
+                return
+
+    async def interrupt(self, subagents: bool) -> None:
+        async with self._busy:
+            self.doubt_box()
+            await self._terminal.write(ESCAPE)
+            for _ in range(2 if subagents else 0):
+                await anyio.sleep(KEY_GAP_SECONDS)
+                await self._terminal.write(STOP_SUBAGENTS)
+
+    async def relay(self, keys: bytes, submitted: Callable[[], None]) -> None:
+        """A person's keys wait while a prompt is being entered, so the two never mix."""
+        if typing := _NOT_TYPING.sub(b"", keys):
+            async with self._busy:
+                self._box_is_empty, self._person_typed = False, True
+                if _ENTER.search(typing):
+                    submitted()
+                await self._terminal.write(keys)
+        else:
+            await self._terminal.write(keys)
+
+    async def _clear_dialog(self, may_dismiss: Callable[[], bool]) -> None:
+        while self._mode() == "dialog":
+            if may_dismiss():
+                await self._terminal.write(ESCAPE)  # always the choice that changes nothing
+            with anyio.move_on_after(DIALOG_SECONDS):
+                await self._changed.until(lambda: self._mode() != "dialog")
+
+    async def _fill_box(self, text: str, *, may_paste: bool) -> str | None:
+        """Returns the person's draft that had to make way, or None when a dialog took the keyboard."""
+        was_empty, self._box_is_empty = self._box_is_empty, False
+        if was_empty and may_paste and prompt.can_paste(text) and self._mode() == "rest":
+            await self._terminal.write(b"\x1b[200~" + text.encode() + b"\x1b[201~")
+            return ""
+        draft: str | None = ""
+        if self._person_typed:
+            if (draft := await self._replace_box("")) is None:
+                return None
+            # The box may be in shell mode, which would run the text. This leaves it, and else does nothing.
+            await self._terminal.write(BACKSPACE)
+            await anyio.sleep(KEY_GAP_SECONDS)
+        if await self._replace_box(text) is None or self._mode() == "dialog":
+            return None
+        return draft
+
+    async def _replace_box(self, text: str) -> str | None:
+        """The editor only opens when the box has the keyboard, so this also proves that no dialog does."""
+        screen = self._terminal.screen
+        before = screen.pastes_enabled
+        self._editor.offer(text)
+        try:
+            await self._terminal.write(OPEN_EDITOR)
+            await self._changed.until(
+                lambda: screen.pastes_enabled > before if self._editor.taken else self._mode() == "dialog"
+            )
+            return self._editor.replaced_text() if self._editor.taken else None
+        finally:
+            with contextlib.suppress(OSError):
+                self._editor.withdraw()

@@ -1,0 +1,123 @@
+"""Builds claude's command line, environment and hook settings, and starts it. Imports nothing heavy."""
+
+import json
+import math
+import os
+import shlex
+import shutil
+import socket
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from wrapper.claude import arguments as args
+from wrapper.claude.editor import Editor
+from wrapper.claude.home import Home
+from wrapper.config import TABLE, Settings, variable
+from wrapper.errors import CcwError, SettingError
+from wrapper.terminal.child import Child
+from wrapper.terminal.keeper import Keeper, marker
+
+HTTP_HOOKS = (
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "SubagentStart",
+    "SubagentStop",
+    "PreCompact",
+    "Stop",
+    "StopFailure",
+    "SessionEnd",
+)
+HOOK_SECONDS = 10  # after this claude goes on without us
+# Set inside another Claude Code. They would make this one think it is that one's child.
+INHERITED_FROM_A_PARENT = ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT")
+
+
+def find_binary(name: str) -> str:
+    found = shutil.which(os.path.expanduser(name))
+    if not found:
+        raise SettingError(f"cannot find the claude binary `{name}`; install Claude Code, or set CCW_CLAUDE")
+    return os.path.abspath(found)
+
+
+class Launcher:
+    def __init__(self, settings: Settings, arguments: Sequence[str], keeper: Keeper) -> None:
+        args.check(arguments)
+        given, self._arguments = args.take(arguments, ["--settings"])
+        self._user_settings = args.user_settings(given)
+        self._settings = settings
+        self._scratch = keeper.scratch
+        self.keeper = keeper
+        self.binary = find_binary(settings.claude)
+        self.home = Home(os.environ)
+        self.editor = Editor(keeper.scratch, os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
+        # Listening already, so a hook that fires before ccw serves just waits in the backlog.
+        self.hook_socket = socket.create_server(("127.0.0.1", 0))
+        self.hook_secret = ""
+
+    @property
+    def chooses_conversation(self) -> bool:
+        return args.without_conversation(self._arguments) != self._arguments
+
+    def forget_prompt(self, prompt: str) -> None:
+        """A prompt that came as one of claude's arguments must not be sent again by a relaunch."""
+        self._arguments = [argument for argument in self._arguments if argument.strip() != prompt.strip()]
+
+    def start(self, resume: str = "") -> Child:
+        if self._settings.unattended:
+            self.home.pre_answer(Path.cwd())
+        # New for each launch, so that a dead claude's late hooks are refused.
+        self.hook_secret = os.urandom(24).hex()
+        settings = self._scratch / "settings.json"
+        arguments = (
+            ["--resume", resume, *args.without_conversation(self._arguments)] if resume else self._arguments
+        )
+        try:
+            settings.write_text(json.dumps(args.merge(self._user_settings, self._own_settings())))
+            child = Child(
+                [self.binary, "--settings", str(settings), *arguments], self._environment(os.environ)
+            )
+        except OSError as error:
+            raise CcwError(f"cannot start {self.binary}: {error.strerror or error}") from None
+        self._arguments = args.without_conversation(self._arguments)
+        return child
+
+    def _own_settings(self) -> dict[str, Any]:
+        port = self.hook_socket.getsockname()[1]
+        address = self._scratch / "hooks"
+        address.write_text(f"{port} {self.hook_secret}")
+        relay = shlex.join(
+            [sys.executable, "-I", "-S", str(Path(__file__).with_name("relay.py")), str(address)]
+        )
+        post = {
+            "type": "http",
+            "url": f"http://127.0.0.1:{port}/",
+            "headers": {"Authorization": self.hook_secret},
+        }
+        hooks = {name: post | {"timeout": HOOK_SECONDS} for name in HTTP_HOOKS}
+        hooks["PermissionRequest"] = post | {
+            "timeout": math.ceil(self._settings.approval_seconds) + HOOK_SECONDS
+        }
+        hooks["SessionStart"] = {"type": "command", "command": relay, "timeout": HOOK_SECONDS}
+        own: dict[str, Any] = {"hooks": {name: [{"hooks": [hook]}] for name, hook in hooks.items()}}
+        # The user's settings may name an editor too, and theirs would replace the environment's.
+        own["env"] = {"VISUAL": self.editor.command}
+        if self._settings.unattended:
+            # Only removes the warning for a mode that the operator chose. It chooses none.
+            own["skipDangerousModePermissionPrompt"] = True
+        return own
+
+    def _environment(self, ours: Mapping[str, str]) -> dict[str, str]:
+        hidden = {variable(name) + suffix for name in TABLE for suffix in ("", "_FILE")}
+        environ = {k: v for k, v in ours.items() if k not in hidden and k not in INHERITED_FROM_A_PARENT}
+        if environ.get("TERM", "dumb") == "dumb":
+            environ["TERM"] = "xterm-256color"
+        if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in environ):
+            # Hooks carry unredacted text, and must never travel through a proxy.
+            direct = environ.get("no_proxy") or environ.get("NO_PROXY")
+            if direct != "*":
+                environ["no_proxy"] = environ["NO_PROXY"] = ",".join(filter(None, [direct, "127.0.0.1"]))
+        return environ | {"VISUAL": self.editor.command, marker(self._scratch): "1"}

@@ -1,0 +1,91 @@
+"""One launch of claude, with what watches it: its terminal, its status file and its exit."""
+
+import re
+import signal
+from collections.abc import Callable
+
+import anyio
+from anyio.abc import TaskGroup
+
+from wrapper.claude.keyboard import Keyboard
+from wrapper.claude.launch import Launcher
+from wrapper.claude.signals import Status
+from wrapper.claude.status import StatusFile
+from wrapper.terminal.child import Child
+from wrapper.terminal.pty import Terminal
+from wrapper.wakeup import Wakeup
+
+_RETRY = re.compile(r"retrying in .* attempt \d+/\d+", re.IGNORECASE)
+
+
+class Claude:
+    def __init__(
+        self,
+        child: Child,
+        launcher: Launcher,
+        changed: Wakeup,
+        on_status: Callable[[Status], None],
+        on_output: Callable[[bytes], bool],
+    ) -> None:
+        self.child = child
+        self.terminal = Terminal(child, self._output)
+        self.keyboard = Keyboard(self.terminal, launcher.editor, changed, self.look)
+        self.status = StatusFile(launcher.home.sessions, child)
+        self.session_started = False
+        self.quitting = False
+        self._mode = ""
+        self._changed = changed
+        self._on_status = on_status
+        self._on_output = on_output
+        self._may_be_retrying = False
+
+    @property
+    def exited(self) -> bool:
+        return self.child.exit_code is not None
+
+    @property
+    def ready(self) -> bool:
+        """Input that is sent before all three have happened is lost."""
+        return self.session_started and self.terminal.screen.takes_pastes and bool(self._mode)
+
+    def watch(self, tasks: TaskGroup) -> None:
+        tasks.start_soon(self.terminal.drain)
+        tasks.start_soon(self.status.follow, self._status)
+        tasks.start_soon(self._reap)
+
+    def look(self) -> str:
+        """The status as of this instant, for the moment before a key is pressed."""
+        if status := self.status.poll():
+            self._status(status)
+        return self._mode
+
+    def is_retrying(self) -> bool:
+        """Only the screen tells of API retries."""
+        self._may_be_retrying = self._may_be_retrying and bool(_RETRY.search(self.terminal.screen.text()))
+        return self._may_be_retrying
+
+    def finds_no_conversation(self) -> bool:
+        return "No conversation found" in self.terminal.screen.text()
+
+    async def end(self, grace: float) -> None:
+        for number, seconds in ((signal.SIGTERM, grace), (signal.SIGKILL, 1.0)):
+            self.child.send(number)
+            with anyio.move_on_after(seconds):
+                await self._changed.until(lambda: self.exited)
+
+    def _output(self, chunk: bytes) -> bool:
+        self._may_be_retrying |= b"ttempt" in chunk or b"etrying" in chunk
+        self._changed.notify()
+        return self._on_output(chunk)
+
+    def _status(self, status: Status) -> None:
+        self._mode = status.mode
+        self._on_status(status)
+        self._changed.notify()
+
+    async def _reap(self) -> None:
+        with anyio.open_signal_receiver(signal.SIGCHLD) as deaths:
+            while True:
+                self.child.reap()
+                self._changed.notify()
+                await anext(deaths)

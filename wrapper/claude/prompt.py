@@ -1,0 +1,68 @@
+"""Makes text safe to put in claude's input box, where some text is a command."""
+
+import re
+import unicodedata
+
+MAX_PASTE_CHARACTERS = 790  # claude wraps a paste of over 800 in tags that the model is told to trust less
+EXIT_WORDS = frozenset({"exit", "quit", ":q", ":q!", ":wq", ":wq!"})
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+_COMMAND = re.compile(r"/[^\s/][^\r\n]*")
+_PATH = re.compile(r"/[\w.-]+/[\w./-]+(?:\s|\Z)")
+_IMAGE = re.compile(r"\.(?:png|jpe?g|gif|webp)\b", re.IGNORECASE)  # a pasted path to one becomes the image
+_BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
+
+
+def check_text(text: str) -> None:
+    """Raises ValueError, with a message for the caller."""
+    if found := _CONTROL.search(text):
+        raise ValueError(f"the text holds the control character U+{ord(found[0]):04X}")
+    if not _visible(text):
+        raise ValueError("the text is empty")
+
+
+def check_command(command: str) -> None:
+    check_text(command)
+    if not _COMMAND.fullmatch(command):
+        raise ValueError("a command is one line that starts with a slash, such as /compact")
+
+
+def as_words(text: str) -> str:
+    """The text, with one more character where claude would take it for a command."""
+    visible = _visible(text)
+    if visible.startswith("/") and not _PATH.match(visible):
+        return f"\\{text}"  # Markdown's escape; a leading space would not stop it
+    if visible.startswith("!") and not text.startswith(" "):
+        return f" {text}"
+    if visible.lower() in EXIT_WORDS:
+        return f"{text.rstrip()}."
+    return text
+
+
+def as_typed(text: str) -> str:
+    # claude trims the space. Until then it closes any completion menu, and keeps a final backslash
+    # from turning Enter into a new line.
+    return f"{text.rstrip()} "
+
+
+def can_paste(text: str) -> bool:
+    """Whether a paste, which is quicker than the editor, would arrive unchanged."""
+    short_line = len(text.encode("utf-16-le")) // 2 <= MAX_PASTE_CHARACTERS and text.isprintable()
+    return short_line and unicodedata.is_normalized("NFC", text) and not _IMAGE.search(text)
+
+
+def has_hidden(text: str) -> bool:
+    """claude strips some invisible characters, and then wants Enter a second time."""
+    return any(map(_hidden, _foreign_characters(text)))
+
+
+def _foreign_characters(text: str) -> set[str]:
+    return set() if text.isascii() else {character for character in set(text) if not character.isascii()}
+
+
+def _hidden(character: str) -> bool:
+    return unicodedata.category(character)[0] in "CZM" or character in _BLANK_LETTERS
+
+
+def _visible(text: str) -> str:
+    hidden = {ord(character): None for character in _foreign_characters(text) if _hidden(character)}
+    return (text.translate(hidden) if hidden else text).strip()

@@ -1,0 +1,43 @@
+"""A home, a folder and an environment built from nothing, for running claude against the scripted model."""
+
+import importlib.util
+from pathlib import Path
+
+from wrapper.claude.home import Home
+
+MADE_UP_KEY = "scripted-model-key-8d1f4c7a92b6e035"
+
+
+def bundled_binary() -> str | None:
+    """The `claude` inside the claude-agent-sdk wheel, which the `demo` extra installs."""
+    spec = importlib.util.find_spec("claude_agent_sdk")
+    binary = Path(spec.origin).with_name("_bundled") / "claude" if spec and spec.origin else None
+    return str(binary) if binary and binary.exists() else None
+
+
+def model_variables(model_url: str) -> dict[str, str]:
+    return {
+        "ANTHROPIC_API_KEY": MADE_UP_KEY,
+        "ANTHROPIC_BASE_URL": model_url,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
+        "DISABLE_AUTOUPDATER": "1",
+    }
+
+
+def prepare(root: Path, model_url: str, *, path: str = "/usr/local/bin:/usr/bin:/bin") -> dict[str, str]:
+    """Makes `home`, `work` and `tmp` under the root, and returns the environment for a ccw run in `work`."""
+    for name in ("home", "work", "tmp"):
+        (root / name).mkdir(parents=True, exist_ok=True)
+    environ = model_variables(model_url) | {
+        "HOME": str(root / "home"),
+        "TMPDIR": str(root / "tmp"),
+        "PATH": path,
+        "TERM": "xterm-256color",
+        "SHELL": "/bin/bash",
+        "LANG": "C.UTF-8",
+        "CCW_STATE_DIR": str(root / "state"),
+    }
+    # Without these answers claude contacts the public API, whatever the base URL.
+    Home(environ).pre_answer(root / "work")
+    return environ

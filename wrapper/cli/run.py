@@ -1,0 +1,52 @@
+"""`ccw run`: supervise one claude in the current folder."""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from wrapper import boot
+from wrapper.claude.prompt import check_text
+from wrapper.cli.options import setting_options
+from wrapper.config import TABLE, Settings
+from wrapper.errors import SettingError
+
+if TYPE_CHECKING:
+    from wrapper.session.manager import Session
+
+
+@click.command()
+@click.option("--name", help="The session's name. The default comes from the folder.")
+@click.option("--prompt", help="A first prompt.")
+@click.option("--once", is_flag=True, help="Exit after the prompt's turn: 0 if it completed, 1 if it failed.")
+@setting_options(*TABLE)
+@click.argument("claude_args", nargs=-1, type=click.UNPROCESSED)
+def run(
+    name: str | None, prompt: str | None, once: bool, claude_args: Sequence[str], settings: Settings
+) -> None:
+    """Supervise Claude Code in this folder, and print its events. Arguments after -- go to claude."""
+    if once and prompt is None:
+        raise SettingError("--once needs --prompt")
+    try:
+        if prompt is not None:
+            check_text(prompt)
+    except ValueError as error:
+        raise SettingError(f"--prompt: {error}") from None
+
+    async def send_prompt(session: "Session") -> int:
+        if prompt is None or session.stop_requested.is_set():
+            return int(once)
+        turn_id = session.submit(prompt, queue=True)
+        if not once:
+            return 0
+        await session.turns.ended(turn_id)
+        session.stop()
+        turn = session.turns.get(turn_id)
+        return 0 if turn and turn.state == "complete" else 1
+
+    with boot.start(settings, name, claude_args) as started:
+        from wrapper import app
+
+        status = app.serve(settings, started, send_prompt)
+    sys.exit(status)

@@ -1,0 +1,51 @@
+"""Sends ccw's own log lines, and every library's, to the feed, where they are masked like events."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import structlog
+from structlog.typing import EventDict
+
+from wrapper.clock import timestamp
+from wrapper.feed.formats import LEVELS
+
+
+def route_logs(level: str, sink: Callable[[dict[str, Any]], None]) -> None:
+    """Call it on the event loop. The sink is only ever called there."""
+    loop = asyncio.get_running_loop()
+
+    def to_sink(_: object, method: str, fields: EventDict) -> EventDict:
+        entry = {"time": timestamp(), "level": method if method in LEVELS else "error"}
+        entry |= {"msg": _plain(fields.pop("event")), "action": "log"}
+        entry |= {name: _plain(value) for name, value in fields.items()}
+        if not loop.is_closed():
+            sink(entry) if asyncio._get_running_loop() is loop else loop.call_soon_threadsafe(sink, entry)
+        raise structlog.DropEvent
+
+    structlog.configure(
+        # Plain tracebacks: the structured kind would log local variables.
+        processors=[structlog.processors.format_exc_info, to_sink],
+        wrapper_class=structlog.make_filtering_bound_logger(LEVELS[level]),
+        logger_factory=structlog.ReturnLoggerFactory(),
+    )
+    logging.basicConfig(handlers=[_Libraries()], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+
+
+class _Libraries(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        log = structlog.get_logger()
+        write = log.warning if record.levelno < logging.ERROR else log.error
+        write(
+            "a library reports a problem",
+            name=record.name,
+            detail=record.getMessage(),
+            exc_info=record.exc_info,
+        )
+
+
+def _plain(value: Any) -> Any:
+    # A file name that is not UTF-8 holds surrogates, which JSON cannot carry.
+    return value if isinstance(value, int | float) else str(value).encode(errors="replace").decode()

@@ -1,0 +1,109 @@
+"""The Prometheus metrics. Every label value comes from a bounded set."""
+
+import collections
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter
+
+import msgspec
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    disable_created_metrics,
+    generate_latest,
+)
+from prometheus_client.core import CounterMetricFamily
+from prometheus_client.registry import Collector
+
+from wrapper.events import StreamEvent, ToolUse, Usage
+
+STATES = ("booting", "ready", "busy", "waiting", "stopping", "dead")
+BLOCK_TYPES = ("text", "thinking", "tool_use", "tool_result", "image", "document", "message_end", "raw")
+RECORD_TYPES = (
+    "system summary attachment progress file-history-snapshot queue-operation last-prompt mode "
+    "permission-mode ai-title custom-title api-request api-request-blob"
+)
+TOOLS = (
+    "Agent AskUserQuestion Bash Edit ExitPlanMode Glob Grep NotebookEdit Read Skill Task TodoWrite WebFetch "
+    "WebSearch Write"
+)
+_KNOWN_TYPES = frozenset([*BLOCK_TYPES, *RECORD_TYPES.split()])
+_KNOWN_TOOLS = frozenset(TOOLS.split())
+RESULTS = (
+    "complete",
+    "interrupted",
+    "api_error",
+    "crashed",
+    "timeout",
+    "shutdown",
+    "blocked",
+    "not_delivered",
+)
+TURN_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600)
+
+
+class Metrics:
+    def __init__(self, maskings: Mapping[str, int]) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._registry = registry = CollectorRegistry()
+
+        def counter(name: str, help: str, label: str, known: Sequence[str] = ()) -> Counter:
+            metric = Counter(f"ccw_{name}", help, [label], registry=registry)
+            for value in known:  # a series that starts at 0 shows its first increase
+                metric.labels(value)
+            return metric
+
+        self._events = counter("stream_events", "Transcript events, by type.", "stream_type", BLOCK_TYPES)
+        self._tools = counter("tool_calls", "Tool calls, by tool.", "tool")
+        self._tokens = counter("tokens", "Tokens of ended turns, by kind.", "kind", Usage.__struct_fields__)
+        self._turns = counter("turns", "Ended turns, by result.", "result", RESULTS)
+        self.callbacks = counter(
+            "callbacks", "Callback attempts.", "result", ("delivered", "retried", "dropped")
+        )
+        self.approvals = counter(
+            "approvals", "Approvals, by decision.", "decision", ("allow", "deny", "withdrawn")
+        )
+        self.restarts = Counter("ccw_restarts", "Relaunches of claude.", registry=registry)
+        self.stalls = Counter("ccw_stalls", "Times that a turn went quiet.", registry=registry)
+        self._turn_time = Histogram(
+            "ccw_turn_duration_seconds", "Turn time.", buckets=TURN_SECONDS, registry=registry
+        )
+        self._state = Gauge("ccw_session_state", "1 for the session's state.", ["state"], registry=registry)
+        registry.register(_Maskings(maskings))
+
+    def gauge(self, name: str, help: str, read: Callable[[], float]) -> None:
+        Gauge(f"ccw_{name}", help, registry=self._registry).set_function(read)
+
+    def count_events(self, events: Sequence[StreamEvent]) -> None:
+        for kind, count in collections.Counter(map(attrgetter("stream_type"), events)).items():
+            self._events.labels(kind if kind in _KNOWN_TYPES else "other").inc(count)
+        for tool, count in collections.Counter([e.tool for e in events if type(e) is ToolUse]).items():
+            self._tools.labels(
+                tool if tool in _KNOWN_TOOLS else "mcp" if tool.startswith("mcp__") else "other"
+            ).inc(count)
+
+    def count_turn(self, result: str, seconds: float | None, usage: Usage | None) -> None:
+        self._turns.labels(result).inc()
+        if seconds is not None:
+            self._turn_time.observe(seconds)
+        for kind, tokens in msgspec.structs.asdict(usage or Usage()).items():
+            self._tokens.labels(kind).inc(max(tokens, 0))
+
+    def set_state(self, state: str) -> None:
+        for name in STATES:
+            self._state.labels(name).set(name == state)
+
+    def render(self) -> bytes:
+        return generate_latest(self._registry)
+
+
+class _Maskings(Collector):
+    def __init__(self, counts: Mapping[str, int]) -> None:
+        self._counts = counts
+
+    def collect(self) -> Iterator[CounterMetricFamily]:
+        family = CounterMetricFamily("ccw_redactions", "Masked values, by kind.", labels=["kind"])
+        for kind, count in ({"known": 0} | dict(self._counts)).items():
+            family.add_metric([kind], count)
+        yield family

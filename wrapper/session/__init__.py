@@ -1,0 +1,1 @@
+"""One supervised claude: its turns, its approvals and its lifetime."""

@@ -1,0 +1,93 @@
+"""Permission requests, questions and plans that wait for an answer. Silence is never a yes."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio
+
+from wrapper.claude import hooks
+from wrapper.events import ApprovalRequest, ApprovalResult
+from wrapper.feed.live import Feed
+from wrapper.metrics import Metrics
+from wrapper.session.refusal import BadInput, Conflict, Unknown
+from wrapper.session.turns import new_id
+
+MAX_OPEN = 100
+REMEMBERED = 1000
+
+
+@dataclass
+class Approval:
+    id: str
+    turn_id: str
+    tool: str
+    input: dict[str, Any]
+    answer: bytes = b""
+    closed: anyio.Event = field(default_factory=anyio.Event)
+
+
+class Approvals:
+    def __init__(self, feed: Feed, metrics: Metrics, seconds: float, on_change: Callable[[], None]) -> None:
+        self.open: dict[str, Approval] = {}
+        self._closed: deque[str] = deque(maxlen=REMEMBERED)
+        self._feed = feed
+        self._metrics = metrics
+        self._seconds = seconds
+        self._on_change = on_change
+
+    async def ask(self, turn_id: str, tool: str, tool_input: dict[str, Any]) -> bytes:
+        """Returns the hook's answer. Cancel it when claude stops asking."""
+        if len(self.open) >= MAX_OPEN:
+            return hooks.deny("Too many requests are waiting for approval.")
+        approval = Approval(new_id(), turn_id, tool, tool_input)
+        self.open[approval.id] = approval
+        self._feed.emit(
+            [ApprovalRequest(approval_id=approval.id, turn_id=turn_id, tool=tool, input=tool_input)]
+        )
+        self._on_change()
+        try:
+            with anyio.move_on_after(self._seconds):
+                await approval.closed.wait()
+            self._close(approval, "deny", "timeout", hooks.deny("Nobody approved this in time."))
+        finally:
+            self._close(approval, "withdrawn", "claude")
+        return approval.answer
+
+    def decide(self, approval_id: str, *, allow: bool, message: str, answers: dict[str, str]) -> None:
+        approval = self.open.get(approval_id)
+        if not approval:
+            raise Conflict("already decided") if approval_id in self._closed else Unknown("no such approval")
+        if not allow:
+            return self._close(approval, "deny", "api", hooks.deny(message or "The operator denied this."))
+        # The caller saw each question masked, and claude knows it unmasked.
+        mask = self._feed.renderer.redactor.mask
+        given = {
+            q: answers.get(q) or answers.get(mask(q), "")
+            for q in hooks.questions(approval.tool, approval.input)
+        }
+        if not all(given.values()):
+            raise BadInput("answers needs an entry for each question, keyed by the question's text")
+        return self._close(approval, "allow", "api", hooks.allow(approval.tool, approval.input, given))
+
+    def withdraw_all(self) -> None:
+        for approval in list(self.open.values()):
+            self._close(approval, "withdrawn", "claude", hooks.deny("The turn has ended."))
+
+    def _close(self, approval: Approval, decision: str, by: str, answer: bytes = b"") -> None:
+        if not self.open.pop(approval.id, None):
+            return
+        self._closed.append(approval.id)
+        approval.answer = answer
+        approval.closed.set()
+        result = ApprovalResult(
+            approval_id=approval.id,
+            turn_id=approval.turn_id,
+            tool=approval.tool,
+            decision=decision,
+            decided_by=by,
+        )
+        self._feed.emit([result])
+        self._metrics.approvals.labels(decision).inc()
+        self._on_change()

@@ -1,0 +1,281 @@
+"""The session: feeds the turn state machine, and carries out what it decides."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+import anyio
+import structlog
+from anyio.abc import TaskGroup
+
+from wrapper.claude import hooks, prompt, signals
+from wrapper.claude.launch import Launcher
+from wrapper.claude.process import Claude
+from wrapper.clock import timestamp
+from wrapper.config import Settings
+from wrapper.events import SessionState, Stall
+from wrapper.feed.live import Feed
+from wrapper.metrics import Metrics
+from wrapper.session import messages as msg
+from wrapper.session.approvals import Approvals
+from wrapper.session.conversation import Conversation
+from wrapper.session.machine import DELIVERY_SECONDS, Machine
+from wrapper.session.refusal import BadInput, Conflict, NotReady
+from wrapper.session.turns import Turns, new_id
+from wrapper.session.viewers import Viewers
+from wrapper.state import SessionDir
+from wrapper.wakeup import Wakeup
+
+MAX_QUEUED, MAX_QUEUED_CHARACTERS = 100, 16 * 1024 * 1024
+MAX_STEERS = 16
+HOLD_PROMPT_SECONDS = 2.0
+
+log = structlog.get_logger()
+
+
+class Session:
+    def __init__(
+        self,
+        settings: Settings,
+        where: SessionDir,
+        launcher: Launcher,
+        feed: Feed,
+        metrics: Metrics,
+        tasks: TaskGroup,
+    ) -> None:
+        self.name = where.name
+        self.folder = Path.cwd()
+        self.changed = Wakeup()
+        self.claude: Claude | None = None  # set by the supervisor
+        self.was_ready = False
+        self.boot_is_stuck = False
+        self.state = ""
+        self.state_since = self.last_activity_at = timestamp()
+        self.machine = Machine(new_id, tailing=settings.log_transcript, stall_seconds=settings.stall_seconds)
+        self.turns = Turns(
+            feed, metrics, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url)
+        )
+        self.approvals = Approvals(
+            feed, metrics, settings.approval_seconds, lambda: self.step(msg.Progress())
+        )
+        self.viewers = Viewers(self._attended)
+        self.conversation = Conversation(
+            settings, where, launcher.home, feed, metrics, self.machine, self.turns, self.step
+        )
+        self.stop_requested = anyio.Event()
+        self.resumes_next_time = True
+        self._launcher = launcher
+        self._feed = feed
+        self._metrics = metrics
+        self._tasks = tasks
+        self._inbox: deque[msg.Input] = deque()  # only ever holds what one step's effects caused
+        self._timer = anyio.CancelScope()
+        self._typing: anyio.CancelScope | None = None  # until Enter is pressed
+        self._dialog_text = ""
+        metrics.gauge("queued_turns", "Turns that wait to start.", lambda: len(self.machine.queue))
+        metrics.gauge(
+            "open_approvals", "Approvals that wait for an answer.", lambda: len(self.approvals.open)
+        )
+        tasks.start_soon(self._keep_time)
+
+    # What callers ask for.
+
+    def submit(
+        self,
+        text: str,
+        *,
+        is_command: bool = False,
+        queue: bool = False,
+        timeout: float | None = None,
+        key: str = "",
+        callback_url: str = "",
+    ) -> str:
+        """Returns the turn's id."""
+        _check(prompt.check_command if is_command else prompt.check_text, text)
+        if key and (first := self.turns.by_key(key)):
+            return first
+        waiting = self.machine.queue
+        if self.stop_requested.is_set() or (self.machine.phase != "up" and not queue):
+            raise NotReady(
+                "the session is stopping" if self.stop_requested.is_set() else "claude is not ready yet"
+            )
+        if (self.machine.turn or waiting) and not queue:
+            raise Conflict("a turn is running; wait for it, or set queue")
+        if len(waiting) >= MAX_QUEUED or sum(len(turn.text) for turn in waiting) > MAX_QUEUED_CHARACTERS:
+            raise Conflict("the queue is full")
+        turn_id = self.turns.accept(key=key, callback_url=callback_url)
+        self.step(msg.Submit(turn_id, text if is_command else prompt.as_words(text), is_command, timeout))
+        return turn_id
+
+    def steer(self, text: str) -> str:
+        _check(prompt.check_text, text)
+        turn = self.machine.turn
+        if not turn or turn.abort or turn.successor or self.machine.phase != "up":
+            raise Conflict("no turn is running")
+        if len(turn.steers) >= MAX_STEERS:
+            raise Conflict("too many steers are waiting")
+        self.step(msg.Steer(prompt.as_words(text)))
+        return turn.turn_id
+
+    def interrupt(self) -> None:
+        self.step(msg.Interrupt())
+
+    def stop(self, *, resume_next_time: bool = False) -> None:
+        if not self.stop_requested.is_set():
+            self.resumes_next_time = resume_next_time
+            self.stop_requested.set()
+            self.step(msg.Down(for_good=True))
+
+    async def type_keys(self, keys: bytes) -> None:
+        if self.claude:
+            await self.claude.keyboard.relay(keys, lambda: self.step(msg.PersonEntered()))
+
+    @property
+    def turn_id(self) -> str:
+        return self.machine.turn.turn_id if self.machine.turn else ""
+
+    def activity(self) -> str:
+        """Why the agent is quiet."""
+        if self.state == "waiting":
+            return next((f"approval: {approval.tool}" for approval in self.approvals.open.values()), "dialog")
+        if self.state != "busy" or not self.machine.turn:
+            return {"booting": "starting", "ready": "idle"}.get(self.state, self.state)
+        activity = self.machine.turn.activity()
+        return "api_retry" if activity == "model" and self.claude and self.claude.is_retrying() else activity
+
+    # What claude tells us.
+
+    async def take_hook(self, payload: hooks.Payload) -> bytes:
+        """Returns the answer that claude waits for."""
+        self.conversation.note(payload)
+        if self.claude:
+            self.claude.session_started |= payload.hook_event_name == "SessionStart"
+            self.claude.quitting |= payload.quits
+        if payload.asks_permission and isinstance(payload.tool_input, dict):
+            return await self.approvals.ask(self.turn_id, payload.tool_name, payload.tool_input)
+        signal = hooks.signal_of(payload)
+        self.step(signal or msg.Tick())
+        if isinstance(signal, signals.Prompted):
+            self._launcher.forget_prompt(payload.prompt)
+            # Holding claude for a moment lets the turn before this prompt end first.
+            with anyio.move_on_after(HOLD_PROMPT_SECONDS):
+                await self.changed.until(lambda: not (self.machine.turn and self.machine.turn.successor))
+        return b""
+
+    def tick(self) -> None:
+        self.step(msg.Tick())
+
+    def step(self, message: msg.Input) -> None:
+        """The one way into the state machine. Inputs that an effect causes wait for their turn."""
+        self._inbox.append(message)
+        if len(self._inbox) > 1:
+            return
+        try:
+            while self._inbox:
+                if isinstance(self._inbox[0], signals.Hook | msg.Progress):
+                    self._note_activity()
+                for effect in self.machine.step(self._inbox[0], time.monotonic()):
+                    self._carry_out(effect)
+                self._inbox.popleft()
+        finally:
+            self._inbox.clear()
+        if self._typing and not (
+            self.machine.phase == "up" and self.machine.turn and self.machine.turn.delivery
+        ):
+            self._typing.cancel()
+        self._timer.deadline = anyio.current_time() + self.machine.next_tick() - time.monotonic()
+        self._announce_state()
+        self.changed.notify()
+
+    def _carry_out(self, effect: msg.Effect) -> None:
+        match effect:
+            case msg.Begin():
+                self._dialog_text = ""
+                self.conversation.mark_turn_start()
+                self.turns.begin(effect.turn_id, effect.origin)
+            case msg.Type() if self.claude:
+                if self._typing:
+                    self._typing.cancel()
+                self._typing = anyio.CancelScope()
+                self._tasks.start_soon(self._type, self.claude, effect, self._typing)
+            case msg.PressEscape() if self.claude:
+                if effect.read_screen:
+                    self._dialog_text = self.claude.terminal.screen.text()
+                self._tasks.start_soon(self.claude.keyboard.interrupt, effect.subagents)
+            case msg.Settle():
+                self._tasks.start_soon(self._settle, effect)
+            case msg.Restart() if self.claude:
+                log.warning("restarting claude", cause=effect.why)
+                self._tasks.start_soon(self.claude.end, 2.0)
+            case msg.Stalled():
+                self._metrics.stalls.inc()
+                quiet = round(effect.quiet_seconds)
+                self._feed.emit([Stall(turn_id=self.turn_id, activity=self.activity(), quiet_seconds=quiet)])
+            case msg.End():
+                self.approvals.withdraw_all()
+                if self.claude and effect.stop_reason != "end_turn":
+                    self.claude.keyboard.doubt_box()
+                self.turns.end(effect)
+
+    async def _type(self, claude: Claude, order: msg.Type, scope: anyio.CancelScope) -> None:
+        turn = self.machine.turn
+
+        def entered() -> None:
+            # What is left is to give a person's draft back, and that may outlast the turn.
+            self._typing, scope.deadline = None, anyio.current_time() + DELIVERY_SECONDS
+            self.step(msg.Entered())
+
+        with scope:
+            await claude.keyboard.submit(
+                order.text,
+                at_rest=not order.is_steer,
+                may_dismiss=lambda: not (order.is_steer or self.viewers),
+                entered=entered,
+                received=lambda: not turn or turn.delivery != "entered",
+            )
+
+    async def _settle(self, order: msg.Settle) -> None:
+        verdict = await self.conversation.settle(needs_verdict=order.needs_verdict)
+        if self._dialog_text and verdict.kind in ("", "output"):
+            verdict = signals.Verdict("output", self._dialog_text)
+        if self.claude:
+            self.claude.look()  # any news makes this answer void
+        self.step(msg.Settled(order.ticket, verdict))
+
+    async def _keep_time(self) -> None:
+        while True:
+            with self._timer:
+                await anyio.sleep_forever()
+            self._timer = anyio.CancelScope()
+            self.tick()
+
+    def _attended(self, attended: bool) -> None:
+        self._launcher.editor.set_attended(attended)
+        self.step(msg.Attended(attended))
+
+    def _note_activity(self) -> None:
+        self.last_activity_at = timestamp()
+        if self.turn_id:
+            self.turns.touch(self.turn_id, self.last_activity_at)
+
+    def _announce_state(self) -> None:
+        machine = self.machine
+        if machine.phase != "up":
+            state = "waiting" if machine.phase == "booting" and self.boot_is_stuck else machine.phase
+        elif self.approvals.open or machine.mode == "dialog":
+            state = "waiting"
+        else:
+            state = "busy" if machine.turn or machine.queue else "ready"
+        if state != self.state:
+            self.state, self.state_since = state, timestamp()
+            self._metrics.set_state(state)
+            session_id = self.conversation.session_id
+            self._feed.emit([SessionState(state=state, session_id=session_id, activity=self.activity())])
+
+
+def _check(check: Callable[[str], None], text: str) -> None:
+    try:
+        check(text)
+    except ValueError as error:
+        raise BadInput(str(error)) from None

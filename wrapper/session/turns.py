@@ -1,0 +1,176 @@
+"""The record of turns: each change is stored together with the event that announces it."""
+
+import hashlib
+import sys
+import time
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import msgspec
+from msgspec import UNSET
+
+from wrapper.clock import timestamp
+from wrapper.events import TurnEnd, TurnStart, Usage
+from wrapper.feed.journal import TurnRow
+from wrapper.feed.live import Feed
+from wrapper.metrics import Metrics
+from wrapper.session.messages import End
+from wrapper.session.spending import Spending, add
+from wrapper.transcript.parser import Spent
+from wrapper.turn import Turn
+from wrapper.wakeup import Wakeup
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+@dataclass
+class _Live:
+    turn: Turn
+    row: TurnRow
+    spending: Spending = field(default_factory=Spending)
+
+
+class Turns:
+    def __init__(self, feed: Feed, metrics: Metrics, *, counts_usage: bool, calls_back: bool) -> None:
+        """`calls_back` says that there is a default callback URL."""
+        self.changed = Wakeup()
+        self.completed_count = 0  # in this run, and without the failed ones
+        self._feed = feed
+        self._journal = feed.journal
+        self._counters = feed.journal.counters
+        self._metrics = metrics
+        self._counts_usage = counts_usage
+        self._default_callback = "" if calls_back else None
+        self._live: dict[str, _Live] = {}
+        for row in self._journal.unfinished_turns():
+            if not row.ended:
+                spending = msgspec.json.decode(row.spending or b"{}", type=Spending)
+                self._live[row.turn_id] = _Live(_turn_in(row), row, spending)
+
+    def unfinished(self) -> list[Turn]:
+        return [live.turn for live in self._live.values()]
+
+    @property
+    def ended_count(self) -> int:
+        return self._counters.get("turns_ended", 0)
+
+    def usage(self) -> Usage:
+        """Of the whole session, the running turn included."""
+        ended = Usage(*(self._counters.get(name, 0) for name in Usage.__struct_fields__))
+        return add(ended, *(live.spending.total() for live in self._live.values()))
+
+    def accept(self, *, key: str = "", callback_url: str = "") -> str:
+        turn_id = new_id()
+        self._save(self._add(turn_id, key, callback_url))
+        self._journal.commit()
+        return turn_id
+
+    def begin(self, turn_id: str, origin: str) -> None:
+        live = self._live.get(turn_id) or self._add(turn_id)
+        turn = live.turn
+        turn.state, turn.origin = "running", origin
+        turn.started_at = turn.last_activity_at = timestamp()
+        self._save(live)
+        self._feed.emit([TurnStart(turn_id=turn_id, origin=origin)])
+
+    def touch(self, turn_id: str, now: str) -> None:
+        self._live[turn_id].turn.last_activity_at = now
+
+    def spend(self, spent: Iterable[Spent]) -> None:
+        """Stored with the next events, which are the ones that this came with."""
+        touched = {}
+        for item in spent:
+            if live := self._live.get(item.turn_id):
+                live.spending.note(item.message_id, item.usage)
+                touched[item.turn_id] = live
+        for live in touched.values():
+            self._save(live)
+
+    def end(self, end: End) -> None:
+        live = self._live.pop(end.turn_id)
+        turn = live.turn
+        began = datetime.fromisoformat(turn.started_at).timestamp() if turn.started_at else None
+        seconds = None if began is None else max(time.time() - began, 0)
+        turn.state = "failed" if end.error else "complete"
+        turn.stop_reason, turn.final_text, turn.error = end.stop_reason, end.final_text, end.error
+        turn.background_tasks = list(end.tasks)
+        turn.usage = live.spending.total() if self._counts_usage else None
+        turn.completed_at = turn.last_activity_at = timestamp()
+        for name, count in ({"turns_ended": 1} | msgspec.structs.asdict(turn.usage or Usage())).items():
+            self._counters[name] = min(self._counters.get(name, 0) + count, sys.maxsize)
+        self.completed_count += not end.error
+        self._save(live)
+        ended = TurnEnd(
+            level="warning" if end.error else "info",
+            turn_id=turn.turn_id,
+            origin=turn.origin,
+            state=turn.state,
+            stop_reason=turn.stop_reason,
+            final_text=turn.final_text,
+            error=turn.error,
+            duration_ms=round((seconds or 0) * 1000),
+            background_tasks=turn.background_tasks,
+            usage=turn.usage or UNSET,
+        )
+        # A turn that never left the queue still gets both events, so that readers can pair them.
+        start = [] if turn.started_at else [TurnStart(turn_id=turn.turn_id, origin=turn.origin)]
+        self._feed.emit([*start, ended])
+        self._metrics.count_turn(turn.stop_reason if end.error else "complete", seconds, turn.usage)
+        self.changed.notify()
+
+    def get(self, turn_id: str) -> Turn | None:
+        if live := self._live.get(turn_id):
+            return live.turn
+        row = self._journal.turn(turn_id)
+        return _turn_in(row) if row else None
+
+    def by_key(self, key: str) -> str | None:
+        row = self._journal.turn_by_key(_digest(key))
+        return row.turn_id if row else None
+
+    def page(self, before: int, limit: int) -> list[tuple[int, Turn]]:
+        """Newest first, each with its number."""
+        rows = self._journal.turns_before(before, limit)
+        return [
+            (row.number, self._live[row.turn_id].turn if row.turn_id in self._live else _turn_in(row))
+            for row in rows
+        ]
+
+    async def ended(self, turn_id: str) -> None:
+        await self.changed.until(lambda: turn_id not in self._live)
+
+    def owed_callbacks(self) -> dict[str, str]:
+        """The URL for each undelivered result, oldest first. Empty means the default URL."""
+        rows = self._journal.unfinished_turns()
+        return {row.turn_id: row.callback_url for row in rows if row.ended and row.callback_url is not None}
+
+    def settle_callback(self, turn_id: str) -> None:
+        if row := self._journal.turn(turn_id):
+            self._journal.put_turn(msgspec.structs.replace(row, callback_url=None))
+            self._journal.commit()
+
+    def _add(self, turn_id: str, key: str = "", callback_url: str = "") -> _Live:
+        number = self._counters["last_turn"] = self._counters.get("last_turn", 0) + 1
+        row = TurnRow(
+            number, turn_id, key and _digest(key), callback_url=callback_url or self._default_callback
+        )
+        live = self._live[turn_id] = _Live(Turn(turn_id=turn_id), row)
+        return live
+
+    def _save(self, live: _Live) -> None:
+        live.row.ended = live.turn.ended
+        live.row.body = self._feed.renderer.turn(live.turn)
+        live.row.spending = b"" if live.turn.ended else msgspec.json.encode(live.spending)
+        self._journal.put_turn(live.row)
+
+
+def _turn_in(row: TurnRow) -> Turn:
+    return msgspec.json.decode(row.body, type=Turn)
+
+
+def _digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()

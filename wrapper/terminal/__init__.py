@@ -1,0 +1,1 @@
+"""The pseudo-terminal and the process tree behind it."""

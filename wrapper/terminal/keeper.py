@@ -1,0 +1,61 @@
+"""Sees to it that nothing ccw started outlives it, even when ccw is killed."""
+
+import contextlib
+import os
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+PR_SET_CHILD_SUBREAPER = 36
+SCRATCH_PREFIX = "ccw-run-"
+
+
+def marker(scratch: Path) -> str:
+    """The variable that every descendant inherits. Unique as a name, so a nested ccw adds to it."""
+    return f"CCW_RUN_{scratch.name.removeprefix(SCRATCH_PREFIX).upper()}"
+
+
+class Keeper:
+    """Owns a private temporary folder, and a sleeping shell that clears up if this process vanishes."""
+
+    def __init__(self) -> None:
+        self.scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX))
+        if sys.platform == "linux":
+            import ctypes
+
+            # Orphans, `setsid` ones too, become our children instead of init's.
+            ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        ear, self._lifeline = os.pipe()
+        clear_up = [sys.executable, "-P", "-m", "wrapper.terminal.tree", str(self.scratch)]
+        self.pid = os.posix_spawn(
+            "/bin/sh",
+            ["ccw-keeper", "-c", 'read -r _; exec "$@"', "ccw-keeper", *clear_up],
+            {name: os.environ[name] for name in ("PYTHONPATH", "HOME") if name in os.environ},
+            file_actions=[
+                (os.POSIX_SPAWN_DUP2, ear, 0),
+                (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+                (os.POSIX_SPAWN_DUP2, 1, 2),
+            ],
+            setsid=True,
+        )
+        os.close(ear)
+
+    def sweep(self, grace: float) -> None:
+        """Ends every process that was started after the keeper. Blocks for about `grace` seconds at most."""
+        from wrapper.terminal import tree
+
+        tree.end(lambda: tree.descendants(self.pid) | tree.marked(marker(self.scratch)), grace)
+
+    def close(self) -> None:
+        from wrapper.terminal import tree
+
+        self.sweep(0)
+        tree.remove_scratch(self.scratch)
+        with contextlib.suppress(ChildProcessError):
+            if os.waitpid(self.pid, os.WNOHANG)[0] == 0:
+                os.kill(self.pid, signal.SIGKILL)
+                os.waitpid(self.pid, 0)
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+        os.close(self._lifeline)

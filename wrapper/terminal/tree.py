@@ -1,0 +1,84 @@
+"""Finds and ends processes. Run as a program, it clears up after a ccw that was killed."""
+
+import contextlib
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+
+from wrapper.terminal.keeper import SCRATCH_PREFIX, marker
+
+POLL_SECONDS = 0.01
+KILL_SECONDS = 1.0  # a process stuck in the kernel can outlast SIGKILL
+ORPHAN_GRACE_SECONDS = 1.0
+
+
+def family(pid: int) -> list[psutil.Process]:
+    try:
+        process = psutil.Process(pid)
+        return [process, *process.children(recursive=True)]
+    except psutil.Error:
+        return []
+
+
+def descendants(keeper_pid: int) -> set[psutil.Process]:
+    """Children older than the keeper are left out: a shell that ran `exec ccw` handed those down."""
+    found: set[psutil.Process] = set()
+    born = 0.0
+    with contextlib.suppress(psutil.Error):
+        born = psutil.Process(keeper_pid).create_time()
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.Error):
+            if child.pid != keeper_pid and child.create_time() >= born:
+                found.update(family(child.pid))
+    return found
+
+
+def marked(variable: str) -> set[psutil.Process]:
+    """The processes that inherited the variable, with their children, which may have dropped it."""
+    found: set[psutil.Process] = set()
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if process not in found and variable in process.environ():
+                found.update(family(process.pid))
+    return {process for process in found if process.pid != os.getpid()}
+
+
+def end(find: Callable[[], set[psutil.Process]], grace: float) -> None:
+    """SIGTERM, and SIGKILL after `grace`. It looks again until none is left, since they may still fork."""
+    kill_at = time.monotonic() + grace
+    asked: set[psutil.Process] = set()
+    while (living := set(filter(_alive, find() | asked))) and time.monotonic() < kill_at + KILL_SECONDS:
+        for process in living:
+            with contextlib.suppress(psutil.Error):
+                if time.monotonic() >= kill_at:
+                    process.kill()
+                elif process not in asked:
+                    process.terminate()
+        asked = living
+        time.sleep(POLL_SECONDS)
+
+
+def _alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def remove_scratch(scratch: Path) -> None:
+    if scratch.name.startswith(SCRATCH_PREFIX):
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def clear_up(scratch: Path) -> None:
+    end(lambda: marked(marker(scratch)), ORPHAN_GRACE_SECONDS)
+    remove_scratch(scratch)
+
+
+if __name__ == "__main__":
+    clear_up(Path(sys.argv[1]))
