@@ -1,0 +1,1 @@
+"""Finds the sessions on this machine, and talks to them through their Unix sockets."""
