@@ -1,0 +1,48 @@
+"""`ccw ui`."""
+
+import contextlib
+import os
+
+import click
+
+from wrapper.cli.options import setting_options
+from wrapper.config import Settings
+from wrapper.errors import SettingError
+
+
+@click.command()
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="The loopback port; a free one by default."
+)
+@click.option("--no-open", is_flag=True, help="Print the link, and start no browser.")
+@setting_options("state_dir")
+def ui(settings: Settings, port: int, no_open: bool) -> None:
+    """Watch and answer all sessions on one page."""
+    import secrets
+    import socket
+
+    import anyio
+
+    from wrapper.client.sessions import known_sessions
+    from wrapper.ui import browser, server
+
+    known_sessions(settings)  # an unreadable state folder is an error here, and not an empty page
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise SettingError(f"--port: cannot listen on {port}: {os.strerror(error.errno or 0)}") from None
+    token = secrets.token_urlsafe(32)
+    # A fragment is never sent, so it reaches no log and no Referer.
+    link = f"http://127.0.0.1:{listener.getsockname()[1]}/#token={token}"
+
+    def ready() -> None:
+        click.echo(link)
+        click.echo(
+            "Anyone on this machine who has that link controls your sessions. Ctrl-C ends it.", err=True
+        )
+
+    with (
+        listener,
+        browser.opened(link) if browser.is_available() and not no_open else contextlib.nullcontext(),
+    ):
+        anyio.run(server.serve, settings, listener, token, ready)

@@ -1,0 +1,86 @@
+"""Keeps the list of sessions current while a page listens."""
+
+import contextlib
+import json
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+import anyio
+import httpx
+
+from wrapper.client.sessions import known_sessions
+from wrapper.config import Settings
+from wrapper.errors import CcwError
+from wrapper.state import SessionDir
+from wrapper.ui.forward import client_for
+from wrapper.wakeup import Wakeup
+
+POLL_SECONDS = 0.5
+ANSWER_SECONDS = 5
+HEARTBEAT_SECONDS = 15
+
+View = dict[str, Any]
+
+
+class Roster:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._views: dict[str, View] = {}
+        self._asking: set[str] = set()
+        self._listeners = 0
+        self._changed = Wakeup()
+        self._wanted = Wakeup()
+
+    async def keep_current(self) -> None:
+        """Each session is asked on its own, so one that hangs delays no other."""
+        async with anyio.create_task_group() as tasks:
+            while True:
+                await self._wanted.until(lambda: self._listeners)
+                with contextlib.suppress(CcwError):  # the state folder could be read at the start
+                    known = {where.name: where for where in known_sessions(self._settings)}
+                    self._views = {name: view for name, view in self._views.items() if name in known}
+                    for name in known.keys() - self._asking:
+                        self._asking.add(name)
+                        tasks.start_soon(self._ask, known[name])
+                # A round is announced whole when it can be: the page opens the first session in the list.
+                await anyio.sleep(POLL_SECONDS / 5)
+                self._changed.notify()
+                await anyio.sleep(POLL_SECONDS * 4 / 5)
+
+    async def server_sent(self) -> AsyncIterator[bytes]:
+        self._listeners += 1
+        self._wanted.notify()
+        sent, sent_at = "", 0.0
+        try:
+            while True:
+                await self._changed.wait()
+                views = json.dumps([self._views[name] for name in sorted(self._views)])
+                if views != sent or anyio.current_time() - sent_at > HEARTBEAT_SECONDS:
+                    sent, sent_at = views, anyio.current_time()
+                    yield f"data: {views}\n\n".encode()
+        finally:
+            self._listeners -= 1
+
+    async def _ask(self, where: SessionDir) -> None:
+        view = await describe(where)
+        self._views[where.name] = view | {"name": where.name, "place": _shortened(view["folder"])}
+        self._asking.remove(where.name)
+
+
+async def describe(where: SessionDir) -> View:
+    try:
+        async with client_for(where, ANSWER_SECONDS) as client:
+            view: View = (await client.get("session")).raise_for_status().json()
+            return view
+    except (httpx.HTTPError, ValueError) as error:
+        gone = isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError)
+        return {
+            "state": "dead" if gone else "unresponsive",
+            "folder": str(where.read_card().get("folder", "")),
+        }
+
+
+def _shortened(folder: str) -> str:
+    home = str(Path.home())
+    return "~" + folder.removeprefix(home) if f"{folder}/".startswith(f"{home}/") else folder

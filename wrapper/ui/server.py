@@ -1,0 +1,63 @@
+"""The page's server: its files, the roster and the forwarded routes, behind the guard."""
+
+import signal
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+import anyio
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from wrapper.api.server import serving
+from wrapper.config import Settings
+from wrapper.ui.forward import Forward
+from wrapper.ui.guard import Guard
+from wrapper.ui.roster import Roster
+
+STATIC = Path(__file__).with_name("static")
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+async def serve(settings: Settings, listener: socket.socket, token: str, ready: Callable[[], None]) -> None:
+    """Until a signal asks it to stop."""
+    roster = Roster(settings)
+    with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+        async with (
+            serving(_app(settings, roster, token), listener, grace=0),
+            anyio.create_task_group() as tasks,
+        ):
+            tasks.start_soon(roster.keep_current)
+            ready()
+            await anext(signals)
+            tasks.cancel_scope.cancel()
+
+
+def _app(settings: Settings, roster: Roster, token: str) -> ASGIApp:
+    files = {f"/{file.name}": file for file in STATIC.iterdir() if file.suffix in MEDIA_TYPES}
+    files["/"] = files.pop("/index.html")
+
+    async def static(request: Request) -> Response:
+        file = files[request.scope["path"]]
+        return Response(file.read_bytes(), media_type=MEDIA_TYPES[file.suffix])
+
+    async def sessions(request: Request) -> Response:
+        return StreamingResponse(roster.server_sent(), media_type="text/event-stream")
+
+    routes = [
+        Route("/api/sessions", sessions),
+        Route("/api/sessions/{name}/{route:path}", Forward(settings)),
+        *(Route(path, static) for path in files),
+    ]
+    app = Starlette(routes=routes, exception_handlers={HTTPException: _error})
+    app.router.redirect_slashes = False
+    return Guard(app, token, set(files))
+
+
+async def _error(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    return JSONResponse({"error": error.detail}, error.status_code)

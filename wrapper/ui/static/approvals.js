@@ -1,0 +1,85 @@
+// The open permission requests, questions and plans of the chosen session, each as a form.
+
+import { get, post } from "./api.js";
+import { inputSections } from "./calls.js";
+import { arrange, el } from "./dom.js";
+import { isQuestion, questionFields } from "./questions.js";
+import { sectionView } from "./section.js";
+import { oneLine } from "./text.js";
+
+const WORDING = {
+  question: { title: "Claude has a question", yes: "Answer", no: "Decline", hint: "Why not? (optional)" },
+  plan: { title: "Claude has a plan", yes: "Approve plan", no: "Keep planning", hint: "What should change?" },
+  tool: { yes: "Allow", no: "Deny", hint: "Reason for denying (optional)" },
+};
+
+export class Approvals {
+  #name = "";
+  #cards = new Map(); // kept by id, so that a half-filled form survives a refresh
+  #asked = 0;
+
+  constructor(container, focusElsewhere) {
+    this.container = container;
+    this.focusElsewhere = focusElsewhere;
+  }
+
+  async refresh(name) {
+    const ticket = ++this.#asked;
+    if (name !== this.#name) this.#show([]);
+    this.#name = name;
+    // A failure means that the session is gone or the link is down, and the end of either refreshes again.
+    const open = name ? await get(name, "approvals").catch(() => []) : [];
+    if (ticket === this.#asked) this.#show(open);
+  }
+
+  focus() {
+    this.container.firstElementChild?.focus();
+  }
+
+  #show(open) {
+    const hadFocus = this.container.contains(document.activeElement);
+    this.#cards = new Map(open.map((a) => [a.id, this.#cards.get(a.id) ?? this.#card(this.#name, a)]));
+    arrange(this.container, [...this.#cards.values()]);
+    if (!hadFocus || this.container.contains(document.activeElement)) return;
+    if (open.length) this.focus();
+    else this.focusElsewhere();
+  }
+
+  #card(name, { id, tool, input }) {
+    const kind = isQuestion(tool, input) ? "question" : tool === "ExitPlanMode" ? "plan" : "tool";
+    const words = WORDING[kind];
+    const questions = kind === "question" && questionFields(input.questions);
+    const shown = kind === "plan" ? { ...input } : input;
+    if (kind === "plan") delete shown.planFilePath;
+    const problem = el("p.failure", { role: "alert" });
+    const reason = el("input", { placeholder: words.hint, ariaLabel: words.hint, autocomplete: "off" });
+
+    const decide = async (decision, event) => {
+      // The second half of a double click could land on the next request.
+      if (event.detail > 1 || event.repeat) return;
+      try {
+        const more = decision === "deny" ? { message: reason.value } : questions && { answers: questions.read() };
+        await post(name, `approvals/${id}`, { decision, ...more });
+        this.refresh(this.#name);
+      } catch (error) {
+        problem.textContent = error.message;
+      }
+    };
+    const onkeydown = (event) => {
+      if (event.key !== "Enter" || event.isComposing || event.target.tagName !== "INPUT") return;
+      event.preventDefault();
+      decide(event.target === reason ? "deny" : "allow", event);
+    };
+    const button = (shape, decision, label) =>
+      el(shape, { type: "button", onclick: (event) => decide(decision, event) }, label);
+
+    return el(
+      "form.approval",
+      { tabIndex: -1, ariaLabel: words.title ?? `Allow ${tool}?`, onkeydown },
+      el("h2", {}, words.title ?? ["Allow ", oneLine(tool), "?"]),
+      el("div.request", {}, questions ? questions.nodes : inputSections(tool, shown).map((s) => sectionView(s))),
+      problem,
+      el("div.actions", {}, button("button.primary", "allow", words.yes), button("button", "deny", words.no), reason),
+    );
+  }
+}

@@ -1,0 +1,51 @@
+// The live list of sessions. A browser allows six connections to a host, so one tab listens for all tabs.
+
+import { beforeRetry, stream } from "./api.js";
+
+const SHARED_NAME = "ccw-roster";
+
+/** Calls back with `{sessions, link}`, where `link` is "up", "down" or "refused". */
+export function watchRoster(onChange) {
+  const tabs = new BroadcastChannel(SHARED_NAME);
+  let latest = { sessions: [], link: "" };
+  let leading = false;
+
+  function publish(change) {
+    latest = { ...latest, ...change };
+    tabs.postMessage(latest);
+    onChange(latest);
+  }
+
+  tabs.onmessage = ({ data }) => {
+    if (data !== "hello") onChange((latest = data));
+    else if (leading && latest.link) tabs.postMessage(latest);
+  };
+  tabs.postMessage("hello");
+
+  navigator.locks.request(SHARED_NAME, async () => {
+    leading = true;
+    for (;;) {
+      let link = "down";
+      try {
+        for await (const batch of stream("sessions", new AbortController().signal)) {
+          if (batch.length) publish({ sessions: JSON.parse(batch.at(-1)), link: "up" });
+        }
+      } catch (error) {
+        if (error.status === 401) link = "refused";
+      }
+      if (link !== latest.link) publish({ link });
+      await beforeRetry();
+    }
+  });
+}
+
+export const needsAttention = (session) => ["waiting", "unresponsive"].includes(session.state);
+export const isRunning = (session) => session.state !== "dead";
+
+/** Those that need a person, longest wait first; then by name, so that the list holds still. */
+export function inOrder(sessions) {
+  const key = (s) => (needsAttention(s) ? `0 ${s.stateSince ?? ""}` : isRunning(s) ? "1" : "2");
+  return sessions.toSorted(
+    (a, b) => key(a).localeCompare(key(b)) || a.name.localeCompare(b.name, "en", { numeric: true }),
+  );
+}

@@ -1,0 +1,122 @@
+// Turns events into rows. No DOM. Rows are only ever appended; one that changes gets a new `version`.
+
+import { USAGE_FIELDS, plural } from "./format.js";
+
+// What claude writes in the user's name: notifications, reminders, command output, interrupt markers.
+const CLAUDES_OWN = /^(<[a-z]+[-_][a-z_-]+>|\[Request interrupted)/;
+
+export class Timeline {
+  rows = [];
+  size = 0; // in events
+  #turns = new Map();
+  #calls = new Map();
+  #approvals = new Map();
+  #errands = new Map(); // a subagent's prompt -> what its caller called it
+  #agents = new Map();
+
+  note(text, tone = "") {
+    this.#push({ kind: "note", text, tone });
+  }
+
+  gap(missing) {
+    const cause = missing ? `${plural(missing, "event")} no longer in the journal` : "the journal was replaced";
+    this.note(`History is missing: ${cause}.`, "warning");
+  }
+
+  add(event) {
+    this.size++;
+    switch (event.action) {
+      case "agent_stream":
+        return this.#addFromTranscript(event);
+      case "turn_start": {
+        const number = this.#turns.size + 1;
+        const row = { kind: "turn", number, time: event.time, origin: event.origin, usage: {}, calls: [] };
+        return this.#turns.set(event.turn_id, this.#push(row));
+      }
+      case "turn_end":
+        return this.#endTurn(event);
+      case "approval_request":
+        return this.#approvals.set(event.approval_id, this.#push({ kind: "decision", tool: event.tool }));
+      case "approval_result":
+        return change(this.#approvals.get(event.approval_id), { result: event });
+      case "claude_exit":
+        if (event.expected) return this.note("Claude Code exited.");
+        return this.note(`Claude Code exited unexpectedly, with status ${event.exit_code}.`, "failure");
+      case "stall":
+        return this.note(`No progress for ${event.quiet_seconds} seconds (${event.activity}).`, "warning");
+    }
+  }
+
+  #addFromTranscript(event) {
+    const turn = this.#turns.get(event.turn_id);
+    const agent = event.agent_id && this.#agent(event);
+    const push = (row) => this.#push({ ...row, agent });
+    switch (event.stream_type) {
+      case "text":
+        if (event.role !== "user") {
+          if (turn && !agent) turn.answered = true;
+          return push({ kind: "answer", text: event.text });
+        }
+        if (agent) return push({ kind: "aside", label: "Instructions", text: event.text });
+        if (event.injected || CLAUDES_OWN.test(event.text)) {
+          return push({ kind: "aside", label: "Claude Code", text: event.text });
+        }
+        return push({ kind: "prompt", text: event.text });
+      case "thinking":
+        return event.text && push({ kind: "aside", label: "Thinking", text: event.text });
+      case "tool_use": {
+        const { tool, input } = event;
+        const row = push({ kind: "call", tool, input, ts: event.ts });
+        if (input.prompt && input.description) this.#errands.set(input.prompt, String(input.description));
+        turn?.calls.push(row);
+        return this.#calls.set(event.tool_use_id, row);
+      }
+      case "tool_result": {
+        const row = this.#calls.get(event.tool_use_id) ?? push({ kind: "call", tool: event.tool, input: {} });
+        this.#calls.delete(event.tool_use_id);
+        return change(row, { result: event });
+      }
+      case "message_end":
+        if (!turn || turn.end) return;
+        for (const field in USAGE_FIELDS) turn.usage[field] = (turn.usage[field] ?? 0) + event.usage[field];
+        return change(turn);
+      case "image":
+      case "document":
+        return push({ kind: "note", text: attachment(event), tone: "" });
+      case "raw":
+        return push({ kind: "aside", label: "Unreadable", text: `${event.parse_error}\n${event.raw_line}` });
+      default:
+        return event.text && push({ kind: "aside", label: "Claude Code", text: event.text });
+    }
+  }
+
+  #endTurn(end) {
+    const turn = this.#turns.get(end.turn_id);
+    // A command, or a session that streams no transcript, has its answer only here.
+    if (end.final_text && !turn?.answered) this.#push({ kind: "answer", text: end.final_text });
+    for (const call of turn?.calls.splice(0) ?? []) if (!call.result) change(call, { abandoned: true });
+    change(turn, { end, usage: end.usage ?? {} });
+    this.#push({ kind: "end", end, text: end.error });
+  }
+
+  #agent(event) {
+    if (!this.#agents.has(event.agent_id)) {
+      this.#agents.set(event.agent_id, { name: this.#errands.get(event.text) ?? event.agent_id });
+    }
+    return this.#agents.get(event.agent_id);
+  }
+
+  #push(row) {
+    row.version = 0;
+    row.index = this.rows.length;
+    row.introducesAgent = Boolean(row.agent) && this.rows.at(-1)?.agent !== row.agent;
+    this.rows.push(row);
+    return row;
+  }
+}
+
+export function change(row, fields) {
+  if (row) Object.assign(row, fields).version++;
+}
+
+export const attachment = ({ media_type, bytes }) => `Attachment: ${media_type}, ${plural(bytes, "byte")}`;
