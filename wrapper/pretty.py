@@ -1,14 +1,263 @@
-"""Events as lines for people."""
+"""Events as lines for people. The `pretty` log format, `ccw watch` and `ccw send` all print with this.
 
-import json
+Only an entry's first line starts at the margin, so nothing that an agent writes can pass for an entry.
+"""
+
+import os
+import re
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
+from wrapper.display import (
+    BOLD,
+    CYAN,
+    DIM,
+    GREEN,
+    MASKED,
+    RED,
+    YELLOW,
+    as_text,
+    clip,
+    count,
+    duration,
+    gist,
+    one_line,
+    paint,
+    request_text,
+    tokens,
+)
 from wrapper.plaintext import neutralise
+
+Event = Mapping[str, Any]
+
+LEVEL_STYLES = {"debug": DIM, "info": DIM, "warning": YELLOW, "error": RED}
+PIPE_COLUMNS, MIN_COLUMNS = 160, 20
+# How many lines of each kind of text are shown.
+PROSE_LINES, PROMPT_LINES, THOUGHT_LINES, RESULT_LINES, FAILURE_LINES = 200, 12, 4, 5, 12
+ENVELOPE = ("time", "level", "msg", "action", "seq")
+_MASK = re.compile(r"\[REDACTED:[^\]\s]{1,80}\]|\[code redacted\]")
+_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:.*?<command-args>(.*?)</command-args>)?", re.S)
+_CLAUDES_OWN = re.compile(r"<[a-z]+[-_][a-z_-]+>")
+_TAG = re.compile(r"</?[a-z]+[-_][a-z_-]+>")
+
+
+@dataclass
+class _Entry:
+    mark: str
+    text: str
+    style: str = ""
+    title: str = ""  # in bold, before the text
+    lines: int = PROSE_LINES
+    wraps: bool = True  # or else each long line is cut
+    rail: str = " "  # under the mark
 
 
 class Pretty:
-    def __init__(self, *, colour: bool) -> None:
-        self._colour = colour
+    """One for each stream of events, since it remembers what it has shown."""
 
-    def render(self, event: dict[str, Any]) -> str:
-        return neutralise(json.dumps(event, ensure_ascii=False)) + "\n"
+    def __init__(self, *, colour: bool, fd: int = 1, shorten: bool = True) -> None:
+        self._colour = colour
+        self._fd = fd
+        self._shorten = shorten
+        self._last_said = ""
+        self._is_up = False
+
+    def render(self, event: Event, label: str = "", label_style: str = "") -> str:
+        """Whole lines, or "" for an event that tells a person nothing."""
+        entries = self._stream(event) if event["action"] == "agent_stream" else self._own(event)
+        clock = _clock(event.get("ts") or event["time"])
+        margin = " " * (len(clock) + 1)
+        shown_label = f"{self._paint(label, label_style)} " if label else ""
+        indent = "  ┆ " if event.get("agent_id") else ""
+        taken = len(margin) + len(label) + bool(label) + len(indent) + 2
+        out: list[str] = []
+        for entry in entries:
+            for number, line in enumerate(self._lines(entry, taken)):
+                start = margin if out or entry.rail != " " else f"{self._paint(clock, DIM)} "
+                mark = self._paint(entry.rail.strip() if number else entry.mark, entry.style) or " "
+                out.append(f"{start}{shown_label}{self._paint(indent, DIM)}{mark} {line}".rstrip() + "\n")
+        return "".join(out)
+
+    def _stream(self, event: Event) -> list[_Entry]:
+        text = event.get("text", "")
+        match event["stream_type"]:
+            case "text" if event["role"] == "user":
+                return _user_text(text, injected=bool(event.get("injected") and not event.get("agent_id")))
+            case "text" if event.get("agent_id"):
+                return [_Entry("●", text, lines=PROMPT_LINES)]
+            case "text":
+                self._last_said = text.strip()
+                return [_Entry("●", text)]
+            case "thinking":
+                return [_Entry("∴", text, DIM, lines=THOUGHT_LINES)] if text.strip() else []
+            case "tool_use":
+                call = gist(event["input"]).strip().replace("\n", " ⏎ ")
+                return [_Entry("▸", call, CYAN, event["tool"], lines=1, wraps=False)]
+            case "tool_result":
+                said = "\n".join([event["content"], *map(_binary, event["attachments"])]).strip("\n")
+                if event["is_error"]:
+                    return [_Entry("✗", said or "failed", RED, lines=FAILURE_LINES, wraps=False, rail="│")]
+                return [_Entry("│", said or "(no output)", DIM, lines=RESULT_LINES, wraps=False, rail="│")]
+            case "image" | "document":
+                return [_Entry("·", _binary(event), DIM)]
+            case "message_end":
+                return []
+            case "raw":
+                said = f"({event['parse_error']}) {event['raw_line']}"
+                return [_Entry("!", said, YELLOW, "unreadable", lines=1, wraps=False)]
+        notable = text or event["level"] == "debug" or event["stream_type"] == "attachment"
+        if self._shorten and not notable:
+            return []
+        what = f"{event['stream_type']} {event.get('subtype', '')}".strip()
+        return [_Entry("·", f"{what}: {_untagged(text)}" if text else what, DIM, lines=THOUGHT_LINES)]
+
+    def _own(self, event: Event) -> list[_Entry]:
+        match event["action"]:
+            case "session_state":
+                return self._state(event["state"], event["activity"])
+            case "turn_start":
+                self._last_said = ""
+                who = {"terminal": "typed at the terminal", "agent": "claude goes on by itself"}
+                return [_Entry("·", who[event["origin"]], DIM)] if event["origin"] in who else []
+            case "turn_end":
+                # A command's output, or an answer whose transcript is not streamed.
+                unseen = event["final_text"].strip() not in ("", self._last_said)
+                return [_Entry("●", event["final_text"])] * unseen + [_ending(event)]
+            case "approval_request":
+                title = "question" if event["tool"] == "AskUserQuestion" else f"approve {event['tool']}?"
+                asked = request_text(event["tool"], event["input"])
+                heading = _Entry("?", f"({event['approval_id'][:8]})", YELLOW, title)
+                return [heading, _Entry("│", asked, YELLOW, rail="│")] if asked else [heading]
+            case "approval_result":
+                return [_decision(event)]
+            case "claude_exit":
+                code = event["exit_code"]
+                how = f"exited with status {code}" if code >= 0 else f"was killed by signal {-code}"
+                return [] if event["expected"] else [_Entry("✗", how, RED, "claude")]
+            case "stall":
+                said = f"for {duration(event['quiet_seconds'])} ({event['activity']})"
+                return [_Entry("!", said, YELLOW, "no progress")]
+        return _log(event)
+
+    def _state(self, state: str, activity: str) -> list[_Entry]:
+        was_up, self._is_up = self._is_up, state in ("ready", "busy") or (state == "waiting" and self._is_up)
+        if state == "waiting":
+            said = "claude shows a dialog; `ccw attach` can answer it"
+            return [_Entry("?", said, YELLOW, "waiting")] if activity == "dialog" else []
+        if self._is_up:
+            return [] if was_up or state == "busy" else [_Entry("·", "ready", DIM)]
+        return [_Entry("·", {"booting": "starting claude", "dead": "ended"}.get(state, state), DIM)]
+
+    def _lines(self, entry: _Entry, taken: int) -> list[str]:
+        columns = self._terminal_columns()
+        room = max((columns or PIPE_COLUMNS) - taken, MIN_COLUMNS)
+        title = one_line(entry.title)
+        source = f"{title} {entry.text}".rstrip() if title else entry.text.strip("\n").rstrip()
+        pieces = source.split("\n", entry.lines if self._shorten else -1)
+        left_out = pieces.pop().count("\n") + 1 if self._shorten and len(pieces) > entry.lines else 0
+        lines: list[str] = []
+        for piece in pieces:
+            if self._shorten:
+                piece = clip(piece, room * entry.lines * 2)  # bounds the work on one huge line
+            line = neutralise(piece.removesuffix("\r")).expandtabs(4)
+            if self._shorten and not entry.wraps:
+                lines.append(clip(line, room))
+            else:
+                lines += _wrap(line, room) if columns else [line]
+        if self._shorten and len(lines) > entry.lines:
+            left_out += len(lines) - entry.lines
+            del lines[entry.lines :]
+        # A tool call is told by its mark and its name. The rest of its line stays plain.
+        style = "" if entry.style == CYAN else entry.style
+        shown = [self._paint_text(line, style) for line in lines]
+        if title and lines[0].startswith(title):
+            rest = self._paint_text(lines[0].removeprefix(title), style)
+            shown[0] = self._paint(title, f"{BOLD};{entry.style}") + rest
+        more = f"… {left_out:,} more line{'s' * (left_out > 1)}"
+        return [*shown, self._paint(more, DIM)] if left_out else shown
+
+    def _terminal_columns(self) -> int:
+        try:
+            return os.get_terminal_size(self._fd).columns
+        except OSError:
+            return 0
+
+    def _paint(self, text: str, style: str) -> str:
+        return paint(text, style) if self._colour else text
+
+    def _paint_text(self, line: str, style: str) -> str:
+        if not self._colour:
+            return line
+        resume = f"\x1b[{style}m" if style else ""
+        return paint(_MASK.sub(lambda mask: f"\x1b[0m{paint(mask[0], MASKED)}{resume}", line), style)
+
+
+def _user_text(text: str, *, injected: bool) -> list[_Entry]:
+    if text.startswith("<command-") and (command := _COMMAND.search(text[:2000])):
+        return [_Entry("❯", f"{command[1]} {command[2] or ''}", BOLD, lines=PROMPT_LINES)]  # noqa: RUF001
+    if text.startswith("<local-command-caveat>"):
+        return []
+    if injected or _CLAUDES_OWN.match(text):
+        return [_Entry("·", one_line(_untagged(text[:2000])), DIM, lines=1, wraps=False)]
+    return [_Entry("❯", text, BOLD, lines=PROMPT_LINES)]  # noqa: RUF001
+
+
+def _ending(event: Event) -> _Entry:
+    seconds = event["duration_ms"] / 1000
+    facts = [f"{seconds:.1f}s" if seconds < 10 else duration(seconds)]
+    if any(spent := tokens(event.get("usage", {}))):
+        facts.append(f"{count(spent[0])} tokens in, {count(spent[1])} out")
+    if tasks := event["background_tasks"]:
+        facts.append(f"{len(tasks)} still in the background")
+    if event["state"] == "complete":
+        return _Entry("✓", f"in {' · '.join(facts)}", GREEN, "done")
+    said = f"({event['stop_reason']}) after {' · '.join(facts)}\n{event['error']}"
+    return _Entry("✗", said, RED, "failed", lines=FAILURE_LINES)
+
+
+def _decision(event: Event) -> _Entry:
+    tool = event["tool"]
+    if event["decision"] == "allow":
+        return _Entry("✓", "answered" if tool == "AskUserQuestion" else f"{tool} allowed", GREEN)
+    if event["decision"] == "deny":
+        late = ": nobody answered in time" if event["decided_by"] == "timeout" else ""
+        return _Entry("✗", f"{tool} denied{late}", RED)
+    return _Entry("·", f"{tool} no longer waits for approval", DIM)
+
+
+def _log(event: Event) -> list[_Entry]:
+    level = event["level"]
+    style = LEVEL_STYLES.get(level, "")
+    fields = {name: as_text(value) for name, value in event.items() if name not in ENVELOPE and value != ""}
+    blocks = {name: text for name, text in fields.items() if name in ("screen", "exception") or "\n" in text}
+    inline = "".join(f"  {name}={text}" for name, text in fields.items() if name not in blocks)
+    mark = {"warning": "!", "error": "✗"}.get(level, "·")
+    return [_Entry(mark, event["msg"] + inline, style)] + [
+        _Entry("│", f"{name}:\n{text}", DIM, wraps=name != "screen", rail="│")
+        for name, text in blocks.items()
+    ]
+
+
+def _wrap(line: str, room: int) -> list[str]:
+    if len(line) <= room:
+        return [line]
+    hang = " " * min(len(line) - len(line.lstrip(" ")), room // 2)
+    return textwrap.wrap(line, room, subsequent_indent=hang, break_on_hyphens=False) or [""]
+
+
+def _clock(timestamp: str) -> str:
+    try:
+        return f"{datetime.fromisoformat(timestamp).astimezone():%H:%M:%S}"
+    except (ValueError, OverflowError):  # a transcript can hold anything
+        return "--:--:--"
+
+
+def _untagged(text: str) -> str:
+    return _TAG.sub(" ", text).strip()
+
+
+def _binary(described: Mapping[str, Any]) -> str:
+    return f"[{described['media_type']}, {count(described['bytes'])} bytes]"

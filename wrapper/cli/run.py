@@ -33,6 +33,13 @@ def run(
             check_text(prompt)
     except ValueError as error:
         raise SettingError(f"--prompt: {error}") from None
+    sys.exit(supervise(settings, name, claude_args, prompt, once=once))
+
+
+def supervise(
+    settings: Settings, name: str | None, claude_args: Sequence[str], prompt: str | None, *, once: bool
+) -> int:
+    """Returns the exit status."""
 
     async def send_prompt(session: "Session") -> int:
         if prompt is None or session.stop_requested.is_set():
@@ -48,5 +55,4 @@ def run(
     with boot.start(settings, name, claude_args) as started:
         from wrapper import app
 
-        status = app.serve(settings, started, send_prompt)
-    sys.exit(status)
+        return app.serve(settings, started, send_prompt)

@@ -1,0 +1,112 @@
+"""`ccw demo`: the real claude does a small task against the scripted model, with no key and no network."""
+
+import dataclasses
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wrapper.boot import STOP_SIGNALS
+from wrapper.claude import scratch
+from wrapper.cli.options import setting_options
+from wrapper.cli.run import supervise
+from wrapper.config import TABLE, Settings
+from wrapper.errors import SettingError
+
+if TYPE_CHECKING:
+    from wrapper.claude.script import Reply
+
+PROMPT = "The deploy check fails. Find out why, and fix it."
+FILES = {
+    "deploy.conf": "service=checkout\nregion=eu-wset-1\n",
+    "check.sh": """\
+. ./deploy.conf
+if [ "$1" = --verbose ]; then
+    echo "POST /deploy/$region/$service?token=$DEPLOY_TOKEN"
+    echo "Authorization: Basic $(printf %s "$DEPLOY_TOKEN" | base64)"
+fi
+case $region in
+    eu-west-1 | us-east-1) echo "ok: $service can go to $region" ;;
+    *) echo "error: unknown region $region"; exit 1 ;;
+esac
+""",
+}
+CLAUDE_ARGS = ("--permission-mode", "manual", "--allowedTools", "Bash", "Read", "Edit")
+PAUSE_SECONDS = 0.7  # before each reply, so that a person can follow
+OPENING = """\
+The real Claude Code is about to fix a small project in a scratch folder. Its model is
+scripted, so it needs no key and no network. The project prints a secret: watch for it.
+"""
+CLOSING = """
+claude saw the token, plain and in base64. The stream did not.
+`ccw demo | cat` prints the same events as JSON, and `ccw run` supervises your own claude."""
+
+
+@click.command()
+@setting_options(*TABLE)
+def demo(settings: Settings) -> None:
+    """Watch the real Claude Code do a small task. It needs no key and no network."""
+    from wrapper.claude.model import ScriptedModel
+
+    binary = scratch.bundled_binary() or shutil.which(os.path.expanduser(settings.claude))
+    if not binary:
+        raise SettingError(
+            "the demo needs a claude binary: install Claude Code or ccw's `demo` extra, or set CCW_CLAUDE"
+        )
+    for_person = os.isatty(1) and settings.log_format != "json"
+    for number in STOP_SIGNALS:  # until the session takes them over
+        signal.signal(number, lambda *_: sys.exit(0))
+    with tempfile.TemporaryDirectory(prefix="ccw-demo-") as folder:
+        root = Path(folder).resolve()
+        settings = dataclasses.replace(
+            settings, claude=os.path.abspath(binary), state_dir=settings.state_dir or root / "state"
+        )
+        replies = _replies(root / "work", PAUSE_SECONDS if for_person else 0)
+        with ScriptedModel({PROMPT: replies}) as model:
+            _move_into(root, model.url)
+            if for_person:
+                click.echo(OPENING)
+            status = supervise(settings, "demo", CLAUDE_ARGS, PROMPT, once=True)
+    if for_person and status == 0:
+        click.echo(CLOSING)
+    sys.exit(status)
+
+
+def _move_into(root: Path, model_url: str) -> None:
+    """From here on, neither ccw nor claude sees the person's variables, settings or files."""
+    environ = scratch.prepare(root, model_url) | {"DEPLOY_TOKEN": os.urandom(16).hex()}
+    if node := shutil.which("node"):  # a claude from npm may be a script
+        environ["PATH"] += os.pathsep + os.path.dirname(node)
+    environ |= {name: os.environ[name] for name in ("NO_COLOR", "TZ") if name in os.environ}
+    for name, text in FILES.items():
+        (root / "work" / name).write_text(text)
+    os.environ.clear()
+    os.environ.update(environ)
+    os.chdir(root / "work")
+
+
+def _replies(work: Path, pause: float) -> list["Reply"]:
+    from wrapper.claude.script import call
+
+    conf = str(work / "deploy.conf")
+    replies: list[Reply] = [
+        {"thinking": "I should see the failure for myself before I change anything."}
+        | call("Bash", command="sh check.sh --verbose", description="Run the deploy check"),
+        {
+            "thinking": "The token is being sent, so this is not about access. The region looks misspelt.",
+            "text": "The check rejects the region. I'll see where that is set.",
+        }
+        | call("Read", file_path=conf),
+        call("Edit", file_path=conf, old_string="eu-wset-1", new_string="eu-west-1"),
+        call("Bash", command="sh check.sh", description="Run the check again"),
+        {
+            "text": "Fixed: deploy.conf had eu-wset-1 for eu-west-1, and the check passes now.\n"
+            "Also, `check.sh --verbose` prints your deploy token, so keep it out of CI logs."
+        },
+    ]
+    return [reply | {"delay": pause} for reply in replies]

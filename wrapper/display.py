@@ -1,0 +1,91 @@
+"""The small pieces of what people read: colours, counts, durations, and tool calls in words."""
+
+import json
+import os
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+from wrapper.plaintext import neutralise
+
+BOLD, DIM, RED, GREEN, YELLOW, CYAN, MASKED = "1", "2", "31", "32", "33", "36", "1;35"
+# For each tool, the first of these that its input has says best what the call does.
+TELLING_FIELDS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "description", "skill")
+
+
+def wants_colour(fd: int) -> bool:
+    return os.isatty(fd) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def paint(text: str, style: str) -> str:
+    return f"\x1b[{style}m{text}\x1b[0m" if style and text else text
+
+
+def one_line(text: str) -> str:
+    return " ".join(neutralise(text).split())
+
+
+def clip(line: str, columns: int) -> str:
+    return line if len(line) <= columns else line[: columns - 1] + "…"
+
+
+def count(number: int) -> str:
+    if number < 1000:
+        return str(number)
+    return f"{number / 1e3:.1f}k" if number < 999_950 else f"{number / 1e6:.1f}M"
+
+
+def duration(seconds: float) -> str:
+    whole = max(int(seconds), 0)
+    for large, small, size, part in (("d", "h", 86400, 3600), ("h", "m", 3600, 60), ("m", "s", 60, 1)):
+        if whole >= size:
+            return f"{whole // size}{large}{whole % size // part:02}{small}"
+    return f"{whole}s"
+
+
+def tokens(usage: Mapping[str, int]) -> tuple[int, int]:
+    """In, cached or not, and out."""
+    out = usage.get("output_tokens", 0)
+    return sum(usage.values()) - out, out
+
+
+def questions(tool_input: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return _objects(tool_input.get("questions"))
+
+
+def choices(question: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return _objects(question.get("options"))
+
+
+def gist(tool_input: Mapping[str, Any]) -> str:
+    """What a tool call does, in its own words."""
+    if asked := questions(tool_input):
+        return " ".join(str(question.get("question")) for question in asked)
+    telling = next((tool_input[name] for name in TELLING_FIELDS if name in tool_input), None)
+    return as_text(telling) if telling else " ".join(f"{k}={as_text(v)}" for k, v in tool_input.items())
+
+
+def request_text(tool: str, tool_input: Mapping[str, Any]) -> str:
+    """All that an approval would allow, or all that a question asks."""
+    if tool != "AskUserQuestion":
+        return "\n".join(_field(name, value) for name, value in tool_input.items())
+    lines = []
+    for question in questions(tool_input):
+        lines.append(f"{question.get('question')}{' (one or more)' if question.get('multiSelect') else ''}")
+        for number, choice in enumerate(choices(question), 1):
+            said = ": ".join(str(choice[key]) for key in ("label", "description") if choice.get(key))
+            lines.append(f"  {number}. {said}")
+    return "\n".join(lines)
+
+
+def _field(name: str, value: object) -> str:
+    text = as_text(value)
+    return f"{name}:\n{textwrap.indent(text, '  ')}" if "\n" in text else f"{name}: {text}"
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _objects(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
