@@ -1,17 +1,163 @@
-"""Posts each turn's result to its callback URL."""
+"""Posts each turn's result to its callback URL. The journal remembers what is owed, across restarts."""
 
+import random
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import urlsplit
+from weakref import WeakValueDictionary
+
+import anyio
+import structlog
+
+from wrapper.api.outbound import Outbound, cause_of
+from wrapper.api.signing import signing_key, webhook_headers
 from wrapper.config import Settings
 from wrapper.feed.live import Feed
 from wrapper.metrics import Metrics
 from wrapper.session.turns import Turns
+from wrapper.wakeup import Wakeup
+
+ATTEMPT_SECONDS = 15.0
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 600.0
+HORIZON_SECONDS = 72 * 3600  # from the turn's end
+LAST_ATTEMPTS, LAST_PAUSE_SECONDS = 3, 0.25  # at shutdown
+MAX_AT_ONCE, MAX_AT_ONCE_PER_RECEIVER = 64, 8
+MAX_OWED = 1000
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Owed:
+    url: str
+    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+    last_attempts: int = 0
+
+    @cached_property
+    def receiver(self) -> str:
+        return urlsplit(self.url).netloc.rpartition("@")[2].lower()
+
+
+class _Failure(NamedTuple):
+    cause: str
+    final: bool = False
+    retry_after: float = 0
 
 
 class Callbacks:
     def __init__(self, settings: Settings, turns: Turns, feed: Feed, metrics: Metrics) -> None:
+        self._key = signing_key(settings.callback_secret)
+        self._default_url = settings.callback_url
         self._turns = turns
+        self._render = feed.renderer
+        self._count = metrics.callbacks
+        self._outbound = Outbound()
+        self._owed: dict[str, _Owed] = {}  # oldest first
+        self._progress = Wakeup()
+        self._flushing = anyio.Event()
+        self._at_once = anyio.Semaphore(MAX_AT_ONCE)
+        self._lanes: WeakValueDictionary[str, anyio.Semaphore] = WeakValueDictionary()
+        self._warn_unsigned = not self._key
+        metrics.gauge("callbacks_owed", "Results that wait to be delivered.", lambda: len(self._owed))
 
     async def run(self) -> None:
         """Delivers until it is cancelled."""
+        async with anyio.create_task_group() as deliveries:
+            while True:
+                for turn_id, url in self._turns.owed_callbacks().items():
+                    if turn_id not in self._owed:
+                        owed = self._owed[turn_id] = _Owed(url or self._default_url)
+                        deliveries.start_soon(self._deliver, turn_id, owed)
+                while len(self._owed) > MAX_OWED:
+                    self._drop(self._most_expendable(), "the backlog is full")
+                self._progress.notify()
+                await self._turns.changed.wait()
 
     async def flush(self) -> None:
-        """Tries all that is owed once more, at once, while `run` runs. The caller sets a deadline."""
+        """Tries all that is owed a few more times, at once, while `run` runs. The caller sets a deadline."""
+        self._flushing.set()
+        try:
+            # `run` may not have seen the last turns yet.
+            await self._progress.until(lambda: self._turns.owed_callbacks().keys() <= self._owed.keys())
+            await self._progress.until(
+                lambda: all(owed.last_attempts >= LAST_ATTEMPTS for owed in self._owed.values())
+            )
+        finally:
+            if self._owed:
+                log.warning("callbacks wait in the journal for the next start", count=len(self._owed))
+
+    async def _deliver(self, turn_id: str, owed: _Owed) -> None:
+        # A receiver waits in its own lane first, so one that hangs takes only a few of the shared places.
+        lane = self._lanes.setdefault(owed.receiver, anyio.Semaphore(MAX_AT_ONCE_PER_RECEIVER))
+        pause = FIRST_PAUSE_SECONDS
+        with owed.scope:
+            while owed.last_attempts < LAST_ATTEMPTS:
+                async with lane, self._at_once:
+                    is_last = self._flushing.is_set()
+                    failure = await self._attempt(turn_id, owed.url)
+                if not failure:
+                    return self._settle(turn_id, "delivered")
+                if failure.final:
+                    return self._drop(turn_id, failure.cause)
+                self._count.labels("retried").inc()
+                if pause == FIRST_PAUSE_SECONDS:
+                    log.warning(
+                        "a callback failed, and will be retried", turn_id=turn_id, cause=failure.cause
+                    )
+                owed.last_attempts += is_last
+                self._progress.notify()
+                await self._pause(max(pause * random.uniform(0.8, 1), failure.retry_after))
+                pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+        return None
+
+    async def _pause(self, seconds: float) -> None:
+        if self._flushing.is_set():
+            await anyio.sleep(LAST_PAUSE_SECONDS)
+        with anyio.move_on_after(min(seconds, LONGEST_PAUSE_SECONDS)):
+            await self._flushing.wait()
+
+    async def _attempt(self, turn_id: str, url: str) -> _Failure | None:
+        turn = self._turns.get(turn_id)
+        if not (turn and turn.completed_at):
+            return _Failure("the journal has lost the turn", final=True)
+        if not url:
+            return _Failure("CCW_CALLBACK_URL is no longer set", final=True)
+        if self._warn_unsigned:
+            self._warn_unsigned = False
+            log.warning("callbacks are not signed until CCW_CALLBACK_SECRET is set")
+        expired = time.time() - datetime.fromisoformat(turn.completed_at).timestamp() > HORIZON_SECONDS
+        body = self._render.turn(turn)
+        headers = webhook_headers(self._key, turn_id, int(time.time()), body)
+        headers["Content-Type"] = "application/json"
+        try:
+            client = await self._outbound.client()
+            with anyio.fail_after(ATTEMPT_SECONDS):
+                # As a stream, so that the answer's body is never read.
+                async with client.stream("POST", url, content=body, headers=headers) as response:
+                    status, retry_after = response.status_code, response.headers.get("retry-after", "")
+        except Exception as error:  # httpx lets many kinds through for odd URLs, and none may end the session
+            return _Failure(cause_of(error), final=expired)
+        if 200 <= status < 300:
+            return None
+        asked = float(retry_after) if retry_after.isdecimal() else 0
+        return _Failure(f"HTTP {status}", final=expired or status == 410, retry_after=asked)
+
+    def _most_expendable(self) -> str:
+        """The oldest result for the receiver that is furthest behind."""
+        ((worst, _),) = Counter(owed.receiver for owed in self._owed.values()).most_common(1)
+        return next(turn_id for turn_id, owed in self._owed.items() if owed.receiver == worst)
+
+    def _drop(self, turn_id: str, cause: str) -> None:
+        log.error("a callback was dropped", turn_id=turn_id, cause=cause)
+        self._settle(turn_id, "dropped")
+
+    def _settle(self, turn_id: str, result: str) -> None:
+        if owed := self._owed.pop(turn_id, None):  # an answer can cross with a drop
+            owed.scope.cancel()
+            self._turns.settle_callback(turn_id)
+            self._count.labels(result).inc()
+            self._progress.notify()

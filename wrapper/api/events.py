@@ -1,45 +1,110 @@
 """The journal as HTTP streams. Each reader has its own place in it, so a slow one slows nobody."""
 
-from collections.abc import AsyncIterator
+from array import array
+from collections.abc import AsyncIterator, Callable
+from itertools import accumulate
+from weakref import WeakSet
 
+import anyio
 import anyio.lowlevel
 
 from wrapper.clock import timestamp
+from wrapper.feed.journal import Chunk
 from wrapper.feed.live import Feed
+
+HEARTBEAT_SECONDS = 15.0
+PIECE_BYTES = 64 * 1024  # the most that is copied for a reader that has stopped reading
 
 _STREAM_MARK = b'"action":"agent_stream"'
 _HEAD_BYTES = 120  # `action` is the fourth field, and all before it are ccw's own
 
-
-async def server_sent(feed: Feed, after: int) -> AsyncIterator[bytes]:
-    if after > feed.last_seq:
-        # The reader knows a journal that is gone, so all of this one is new to it.
-        yield b"event: gap\ndata: %b\n\n" % _gap(feed, after, 1)
-        after = 0
-    while not feed.closed or after < feed.last_seq:
-        chunk = feed.read(after)
-        if not chunk:
-            await feed.changed.wait()
-            continue
-        if chunk.first_seq != after + 1:
-            yield b"event: gap\ndata: %b\n\n" % _gap(feed, after, chunk.first_seq)
-        numbered = enumerate(chunk.lines.splitlines(), chunk.first_seq)
-        yield b"".join([b"id: %d\ndata: %b\n\n" % event for event in numbered])
-        after = chunk.last_seq
-        await anyio.lowlevel.checkpoint()
+Framing = Callable[[int, bytes], bytes]
 
 
-async def transcript(feed: Feed) -> AsyncIterator[bytes]:
-    after, end = 0, feed.last_seq
-    while after < end and (chunk := feed.read(after)):
-        if chunk.first_seq != after + 1:
-            yield _gap(feed, after, chunk.first_seq) + b"\n"
-        lines = chunk.lines.splitlines(keepends=True)
-        yield b"".join([line for line in lines if line.find(_STREAM_MARK, 0, _HEAD_BYTES) >= 0])
-        after = chunk.last_seq
-        await anyio.lowlevel.checkpoint()
+class _Page:
+    """Consecutive events, framed for the wire."""
+
+    def __init__(self, chunk: Chunk, frame: Framing) -> None:
+        frames = [frame(seq, line) for seq, line in enumerate(chunk.lines.splitlines(), chunk.first_seq)]
+        self.first_seq, self.last_seq = chunk.first_seq, chunk.last_seq
+        self._starts = array("Q", accumulate(map(len, frames), initial=0))
+        self.data = b"".join(frames)
+
+    def start_of(self, seq: int) -> int:
+        return self._starts[seq - self.first_seq]
 
 
-def _gap(feed: Feed, after: int, next_seq: int) -> bytes:
-    notice = {"time": timestamp(), "level": "warning", "msg": "history is missing", "action": "gap"}
-    return feed.renderer.value(notice | {"after_seq": after, "next_seq": next_seq})
+class _Pages:
+    """Readers at the same place share a page, so a large event is in memory once, however many stall."""
+
+    def __init__(self, feed: Feed, frame: Framing, gap_format: bytes) -> None:
+        self._feed = feed
+        self._frame = frame
+        self._gap_format = gap_format
+        self._in_use: WeakSet[_Page] = WeakSet()
+
+    async def between(self, after: int, end: int) -> AsyncIterator[tuple[int, bytes]]:
+        """Pieces of the stream, to `end` or a little past it, each with the last seq of its page."""
+        while after < end:
+            page = self._find(after + 1) or self._load(after)
+            if page.first_seq > after + 1:
+                yield page.first_seq - 1, self.gap(after, page.first_seq)
+            for start in range(page.start_of(max(after + 1, page.first_seq)), len(page.data), PIECE_BYTES):
+                yield page.last_seq, page.data[start : start + PIECE_BYTES]
+                await anyio.lowlevel.checkpoint()
+            after = page.last_seq
+            await anyio.lowlevel.checkpoint()
+
+    def gap(self, after: int, next_seq: int) -> bytes:
+        notice = {"time": timestamp(), "level": "warning", "msg": "history is missing", "action": "gap"}
+        return self._gap_format % self._feed.renderer.value(
+            notice | {"after_seq": after, "next_seq": next_seq}
+        )
+
+    def _find(self, seq: int) -> _Page | None:
+        return next((page for page in self._in_use if page.first_seq <= seq <= page.last_seq), None)
+
+    def _load(self, after: int) -> _Page:
+        chunk = self._feed.read(after)
+        assert chunk, "only asked for events that exist"
+        page = self._find(chunk.first_seq) or _Page(chunk, self._frame)
+        self._in_use.add(page)
+        return page
+
+
+class Streams:
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
+        self._events = _Pages(feed, _as_server_sent, b"event: gap\ndata: %b\n\n")
+        self._transcript = _Pages(feed, _as_transcript_line, b"%b\n")
+
+    async def server_sent(self, after: int) -> AsyncIterator[bytes]:
+        feed = self._feed
+        if after > feed.last_seq:
+            # The reader knows a journal that is gone, so all of this one is new to it.
+            yield self._events.gap(after, 1)
+            after = 0
+        while not feed.closed or after < feed.last_seq:
+            if after < feed.last_seq:
+                async for reached, piece in self._events.between(after, feed.last_seq):
+                    after = reached
+                    yield piece
+            elif not await self._news_after(after):
+                yield b": ping\n\n"
+
+    async def _news_after(self, seq: int) -> bool:
+        with anyio.move_on_after(HEARTBEAT_SECONDS) as quiet:
+            await self._feed.changed.until(lambda: self._feed.closed or seq < self._feed.last_seq)
+        return not quiet.cancelled_caught
+
+    async def transcript(self) -> AsyncIterator[bytes]:
+        async for _, piece in self._transcript.between(0, self._feed.last_seq):
+            yield piece
+
+
+def _as_server_sent(seq: int, line: bytes) -> bytes:
+    return b"id: %d\ndata: %b\n\n" % (seq, line)
+
+
+def _as_transcript_line(seq: int, line: bytes) -> bytes:
+    return line + b"\n" if line.find(_STREAM_MARK, 0, _HEAD_BYTES) >= 0 else b""

@@ -1,43 +1,64 @@
 """What every route needs: bounded bodies, JSON errors, and noticing that the caller has gone."""
 
-from collections.abc import Awaitable, Callable
+import codecs
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
 import anyio
 import msgspec
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from wrapper.api import limits
 
 T = TypeVar("T")
 
-MAX_BODY_BYTES = 2 * 1024 * 1024
-BODY_SECONDS = 30
+
+class Stream(StreamingResponse):
+    """Holds a slot for as long as it is being sent."""
+
+    def __init__(self, pieces: AsyncIterator[bytes], media_type: str, slots: limits.Slots) -> None:
+        # The second header keeps nginx from holding events back.
+        super().__init__(pieces, 200, {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}, media_type)
+        self._slots = slots
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] == "HEAD":
+            await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+            await send({"type": "http.response.body"})
+            return
+        with self._slots:
+            await super().__call__(scope, receive, send)
 
 
 def json_response(body: bytes, status: int = 200) -> Response:
     return Response(body, status, media_type="application/json")
 
 
-async def read_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytes:
+async def read_body(request: Request, limit: int = limits.MAX_BODY_BYTES) -> bytes:
     too_large = HTTPException(413, f"the body is over {limit} bytes")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     body = bytearray()
     try:
-        with anyio.fail_after(BODY_SECONDS):
+        with anyio.fail_after(limits.BODY_SECONDS):
             async for chunk in request.stream():
                 body += chunk
                 if len(body) > limit:
                     raise too_large
     except (TimeoutError, ClientDisconnect):
-        raise HTTPException(408, "the body did not arrive") from None
+        raise HTTPException(408, "the body did not arrive", {"Connection": "close"}) from None
     return bytes(body)
 
 
 async def read_json(request: Request, shape: type[T]) -> T:
+    body = await read_body(request)
     try:
-        return msgspec.json.decode(await read_body(request), type=shape)
+        return msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=shape)
+    except UnicodeError:
+        raise HTTPException(400, "the body is not UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise HTTPException(400, str(error)) from None
 

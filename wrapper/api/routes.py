@@ -1,28 +1,32 @@
 """The API's routes. The Unix socket and the TCP port serve the same ones."""
 
+import contextlib
 from collections.abc import Awaitable, Callable
+from typing import cast
 
 import anyio
 import msgspec
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 from starlette.routing import Route
 
-from wrapper.api import events, shapes
+from wrapper.api import limits, shapes
 from wrapper.api.auth import Auth
-from wrapper.api.http import json_response, read_json, read_query, while_connected
+from wrapper.api.events import Streams
+from wrapper.api.http import Stream, json_response, read_json, read_query, while_connected
+from wrapper.api.operations import NDJSON, OPERATIONS, SSE, TEXT, Operation, needs_auth
 from wrapper.config import Settings, http_url
 from wrapper.feed.live import Feed
 from wrapper.metrics import Metrics
 from wrapper.session import refusal
 from wrapper.session.manager import Session
+from wrapper.turn import Turn
 
 Handler = Callable[[Request], Awaitable[Response]]
 
 STATUSES = {refusal.BadInput: 400, refusal.Unknown: 404, refusal.Conflict: 409, refusal.NotReady: 503}
-HEARTBEAT_SECONDS = 15
 
 
 class Api:
@@ -36,23 +40,11 @@ class Api:
         self._render = feed.renderer
         self._metrics = metrics
         self._auth = auth
+        self._streams = Streams(feed)
+        self._held = limits.Slots(limits.MAX_HELD, "too many streams and waits are open")
 
     def app(self, *more_routes: Route) -> Starlette:
-        table: dict[str, dict[str, Handler]] = {
-            "/v1/messages": {"POST": self.submit, "GET": self.list_turns},
-            "/v1/messages/{turnId}": {"GET": self.get_turn},
-            "/v1/steer": {"POST": self.steer},
-            "/v1/interrupt": {"POST": self.interrupt},
-            "/v1/approvals": {"GET": self.list_approvals},
-            "/v1/approvals/{id}": {"POST": self.decide},
-            "/v1/events": {"GET": self.events},
-            "/v1/transcript": {"GET": self.transcript},
-            "/v1/session": {"GET": self.describe, "DELETE": self.stop},
-            "/healthz": {"GET": self.health},
-            "/readyz": {"GET": self.readiness},
-            "/metrics": {"GET": self.metrics},
-        }
-        routes = [self._route(path, handlers) for path, handlers in table.items()] + [*more_routes]
+        routes = [self._route(path, operations) for path, operations in OPERATIONS.items()] + [*more_routes]
         app = Starlette(
             routes=routes,
             exception_handlers=dict.fromkeys([HTTPException, refusal.Refusal, 500], self._error),
@@ -60,9 +52,11 @@ class Api:
         app.router.redirect_slashes = False
         return app
 
-    def _route(self, path: str, handlers: dict[str, Handler]) -> Route:
+    def _route(self, path: str, operations: dict[str, Operation]) -> Route:
+        handlers: dict[str, Handler] = {method: getattr(self, op.name) for method, op in operations.items()}
+
         async def endpoint(request: Request) -> Response:
-            if self._auth and path.startswith("/v1/"):
+            if self._auth and needs_auth(path):
                 await self._auth.check(request)
             return await handlers["GET" if request.method == "HEAD" else request.method](request)
 
@@ -74,7 +68,7 @@ class Api:
             status, message, headers = error.status_code, error.detail, error.headers
         elif isinstance(error, refusal.Refusal):
             status, message = STATUSES[type(error)], str(error)
-        response = self._json({"error": message}, status)
+        response = self._json(shapes.Error(message), status)
         response.headers.update(headers or {})
         return response
 
@@ -90,20 +84,24 @@ class Api:
             callback_url = http_url(message.callback_url) if message.callback_url else ""
         except ValueError as error:
             raise refusal.BadInput(f"callbackUrl {error}") from None
-        turn_id = self._session.submit(
-            message.text or message.command or "",
-            is_command=message.command is not None,
-            queue=message.queue,
-            timeout=message.timeout_seconds,
-            key=request.headers.get("idempotency-key", ""),
-            callback_url=callback_url,
-        )
-        return await self._turn(request, turn_id, wait, 202)
+        with self._slot_for(wait):  # first, so that a refusal never hides a turn that was accepted
+            turn_id = self._session.submit(
+                message.text or message.command or "",
+                is_command=message.command is not None,
+                queue=message.queue,
+                timeout=message.timeout_seconds,
+                key=request.headers.get("idempotency-key", ""),
+                callback_url=callback_url,
+            )
+            return await self._turn(request, turn_id, wait, 202)
 
     async def get_turn(self, request: Request) -> Response:
-        return await self._turn(
-            request, request.path_params["turnId"], read_query(request, shapes.WaitQuery).wait, 200
-        )
+        wait = read_query(request, shapes.WaitQuery).wait
+        with self._slot_for(wait):
+            return await self._turn(request, request.path_params["turnId"], wait, 200)
+
+    def _slot_for(self, wait: float) -> contextlib.AbstractContextManager[None]:
+        return self._held if wait else contextlib.nullcontext()
 
     async def _turn(self, request: Request, turn_id: str, wait: float, status: int) -> Response:
         turns = self._session.turns
@@ -119,17 +117,16 @@ class Api:
         page = self._session.turns.page(query.before, query.limit + 1)
         turns = [msgspec.Raw(self._render.turn(turn)) for _, turn in page[: query.limit]]
         following = page[query.limit - 1][0] if len(page) > query.limit else None
-        return json_response(msgspec.json.encode({"turns": turns, "nextBefore": following}))
+        return json_response(msgspec.json.encode(shapes.TurnPage(cast(list[Turn], turns), following)))
 
     async def steer(self, request: Request) -> Response:
-        return self._json(
-            {"turnId": self._session.steer((await read_json(request, shapes.SteerRequest)).text)}, 202
-        )
+        body = await read_json(request, shapes.SteerRequest)
+        return self._json(shapes.Accepted(self._session.steer(body.text)), 202)
 
     async def interrupt(self, request: Request) -> Response:
         turn_id = self._session.turn_id
         self._session.interrupt()
-        return self._json({"turnId": turn_id}, 202)
+        return self._json(shapes.Accepted(turn_id), 202)
 
     async def list_approvals(self, request: Request) -> Response:
         # The person at this machine must see what they approve, whatever may leave it.
@@ -149,21 +146,19 @@ class Api:
             message=body.message or "",
             answers=body.answers or {},
         )
-        return self._json({"id": approval_id, "decision": body.decision})
+        return self._json(shapes.Decided(approval_id, body.decision))
 
     async def events(self, request: Request) -> Response:
-        from sse_starlette import EventSourceResponse
-
         after = read_query(request, shapes.EventsQuery).after
         # A browser that reconnects repeats the first URL, so the header is the newer of the two.
         if last_id := request.headers.get("last-event-id"):
             if not (last_id.isascii() and last_id.isdecimal() and len(last_id) < 19):
                 raise refusal.BadInput("Last-Event-ID must be an event's seq")
             after = int(last_id)
-        return EventSourceResponse(events.server_sent(self._feed, after), ping=HEARTBEAT_SECONDS, sep="\n")
+        return Stream(self._streams.server_sent(after), SSE, self._held)
 
     async def transcript(self, request: Request) -> Response:
-        return StreamingResponse(events.transcript(self._feed), media_type="application/x-ndjson")
+        return Stream(self._streams.transcript(), NDJSON, self._held)
 
     async def describe(self, request: Request, status: int = 200) -> Response:
         session = self._session
@@ -189,12 +184,17 @@ class Api:
         return await self.describe(request, 202)
 
     async def health(self, request: Request) -> Response:
-        return self._json({"status": "ok"})
+        return self._json(shapes.Health("ok"))
 
     async def readiness(self, request: Request) -> Response:
         if not self._session.was_ready or self._session.stop_requested.is_set():
             raise refusal.NotReady(f"the session is {self._session.state}")
-        return self._json({"status": "ready"})
+        return self._json(shapes.Health("ready"))
 
     async def metrics(self, request: Request) -> Response:
-        return Response(self._metrics.render(), media_type="text/plain; version=0.0.4")
+        return Response(self._metrics.render(), media_type=f"{TEXT}; version=0.0.4")
+
+    async def openapi(self, request: Request) -> Response:
+        from wrapper.api.openapi import document
+
+        return json_response(document())

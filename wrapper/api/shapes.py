@@ -5,12 +5,15 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from wrapper.events import Usage
+from wrapper.turn import Turn
 
 MAX_WAIT_SECONDS = 86_400
 MAX_INTEGER = 2**63 - 1
 
 
 class MessageRequest(Struct, rename="camel", forbid_unknown_fields=True):
+    """Either `text`, which is words for the model, or `command`, which is a slash command."""
+
     text: str | None = None
     command: str | None = None
     callback_url: Annotated[str, Meta(max_length=2048)] | None = None
@@ -62,3 +65,27 @@ class SessionView(Struct, rename="camel", kw_only=True):
     last_seq: int
     claude_version: str
     usage: Usage | None
+
+
+class TurnPage(Struct, rename="camel"):
+    """Newest first. `nextBefore` is the `before` of the next page, and null on the last."""
+
+    turns: list[Turn]
+    next_before: int | None
+
+
+class Accepted(Struct, rename="camel"):
+    turn_id: str
+
+
+class Decided(Struct):
+    id: str
+    decision: Literal["allow", "deny"]
+
+
+class Health(Struct):
+    status: str
+
+
+class Error(Struct):
+    error: str

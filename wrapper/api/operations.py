@@ -1,0 +1,87 @@
+"""The table of calls. The routes and the OpenAPI document are both built from it."""
+
+from typing import Any, NamedTuple
+
+from wrapper.api import shapes
+from wrapper.turn import Turn
+
+JSON, NDJSON, SSE, TEXT = "application/json", "application/x-ndjson", "text/event-stream", "text/plain"
+
+
+class Operation(NamedTuple):
+    name: str  # of the handler
+    summary: str
+    answer: Any = str
+    status: int = 200
+    media_type: str = JSON
+    query: Any = None
+    body: Any = None
+    header: str = ""
+    errors: tuple[int, ...] = ()  # besides those that come with auth, a query or a body
+
+
+def needs_auth(path: str) -> bool:
+    return path.startswith("/v1/")
+
+
+OPERATIONS: dict[str, dict[str, Operation]] = {
+    "/v1/messages": {
+        "POST": Operation(
+            "submit",
+            "Start or queue a turn. A repeated Idempotency-Key returns the first turn.",
+            Turn,
+            202,
+            query=shapes.WaitQuery,
+            body=shapes.MessageRequest,
+            header="Idempotency-Key",
+            errors=(409,),
+        ),
+        "GET": Operation("list_turns", "List the turns.", shapes.TurnPage, query=shapes.PageQuery),
+    },
+    "/v1/messages/{turnId}": {
+        "GET": Operation(
+            "get_turn", "Get a turn, or wait for its end.", Turn, query=shapes.WaitQuery, errors=(404,)
+        ),
+    },
+    "/v1/steer": {
+        "POST": Operation(
+            "steer",
+            "Add words to the running turn.",
+            shapes.Accepted,
+            202,
+            body=shapes.SteerRequest,
+            errors=(409,),
+        ),
+    },
+    "/v1/interrupt": {"POST": Operation("interrupt", "Interrupt the running turn.", shapes.Accepted, 202)},
+    "/v1/approvals": {
+        "GET": Operation("list_approvals", "List what waits for an answer.", list[shapes.OpenApproval]),
+    },
+    "/v1/approvals/{id}": {
+        "POST": Operation(
+            "decide", "Allow, deny or answer.", shapes.Decided, body=shapes.Decision, errors=(404, 409)
+        ),
+    },
+    "/v1/events": {
+        "GET": Operation(
+            "events",
+            "Follow the events. Each id is a seq, and the stream lasts as long as the session.",
+            media_type=SSE,
+            query=shapes.EventsQuery,
+            header="Last-Event-ID",
+        ),
+    },
+    "/v1/transcript": {
+        "GET": Operation("transcript", "Get the agent_stream events so far.", media_type=NDJSON),
+    },
+    "/v1/session": {
+        "GET": Operation("describe", "Get the session's state.", shapes.SessionView),
+        "DELETE": Operation("stop", "Shut the session down.", shapes.SessionView, 202),
+    },
+    "/healthz": {"GET": Operation("health", "Check that ccw answers.", shapes.Health)},
+    "/readyz": {
+        "GET": Operation("readiness", "Check that claude has booted.", shapes.Health, errors=(503,)),
+    },
+    "/metrics": {"GET": Operation("metrics", "Get the Prometheus metrics.", media_type=TEXT)},
+    "/openapi.json": {"GET": Operation("openapi", "Get this document.", dict[str, Any])},
+}

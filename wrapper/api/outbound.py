@@ -1,0 +1,47 @@
+"""The client for the requests that ccw makes itself. Most sessions make none, and never load it."""
+
+from typing import TYPE_CHECKING
+
+import anyio.to_thread
+
+from wrapper import __version__
+
+if TYPE_CHECKING:
+    import httpx
+
+
+class Outbound:
+    def __init__(self) -> None:
+        self._client: httpx.AsyncClient | None = None
+        self._loading = anyio.Lock()
+
+    async def client(self) -> "httpx.AsyncClient":
+        """It follows no redirect, keeps no cookie or connection, and leaves deadlines to the caller."""
+        async with self._loading:
+            # In a thread, because loading httpx and the root certificates would hold up the stream.
+            self._client = self._client or await anyio.to_thread.run_sync(_new_client)
+            return self._client
+
+
+def _new_client() -> "httpx.AsyncClient":
+    from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+    import httpx
+
+    return httpx.AsyncClient(
+        headers={"User-Agent": f"ccw/{__version__}", "Accept-Encoding": "identity"},
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        follow_redirects=False,
+        limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
+        timeout=None,
+    )
+
+
+def cause_of(error: BaseException) -> str:
+    """The kinds of error, outermost and innermost. Their messages can quote a URL, and so a credential."""
+    root = error
+    while inner := root.__cause__ or root.__context__:
+        root = inner
+    if isinstance(error, TimeoutError) or root is error:
+        return type(error).__name__
+    return f"{type(error).__name__} ({type(root).__name__})"
