@@ -13,7 +13,7 @@ class Turn(Struct, kw_only=True, rename="camel"):
     stop_reason: str = ""
     error: str = ""
     usage: Usage | None = None
-    background_tasks: list[BackgroundTask] = []  # noqa: RUF012 - msgspec copies an empty default
+    background_tasks: list[BackgroundTask] = []
     started_at: str | None = None
     last_activity_at: str | None = None
     completed_at: str | None = None

@@ -17,7 +17,7 @@ from wrapper.state import SessionDir
 CCW = [str(Path(sys.executable).with_name("ccw"))]
 TOOLS_ALLOWED = ("--permission-mode", "manual", "--allowedTools", "Bash", "Agent")
 TOKEN = "test-bearer-" + "4f9c1e7b"
-PATIENCE = 60
+PATIENCE = 45
 
 
 def until(condition, what="the condition", seconds=PATIENCE):

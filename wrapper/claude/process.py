@@ -2,6 +2,7 @@
 
 import re
 import signal
+import textwrap
 from collections.abc import Callable
 
 import anyio
@@ -15,6 +16,7 @@ from wrapper.terminal.child import Child
 from wrapper.terminal.pty import Terminal
 from wrapper.wakeup import Wakeup
 
+_DIALOG_TOP = re.compile("^\u2594{20}.*\n", re.MULTILINE)
 _RETRY = re.compile(r"retrying in .* attempt \d+/\d+", re.IGNORECASE)
 
 
@@ -63,6 +65,10 @@ class Claude:
         """Only the screen tells of API retries."""
         self._may_be_retrying = self._may_be_retrying and bool(_RETRY.search(self.terminal.screen.text()))
         return self._may_be_retrying
+
+    def dialog_text(self) -> str:
+        """Without the conversation above the dialog's top rule."""
+        return textwrap.dedent(_DIALOG_TOP.split(self.terminal.screen.text())[-1])
 
     def finds_no_conversation(self) -> bool:
         return "No conversation found" in self.terminal.screen.text()

@@ -6,6 +6,7 @@ import sys
 import click
 
 from wrapper import __version__
+from wrapper.conceal import conceal
 from wrapper.errors import CcwError
 
 # Command name -> the module in this package that defines it under that name.
@@ -48,6 +49,7 @@ def ccw() -> None:
 
 
 def main() -> None:
+    conceal()
     try:
         ccw(prog_name="ccw")
     except CcwError as error:

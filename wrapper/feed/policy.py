@@ -30,9 +30,11 @@ class Rationale:
         return [kept for event in events if (kept := self._event(event))]
 
     def ending(self, ending: Ending) -> Ending:
+        # A command's answer is a program's output or a screen, not the assistant's words.
+        spoken = "" if ending.stop_reason == "command" else ending.final_text
         return replace(
             ending,
-            final_text=self._prose("assistant", ending.final_text),
+            final_text=self._prose("assistant", spoken),
             error=ending.stop_reason if ending.error else "",
             background_tasks=[replace(task, description="") for task in ending.background_tasks],
         )

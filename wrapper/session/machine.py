@@ -92,8 +92,11 @@ class Machine:
             case msg.Attended():
                 self._attended = message.attended
             case msg.Settled() if turn and message.ticket == self._ticket == self._settling:
-                if self.phase == "up":
+                if self.phase == "up" and turn.is_over(message.verdict, self._rest_since, self._now):
                     self._end(turn.ending(message.verdict))
+                else:
+                    turn.looked_at = self._now
+                    self._ticket += 1
             case msg.Ready() if self.phase == "booting":
                 self.phase = "up"
             case msg.Down() if self.phase in ("booting", "up"):
@@ -120,7 +123,7 @@ class Machine:
             turn.stall_reported = False
             self._ticket += 1
             is_ours = isinstance(hook, sig.Prompted) and not hook.notifies
-            if turn.delivery == "entered" and (is_ours or (turn.is_command and not turn.received)):
+            if (turn.delivery == "entered" and is_ours) or turn.command_is_unconfirmed:
                 turn.delivery, turn.received = "", True
 
     def _starts_work(self, hook: sig.Hook) -> bool:
@@ -133,12 +136,16 @@ class Machine:
         self.mode, self._mode_since = status.mode, self._now - status.age
         self._ticket += 1
         turn = self.turn
-        if turn and turn.is_command and not turn.received and turn.delivery == "entered":
+        if turn and turn.command_is_unconfirmed:
             # Many commands fire no hook. A status that is newer than Enter is their receipt.
             if self._mode_since >= turn.delivery_since:
                 turn.delivery, turn.received = "", True
         elif not turn and self.phase == "up" and self.mode == "busy" and self._by_person():
             self._begin_unasked(is_command=True, own=False)
+
+    @property
+    def _rest_since(self) -> float:
+        return self._mode_since if self.mode == "rest" else math.inf
 
     def _by_person(self) -> bool:
         return self._now - self._person_entered < PERSON_SECONDS
@@ -225,8 +232,7 @@ class Machine:
         self._effects.append(msg.Type(request.text))
 
     def _timers(self, turn: OpenTurn) -> list[tuple[float, Callable[[OpenTurn], None]]]:
-        rest_since = self._mode_since if self.mode == "rest" else math.inf
-        over = math.inf if self._settling == self._ticket else turn.over_at(rest_since, self._tailing)
+        over = math.inf if self._settling == self._ticket else turn.over_at(self._rest_since, self._tailing)
         # A steer waits for as long as an approval is open.
         delivering = turn.delivery and not (turn.received and self.mode == "dialog")
         undelivered = max(turn.delivery_since, self._mode_since if turn.received else 0) + DELIVERY_SECONDS

@@ -201,7 +201,7 @@ class Session:
                 self._tasks.start_soon(self._type, self.claude, effect, self._typing)
             case msg.PressEscape() if self.claude:
                 if effect.read_screen:
-                    self._dialog_text = self.claude.terminal.screen.text()
+                    self._dialog_text = self.claude.dialog_text()
                 self._tasks.start_soon(self.claude.keyboard.interrupt, effect.subagents)
             case msg.Settle():
                 self._tasks.start_soon(self._settle, effect)

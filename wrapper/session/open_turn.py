@@ -45,6 +45,7 @@ class OpenTurn:
     escaping_since: float = math.inf
     next_escape: float = 0.0
     successor: sig.Prompted | None = None  # a prompt that proves this turn is over
+    looked_at: float = 0.0  # when the transcript last failed to show an end
     last_hook: float = 0.0
     last_progress: float = 0.0
     stall_reported: bool = False
@@ -110,11 +111,13 @@ class OpenTurn:
         """When the turn is over if nothing else happens. `rest_since` is infinite while claude works."""
         if self.successor:
             return self.last_hook + (0 if self.recorded else FLUSH_SECONDS)
-        if self.delivery or self.steers:
+        if self.steers or (self.delivery and not self.command_is_unconfirmed):
             return math.inf
         calm = max(rest_since, self.last_hook)
-        if (self.subagents and not self.abort) or (rest_since < self.began and not self.result):
+        if self.subagents and not self.abort:
             return calm + CONTRADICTION_SECONDS
+        if self._status_is_silent(rest_since):
+            return max(calm, self.delivery_since, self.looked_at) + DOUBT_SECONDS
         if self.expects_more:
             return calm + DOUBT_SECONDS
         if isinstance(self.result, sig.Stopped):
@@ -122,6 +125,22 @@ class OpenTurn:
             return calm + (0 if proven else DOUBT_SECONDS)
         known = self.abort or self.result or not self.reached_model
         return calm + (FLUSH_SECONDS if known else DOUBT_SECONDS)
+
+    @property
+    def command_is_unconfirmed(self) -> bool:
+        return self.is_command and not self.received and self.delivery == "entered"
+
+    def _status_is_silent(self, rest_since: float) -> bool:
+        """Work that is over within milliseconds, such as an unknown command, can leave no trace in it."""
+        return self.command_is_unconfirmed or (rest_since < self.began and not self.result)
+
+    def is_over(self, verdict: sig.Verdict, rest_since: float, now: float) -> bool:
+        """The last word, once `over_at` has passed and the transcript has been read."""
+        if self.successor or verdict.kind or not self._status_is_silent(rest_since):
+            return True
+        # Any hook is a sign of life, and the only one that a command such as /clear may give.
+        patience = CONTRADICTION_SECONDS if self.reached_model or self.compacting else DOUBT_SECONDS
+        return self.received and now - self.last_hook >= patience
 
     @property
     def needs_verdict(self) -> bool:

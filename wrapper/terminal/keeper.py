@@ -4,8 +4,9 @@ import contextlib
 import os
 import signal
 import sys
-import tempfile
 from pathlib import Path
+
+from wrapper.errors import SettingError
 
 PR_SET_CHILD_SUBREAPER = 36
 SCRATCH_PREFIX = "ccw-run-"
@@ -20,7 +21,18 @@ class Keeper:
     """Owns a private temporary folder, and a sleeping shell that clears up if this process vanishes."""
 
     def __init__(self) -> None:
-        self.scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX))
+        # Named here, because tempfile would fall back to the agent's own folder.
+        # claude splits the path of its editor, which lives here, on white space.
+        parent = os.environ.get("TMPDIR", "")
+        parent = os.path.abspath(parent) if parent.split() == [parent] else "/tmp"
+        self.scratch = Path(parent, SCRATCH_PREFIX + os.urandom(8).hex())
+        try:
+            self.scratch.mkdir(0o700)
+        except OSError as error:
+            advice = "mount one there, or set TMPDIR"
+            raise SettingError(
+                f"cannot write in the temporary folder {parent}: {error.strerror}; {advice}"
+            ) from None
         if sys.platform == "linux":
             import ctypes
 

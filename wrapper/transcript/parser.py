@@ -183,7 +183,7 @@ class Parser:
         self._note_prompt(record)
         if content == []:
             self._passthrough(record, agent, "info", "", "")
-        self._content(record, agent, "user", content, record.is_meta or record.is_compact_summary)
+        self._content(record, agent, "user", content)
 
     def _assistant(self, record: Record, agent: _Agent, message: Message) -> None:
         message_id, stop_reason, usage = message.id, message.stop_reason, message.usage
@@ -193,9 +193,7 @@ class Parser:
             held = None
         if message.content == [] and not stop_reason:
             self._passthrough(record, agent, "info", "", "")
-        self._content(
-            record, agent, "assistant", message.content, record.is_meta or record.is_compact_summary
-        )
+        self._content(record, agent, "assistant", message.content)
 
         if usage is not None and not _is_plausible(usage):
             usage = None
@@ -234,15 +232,18 @@ class Parser:
         else:
             self._out[place] = held.event
 
-    def _content(self, record: Record, agent: _Agent, role: str, content: Any, injected: bool) -> None:
+    def _content(self, record: Record, agent: _Agent, role: str, content: Any) -> None:
         # The common fields are spelled out each time: passing them as a mapping triples an event's cost.
         session_id, uuid, ts, turn_id = record.session_id, record.uuid, record.timestamp, self._turn_id
         emit = self._out.append
+        injected = None
         for block in content if type(content) is list else ({"type": "text", "text": content},):
             kind = block.get("type") if type(block) is dict else None
             if type(kind) is not str:
                 self._raw(record, agent, as_text(block), "a content block with no type")
             elif kind == "text" and type(text := block.get("text")) is str:
+                if injected is None:
+                    injected = _is_injected(record, role, content)
                 emit(
                     Text(
                         session_id=session_id,
@@ -307,8 +308,7 @@ class Parser:
         kind = record.type
         if kind == "attachment" and (attached := record.attachment) is not None:
             if attached.type == "queued_command" and attached.prompt not in (None, []):
-                injected = record.is_meta or attached.is_meta or attached.command_mode != "prompt"
-                self._content(record, agent, "user", attached.prompt, injected)
+                self._content(record, agent, "user", attached.prompt)
             else:
                 level = "info" if attached.type in records.NOTABLE_ATTACHMENTS else "debug"
                 self._passthrough(record, agent, level, attached.type, "")
@@ -351,6 +351,11 @@ class Parser:
             "turn_id": self._turn_id,
             "agent_id": agent,
         }
+
+
+def _is_injected(record: Record, role: str, content: Any) -> bool:
+    # Text beside a tool's result is claude's note on it.
+    return records.is_injected(record) or (role == "user" and _has_tool_result(content))
 
 
 def _has_tool_result(content: Any) -> bool:

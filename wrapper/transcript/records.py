@@ -58,11 +58,16 @@ class Message(Struct, gc=False):
     usage: Usage | None = None
 
 
+class Origin(Struct, gc=False):
+    kind: str = "human"
+
+
 class Attached(Struct, gc=False, rename="camel"):
     type: str = ""
     prompt: Any = None
     command_mode: str = "prompt"
     is_meta: bool = False
+    origin: Origin | None = None
 
 
 class Record(Struct, gc=False, rename="camel"):
@@ -78,6 +83,10 @@ class Record(Struct, gc=False, rename="camel"):
     is_sidechain: bool | None = None
     is_meta: bool = False
     is_compact_summary: bool = False
+    is_visible_in_transcript_only: bool = False
+    is_api_error_message: bool = False
+    origin: Origin | None = None
+    source_tool_use_id: str = msgspec.field(default="", name="sourceToolUseID")
     message: Message | None = None
     attachment: Attached | None = None
     content: Any = None
@@ -97,7 +106,12 @@ decode = msgspec.json.Decoder(Record).decode
 REFUSED = (ValueError, msgspec.DecodeError, RecursionError)
 
 _S = TypeVar("_S", bound=Struct)
-_NESTED: dict[str, type[Struct]] = {"message": Message, "attachment": Attached, "usage": Usage}
+_NESTED: dict[str, type[Struct]] = {
+    "message": Message,
+    "attachment": Attached,
+    "usage": Usage,
+    "origin": Origin,
+}
 _fields = cache(msgspec.structs.fields)
 
 
@@ -134,6 +148,21 @@ def as_text(source: Any) -> str:
         return msgspec.json.encode(source).decode()
     except RecursionError:
         return ""
+
+
+def is_injected(record: Record) -> bool:
+    """Whether the flags say that neither the person nor the model wrote this record's text."""
+    attached = record.attachment
+    origin = (attached or record).origin
+    return (
+        record.is_meta
+        or record.is_compact_summary
+        or record.is_visible_in_transcript_only
+        or record.is_api_error_message
+        or bool(record.source_tool_use_id)
+        or (origin is not None and origin.kind != "human")
+        or (attached is not None and (attached.is_meta or attached.command_mode != "prompt"))
+    )
 
 
 def what_it_says(record: Record) -> str:

@@ -1,0 +1,213 @@
+"""The turn state machine, fed signals in every order."""
+
+import itertools
+import random
+
+import pytest
+
+from wrapper.claude import signals as sig
+from wrapper.events import BackgroundTask
+from wrapper.session import messages as msg
+from wrapper.session.machine import Machine
+
+REST, BUSY, DIALOG = sig.Status("rest"), sig.Status("busy"), sig.Status("dialog")
+SUBAGENT = (BackgroundTask("a", "subagent"),)
+
+
+class Rig:
+    """Plays the manager's part, and checks the machine's promises at every step."""
+
+    def __init__(self, tailing=True, verdict=None):
+        self.machine = Machine(map(str, itertools.count()).__next__, tailing=tailing, stall_seconds=300)
+        self.verdict = verdict or sig.Verdict()
+        self.now = 100.0
+        self.owed, self.ends, self.effects, self.settles = set(), [], [], []
+        self.running, self.restart_wanted = None, False
+        self.send(REST, msg.Ready())
+
+    def send(self, *messages, settle=True):
+        for message in messages:
+            self.now += 0.01
+            if isinstance(message, msg.Submit):
+                self.owed.add(message.turn_id)
+            if isinstance(message, msg.Buried) and self.machine.phase != "up":
+                self.restart_wanted = False
+            for effect in self.machine.step(message, self.now):
+                self._check(effect)
+            assert self.machine.next_tick() > self.now, "a timer that is due would spin"
+            while settle and self.settles:
+                order = self.settles.pop(0)
+                self.send(msg.Settled(order.ticket, self.verdict if order.needs_verdict else sig.Verdict()))
+        return self
+
+    def _check(self, effect):
+        self.effects.append(effect)
+        if isinstance(effect, msg.Begin):
+            assert self.running is None, "turns overlap"
+            assert (effect.turn_id in self.owed) == (effect.origin == "api")
+            self.running = effect.turn_id
+            self.owed.add(effect.turn_id)
+        elif isinstance(effect, msg.End):
+            self.owed.remove(effect.turn_id)  # fails on a second ending
+            assert bool(effect.error) == (effect.stop_reason not in ("end_turn", "command"))
+            self.ends.append(effect)
+            self.running = None if self.running == effect.turn_id else self.running
+        elif isinstance(effect, msg.Settle):
+            self.settles.append(effect)
+        elif isinstance(effect, msg.Restart):
+            self.restart_wanted = True
+
+    def wait(self, seconds):
+        end = self.now + seconds
+        while (tick := self.machine.next_tick()) <= end:
+            self.now = max(self.now, tick)
+            self.send(msg.Tick())
+        self.now = max(self.now, end)
+        return self
+
+    def deliver(self, **options):
+        return self.send(msg.Submit("t", "words", **options), msg.Entered())
+
+    def results(self):
+        return [(end.stop_reason, end.final_text) for end in self.ends]
+
+
+def interleavings(*streams):
+    """Every order in which sources can arrive that each keep their own order."""
+    if not any(streams):
+        yield []
+    for index, stream in enumerate(streams):
+        if stream:
+            for rest in interleavings(*streams[:index], stream[1:], *streams[index + 1 :]):
+                yield [stream[0], *rest]
+
+
+def stop(prompt_id, text, tasks=()):
+    return sig.Stopped(prompt_id=prompt_id, text=text, tasks=tasks)
+
+
+STORIES = {
+    "a normal Stop": ([sig.Prompted(prompt_id="p"), stop("p", "right")], [BUSY, REST]),
+    "a blocked Stop": ([sig.Prompted(prompt_id="p"), stop("p", "draft"), stop("p", "right")], [BUSY, REST]),
+    "a subagent": (
+        [
+            sig.Prompted(prompt_id="p"),
+            sig.SubagentStarted(prompt_id="p", agent_id="a"),
+            stop("p", "interim", SUBAGENT),
+            sig.SubagentStopped(prompt_id="p", agent_id="a"),
+            sig.Prompted(prompt_id="n", notifies=frozenset("a")),
+            stop("n", "right"),
+        ],
+        [BUSY, REST, BUSY, REST],
+    ),
+    "a subagent that ends before the first Stop": (
+        [
+            sig.Prompted(prompt_id="p"),
+            sig.SubagentStarted(prompt_id="p", agent_id="a"),
+            sig.SubagentStopped(prompt_id="p", agent_id="a"),
+            stop("p", "interim"),
+            sig.Prompted(prompt_id="n", notifies=frozenset("a")),
+            stop("n", "right"),
+        ],
+        [BUSY, REST, BUSY, REST],
+    ),
+    "a late steer": (
+        [sig.Prompted(prompt_id="p"), sig.Prompted(prompt_id="p"), stop("p", "interim"), stop("q", "right")],
+        [BUSY, REST, BUSY, REST],
+    ),
+}
+
+
+@pytest.mark.parametrize("tailing", [True, False])
+@pytest.mark.parametrize("story", STORIES)
+def test_the_right_answer_in_every_order_of_arrival(story, tailing):
+    hooks, statuses = STORIES[story]
+    last_stops = {hook.prompt_id: hook for hook in hooks if isinstance(hook, sig.Stopped)}.values()
+    records = [sig.Recorded() for _ in last_stops if tailing]
+    tried = 0
+    for order in interleavings(hooks, statuses, records):
+        place = {id(message): index for index, message in enumerate(order)}
+        # claude waits for a Stop's answer, so only what follows from it cannot come first.
+        if place[id(REST)] < place[id(hooks[-1])] or any(
+            place[id(record)] < place[id(hook)] for record, hook in zip(records, last_stops, strict=False)
+        ):
+            continue
+        tried += 1
+        assert Rig(tailing).deliver().send(*order).wait(5).results() == [("end_turn", "right")], order
+    assert tried >= 3
+
+
+def test_a_plain_turn_ends_with_no_wait():
+    rig = Rig().deliver().send(sig.Prompted(prompt_id="p"), BUSY, stop("p", "done"), REST)
+    assert rig.results() == []
+    assert rig.send(sig.Recorded()).results() == [("end_turn", "done")]
+
+
+def test_a_rest_from_before_a_blocked_stop_ends_nothing():
+    rig = Rig(tailing=False).deliver().send(sig.Prompted(prompt_id="p"), stop("p", "draft"))
+    assert rig.send(sig.Status("rest", age=0.5), BUSY).wait(100).results() == []
+
+
+def test_a_command_that_leaves_no_trace_in_the_status_is_confirmed_by_the_transcript():
+    rig = Rig(verdict=sig.Verdict("output", "Unknown command")).deliver(is_command=True).wait(2)
+    assert rig.results() == [("command", "Unknown command")]
+
+
+def test_a_silent_status_alone_does_not_end_a_turn_at_once():
+    rig = Rig().deliver().send(sig.Prompted(prompt_id="p"))
+    assert rig.wait(20).results() == []
+    assert rig.send(BUSY, stop("p", "slow"), REST).wait(2).results() == [("end_turn", "slow")]
+
+
+def test_a_persons_next_prompt_ends_the_turn_before_it():
+    rig = Rig().deliver().send(sig.Prompted(prompt_id="p"), BUSY, stop("p", "first"))
+    rig.send(msg.PersonEntered(), sig.Prompted(prompt_id="q"))
+    assert (rig.machine.turn_of("p"), rig.machine.turn_of("q")) == ("t", "")
+    assert rig.send(sig.Recorded()).results() == [("end_turn", "first")]
+    assert rig.effects[-1] == msg.Begin("0", "terminal")
+    assert (rig.machine.turn_of("p"), rig.machine.turn_of("q")) == ("", "0")
+
+
+def test_a_claude_that_ignores_escape_is_restarted():
+    rig = Rig().deliver().send(sig.Prompted(prompt_id="p"), BUSY, msg.Interrupt()).wait(60)
+    assert isinstance(rig.effects[-1], msg.Restart)
+    assert rig.send(msg.Down(False), msg.Buried("crashed")).results() == [("interrupted", "")]
+
+
+def random_input(pick, number):
+    ids = {"prompt_id": pick.choice(["p", "q", f"r{number}", ""]), "agent_id": pick.choice(["", "", "", "a"])}
+    return pick.choice(
+        [
+            msg.Submit(f"t{number}", "words", pick.random() < 0.3, pick.choice([None, 0.5, 20])),
+            *[msg.Entered(), REST, BUSY, sig.Prompted(**ids), sig.Stopped(text="x", **ids)] * 2,
+            *[DIALOG, sig.Status("rest", age=3), sig.Recorded(), msg.Progress(), msg.PersonEntered()],
+            *[msg.Steer("s"), msg.Interrupt(), msg.Attended(pick.random() < 0.5), msg.Ready(), msg.Ready()],
+            *[msg.Down(pick.random() < 0.1), msg.Buried(pick.choice(["crashed", "shutdown", "quit"]))],
+            sig.Prompted(notifies=frozenset("a"), **ids),
+            sig.Stopped(text="x", tasks=SUBAGENT, **ids),
+            sig.ApiFailed(error="", **ids),
+            sig.ToolStarted(tool_use_id="u", tool="Bash", **ids),
+            sig.ToolEnded(tool_use_id="u", **ids),
+            sig.SessionStarted(resumed=pick.random() < 0.5, **ids),
+            *[kind(**ids) for kind in (sig.SubagentStarted, sig.SubagentStopped, sig.Compacting)],
+        ]
+    )
+
+
+@pytest.mark.parametrize("block", range(4))
+def test_every_turn_ends_exactly_once_whatever_arrives(block):
+    kinds = ["", "answered", "interrupted", "blocked", "api_error", "output"]
+    for seed in range(block * 500, block * 500 + 500):
+        pick = random.Random(seed)
+        rig = Rig(pick.random() < 0.5, sig.Verdict(pick.choice(kinds)))
+        for number in range(60):
+            rig.send(random_input(pick, number), settle=pick.random() < 0.7)
+            if pick.random() < 0.3:
+                rig.wait(pick.choice([0.05, 0.5, 2, 40]))
+            assert rig.machine.turn_of(pick.choice(["p", "q", ""])) in ("", rig.running), seed
+        # Once claude is at rest, or has been restarted on request, time alone must end every turn.
+        for _ in range(len(rig.owed) + 2):
+            rig.send(REST).wait(600)
+            if rig.machine.phase != "up" or rig.restart_wanted:
+                rig.send(msg.Down(False), msg.Buried("crashed"), msg.Ready())
+        assert not rig.owed, seed
