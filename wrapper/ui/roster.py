@@ -37,16 +37,24 @@ class Roster:
         async with anyio.create_task_group() as tasks:
             while True:
                 await self._wanted.until(lambda: self._listeners)
-                with contextlib.suppress(CcwError):  # the state folder could be read at the start
-                    known = {where.name: where for where in known_sessions(self._settings)}
-                    self._views = {name: view for name, view in self._views.items() if name in known}
-                    for name in known.keys() - self._asking:
-                        self._asking.add(name)
-                        tasks.start_soon(self._ask, known[name])
+                known = self._look_for_sessions()
+                answers = {name: anyio.Event() for name in known.keys() - self._asking}
+                self._asking.update(answers)
+                for name, answered in answers.items():
+                    tasks.start_soon(self._ask, known[name], answered)
                 # A round is announced whole when it can be: the page opens the first session in the list.
-                await anyio.sleep(POLL_SECONDS / 5)
+                with anyio.move_on_after(POLL_SECONDS):
+                    for answered in answers.values():
+                        await answered.wait()
                 self._changed.notify()
-                await anyio.sleep(POLL_SECONDS * 4 / 5)
+                await anyio.sleep(POLL_SECONDS)
+
+    def _look_for_sessions(self) -> dict[str, SessionDir]:
+        known = {}
+        with contextlib.suppress(CcwError):  # the state folder could be read when the command started
+            known = {where.name: where for where in known_sessions(self._settings)}
+        self._views = {name: self._views.get(name, {"name": name, "state": "connecting"}) for name in known}
+        return known
 
     async def server_sent(self) -> AsyncIterator[bytes]:
         self._listeners += 1
@@ -62,10 +70,11 @@ class Roster:
         finally:
             self._listeners -= 1
 
-    async def _ask(self, where: SessionDir) -> None:
+    async def _ask(self, where: SessionDir, answered: anyio.Event) -> None:
         view = await describe(where)
         self._views[where.name] = view | {"name": where.name, "place": _shortened(view["folder"])}
         self._asking.remove(where.name)
+        answered.set()
 
 
 async def describe(where: SessionDir) -> View:

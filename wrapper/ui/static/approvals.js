@@ -1,6 +1,6 @@
 // The open permission requests, questions and plans of the chosen session, each as a form.
 
-import { get, post } from "./api.js";
+import { beforeRetry, get, post } from "./api.js";
 import { inputSections } from "./calls.js";
 import { arrange, el } from "./dom.js";
 import { isQuestion, questionFields } from "./questions.js";
@@ -27,9 +27,10 @@ export class Approvals {
     const ticket = ++this.#asked;
     if (name !== this.#name) this.#show([]);
     this.#name = name;
-    // A failure means that the session is gone or the link is down, and the end of either refreshes again.
-    const open = name ? await get(name, "approvals").catch(() => []) : [];
-    if (ticket === this.#asked) this.#show(open);
+    while (name && ticket === this.#asked) {
+      const open = await get(name, "approvals").catch(beforeRetry);
+      if (open && ticket === this.#asked) return this.#show(open);
+    }
   }
 
   focus() {

@@ -23,7 +23,10 @@ export class Composer {
     };
     form.elements.words.onclick = () => this.#send("text");
     form.elements.steer.onclick = () => this.#send("steer");
-    form.elements.interrupt.onclick = () => this.interrupt();
+    form.elements.interrupt.onclick = () => {
+      this.interrupt();
+      this.box.focus(); // the button is about to go
+    };
     this.box.oninput = () => {
       this.#say("");
       this.#draw();

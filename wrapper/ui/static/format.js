@@ -40,6 +40,13 @@ export function clock(time) {
   return (date.toDateString() === new Date().toDateString() ? clockFormat : dateFormat).format(date);
 }
 
+export function decision({ tool, result }) {
+  if (!result) return "waits for you";
+  if (result.decided_by === "timeout") return "not answered in time";
+  const allow = tool === "AskUserQuestion" ? "answered" : "allowed";
+  return { allow, deny: "denied" }[result.decision] ?? result.decision;
+}
+
 const ACTIVITIES = {
   idle: "Ready",
   dead: "Not running",

@@ -19,6 +19,7 @@ export class History {
     this.first = seq;
     this.last = { seq };
     this.characters = 0;
+    this.timeline.complete = !seq;
     if (seq) this.timeline.note("Earlier events are not loaded.");
   }
 

@@ -2,19 +2,14 @@
 
 import { gist, inputSections } from "./calls.js";
 import { el } from "./dom.js";
-import { clock, elapsed, tokens, tokensInDetail } from "./format.js";
+import { clock, decision, elapsed, tokens, tokensInDetail } from "./format.js";
 import { sectionView, turnToMatch } from "./section.js";
 import { oneLine } from "./text.js";
 import { attachment, change } from "./timeline.js";
 
 const ORIGINS = { terminal: "typed at the terminal", agent: "started by the agent" };
-const DECISIONS = { allow: "allowed", deny: "denied", withdrawn: "withdrawn" };
-const SUBJECTS = new Map([
-  ["AskUserQuestion", "Question"],
-  ["ExitPlanMode", "Plan"],
-]);
 const FAILURES = { interrupted: "Interrupted", api_error: "API error", not_delivered: "Not delivered" };
-const SHORT_DIFF_CHARACTERS = 1200; // a diff up to this long starts open
+const SHORT_DIFF_CHARACTERS = 1200; // a diff up to this long shows without a click
 
 /** `context` has the session's `folder`, the search's `found` and `current`, and `redraw`. */
 export function rowView(row, context) {
@@ -42,15 +37,34 @@ function sections(row) {
 
 const bodies = (row, { found }) => sections(row).map((section) => sectionView(section, found));
 
-function foldable(row, context, open, ...summary) {
+/** A `preview` shows until the row is first folded or unfolded. */
+function foldable(row, context, summary, preview) {
+  const shown = row.open ? bodies(row, context) : row.open === undefined && preview && sectionView(preview, context.found);
   function onclick() {
-    change(row, { open: !open });
+    change(row, { open: !shown });
     context.redraw(row);
   }
   return [
-    el("button.summary", { onclick, ariaExpanded: String(open) }, summary),
-    open && el("div.details", {}, bodies(row, context)),
+    el("button.summary", { onclick, ariaExpanded: String(Boolean(shown)) }, summary),
+    shown && el("div.details", {}, shown),
   ];
+}
+
+/** The tone of a call, and the words for it. */
+function progress({ result, approval, abandoned, ts }) {
+  const decided = approval?.result?.decision;
+  if (approval && decided !== "allow") return [{ deny: "failure", withdrawn: "" }[decided] ?? "warning", decision(approval)];
+  if (!result) return abandoned ? ["", "no result"] : ["running", "running"];
+  if (result.is_error) return ["failure", "failed"];
+  const took = Date.parse(result.ts) - Date.parse(ts);
+  return ["success", approval ? decision(approval) : took >= 100 && elapsed(took)];
+}
+
+/** Claude Code wraps its own notices in tags. They show when the row is unfolded. */
+function withoutTags(text) {
+  const head = text.slice(0, 2000);
+  if (head.startsWith("<system-reminder>")) return "A reminder to the model";
+  return head.match(/<summary>([^<]*)/)?.[1] ?? head.replace(/<\/?[a-z_-]+>/g, " ");
 }
 
 const VIEWS = {
@@ -75,45 +89,26 @@ const VIEWS = {
     return [el("p", {}, el(`strong.${tone}`, {}, verdict), facts), tone === "failure" && bodies(row, context)];
   },
 
-  aside: (row, context) =>
-    foldable(
-      row,
-      context,
-      Boolean(row.open),
-      el("span.tool", {}, row.label),
-      !row.open && el("span.gist", {}, oneLine(row.text, context.found)),
-    ),
+  aside(row, context) {
+    const text = row.label === "Claude Code" ? withoutTags(row.text) : row.text;
+    const summary = [el("span.tool", {}, row.label), !row.open && el("span.gist", {}, oneLine(text, context.found))];
+    return foldable(row, context, summary);
+  },
 
   call(row, context) {
-    const { result } = row;
     const patch = sections(row).find((section) => section.kind === "diff");
-    const [status, sign] = result
-      ? result.is_error
-        ? ["failure", "failed"]
-        : ["success", ""]
-      : row.abandoned
-        ? ["", "no result"]
-        : ["running", "running"];
-    const took = result && Date.parse(result.ts) - Date.parse(row.ts);
-    return foldable(
-      row,
-      context,
-      row.open ?? patch?.text.length <= SHORT_DIFF_CHARACTERS,
-      el(`span.dot.${status}`),
+    const [tone, words] = progress(row);
+    const summary = [
+      el(`span.dot.${tone}`),
       el("span.tool", {}, oneLine(row.tool || "Tool", context.found)),
       el("span.gist", {}, oneLine(gist(row.input, context.folder), context.found)),
       patch?.added && el("span.count.success", {}, `+${patch.added}`),
       patch?.removed && el("span.count.failure", {}, `−${patch.removed}`),
-      el(`span.status.${sign && status}`, {}, sign || (took >= 100 && elapsed(took))),
-    );
-  },
-
-  decision({ tool, result }) {
-    const answered = tool === "AskUserQuestion" && result?.decision === "allow";
-    const said = answered ? "answered" : (DECISIONS[result?.decision] ?? "waits for you");
-    const tone = { allow: "success", deny: "failure", withdrawn: "" }[result?.decision] ?? "warning";
-    const late = result?.decided_by === "timeout" && ": nobody answered in time";
-    return el("p", {}, oneLine(SUBJECTS.get(tool) ?? tool), " ", el(`strong.${tone}`, {}, said), late);
+      sections(row).some(({ text }) => text.includes("[REDACTED:")) && el("span.masked", {}, "masked"),
+      el(`span.status.${tone === "success" ? "" : tone}`, {}, words),
+    ];
+    const previews = patch?.text.length <= SHORT_DIFF_CHARACTERS && tone === "success";
+    return foldable(row, context, summary, previews && { ...patch, label: "" });
   },
 
   note: (row, { found }) => el(`p.${row.tone}`, {}, oneLine(row.text, found)),

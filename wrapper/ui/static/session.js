@@ -38,7 +38,7 @@ export class SessionPane {
     const live = session && linkIsUp && isRunning(session) && !document.hidden;
     const history = session && this.#historyOf(session);
     this.#stream(live ? history : null);
-    // Events prompt a refresh sooner. This one covers a change of session, a death and a lost link.
+    // Events prompt a refresh sooner. This one covers a change of session, a death and a hidden tab.
     const asOf = session && [session.name, session.stateSince, live].join();
     if (asOf !== this.#approvalsAsOf) this.approvals.refresh(session && isRunning(session) ? session.name : "");
     this.#approvalsAsOf = asOf;
@@ -76,8 +76,8 @@ export class SessionPane {
     setText($("#name"), name);
     setText($("#state"), activity(session));
     $("#state").className = `pill ${state}`;
-    setText($("#folder"), session.place);
-    $("#folder").title = folder;
+    setText($("#folder"), session.place ?? "");
+    $("#folder").title = folder ?? "";
     setText($("#usage"), [turnsCompleted && plural(turnsCompleted, "turn"), tokens(usage)].filter(Boolean).join(" · "));
     $("#usage").title = tokensInDetail(usage);
 
@@ -90,7 +90,7 @@ export class SessionPane {
 
   #rowView(row) {
     const { found, current } = this.search;
-    return rowView(row, { found, current, folder: this.#session?.folder, redraw: () => this.list.draw(row) });
+    return rowView(row, { found, current, folder: this.#session?.folder, redraw: () => this.list.refold(row) });
   }
 
   #showMatch() {

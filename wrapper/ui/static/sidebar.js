@@ -7,6 +7,8 @@ import { isRunning, needsAttention } from "./roster.js";
 const links = new Map();
 const seenTurns = new Map(); // how many turns had ended when the session was last in view
 
+const hasNews = ({ name, turnsCompleted }) => turnsCompleted > seenTurns.get(name);
+
 export function drawSidebar(sessions, chosen) {
   for (const name of links.keys()) if (!sessions.some((session) => session.name === name)) links.delete(name);
   arrange($("#sessions"), sessions.map((session) => link(session, session.name === chosen)));
@@ -15,7 +17,9 @@ export function drawSidebar(sessions, chosen) {
   const running = sessions.filter(isRunning).length;
   setText($("#tally"), waiting.length ? `${waiting.length} ${needs}` : running ? `${running} running` : "");
   $("#tally").className = waiting.length ? "pill waiting" : "";
-  const subject = waiting.length ? `(${waiting.length}) ${waiting.join(", ")} ${needs}` : chosen;
+  const finished = sessions.filter(hasNews).map((session) => session.name);
+  let subject = finished.length ? `${finished.join(", ")} finished` : chosen;
+  if (waiting.length) subject = `(${waiting.length}) ${waiting.join(", ")} ${needs}`;
   document.title = subject ? `${subject} · ccw` : "ccw";
 }
 
@@ -30,7 +34,7 @@ function link(session, isChosen) {
   node.className = session.state;
   node.ariaCurrent = isChosen ? "page" : null;
   setText($(".name", node), name);
-  setText($(".news", node), turnsCompleted > seenTurns.get(name) ? "new" : "");
+  setText($(".news", node), hasNews(session) ? "new" : "");
   setText($(".since", node), stateSince ? duration(Date.now() - Date.parse(stateSince)) : "");
   setText($(".activity", node), activity(session));
   setText($(".tokens", node), tokens(session.usage));

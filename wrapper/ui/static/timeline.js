@@ -1,15 +1,17 @@
 // Turns events into rows. No DOM. Rows are only ever appended; one that changes gets a new `version`.
 
-import { USAGE_FIELDS, plural } from "./format.js";
+import { gist } from "./calls.js";
+import { USAGE_FIELDS, decision, plural } from "./format.js";
 
 // What claude writes in the user's name: notifications, reminders, command output, interrupt markers.
-const CLAUDES_OWN = /^(<[a-z]+[-_][a-z_-]+>|\[Request interrupted)/;
+const CLAUDES_OWN = /^(<(system|task|command|local-command|bash|ide)[-_][a-z_-]+>|\[Request interrupted)/;
 
 export class Timeline {
   rows = [];
   size = 0; // in events
+  complete = true; // whether it starts at the session's first event and has no hole
   #turns = new Map();
-  #calls = new Map();
+  #calls = new Map(); // those with no result yet
   #approvals = new Map();
   #errands = new Map(); // a subagent's prompt -> what its caller called it
   #agents = new Map();
@@ -19,6 +21,7 @@ export class Timeline {
   }
 
   gap(missing) {
+    this.complete &&= !missing;
     const cause = missing ? `${plural(missing, "event")} no longer in the journal` : "the journal was replaced";
     this.note(`History is missing: ${cause}.`, "warning");
   }
@@ -29,16 +32,20 @@ export class Timeline {
       case "agent_stream":
         return this.#addFromTranscript(event);
       case "turn_start": {
-        const number = this.#turns.size + 1;
-        const row = { kind: "turn", number, time: event.time, origin: event.origin, usage: {}, calls: [] };
+        const number = this.complete ? this.#turns.size + 1 : "";
+        const row = { kind: "turn", number, time: event.time, origin: event.origin, usage: {} };
         return this.#turns.set(event.turn_id, this.#push(row));
       }
       case "turn_end":
         return this.#endTurn(event);
       case "approval_request":
-        return this.#approvals.set(event.approval_id, this.#push({ kind: "decision", tool: event.tool }));
-      case "approval_result":
-        return change(this.#approvals.get(event.approval_id), { result: event });
+        this.#approvals.set(event.approval_id, { tool: event.tool, subject: subject(event) });
+        return this.#pairApprovals();
+      case "approval_result": {
+        const approval = this.#approvals.get(event.approval_id);
+        if (approval) approval.result = event;
+        return change(approval?.call);
+      }
       case "claude_exit":
         if (event.expected) return this.note("Claude Code exited.");
         return this.note(`Claude Code exited unexpectedly, with status ${event.exit_code}.`, "failure");
@@ -68,8 +75,8 @@ export class Timeline {
         const { tool, input } = event;
         const row = push({ kind: "call", tool, input, ts: event.ts });
         if (input.prompt && input.description) this.#errands.set(input.prompt, String(input.description));
-        turn?.calls.push(row);
-        return this.#calls.set(event.tool_use_id, row);
+        this.#calls.set(event.tool_use_id, row);
+        return this.#pairApprovals();
       }
       case "tool_result": {
         const row = this.#calls.get(event.tool_use_id) ?? push({ kind: "call", tool: event.tool, input: {} });
@@ -90,11 +97,25 @@ export class Timeline {
     }
   }
 
+  /** A request names no call, and can come before or after the call's own event. */
+  #pairApprovals() {
+    for (const approval of this.#approvals.values()) {
+      const fits = (call) => !call.approval && call.tool === approval.tool && subject(call) === approval.subject;
+      approval.call ??= [...this.#calls.values()].find(fits);
+      if (approval.call && !approval.call.approval) change(approval.call, { approval });
+    }
+  }
+
   #endTurn(end) {
     const turn = this.#turns.get(end.turn_id);
+    for (const { call, tool, result } of this.#approvals.values()) {
+      if (!call) this.#push({ kind: "note", text: `${tool}: ${decision({ tool, result })}`, tone: "" });
+    }
+    this.#approvals.clear();
     // A command, or a session that streams no transcript, has its answer only here.
     if (end.final_text && !turn?.answered) this.#push({ kind: "answer", text: end.final_text });
-    for (const call of turn?.calls.splice(0) ?? []) if (!call.result) change(call, { abandoned: true });
+    for (const call of this.#calls.values()) change(call, { abandoned: true });
+    this.#calls.clear();
     change(turn, { end, usage: end.usage ?? {} });
     this.#push({ kind: "end", end, text: end.error });
   }
@@ -114,6 +135,9 @@ export class Timeline {
     return row;
   }
 }
+
+// Only the request has a plan's text.
+const subject = ({ tool, input }) => (tool === "ExitPlanMode" ? "" : gist(input));
 
 export function change(row, fields) {
   if (row) Object.assign(row, fields).version++;

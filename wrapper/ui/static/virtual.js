@@ -4,7 +4,6 @@ import { arrange } from "./dom.js";
 
 const GUESSED_HEIGHT = 40;
 const MARGIN = 500; // pixels drawn above and below the view
-const NEAR_END = 8;
 
 export class VirtualList {
   #rows = [];
@@ -23,6 +22,14 @@ export class VirtualList {
     this.sizes = new ResizeObserver(() => this.schedule());
     this.sizes.observe(scroller);
     scroller.addEventListener("scroll", () => this.layout(), { passive: true });
+    // The browser would glide there, and measuring rows on the way ends a glide early.
+    scroller.addEventListener("keydown", (event) => {
+      const pages = { PageUp: -0.9, PageDown: 0.9, Home: -1e6 }[event.key];
+      if (event.target.matches(".body") || !(pages || event.key === "End")) return;
+      event.preventDefault();
+      if (pages) scroller.scrollTop = Math.max(0, scroller.scrollTop + pages * scroller.clientHeight);
+      else this.toEnd();
+    });
   }
 
   show(rows) {
@@ -63,6 +70,12 @@ export class VirtualList {
     return this.#drawn.get(row)?.node;
   }
 
+  /** Redraws a row that a person folded or unfolded, leaving it under their pointer. */
+  refold(row) {
+    this.draw(row);
+    if (this.#atEnd()) this.toEnd();
+  }
+
   /** Moves the focus by rows, starting from the last one in view. */
   step(count) {
     const [focused] = [...this.#drawn].find(([, { node }]) => node.contains(document.activeElement)) ?? [];
@@ -73,12 +86,11 @@ export class VirtualList {
   }
 
   layout() {
-    const { scrollTop, clientHeight, scrollHeight } = this.scroller;
+    const { scrollTop, clientHeight } = this.scroller;
     const rows = this.#rows;
     if (scrollTop !== this.#scrollTop) {
       // Only moving up leaves the end: the view also moves when rows or the window change size.
-      const atEnd = scrollHeight - scrollTop - clientHeight < NEAR_END;
-      this.following = atEnd || (this.following && scrollTop > this.#scrollTop);
+      this.following = this.#atEnd() || (this.following && scrollTop > this.#scrollTop);
     }
     this.#addUp(this.#offsets.length - 1);
 
@@ -103,6 +115,11 @@ export class VirtualList {
     if (Math.abs(top() - this.scroller.scrollTop) >= 1) this.scroller.scrollTop = top();
     this.#scrollTop = this.scroller.scrollTop;
     this.onLayout();
+  }
+
+  #atEnd() {
+    const { scrollTop, clientHeight, scrollHeight } = this.scroller;
+    return scrollHeight - scrollTop - clientHeight < 1;
   }
 
   #mount(shown) {

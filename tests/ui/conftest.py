@@ -1,0 +1,65 @@
+import os
+import shutil
+
+import pytest
+
+from tests.support.agent import PATIENCE
+from tests.ui.support import FakeSession, Ui
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+# Not for the whole run: Playwright keeps an event loop running in this thread, where other tests start one.
+@pytest.fixture(scope="module")
+def chromium():
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the page is untested: no chromium on PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(chromium):
+    """Not at any address yet. No test may cause a script error or a breach of the content security policy."""
+    context = chromium.new_context(viewport={"width": 1280, "height": 900})
+    context.set_default_timeout(PATIENCE * 1000)
+    errors = []
+    context.on("weberror", lambda error: errors.append(error.error))
+    context.on("console", lambda said: "Content Security Policy" in said.text and errors.append(said.text))
+    yield context.new_page()
+    context.close()
+    assert not errors
+
+
+@pytest.fixture
+def ui(tmp_path):
+    ui = Ui(tmp_path)
+    yield ui
+    ui.stop()
+
+
+@pytest.fixture
+def fake(tmp_path):
+    made = []
+
+    def make(name):
+        made.append(FakeSession(tmp_path, name))
+        return made[-1]
+
+    yield make
+    for session in made:
+        session.close()

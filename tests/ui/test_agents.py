@@ -1,0 +1,161 @@
+"""The page with live agents on the real claude."""
+
+import json
+import signal
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.agent import Agent, until
+from wrapper.claude.script import call, script
+
+ASKS = ("--permission-mode", "manual", "--allowedTools", "Agent")
+SECRET = "pl4nted-" + "Zq8xV2mN7rT5wK"
+
+
+@pytest.fixture
+def other(tmp_path, model):
+    other = Agent(tmp_path, model, "other")
+    yield other
+    other.close()
+
+
+def send(page, text):
+    page.get_by_label("Message").fill(text)
+    page.keyboard.press("Enter")
+
+
+def test_two_agents_with_approvals_an_interrupt_and_a_restart(page, ui, agent, other):
+    names, request = page.locator("nav .name"), page.locator(".approval")
+    page.goto(ui.link)
+    expect(page.get_by_text("No sessions yet")).to_be_visible()
+    agent.start()
+    other.start(claude=ASKS)
+    expect(names).to_have_text(["agent", "other"])
+
+    # By keyboard alone: go to the one that waits, allow one call, and deny the next with a reason.
+    page.keyboard.press("m")
+    page.keyboard.type("half a thought")
+    page.keyboard.press("Escape")
+    turn = other.submit(script(call("Bash", command="touch yes"), call("Bash", command="touch no")))
+    expect(names).to_have_text(["other", "agent"])
+    expect(page).to_have_title("(1) other needs you · ccw")
+    page.keyboard.press("n")
+    expect(request).to_contain_text("touch yes")
+    for key in ("a", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(request).to_contain_text("touch no")
+    for key in ("a", "Tab", "Tab", "Tab", *"Not that.", "Enter"):
+        page.keyboard.press(key)
+    assert other.result(turn)["state"] == "complete"
+    assert [file.name for file in other.work.iterdir()] == ["yes"]
+    expect(page.locator(".call .status")).to_have_text(["allowed", "denied"])
+    expect(page.locator(".turn .tokens")).to_have_text("390 tokens")
+    expect(page.locator("#usage")).to_have_text("1 turn · 390 tokens")
+    page.locator(".call .summary").last.press("Enter")
+    expect(page.locator(".call .error")).to_contain_text("Not that.")
+    expect(page).to_have_title("other · ccw")
+
+    page.locator("nav a", has_text="agent").click()
+    expect(page.get_by_label("Message")).to_have_value("half a thought")
+    send(page, script(call("Bash", command="sleep 600")))
+    expect(page.locator("#state")).to_have_text("Running Bash")
+    expect(page.get_by_label("Message")).to_have_value("")
+    send(page, "afterwards")
+    expect(page.locator(".outcome")).to_have_text("1 queued")
+    page.get_by_role("button", name="Interrupt", exact=True).click()
+    expect(page.locator(".end strong")).to_have_text(["Interrupted", "Done"])
+
+    agent.stop(signal.SIGKILL)
+    expect(page.locator("#advice")).to_contain_text("ccw run --name agent")
+    expect(names).to_have_text(["other", "agent"])
+    agent.start()
+    send(page, "back again")
+    expect(page.locator(".end strong")).to_have_text(["Interrupted", "Done", "Done"])
+    expect(page.locator(".answer", has_text="You said")).to_contain_text(["afterwards", "back again"])
+    expect(page.locator(".prompt")).to_have_count(3)
+
+
+def test_a_question_and_a_plan(page, ui, agent):
+    def question(text, *labels, many=False):
+        options = [{"label": label, "description": f"About {label}"} for label in labels]
+        return {"question": text, "header": "Pick", "options": options, "multiSelect": many}
+
+    plans = agent.work / "plans"
+    agent.user_settings({"plansDirectory": "plans"})
+    agent.start(claude=("--permission-mode", "plan"))
+    request = page.locator(".approval")
+    page.goto(ui.link)
+    questions = [question("Colour?", "Red", "Blue"), question("Sizes?", "S", "M", "L", many=True)]
+    send(page, script(call("AskUserQuestion", questions=questions)))
+    request.get_by_label("About Blue").check()
+    request.get_by_role("button", name="Answer").click()
+    expect(request.get_by_role("alert")).to_have_text("Each question needs an answer.")
+    request.get_by_label("About S").check()
+    request.get_by_label("About L").check()
+    request.get_by_label("Your own answer").last.fill("XXL")
+    page.keyboard.press("Enter")
+    answer = agent.event(stream_type="tool_result")["content"]
+    assert '"Colour?"="Blue"' in answer and '"Sizes?"="S, L, XXL"' in answer
+    expect(page.locator(".call .status")).to_have_text("answered")
+
+    # claude names the plan's file in its instructions to the model.
+    told = json.dumps(agent.model.requests[-1]["messages"])
+    file = f"{plans}/{told.partition(f'{plans}/')[2].partition('.md')[0]}.md"
+    plan = call("Write", file_path=file, content="# The plan\n\nPaint it **blue**.\n")
+    turn = agent.submit(script(plan, call("ExitPlanMode"), call("ExitPlanMode")), queue=True)
+    expect(request.locator(".prose strong")).to_have_text(["The plan", "blue"])
+    request.get_by_label("What should change?").fill("Two coats.")
+    request.get_by_role("button", name="Keep planning").click()
+    until(lambda: len(agent.events(action="approval_request")) == 3)
+    expect(request.get_by_label("What should change?")).to_have_value("")
+    request.get_by_role("button", name="Approve plan").click()
+    assert agent.result(turn)["state"] == "complete"
+    refused, approved = agent.events(stream_type="tool_result", tool="ExitPlanMode")
+    assert "Two coats." in refused["content"] and not approved["is_error"]
+
+
+def test_diffs_subagents_masks_and_hostile_text(page, ui, agent):
+    hostile = "<img src=x onerror=alert(1)><script>alert(2)</script> [a](javascript:alert(3)) ![b](/c.png)"
+    file = str(agent.work / "page.html")
+    agent.model.scripts["errand"] = [{"text": f"The key is {SECRET}."}]
+    agent.model.scripts["begin"] = [
+        {"thinking": hostile, "text": hostile} | call("Write", file_path=file, content=f"one\n{hostile}\n"),
+        call("Edit", file_path=file, old_string="one\n<img", new_string="two\n<img"),
+        call("Bash", command=f"touch '{hostile[:28]}' # \u202eevil", description=hostile),
+        call("Agent", description=hostile[:28], prompt="An errand."),
+    ]
+    agent.start(env={"DEPLOY_TOKEN": SECRET}, claude=ASKS)
+    requested, request = [], page.locator(".approval")
+    page.on("request", lambda sent: requested.append((sent.url, sent.resource_type, sent.headers)))
+    page.set_viewport_size({"width": 1280, "height": 2000})
+    page.goto(ui.link)
+    send(page, f"begin {hostile}")
+
+    expect(request.locator(".added")).to_have_text(["one", hostile])
+    request.get_by_role("button", name="Allow").click()
+    expect(request.locator(".line")).to_have_text(["one", "two", "<img"])
+    expect(request.locator(".removed")).to_have_text("one")
+    request.get_by_role("button", name="Allow").click()
+    expect(request.locator(".unseen")).to_have_text("U+202E")
+    expect(request).to_contain_text(hostile)
+    request.get_by_role("button", name="Deny").click()
+    expect(page.locator(".end strong")).to_have_text("Done")
+
+    expect(page.locator(".prompt")).to_have_text(f"begin {hostile}")
+    expect(page.locator(".answer").first).to_have_text(hostile)
+    expect(page.locator(".call .added")).to_have_text(["one", hostile, "two"])
+    expect(page.locator(".subagent .agent").first).to_have_text(f"Subagent · {hostile[:28]}")
+    expect(page.locator(".subagent .masked")).to_have_text("[REDACTED:DEPLOY_TOKEN]")
+    for summary in page.locator(".summary").all():
+        if summary.get_attribute("aria-expanded") == "false":
+            summary.click()
+    assert page.locator("main").locator("img, script, a").count() == 0
+    assert SECRET not in page.content()
+    for url, kind, headers in requested:
+        assert url.startswith(ui.origin) and ui.token not in url and not headers.get("referer")
+        assert kind != "image" or url.endswith("icon.svg")
+
+    send(page, "/context")
+    expect(page.locator(".end strong")).to_have_text(["Done", "Done"])
+    assert agent.events(action="turn_end")[-1]["stop_reason"] == "command"
