@@ -8,6 +8,7 @@ from typing import Any
 
 from wrapper.plaintext import neutralise
 
+QUESTION_TOOL = "AskUserQuestion"
 BOLD, DIM, RED, GREEN, YELLOW, CYAN, MASKED = "1", "2", "31", "32", "33", "36", "1;35"
 # For each tool, the first of these that its input has says best what the call does.
 TELLING_FIELDS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "description", "skill")
@@ -67,7 +68,7 @@ def gist(tool_input: Mapping[str, Any]) -> str:
 
 def request_text(tool: str, tool_input: Mapping[str, Any]) -> str:
     """All that an approval would allow, or all that a question asks."""
-    if tool != "AskUserQuestion":
+    if tool != QUESTION_TOOL:
         return "\n".join(_field(name, value) for name, value in tool_input.items())
     lines = []
     for question in questions(tool_input):

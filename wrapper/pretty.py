@@ -17,6 +17,7 @@ from wrapper.display import (
     DIM,
     GREEN,
     MASKED,
+    QUESTION_TOOL,
     RED,
     YELLOW,
     as_text,
@@ -127,7 +128,7 @@ class Pretty:
                 unseen = event["final_text"].strip() not in ("", self._last_said)
                 return [_Entry("●", event["final_text"])] * unseen + [_ending(event)]
             case "approval_request":
-                title = "question" if event["tool"] == "AskUserQuestion" else f"approve {event['tool']}?"
+                title = "question" if event["tool"] == QUESTION_TOOL else f"approve {event['tool']}?"
                 asked = request_text(event["tool"], event["input"])
                 heading = _Entry("?", f"({event['approval_id'][:8]})", YELLOW, title)
                 return [heading, _Entry("│", asked, YELLOW, rail="│")] if asked else [heading]
@@ -221,7 +222,7 @@ def _ending(event: Event) -> _Entry:
 def _decision(event: Event) -> _Entry:
     tool = event["tool"]
     if event["decision"] == "allow":
-        return _Entry("✓", "answered" if tool == "AskUserQuestion" else f"{tool} allowed", GREEN)
+        return _Entry("✓", "answered" if tool == QUESTION_TOOL else f"{tool} allowed", GREEN)
     if event["decision"] == "deny":
         late = ": nobody answered in time" if event["decided_by"] == "timeout" else ""
         return _Entry("✗", f"{tool} denied{late}", RED)

@@ -9,6 +9,7 @@ import click
 from wrapper import boot
 from wrapper.claude.prompt import check_text
 from wrapper.cli.options import setting_options
+from wrapper.cli.terminal import detach_key_option, need_terminal
 from wrapper.config import TABLE, Settings
 from wrapper.errors import SettingError
 
@@ -20,10 +21,18 @@ if TYPE_CHECKING:
 @click.option("--name", help="The session's name. The default comes from the folder.")
 @click.option("--prompt", help="A first prompt.")
 @click.option("--once", is_flag=True, help="Exit after the prompt's turn: 0 if it completed, 1 if it failed.")
+@click.option("--attach", is_flag=True, help="Show claude's own screen in place of the events.")
+@detach_key_option
 @setting_options(*TABLE)
 @click.argument("claude_args", nargs=-1, type=click.UNPROCESSED)
 def run(
-    name: str | None, prompt: str | None, once: bool, claude_args: Sequence[str], settings: Settings
+    name: str | None,
+    prompt: str | None,
+    once: bool,
+    attach: bool,
+    detach_key: str,
+    claude_args: Sequence[str],
+    settings: Settings,
 ) -> None:
     """Supervise Claude Code in this folder, and print its events. Arguments after -- go to claude."""
     if once and prompt is None:
@@ -33,13 +42,23 @@ def run(
             check_text(prompt)
     except ValueError as error:
         raise SettingError(f"--prompt: {error}") from None
-    sys.exit(supervise(settings, name, claude_args, prompt, once=once))
+    if attach:
+        need_terminal("--attach")
+    sys.exit(
+        supervise(settings, name, claude_args, prompt, once=once, detach_key=detach_key if attach else "")
+    )
 
 
 def supervise(
-    settings: Settings, name: str | None, claude_args: Sequence[str], prompt: str | None, *, once: bool
+    settings: Settings,
+    name: str | None,
+    claude_args: Sequence[str],
+    prompt: str | None,
+    *,
+    once: bool,
+    detach_key: str = "",
 ) -> int:
-    """Returns the exit status."""
+    """Returns the exit status. With a `detach_key`, this terminal is attached."""
 
     async def send_prompt(session: "Session") -> int:
         if prompt is None or session.stop_requested.is_set():
@@ -55,4 +74,9 @@ def supervise(
     with boot.start(settings, name, claude_args) as started:
         from wrapper import app
 
-        return app.serve(settings, started, send_prompt)
+        if not detach_key:
+            return app.serve(settings, started, send_prompt)
+        from wrapper.cli.attach import in_this_terminal
+
+        companion = in_this_terminal(started.where, detach_key, send_prompt)
+        return app.serve(settings, started, companion, to_stdout=False)

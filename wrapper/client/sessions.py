@@ -1,9 +1,10 @@
 """Finds the sessions on this machine by name."""
 
+import fcntl
 import os
 
 from wrapper.config import Settings
-from wrapper.errors import SettingError
+from wrapper.errors import CcwError, SettingError
 from wrapper.state import NAME, SessionDir, state_root
 
 
@@ -17,3 +18,34 @@ def known_sessions(settings: Settings) -> list[SessionDir]:
         return []
     except OSError as error:
         raise SettingError(f"CCW_STATE_DIR: cannot read {root}: {error.strerror}") from None
+
+
+def is_running(where: SessionDir) -> bool:
+    """True for a hung session too. A ccw has its socket only while it holds the lock, or after a kill."""
+    return os.path.exists(where.socket) and holds_name(where)
+
+
+def holds_name(where: SessionDir) -> bool:
+    """Whether a ccw process has the name. It lets go only as it exits."""
+    try:
+        with open(where.path / "lock", "rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def choose(settings: Settings, name: str | None) -> SessionDir:
+    """The session of that name, or with no name the only one that runs."""
+    known = known_sessions(settings)
+    if named := next((where for where in known if where.name == name), None):
+        return named
+    running = [where for where in known if is_running(where)]
+    listed = ", ".join(where.name for where in running)
+    if name is not None:
+        raise SettingError(f"there is no session named {name!r}" + f"; running: {listed}" * bool(running))
+    if not running:
+        raise CcwError("no session is running; start one with `ccw run`")
+    if len(running) > 1:
+        raise SettingError(f"several sessions are running; name one of {listed}")
+    return running[0]

@@ -1,6 +1,7 @@
 """The people who are attached, and the screen output that is on its way to each."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator
 
 import anyio
@@ -10,12 +11,15 @@ from wrapper.session.refusal import Conflict
 
 MAX_VIEWERS = 8
 MAX_WAITING_CHUNKS = 1024
+# The two ways to ask a terminal for unambiguous keys, kitty's and xterm's, each turned on or off.
+_KEY_PROTOCOL = re.compile(rb"(\x1b\[[<>]\d*u)|(\x1b\[>4(?:;\d)?m)")
 
 
 class Viewers:
     def __init__(self, on_change: Callable[[bool], None]) -> None:
         self._streams: set[MemoryObjectSendStream[bytes]] = set()
         self._on_change = on_change
+        self._kitty_keys = self._xterm_keys = b""
 
     def __bool__(self) -> bool:
         return bool(self._streams)
@@ -34,7 +38,14 @@ class Viewers:
             self._drop(send)
             receive.close()
 
+    @property
+    def key_protocol(self) -> bytes:
+        """What claude last asked of the keyboard. A terminal that joins later has not heard it."""
+        return self._kitty_keys + self._xterm_keys
+
     def show(self, chunk: bytes) -> bool:
+        for kitty, xterm in _KEY_PROTOCOL.findall(chunk):
+            self._kitty_keys, self._xterm_keys = kitty or self._kitty_keys, xterm or self._xterm_keys
         for stream in list(self._streams):
             try:
                 stream.send_nowait(chunk)

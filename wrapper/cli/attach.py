@@ -1,0 +1,85 @@
+"""`ccw attach` and `ccw run --attach`: claude's own screen in this terminal."""
+
+import contextlib
+import signal
+from typing import TYPE_CHECKING
+
+import anyio
+import click
+
+from wrapper.cli.naming import name_argument
+from wrapper.cli.options import setting_options
+from wrapper.cli.terminal import detach_key_option, need_terminal
+from wrapper.client.api import Client
+from wrapper.client.attachment import Attachment, first_of
+from wrapper.client.console import read_input
+from wrapper.client.sessions import choose
+from wrapper.config import Settings
+from wrapper.errors import CcwError
+from wrapper.state import SessionDir
+
+if TYPE_CHECKING:
+    from wrapper.app import Companion
+    from wrapper.session.manager import Session
+
+LEAVE_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
+
+
+@click.command()
+@name_argument
+@detach_key_option
+@setting_options("state_dir")
+def attach(name: str | None, detach_key: str, settings: Settings) -> None:
+    """Use a session's own Claude Code screen, unredacted. Ctrl-] detaches, and leaves it running."""
+    need_terminal("attach")
+    where = choose(settings, name)
+    Client(where).describe()  # a dead or hung session is reported before the terminal is touched
+
+    attachment = Attachment(where, detach_key)
+
+    async def until_over() -> None:
+        with anyio.open_signal_receiver(*LEAVE_SIGNALS) as signals:
+            await first_of(attachment.run, signals.__anext__)
+
+    anyio.run(until_over)
+    if attachment.session_ended:
+        _tell(f"{where.name} has ended")
+    else:
+        _tell(f"detached from {where.name}, which goes on running")
+
+
+def in_this_terminal(where: SessionDir, detach_key: str, companion: "Companion") -> "Companion":
+    """The session belongs to this terminal, so after a detach it goes on here, in the foreground."""
+
+    async def attend(session: "Session") -> None:
+        async def offer_return() -> None:
+            _tell(f"detached; {where.name} goes on running here. Enter attaches again, and Ctrl-C stops it")
+            while not await read_input():  # Ctrl-D, or a terminal that has gone and is for ever readable
+                await anyio.sleep(1)
+
+        while not session.stop_requested.is_set():
+            try:
+                await Attachment(where, detach_key).run()
+            except CcwError as error:
+                if not session.stop_requested.is_set():
+                    _tell(str(error))
+            if not session.stop_requested.is_set():
+                await first_of(offer_return, session.stop_requested.wait)
+
+    async def accompany(session: "Session") -> int:
+        async def stop_on_quit() -> None:
+            async for _ in quits:
+                session.stop()
+
+        with anyio.open_signal_receiver(signal.SIGQUIT) as quits:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(first_of, lambda: attend(session), stop_on_quit)
+                status = await companion(session)
+        return status
+
+    return accompany
+
+
+def _tell(message: str) -> None:
+    with contextlib.suppress(OSError):  # the terminal has gone
+        click.echo(f"ccw: {message}", err=True)

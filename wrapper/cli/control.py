@@ -1,0 +1,151 @@
+"""`ccw interrupt`, `approve`, `deny` and `stop`."""
+
+import os
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from wrapper import display
+from wrapper.cli.naming import name_argument
+from wrapper.cli.options import setting_options
+from wrapper.client.api import Client, Gone
+from wrapper.client.sessions import choose, holds_name
+from wrapper.config import Settings
+from wrapper.errors import CcwError, SettingError
+from wrapper.plaintext import neutralise
+
+POLL_SECONDS = 0.02
+STOP_SECONDS = 120  # far past any sensible CCW_SHUTDOWN_SECONDS
+INTERRUPT_SECONDS = 8
+
+Approval = dict[str, Any]
+
+id_option = click.option(
+    "--id", "wanted", default="", metavar="ID", help="Which request; its start is enough."
+)
+
+
+@click.command()
+@name_argument
+@setting_options("state_dir")
+def interrupt(name: str | None, settings: Settings) -> None:
+    """End the running turn, as Escape does."""
+    client = Client(choose(settings, name))
+    if turn_id := client.call("POST", "/v1/interrupt")["turnId"]:
+        turn = client.call("GET", f"/v1/messages/{turn_id}?wait={INTERRUPT_SECONDS}")
+        outcomes = {"failed": "interrupted", "complete": "the turn had just finished"}
+        click.echo(f"{client.name}: {outcomes.get(turn['state'], 'the turn is being interrupted')}")
+    else:
+        click.echo(f"{client.name}: no turn is running")
+
+
+@click.command()
+@name_argument
+@id_option
+@click.option(
+    "-a",
+    "--answer",
+    "answers",
+    multiple=True,
+    help="One for each question, in order: a choice's number (or 1,3 for several), or your own words.",
+)
+@click.option("--show", is_flag=True, help="Only print what waits, in full.")
+@setting_options("state_dir")
+def approve(name: str | None, wanted: str, answers: Sequence[str], show: bool, settings: Settings) -> None:
+    """Allow what the agent asks for, or answer its questions."""
+    client = Client(choose(settings, name))
+    if show:
+        return click.echo("\n\n".join(map(_in_full, _waiting(client, wanted))))
+    approval = _only(client, wanted)
+    asked = display.questions(approval["input"]) if approval["tool"] == display.QUESTION_TOOL else []
+    if asked and not answers and os.isatty(0):
+        answers = [_ask(question) for question in asked]
+    if len(answers) != len(asked):
+        click.echo(_in_full(approval), err=True)
+        raise SettingError(
+            f"give one --answer for each question: {len(asked)} in all" if asked else "this takes no --answer"
+        )
+    given = {str(q.get("question")): _resolve(q, answer) for q, answer in zip(asked, answers, strict=True)}
+    client.call("POST", f"/v1/approvals/{approval['id']}", {"decision": "allow", "answers": given})
+    done = f"answered {'; '.join(given.values())}" if given else f"allowed {_in_short(approval)}"
+    return click.echo(f"{client.name}: {display.one_line(done)}")
+
+
+@click.command()
+@name_argument
+@id_option
+@click.option("-m", "--message", help="Tell the agent why, or what to do instead.")
+@setting_options("state_dir")
+def deny(name: str | None, wanted: str, message: str | None, settings: Settings) -> None:
+    """Refuse what the agent asks for."""
+    client = Client(choose(settings, name))
+    approval = _only(client, wanted)
+    client.call("POST", f"/v1/approvals/{approval['id']}", {"decision": "deny", "message": message})
+    click.echo(f"{client.name}: denied {_in_short(approval)}")
+
+
+@click.command()
+@name_argument
+@setting_options("state_dir")
+def stop(name: str | None, settings: Settings) -> None:
+    """Shut a session down, and wait until it has ended."""
+    where = choose(settings, name)
+    pid = where.read_card().get("pid")
+    try:
+        Client(where).call("DELETE", "/v1/session")
+    except Gone:
+        if not holds_name(where):
+            return click.echo(f"{where.name}: not running")
+    deadline = time.monotonic() + STOP_SECONDS
+    # Another pid is a new session, which something has started under the same name.
+    while holds_name(where) and where.read_card().get("pid") == pid:
+        if time.monotonic() > deadline:
+            raise CcwError(f"{where.name} has not ended after {STOP_SECONDS} s; its process id is {pid}")
+        time.sleep(POLL_SECONDS)
+    return click.echo(f"{where.name}: stopped")
+
+
+def _waiting(client: Client, wanted: str) -> list[Approval]:
+    if found := [a for a in client.call("GET", "/v1/approvals") if a["id"].startswith(wanted)]:
+        return found
+    if wanted:
+        raise CcwError(f"{client.name}: no open request has the id {wanted!r}")
+    if client.describe()["activity"] == "dialog":
+        raise CcwError(f"{client.name} shows a dialog that only `ccw attach {client.name}` can answer")
+    raise CcwError(f"{client.name}: nothing waits for approval")
+
+
+def _only(client: Client, wanted: str) -> Approval:
+    found = _waiting(client, wanted)
+    if len(found) > 1:
+        click.echo("\n".join(f"{a['id'][:8]}  {_in_short(a)}" for a in found), err=True)
+        raise SettingError(f"{len(found)} requests wait; choose one with --id")
+    return found[0]
+
+
+def _in_short(approval: Approval) -> str:
+    return display.clip(display.one_line(f"{approval['tool']}: {display.gist(approval['input'])[:500]}"), 200)
+
+
+def _in_full(approval: Approval) -> str:
+    text = neutralise(display.request_text(approval["tool"], approval["input"]))
+    return f"{display.one_line(approval['tool'])} ({approval['id'][:8]})" + f"\n{text}".replace("\n", "\n  ")
+
+
+def _ask(question: dict[str, Any]) -> str:
+    click.echo(neutralise(display.request_text(display.QUESTION_TOOL, {"questions": [question]})), err=True)
+    return str(click.prompt("A number, or your own words", err=True))
+
+
+def _resolve(question: dict[str, Any], answer: str) -> str:
+    """Numbers become their choices' labels. Anything else, a label included, is the answer as it stands."""
+    labels = [str(choice.get("label")) for choice in display.choices(question)]
+    by_number = {str(number): label for number, label in enumerate(labels, 1)}
+    picks = [pick.strip() for pick in answer.split(",")]
+    if answer in labels or not all(pick in by_number for pick in picks):
+        return answer
+    if len(picks) > 1 and not question.get("multiSelect"):
+        raise SettingError(f"{answer!r}: this question takes one choice")
+    return ", ".join(by_number[pick] for pick in picks)

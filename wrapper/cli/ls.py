@@ -1,0 +1,85 @@
+"""`ccw ls`: every session on this machine, and which of them wants a person."""
+
+import json
+import os
+import shutil
+import time
+from datetime import datetime
+from typing import Any
+
+import click
+
+from wrapper import display
+from wrapper.cli.options import setting_options
+from wrapper.client.overview import overview
+from wrapper.client.sessions import known_sessions
+from wrapper.config import Settings
+
+HEADINGS = ("NAME", "STATE", "FOR", "TOKENS", "FOLDER", "DOING")
+# In the order in which they are listed.
+STATE_STYLES = {
+    "waiting": f"{display.BOLD};{display.YELLOW}",
+    "unresponsive": display.RED,
+    "busy": display.CYAN,
+    "ready": display.GREEN,
+    "booting": "",
+    "stopping": "",
+    "dead": display.DIM,
+}
+ACTIVITIES = {"model": "thinking", "api_retry": "retrying the API", "dialog": "a dialog: ccw attach"}
+FOLDER_COLUMNS, MIN_DOING_COLUMNS = 28, 20
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON array, sorted by name.")
+@setting_options("state_dir")
+def ls(as_json: bool, settings: Settings) -> None:
+    """List the sessions on this machine, those that wait for you first."""
+    sessions = overview(known_sessions(settings))
+    if as_json:
+        click.echo(json.dumps(sessions))
+    elif sessions:
+        order = {state: rank for rank, state in enumerate(STATE_STYLES)}
+        click.echo(_table(sorted(sessions, key=lambda session: order.get(session["state"], 0))))
+    else:
+        click.echo("No sessions. Start one with `ccw run`.", err=True)
+
+
+def _table(sessions: list[dict[str, Any]]) -> str:
+    terminal, colour = os.isatty(1), display.wants_colour(1)
+    rows = [HEADINGS, *(_cells(session, shorten=terminal) for session in sessions)]
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)][:-1]
+    room = max(shutil.get_terminal_size().columns - sum(widths), MIN_DOING_COLUMNS)
+    lines = []
+    for *cells, doing in rows:
+        state = cells[1]
+        cells = [cell.ljust(width) for cell, width in zip(cells, widths, strict=True)]
+        if colour and state != "dead":
+            cells[1] = display.paint(cells[1], STATE_STYLES.get(state, ""))
+        line = ("".join(cells) + (display.clip(doing, room) if terminal else doing)).rstrip()
+        lines.append(display.paint(line, display.DIM) if colour and state in ("STATE", "dead") else line)
+    return "\n".join(lines)
+
+
+def _cells(session: dict[str, Any], *, shorten: bool) -> tuple[str, ...]:
+    age = time.time() - datetime.fromisoformat(session["stateSince"]).timestamp()
+    spent = display.count(sum(session["usage"].values())) if session["usage"] else "-"
+    folder, home = session["folder"], os.path.expanduser("~")
+    if f"{folder}/".startswith(f"{home}/"):
+        folder = "~" + folder.removeprefix(home)
+    folder = display.one_line(folder)
+    if shorten and len(folder) > FOLDER_COLUMNS:
+        folder = "…" + folder[1 - FOLDER_COLUMNS :]
+    return session["name"], session["state"], display.duration(age), spent, folder or "-", _doing(session)
+
+
+def _doing(session: dict[str, Any]) -> str:
+    doing = ACTIVITIES.get(session["activity"], session["activity"])
+    if approvals := session["approvals"]:
+        tool = approvals[0]["tool"]
+        doing = f"{'asks' if tool == display.QUESTION_TOOL else f'approve {tool}'}: {approvals[0]['summary']}"
+        if len(approvals) > 1:
+            doing = f"(1 of {len(approvals)}) {doing}"
+    if queued := session.get("turnsQueued"):
+        doing += f" (+{queued} queued)"
+    return display.one_line(doing)

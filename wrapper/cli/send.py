@@ -1,0 +1,160 @@
+"""`ccw send`: one turn, with its progress on stderr and its answer on stdout."""
+
+import os
+import stat
+import sys
+from typing import Any
+
+import click
+
+from wrapper import display
+from wrapper.claude.prompt import check_command, check_text
+from wrapper.cli.naming import complete_name
+from wrapper.cli.options import setting_options
+from wrapper.client.api import Client
+from wrapper.client.sessions import choose, known_sessions
+from wrapper.config import Settings
+from wrapper.errors import CcwError, SettingError
+from wrapper.plaintext import neutralise
+from wrapper.pretty import Pretty
+from wrapper.state import NAME
+
+MAX_TEXT_BYTES = 2 * 1024 * 1024  # the API takes no more
+INTERRUPTED = 130
+
+
+@click.command()
+@click.argument("first", metavar="[NAME]", required=False, shell_complete=complete_name)
+@click.argument("second", metavar="[TEXT]", required=False)
+@click.option("-c", "--command", is_flag=True, help="TEXT is a slash command, such as /compact.")
+@click.option("--steer", is_flag=True, help="Add TEXT to the running turn, and return at once.")
+@click.option("--no-wait", is_flag=True, help="Print the turn's id, and return at once.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="Fail the turn if it runs for longer.")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress, except what waits for you.")
+@setting_options("state_dir")
+def send(
+    first: str | None,
+    second: str | None,
+    command: bool,
+    steer: bool,
+    no_wait: bool,
+    timeout: float | None,
+    quiet: bool,
+    settings: Settings,
+) -> None:
+    """Send a prompt, and print the answer. With no TEXT, or `-`, it is read from stdin.
+
+    It queues behind a running turn. The exit status is 0 if the turn completed, and 1 if it failed.
+    """
+    if steer and (command or timeout is not None):
+        raise SettingError("--steer cannot be used with --command or --timeout")
+    if timeout is not None and not 0 < timeout < float("inf"):
+        raise SettingError("--timeout must be a number of seconds above 0")
+    name, text = _name_and_text(settings, first, second)
+    client = Client(choose(settings, name))
+    text = _read_stdin() if text == "-" else text
+    try:
+        check_command(text := text.strip()) if command else check_text(text)
+    except ValueError as error:
+        raise SettingError(str(error)) from None
+    if steer:
+        client.call("POST", "/v1/steer", {"text": text})
+        return click.echo(f"{client.name}: added to the running turn", err=True)
+    if not command and text.startswith("/") and NAME.fullmatch(text.split()[0][1:]):
+        _tell("this goes to the model as words; --command runs a slash command")
+    before = client.describe()
+    message = {"command" if command else "text": text, "queue": True, "timeoutSeconds": timeout}
+    turn = client.call("POST", "/v1/messages", message)
+    if no_wait:
+        return click.echo(turn["turnId"])
+    try:
+        if turn["state"] == "queued":
+            _explain_wait(client, before, quiet=quiet)
+        ending = _follow(client, turn["turnId"], before["lastSeq"], quiet=quiet)
+    except KeyboardInterrupt:
+        _tell(f"the turn goes on; `ccw interrupt {client.name}` ends the one that is running")
+        sys.exit(INTERRUPTED)
+    if ending["finalText"]:
+        click.echo(neutralise(ending["finalText"]).rstrip("\n"))
+    if ending["state"] != "complete":
+        raise CcwError(f"the turn failed ({ending['stopReason']}): {display.one_line(ending['error'])}")
+    return None
+
+
+def _name_and_text(settings: Settings, first: str | None, second: str | None) -> tuple[str | None, str]:
+    if first is None or second is not None:
+        return first, "-" if second is None else second
+    if any(where.name == first for where in known_sessions(settings)):
+        return first, "-"
+    if NAME.fullmatch(first) and _stdin_is_redirected():
+        return first, "-"  # a mistyped name must not become the prompt
+    return None, first
+
+
+def _stdin_is_redirected() -> bool:
+    return bool(sys.stdin) and stat.S_IFMT(os.fstat(0).st_mode) in (stat.S_IFIFO, stat.S_IFREG)
+
+
+def _read_stdin() -> str:
+    if os.isatty(0):
+        _tell("type the prompt, then Ctrl-D on a line of its own")
+    data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1) if sys.stdin else b""
+    if len(data) > MAX_TEXT_BYTES:
+        raise SettingError("the prompt is over 2 MiB; name the file in a prompt, and claude will read it")
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeError:
+        raise SettingError("stdin is not UTF-8 text") from None
+
+
+def _explain_wait(client: Client, session: dict[str, Any], *, quiet: bool) -> None:
+    if session["state"] == "waiting":
+        approvals = client.call("GET", "/v1/approvals")
+        for approval in approvals:
+            what = display.one_line(f"{approval['tool']}: {display.gist(approval['input'])[:200]}")
+            _tell(f"queued behind a turn that waits for approval of {what}")
+            _tell(_how_to_answer(client.name, approval["id"], approval["tool"]))
+        if not approvals:
+            _tell(f"queued behind a dialog; answer it with `ccw attach {client.name}`")
+    elif not quiet:
+        _tell(
+            "queued until claude is ready" if session["state"] == "booting" else "queued behind another turn"
+        )
+
+
+def _follow(client: Client, turn_id: str, after: int, *, quiet: bool) -> dict[str, Any]:
+    """Shows the turn's progress, and whatever holds it up. Returns the ended turn."""
+    pretty = Pretty(colour=display.wants_colour(2), fd=2)
+    held = ""  # the latest words, which belong on stdout alone if they turn out to be the answer
+    for event in client.events(after):
+        action, ours = event["action"], event.get("turn_id") == turn_id
+        if action == "turn_end" and ours:
+            fields = {
+                "finalText": "final_text",
+                "stopReason": "stop_reason",
+                "state": "state",
+                "error": "error",
+            }
+            return {name: event[field] for name, field in fields.items()}
+        if action == "gap" and (turn := client.call("GET", f"/v1/messages/{turn_id}"))["completedAt"]:
+            return dict(turn)
+        needs_person = action == "approval_request" or (
+            action == "session_state" and event["activity"] == "dialog"
+        )
+        speaker = "" if event.get("agent_id") or event.get("stream_type") != "text" else event["role"]
+        if (needs_person or (ours and not quiet and speaker != "user")) and (lines := pretty.render(event)):
+            lines, held = (held, lines) if speaker == "assistant" else (held + lines, "")
+            click.echo(lines, nl=False, err=True)
+        if action == "approval_request":
+            _tell(_how_to_answer(client.name, event["approval_id"], event["tool"]))
+    raise CcwError(f"{client.name} ended before the turn did")
+
+
+def _how_to_answer(name: str, approval_id: str, tool: str) -> str:
+    target = f"{name} --id {approval_id[:8]}"
+    answer = " --answer …" if tool == display.QUESTION_TOOL else ""
+    return f"waiting for `ccw approve {target}{answer}` or `ccw deny {target}`"
+
+
+def _tell(message: str) -> None:
+    click.echo(f"ccw: {message}", err=True)

@@ -1,0 +1,31 @@
+"""What `ccw attach` and `ccw run --attach` check before they start. Imports nothing heavy."""
+
+import os
+import re
+
+import click
+
+from wrapper.errors import SettingError
+
+
+def need_terminal(what: str) -> None:
+    if not (os.isatty(0) and os.isatty(1)):
+        raise SettingError(f"{what} needs a terminal on stdin and stdout")
+
+
+def _detach_key(_: click.Context, __: click.Parameter, text: str) -> str:
+    # Ctrl with H, I, J or M is also Backspace, Tab or Enter.
+    if not (found := re.fullmatch(r"ctrl-([a-gkln-z\]\\])", text.lower())):
+        raise SettingError(
+            "--detach-key must be ctrl-], ctrl-\\, or ctrl and a letter other than h, i, j or m"
+        )
+    return found[1]
+
+
+detach_key_option = click.option(
+    "--detach-key",
+    default="ctrl-]",
+    metavar="KEY",
+    callback=_detach_key,
+    help="The key that detaches: ctrl-].",
+)

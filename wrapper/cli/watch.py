@@ -1,0 +1,128 @@
+"""`ccw watch`: what several sessions do, live and in one stream."""
+
+import json
+import os
+import signal
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import click
+
+from wrapper import display
+from wrapper.cli.naming import complete_name
+from wrapper.cli.options import setting_options
+from wrapper.client.merged import Merged
+from wrapper.client.sessions import is_running, known_sessions
+from wrapper.config import Settings, names
+from wrapper.errors import SettingError
+from wrapper.pretty import Pretty
+from wrapper.state import SessionDir, state_root
+
+KINDS = (
+    "prompts",
+    "text",
+    "thinking",
+    "tools",
+    "results",
+    "subagents",
+    "turns",
+    "approvals",
+    "state",
+    "errors",
+)
+KIND_OF = {
+    "user": "prompts",
+    "assistant": "text",
+    "thinking": "thinking",
+    "tool_use": "tools",
+    "tool_result": "results",
+    "turn_start": "turns",
+    "turn_end": "turns",
+    "approval_request": "approvals",
+    "approval_result": "approvals",
+    "session_state": "state",
+    "claude_exit": "state",
+    "stall": "state",
+}
+NAME_STYLES = ("34", "35", "36", "32", "94", "95", "96", "92")  # no red or yellow: those mean trouble
+
+
+@click.command(epilog=f"KINDS is a comma-separated list of: {', '.join(KINDS)}.")
+@click.argument("wanted", metavar="[NAME]...", nargs=-1, shell_complete=complete_name)
+@click.option("--only", default="", metavar="KINDS", help="Show only these kinds of event.")
+@click.option("--hide", default="", metavar="KINDS", help="Leave these kinds out.")
+@click.option("--grep", default="", metavar="TEXT", help="Show only events that hold this text, in any case.")
+@click.option("-n", "--last", type=click.IntRange(0), default=20, help="Start this many events back (20).")
+@click.option("--full", is_flag=True, help="Shorten nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print the JSON events, each with its `session`.")
+@setting_options("state_dir")
+def watch(
+    wanted: Sequence[str],
+    only: str,
+    hide: str,
+    grep: str,
+    last: int,
+    full: bool,
+    as_json: bool,
+    settings: Settings,
+) -> None:
+    """Follow the named sessions, or all of them, until Ctrl-C. New and restarted ones join in."""
+    shown, hidden = _kinds("--only", only), _kinds("--hide", hide)
+    named = [SessionDir(state_root(settings.state_dir), name) for name in dict.fromkeys(wanted)]
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: os._exit(0))
+    stream = Merged(lambda: named or known_sessions(settings), last=last)
+    running = [where.name for where in named or known_sessions(settings) if is_running(where)]
+    if absent := [name for name in wanted if name not in running] or ["a session"] * (not running):
+        click.echo(f"ccw: waiting for {', '.join(absent)} to start", err=True)
+    width = max(map(len, [*wanted, *running]), default=0)
+    prettiers: dict[str, Pretty] = defaultdict(
+        lambda: Pretty(colour=display.wants_colour(1), shorten=not full)
+    )
+    for name, event in stream:
+        kinds = kinds_of(event)
+        if (shown and not kinds & shown) or kinds & hidden or (grep and not _holds(event, grep.casefold())):
+            continue
+        if as_json:
+            lines = json.dumps(event | {"session": name}, separators=(",", ":")) + "\n"
+        else:
+            width = max(width, len(name))
+            style = NAME_STYLES[zlib.crc32(name.encode()) % len(NAME_STYLES)]
+            lines = prettiers[name].render(event, "" if len(named) == 1 else name.ljust(width), style)
+        try:
+            click.echo(lines, nl=False)
+        except BrokenPipeError:
+            os._exit(0)  # the reader has all that it wants
+
+
+def kinds_of(event: dict[str, Any]) -> set[str]:
+    what = event.get("stream_type", event["action"])
+    kinds = {KIND_OF.get(event["role"] if what == "text" else what, "")}
+    if event.get("agent_id"):
+        kinds.add("subagents")
+    if event.get("is_error") or event["level"] in ("warning", "error"):
+        kinds.add("errors")
+    if event["action"] == "session_state" and event["activity"] == "dialog":
+        kinds.add("approvals")
+    return kinds
+
+
+def _kinds(flag: str, text: str) -> set[str]:
+    if unknown := [kind for kind in names(text) if kind not in KINDS]:
+        raise SettingError(f"{flag}: there is no kind {unknown[0]!r}; choose from {', '.join(KINDS)}")
+    return set(names(text))
+
+
+def _holds(event: dict[str, Any], text: str) -> bool:
+    said = [event.get(field) for field in ("text", "tool", "input", "content", "final_text", "error")]
+    return any(text in string.casefold() for string in _strings(said))
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

@@ -1,0 +1,138 @@
+"""Joins the person's terminal to a session's screen and keyboard."""
+
+import contextlib
+import re
+import signal
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import anyio
+
+from wrapper.client.api import Answer, Client, Gone
+from wrapper.client.console import Console, read_input
+from wrapper.errors import CcwError
+from wrapper.state import SessionDir
+from wrapper.wakeup import Wakeup
+
+T = TypeVar("T")
+
+PATIENCE_SECONDS = 60  # keys wait while the session enters a prompt of its own
+MAX_WAITING_BYTES = 1024 * 1024
+LAST_KEYS_SECONDS, PASTE_SECONDS = 0.5, 1.0
+HINT_AFTER_SECONDS, HINT_SECONDS = 0.6, 3.0
+PASTE_START, PASTE_END = b"\x1b[200~", b"\x1b[201~"
+
+
+def key_pattern(key: str) -> re.Pattern[bytes]:
+    """Ctrl and this key: as a control character, in kitty's protocol with any lock keys, and in xterm's."""
+    code = ord(key.lower())
+    kitty = rb"\x1b\[%d(?::\d*)*;(?:5|69|133|197)(?::1)?u" % code
+    return re.compile(rb"\x%02x|%b|\x1b\[27;5;%d~" % (code & 0x1F, kitty, code))
+
+
+async def first_of(*jobs: Callable[[], Awaitable[object]]) -> None:
+    """Runs the jobs until one of them ends. A CcwError comes out as itself, and not in a group."""
+    failures: list[CcwError] = []
+
+    async def run(job: Callable[[], Awaitable[object]]) -> None:
+        try:
+            await job()
+        except CcwError as error:
+            failures.append(error)
+        tasks.cancel_scope.cancel()
+
+    async with anyio.create_task_group() as tasks:
+        for job in jobs:
+            tasks.start_soon(run, job)
+    if failures:
+        raise failures[0]
+
+
+class Attachment:
+    def __init__(self, where: SessionDir, detach_key: str) -> None:
+        self._client = Client(where, PATIENCE_SECONDS)
+        self._detach = key_pattern(detach_key)
+        self._hint = f" Ctrl-{detach_key.upper()} detaches "
+        self._console = Console()
+        self._keys = bytearray()
+        self._sending = False
+        self._keys_changed = Wakeup()
+        self.session_ended = False
+
+    async def run(self) -> None:
+        """Returns when the person leaves or the session ends. Raises CcwError if the session is lost."""
+        with self._console:
+            await first_of(
+                self._show_screen, self._read_keys, self._send_keys, self._follow_size, self._show_hint
+            )
+
+    async def _show_screen(self) -> None:
+        # The stream also ends for a terminal that falls too far behind, which then joins again.
+        while await _off_loop(self._is_up):
+            with await _off_loop(self._join) as answer:
+                while chunk := await _off_loop(answer.read):
+                    await self._console.write(chunk)
+        self.session_ended = True
+
+    def _join(self) -> Answer:
+        return self._client.open("GET", f"/v1/attach?{self._size_query()}", endless=True)
+
+    def _is_up(self) -> bool:
+        try:
+            return self._client.describe()["state"] not in ("stopping", "dead")
+        except Gone:
+            return False
+
+    async def _read_keys(self) -> None:
+        leaving = False
+        while not leaving:
+            await self._keys_changed.until(lambda: len(self._keys) < MAX_WAITING_BYTES)
+            keys = await read_input()
+            found = self._detach.search(keys)
+            leaving = bool(found) or not keys
+            self._keys += keys[: found.start()] if found else keys
+            self._keys_changed.notify()
+        with anyio.move_on_after(LAST_KEYS_SECONDS):
+            await self._keys_changed.until(lambda: not (self._keys or self._sending))
+
+    async def _send_keys(self) -> None:
+        keys = self._keys
+        while True:
+            await self._keys_changed.until(lambda: bool(keys))
+            # A paste goes as one, so that no prompt is entered in the middle of it.
+            with anyio.move_on_after(PASTE_SECONDS):
+                await self._keys_changed.until(lambda: keys.rfind(PASTE_START) <= keys.rfind(PASTE_END))
+            batch, self._sending = bytes(keys), True
+            keys.clear()
+            await self._post("/v1/attach/keys", batch)
+            self._sending = False
+            self._keys_changed.notify()
+
+    async def _follow_size(self) -> None:
+        with anyio.open_signal_receiver(signal.SIGWINCH) as resizes:
+            async for _ in resizes:
+                await self._redraw()
+
+    async def _show_hint(self) -> None:
+        """Drawn over a corner of claude's screen, until the next redraw."""
+        await anyio.sleep(HINT_AFTER_SECONDS)
+        column = max(self._console.size[1] - len(self._hint), 1)
+        await self._console.write(f"\x1b7\x1b[1;{column}H\x1b[0;7m{self._hint}\x1b[0m\x1b8".encode())
+        await anyio.sleep(HINT_SECONDS)
+        await self._redraw()
+        await anyio.sleep_forever()
+
+    async def _redraw(self) -> None:
+        await self._post(f"/v1/attach/size?{self._size_query()}", b"")
+
+    async def _post(self, path: str, body: bytes) -> None:
+        # Whether the session has ended or was lost is for the screen's stream to say.
+        with contextlib.suppress(CcwError):
+            await _off_loop(lambda: self._client.call("POST", path, body))
+
+    def _size_query(self) -> str:
+        return "rows={}&columns={}".format(*self._console.size)
+
+
+async def _off_loop(work: Callable[[], T]) -> T:
+    return await anyio.to_thread.run_sync(work, abandon_on_cancel=True)

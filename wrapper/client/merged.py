@@ -1,0 +1,76 @@
+"""The events of several sessions as one stream, which new and restarted sessions join."""
+
+import bisect
+import contextlib
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from wrapper.client.api import Client, Gone
+from wrapper.client.sessions import is_running
+from wrapper.clock import timestamp
+from wrapper.errors import CcwError
+from wrapper.state import SessionDir
+
+SCAN_SECONDS = 0.25
+MAX_WAITING_EVENTS = 256
+
+Named = tuple[str, dict[str, Any]]
+
+
+class Merged:
+    def __init__(self, find: Callable[[], list[SessionDir]], *, last: int) -> None:
+        """A session that runs already starts `last` events back. A later one starts at its own start."""
+        self._find = find
+        self._began = timestamp()
+        self._backlog = {where.name: last for where in find() if is_running(where)}
+        self._seen: dict[str, int] = {}  # each entry belongs to that session's reader
+        self._readers: dict[str, threading.Thread] = {}
+        self._events: queue.Queue[Named] = queue.Queue(MAX_WAITING_EVENTS)
+
+    def __iter__(self) -> Iterator[Named]:
+        while True:
+            self._scan()
+            next_scan = time.monotonic() + SCAN_SECONDS
+            with contextlib.suppress(queue.Empty):
+                while (left := next_scan - time.monotonic()) > 0:
+                    yield self._events.get(timeout=left)
+
+    def _scan(self) -> None:
+        self._readers = {name: reader for name, reader in self._readers.items() if reader.is_alive()}
+        for where in self._find():
+            if where.name not in self._readers and where.socket.exists():
+                reader = threading.Thread(target=self._read, args=(Client(where),), daemon=True)
+                self._readers[where.name] = reader
+                reader.start()
+
+    def _read(self, client: Client) -> None:
+        name = client.name
+        try:
+            last_seq = client.describe()["lastSeq"]
+            if name not in self._seen:
+                self._seen[name] = max(self._last_old_seq(client, last_seq) - self._backlog.get(name, 0), 0)
+        except CcwError:
+            return  # dead or hung; the next scan tries again
+        try:
+            for event in client.events(self._seen[name]):
+                self._seen[name] = event["seq"] if "seq" in event else event["next_seq"] - 1
+                self._events.put((name, event))
+        except Gone:
+            notice = {"time": timestamp(), "level": "error", "msg": "ended abruptly", "action": "log"}
+            self._events.put((name, notice))
+        except CcwError:
+            return
+
+    def _last_old_seq(self, client: Client, last_seq: int) -> int:
+        """A journal also holds the earlier runs under that name, and may be long."""
+
+        def next_is_new(after: int) -> bool:
+            events = client.events(after)
+            with contextlib.closing(events):
+                event = next(events, {})
+            return "seq" in event and event["time"] >= self._began
+
+        return bisect.bisect_left(range(last_seq), True, key=next_is_new)
