@@ -56,7 +56,9 @@ class _App:
                 output.start_soon(feed.print_forever)
                 try:
                     await self._run_session(feed)
-                except Exception:
+                except* CcwError as errors:
+                    self._failure = _first(errors)
+                except* Exception:
                     log.exception("ccw failed")
                     self._failure = CcwError(
                         "an internal error stopped the session; the log has the traceback"
@@ -146,3 +148,7 @@ class _App:
     def _until(self, share: float) -> anyio.CancelScope:
         self._stop_began = min(self._stop_began, anyio.current_time())
         return anyio.CancelScope(deadline=self._stop_began + self._settings.shutdown_seconds * share)
+
+
+def _first(error: CcwError | ExceptionGroup[CcwError]) -> CcwError:
+    return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error

@@ -1,7 +1,9 @@
 """Runs `ccw run` as a user would, with the real claude and the scripted model, in a scratch home."""
 
+import contextlib
 import json
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -81,7 +83,8 @@ class Agent:
         if stdout:
             with stdout:
                 for line in stdout:
-                    lines.append(json.loads(line))
+                    if line.endswith(b"\n"):  # SIGKILL can cut the last one
+                        lines.append(json.loads(line))
 
     def _is_ready(self):
         assert self.process.poll() is None, f"ccw exited: {self.stderr} {self.lines[-3:]}"
@@ -153,6 +156,12 @@ class Agent:
 
     def transcripts(self):
         return sorted((self.home / ".claude/projects").rglob("*.jsonl"))
+
+    def journal(self):
+        """Every stored event, once ccw has ended."""
+        with contextlib.closing(sqlite3.connect(self.where.journal)) as db:
+            rows = db.execute("SELECT lines FROM events ORDER BY last_seq").fetchall()
+        return [json.loads(line) for (lines,) in rows for line in lines.splitlines()]
 
     def wait(self):
         status = self.process.wait(PATIENCE)

@@ -23,6 +23,7 @@ from wrapper.feed.stdout import Stdout, complain
 from wrapper.wakeup import Wakeup
 
 MAX_WAITING_LOGS = 1000
+MAX_HELD_WARNINGS = 20
 
 log = structlog.get_logger()
 
@@ -36,6 +37,7 @@ class Feed:
         self._printing = to_stdout
         self._logs: deque[tuple[int, bytes]] = deque()  # each with the event that it follows
         self._logs_dropped = 0
+        self._held_warnings: deque[bytes] = deque(maxlen=MAX_HELD_WARNINGS)  # while stdout is not ours
         self._to_print = Wakeup()
         self._printed = Wakeup()
         self._writing = False
@@ -127,6 +129,8 @@ class Feed:
         if self._printing and self.unprinted:
             complain(f"stdout is blocked: {self.unprinted} events wait in the journal for the next start")
         self.journal.close()
+        for line in self._held_warnings:
+            complain(self._format(line).decode().rstrip())
 
     @property
     def _printed_seq(self) -> int:
@@ -159,3 +163,5 @@ class Feed:
         elif self._printing:
             self._logs.append((self.last_seq, self.renderer.log(entry)))
             self._to_print.notify()
+        elif entry["level"] in ("warning", "error"):
+            self._held_warnings.append(self.renderer.log(entry))

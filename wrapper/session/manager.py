@@ -1,8 +1,9 @@
 """The session: feeds the turn state machine, and carries out what it decides."""
 
+import contextlib
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import anyio
@@ -226,7 +227,7 @@ class Session:
             self._typing, scope.deadline = None, anyio.current_time() + DELIVERY_SECONDS
             self.step(msg.Entered())
 
-        with scope:
+        with scope, _logging_disk_errors():  # the turn then fails as not delivered
             await claude.keyboard.submit(
                 order.text,
                 at_rest=not order.is_steer,
@@ -251,7 +252,8 @@ class Session:
             self.tick()
 
     def _attended(self, attended: bool) -> None:
-        self._launcher.editor.set_attended(attended)
+        with _logging_disk_errors():
+            self._launcher.editor.set_attended(attended)
         self.step(msg.Attended(attended))
 
     def _note_activity(self) -> None:
@@ -272,6 +274,14 @@ class Session:
             self._metrics.set_state(state)
             session_id = self.conversation.session_id
             self._feed.emit([SessionState(state=state, session_id=session_id, activity=self.activity())])
+
+
+@contextlib.contextmanager
+def _logging_disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        log.error("cannot write in the temporary folder", cause=error.strerror)
 
 
 def _check(check: Callable[[str], None], text: str) -> None:

@@ -23,6 +23,7 @@ BOOKKEEPING = frozenset(
         "atis-latch",
         "attachment",
         "attribution-snapshot",
+        "call-started",
         "cost-state",
         "custom-title",
         "file-history-delta",

@@ -1,0 +1,51 @@
+import pytest
+
+from wrapper.feed import journal
+from wrapper.feed.journal import Chunk, Journal, TurnRow
+
+
+@pytest.fixture
+def store(tmp_path):
+    reports = []
+    store = Journal(tmp_path / "journal.sqlite", lambda *report: reports.append(report))
+    store.reports = reports
+    yield store
+    store.close()
+
+
+def test_the_oldest_events_make_room(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "MAX_EVENT_BYTES", 100_000)
+    for seq in range(1, 3001):
+        store.add_events(Chunk(seq, seq, b"x" * 999 + b"\n"))
+        store.commit()
+    assert 90_000 < store.bytes_after(0) <= 100_000
+    assert store.events_after(0)[-1].last_seq == 3000
+    store.close()
+    assert (tmp_path / "journal.sqlite").stat().st_size < 200_000
+
+
+def test_old_turns_make_room_unless_something_is_owed(store, monkeypatch):
+    monkeypatch.setattr(journal, "MAX_TURNS", 5)
+    monkeypatch.setattr(journal, "COMMITS_BETWEEN_TRIMS", 2)
+    for number in range(1, 21):
+        store.put_turn(
+            TurnRow(number, f"t{number}", ended=number != 1, callback_url="" if number == 2 else None)
+        )
+        store.commit()
+    store.commit()
+    assert [row.number for row in store.turns_before(99, 99)] == [20, 19, 18, 17, 16, 2, 1]
+    assert [row.number for row in store.unfinished_turns()] == [1, 2]
+
+
+def test_a_full_disk_keeps_a_bounded_backlog_and_all_that_stdout_needs(store, monkeypatch):
+    monkeypatch.setattr(journal, "MAX_UNSAVED_BYTES", 200_000)
+    store._db.execute("PRAGMA max_page_count = 1")  # SQLite then answers as it does on a full disk
+    store.counters["printed_seq"] = 30
+    for seq in range(1, 51):
+        store.add_events(Chunk(seq, seq, b"x" * 9999 + b"\n"))
+        store.commit()
+    assert store.failing and [cause for _, cause in store.reports] == ["database or disk is full"]
+    assert store.events_after(0)[0].first_seq == 31
+    store._db.execute("PRAGMA max_page_count = 100000")
+    store.commit()
+    assert not store.failing and [chunk.first_seq for chunk in store.events_after(0)] == list(range(31, 51))
