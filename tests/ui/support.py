@@ -1,6 +1,7 @@
 """Runs `ccw ui`, and stands in for a session where the real one cannot stage a fault or a size."""
 
 import contextlib
+import fcntl
 import json
 import socketserver
 import subprocess
@@ -65,7 +66,8 @@ class FakeSession(socketserver.ThreadingUnixStreamServer):
         for folder in (where.path, where.socket.parent):
             folder.mkdir(0o700, parents=True, exist_ok=True)
         super().__init__(str(where.socket), _Handler)
-        (where.path / "lock").touch()
+        self._lock = (where.path / "lock").open("w")
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
         self.where = where
         self.view = {"name": name, "folder": "/srv/app", "state": "ready", "activity": "idle"}
         self.lines = []
@@ -91,6 +93,7 @@ class FakeSession(socketserver.ThreadingUnixStreamServer):
         self.drop_streams()
         self.shutdown()
         self.server_close()
+        self._lock.close()
         self.where.socket.unlink(missing_ok=True)
 
 

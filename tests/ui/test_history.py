@@ -134,6 +134,37 @@ def test_parts_and_diffs_lose_nothing(page, ui):
     assert ["".join(shown) for shown in parts] == texts
 
 
+def test_keys_themes_steering_and_a_narrow_window(page, ui, fake):
+    session = fake("app")
+    session.view |= {"state": "busy", "activity": "model", "turnId": "t"}
+    table = "Sizes:\n\n| a | b |\n|---|---|\n| `1` | 2 |\n\n```\n**kept**\n```\n" + "x" * 500
+    session.emit(*tool_call("1", "Bash", {"command": "ls " + "y" * 500}, "listed"), said(table))
+    page.set_viewport_size({"width": 360, "height": 900})
+    page.goto(ui.link)
+    expect(page.locator(".answer :is(th, td, pre)")).to_have_text(["a", "b", "1", "2", "**kept**"])
+    for key in ("k", "k", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".output")).to_have_text("listed")
+    expect(page.locator(".summary")).to_be_focused()
+    assert page.evaluate("[...document.querySelectorAll('body, #timeline')].every(e => e.scrollWidth <= 360)")
+
+    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.keyboard.press("t")
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(20, 22, 27)")
+
+    page.get_by_label("Message").fill("go left")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_label("Message")).to_have_value("")
+    page.keyboard.press("Escape")
+    page.keyboard.press("X")
+    until(
+        lambda: (
+            [path for verb, path, _ in session.requests if verb == "POST"] == ["/v1/steer", "/v1/interrupt"]
+        )
+    )
+
+
 def test_many_sessions_and_tabs_stay_within_the_browsers_connections(page, ui, fake):
     sessions = [fake(f"app-{n}") for n in range(1, 9)]
     for session in sessions:

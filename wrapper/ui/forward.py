@@ -12,20 +12,14 @@ from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from wrapper.api.http import read_body
-from wrapper.client.sessions import known_sessions
+from wrapper.client.sessions import is_running, known_sessions
 from wrapper.config import Settings
-from wrapper.state import SessionDir
 
 # All that the page can reach. The socket also serves the unredacted screen, which must never be here.
 ALLOWED = re.compile(r"GET (events|approvals)|POST (messages|steer|interrupt|approvals/[A-Za-z0-9-]{1,64})")
 PASSED_HEADERS = (b"idempotency-key",)
 ANSWER_SECONDS = 40  # longer than the pause between an event stream's heartbeats
 _UNUSED_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # without one, httpx loads every CA for each client
-
-
-def client_for(where: SessionDir, timeout: float) -> httpx.AsyncClient:
-    transport = httpx.AsyncHTTPTransport(uds=str(where.socket), verify=_UNUSED_TLS)
-    return httpx.AsyncClient(transport=transport, base_url="http://ccw/v1", timeout=timeout, trust_env=False)
 
 
 class Forward:
@@ -40,10 +34,14 @@ class Forward:
         where = next((where for where in known_sessions(self._settings) if where.name == name), None)
         if not where:
             raise HTTPException(404, "no such session")
-        async with client_for(where, ANSWER_SECONDS) as client:
+        # A dead session's socket can be in /tmp, where another user may have put their own since.
+        if not is_running(where):
+            raise HTTPException(503, f"{name} is not running")
+        transport = httpx.AsyncHTTPTransport(uds=str(where.socket), verify=_UNUSED_TLS)
+        async with httpx.AsyncClient(transport=transport, timeout=ANSWER_SECONDS, trust_env=False) as client:
             onward = client.build_request(
                 request.method,
-                route,
+                f"http://ccw/v1/{route}",
                 params={key: value for key, value in request.query_params.items() if key == "after"},
                 headers=[header for header in request.headers.raw if header[0] in PASSED_HEADERS],
                 content=await read_body(request),

@@ -7,26 +7,23 @@ from pathlib import Path
 from typing import Any
 
 import anyio
-import httpx
+import anyio.to_thread
 
+from wrapper.client.overview import overview
 from wrapper.client.sessions import known_sessions
 from wrapper.config import Settings
 from wrapper.errors import CcwError
 from wrapper.state import SessionDir
-from wrapper.ui.forward import client_for
 from wrapper.wakeup import Wakeup
 
 POLL_SECONDS = 0.5
-ANSWER_SECONDS = 5
 HEARTBEAT_SECONDS = 15
-
-View = dict[str, Any]
 
 
 class Roster:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._views: dict[str, View] = {}
+        self._views: dict[str, dict[str, Any]] = {}
         self._asking: set[str] = set()
         self._listeners = 0
         self._changed = Wakeup()
@@ -71,23 +68,10 @@ class Roster:
             self._listeners -= 1
 
     async def _ask(self, where: SessionDir, answered: anyio.Event) -> None:
-        view = await describe(where)
+        [view] = await anyio.to_thread.run_sync(overview, [where], abandon_on_cancel=True)
         self._views[where.name] = view | {"name": where.name, "place": _shortened(view["folder"])}
         self._asking.remove(where.name)
         answered.set()
-
-
-async def describe(where: SessionDir) -> View:
-    try:
-        async with client_for(where, ANSWER_SECONDS) as client:
-            view: View = (await client.get("session")).raise_for_status().json()
-            return view
-    except (httpx.HTTPError, ValueError) as error:
-        gone = isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError)
-        return {
-            "state": "dead" if gone else "unresponsive",
-            "folder": str(where.read_card().get("folder", "")),
-        }
 
 
 def _shortened(folder: str) -> str:

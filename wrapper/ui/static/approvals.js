@@ -3,10 +3,12 @@
 import { beforeRetry, get, post } from "./api.js";
 import { inputSections } from "./calls.js";
 import { arrange, el } from "./dom.js";
+import { plural } from "./format.js";
 import { isQuestion, questionFields } from "./questions.js";
 import { sectionView } from "./section.js";
 import { oneLine } from "./text.js";
 
+const SHORT_REQUEST_LINES = 8;
 const WORDING = {
   question: { title: "Claude has a question", yes: "Answer", no: "Decline", hint: "Why not? (optional)" },
   plan: { title: "Claude has a plan", yes: "Approve plan", no: "Keep planning", hint: "What should change?" },
@@ -52,6 +54,10 @@ export class Approvals {
     const questions = kind === "question" && questionFields(input.questions);
     const shown = kind === "plan" ? { ...input } : input;
     if (kind === "plan") delete shown.planFilePath;
+    const sections = questions ? [] : inputSections(tool, shown);
+    // Where scroll bars are hidden, nothing else would say that more follows below the fold.
+    const lines = sections.reduce((sum, { text }) => sum + text.split("\n").length, 0);
+    const length = lines > SHORT_REQUEST_LINES && el("small", {}, plural(lines, "line"));
     const problem = el("p.failure", { role: "alert" });
     const reason = el("input", { placeholder: words.hint, ariaLabel: words.hint, autocomplete: "off" });
 
@@ -59,7 +65,8 @@ export class Approvals {
       // The second half of a double click could land on the next request.
       if (event.detail > 1 || event.repeat) return;
       try {
-        const more = decision === "deny" ? { message: reason.value } : questions && { answers: questions.read() };
+        const more =
+          decision === "deny" ? { message: reason.value } : questions && { answers: questions.read() };
         await post(name, `approvals/${id}`, { decision, ...more });
         this.refresh(this.#name);
       } catch (error) {
@@ -77,10 +84,16 @@ export class Approvals {
     return el(
       "form.approval",
       { tabIndex: -1, ariaLabel: words.title ?? `Allow ${tool}?`, onkeydown },
-      el("h2", {}, words.title ?? ["Allow ", oneLine(tool), "?"]),
-      el("div.request", {}, questions ? questions.nodes : inputSections(tool, shown).map((s) => sectionView(s))),
+      el("h2", {}, words.title ?? ["Allow ", oneLine(tool), "?"], length),
+      el("div.request", {}, questions ? questions.nodes : sections.map((s) => sectionView(s))),
       problem,
-      el("div.actions", {}, button("button.primary", "allow", words.yes), button("button", "deny", words.no), reason),
+      el(
+        "div.actions",
+        {},
+        button("button.primary", "allow", words.yes),
+        button("button", "deny", words.no),
+        reason,
+      ),
     );
   }
 }

@@ -2,13 +2,22 @@
 
 import { diff } from "./diff.js";
 
-const GIST_FIELDS = ["command", "file_path", "notebook_path", "pattern", "url", "query", "description", "plan"];
+const GIST_FIELDS = [
+  "command",
+  "file_path",
+  "notebook_path",
+  "pattern",
+  "url",
+  "query",
+  "description",
+  "plan",
+];
 const isText = (value) => typeof value === "string";
 
 export function gist(input, folder) {
   const values = [...GIST_FIELDS.map((field) => input[field]), input.questions?.[0]?.question];
   const text = [...values, ...Object.values(input)].find(isText) ?? "";
-  return text.startsWith(`${folder}/`) ? text.slice(folder.length + 1) : text;
+  return folder && text.startsWith(`${folder}/`) ? text.slice(folder.length + 1) : text;
 }
 
 /** Each is `{kind, label, text}`; a diff also has `added` and `removed`. */
@@ -28,7 +37,11 @@ export function inputSections(tool, input) {
   } else if (tool === "ExitPlanMode" && isText(input.plan)) {
     sections.push({ kind: "prose", text: take("plan") });
   } else if (isText(input.command)) {
-    sections.push({ kind: "code", label: isText(input.description) && take("description"), text: take("command") });
+    sections.push({
+      kind: "code",
+      label: isText(input.description) && take("description"),
+      text: take("command"),
+    });
   }
   const fields = Object.entries(rest).map(([k, v]) => `${k}: ${isText(v) ? v : JSON.stringify(v, null, 2)}`);
   if (fields.length) sections.push({ kind: "fields", text: fields.join("\n") });

@@ -61,7 +61,8 @@ export class Composer {
     this.#busy = true;
     try {
       if (kind === "steer") await post(name, "steer", { text });
-      else await post(name, "messages", { [kind]: text, queue: true }, { "Idempotency-Key": this.#attempt.key });
+      else
+        await post(name, "messages", { [kind]: text, queue: true }, { "Idempotency-Key": this.#attempt.key });
       this.#attempt = null;
       this.#drafts.delete(name);
       if (this.#session.name === name && this.box.value.startsWith(text)) {

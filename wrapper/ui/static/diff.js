@@ -30,7 +30,8 @@ function align(a, b) {
     for (let y = a.length - 1; y >= 0; y--) {
       for (let x = b.length - 1; x >= 0; x--) {
         const at = y * width + x;
-        common[at] = a[y] === b[x] ? common[at + width + 1] + 1 : Math.max(common[at + width], common[at + 1]);
+        common[at] =
+          a[y] === b[x] ? common[at + width + 1] + 1 : Math.max(common[at + width], common[at + 1]);
       }
     }
     while (i < a.length && j < b.length) {

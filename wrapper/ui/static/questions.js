@@ -9,12 +9,19 @@ export const isQuestion = (tool, { questions }) =>
 /** `read` returns the answers by question, and throws while one is missing. */
 export function questionFields(questions) {
   const fields = questions.map(field);
-  return { nodes: fields.map(({ node }) => node), read: () => Object.fromEntries(fields.map(({ read }) => read())) };
+  return {
+    nodes: fields.map(({ node }) => node),
+    read: () => Object.fromEntries(fields.map(({ read }) => read())),
+  };
 }
 
 function field({ question, header, options, multiSelect }, index) {
   const text = (shape, value) => value && el(shape, {}, plain(String(value)));
-  const own = el("input.own", { placeholder: "Something else…", ariaLabel: "Your own answer", autocomplete: "off" });
+  const own = el("input.own", {
+    placeholder: "Something else…",
+    ariaLabel: "Your own answer",
+    autocomplete: "off",
+  });
   const boxes = options.map((option) =>
     el("input", { type: multiSelect ? "checkbox" : "radio", name: `question-${index}`, value: option.label }),
   );
@@ -23,7 +30,12 @@ function field({ question, header, options, multiSelect }, index) {
     for (const box of boxes) box.onchange = () => (own.value = "");
   }
   const choices = options.map(({ label, description, preview }, i) =>
-    el("label", {}, boxes[i], el("span", {}, text("strong", label), text("small", description), text("pre", preview))),
+    el(
+      "label",
+      {},
+      boxes[i],
+      el("span", {}, text("strong", label), text("small", description), text("pre", preview)),
+    ),
   );
 
   function read() {

@@ -39,7 +39,9 @@ const bodies = (row, { found }) => sections(row).map((section) => sectionView(se
 
 /** A `preview` shows until the row is first folded or unfolded. */
 function foldable(row, context, summary, preview) {
-  const shown = row.open ? bodies(row, context) : row.open === undefined && preview && sectionView(preview, context.found);
+  const shown = row.open
+    ? bodies(row, context)
+    : row.open === undefined && preview && sectionView(preview, context.found);
   function onclick() {
     change(row, { open: !shown });
     context.redraw(row);
@@ -53,7 +55,8 @@ function foldable(row, context, summary, preview) {
 /** The tone of a call, and the words for it. */
 function progress({ result, approval, abandoned, ts }) {
   const decided = approval?.result?.decision;
-  if (approval && decided !== "allow") return [{ deny: "failure", withdrawn: "" }[decided] ?? "warning", decision(approval)];
+  if (approval && decided !== "allow")
+    return [{ deny: "failure", withdrawn: "" }[decided] ?? "warning", decision(approval)];
   if (!result) return abandoned ? ["", "no result"] : ["running", "running"];
   if (result.is_error) return ["failure", "failed"];
   const took = Date.parse(result.ts) - Date.parse(ts);
@@ -86,12 +89,18 @@ const VIEWS = {
     const tone = !failed ? "success" : reason === "interrupted" ? "warning" : "failure";
     const facts = [elapsed(duration_ms), tokensInDetail(usage)].filter(Boolean).join(" · ");
     const verdict = failed ? (FAILURES[reason] ?? `Failed: ${reason}`) : "Done";
-    return [el("p", {}, el(`strong.${tone}`, {}, verdict), facts), tone === "failure" && bodies(row, context)];
+    return [
+      el("p", {}, el(`strong.${tone}`, {}, verdict), facts),
+      tone === "failure" && bodies(row, context),
+    ];
   },
 
   aside(row, context) {
     const text = row.label === "Claude Code" ? withoutTags(row.text) : row.text;
-    const summary = [el("span.tool", {}, row.label), !row.open && el("span.gist", {}, oneLine(text, context.found))];
+    const summary = [
+      el("span.tool", {}, row.label),
+      !row.open && el("span.gist", {}, oneLine(text, context.found)),
+    ];
     return foldable(row, context, summary);
   },
 

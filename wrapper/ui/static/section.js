@@ -18,6 +18,7 @@ export function sectionView(section, found) {
   function show(part) {
     section.part = Math.max(0, Math.min(last, part));
     body.replaceChildren(...partNodes(section, found).filter(Boolean));
+    body.scrollTop = 0;
     place.textContent = `Part ${section.part + 1} of ${last + 1} · ${plural(section.text.length, "character")}`;
   }
   const button = (name, part) => el("button", { type: "button", onclick: () => show(part()) }, name);

@@ -20,9 +20,13 @@ export class SessionPane {
 
   constructor() {
     const scroller = $("#timeline");
-    this.list = new VirtualList(scroller, (row) => this.#rowView(row), () => {
-      $("#latest").hidden = this.list.following || scroller.scrollHeight <= scroller.clientHeight;
-    });
+    this.list = new VirtualList(
+      scroller,
+      (row) => this.#rowView(row),
+      () => {
+        $("#latest").hidden = this.list.following || scroller.scrollHeight <= scroller.clientHeight;
+      },
+    );
     this.search = new Search($("#search"), () => this.#showMatch());
     this.approvals = new Approvals($("#approvals"), () => scroller.focus());
     this.composer = new Composer($("#composer"), () => this.list.toEnd());
@@ -40,7 +44,8 @@ export class SessionPane {
     this.#stream(live ? history : null);
     // Events prompt a refresh sooner. This one covers a change of session, a death and a hidden tab.
     const asOf = session && [session.name, session.stateSince, live].join();
-    if (asOf !== this.#approvalsAsOf) this.approvals.refresh(session && isRunning(session) ? session.name : "");
+    if (asOf !== this.#approvalsAsOf)
+      this.approvals.refresh(session && isRunning(session) ? session.name : "");
     this.#approvalsAsOf = asOf;
     if (!session) return;
     this.#drawHeader(session);
@@ -78,7 +83,10 @@ export class SessionPane {
     $("#state").className = `pill ${state}`;
     setText($("#folder"), session.place ?? "");
     $("#folder").title = folder ?? "";
-    setText($("#usage"), [turnsCompleted && plural(turnsCompleted, "turn"), tokens(usage)].filter(Boolean).join(" · "));
+    setText(
+      $("#usage"),
+      [turnsCompleted && plural(turnsCompleted, "turn"), tokens(usage)].filter(Boolean).join(" · "),
+    );
     $("#usage").title = tokensInDetail(usage);
 
     const [before, command, after] = advice(session) ?? [];
@@ -90,7 +98,12 @@ export class SessionPane {
 
   #rowView(row) {
     const { found, current } = this.search;
-    return rowView(row, { found, current, folder: this.#session?.folder, redraw: () => this.list.refold(row) });
+    return rowView(row, {
+      found,
+      current,
+      folder: this.#session?.folder,
+      redraw: () => this.list.refold(row),
+    });
   }
 
   #showMatch() {
@@ -105,5 +118,6 @@ export class SessionPane {
 
 function advice({ name, state, activity }) {
   if (state === "dead") return ["Not running. ", `ccw run --name ${name}`, " in its folder starts it again."];
-  if (activity === "dialog") return ["Claude Code shows a dialog. Answer it with ", `ccw attach ${name}`, "."];
+  if (activity === "dialog")
+    return ["Claude Code shows a dialog. Answer it with ", `ccw attach ${name}`, "."];
 }

@@ -11,7 +11,10 @@ const hasNews = ({ name, turnsCompleted }) => turnsCompleted > seenTurns.get(nam
 
 export function drawSidebar(sessions, chosen) {
   for (const name of links.keys()) if (!sessions.some((session) => session.name === name)) links.delete(name);
-  arrange($("#sessions"), sessions.map((session) => link(session, session.name === chosen)));
+  arrange(
+    $("#sessions"),
+    sessions.map((session) => link(session, session.name === chosen)),
+  );
   const waiting = sessions.filter(needsAttention).map((session) => session.name);
   const needs = waiting.length === 1 ? "needs you" : "need you";
   const running = sessions.filter(isRunning).length;
@@ -26,7 +29,9 @@ export function drawSidebar(sessions, chosen) {
 function link(session, isChosen) {
   const { name, turnsCompleted, stateSince } = session;
   if (!links.has(name)) {
-    const parts = ["dot", "name", "news", "since", "activity", "tokens"].map((part) => el(`span.${part}`));
+    const parts = ["dot", "name", "news", "since", "activity", "tokens", "asks"].map((part) =>
+      el(`span.${part}`),
+    );
     links.set(name, el("a", { href: `#session=${name}` }, parts));
   }
   if ((isChosen && !document.hidden) || !(seenTurns.get(name) >= 0)) seenTurns.set(name, turnsCompleted);
@@ -38,5 +43,6 @@ function link(session, isChosen) {
   setText($(".since", node), stateSince ? duration(Date.now() - Date.parse(stateSince)) : "");
   setText($(".activity", node), activity(session));
   setText($(".tokens", node), tokens(session.usage));
+  setText($(".asks", node), session.approvals?.[0]?.summary ?? "");
   return node;
 }

@@ -7,6 +7,7 @@ const SPECIAL =
   /(\[REDACTED:[^\]\n]{1,200}\]|\[code redacted\]|[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff]|\r(?!\n|$))/;
 const EMPHASIS = /(`[^`\n]+`|\*\*[^*\n]+\*\*|^#{1,6} .+$)/m;
 const FENCE = /^ *```.*(?:\n|$)/m;
+const TABLE = /(^\|.+\|\n\|[-:| ]+\|$(?:\n\|.+\|$)*)/m;
 const LINE_CHARACTERS = 240;
 
 /** `found` is the search's pattern, with one group around all of it. */
@@ -21,16 +22,42 @@ export function plain(text, found) {
 export const oneLine = (text, found) => plain(text.slice(0, LINE_CHARACTERS).replace(/\s+/g, " "), found);
 
 function highlighted(text, found) {
-  return found ? text.split(found).map((piece, index) => (index % 2 ? el("mark", {}, piece) : piece)) : [text];
+  return found
+    ? text.split(found).map((piece, index) => (index % 2 ? el("mark", {}, piece) : piece))
+    : [text];
 }
 
-/** The little of Markdown that helps reading: fences, code spans, bold and headings. */
+/** The little of Markdown that helps reading: fences, tables, code spans, bold and headings. */
 export function prose(text, found, startsInFence) {
-  return text.split(FENCE).map((block, index) => {
+  return text.split(FENCE).flatMap((block, index) => {
     if (!block.trim()) return null;
     if (index % 2 !== Number(startsInFence)) return el("pre", {}, plain(block, found));
-    return el("p", {}, emphasised(block.replace(/^\n+/, "").trimEnd(), found));
+    return block.split(TABLE).map((piece, place) => {
+      if (place % 2) return table(piece, found);
+      return piece.trim() && el("p", {}, emphasised(piece.replace(/^\n+/, "").trimEnd(), found));
+    });
   });
+}
+
+function table(text, found) {
+  const [head, , ...body] = text.trimEnd().split("\n");
+  const cells = (line) => line.slice(1, -1).split(/(?<!\\)\|/);
+  const row = (tag, line) =>
+    el(
+      "tr",
+      {},
+      cells(line).map((cell) => el(tag, {}, emphasised(cell.trim(), found))),
+    );
+  return el(
+    "div.table",
+    {},
+    el(
+      "table",
+      {},
+      row("th", head),
+      body.map((line) => row("td", line)),
+    ),
+  );
 }
 
 export const endsInFence = (text) => text.split(FENCE).length % 2 === 0;

@@ -22,7 +22,9 @@ export class Timeline {
 
   gap(missing) {
     this.complete &&= !missing;
-    const cause = missing ? `${plural(missing, "event")} no longer in the journal` : "the journal was replaced";
+    const cause = missing
+      ? `${plural(missing, "event")} no longer in the journal`
+      : "the journal was replaced";
     this.note(`History is missing: ${cause}.`, "warning");
   }
 
@@ -100,7 +102,8 @@ export class Timeline {
   /** A request names no call, and can come before or after the call's own event. */
   #pairApprovals() {
     for (const approval of this.#approvals.values()) {
-      const fits = (call) => !call.approval && call.tool === approval.tool && subject(call) === approval.subject;
+      const fits = (call) =>
+        !call.approval && call.tool === approval.tool && subject(call) === approval.subject;
       approval.call ??= [...this.#calls.values()].find(fits);
       if (approval.call && !approval.call.approval) change(approval.call, { approval });
     }

@@ -137,7 +137,10 @@ export class VirtualList {
       }
       this.#drawn.set(row, drawn);
     }
-    arrange(this.content, shown.map((row) => this.#drawn.get(row).node));
+    arrange(
+      this.content,
+      shown.map((row) => this.#drawn.get(row).node),
+    );
     for (const { node } of before.values()) if (!node.isConnected) this.sizes.unobserve(node);
     if (focused && !focused.isConnected) heir.focus({ preventScroll: true });
   }
