@@ -1,6 +1,7 @@
 """Takes claude's hooks, on a loopback port of their own."""
 
 import hmac
+import itertools
 
 import msgspec
 import structlog
@@ -20,17 +21,21 @@ log = structlog.get_logger()
 
 
 def hook_app(session: Session, launcher: Launcher) -> ASGIApp:
+    misunderstood = itertools.count(1)
+
     async def answer(request: Request) -> Response:
         if not hmac.compare_digest(
             request.headers.get("authorization", "").encode(), launcher.hook_secret.encode()
         ):
-            return Response(status_code=401, headers={"Connection": "close"})
+            refusal = json_response(b'{"error":"only claude may call this port"}', 401)
+            refusal.headers["Connection"] = "close"
+            return refusal
         try:
             payload = hooks.parse(await read_body(request, MAX_HOOK_BYTES))
         except (HTTPException, msgspec.ValidationError) as error:
-            # claude shows any other status to the person as a hook error.
-            log.warning("a hook's payload was not understood", detail=error)
-            return json_response(b"")
+            if (count := next(misunderstood)).bit_count() == 1:  # the 1st, 2nd, 4th...: never a flood
+                log.warning("a hook's payload was not understood", detail=error, count=count)
+            return json_response(b"")  # claude shows any other status to the person as a hook error
         if payload.asks_permission:
             return json_response(await while_connected(request, lambda: session.take_hook(payload)) or b"")
         return json_response(await session.take_hook(payload))

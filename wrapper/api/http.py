@@ -57,10 +57,11 @@ async def read_json(request: Request, shape: type[T]) -> T:
     body = await read_body(request)
     try:
         return msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=shape)
-    except UnicodeError:
-        raise HTTPException(400, "the body is not UTF-8") from None
-    except (ValueError, RecursionError) as error:
+    except msgspec.ValidationError as error:
         raise HTTPException(400, str(error)) from None
+    except (ValueError, RecursionError) as error:
+        # The decoder's own words for a lone surrogate do not always name it.
+        raise HTTPException(400, f"the body is not UTF-8 JSON, or holds a lone surrogate: {error}") from None
 
 
 def read_query(request: Request, shape: type[T]) -> T:

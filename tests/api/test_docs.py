@@ -1,0 +1,47 @@
+"""What docs/api.md shows, run as it stands."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.api.support import address_of
+from tests.support.agent import PATIENCE, TOKEN
+from wrapper.api.operations import OPERATIONS
+from wrapper.claude.script import call, script
+
+PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text()
+
+
+def test_the_orchestrator(shared):
+    program = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
+    prompts = [
+        script(call("Write", file_path=str(shared.work / "made.txt"), content="made"), {"text": "Written."}),
+        script(call("Read", file_path=str(shared.root / "outside.txt")), {"text": "Not\u2028allowed."}),
+        script({"error": 400, "text": "no such luck"}),
+        "never sent",
+    ]
+    (shared.root / "outside.txt").write_text("private")
+    environ = {
+        "CCW_URL": "http://{}:{}".format(*address_of(shared)),
+        "CCW_API_TOKEN": TOKEN,
+        "PYTHONUTF8": "1",
+    }
+    done = subprocess.run(
+        [sys.executable, "-c", program, *prompts],
+        env=environ,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=PATIENCE,
+    )
+    assert done.stdout == "tool: Write\nresult: Written.\ntool: Read\nresult: Not\u2028allowed.\n", (
+        done.stderr
+    )
+    assert done.returncode == 1 and done.stderr.startswith("failed (api_error)")
+    assert (shared.work / "made.txt").read_text() == "made"
+    assert shared.event(action="approval_result", tool="Read")["decision"] == "deny"
+
+
+def test_every_call_is_on_the_page():
+    calls = [f"`{method} {path}`" for path, methods in OPERATIONS.items() for method in methods]
+    assert [call for call in calls if call not in PAGE] == []
