@@ -36,6 +36,7 @@ Event = Mapping[str, Any]
 
 LEVEL_STYLES = {"debug": DIM, "info": DIM, "warning": YELLOW, "error": RED}
 PIPE_COLUMNS, MIN_COLUMNS = 160, 20
+MAX_WRAPPED = 100_000  # textwrap takes quadratic time on one long word
 # How many lines of each kind of text are shown.
 PROSE_LINES, PROMPT_LINES, THOUGHT_LINES, RESULT_LINES, FAILURE_LINES = 200, 12, 4, 5, 12
 ENVELOPE = ("time", "level", "msg", "action", "seq")
@@ -51,7 +52,7 @@ class _Entry:
     text: str
     style: str = ""
     title: str = ""  # in bold, before the text
-    lines: int = PROSE_LINES
+    lines: int = PROSE_LINES  # 0 for all of them
     wraps: bool = True  # or else each long line is cut
     rail: str = " "  # under the mark
 
@@ -131,7 +132,7 @@ class Pretty:
                 title = "question" if event["tool"] == QUESTION_TOOL else f"approve {event['tool']}?"
                 asked = request_text(event["tool"], event["input"])
                 heading = _Entry("?", f"({event['approval_id'][:8]})", YELLOW, title)
-                return [heading, _Entry("│", asked, YELLOW, rail="│")] if asked else [heading]
+                return [heading, _Entry("│", asked, YELLOW, lines=0, rail="│")] if asked else [heading]
             case "approval_result":
                 return [_decision(event)]
             case "claude_exit":
@@ -155,20 +156,24 @@ class Pretty:
     def _lines(self, entry: _Entry, taken: int) -> list[str]:
         columns = self._terminal_columns()
         room = max((columns or PIPE_COLUMNS) - taken, MIN_COLUMNS)
+        shorten = self._shorten and entry.lines > 0
         title = one_line(entry.title)
         source = f"{title} {entry.text}".rstrip() if title else entry.text.strip("\n").rstrip()
-        pieces = source.split("\n", entry.lines if self._shorten else -1)
-        left_out = pieces.pop().count("\n") + 1 if self._shorten and len(pieces) > entry.lines else 0
+        pieces = source.split("\n", entry.lines if shorten else -1)
+        left_out = pieces.pop().count("\n") + 1 if shorten and len(pieces) > entry.lines else 0
         lines: list[str] = []
         for piece in pieces:
-            if self._shorten:
+            if shorten and len(lines) >= entry.lines:
+                left_out += 1
+                continue
+            if shorten:
                 piece = clip(piece, room * entry.lines * 2)  # bounds the work on one huge line
             line = neutralise(piece.removesuffix("\r")).expandtabs(4)
-            if self._shorten and not entry.wraps:
+            if shorten and not entry.wraps:
                 lines.append(clip(line, room))
             else:
-                lines += _wrap(line, room) if columns else [line]
-        if self._shorten and len(lines) > entry.lines:
+                lines += _wrap(line, room) if columns and len(line) < MAX_WRAPPED else [line]
+        if shorten and len(lines) > entry.lines:
             left_out += len(lines) - entry.lines
             del lines[entry.lines :]
         # A tool call is told by its mark and its name. The rest of its line stays plain.

@@ -37,7 +37,6 @@ class _SharedScreen:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._size = (ROWS, COLUMNS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Plain ASGI, so that a viewer is let go of the moment its connection closes."""
@@ -50,15 +49,17 @@ class _SharedScreen:
             await send({"type": "http.response.body", "body": chunk, "more_body": True})
 
         async def forward() -> None:
+            """Ends with the launch, so that the viewer joins the next one with a fresh terminal."""
             await show(modes)
             await self._redraw(size)
             async for chunk in output:
-                self._fit(self._size)  # a relaunched claude starts at the default size
+                if session.claude not in (launch, None):
+                    return
                 await show(chunk)
 
         try:
             with session.viewers.join() as output:
-                modes = self._modes()
+                launch, modes = session.claude, self._modes()
                 headers = [(b"content-type", b"application/octet-stream")]
                 await send({"type": "http.response.start", "status": 200, "headers": headers})
                 await while_connected(request, forward)
@@ -95,6 +96,6 @@ class _SharedScreen:
         self._fit((rows, columns))
 
     def _fit(self, size: tuple[int, int]) -> None:
-        self._size, claude = size, self._session.claude
+        claude = self._session.claude
         if claude and claude.terminal.screen.size != size:
             claude.terminal.resize(*size)

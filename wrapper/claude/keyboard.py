@@ -1,27 +1,37 @@
 """The only writer of keys to claude: prompts, interrupts, and an attached person's typing."""
 
 import contextlib
+import math
 import re
 from collections.abc import Callable
 
 import anyio
+import psutil
 
 from wrapper.claude import prompt
 from wrapper.claude.editor import Editor
 from wrapper.terminal.pty import Terminal
+from wrapper.terminal.tree import family
 from wrapper.wakeup import Wakeup
 
 ENTER = b"\r"
 BACKSPACE = b"\x7f"
+SHELL_MODE = b"!"
 OPEN_EDITOR = b"\x07"
 ESCAPE = b"\x1b[27u"  # the unambiguous form: a bare ESC merges with the key after it
 STOP_SUBAGENTS = b"\x18\x0b"  # asks to be pressed twice
 KEY_GAP_SECONDS = 0.15
 DIALOG_SECONDS = 1.0  # over claude's double-press window, in which a second Escape opens a menu
 HIDDEN_TEXT_SECONDS = 0.7
+PERSON_SECONDS = 0.3  # for claude to act on a person's last key, which may open a dialog or an editor
+EDITOR_SECONDS = 5.0
 # What a terminal sends by itself: focus, the mouse, and answers to queries.
 _NOT_TYPING = re.compile(rb"\x1b\[(?:[IO]|<[\d;]+[mM]|[?>][\d;]*(?:[cnu]|\$y))|\x1b[P\]].*?(?:\x07|\x1b\\)")
 _ENTER = re.compile(rb"\r|\x1b\[13(?:;1)?u")
+# After Ctrl-Z claude waits for a shell's `fg`, and it has no shell.
+_SUSPEND = re.compile(rb"\x1a|\x1b\[122(?::\d*)*;(?:5|69|133|197)(?::\d)?u|\x1b\[27;5;122~")
+_BOX_FILE = re.compile(r"/.*/claude-prompt-[\w-]+\.md")
+_BOX_SIGN = re.compile("^\u2500{10}.*\n([!\u276f])", re.MULTILINE)
 
 
 class Keyboard:
@@ -35,6 +45,10 @@ class Keyboard:
         # Only an empty box may be pasted into. At boot a dialog may be about to take its place.
         self._box_is_empty = False
         self._person_typed = False
+        self._last_key = -math.inf
+        # What a person had in the box, from when it makes way for a prompt until it is back.
+        self._draft = ""
+        self._draft_is_shell = False
 
     def doubt_box(self) -> None:
         """After an interrupt or a block, claude puts the prompt back in the box."""
@@ -53,9 +67,10 @@ class Keyboard:
         typed = prompt.as_typed(text)
         while True:
             await self._clear_dialog(may_dismiss)
+            while self._person_is_editing():
+                await anyio.sleep(PERSON_SECONDS)
             async with self._busy:
-                draft = await self._fill_box(typed, may_paste=at_rest)
-                if draft is None:
+                if not await self._fill_box(typed, may_paste=at_rest):
                     continue
                 entered()
                 await self._terminal.write(ENTER)
@@ -64,10 +79,10 @@ class Keyboard:
                         await self._changed.until(received)
                     if not received() and self._mode() != "dialog":
                         await self._terminal.write(ENTER)
-                self._box_is_empty, self._person_typed = not draft, bool(draft)
-                if draft:
+                self._box_is_empty, self._person_typed = True, False
+                if self._draft or self._draft_is_shell:
                     await self._changed.until(received)
-                    await self._replace_box(draft)
+                    await self._return_draft()
                 return
 
     async def interrupt(self, subagents: bool) -> None:
@@ -80,9 +95,15 @@ class Keyboard:
 
     async def relay(self, keys: bytes, submitted: Callable[[], None]) -> None:
         """A person's keys wait while a prompt is being entered, so the two never mix."""
+        keys = _SUSPEND.sub(b"", keys)
         if typing := _NOT_TYPING.sub(b"", keys):
             async with self._busy:
+                if self._draft and self._mode() != "dialog":  # a dialog kept it from coming back sooner
+                    with anyio.move_on_after(EDITOR_SECONDS):
+                        await self._return_draft()
+                    self._draft, self._draft_is_shell = "", False
                 self._box_is_empty, self._person_typed = False, True
+                self._last_key = anyio.current_time()
                 if _ENTER.search(typing):
                     submitted()
                 await self._terminal.write(keys)
@@ -96,22 +117,47 @@ class Keyboard:
             with anyio.move_on_after(DIALOG_SECONDS):
                 await self._changed.until(lambda: self._mode() != "dialog")
 
-    async def _fill_box(self, text: str, *, may_paste: bool) -> str | None:
-        """Returns the person's draft that had to make way, or None when a dialog took the keyboard."""
+    async def _fill_box(self, text: str, *, may_paste: bool) -> bool:
+        """False when a dialog or the person's editor has the keyboard."""
         was_empty, self._box_is_empty = self._box_is_empty, False
         if was_empty and may_paste and prompt.can_paste(text) and self._mode() == "rest":
             await self._terminal.write(b"\x1b[200~" + text.encode() + b"\x1b[201~")
-            return ""
-        draft: str | None = ""
-        if self._person_typed:
-            if (draft := await self._replace_box("")) is None:
-                return None
-            # The box may be in shell mode, which would run the text. This leaves it, and else does nothing.
-            await self._terminal.write(BACKSPACE)
+            return True
+        if self._person_typed and not await self._take_draft():
+            return False
+        return await self._replace_box(text) is not None and self._mode() != "dialog"
+
+    async def _take_draft(self) -> bool:
+        await anyio.sleep_until(self._last_key + PERSON_SECONDS)
+        if self._mode() == "dialog" or self._person_is_editing():
+            return False
+        is_shell = _BOX_SIGN.findall(self._terminal.screen.text())[-1:] == ["!"]
+        if (draft := await self._replace_box("")) is None:
+            return False
+        if draft or is_shell:
+            self._draft, self._draft_is_shell = draft, is_shell
+        # Shell mode would run the prompt. This leaves it, and else does nothing, so it is always sent.
+        await self._terminal.write(BACKSPACE)
+        await anyio.sleep(KEY_GAP_SECONDS)
+        self._person_typed = False
+        return True
+
+    async def _return_draft(self) -> None:
+        self._box_is_empty, self._person_typed = False, True
+        # The editor proves that the box has the keyboard, and only an empty box changes its mode.
+        if self._draft_is_shell and await self._replace_box("") is not None:
+            await self._terminal.write(SHELL_MODE)
             await anyio.sleep(KEY_GAP_SECONDS)
-        if await self._replace_box(text) is None or self._mode() == "dialog":
-            return None
-        return draft
+        if self._mode() != "dialog" and await self._replace_box(self._draft) is not None:
+            self._draft, self._draft_is_shell = "", False
+
+    def _person_is_editing(self) -> bool:
+        """claude's status does not tell of this, and an editor would take the keys meant for the box."""
+        for process in family(self._terminal.child.pid)[1:] if self._person_typed else []:
+            with contextlib.suppress(psutil.Error):
+                if _BOX_FILE.fullmatch("".join(process.cmdline()[-1:])):
+                    return True
+        return False
 
     async def _replace_box(self, text: str) -> str | None:
         """The editor only opens when the box has the keyboard, so this also proves that no dialog does."""

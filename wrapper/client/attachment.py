@@ -67,9 +67,10 @@ class Attachment:
             )
 
     async def _show_screen(self) -> None:
-        # The stream also ends for a terminal that falls too far behind, which then joins again.
+        # The stream also ends when claude is relaunched, and for a terminal that falls too far behind.
         while await _off_loop(self._is_up):
             with await _off_loop(self._join) as answer:
+                await self._console.reset()
                 while chunk := await _off_loop(answer.read):
                     await self._console.write(chunk)
         self.session_ended = True

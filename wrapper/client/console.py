@@ -40,7 +40,7 @@ class Console:
         return self
 
     def __exit__(self, *_: object) -> None:
-        rest, deadline = self._undoing(), time.monotonic() + GIVE_BACK_SECONDS
+        rest, deadline = self._undoing() + RESTORE_TITLE, time.monotonic() + GIVE_BACK_SECONDS
         with contextlib.suppress(OSError):  # the terminal has gone
             while rest and select.select([], [1], [], max(deadline - time.monotonic(), 0))[1]:
                 rest = rest[os.write(1, rest) :]
@@ -69,6 +69,10 @@ class Console:
                 except OSError:
                     return  # `read_input` reports that the terminal has gone
 
+    async def reset(self) -> None:
+        if self._screen.modes:
+            await self.write(self._undoing())
+
     def _undoing(self) -> bytes:
         modes = dict(self._screen.modes)
         # Leaving the alternate screen moves the cursor even when it is not in use. Each screen has its keys.
@@ -78,7 +82,7 @@ class Console:
             for mode, on in modes.items()
             if on != (mode in ON_BY_DEFAULT)
         ]
-        return b"".join([PLAIN_TEXT, WHOLE_SCREEN, PLAIN_KEYS, *resets, leave, RESTORE_TITLE])
+        return b"".join([PLAIN_TEXT, WHOLE_SCREEN, PLAIN_KEYS, *resets, leave])
 
 
 async def read_input() -> bytes:
