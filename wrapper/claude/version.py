@@ -2,20 +2,45 @@
 
 import re
 import subprocess
+from collections.abc import Mapping
 
-OLDEST = (2, 1, 200)
+from wrapper.errors import CcwError
+
+OLDEST = (2, 1, 198)
+ANSWER_SECONDS = 5
+
+
+def stated_version(binary: str, environ: Mapping[str, str] | None = None) -> str:
+    """Raises CcwError, with the cause, when the binary does not say."""
+    try:
+        answer = subprocess.run(
+            [binary, "--version"],
+            env=environ,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+            timeout=ANSWER_SECONDS,
+        )
+    except OSError as error:
+        raise CcwError(f"cannot start {binary}: {error.strerror}") from None
+    except subprocess.TimeoutExpired:
+        raise CcwError(f"`{binary} --version` did not end within {ANSWER_SECONDS} s") from None
+    # A launcher script may print lines of its own first.
+    if found := re.search(r"^(\d+\.\d+\.\d+)\S* \(Claude Code\)", answer.stdout, re.MULTILINE):
+        return found[1]
+    said = answer.stdout.strip()[:300] or "none"
+    raise CcwError(
+        f"`{binary} --version` names no Claude Code release: status {answer.returncode}, output: {said}"
+    )
 
 
 def ask_version(binary: str) -> str:
     """Empty when the binary does not say."""
     try:
-        answer = subprocess.run(
-            [binary, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=5
-        )
-    except (OSError, subprocess.TimeoutExpired):
+        return stated_version(binary)
+    except CcwError:
         return ""
-    found = re.match(rb"\d+\.\d+\.\d+", answer.stdout)
-    return found[0].decode() if found else ""
 
 
 def objection(version: str) -> str:

@@ -1,0 +1,205 @@
+"""What must work in a session. Each check says what it saw, or raises CcwError with the cause."""
+
+import base64
+import json
+import shlex
+from collections.abc import Callable
+
+import psutil
+
+from wrapper.claude.home import Home
+from wrapper.claude.model import USAGE
+from wrapper.claude.script import Reply, call, prompt_in, script
+from wrapper.doctor.trial import Json, Trial
+from wrapper.errors import CcwError
+
+Check = Callable[[Trial], str]
+
+SECRET_NAME = "DOCTOR_TOKEN"
+STOP_FIELDS = ("prompt_id", "transcript_path", "last_assistant_message", "background_tasks")
+FOREVER = 600  # seconds: longer than any run
+# Pasted, it would be wrapped in tags, with spaces for the tab.
+AWKWARD_PROMPT = 'line one\n\tline two: "é" 世界 \\\n\nline four'
+
+
+def expect(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise CcwError(otherwise)
+
+
+def add_own_hook(trial: Trial) -> None:
+    """A hook such as a person would have. It keeps Stop's payload for the `hooks` check."""
+    hook = {"type": "command", "command": f"cat > {shlex.quote(str(trial.root / 'stop.json'))}"}
+    config = Home(trial.environ).config
+    config.mkdir(exist_ok=True)
+    (config / "settings.json").write_text(json.dumps({"hooks": {"Stop": [{"hooks": [hook]}]}}))
+
+
+def boot(trial: Trial) -> str:
+    trial.until(trial.is_ready, "ccw did not become ready")
+    return "claude is ready for a prompt"
+
+
+def prompt(trial: Trial) -> str:
+    # The first prompt goes through claude's editor key, and the second is pasted.
+    for text in ("Hello.", "Hello again."):
+        end = _say(trial, text)
+        expect(end["final_text"] == f"You said: {text}", f"the answer was {end['final_text']!r}")
+        told = [event["text"] for event in trial.events(turn_id=end["turn_id"], stream_type="text")]
+        expect(told == [text, end["final_text"]], f"the turn's text events were {told}")
+        expect(end["usage"] == USAGE, f"the turn's usage was {end['usage']}, not {USAGE}")
+    return "two turns, each with its answer, events and usage"
+
+
+def hooks(trial: Trial) -> str:
+    # Without these fields most turns still look right, and only a race shows the fault.
+    file = trial.root / "stop.json"
+    text = trial.until(
+        lambda: file.read_text(errors="replace") if file.exists() else "",
+        "a user's own Stop hook did not run",
+    )
+    missing = [name for name in STOP_FIELDS if f'"{name}"' not in text]
+    expect(not missing, f"the Stop hook's payload has no {' or '.join(missing)}")
+    return "they have the fields that ccw reads, and a user's own still run"
+
+
+def multiline(trial: Trial) -> str:
+    _say(trial, AWKWARD_PROMPT)
+    return "several lines and a tab reach the model unchanged"
+
+
+def tool(trial: Trial) -> str:
+    reply: Reply = {"thinking": "A sum.", **call("Bash", command="echo $((6 * 7))")}
+    turn_id = trial.answer_to(trial.submit(script(reply)))["turn_id"]
+    wanted: list[Json] = [
+        {"stream_type": "thinking", "text": "A sum."},
+        {"stream_type": "tool_use", "tool": "Bash"},
+        {"stream_type": "tool_result", "tool": "Bash"},
+    ]
+    for fields in wanted:
+        count = len(found := trial.events(turn_id=turn_id, **fields))
+        expect(count == 1, f"the turn had {count} {fields['stream_type']} events, not one")
+    expect(found[0]["content"] == "42", f"the tool's result was {found[0]['content']!r}")
+    return "the thought, the call and its result are in the stream"
+
+
+def subagent(trial: Trial) -> str:
+    # The delay lets the main agent stop first, which must not end the turn.
+    errand = script({"delay": 0.7, "text": "Errand done."})
+    replies: list[Reply] = [call("Agent", description="errand", prompt=errand), {"text": "Waiting."}]
+    end = trial.answer_to(trial.submit(script(*replies)))
+    said = trial.events(turn_id=end["turn_id"], stream_type="text", role="assistant")
+    expect(
+        [e for e in said if "agent_id" in e and e["text"] == "Errand done." and e["seq"] < end["seq"]],
+        "the turn ended without the subagent's events",
+    )
+    expect(
+        "agent_id" not in said[-1] and said[-1]["text"] == end["final_text"],
+        "the turn ended before claude had answered the subagent's report",
+    )
+    return "its events are in the turn, and the turn waits for it"
+
+
+def approval(trial: Trial) -> str:
+    for decision in ("allow", "deny"):
+        _decide(trial, decision)
+    return "an allowed tool runs, and a denied one does not"
+
+
+def interrupt(trial: Trial) -> str:
+    started = trial.work / "started"
+    in_tool = script(call("Bash", command="touch started; tail -f started"))
+    _interrupt(trial, in_tool, started.exists, "during a tool")
+    unanswered = script({"delay": FOREVER, "text": "Too late."})
+    _interrupt(trial, unanswered, lambda: _last_prompt(trial) == unanswered, "before any answer")
+    _say(trial, "Still there?")  # claude has put the last prompt back in its input box
+    return "during a tool and before any answer; the next prompt is clean"
+
+
+def masking(trial: Trial) -> str:
+    secret, masked = trial.environ[SECRET_NAME], f"[REDACTED:{SECRET_NAME}]"
+    command = f"echo ${SECRET_NAME}; printf %s ${SECRET_NAME} | base64"
+    end = trial.answer_to(trial.submit(script(call("Bash", command=command), {"text": secret})))
+    results = [e["content"] for e in trial.events(turn_id=end["turn_id"], stream_type="tool_result")]
+    expect(results and results[0].count(masked) == 2, f"the tool's result was {results}")
+    expect(end["final_text"] == masked, "the answer was not masked")
+    for path in (trial.root / "stdout", *filter(lambda path: path.is_file(), trial.where.path.iterdir())):
+        content = path.read_bytes()
+        leaked = secret.encode() in content or base64.b64encode(secret.encode()) in content
+        expect(not leaked, f"the planted secret is in {path.name}")
+    return "a planted secret is in no event or file, plain or in base64"
+
+
+def transcript(trial: Trial) -> str:
+    raw = trial.events(stream_type="raw")
+    expect(not raw, f"{len(raw)} lines were not understood: {raw and raw[0]['parse_error']}")
+    expect(trial.events(subtype="turn_duration"), "claude writes no turn_duration record at a turn's end")
+    strays = [e for e in trial.events(action="turn_start") if e["origin"] != "api"]
+    expect(not strays, f"{len(strays)} turns began that nobody asked for")
+    loose = trial.events(turn_id="", stream_type="message_end")
+    expect(not loose, f"{len(loose)} of the model's messages belong to no turn")
+    return "every record is understood, and every message has its turn"
+
+
+def teardown(trial: Trial) -> str:
+    if trial.is_ready():
+        trial.answer_to(trial.submit(script(call("Bash", command=f"nohup sleep {FOREVER} &> /dev/null &"))))
+    started = (
+        psutil.Process(trial.process.pid).children(recursive=True) if trial.process.poll() is None else []
+    )
+    trial.process.terminate()
+    trial.until(lambda: trial.process.poll() is not None, "ccw did not exit on SIGTERM")
+    expect(trial.process.returncode == 0, trial.last_words())
+    left = [process for process in started if process.is_running()]
+    expect(not left, f"still running: {', '.join(str(process.pid) for process in left)}")
+    return "SIGTERM ends claude and all that it started"
+
+
+# Each needs a session that is ready, and leaves it so.
+IN_SESSION: tuple[Check, ...] = (
+    prompt,
+    hooks,
+    multiline,
+    tool,
+    subagent,
+    approval,
+    interrupt,
+    masking,
+    transcript,
+)
+
+
+def _say(trial: Trial, text: str) -> Json:
+    before, turn_id = _last_prompt(trial), trial.submit(text)
+    trial.during(
+        turn_id, lambda: _last_prompt(trial) != before, "the prompt did not reach the scripted model"
+    )
+    trial.end_of(turn_id, "the model answered, but the turn did not end: claude's HTTP hooks may not arrive")
+    end = trial.answer_to(turn_id)
+    expect(_last_prompt(trial) == text, f"the prompt reached the model as {_last_prompt(trial)[:200]!r}")
+    return end
+
+
+def _last_prompt(trial: Trial) -> str:
+    messages = trial.model.requests[-1]["messages"] if trial.model.requests else []
+    return next(filter(None, (prompt_in(m) for m in reversed(messages) if m["role"] == "user")), "")
+
+
+def _decide(trial: Trial, decision: str) -> None:
+    file = trial.work / f"{decision}.txt"
+    turn_id = trial.submit(script(call("Write", file_path=str(file), content="written")))
+    asked = trial.during(
+        turn_id, lambda: trial.events(action="approval_request", turn_id=turn_id), "no approval was asked for"
+    )
+    expect(not file.exists(), "the tool ran before it was approved")
+    trial.post(f"/v1/approvals/{asked[0]['approval_id']}", {"decision": decision})
+    trial.answer_to(turn_id)
+    expect(file.exists() == (decision == "allow"), f"claude did not obey the decision `{decision}`")
+
+
+def _interrupt(trial: Trial, text: str, under_way: Callable[[], bool], when: str) -> None:
+    turn_id = trial.submit(text)
+    trial.during(turn_id, under_way, f"the turn to interrupt {when} did not get that far")
+    trial.post("/v1/interrupt")
+    reason = trial.end_of(turn_id, f"an interrupt {when} did not end the turn")["stop_reason"]
+    expect(reason == "interrupted", f"an interrupt {when} ended the turn as `{reason}`")

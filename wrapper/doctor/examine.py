@@ -1,0 +1,125 @@
+"""Runs the checks in order, within one time limit, and leaves nothing behind."""
+
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from wrapper.claude import scratch, version
+from wrapper.claude.launch import find_binary
+from wrapper.claude.model import ScriptedModel
+from wrapper.doctor import checks
+from wrapper.doctor.blockers import Configuration
+from wrapper.doctor.trial import Trial
+from wrapper.errors import CcwError
+from wrapper.terminal.keeper import Keeper, marker
+
+NAMES = ("binary", "settings", "boot", *(check.__name__ for check in checks.IN_SESSION), "teardown")
+# Shares of the time limit.
+CHECK_SHARE = 0.4
+BOOT_SHARE = 0.3  # less than a check, so that ccw gives up first and says why
+TEARDOWN_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Result:
+    check: str
+    status: str  # ok, failed or skipped
+    detail: str
+    seconds: float = 0.0
+
+
+class Examination:
+    def __init__(self, claude: str, seconds: float, report: Callable[[Result], None]) -> None:
+        self.results: list[Result] = []
+        self.version = ""
+        self._claude = claude
+        self._seconds = seconds
+        self._ends_at = time.monotonic() + seconds
+        self._report = report
+
+    def run(self) -> None:
+        # The keeper ends every process below this one and removes the folder, even if the doctor is killed.
+        with contextlib.closing(Keeper()) as keeper, ScriptedModel() as model:
+            root = keeper.scratch.resolve()
+            environ = self._environment(root, model.url) | {marker(keeper.scratch): "1"}
+            usable = self._check("binary", partial(self._binary, environ))
+            configuration = Configuration(os.environ, Path.cwd())
+            self._check("settings", partial(_settings, configuration))
+            if not usable:
+                self._skip_rest("there is no usable binary")
+            elif diversion := configuration.diversion():
+                self._add(Result("boot", "failed", f"not tried, as it could spend tokens: {diversion}"))
+                self._skip_rest("claude was not started")
+            else:
+                self._drive(Trial(root, environ, model))
+
+    def _environment(self, root: Path, model_url: str) -> dict[str, str]:
+        # The person's PATH, because the binary may be a script that needs its interpreter.
+        environ = scratch.prepare(root, model_url, path=os.environ.get("PATH", os.defpath))
+        if libraries := os.environ.get("LD_LIBRARY_PATH"):
+            environ["LD_LIBRARY_PATH"] = libraries
+        return environ | {
+            # ccw may be installed under the person's home, which the scratch home replaces.
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+            # The scripted model refuses to be a proxy, so a request for any other host goes nowhere.
+            "HTTPS_PROXY": model_url,
+            "CCW_BOOT_SECONDS": f"{self._seconds * BOOT_SHARE:g}",
+            "CCW_SHUTDOWN_SECONDS": f"{self._seconds * TEARDOWN_SHARE:g}",
+            checks.SECRET_NAME: os.urandom(12).hex(),
+        }
+
+    def _binary(self, environ: dict[str, str]) -> str:
+        binary = environ["CCW_CLAUDE"] = find_binary(self._claude)
+        self.version = version.stated_version(binary, environ)
+        if objection := version.objection(self.version):
+            raise CcwError(objection)
+        return f"Claude Code {self.version} at {binary}"
+
+    def _drive(self, trial: Trial) -> None:
+        def attempt(check: checks.Check, by: float) -> bool:
+            trial.deadline = min(time.monotonic() + self._seconds * CHECK_SHARE, by)
+            return self._check(check.__name__, partial(check, trial))
+
+        last_call = self._ends_at - self._seconds * TEARDOWN_SHARE
+        checks.add_own_hook(trial)
+        trial.start()
+        if not attempt(checks.boot, last_call):
+            self._skip_rest("claude did not boot")
+            return
+        obstacle = ""
+        for check in checks.IN_SESSION:
+            if obstacle:
+                self._add(Result(check.__name__, "skipped", obstacle))
+            elif not attempt(check, last_call) and (check is checks.prompt or not trial.is_ready()):
+                obstacle = f"the {check.__name__} check failed"
+        attempt(checks.teardown, self._ends_at)
+
+    def _check(self, name: str, check: Callable[[], str]) -> bool:
+        began = time.monotonic()
+        try:
+            status, detail = "ok", check()
+        except CcwError as error:
+            status, detail = "failed", str(error)
+            if time.monotonic() > self._ends_at - self._seconds * TEARDOWN_SHARE:
+                detail += " (time ran out; on a slow machine, raise --timeout)"
+        self._add(Result(name, status, detail, round(time.monotonic() - began, 2)))
+        return status == "ok"
+
+    def _skip_rest(self, why: str) -> None:
+        for name in NAMES[len(self.results) :]:
+            self._add(Result(name, "skipped", why))
+
+    def _add(self, result: Result) -> None:
+        self.results.append(result)
+        self._report(result)
+
+
+def _settings(configuration: Configuration) -> str:
+    if problems := configuration.problems():
+        raise CcwError("; ".join(problems))
+    return "nothing turns hooks or the transcript off"

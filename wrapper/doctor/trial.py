@@ -1,0 +1,120 @@
+"""One real `ccw run` in a scratch home, seen from the outside as an orchestrator sees it."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from wrapper.claude.model import ScriptedModel
+from wrapper.client.api import Client
+from wrapper.errors import CcwError
+from wrapper.state import SessionDir
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+NAME = "doctor"
+# Newer releases list this mode as `manual`, and still take the old name.
+CLAUDE_ARGUMENTS = ("--permission-mode", "default", "--allowedTools", "Bash", "Agent")
+POLL_SECONDS = 0.01
+SCREEN_LINES = 4
+
+
+class Trial:
+    """Every wait raises CcwError, with the cause, when ccw exits or `deadline` passes."""
+
+    def __init__(self, root: Path, environ: dict[str, str], model: ScriptedModel) -> None:
+        self.root, self.environ, self.model = root, environ, model
+        self.work = root / "work"
+        self.where = SessionDir(Path(environ["CCW_STATE_DIR"]), NAME)
+        self.deadline = 0.0
+        self._lines: list[Json] = []
+        self._read_bytes = 0
+
+    def start(self) -> None:
+        """The caller's keeper ends the process, if no check did."""
+        with (self.root / "stdout").open("wb") as stdout, (self.root / "stderr").open("wb") as stderr:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "wrapper", "run", "--name", NAME, "--", *CLAUDE_ARGUMENTS],
+                env=self.environ,
+                cwd=self.work,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,  # Ctrl-C is for the doctor alone
+            )
+
+    def events(self, **fields: object) -> list[Json]:
+        """The lines on stdout so far that have these fields."""
+        with (self.root / "stdout").open("rb") as stdout:
+            stdout.seek(self._read_bytes)
+            whole = [line for line in stdout if line.endswith(b"\n")]
+        self._read_bytes += sum(map(len, whole))
+        self._lines += map(json.loads, whole)
+        return [line for line in self._lines if all(line.get(k) == v for k, v in fields.items())]
+
+    def until(self, condition: Callable[[], T], otherwise: str) -> T:
+        while True:
+            exited = self.process.poll() is not None
+            if value := condition():
+                return value
+            if exited:
+                raise CcwError(self.last_words())
+            if time.monotonic() > self.deadline:
+                raise CcwError(otherwise)
+            time.sleep(POLL_SECONDS)
+
+    def post(self, path: str, body: Json | None = None) -> Json:
+        if self.process.poll() is not None:
+            raise CcwError(self.last_words())
+        answer: Json = Client(self.where, max(self.deadline - time.monotonic(), 1)).call("POST", path, body)
+        return answer
+
+    def submit(self, text: str) -> str:
+        turn_id: str = self.post("/v1/messages", {"text": text, "queue": True})["turnId"]
+        return turn_id
+
+    def during(self, turn_id: str, condition: Callable[[], T], otherwise: str) -> T:
+        """Waits for something that must happen before the turn ends."""
+        self.until(lambda: condition() or self.events(action="turn_end", turn_id=turn_id), otherwise)
+        if not (value := condition()):
+            raise CcwError(f"{otherwise}: {_outcome(self.end_of(turn_id))}")
+        return value
+
+    def end_of(self, turn_id: str, otherwise: str = "the turn did not end") -> Json:
+        ended = partial(self.events, action="turn_end", turn_id=turn_id)
+        return self.until(ended, otherwise)[0]
+
+    def answer_to(self, turn_id: str) -> Json:
+        """The `turn_end` of a turn that must complete."""
+        end = self.end_of(turn_id)
+        if end["state"] != "complete":
+            raise CcwError(_outcome(end))
+        return end
+
+    def is_ready(self) -> bool:
+        states = self.events(action="session_state")
+        return self.process.poll() is None and bool(states) and states[-1]["state"] == "ready"
+
+    def last_words(self) -> str:
+        """Why ccw exited, with the end of claude's screen if it logged one."""
+        said = (self.root / "stderr").read_text(errors="replace").strip().splitlines()
+        cause = (
+            said[-1].removeprefix("ccw: ") if said else f"ccw exited with status {self.process.returncode}"
+        )
+        for stuck in self.events(msg="claude did not become ready"):
+            # Its advice, after the first sentence, is for a session of the person's own.
+            cause = cause.partition(". ")[0].removesuffix("; run `ccw doctor`")
+            shown = [line.strip() for line in stuck["screen"].splitlines() if any(map(str.isalpha, line))]
+            cause += f"; its screen ends: {' | '.join(shown[-SCREEN_LINES:])}" if shown else ""
+        return cause
+
+
+def _outcome(end: Json) -> str:
+    if end["state"] == "complete":
+        return "the turn completed without it"
+    return f"the turn failed ({end['stop_reason']}): {end['error']}"
