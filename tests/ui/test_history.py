@@ -174,16 +174,17 @@ def test_many_sessions_and_tabs_stay_within_the_browsers_connections(page, ui, f
         expect(page.locator(".row")).to_have_text([f"I am {session.where.name}."])
         page.keyboard.press("]")
 
-    # Under automation no tab is ever hidden, so these are told that they are.
-    tabs = [page.context.new_page() for _ in range(6)]
-    for tab in tabs:
-        tab.add_init_script("Object.defineProperty(document, 'hidden', { value: true })")
-        tab.goto(ui.origin)
+    # Under automation no tab is ever hidden, so this one is told that it is. It must hold no stream open.
+    tab, requested = page.context.new_page(), []
+    tab.add_init_script("Object.defineProperty(document, 'hidden', { value: true })")
+    tab.on("request", lambda sent: requested.append(sent.url))
+    tab.goto(ui.origin)
+    expect(tab.locator("nav a")).to_have_count(8)
     page.get_by_label("Message").fill("hello")
     page.keyboard.press("Enter")
     until(lambda: any(path == "/v1/messages" for _, path, _ in sessions[0].requests))
+    assert not [url for url in requested if url.endswith("/api/sessions") or "/events" in url]
 
-    page.close()  # it was the one that listened for all
+    page.close()  # it was the one that listened for both
     sessions[7].view |= {"state": "waiting", "activity": "dialog"}
-    for tab in tabs:
-        expect(tab).to_have_title("(1) app-8 needs you · ccw")
+    expect(tab).to_have_title("(1) app-8 needs you · ccw")
