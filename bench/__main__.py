@@ -1,0 +1,34 @@
+"""Times every interface against a baseline in the same run: `python -m bench [FOLDER] [--only PART]`."""
+
+import argparse
+import os
+import platform
+import shutil
+import tempfile
+from pathlib import Path
+
+from bench import corpus, files, live, session
+from tests.support import netns
+from wrapper.claude.model import ScriptedModel
+
+PARTS = {"files": files.run, "live": live.run, "session": session.run}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, help="transcripts; without it, some are generated")
+    parser.add_argument("--only", choices=PARTS, action="append")
+    options = parser.parse_args()
+    if not shutil.which("jq"):
+        parser.error("the baseline needs jq")
+    if options.folder and not any(options.folder.rglob("*.jsonl")):
+        parser.error(f"{options.folder} holds no .jsonl file")
+    netns.isolate()
+    print(f"{platform.platform()}, Python {platform.python_version()}, {os.cpu_count()} cores")
+    with tempfile.TemporaryDirectory(prefix="bench") as root, ScriptedModel() as model:
+        inputs = corpus.Corpus(Path(root), options.folder)
+        for name in options.only or PARTS:
+            PARTS[name](Path(root, name), inputs, model)
+
+
+main()

@@ -1,0 +1,127 @@
+"""Boot, turns, hooks and an idle session, against the same claude driven bare."""
+
+import http.client
+import itertools
+import json
+import os
+import statistics
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import psutil
+
+from bench.bare import Bare
+from bench.corpus import MB, secrets
+from bench.measure import cost, medians, percentile, row, timed
+from tests.support.agent import CCW, Agent
+from wrapper.claude.script import call, script
+
+IDLE_SECONDS = 20
+
+
+def run(root, corpus, model):
+    folders = (root / str(number) for number in itertools.count())
+    _boot(folders, model)
+    _turns(folders, model)
+    _listing(next(folders), model)
+
+
+def _against_bare(name, bare, ours):
+    row(name, f"{ours / bare:.2f} x bare", f"{ours * 1000:.0f} ms, bare {bare * 1000:.0f} ms")
+
+
+def _boot(folders, model):
+    def bare():
+        claude = Bare(next(folders), model)
+        seconds = timed(claude.start)
+        claude.stop()
+        return seconds
+
+    def ours():
+        agent = Agent(next(folders), model)
+        outlet, inlet = os.pipe()
+        with open(outlet, "rb") as stdout:
+            began = time.perf_counter()
+            agent.start(env=secrets(20), stdout=inlet, ready=False)
+            next(line for line in stdout if b'"state":"ready"' in line)
+            seconds = time.perf_counter() - began
+            agent.close()
+        os.close(inlet)
+        return seconds
+
+    _against_bare("Start to ready", *medians(bare, ours, rounds=11))
+
+
+def _turns(folders, model):
+    bare, agent = Bare(next(folders), model), Agent(next(folders), model)
+    bare.start()
+    agent.start(env=secrets(20))
+
+    def post(text):
+        turn = agent.api.post("/v1/messages?wait=60", json={"text": text}).json()
+        assert turn["state"] == "complete", turn
+
+    def rested(ask, text):
+        time.sleep(0.3)  # the other claude is still drawing its screen
+        return timed(partial(ask, text))
+
+    def compare(name, text, rounds):
+        _against_bare(
+            name, *medians(partial(rested, bare.ask, text), partial(rested, post, text), rounds=rounds)
+        )
+
+    bare.ask("warm up")
+    post("warm up")
+    compare("A turn, from POST to result", "hello", 31)
+    compare("A turn with three tool calls", script(*[call("Bash", command="true")] * 3), 15)
+    compare("A turn with a prompt of several lines", "one\n\ttwo\nthree\nfour", 15)
+
+    process = psutil.Process(agent.process.pid)
+    row("Memory, serving, after those turns", f"{process.memory_info().rss / MB:.0f} MB")
+    _hooks(agent)
+    time.sleep(3)
+    before = _cpu_seconds(process)
+    time.sleep(IDLE_SECONDS)
+    row("Idle CPU", f"{(_cpu_seconds(process) - before) * 1000 / IDLE_SECONDS:.2f} ms/s")
+
+    compare("A turn with a 1 MB prompt", "a line of words\n" * 62_500, 3)
+    bare.stop()
+    agent.close()
+
+
+def _cpu_seconds(process):
+    # The usual counters move in steps of 10 ms.
+    if counters := list(Path(f"/proc/{process.pid}/task").glob("*/schedstat")):
+        return sum(int(counter.read_text().split()[0]) for counter in counters) / 1e9
+    return sum(process.cpu_times()[:2])
+
+
+def _hooks(agent):
+    port, secret = Path(agent.where.read_card()["scratch"], "hooks").read_text().split()
+    connection = http.client.HTTPConnection("127.0.0.1", int(port))
+    payload = json.dumps({"hook_event_name": "PostToolUse", "tool_response": "output " * 300}).encode()
+
+    def round_trip():
+        connection.request("POST", "/", payload, {"Authorization": secret})
+        assert connection.getresponse().read() == b""
+
+    delays = [timed(round_trip) * 1000 for _ in range(1000)]
+    connection.close()
+    row(
+        "A hook's round trip, p99",
+        f"{percentile(delays, 0.99):.1f} ms",
+        f"median {statistics.median(delays):.1f} ms",
+    )
+
+
+def _listing(root, model):
+    agents = [Agent(root, model, f"agent-{number}").start() for number in range(10)]
+    time.sleep(5)  # claude goes on loading for a while after it is ready
+    python, ours = medians(
+        partial(cost, [sys.executable, "-c", "pass"]), partial(cost, [*CCW, "ls"], agents[0].env), rounds=15
+    )
+    row("ccw ls, ten sessions", f"{ours.wall / python.wall:.1f} x bare Python", f"{ours.wall * 1000:.0f} ms")
+    for agent in agents:
+        agent.close()
