@@ -83,13 +83,15 @@ async def test_an_endless_answer_is_not_read(sender, receiver):
 
 
 async def test_dead_hanging_and_unusable_urls_are_dropped_at_the_horizon(sender, receiver, monkeypatch):
-    monkeypatch.setattr(callbacks, "ATTEMPT_SECONDS", 0.5)
     monkeypatch.setattr(callbacks, "HORIZON_SECONDS", 0.3)
     receiver.answer = lambda request: None
     with dead_url() as dead:
-        ids = [sender.end_turn(url) for url in (dead, receiver.url, dead + "x" * 70_000)]
+        ids = [sender.end_turn(url) for url in (dead, dead + "x" * 70_000)]
         await sender.settled(*ids)
-    causes = ["ConnectError (ConnectionRefusedError)", "TimeoutError", "InvalidURL"]
+    monkeypatch.setattr(callbacks, "ATTEMPT_SECONDS", 0.1)
+    ids.append(sender.end_turn(receiver.url))
+    await sender.settled(*ids)
+    causes = ["ConnectError (ConnectionRefusedError)", "InvalidURL", "TimeoutError"]
     assert sender.dropped() == dict(zip(ids, causes, strict=True))
     assert "open-sesame" not in str(sender.logs)
 

@@ -7,6 +7,7 @@ import socket
 import struct
 
 import anyio
+import anyio.abc
 import psutil
 import pytest
 from starlette.applications import Starlette
@@ -127,6 +128,11 @@ async def impatient(monkeypatch):
             yield listener.getsockname()
 
 
+async def opened(address, data):
+    """The data is sent before the server can run, so a busy machine cannot make it late."""
+    return await anyio.abc.SocketStream.from_socket(connect(address, data))
+
+
 async def dribble(stream):
     """Sends a byte now and then, until the server hangs up. Returns all that it said."""
     said = b""
@@ -151,8 +157,7 @@ async def dribble(stream):
     ids=["head", "second head", "body", "refused body"],
 )
 async def test_a_slow_request_is_cut_off(impatient, opening, answer):
-    async with await anyio.connect_tcp(*impatient) as stream:
-        await stream.send(opening)
+    async with await opened(impatient, opening) as stream:
         assert (await dribble(stream))[:12] == answer
 
 
@@ -160,10 +165,9 @@ async def test_a_slow_request_is_cut_off(impatient, opening, answer):
 async def test_a_connection_between_requests_stays_and_is_not_delayed_by_nagle(impatient, monkeypatch):
     served = []
     monkeypatch.setattr(server._Connection, "eof_received", lambda self: served.append(self) or True)
-    async with await anyio.connect_tcp(*impatient) as used:
-        await used.send(head("GET /"))
+    async with await opened(impatient, head("GET /")) as used:
         await used.receive()
-        async with await anyio.connect_tcp(*impatient) as silent:
+        async with await opened(impatient, b"") as silent:
             with pytest.raises((anyio.EndOfStream, anyio.BrokenResourceError)):
                 await silent.receive()
         await used.send(head("GET /"))

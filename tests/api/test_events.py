@@ -82,30 +82,34 @@ def test_200_readers_of_which_most_are_stalled(agent, model):
     request, ccw = head("GET /v1/events", BEARER), psutil.Process(agent.process.pid)
     before = ccw.memory_info().rss
 
-    def read_all(response):
-        ids, last_end = [], None
+    seen = [[] for _ in range(20)]
+
+    def read_all(response, ids):
+        last_end = None
         for line in response:
             if line.startswith(b"id: "):
                 ids.append(int(line[4:]))
             elif b'"action":"turn_end"' in line[:200]:
                 last_end = json.loads(line[6:])["turn_id"]
-        return ids, last_end
+        return last_end
 
-    with ThreadPoolExecutor(20) as pool, contextlib.ExitStack() as open_now:
+    with contextlib.ExitStack() as open_now, ThreadPoolExecutor(20) as pool, contextlib.closing(agent):
         responses = []
         for number in range(200):
             connection = connect(address_of(agent), request, window=None if number < 20 else 4096)
             responses.append(open_now.enter_context(response_on(open_now.enter_context(connection))))
-        live = [pool.submit(read_all, response) for response in responses[:20]]
+        live = pool.map(read_all, responses, seen)
         assert agent.ask("think at length")["state"] == agent.ask("small")["state"] == "complete"
         grown = (ccw.memory_info().rss - before) / MIB
         print(f"ccw grew by {grown:.0f} MiB")
         assert grown < 120  # a copy of the large event for each would be 900
+        last = agent.session()["lastSeq"]
+        until(lambda: all(len(ids) >= last for ids in seen), "the live readers")
         cut_short = agent.submit(SLOW)
         agent.process.terminate()
         assert agent.process.wait(20) == agent.wait() == 0
-        everything = [line["seq"] for line in numbered(agent)]
-        assert [reader.result() for reader in live] == [(everything, cut_short)] * 20
+        assert list(live) == [cut_short] * 20
+        assert seen == [[line["seq"] for line in numbered(agent)]] * 20
 
 
 def said(text):
