@@ -1,0 +1,134 @@
+"""`ccw doctor` as a person runs it: on the real claude, and on binaries that are broken."""
+
+import json
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+from tests.support.agent import CCW, running, until
+from wrapper.claude.scratch import bundled_binary
+from wrapper.claude.version import OLDEST
+from wrapper.doctor.examine import NAMES
+
+SAYS_VERSION = '[ "$1" = --version ] && echo "{} (Claude Code)" && exit\n'
+NEW_ENOUGH = SAYS_VERSION.format(".".join(map(str, OLDEST)))
+HANGS = 'trap "" TERM; sleep 600 & echo $! > "$(dirname "$0")/pid"; wait'
+
+
+class Person:
+    def __init__(self, root):
+        self.root = root
+        for name in ("home/.claude", "tmp", "project"):
+            (root / name).mkdir(parents=True)
+        self.env = {"HOME": str(root / "home"), "TMPDIR": str(root / "tmp"), "PATH": f"{root}:/usr/bin:/bin"}
+        self.process = None
+
+    def install(self, script):
+        (self.root / "claude").write_text(f"#!/bin/sh\n{script}\n")
+        (self.root / "claude").chmod(0o755)
+
+    def start(self, *arguments):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        self.process = subprocess.Popen([*CCW, *arguments], env=self.env, cwd=self.root / "project", **pipes)
+        return self.process
+
+    def doctor(self, seconds=300):
+        out, self.stderr = self.start("doctor", "--json", "--timeout", str(seconds)).communicate()
+        results = {result["check"]: result for result in map(json.loads, out.splitlines())}
+        assert tuple(results) == NAMES
+        assert not self.traces()
+        return results
+
+    def hung_pid(self):
+        file = self.root / "pid"
+        return int(until(lambda: file.exists() and file.read_text()))
+
+    def traces(self):
+        """Scratch files, and processes that live in a scratch home."""
+        found = list((self.root / "tmp").iterdir())
+        for process in psutil.process_iter(["environ"]):
+            if (process.info["environ"] or {}).get("HOME", "").startswith(str(self.root / "tmp")):
+                found.append(process)
+        return found
+
+
+@pytest.fixture
+def person(tmp_path):
+    person = Person(tmp_path)
+    yield person
+    if person.process and person.process.poll() is None:
+        person.process.terminate()
+        person.process.communicate()
+
+
+def failures(results):
+    return {name: result["detail"] for name, result in results.items() if result["status"] == "failed"}
+
+
+def test_every_check_passes_on_the_real_claude_and_the_persons_files_stay_as_they_are(person):
+    person.install(f'echo "a launcher speaks"; exec {bundled_binary()} "$@"')
+    hook = {"type": "command", "command": f"touch {person.root}/home/ran"}
+    (person.root / "home/.claude/settings.json").write_text(
+        json.dumps({"hooks": {"Stop": [{"hooks": [hook]}]}})
+    )
+    person.env |= {"CCW_LOG_TRANSCRIPT": "false", "ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}
+    before = set(person.root.rglob("*"))
+    results = person.doctor()
+    assert not failures(results)
+    assert {result["status"] for result in results.values()} == {"ok"}
+    assert (person.process.returncode, person.stderr) == (0, "")
+    assert set(person.root.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("script", "check", "cause"),
+    [
+        (None, "binary", "cannot find the claude binary"),
+        ("echo 'no runtime' >&2; exit 127", "binary", "status 127, output: no runtime"),
+        (SAYS_VERSION.format("2.1.99"), "binary", "Claude Code 2.1.99 is too old"),
+        (NEW_ENOUGH + "echo 'bad library'; exit 3", "boot", "exited with status 3 (bad library)"),
+    ],
+    ids=["missing", "broken", "old", "crashing"],
+)
+def test_a_bad_binary_gives_its_cause(person, script, check, cause):
+    if script:
+        person.install(script)
+    results = person.doctor()
+    assert list(failures(results)) == [check] and cause in results[check]["detail"]
+    assert {results[name]["status"] for name in NAMES[3:]} == {"skipped"}
+    assert person.process.returncode == 1
+    assert person.stderr == f"ccw: the {check} check failed: {results[check]['detail']}\n"
+
+
+def test_a_hanging_binary_is_given_up_on_and_ended(person):
+    person.install(NEW_ENOUGH + HANGS)
+    assert list(failures(person.doctor(6))) == ["boot"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "killed"])
+@pytest.mark.parametrize("script", [HANGS, NEW_ENOUGH + HANGS], ids=["version", "boot"])
+def test_a_stopped_doctor_leaves_nothing(person, script, number):
+    person.install(script)
+    doctor = person.start("doctor", "--timeout", "300")
+    pid = person.hung_pid()
+    doctor.send_signal(number)
+    assert "Traceback" not in doctor.communicate()[1] and doctor.returncode != 0
+    until(lambda: not running(pid) and not person.traces(), "the clearing up")
+
+
+def test_settings_are_reported_as_text_that_a_terminal_does_not_obey(person):
+    person.install(r"printf '\033]0;title\007'")
+    (person.root / "home/.claude/settings.json").write_text('{"disableAllHooks": true}')
+    out, err = person.start("doctor").communicate()
+    assert out.splitlines()[1].startswith("failed  settings") and "disableAllHooks" in out
+    assert r"\x1b]0;title" in out and "\x1b" not in out + err
+
+
+def test_run_refuses_an_old_release_in_one_line(person):
+    person.install(SAYS_VERSION.format("2.1.99") + "exit 1")
+    run = person.start("run")
+    oldest = ".".join(map(str, OLDEST))
+    assert run.communicate()[1] == f"ccw: Claude Code 2.1.99 is too old: ccw needs {oldest} or newer\n"
+    assert run.returncode == 2
