@@ -1,0 +1,14 @@
+{{- if .Values.serviceMonitor.enabled }}
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: {{ include "ccw.name" . }}
+  labels: {{- merge (include "ccw.labels" . | fromYaml) .Values.serviceMonitor.labels | toYaml | nindent 4 }}
+spec:
+  # The job is `ccw` whatever the release is called, and the alert rules rely on that.
+  jobLabel: app.kubernetes.io/name
+  selector:
+    matchLabels: {{- include "ccw.selector" . | nindent 6 }}
+  endpoints:
+    - {port: http, path: /metrics, interval: {{ .Values.serviceMonitor.interval }}}
+{{- end }}

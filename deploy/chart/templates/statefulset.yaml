@@ -1,0 +1,128 @@
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: {{ include "ccw.name" . }}
+  labels: {{- include "ccw.labels" . | nindent 4 }}
+spec:
+  replicas: {{ int .Values.replicas }}
+  serviceName: {{ include "ccw.name" . }}
+  podManagementPolicy: Parallel
+  selector:
+    matchLabels: {{- include "ccw.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge (include "ccw.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      annotations: {{- toYaml .Values.podAnnotations | nindent 8 }}
+    spec:
+      terminationGracePeriodSeconds: {{ add (int .Values.shutdownSeconds) 10 }}
+      automountServiceAccountToken: false
+      # Or else a Service's name could turn into a CCW_* variable.
+      enableServiceLinks: false
+      serviceAccountName: {{ .Values.serviceAccountName | quote }}
+      imagePullSecrets:
+        {{- range .Values.image.pullSecrets }}
+        - name: {{ quote . }}
+        {{- else }} []
+        {{- end }}
+      nodeSelector: {{- toYaml .Values.nodeSelector | nindent 8 }}
+      tolerations: {{- toYaml .Values.tolerations | nindent 8 }}
+      affinity: {{- toYaml .Values.affinity | nindent 8 }}
+      securityContext:
+        runAsNonRoot: true
+        {{- with .Values.uid }}
+        runAsUser: {{ int . }}
+        runAsGroup: {{ int . }}
+        fsGroup: {{ int . }}
+        {{- end }}
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: ccw
+          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - --name=agent
+            - "--"
+            {{- /* Kubernetes would expand $(NAME), and could put a secret into the text. */}}
+            {{- range .Values.claudeArgs }}
+            - {{ replace "$" "$$" . | toJson }}
+            {{- end }}
+          {{- with .Values.secrets.env }}
+          envFrom:
+            - secretRef: {name: {{ quote . }}}
+          {{- end }}
+          env:
+            - {name: CCW_STATE_DIR, value: /var/lib/ccw}
+            - {name: CCW_LOG_TRANSCRIPT, value: {{ quote .Values.logTranscript }}}
+            - {name: CCW_STREAM_POLICY, value: {{ quote .Values.streamPolicy }}}
+            - {name: CCW_MAX_EVENT_BYTES, value: {{ int .Values.maxEventBytes | quote }}}
+            - {name: CCW_BOOT_SECONDS, value: {{ int .Values.bootSeconds | quote }}}
+            - {name: CCW_SHUTDOWN_SECONDS, value: {{ int .Values.shutdownSeconds | quote }}}
+            {{- /* Variables, which ccw hides from the agent. It could read a mounted file. */}}
+            {{- range $name, $secret := dict "CCW_API_TOKEN" .Values.secrets.apiToken "CCW_CALLBACK_SECRET" .Values.secrets.callbackSecret }}
+            {{- if $secret.name }}
+            - name: {{ $name }}
+              valueFrom:
+                secretKeyRef: {{ toJson $secret }}
+            {{- end }}
+            {{- end }}
+            {{- if .Values.secrets.files }}
+            - {name: CCW_SECRET_FILES, value: /secrets}
+            {{- end }}
+            {{- with .Values.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: http, containerPort: 8080}
+          # Outlasts ccw's own limit, so that a failed boot ends with its cause in the log.
+          startupProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: {{ add (int .Values.bootSeconds) 30 }}
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            timeoutSeconds: 5
+          # Patient, since the agent's tools share the pod's CPU and a restart fails the running turn.
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 20
+            timeoutSeconds: 10
+            failureThreshold: 6
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: workspace, mountPath: /workspace}
+            - {name: home, mountPath: /home/agent}
+            - {name: state, mountPath: /var/lib/ccw}
+            - {name: tmp, mountPath: /tmp}
+            {{- range $index, $name := .Values.secrets.files }}
+            - {name: secret-{{ $index }}, mountPath: /secrets/{{ $name }}, readOnly: true}
+            {{- end }}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+        {{- range $name, $volume := .Values.volumes }}
+        {{- if not $volume.persistent }}
+        - {name: {{ $name }}, emptyDir: {sizeLimit: {{ $volume.size }}}}
+        {{- end }}
+        {{- end }}
+        {{- range $index, $name := .Values.secrets.files }}
+        - {name: secret-{{ $index }}, secret: {secretName: {{ quote $name }}}}
+        {{- end }}
+  volumeClaimTemplates:
+    {{- range $name, $volume := .Values.volumes }}
+    {{- if $volume.persistent }}
+    - metadata: {name: {{ $name }}}
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- with $volume.storageClass }}
+        storageClassName: {{ quote . }}
+        {{- end }}
+        resources:
+          requests: {storage: {{ $volume.size }}}
+    {{- end }}
+    {{- end }}

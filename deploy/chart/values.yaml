@@ -1,0 +1,73 @@
+# Agents. Each has its own pod, name and volumes.
+replicas: 1
+
+image:
+  # Where you pushed the result of `make image`.
+  repository: ccw
+  # Empty for the chart's version.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Secrets that already exist in the namespace. The chart makes none.
+secrets:
+  # Each key of this Secret becomes a variable: ANTHROPIC_API_KEY, CLAUDE_CODE_OAUTH_TOKEN, GH_TOKEN, ...
+  env: ""
+  # The bearer token for /v1. Without it or OIDC, /v1 refuses everyone.
+  apiToken: {name: "", key: token}
+  # The key that signs callbacks.
+  callbackSecret: {name: "", key: secret}
+  # Mounted at /secrets/NAME for the agent to read. Their values are masked.
+  files: []
+
+# claude's own arguments, such as [--permission-mode, acceptEdits]. The chart chooses no mode and no model.
+claudeArgs: []
+
+logTranscript: true
+# full, or rationale for prose only.
+streamPolicy: full
+# Longer events are split. This fits Loki's 256 KiB even when a collector quotes the line, which can double it.
+maxEventBytes: 120000
+bootSeconds: 60
+# The pod's grace period is 10 seconds longer.
+shutdownSeconds: 20
+# More variables, as in a container: other CCW_* settings, a proxy, Bedrock or Vertex.
+env: []
+
+# A volume that is not persistent lasts as long as its pod. A new pod resumes the conversation only
+# if home and state are both persistent. An empty storageClass is the cluster's default.
+volumes:
+  workspace: {persistent: true, size: 10Gi, storageClass: ""}
+  home: {persistent: true, size: 2Gi, storageClass: ""}
+  state: {persistent: true, size: 1Gi, storageClass: ""}
+
+# Leaves room for light tools. Raise it for an agent that builds or tests large projects.
+resources:
+  requests: {cpu: 100m, memory: 512Mi}
+  limits: {memory: 2Gi}
+
+# The uid and gid. null lets a cluster that assigns them do so.
+uid: 10001
+# For a cloud identity. The account's Kubernetes token is never mounted.
+serviceAccountName: ""
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+
+networkPolicy:
+  enabled: false
+  # The peers that may reach the API and /metrics. Empty lets nobody in.
+  from: []
+  # What an agent may reach: DNS, and HTTPS anywhere.
+  egress:
+    - ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+        - {port: 443, protocol: TCP}
+
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
