@@ -43,7 +43,8 @@ ENVELOPE = ("time", "level", "msg", "action", "seq")
 _MASK = re.compile(r"\[REDACTED:[^\]\s]{1,80}\]|\[code redacted\]")
 _COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:.*?<command-args>(.*?)</command-args>)?", re.S)
 _CLAUDES_OWN = re.compile(r"<[a-z]+[-_][a-z_-]+>")
-_TAG = re.compile(r"</?[a-z]+[-_][a-z_-]+>")
+_MARKUP = re.compile(r"</?[a-z]+[-_][a-z_-]+>|\x1b\[[\d;]*m")  # claude's own tags and colours
+_SUMMARY = re.compile(r"<summary>([^<]*)</summary>")
 
 
 @dataclass
@@ -100,7 +101,10 @@ class Pretty:
                 return [_Entry("▸", call, CYAN, event["tool"], lines=1, wraps=False)]
             case "tool_result":
                 said = "\n".join([event["content"], *map(_binary, event["attachments"])]).strip("\n")
+                if event["tool"] == "Agent" and said.startswith("Async agent launched"):
+                    said = "runs in the background"  # the rest is instructions for the model
                 if event["is_error"]:
+                    said = _untagged(said) if said.startswith("<tool_use_error>") else said
                     return [_Entry("✗", said or "failed", RED, lines=FAILURE_LINES, wraps=False, rail="│")]
                 return [_Entry("│", said or "(no output)", DIM, lines=RESULT_LINES, wraps=False, rail="│")]
             case "image" | "document":
@@ -110,6 +114,8 @@ class Pretty:
             case "raw":
                 said = f"({event['parse_error']}) {event['raw_line']}"
                 return [_Entry("!", said, YELLOW, "unreadable", lines=1, wraps=False)]
+        if event.get("subtype") == "local_command":
+            return _user_text(text, injected=True)
         notable = text or event["level"] == "debug" or event["stream_type"] == "attachment"
         if self._shorten and not notable:
             return []
@@ -147,7 +153,7 @@ class Pretty:
     def _state(self, state: str, activity: str) -> list[_Entry]:
         was_up, self._is_up = self._is_up, state in ("ready", "busy") or (state == "waiting" and self._is_up)
         if state == "waiting":
-            said = "claude shows a dialog; `ccw attach` can answer it"
+            said = "at a dialog, which `ccw attach` shows"
             return [_Entry("?", said, YELLOW, "waiting")] if activity == "dialog" else []
         if self._is_up:
             return [] if was_up or state == "busy" else [_Entry("·", "ready", DIM)]
@@ -204,10 +210,12 @@ class Pretty:
 def _user_text(text: str, *, injected: bool) -> list[_Entry]:
     if text.startswith("<command-") and (command := _COMMAND.search(text[:2000])):
         return [_Entry("❯", f"{command[1]} {command[2] or ''}", BOLD, lines=PROMPT_LINES)]  # noqa: RUF001
-    if text.startswith("<local-command-caveat>"):
+    if text.startswith("<local-command-caveat>") or (injected and text.startswith("<system-reminder>")):
         return []
     if injected or _CLAUDES_OWN.match(text):
-        return [_Entry("·", one_line(_untagged(text[:2000])), DIM, lines=1, wraps=False)]
+        summary = _SUMMARY.search(text) if text.startswith("<task-notification>") else None
+        said = one_line(_untagged(summary[1] if summary else text[:2000].replace("><", "> <")))
+        return [_Entry("·", said, DIM, lines=1, wraps=False)] if said else []
     return [_Entry("❯", text, BOLD, lines=PROMPT_LINES)]  # noqa: RUF001
 
 
@@ -262,7 +270,7 @@ def _clock(timestamp: str) -> str:
 
 
 def _untagged(text: str) -> str:
-    return _TAG.sub(" ", text).strip()
+    return _MARKUP.sub("", text).strip()
 
 
 def _binary(described: Mapping[str, Any]) -> str:

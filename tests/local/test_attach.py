@@ -95,15 +95,17 @@ def test_the_trust_dialog_is_answered_through_attach(agent, tmux):
 
 def test_a_permission_answered_at_the_terminal_closes_the_approval(agent, tmux):
     agent.start(claude=("--permission-mode", "manual"))
-    turn_id = agent.submit(script(call("Bash", command="touch allowed"), {"text": "Made."}))
+    (agent.work / "slow.sh").write_text("touch allowed; until [ -e go ]; do sleep .05; done")
+    turn_id = agent.submit(script(call("Bash", command="sh slow.sh"), {"text": "Made."}))
     agent.event(action="approval_request")
     tmux.run("attach")
     tmux.shows("Do you want to proceed?")
     tmux.insist("Enter", until_gone="Do you want to proceed?")
-    assert agent.result(turn_id)["finalText"] == "Made."
-    assert (agent.work / "allowed").exists()
-    assert agent.event(action="approval_result")["decided_by"] == "claude"
+    until((agent.work / "allowed").exists, "the tool")
+    assert agent.event(action="approval_result")["decided_by"] == "claude"  # while the tool still runs
     assert agent.api.get("/v1/approvals").json() == []
+    (agent.work / "go").touch()
+    assert agent.result(turn_id)["finalText"] == "Made."
 
 
 def test_ctrl_g_opens_the_persons_editor_and_a_prompt_waits_for_it(agent, tmux):

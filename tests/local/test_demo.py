@@ -2,6 +2,8 @@
 
 import json
 import signal
+import subprocess
+import sys
 
 import psutil
 
@@ -41,3 +43,15 @@ def test_ctrl_c_leaves_nothing_and_ccws_own_settings_apply(agent):
     assert started
     assert not [process for process in started if running(process.pid)]
     assert not list((agent.root / "tmp").iterdir())
+
+
+def test_without_a_binary_it_says_what_to_install(agent):
+    without_extra = "import sys; sys.modules['claude_agent_sdk'] = None; from wrapper.cli import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-c", without_extra, "demo", "--claude", "no-such-claude"],
+        env=agent.env,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "the demo needs a claude binary" in done.stderr

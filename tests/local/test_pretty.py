@@ -101,3 +101,16 @@ def test_no_text_reaches_the_terminal_as_a_control_or_starts_a_line(text, colour
 def test_the_detach_key_is_known_in_every_keyboard_protocol(keys):
     assert key_pattern("]").search(b"typed" + keys).start() == 5
     assert not key_pattern("]").search(b"]\x1b[93u\x1b[93;3u\x1b]11;rgb:0/0/0\x07")
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("<task-notification><task-id>1</task-id><summary>It ended</summary>", "· It ended"),
+        ("<local-command-stdout>\x1b[2mCompacted\x1b[22m</local-command-stdout>", "· Compacted"),
+        ("<command-name>/model</command-name>\n<command-args>opus</command-args>", "/model opus"),
+    ],
+)
+def test_claudes_own_messages_are_shown_without_their_markup(text, line):
+    [only] = shown(ev.Text(**IDS, role="user", text=text))
+    assert only.endswith(line)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 import time
 from datetime import datetime
 from typing import Any
@@ -27,7 +28,7 @@ STATE_STYLES = {
     "dead": display.DIM,
 }
 ACTIVITIES = {"model": "thinking", "api_retry": "retrying the API", "dialog": "a dialog: ccw attach"}
-FOLDER_COLUMNS, MIN_DOING_COLUMNS = 28, 20
+FOLDER_SHARE, MIN_COLUMNS = 0.22, 16  # of a terminal's width
 
 
 @click.command()
@@ -40,16 +41,18 @@ def ls(as_json: bool, settings: Settings) -> None:
         click.echo(json.dumps(sessions))
     elif sessions:
         order = {state: rank for rank, state in enumerate(STATE_STYLES)}
-        click.echo(_table(sorted(sessions, key=lambda session: order.get(session["state"], 0))))
+        click.echo(_table(sorted(sessions, key=lambda session: order.get(session["state"], 0))).encode())
     else:
         click.echo("No sessions. Start one with `ccw run`.", err=True)
 
 
 def _table(sessions: list[dict[str, Any]]) -> str:
     terminal, colour = os.isatty(1), display.wants_colour(1)
-    rows = [HEADINGS, *(_cells(session, shorten=terminal) for session in sessions)]
+    columns = shutil.get_terminal_size().columns
+    folder_room = max(int(columns * FOLDER_SHARE), MIN_COLUMNS) if terminal else sys.maxsize
+    rows = [HEADINGS, *(_cells(session, folder_room) for session in sessions)]
     widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)][:-1]
-    room = max(shutil.get_terminal_size().columns - sum(widths), MIN_DOING_COLUMNS)
+    room = max(columns - sum(widths), MIN_COLUMNS)
     lines = []
     for *cells, doing in rows:
         state = cells[1]
@@ -61,15 +64,15 @@ def _table(sessions: list[dict[str, Any]]) -> str:
     return "\n".join(lines)
 
 
-def _cells(session: dict[str, Any], *, shorten: bool) -> tuple[str, ...]:
+def _cells(session: dict[str, Any], folder_room: int) -> tuple[str, ...]:
     age = time.time() - datetime.fromisoformat(session["stateSince"]).timestamp()
     spent = display.count(sum(session["usage"].values())) if session["usage"] else "-"
     folder, home = session["folder"], os.path.expanduser("~")
     if f"{folder}/".startswith(f"{home}/"):
         folder = "~" + folder.removeprefix(home)
     folder = display.one_line(folder)
-    if shorten and len(folder) > FOLDER_COLUMNS:
-        folder = "…" + folder[1 - FOLDER_COLUMNS :]
+    if len(folder) > folder_room:
+        folder = "…" + folder[1 - folder_room :]
     return session["name"], session["state"], display.duration(age), spent, folder or "-", _doing(session)
 
 

@@ -70,12 +70,12 @@ def send(
     try:
         if turn["state"] == "queued":
             _explain_wait(client, before, quiet=quiet)
-        ending = _follow(client, turn["turnId"], before["lastSeq"], quiet=quiet)
+        ending = _follow(client, turn["turnId"], before["lastSeq"], quiet=quiet, command=command)
     except KeyboardInterrupt:
         _tell(f"the turn goes on; `ccw interrupt {client.name}` ends the one that is running")
         sys.exit(INTERRUPTED)
     if ending["finalText"]:
-        click.echo(neutralise(ending["finalText"]).rstrip("\n"))
+        click.echo(neutralise(ending["finalText"]).rstrip("\n").encode())
     if ending["state"] != "complete":
         raise CcwError(f"the turn failed ({ending['stopReason']}): {display.one_line(ending['error'])}")
     return None
@@ -122,7 +122,7 @@ def _explain_wait(client: Client, session: dict[str, Any], *, quiet: bool) -> No
         )
 
 
-def _follow(client: Client, turn_id: str, after: int, *, quiet: bool) -> dict[str, Any]:
+def _follow(client: Client, turn_id: str, after: int, *, quiet: bool, command: bool) -> dict[str, Any]:
     """Shows the turn's progress, and whatever holds it up. Returns the ended turn."""
     pretty = Pretty(colour=display.wants_colour(2), fd=2)
     held = ""  # the latest words, which belong on stdout alone if they turn out to be the answer
@@ -139,10 +139,12 @@ def _follow(client: Client, turn_id: str, after: int, *, quiet: bool) -> dict[st
         if action == "gap" and (turn := client.call("GET", f"/v1/messages/{turn_id}"))["completedAt"]:
             return dict(turn)
         needs_person = action == "approval_request" or (
-            action == "session_state" and event["activity"] == "dialog"
+            # The session itself reads and closes a dialog that a command opens.
+            action == "session_state" and event["activity"] == "dialog" and not command
         )
         speaker = "" if event.get("agent_id") or event.get("stream_type") != "text" else event["role"]
-        if (needs_person or (ours and not quiet and speaker != "user")) and (lines := pretty.render(event)):
+        is_echo = speaker == "user" or event.get("subtype") == "local_command"
+        if (needs_person or (ours and not quiet and not is_echo)) and (lines := pretty.render(event)):
             lines, held = (held, lines) if speaker == "assistant" else (held + lines, "")
             click.echo(lines, nl=False, err=True)
         if action == "approval_request":

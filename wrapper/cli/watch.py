@@ -16,7 +16,7 @@ from wrapper.cli.options import setting_options
 from wrapper.client.merged import Merged
 from wrapper.client.sessions import is_running, known_sessions
 from wrapper.config import Settings, names
-from wrapper.errors import SettingError
+from wrapper.errors import CcwError, SettingError
 from wrapper.pretty import Pretty
 from wrapper.state import SessionDir, state_root
 
@@ -92,9 +92,11 @@ def watch(
             style = NAME_STYLES[zlib.crc32(name.encode()) % len(NAME_STYLES)]
             lines = prettiers[name].render(event, "" if len(named) == 1 else name.ljust(width), style)
         try:
-            click.echo(lines, nl=False)
+            click.echo(lines.encode(), nl=False)
         except BrokenPipeError:
             os._exit(0)  # the reader has all that it wants
+        except OSError as error:
+            raise CcwError(f"cannot write to stdout: {error.strerror}") from None
 
 
 def kinds_of(event: dict[str, Any]) -> set[str]:

@@ -55,7 +55,9 @@ class Client:
         self, method: str, path: str, body: dict[str, Any] | bytes | None = None, *, endless: bool = False
     ) -> "Answer":
         """Raises CcwError, with the session's own words, unless the status is a success."""
-        data = json.dumps(body, ensure_ascii=False).encode() if isinstance(body, dict) else body
+        data = (
+            json.dumps(body, ensure_ascii=False).encode(errors="replace") if isinstance(body, dict) else body
+        )
         with contextlib.ExitStack() as undo, _translated(self.where):
             line = undo.enter_context(socket.socket(socket.AF_UNIX))
             line.settimeout(self._patience)

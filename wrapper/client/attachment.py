@@ -19,7 +19,7 @@ T = TypeVar("T")
 PATIENCE_SECONDS = 60  # keys wait while the session enters a prompt of its own
 MAX_WAITING_BYTES = 1024 * 1024
 LAST_KEYS_SECONDS, PASTE_SECONDS = 0.5, 1.0
-HINT_AFTER_SECONDS, HINT_SECONDS = 0.6, 3.0
+HINT_AFTER_SECONDS, HINT_SECONDS = 0.3, 3.0
 PASTE_START, PASTE_END = b"\x1b[200~", b"\x1b[201~"
 
 
@@ -116,7 +116,11 @@ class Attachment:
 
     async def _show_hint(self) -> None:
         """Drawn over a corner of claude's screen, until the next redraw."""
-        await anyio.sleep(HINT_AFTER_SECONDS)
+        while True:
+            was_taken = self._console.is_taken
+            await anyio.sleep(HINT_AFTER_SECONDS)
+            if was_taken and self._console.is_taken:
+                break
         column = max(self._console.size[1] - len(self._hint), 1)
         await self._console.write(f"\x1b7\x1b[1;{column}H\x1b[0;7m{self._hint}\x1b[0m\x1b8".encode())
         await anyio.sleep(HINT_SECONDS)

@@ -58,6 +58,11 @@ class Console:
             columns = rows = 0
         return rows or ROWS, columns or COLUMNS
 
+    @property
+    def is_taken(self) -> bool:
+        """Whether claude has drawn here yet."""
+        return self._screen.takes_pastes
+
     async def write(self, data: bytes) -> None:
         async with self._writing:
             self._screen.feed(data)
