@@ -1,9 +1,9 @@
-"""Runs the built image with crun, the way an engine would, in this process's network namespace."""
+"""Runs the built image as an engine would: PID 1, a read-only root, no capabilities, and our network."""
 
 import json
-import os
+import shlex
+import signal
 import subprocess
-import uuid
 
 import httpx
 import psutil
@@ -11,7 +11,7 @@ import psutil
 from tests.support.agent import PATIENCE, TOKEN, until
 from wrapper.claude.scratch import model_variables
 
-TMPFS_OPTIONS = ["nosuid", "nodev", "noexec"]  # as Docker mounts them
+DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 
 
 class Container:
@@ -19,7 +19,6 @@ class Container:
         self.image = json.loads((cache / "image.json").read_text())["Docker"]["config"]
         self.rootfs = (cache / "rootfs").resolve()
         self.folder, self.model = folder, model
-        self.crun = ["crun", "--cgroup-manager=disabled", "--root", folder / "crun"]
         self.api = httpx.Client(
             base_url="http://127.0.0.1:8080",
             headers={"Authorization": f"Bearer {TOKEN}"},
@@ -29,35 +28,31 @@ class Container:
         self.process = None
 
     def start(self, *arguments, env=None, user=None, tmpfs=("/tmp", "/home/agent", "/workspace"), binds=None):
-        """Read-only, with no capabilities. `binds` maps a path inside to a folder outside."""
-        uid, gid = map(int, (user or self.image["User"]).split(":"))
-        variables = dict(entry.split("=", 1) for entry in self.image["Env"])
-        variables |= model_variables(self.model.url) | {"CCW_API_TOKEN": TOKEN} | (env or {})
-        mounts = [("/proc", "proc", "proc", []), ("/dev", "tmpfs", "tmpfs", ["mode=755"])]
-        mounts += [("/dev/pts", "devpts", "devpts", ["newinstance", "ptmxmode=0666", "mode=0620"])]
-        mounts += [(path, "tmpfs", "tmpfs", [*TMPFS_OPTIONS, "mode=1777"]) for path in tmpfs]
-        mounts += [(path, "bind", str(source), ["bind"]) for path, source in (binds or {}).items()]
-        spec = {
-            "ociVersion": "1.0.2",
-            "root": {"path": str(self.rootfs), "readonly": True},
-            "process": {
-                "args": [*self.image["Entrypoint"], *arguments],
-                "env": [f"{name}={value}" for name, value in variables.items()],
-                "cwd": self.image["WorkingDir"],
-                "user": {"uid": uid, "gid": gid},
-                "capabilities": {},
-                "noNewPrivileges": True,
-            },
-            "mounts": [
-                dict(zip(("destination", "type", "source", "options"), m, strict=True)) for m in mounts
-            ],
-            "linux": {"namespaces": [{"type": kind} for kind in ("pid", "mount", "ipc", "uts")]},
-        }
-        (self.folder / "config.json").write_text(json.dumps(spec))
-        self.name = f"ccw-{uuid.uuid4().hex}"
+        """`binds` maps a path inside to a folder outside. A tmpfs is noexec, as Docker mounts it."""
+        uid, gid = (user or self.image["User"]).split(":")
+        self._as_user = ["setpriv", "--reuid", uid, "--regid", gid, "--clear-groups", "--no-new-privs"]
+        # setpriv keeps its own capabilities until it starts a program. An engine has dropped them by then.
+        self._as_user += ["--bounding-set=-all", "--inh-caps=-all", "env"]
+        self._environ = dict(entry.split("=", 1) for entry in self.image["Env"])
+        self._environ |= model_variables(self.model.url) | {"CCW_API_TOKEN": TOKEN} | (env or {})
+        root = str(self.rootfs)
+        steps = [
+            ["mount", "--bind", "-o", "ro", root, root],
+            ["mount", "-t", "proc", "proc", f"{root}/proc"],
+            ["mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", f"{root}/dev"],
+            ["cp", "-a", *(f"/dev/{name}" for name in DEVICES), f"{root}/dev"],
+            ["mkdir", f"{root}/dev/pts"],
+            ["mount", "-t", "devpts", "-o", "newinstance,ptmxmode=0666", "devpts", f"{root}/dev/pts"],
+            ["ln", "-s", "pts/ptmx", "/proc/self/fd", f"{root}/dev"],
+            *(["mount", "-t", "tmpfs", "-o", "nosuid,nodev,noexec", "tmpfs", root + path] for path in tmpfs),
+            *(["mount", "--bind", str(source), root + path] for path, source in (binds or {}).items()),
+        ]
+        enter = ["exec", "unshare", "--root", root, "--wd", self.image["WorkingDir"], *self._as_user]
+        setup = " && ".join(map(shlex.join, [*steps, [*enter, *self.image["Entrypoint"], *arguments]]))
         with (self.folder / "stdout").open("wb") as stdout, (self.folder / "stderr").open("wb") as stderr:
             self.process = subprocess.Popen(
-                [*self.crun, "run", "--bundle", self.folder, self.name],
+                ["unshare", "--mount", "--pid", "--kill-child", "sh", "-c", setup],
+                env=self._environ,
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
@@ -81,21 +76,20 @@ class Container:
         until(lambda: self.events(action="turn_end", turn_id=turn["turnId"]), "the turn's events")
         return turn
 
-    def command(self, *arguments, tty=False):
+    def spawn(self, *arguments, **options):
         """As `kubectl exec` runs it: with the container's user and its whole environment."""
-        process = json.loads((self.folder / "config.json").read_text())["process"]
-        description = self.folder / f"exec-{uuid.uuid4().hex}.json"
-        description.write_text(json.dumps(process | {"args": arguments, "terminal": tty}))
-        return [*map(os.fspath, self.crun), "exec", "--process", os.fspath(description), self.name]
+        enter = ["nsenter", "--target", str(self.processes()[0].pid), "--mount", "--pid", "--root", "--wd"]
+        return subprocess.Popen([*enter, *self._as_user, *arguments], env=self._environ, **options)
 
     def exec(self, *arguments):
-        return subprocess.run(self.command(*arguments), capture_output=True, text=True, timeout=PATIENCE)
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = self.spawn(*arguments, text=True, **pipes)
+        stdout, stderr = process.communicate(timeout=PATIENCE)
+        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
 
     def processes(self):
         """PID 1 comes first."""
-        state = json.loads(subprocess.check_output([*self.crun, "state", self.name]))
-        init = psutil.Process(state["pid"])
-        return [init, *init.children(recursive=True)]
+        return psutil.Process(self.process.pid).children(recursive=True)
 
     def events(self, **fields):
         lines = map(json.loads, (self.folder / "stdout").read_bytes().split(b"\n")[:-1])
@@ -108,11 +102,11 @@ class Container:
     def wait(self):
         return self.process.wait(PATIENCE)
 
-    def stop(self, signal="TERM"):
-        subprocess.run([*self.crun, "kill", self.name, signal], check=True)
+    def stop(self, number=signal.SIGTERM):
+        self.processes()[0].send_signal(number)
         return self.wait()
 
     def close(self):
         self.api.close()
         if self.process and self.process.poll() is None:
-            self.stop("KILL")
+            self.stop(signal.SIGKILL)

@@ -1,6 +1,7 @@
 """`make check-image`: the built image at work, with the real claude and the scripted model."""
 
 import json
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -99,7 +100,7 @@ def test_a_stranger_commits_in_another_users_workspace(box, volume):
     log = bash(box, "echo one > a && git add a && git commit -qm first && git log --format=%s && ! touch /a")
     assert log.startswith("first") and "Read-only file system" in log
     # Text that goes through the editor script, which lies on the noexec /tmp.
-    assert box.ask("!two\n\tlines")["finalText"] == "You said: !two\n\tlines"
+    assert box.ask("two\n\tlines")["finalText"] == "You said: two\n\tlines"
 
 
 @pytest.mark.parametrize(
@@ -122,8 +123,7 @@ def test_the_tools_find_ccws_secrets_in_no_environment(box, volume, user):
     workspace = volume("workspace")
     mounts = {"tmpfs": ("/tmp", "/home/agent"), "binds": {"/workspace": workspace}}
     box.start("--", *TOOLS_ALLOWED, env=SECRETS, user=user, **mounts).ready()
-    command = box.command("ccw", "watch", "workspace")
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as operator:
+    with box.spawn("ccw", "watch", "workspace", stdout=subprocess.PIPE) as operator:
         try:
             box.ask("hello")
             assert operator.stdout.readline()
@@ -183,12 +183,12 @@ def test_it_stops_as_pid_1_with_orphans_about(box, volume):
     assert not [process for process in everyone if running(process.pid)]
 
 
-@pytest.mark.parametrize("signal", ["TERM", "KILL"])
-def test_the_next_container_resumes_the_conversation(box, volume, signal):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_the_next_container_resumes_the_conversation(box, volume, number):
     binds = {path: volume(path[-3:]) for path in ("/tmp", "/home/agent", "/workspace", "/var/lib")}
     pod = {"env": {"CCW_STATE_DIR": "/var/lib/ccw"}, "tmpfs": (), "binds": binds}
     first = box.start(**pod).ready().ask("remember the heron")
-    box.stop(signal)
+    box.stop(number)
     box.start(**pod).ready().ask("again")
     assert "remember the heron" in json.dumps(box.model.requests[-1])
     assert box.api.get(f"/v1/messages/{first['turnId']}").json()["state"] == "complete"

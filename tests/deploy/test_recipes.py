@@ -1,0 +1,41 @@
+"""The recipes in docs/deploy.md, run as written on a real session's output."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from wrapper.claude.script import call, script
+
+PAGE = Path(__file__).parents[2] / "docs/deploy.md"
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
+def test_the_log_recipes(agent):
+    long = 'Ünï "quoted" ' * 200 + "end"
+    agent.start("--max-event-bytes", "900")
+    turn = agent.ask(script(call("Bash", command="exit 3"), {"text": long}))["turnId"]
+    agent.ask(script({"error": 400}))
+    agent.stop()
+    assert agent.events(part=3)
+    log = agent.root / "log"
+    log.write_text("".join(json.dumps(line) + "\n" for line in agent.lines) + "ccw: a line from stderr\n")
+
+    function, recipes = re.search(r"```sh\n(.*?)\n\n(.*?)```", PAGE.read_text(), re.DOTALL).groups()
+    shell = f"kubectl() {{ cat {log}; }}\nTURN={turn}\n{function}\n"
+    talk, commands, failures, ends, one_turn, tokens, notes = (
+        subprocess.check_output(["bash", "-o", "pipefail", "-c", shell + recipe], text=True).splitlines()
+        for recipe in recipes.splitlines()[1::2]
+    )
+    assert f"assistant: {long}" in talk
+    assert commands == ["exit 3"]
+    assert [json.loads(line)["tool"] for line in failures] == ["Bash"]
+    assert [json.loads(line)["state"] for line in ends] == ["complete", "failed"]
+    assert [json.loads(line)["seq"] for line in one_turn] == sorted(
+        {e["seq"] for e in agent.events(turn_id=turn)}
+    )
+    assert tokens == ["40"]
+    assert all(json.loads(line)["level"] != "info" for line in notes)
