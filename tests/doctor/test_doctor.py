@@ -82,6 +82,14 @@ def test_every_check_passes_on_the_real_claude_and_the_persons_files_stay_as_the
     assert set(person.root.rglob("*")) == before
 
 
+def test_a_claude_that_answers_but_writes_no_transcript_is_found_out(person):
+    person.install(f'CLAUDE_CODE_SKIP_PROMPT_HISTORY=1 exec {bundled_binary()} "$@"')
+    results = person.doctor()
+    assert failures(results) == {"prompt": "the turn's text events were []"}
+    assert (results["tool"]["status"], results["teardown"]["status"]) == ("skipped", "ok")
+    assert person.process.returncode == 1
+
+
 @pytest.mark.parametrize(
     ("script", "check", "cause"),
     [

@@ -36,7 +36,7 @@ def add_own_hook(trial: Trial) -> None:
 
 
 def boot(trial: Trial) -> str:
-    trial.until(trial.is_ready, "ccw did not become ready")
+    trial.until(trial.is_ready, "ccw did not become ready in time; on a slow machine, raise --timeout")
     return "claude is ready for a prompt"
 
 
