@@ -11,6 +11,7 @@ import uuid
 from pathlib import Path
 
 MB = 1_000_000
+_WORDS = "the a test fails because this function returns early so I will read change check file now"
 _IDS = re.compile(rb'("(?:uuid|parentUuid)":\s?")[0-9a-f]{4}|("(?:msg|toolu)_)\w{4}')
 
 
@@ -81,31 +82,12 @@ def _generated():
     """A session that reads Python's own library, with Claude Code's fields and a like spread of sizes."""
     pick = random.Random(0)
     sources = [p.read_text(errors="replace") for p in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))]
-    words = [
-        "the",
-        "a",
-        "test",
-        "fails",
-        "because",
-        "this",
-        "function",
-        "returns",
-        "early",
-        "so",
-        "I",
-        "will",
-        "read",
-        "change",
-        "check",
-        "file",
-        "now",
-    ]
 
     def fresh():
         return str(uuid.UUID(int=pick.getrandbits(128)))
 
     def prose(length):
-        return " ".join(pick.choices(words, k=length)).capitalize() + "."
+        return " ".join(pick.choices(_WORDS.split(), k=length)).capitalize() + "."
 
     def record(kind, content, message=None, **more):
         head = {

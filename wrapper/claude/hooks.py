@@ -42,8 +42,10 @@ class Payload(msgspec.Struct):
 
 def parse(body: bytes) -> Payload:
     """Raises msgspec.ValidationError for anything but a hook payload."""
-    # Like the transcript, a payload can hold lone surrogates.
-    return msgspec.convert(next(salvage(body), None), Payload)
+    try:
+        return msgspec.json.decode(body, type=Payload)
+    except (ValueError, RecursionError):  # like the transcript, a payload can hold lone surrogates
+        return msgspec.convert(next(salvage(body), None), Payload)
 
 
 def signal_of(payload: Payload) -> signals.Hook | None:

@@ -22,7 +22,7 @@ ESCAPE = b"\x1b[27u"  # the unambiguous form: a bare ESC merges with the key aft
 STOP_SUBAGENTS = b"\x18\x0b"  # asks to be pressed twice
 KEY_GAP_SECONDS = 0.15
 DIALOG_SECONDS = 1.0  # over claude's double-press window, in which a second Escape opens a menu
-HIDDEN_TEXT_SECONDS = 0.7
+RECEIPT_SECONDS = (1.5, 3.0, 6.0)  # the wait after each Enter
 PERSON_SECONDS = 0.3  # for claude to act on a person's last key, which may open a dialog or an editor
 EDITOR_SECONDS = 5.0
 # What a terminal sends by itself: focus, the mouse, and answers to queries.
@@ -73,13 +73,8 @@ class Keyboard:
                 if not await self._fill_box(typed, may_paste=at_rest):
                     continue
                 entered()
-                await self._terminal.write(ENTER)
-                if prompt.has_hidden(text):
-                    with anyio.move_on_after(HIDDEN_TEXT_SECONDS):
-                        await self._changed.until(received)
-                    if not received() and self._mode() != "dialog":
-                        await self._terminal.write(ENTER)
                 self._box_is_empty, self._person_typed = True, False
+                await self._enter(received)
                 if self._draft or self._draft_is_shell:
                     await self._changed.until(received)
                     await self._return_draft()
@@ -109,6 +104,24 @@ class Keyboard:
                 await self._terminal.write(keys)
         else:
             await self._terminal.write(keys)
+
+    async def _enter(self, received: Callable[[], bool]) -> None:
+        """Enter can go unheeded, as when claude first strips invisible characters.
+
+        It is pressed again only for text that is still in the box, so nothing is ever sent twice.
+        """
+        for seconds in RECEIPT_SECONDS:
+            await self._terminal.write(ENTER)
+            with anyio.move_on_after(seconds):
+                await self._changed.until(received)
+            if received() or self._mode() == "dialog":
+                return
+            left = await self._replace_box("") or ""
+            if received() or not left.strip():
+                return
+            self._box_is_empty = False
+            if await self._replace_box(prompt.as_typed(left)) is None or self._mode() == "dialog":
+                return
 
     async def _clear_dialog(self, may_dismiss: Callable[[], bool]) -> None:
         while self._mode() == "dialog":

@@ -1,5 +1,6 @@
 """Builds claude's command line, environment and hook settings, and starts it. Imports nothing heavy."""
 
+import contextlib
 import json
 import math
 import os
@@ -104,20 +105,32 @@ class Launcher:
         hooks["SessionStart"] = {"type": "command", "command": relay, "timeout": HOOK_SECONDS}
         own: dict[str, Any] = {"hooks": {name: [{"hooks": [hook]}] for name, hook in hooks.items()}}
         # The user's settings may name an editor too, and theirs would replace the environment's.
-        own["env"] = {"VISUAL": self.editor.command}
+        own["env"] = {"VISUAL": self.editor.command} | self._bypass_proxies()
         if self._settings.unattended:
             # Only removes the warning for a mode that the operator chose. It chooses none.
             own["skipDangerousModePermissionPrompt"] = True
         return own
+
+    def _bypass_proxies(self) -> dict[str, str]:
+        """Hooks carry unredacted text, and must never travel through a proxy. Settings can name one too."""
+        environ: dict[str, Any] = dict(os.environ)
+        project = Path(".claude")
+        for file in (
+            self.home.config / "settings.json",
+            project / "settings.json",
+            project / "settings.local.json",
+        ):
+            with contextlib.suppress(OSError, ValueError, LookupError, TypeError):  # claude reports these
+                environ |= json.loads(file.read_bytes())["env"]
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            environ |= self._user_settings["env"]
+        direct = str(environ.get("no_proxy") or environ.get("NO_PROXY") or "")
+        hosts = direct if direct == "*" else ",".join(filter(None, [direct, "127.0.0.1"]))
+        return {"no_proxy": hosts, "NO_PROXY": hosts}
 
     def _environment(self, ours: Mapping[str, str]) -> dict[str, str]:
         hidden = {variable(name) + suffix for name in TABLE for suffix in ("", "_FILE")}
         environ = {k: v for k, v in ours.items() if k not in hidden and k not in INHERITED_FROM_A_PARENT}
         if environ.get("TERM", "dumb") == "dumb":
             environ["TERM"] = "xterm-256color"
-        if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in environ):
-            # Hooks carry unredacted text, and must never travel through a proxy.
-            direct = environ.get("no_proxy") or environ.get("NO_PROXY")
-            if direct != "*":
-                environ["no_proxy"] = environ["NO_PROXY"] = ",".join(filter(None, [direct, "127.0.0.1"]))
         return environ | {"VISUAL": self.editor.command, marker(self._scratch): "1"}

@@ -50,19 +50,12 @@ def can_paste(text: str) -> bool:
     return short_line and unicodedata.is_normalized("NFC", text) and not _IMAGE.search(text)
 
 
-def has_hidden(text: str) -> bool:
-    """claude strips some invisible characters, and then wants Enter a second time."""
-    return any(map(_hidden, _foreign_characters(text)))
-
-
-def _foreign_characters(text: str) -> set[str]:
-    return set() if text.isascii() else {character for character in set(text) if not character.isascii()}
-
-
-def _hidden(character: str) -> bool:
-    return unicodedata.category(character)[0] in "CZM" or character in _BLANK_LETTERS
+def _is_hidden(character: str) -> bool:
+    unseen = unicodedata.category(character)[0] in "CZM" or character in _BLANK_LETTERS
+    return unseen and not character.isascii()
 
 
 def _visible(text: str) -> str:
-    hidden = {ord(character): None for character in _foreign_characters(text) if _hidden(character)}
+    """claude strips invisible characters, so one of them must not hide a command from us."""
+    hidden = {} if text.isascii() else dict.fromkeys(map(ord, filter(_is_hidden, set(text))))
     return (text.translate(hidden) if hidden else text).strip()

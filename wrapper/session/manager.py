@@ -207,7 +207,7 @@ class Session:
             case msg.Settle():
                 self._tasks.start_soon(self._settle, effect)
             case msg.Restart() if self.claude:
-                log.warning("restarting claude", cause=effect.why)
+                log.warning("restarting claude", cause=effect.why, screen=self.claude.terminal.screen.text())
                 self._tasks.start_soon(self.claude.end, 2.0)
             case msg.Stalled():
                 self._metrics.stalls.inc()
@@ -233,7 +233,7 @@ class Session:
                 at_rest=not order.is_steer,
                 may_dismiss=lambda: not (order.is_steer or self.viewers),
                 entered=entered,
-                received=lambda: not turn or turn.delivery != "entered",
+                received=lambda: not turn or turn is not self.machine.turn or turn.delivery != "entered",
             )
 
     async def _settle(self, order: msg.Settle) -> None:
