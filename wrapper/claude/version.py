@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from wrapper.errors import CcwError
 
 OLDEST = (2, 1, 196)  # the first whose hooks carry `prompt_id`
-PASTES_FROM = (2, 1, 285)
 ANSWER_SECONDS = 5
 
 
@@ -46,16 +45,7 @@ def ask_version(binary: str) -> str:
 
 def objection(version: str) -> str:
     """Why this version cannot be used, or nothing."""
-    numbers = _numbers(version)
+    numbers = tuple(map(int, re.findall(r"\d+", version)[:3]))
     if not numbers or numbers >= OLDEST:
         return ""
     return f"Claude Code {version} is too old: ccw needs {'.'.join(map(str, OLDEST))} or newer"
-
-
-def takes_enter_after_paste(version: str) -> bool:
-    """On a busy machine, older releases drop an Enter that follows a paste at once."""
-    return _numbers(version) >= PASTES_FROM
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)[:3]))

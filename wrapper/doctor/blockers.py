@@ -107,7 +107,7 @@ class Configuration:
             for name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
         )
         if proxied and direct and not {"*", "127.0.0.1"} & set(re.split(r"[\s,]+", direct)):
-            yield f"no_proxy in {source} lacks 127.0.0.1, so hooks would go to the proxy"
+            yield f"no_proxy in {source} lacks 127.0.0.1, so hooks can go to the proxy"
 
     def _urls(self) -> Iterator[str]:
         """The lists of all layers add up."""
