@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: $(VENV)/.demo
 	@$(BIN)/ccw demo
@@ -14,6 +14,11 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# TRANSCRIPTS is a folder of Claude Code transcripts. Without it, some are generated.
+bench: $(VENV)/.dev
+	$(BIN)/python -m bench $(TRANSCRIPTS)
 
 # One stamp for each extra, so the demo does not wait for the test tools.
 $(VENV)/.%: pyproject.toml

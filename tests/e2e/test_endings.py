@@ -184,9 +184,10 @@ def test_every_command_ends(agent):
     agent.start().ask("first")
     conversation = agent.session()["sessionId"]
     answers = {command: agent.ask(command=command) for command in ("/compact", "/nosuch", "/cost", "/clear")}
+    unknown = answers.pop("/nosuch")
+    assert (unknown["stopReason"], unknown["error"]) == ("not_delivered", "Unknown command: /nosuch")
     assert {outcome(turn)[:2] for turn in answers.values()} == {("complete", "command")}
     assert "Compacted" in answers["/compact"]["finalText"]
-    assert "Unknown command" in answers["/nosuch"]["finalText"]
     assert "cost" in answers["/cost"]["finalText"]
     assert agent.session()["sessionId"] != conversation
 

@@ -78,5 +78,6 @@ class Recorded:
 class Verdict:
     """How the transcript ends, for a turn whose end no hook announced."""
 
-    kind: str = ""  # answered, interrupted, blocked, api_error, output, or empty when it does not say
+    # answered, output, a failed turn's stop reason, or empty when the transcript does not say
+    kind: str = ""
     text: str = ""

@@ -55,6 +55,8 @@ def _verdict(record: dict[str, Any]) -> Verdict | None:
         return Verdict("interrupted") if text.startswith("[Request interrupted") else Verdict()
     if kind == "system" and "blocked by hook" in text[:100]:
         return Verdict("blocked", text.partition("\n\nOriginal prompt:")[0])
+    if kind == "system" and text.startswith("Unknown command:"):
+        return Verdict("not_delivered", text)
     if kind == "system" and record.get("subtype") == "informational":
         return Verdict("notice", text)  # counts only when the turn wrote nothing else
     return None

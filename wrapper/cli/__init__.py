@@ -50,6 +50,8 @@ def ccw() -> None:
 
 def main() -> None:
     conceal()
+    # structlog and httpx load rich wherever it is installed: 45 ms and 5 MB that ccw has no use for.
+    sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
     try:
         ccw(prog_name="ccw")
     except CcwError as error:

@@ -25,6 +25,7 @@ class Approval:
     tool: str
     input: dict[str, Any]
     answer: bytes = b""
+    person_typed: bool = False  # while it was open
     closed: anyio.Event = field(default_factory=anyio.Event)
 
 
@@ -70,6 +71,15 @@ class Approvals:
         if not all(given.values()):
             raise BadInput("answers needs an entry for each question, keyed by the question's text")
         return self._close(approval, "allow", "api", hooks.allow(approval.tool, approval.input, given))
+
+    def note_keys(self) -> None:
+        for approval in self.open.values():
+            approval.person_typed = True
+
+    def dialog_closed(self) -> None:
+        """claude goes on waiting for the hook after a person has answered on the screen."""
+        for approval in [approval for approval in self.open.values() if approval.person_typed]:
+            self._close(approval, "withdrawn", "claude")
 
     def withdraw_all(self) -> None:
         for approval in list(self.open.values()):

@@ -273,7 +273,11 @@ class Machine:
             self._restart("claude did not confirm the prompt")
         else:
             self._end(
-                msg.End(turn.turn_id, "not_delivered", error="claude's input box did not take the prompt")
+                msg.End(
+                    turn.turn_id,
+                    "not_delivered",
+                    error="claude's input box did not take the prompt; `ccw doctor` may say why",
+                )
             )
 
     def _restart(self, why: str) -> None:

@@ -130,6 +130,8 @@ class Session:
 
     async def type_keys(self, keys: bytes) -> None:
         if self.claude:
+            if self.claude.look() == "dialog":
+                self.approvals.note_keys()
             await self.claude.keyboard.relay(keys, lambda: self.step(msg.PersonEntered()))
 
     @property
@@ -176,6 +178,8 @@ class Session:
             while self._inbox:
                 if isinstance(self._inbox[0], signals.Hook | msg.Progress):
                     self._note_activity()
+                if isinstance(self._inbox[0], signals.Status) and self._inbox[0].mode != "dialog":
+                    self.approvals.dialog_closed()
                 for effect in self.machine.step(self._inbox[0], time.monotonic()):
                     self._carry_out(effect)
                 self._inbox.popleft()

@@ -157,7 +157,7 @@ class OpenTurn:
             return End(self.turn_id, "end_turn", self.result.text, tasks=tasks)
         if verdict.kind == "answered":
             return End(self.turn_id, "end_turn", verdict.text)
-        if verdict.kind in ("blocked", "api_error"):
+        if verdict.kind in ("blocked", "api_error", "not_delivered"):
             return End(self.turn_id, verdict.kind, error=verdict.text or verdict.kind)
         if not self.reached_model and verdict.kind != "interrupted":
             return End(self.turn_id, "command", verdict.text)
