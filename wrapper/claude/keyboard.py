@@ -37,7 +37,6 @@ _BOX_SIGN = re.compile("^\u2500{10}.*\n([!\u276f])", re.MULTILINE)
 class Keyboard:
     def __init__(self, terminal: Terminal, editor: Editor, changed: Wakeup, mode: Callable[[], str]) -> None:
         """`changed` fires on output and on a new status. `mode` is the status as of now."""
-        self.pastes = True  # else every prompt goes through the editor
         self._terminal = terminal
         self._editor = editor
         self._changed = changed
@@ -71,7 +70,7 @@ class Keyboard:
             while self._person_is_editing():
                 await anyio.sleep(PERSON_SECONDS)
             async with self._busy:
-                if not await self._fill_box(typed, may_paste=at_rest and self.pastes):
+                if not await self._fill_box(typed, may_paste=at_rest):
                     continue
                 entered()
                 self._box_is_empty, self._person_typed = True, False

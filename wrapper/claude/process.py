@@ -12,7 +12,6 @@ from wrapper.claude.keyboard import Keyboard
 from wrapper.claude.launch import Launcher
 from wrapper.claude.signals import Status
 from wrapper.claude.status import StatusFile
-from wrapper.claude.version import takes_enter_after_paste
 from wrapper.terminal.child import Child
 from wrapper.terminal.pty import Terminal
 from wrapper.wakeup import Wakeup
@@ -87,7 +86,6 @@ class Claude:
 
     def _status(self, status: Status) -> None:
         self._mode = status.mode
-        self.keyboard.pastes = takes_enter_after_paste(self.status.version)
         self._on_status(status)
         self._changed.notify()
 
