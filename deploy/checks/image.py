@@ -1,9 +1,13 @@
 """`make check-image`: the built image at work, with the real claude and the scripted model."""
 
+import contextlib
 import json
+import os
+import pty
 import signal
 import subprocess
 import sys
+import termios
 from pathlib import Path
 
 import pytest
@@ -204,6 +208,18 @@ def test_an_operator_steps_in(box):
     assert box.exec("ccw", "approve", "agent").returncode == 0
     until(lambda: box.events(final_text="Made."), "the approved turn")
     assert box.exec("test", "-e", "made").returncode == 0
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(ours, (40, 120))
+    attached = box.spawn("ccw", "attach", "agent", stdin=theirs, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    with open(ours, "r+b", buffering=0) as terminal:
+        screen = b""
+        while b"Made." not in screen:
+            screen += terminal.read(65536)
+        terminal.write(b"\x1d")
+        with contextlib.suppress(OSError):  # the terminal closes when it detaches
+            terminal.readall()
+    assert attached.wait() == 0
 
 
 def test_the_pod_fits_the_charts_memory_request(box, capsys):
