@@ -92,7 +92,7 @@ class Tmux:
             f"trap : INT; printf '\\033[H\\033[2J'; before=$(stty -g); {command}; status=$?\n"
             '[ "$before" = "$(stty -g)" ] && echo "exit=$status restored" || echo "exit=$status broken"\n'
         )
-        self("send-keys", "-R")
+        self("send-keys", "-R")  # clears the screen, so that no test finds what the last command printed
         self.type(f"sh {script}", "Enter")
 
     def type(self, text, *keys):

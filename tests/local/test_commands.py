@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.local.support import Background, ccw
-from tests.support.agent import CCW, Agent, running, until
+from tests.support.agent import CCW, Agent, running
 from wrapper.claude.script import call, script
 from wrapper.state import SessionDir
 
@@ -204,13 +204,13 @@ def test_watch_ends_quietly_when_its_reader_has_gone(shared):
         assert (watch.wait(30), watch.stderr.read()) == (0, b"")
 
 
-@pytest.mark.parametrize("env", [(), ("NO_COLOR=1",)])
-def test_watch_in_a_terminal(agent, tmux, env):
+def test_watch_in_a_terminal_with_and_without_colour(agent, tmux):
     agent.start().ask(script({"text": HOSTILE}))
-    tmux.run("watch", "--grep", "OWNED", "--hide", "prompts", env=env)
-    assert "ready" not in tmux.shows(f"agent ● {NEUTRAL}")
-    until(lambda: "done in" in tmux.screen())
-    assert ("\x1b[" in tmux.screen("-e")) == (not env)
-    assert "owned" not in tmux("display-message", "-p", "#{pane_title}")
-    tmux.press("C-c")
-    assert tmux.is_restored()
+    for env in ((), ("NO_COLOR=1",)):
+        tmux.run("watch", "--grep", "OWNED", "--hide", "prompts", env=env)
+        tmux.shows(f"agent ● {NEUTRAL}")
+        assert "ready" not in tmux.shows("done in")
+        assert ("\x1b[" in tmux.screen("-e")) == (not env)
+        assert "owned" not in tmux("display-message", "-p", "#{pane_title}")
+        tmux.press("C-c")
+        assert tmux.is_restored()
