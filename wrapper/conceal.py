@@ -33,7 +33,9 @@ def _start_again_under_tini(names: list[str]) -> None:
                 os.write(inlet, value)
                 os.set_inheritable(outlet, True)
                 environ[f"{name}_FILE"] = f"/dev/fd/{outlet}"
-        os.execve(tini, [tini, "--", sys.executable, *sys.orig_argv[1:]], environ)
+        # Through the script, the process is still named ccw, and an agent's `pkill python` misses it.
+        command = sys.argv if os.access(sys.argv[0], os.X_OK) else [sys.executable, *sys.orig_argv[1:]]
+        os.execve(tini, [tini, "--", *command], environ)
 
 
 def _wipe(names: list[str]) -> None:

@@ -59,8 +59,8 @@ def test_the_defaults(box):
     assert box.image["Entrypoint"] == ["ccw", "run"]
     assert {"CCW_UNATTENDED=true", "CCW_HTTP_ADDR=0.0.0.0:8080"} <= set(box.image["Env"])
     box.start().ready()
-    init = box.processes()[0]
-    assert (init.name(), init.uids().real) == ("tini", 10001)
+    init, ccw, *_ = box.processes()
+    assert (init.name(), ccw.name(), init.uids().real) == ("tini", "ccw", 10001)
     assert box.events(msg="ccw started")[0]["version"] == __version__
     assert f"CLAUDE_CODE_VERSION={box.api.get('/v1/session').json()['claudeVersion']}\n" in (
         DEPLOY.with_name("Dockerfile").read_text()
