@@ -14,7 +14,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache --no-logo
 
 # TRANSCRIPTS is a folder of Claude Code transcripts. Without it, some are generated.
 bench: $(VENV)/.dev

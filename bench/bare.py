@@ -4,6 +4,8 @@ import json
 import os
 import select
 import signal
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from ptyprocess import PtyProcess
 
@@ -14,9 +16,25 @@ PASTE_ON = b"\x1b[?2004h"
 END_OF_TURN = b'"turn_duration"'
 
 
+class _SaysNothing(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+
+
+def empty_hook_url():
+    server = ThreadingHTTPServer(("127.0.0.1", 0), _SaysNothing)
+    server.handle_error = lambda *_: None  # claude hangs up when it exits
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.server_port}/"
+
+
 class Bare:
-    def __init__(self, root, model):
-        self._root = root
+    def __init__(self, root, model, stop_url=None):
+        """Any Stop hook makes claude flush and start a new 100 ms timer, so both kinds of bare are timed."""
+        self._root, self._stop_url = root, stop_url
         self._env = scratch.prepare(root, model.url) | {"VISUAL": f"/bin/cp {root}/prompt"}
         self._pastes = self._ends = 0
         self._transcript, self._unfinished = None, b""
@@ -25,6 +43,8 @@ class Bare:
         started = self._root / "started"
         started.unlink(missing_ok=True)
         hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f": > {started}"}]}]}
+        if self._stop_url:
+            hooks["Stop"] = [{"hooks": [{"type": "http", "url": self._stop_url}]}]
         command = [scratch.bundled_binary(), "--settings", json.dumps({"hooks": hooks}), *TOOLS_ALLOWED]
         self._child = PtyProcess.spawn(command, env=self._env, cwd=self._root / "work", dimensions=(40, 120))
         self._pastes = 0

@@ -30,7 +30,9 @@ class Cost(NamedTuple):
 def cost(command, env=None, cwd="/"):
     metered = [sys.executable, "-I", "-S", "-c", _METER, *map(str, command)]
     environ = {"PATH": os.environ["PATH"]} | (env or {})
-    cpu, wall, peak = map(float, subprocess.check_output(metered, env=environ, cwd=cwd).split())
+    done = subprocess.run(metered, env=environ, cwd=cwd, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    cpu, wall, peak = map(float, done.stdout.split())
     return Cost(cpu, wall, peak / (1e6 if sys.platform == "darwin" else 1e3))
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from bench.bare import Bare
+from bench.bare import Bare, empty_hook_url
 from bench.corpus import MB, secrets
 from bench.measure import cost, medians, percentile, row, timed
 from tests.support.agent import CCW, Agent
@@ -26,10 +26,6 @@ def run(root, corpus, model):
     _boot(folders, model)
     _turns(folders, model)
     _listing(next(folders), model)
-
-
-def _against_bare(name, bare, ours):
-    row(name, f"{ours / bare:.2f} x bare", f"{ours * 1000:.0f} ms, bare {bare * 1000:.0f} ms")
 
 
 def _boot(folders, model):
@@ -51,13 +47,15 @@ def _boot(folders, model):
         os.close(inlet)
         return seconds
 
-    _against_bare("Start to ready", *medians(bare, ours, rounds=11))
+    theirs, mine = (seconds * 1000 for seconds in medians(bare, ours, rounds=11))
+    row("Start to ready", f"{mine / theirs:.2f} x bare", f"{mine:.0f} ms, bare {theirs:.0f}")
 
 
 def _turns(folders, model):
-    bare, agent = Bare(next(folders), model), Agent(next(folders), model)
+    bare, hookless = Bare(next(folders), model, empty_hook_url()), Bare(next(folders), model)
+    agent = Agent(next(folders), model).start(env=secrets(20))
     bare.start()
-    agent.start(env=secrets(20))
+    hookless.start()
 
     def post(text):
         turn = agent.api.post("/v1/messages?wait=60", json={"text": text}).json()
@@ -68,13 +66,17 @@ def _turns(folders, model):
         return timed(partial(ask, text))
 
     def compare(name, text, rounds):
-        _against_bare(
-            name, *medians(partial(rested, bare.ask, text), partial(rested, post, text), rounds=rounds)
+        runs = [partial(rested, ask, text) for ask in (bare.ask, hookless.ask, post)]
+        with_stop, without, ours = (seconds * 1000 for seconds in medians(*runs, rounds=rounds))
+        detail = (
+            f"{ours:.0f} ms, bare {with_stop:.0f}; with no Stop hook {without:.0f}: {ours / without:.2f} x"
         )
+        row(name, f"{ours / with_stop:.2f} x bare", detail)
 
-    bare.ask("warm up")
-    post("warm up")
+    for ask in (bare.ask, hookless.ask, post):
+        ask("warm up")
     compare("A turn, from POST to result", "hello", 31)
+    compare("A turn whose model takes 250 ms", script({"text": "hello", "delay": 0.25}), 15)
     compare("A turn with three tool calls", script(*[call("Bash", command="true")] * 3), 15)
     compare("A turn with a prompt of several lines", "one\n\ttwo\nthree\nfour", 15)
 
@@ -88,6 +90,7 @@ def _turns(folders, model):
 
     compare("A turn with a 1 MB prompt", "a line of words\n" * 62_500, 3)
     bare.stop()
+    hookless.stop()
     agent.close()
 
 

@@ -1,5 +1,6 @@
 """The `ccw` command. A subcommand's module is imported only when it runs, which keeps every start short."""
 
+import gc
 import importlib
 import sys
 
@@ -50,6 +51,8 @@ def ccw() -> None:
 
 def main() -> None:
     conceal()
+    # Imports and parsing make many objects and almost no cycles, so the usual 700 only wastes time.
+    gc.set_threshold(20_000)
     # structlog and httpx load rich wherever it is installed: 45 ms and 5 MB that ccw has no use for.
     sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
     try:
@@ -57,3 +60,5 @@ def main() -> None:
     except CcwError as error:
         click.echo(f"ccw: {error}", err=True)
         sys.exit(error.exit_status)
+    finally:
+        gc.freeze()  # skips the collection at exit
