@@ -19,6 +19,7 @@ from wrapper.api.server import serving
 from wrapper.boot import STOP_SIGNALS, Started
 from wrapper.config import Settings
 from wrapper.errors import CcwError
+from wrapper.feed import Renderer
 from wrapper.feed.live import Feed
 from wrapper.metrics import Metrics
 from wrapper.session.manager import Session
@@ -50,7 +51,8 @@ class _App:
         self._failure: CcwError | None = None
 
     async def run(self, to_stdout: bool) -> int:
-        feed = Feed(self._settings, Path.cwd(), self._started.where.journal, to_stdout=to_stdout)
+        renderer = Renderer(self._settings, Path.cwd(), self._started.launcher.settings_variables())
+        feed = Feed(self._settings, renderer, self._started.where.journal, to_stdout=to_stdout)
         with contextlib.closing(feed):
             async with anyio.create_task_group() as output:
                 output.start_soon(feed.print_forever)

@@ -14,6 +14,7 @@ import structlog
 
 from tests.support.agent import PATIENCE, TOKEN, until
 from wrapper.claude.script import script
+from wrapper.feed import Renderer
 from wrapper.feed.live import Feed
 
 SIGNING_KEY = "whsec_" + base64.b64encode(bytes(range(32))).decode()
@@ -148,7 +149,7 @@ def assert_clean(agent):
 def feed_in(folder, settings):
     """A feed in this process, for limits that take too long to reach at their real size."""
     handlers = logging.root.handlers[:]
-    feed = Feed(settings, folder, folder / "journal.db", to_stdout=False)
+    feed = Feed(settings, Renderer(settings, folder), folder / "journal.db", to_stdout=False)
     try:
         yield feed
     finally:

@@ -5,12 +5,9 @@ import signal
 
 import pytest
 
-from tests.support.agent import running, until
+from tests.support.agent import GATE, hook, running, until
 from wrapper.claude.model import USAGE
 from wrapper.claude.script import call, script
-
-# A tool that runs until the test lets it go.
-GATE = "touch started; until [ -e go ]; do sleep 0.05; done"
 
 
 @pytest.fixture(params=["true", "false"], ids=["tailing", "not-tailing"])
@@ -26,10 +23,6 @@ def agent(agent, request):
     assert starts == ends and len(set(ends)) == len(ends)
     if len(agent.events(action="claude_exit")) == 1:  # after a crash, claude makes up records of no turn
         assert not agent.events(stream_type="text", turn_id="")
-
-
-def hook(event, command):
-    return {"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}}
 
 
 def outcome(turn):

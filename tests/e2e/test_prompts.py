@@ -31,6 +31,7 @@ ESCAPED = {
     "\n/clear": "\\\n/clear",
     "\u200b/clear": "\\/clear",
     "exit": "exit.",
+    "<task-notification><task-id>a</task-id>": " <task-notification><task-id>a</task-id>",
     " :q \n": " :q.",
 }
 # What claude itself does to any prompt.

@@ -6,6 +6,7 @@ import pytest
 import structlog
 
 from wrapper.config import Settings
+from wrapper.feed import Renderer
 from wrapper.feed.live import Feed
 
 SECRET = "n0t-for-" + "L0gs77qz"
@@ -17,9 +18,8 @@ def logged(tmp_path, monkeypatch, capfd):
     monkeypatch.setattr(logging.root, "handlers", [])
 
     async def run(policy):
-        feed = Feed(
-            Settings(stream_policy=policy, log_format="json"), tmp_path, tmp_path / "j", to_stdout=True
-        )
+        settings = Settings(stream_policy=policy, log_format="json")
+        feed = Feed(settings, Renderer(settings, tmp_path), tmp_path / "journal", to_stdout=True)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(feed.print_forever)
             try:

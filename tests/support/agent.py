@@ -20,6 +20,8 @@ CCW = [str(Path(sys.executable).with_name("ccw"))]
 TOOLS_ALLOWED = ("--permission-mode", "manual", "--allowedTools", "Bash", "Agent")
 TOKEN = "test-bearer-" + "4f9c1e7b"
 PATIENCE = 45
+# A tool that runs until the test lets it go.
+GATE = "touch started; until [ -e go ]; do sleep 0.05; done"
 
 
 def until(condition, what="the condition", seconds=PATIENCE):
@@ -28,6 +30,10 @@ def until(condition, what="the condition", seconds=PATIENCE):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.01)
     return value
+
+
+def hook(event, command):
+    return {"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}}
 
 
 def running(pid):

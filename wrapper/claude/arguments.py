@@ -15,7 +15,6 @@ REFUSED = {
     "--bg": "ccw runs claude in the foreground",
     "--background": "ccw runs claude in the foreground",
 }
-# Options that choose the conversation or make its worktree. A relaunch has both already.
 CONVERSATION_OPTIONS = ("-r", "--resume", "--session-id", "--from-pr", "--teleport")
 CONVERSATION_SWITCHES = ("-c", "--continue", "--fork-session")
 
@@ -45,6 +44,11 @@ def take(arguments: Sequence[str], options: Sequence[str]) -> tuple[list[str], l
 
 def without_conversation(arguments: Sequence[str]) -> list[str]:
     return [a for a in take(arguments, CONVERSATION_OPTIONS)[1] if a not in CONVERSATION_SWITCHES]
+
+
+def for_resuming(arguments: Sequence[str]) -> list[str]:
+    """A resumed conversation goes back into its own worktree, where `-w` would make a new one."""
+    return take(without_conversation(arguments), ("-w", "--worktree"))[1]
 
 
 def user_settings(values: Sequence[str]) -> dict[str, Any]:

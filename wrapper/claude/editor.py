@@ -15,10 +15,11 @@ case "$file" in
         cat "$file" > "$here/replaced" && mv -f "$here/outgoing" "$file"
         exit
     fi
-    [ -e "$here/attended" ] || exit 0 ;;
-*)
-    [ -e "$here/outgoing" ] && [ -t 0 ] && exit 0 ;;
 esac
+# On claude's own terminal, an editor would take the keys of a prompt, or wait for a person who is not there.
+if [ -t 0 ]; then
+    [ -e "$here/attended" ] && [ ! -e "$here/outgoing" ] || exit 0
+fi
 # Anyone else, such as a person or git, gets the editor that they asked for.
 exec /bin/sh -c {real} editor "$@"
 """

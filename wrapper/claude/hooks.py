@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from wrapper.claude import signals
+from wrapper.claude.prompt import NOTIFICATION
 from wrapper.events import BackgroundTask
 from wrapper.rationale.salvage import salvage
 
@@ -57,7 +58,7 @@ def signal_of(payload: Payload) -> signals.Hook | None:
                 resumed=payload.source not in ("startup", "clear", "compact"), **ids
             )
         case "UserPromptSubmit":
-            own = payload.prompt.startswith("<task-notification>")
+            own = payload.prompt.startswith(NOTIFICATION)
             return signals.Prompted(
                 notifies=frozenset(_TASK_ID.findall(payload.prompt) if own else ()), **ids
             )

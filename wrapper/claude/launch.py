@@ -51,6 +51,7 @@ class Launcher:
         self._user_settings = args.user_settings(given)
         self._settings = settings
         self._scratch = keeper.scratch
+        self._folder = Path.cwd()
         self.keeper = keeper
         self.binary = find_binary(settings.claude)
         self.home = Home(os.environ)
@@ -63,28 +64,37 @@ class Launcher:
     def chooses_conversation(self) -> bool:
         return args.without_conversation(self._arguments) != self._arguments
 
+    def settings_variables(self) -> list[tuple[str, str]]:
+        """What the `env` of claude's settings gives its tools, from the weakest source to the strongest."""
+        found: list[Any] = []
+        for file in self.home.settings_files(self._folder):
+            with contextlib.suppress(OSError, ValueError):  # claude reports these
+                found.append(json.loads(file.read_bytes()))
+        sets = [
+            settings.get("env") for settings in [*found, self._user_settings] if isinstance(settings, dict)
+        ]
+        return [(name, str(value)) for env in sets if isinstance(env, dict) for name, value in env.items()]
+
     def forget_prompt(self, prompt: str) -> None:
         """A prompt that came as one of claude's arguments must not be sent again by a relaunch."""
         self._arguments = [argument for argument in self._arguments if argument.strip() != prompt.strip()]
 
     def start(self, resume: str = "") -> Child:
+        if not self._folder.is_dir():
+            raise CcwError(f"the working folder {self._folder} is gone")
         if self._settings.unattended:
-            self.home.pre_answer(Path.cwd())
+            self.home.pre_answer(self._folder)
         # New for each launch, so that a dead claude's late hooks are refused.
         self.hook_secret = os.urandom(24).hex()
         settings = self._scratch / "settings.json"
-        arguments = (
-            ["--resume", resume, *args.without_conversation(self._arguments)] if resume else self._arguments
-        )
+        arguments = ["--resume", resume, *args.for_resuming(self._arguments)] if resume else self._arguments
         try:
             settings.write_text(json.dumps(args.merge(self._user_settings, self._own_settings())))
-            child = Child(
+            return Child(
                 [self.binary, "--settings", str(settings), *arguments], self._environment(os.environ)
             )
         except OSError as error:
             raise CcwError(f"cannot start {self.binary}: {error.strerror or error}") from None
-        self._arguments = args.without_conversation(self._arguments)
-        return child
 
     def _own_settings(self) -> dict[str, Any]:
         port = self.hook_socket.getsockname()[1]
@@ -113,18 +123,8 @@ class Launcher:
 
     def _bypass_proxies(self) -> dict[str, str]:
         """Hooks carry unredacted text, and must never travel through a proxy. Settings can name one too."""
-        environ: dict[str, Any] = dict(os.environ)
-        project = Path(".claude")
-        for file in (
-            self.home.config / "settings.json",
-            project / "settings.json",
-            project / "settings.local.json",
-        ):
-            with contextlib.suppress(OSError, ValueError, LookupError, TypeError):  # claude reports these
-                environ |= json.loads(file.read_bytes())["env"]
-        with contextlib.suppress(ValueError, LookupError, TypeError):
-            environ |= self._user_settings["env"]
-        direct = str(environ.get("no_proxy") or environ.get("NO_PROXY") or "")
+        environ = dict(os.environ) | dict(self.settings_variables())
+        direct = environ.get("no_proxy") or environ.get("NO_PROXY") or ""
         hosts = direct if direct == "*" else ",".join(filter(None, [direct, "127.0.0.1"]))
         return {"no_proxy": hosts, "NO_PROXY": hosts}
 

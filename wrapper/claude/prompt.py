@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 MAX_PASTE_CHARACTERS = 790  # claude wraps a paste of over 800 in tags that the model is told to trust less
+NOTIFICATION = "<task-notification>"  # how the prompts start that claude writes itself
 EXIT_WORDS = frozenset({"exit", "quit", ":q", ":q!", ":wq", ":wq!"})
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _COMMAND = re.compile(r"/[^\s/][^\r\n]*")
@@ -31,7 +32,7 @@ def as_words(text: str) -> str:
     visible = _visible(text)
     if visible.startswith("/") and not _PATH.match(visible):
         return f"\\{text}"  # Markdown's escape; a leading space would not stop it
-    if visible.startswith("!") and not text.startswith(" "):
+    if visible.startswith(("!", NOTIFICATION)) and not text.startswith(" "):
         return f" {text}"
     if visible.lower() in EXIT_WORDS:
         return f"{text.rstrip()}."

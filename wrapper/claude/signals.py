@@ -55,6 +55,15 @@ class Stopped(Hook):
     text: str
     tasks: tuple[BackgroundTask, ...] = ()
 
+    @property
+    def agents(self) -> set[str]:
+        """The tasks that are part of the answer. The others, such as shells, may run for ever."""
+        return {task.id for task in self.tasks if task.type in ("subagent", "workflow")}
+
+    @property
+    def is_beyond_escape(self) -> bool:
+        return any(task.type == "workflow" for task in self.tasks)
+
 
 @dataclass(frozen=True, kw_only=True)
 class ApiFailed(Hook):

@@ -8,7 +8,7 @@ from wrapper.claude.signals import Verdict
 from wrapper.rationale.salvage import salvage
 
 TAIL_BYTES = 4 * 1024 * 1024
-_OUTPUT = re.compile(r"<(local-command|bash)-std(?:out|err)>(.*?)</\1-std", re.DOTALL)
+_OUTPUT = re.compile(r"<(local-command-std(?:out|err)|bash-stdout)>(.*?)</\1>", re.DOTALL)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -50,10 +50,15 @@ def _verdict(record: dict[str, Any]) -> Verdict | None:
             Verdict("answered", text) if message.get("stop_reason") not in (None, "tool_use") else Verdict()
         )
     if kind in ("user", "system") and text.startswith("<") and (output := _OUTPUT.match(text)):
-        return Verdict("output", _COLOUR.sub("", output[2]).strip())
+        said = _COLOUR.sub("", output[2]).strip()
+        failure = "api_error" if "API Error" in said else "blocked"
+        return Verdict(failure if output[1].endswith("err") else "output", said)
     if kind == "user" and not record.get("isMeta"):
         return Verdict("interrupted") if text.startswith("[Request interrupted") else Verdict()
-    if kind == "system" and "blocked by hook" in text[:100]:
+    attached = record.get("attachment")
+    if isinstance(attached, dict) and attached.get("type") == "hook_stopped_continuation":
+        return Verdict("blocked", str(attached.get("message", "")))
+    if kind == "system" and re.search("(blocked|stopped) by hook", text[:100]):
         return Verdict("blocked", text.partition("\n\nOriginal prompt:")[0])
     if kind == "system" and text.startswith("Unknown command:"):
         return Verdict("not_delivered", text)

@@ -29,8 +29,10 @@ log = structlog.get_logger()
 
 
 class Feed:
-    def __init__(self, settings: Settings, folder: Path, journal_path: Path, *, to_stdout: bool) -> None:
-        self.renderer = Renderer(settings, folder)
+    def __init__(
+        self, settings: Settings, renderer: Renderer, journal_path: Path, *, to_stdout: bool
+    ) -> None:
+        self.renderer = renderer
         self.changed = Wakeup()
         self.closed = False
         self._format = stdout_format(settings)

@@ -9,7 +9,7 @@ import msgspec
 from wrapper.clock import timestamp
 from wrapper.config import Settings
 from wrapper.events import Event
-from wrapper.feed.masking import redactor_for
+from wrapper.feed.masking import Variables, redactor_for
 from wrapper.turn import Turn
 
 if TYPE_CHECKING:
@@ -19,9 +19,9 @@ _encoder = msgspec.json.Encoder()
 
 
 class Renderer:
-    def __init__(self, settings: Settings, folder: Path, *, last_seq: int = 0) -> None:
-        self.redactor = redactor_for(settings, folder)
-        self.last_seq = last_seq
+    def __init__(self, settings: Settings, folder: Path, more_variables: Variables = ()) -> None:
+        self.redactor = redactor_for(settings, folder, more_variables)
+        self.last_seq = 0
         self._debug = settings.log_level == "debug"
         self._fence: Rationale | None = None
         if settings.stream_policy == "rationale":

@@ -34,11 +34,14 @@ class SecretSources:
         files: Sequence[Path] = (),
         folder: Path | None = None,
         extra: Mapping[str, str] = {},
+        more_variables: Sequence[tuple[str, str]] = (),
     ) -> None:
+        """Every value of `extra` is a secret. `more_variables` are judged as the environment's are."""
+        variables = [*environ.items(), *more_variables]
         self._names = frozenset(names)
         self._files = [path.absolute() for path in files]
         self._folder = folder.absolute() if folder else None
-        self._fixed = [*secrets_among(extra.items(), extra), *secrets_among(environ.items(), self._names)]
+        self._fixed = [*secrets_among(extra.items(), extra), *secrets_among(variables, self._names)]
         self._stamps: dict[Path, _Stamp | None] = {}
         self._settled = False
         self.values: dict[str, str] = {}

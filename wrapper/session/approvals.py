@@ -81,6 +81,11 @@ class Approvals:
         for approval in [approval for approval in self.open.values() if approval.person_typed]:
             self._close(approval, "withdrawn", "claude")
 
+    def tool_ended(self, tool: str, tool_input: object) -> None:
+        """It also goes on waiting when a hook of the user's has allowed the tool."""
+        if ran := next((a for a in self.open.values() if (a.tool, a.input) == (tool, tool_input)), None):
+            self._close(ran, "withdrawn", "claude")
+
     def withdraw_all(self) -> None:
         for approval in list(self.open.values()):
             self._close(approval, "withdrawn", "claude", hooks.deny("The turn has ended."))

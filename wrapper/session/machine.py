@@ -110,7 +110,7 @@ class Machine:
         if self.turn and self.turn.successor and not hook.agent_id:
             self._end(self.turn.ending(sig.Verdict()))  # claude would not wait for us any longer
         if not self.turn and self.phase in ("booting", "up") and self._starts_work(hook):
-            self._begin_unasked(is_command=isinstance(hook, sig.Compacting), own=_is_notification(hook))
+            self._begin_unasked(is_command=isinstance(hook, sig.Compacting), own=_is_claudes_own(hook))
         elif self.turn and isinstance(hook, sig.Prompted):
             if not self.turn.is_continued_by(hook, self.mode == "rest"):
                 self.turn.successor = hook
@@ -127,6 +127,8 @@ class Machine:
                 turn.delivery, turn.received = "", True
 
     def _starts_work(self, hook: sig.Hook) -> bool:
+        if isinstance(hook, sig.SubagentStarted):  # one that had paused for a shell of its own wakes up
+            return True
         if isinstance(hook, sig.Prompted | sig.Compacting):
             return not hook.agent_id
         is_work = isinstance(hook, sig.ToolStarted | sig.Stopped | sig.ApiFailed) and not hook.agent_id
@@ -233,16 +235,24 @@ class Machine:
 
     def _timers(self, turn: OpenTurn) -> list[tuple[float, Callable[[OpenTurn], None]]]:
         over = math.inf if self._settling == self._ticket else turn.over_at(self._rest_since, self._tailing)
-        # A steer waits for as long as an approval is open.
-        delivering = turn.delivery and not (turn.received and self.mode == "dialog")
-        undelivered = max(turn.delivery_since, self._mode_since if turn.received else 0) + DELIVERY_SECONDS
         return [
             (turn.deadline, lambda turn: self._abort(turn, "timeout")),
-            (undelivered if delivering else math.inf, self._give_up_delivery),
+            (self._undelivered_at(turn), self._give_up_delivery),
             (self._escape_at(turn), self._escape),
             (math.inf if turn.stall_reported else turn.last_progress + self._stall_seconds, self._stall),
             (over, self._settle),
         ]
+
+    def _undelivered_at(self, turn: OpenTurn) -> float:
+        if not turn.delivery:
+            return math.inf
+        if turn.abort:
+            return turn.delivery_since + DELIVERY_SECONDS
+        # A steer waits for an approval. A prompt that claude has taken waits for slow SessionStart hooks.
+        taken = turn.delivery == "entered" and self._mode_since >= turn.delivery_since
+        if (self.mode == "dialog") if turn.received else (taken and self.mode == "busy"):
+            return math.inf
+        return max(turn.delivery_since, self._mode_since if taken or turn.received else 0) + DELIVERY_SECONDS
 
     def _escape_at(self, turn: OpenTurn) -> float:
         if turn.successor or turn.delivery:
@@ -259,7 +269,9 @@ class Machine:
         first = turn.escaping_since == math.inf
         turn.escaping_since = min(turn.escaping_since, self._now)
         turn.next_escape = self._now + ESCAPE_EVERY_SECONDS
-        if self._now - turn.escaping_since >= ESCAPE_SECONDS:
+        if turn.abort and isinstance(turn.result, sig.Stopped) and turn.result.is_beyond_escape:
+            self._restart("no key stops a workflow")
+        elif self._now - turn.escaping_since >= ESCAPE_SECONDS:
             self._restart("claude ignores Escape")
         else:
             self._effects.append(msg.PressEscape(bool(turn.subagents), read_screen=first and not turn.abort))
@@ -294,5 +306,5 @@ class Machine:
         self._effects.append(msg.Settle(self._ticket, turn.needs_verdict))
 
 
-def _is_notification(hook: sig.Hook) -> bool:
-    return isinstance(hook, sig.Prompted) and bool(hook.notifies)
+def _is_claudes_own(hook: sig.Hook) -> bool:
+    return bool(hook.agent_id or (isinstance(hook, sig.Prompted) and hook.notifies))

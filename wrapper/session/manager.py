@@ -74,6 +74,7 @@ class Session:
         self._timer = anyio.CancelScope()
         self._typing: anyio.CancelScope | None = None  # until Enter is pressed
         self._dialog_text = ""
+        self._had_prompt = False  # the first can be one of claude's arguments, unless someone pressed Enter
         metrics.gauge("queued_turns", "Turns that wait to start.", lambda: len(self.machine.queue))
         metrics.gauge(
             "open_approvals", "Approvals that wait for an answer.", lambda: len(self.approvals.open)
@@ -158,9 +159,13 @@ class Session:
         if payload.asks_permission and isinstance(payload.tool_input, dict):
             return await self.approvals.ask(self.turn_id, payload.tool_name, payload.tool_input)
         signal = hooks.signal_of(payload)
+        if isinstance(signal, signals.ToolEnded):
+            self.approvals.tool_ended(payload.tool_name, payload.tool_input)
         self.step(signal or msg.Tick())
         if isinstance(signal, signals.Prompted):
-            self._launcher.forget_prompt(payload.prompt)
+            if not self._had_prompt:
+                self._launcher.forget_prompt(payload.prompt)
+            self._had_prompt = True
             # Holding claude for a moment lets the turn before this prompt end first.
             with anyio.move_on_after(HOLD_PROMPT_SECONDS):
                 await self.changed.until(lambda: not (self.machine.turn and self.machine.turn.successor))
@@ -176,10 +181,7 @@ class Session:
             return
         try:
             while self._inbox:
-                if isinstance(self._inbox[0], signals.Hook | msg.Progress):
-                    self._note_activity()
-                if isinstance(self._inbox[0], signals.Status) and self._inbox[0].mode != "dialog":
-                    self.approvals.dialog_closed()
+                self._observe(self._inbox[0])
                 for effect in self.machine.step(self._inbox[0], time.monotonic()):
                     self._carry_out(effect)
                 self._inbox.popleft()
@@ -243,7 +245,8 @@ class Session:
     async def _settle(self, order: msg.Settle) -> None:
         verdict = await self.conversation.settle(needs_verdict=order.needs_verdict)
         if self._dialog_text and verdict.kind in ("", "output"):
-            verdict = signals.Verdict("output", self._dialog_text)
+            # The output comes last, since it says what came of declining.
+            verdict = signals.Verdict("output", f"{self._dialog_text}\n\n{verdict.text}".strip())
         if self.claude:
             self.claude.look()  # any news makes this answer void
         self.step(msg.Settled(order.ticket, verdict))
@@ -260,10 +263,16 @@ class Session:
             self._launcher.editor.set_attended(attended)
         self.step(msg.Attended(attended))
 
-    def _note_activity(self) -> None:
-        self.last_activity_at = timestamp()
-        if self.turn_id:
-            self.turns.touch(self.turn_id, self.last_activity_at)
+    def _observe(self, message: msg.Input) -> None:
+        match message:
+            case signals.Hook() | msg.Progress():
+                self.last_activity_at = timestamp()
+                if self.turn_id:
+                    self.turns.touch(self.turn_id, self.last_activity_at)
+            case signals.Status() if message.mode != "dialog":
+                self.approvals.dialog_closed()
+            case msg.Entered() | msg.PersonEntered():
+                self._had_prompt = True
 
     def _announce_state(self) -> None:
         machine = self.machine

@@ -78,7 +78,7 @@ class OpenTurn:
             case sig.Stopped() if main:
                 self.reached_model, self.result = True, hook
                 self.answers.add(hook.prompt_id)
-                self.subagents = {task.id for task in hook.tasks if task.type == "subagent"}
+                self.subagents = hook.agents
                 self.unreported |= self.subagents
                 self._forget_tools("")
             case sig.ApiFailed() if main:
@@ -145,7 +145,8 @@ class OpenTurn:
     @property
     def needs_verdict(self) -> bool:
         # A person can interrupt what follows a Stop, and that fires no hook.
-        return not self.abort and not (self.recorded or isinstance(self.result, sig.ApiFailed))
+        is_last_word = self.recorded and not self.expects_more
+        return not (self.abort or is_last_word or isinstance(self.result, sig.ApiFailed))
 
     def ending(self, verdict: sig.Verdict) -> End:
         tasks = self.result.tasks if isinstance(self.result, sig.Stopped) else ()
@@ -155,6 +156,8 @@ class OpenTurn:
             return End(self.turn_id, "api_error", error=self.result.error or "the API call failed")
         if self.result and verdict.kind != "interrupted":
             return End(self.turn_id, "end_turn", self.result.text, tasks=tasks)
+        if self.replays_history and not self.reached_model:  # the transcript's end may be another time's
+            return End(self.turn_id, "command", verdict.text if verdict.kind == "output" else "")
         if verdict.kind == "answered":
             return End(self.turn_id, "end_turn", verdict.text)
         if verdict.kind in ("blocked", "api_error", "not_delivered"):
