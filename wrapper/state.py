@@ -10,8 +10,6 @@ import zlib
 from pathlib import Path
 from typing import TypedDict
 
-from platformdirs import user_state_path
-
 from wrapper.errors import CcwError, SettingError
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -27,7 +25,11 @@ class Card(TypedDict, total=False):
 
 
 def state_root(configured: Path | None) -> Path:
-    return configured or user_state_path("ccw")
+    if configured:
+        return configured
+    from platformdirs import user_state_path
+
+    return user_state_path("ccw")
 
 
 def default_name(folder: Path) -> str:

@@ -1,55 +1,46 @@
 """What claude tells us, in words that do not depend on its release."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from wrapper.events import BackgroundTask
 
 
-@dataclass(frozen=True, kw_only=True)
-class Hook:
+class Hook(Struct, frozen=True, kw_only=True):
     prompt_id: str = ""
     agent_id: str = ""  # empty for the main agent
 
 
-@dataclass(frozen=True, kw_only=True)
-class SessionStarted(Hook):
+class SessionStarted(Hook, frozen=True, kw_only=True):
     resumed: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class Prompted(Hook):
+class Prompted(Hook, frozen=True, kw_only=True):
     # The background tasks that this prompt reports on. Empty unless claude wrote the prompt itself.
     notifies: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True, kw_only=True)
-class ToolStarted(Hook):
+class ToolStarted(Hook, frozen=True, kw_only=True):
     tool_use_id: str
     tool: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class ToolEnded(Hook):
+class ToolEnded(Hook, frozen=True, kw_only=True):
     tool_use_id: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class SubagentStarted(Hook):
+class SubagentStarted(Hook, frozen=True, kw_only=True):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
-class SubagentStopped(Hook):
+class SubagentStopped(Hook, frozen=True, kw_only=True):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
-class Compacting(Hook):
+class Compacting(Hook, frozen=True, kw_only=True):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
-class Stopped(Hook):
+class Stopped(Hook, frozen=True, kw_only=True):
     """Provisional: another Stop hook, a subagent or a queued prompt can make claude go on."""
 
     text: str
@@ -65,26 +56,22 @@ class Stopped(Hook):
         return any(task.type == "workflow" for task in self.tasks)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ApiFailed(Hook):
+class ApiFailed(Hook, frozen=True, kw_only=True):
     error: str
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(Struct, frozen=True):
     """From claude's status file. It lags behind the hooks, so it says how old it is."""
 
     mode: str  # rest, busy or dialog
     age: float = 0.0
 
 
-@dataclass(frozen=True)
-class Recorded:
+class Recorded(Struct, frozen=True):
     """The transcript has got the record that closes an answer."""
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     """How the transcript ends, for a turn whose end no hook announced."""
 
     # answered, output, a failed turn's stop reason, or empty when the transcript does not say

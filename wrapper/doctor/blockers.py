@@ -34,11 +34,9 @@ class Configuration:
 
     def __init__(self, environ: Mapping[str, str], folder: Path, managed: Path = MANAGED) -> None:
         self._unreadable: list[str] = []
-        home = Home(environ).config
+        home = Home(environ)
         files = [
-            ("user", home / "settings.json"),
-            ("project", folder / ".claude/settings.json"),
-            ("project", folder / ".claude/settings.local.json"),
+            *zip(("user", "project", "project"), home.settings_files(folder), strict=True),
             ("managed", managed / "managed-settings.json"),
             *(("managed", path) for path in sorted(managed.glob("managed-settings.d/[!.]*.json"))),
         ]
@@ -46,7 +44,7 @@ class Configuration:
         self._layers = [self._read(scope, path) for scope, path in reversed(files)]
         self._layers.append(Layer("the environment", "environment", {"env": dict(environ)}))
         self._managed = [layer for layer in self._layers if layer.scope == "managed"]
-        self._keys = self._read("user", home / "keybindings.json")
+        self._keys = self._read("user", home.config / "keybindings.json")
 
     def problems(self) -> list[str]:
         found = [*self._unreadable, *self._switches(), *self._variables(), *self._urls(), *self._bindings()]

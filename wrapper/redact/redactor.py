@@ -14,6 +14,7 @@ from wrapper.redact.values import MIN_LENGTH
 _OWN_FIELDS = frozenset({"time", "level", "action"})
 # A mask can bare the start of a token that was glued to it, so masking repeats until nothing changes.
 _MAX_ROUNDS = 8
+_ID_LENGTH = 40
 _MARKER = re.compile(rb"\[REDACTED:([\w.-]{1,80})\]")
 _JSON_STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
 
@@ -59,10 +60,14 @@ class Redactor:
         try:
             event = msgspec.json.decode(line)
             # Most fields are short ids, and one scan clears them all.
-            ids = {key: value for key, value in event.items() if type(value) is str and len(value) <= 40}
-            cleared = ids if self._matcher.is_clean(" ".join(ids.values()).encode()) else ()
+            ids = [value for value in event.values() if type(value) is str and len(value) <= _ID_LENGTH]
+            cleared = _ID_LENGTH if self._matcher.is_clean(" ".join(ids).encode()) else 0
             for key, value in event.items():
-                if key not in cleared and key not in _OWN_FIELDS and isinstance(value, (str, dict, list)):
+                kind = type(value)
+                if kind is str:
+                    if len(value) > cleared and key not in _OWN_FIELDS:
+                        event[key] = self.mask(value)
+                elif value and (kind is dict or kind is list):
                     event[key] = self._mask_value(value, numbers=key == "input")
             return msgspec.json.encode(event) + b"\n"
         except RecursionError:  # Nested too deep to walk, but its strings can be taken one by one.

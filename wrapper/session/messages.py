@@ -1,86 +1,73 @@
 """What goes into the turn state machine, besides claude's own signals, and what comes out."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from wrapper.claude.signals import Hook, Recorded, Status, Verdict
 from wrapper.events import BackgroundTask
 
 
-@dataclass(frozen=True)
-class Submit:
+class Submit(Struct, frozen=True):
     turn_id: str
     text: str
     is_command: bool = False
     timeout: float | None = None
 
 
-@dataclass(frozen=True)
-class Steer:
+class Steer(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class Interrupt:
+class Interrupt(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class Entered:
+class Entered(Struct, frozen=True):
     """Enter has been pressed on the prompt or the steer that was being typed."""
 
 
-@dataclass(frozen=True)
-class PersonEntered:
+class PersonEntered(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class Attended:
+class Attended(Struct, frozen=True):
     attended: bool
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(Struct, frozen=True):
     """Something happened that shows the turn is alive, and changes nothing else."""
 
 
-@dataclass(frozen=True)
-class Settled:
+class Settled(Struct, frozen=True):
     """The answer to `Settle`."""
 
     ticket: int
     verdict: Verdict
 
 
-@dataclass(frozen=True)
-class Ready:
+class Ready(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class Down:
+class Down(Struct, frozen=True):
     """claude has died, or is being stopped for good. Nothing more starts or ends until `Buried`."""
 
     for_good: bool
 
 
-@dataclass(frozen=True)
-class Buried:
+class Buried(Struct, frozen=True):
     """claude's processes are gone, and all that they wrote has been read."""
 
     stop_reason: str  # for the open turn; `quit` when claude was told to exit
     error: str = ""
 
 
-@dataclass(frozen=True)
-class Inherited:
+class Inherited(Struct, frozen=True):
     """A turn that was open when an earlier ccw was killed."""
 
     turn_id: str
 
 
-@dataclass(frozen=True)
-class Tick:
+class Tick(Struct, frozen=True):
     pass
 
 
@@ -104,44 +91,37 @@ Input = (
 )
 
 
-@dataclass(frozen=True)
-class Begin:
+class Begin(Struct, frozen=True):
     turn_id: str
     origin: str
 
 
-@dataclass(frozen=True)
-class Type:
+class Type(Struct, frozen=True):
     text: str
     is_steer: bool = False
 
 
-@dataclass(frozen=True)
-class PressEscape:
+class PressEscape(Struct, frozen=True):
     subagents: bool = False
     read_screen: bool = False  # what a command's dialog shows is that command's answer
 
 
-@dataclass(frozen=True)
-class Settle:
+class Settle(Struct, frozen=True):
     """Read the transcript to its end, then answer with `Settled`."""
 
     ticket: int
     needs_verdict: bool
 
 
-@dataclass(frozen=True)
-class Restart:
+class Restart(Struct, frozen=True):
     why: str
 
 
-@dataclass(frozen=True)
-class Stalled:
+class Stalled(Struct, frozen=True):
     quiet_seconds: float
 
 
-@dataclass(frozen=True)
-class End:
+class End(Struct, frozen=True):
     turn_id: str
     stop_reason: str
     final_text: str = ""
