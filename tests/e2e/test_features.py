@@ -41,7 +41,7 @@ def test_an_interrupt_stops_a_workflow(agent):
     agent.start(claude=(*TOOLS_ALLOWED, "Workflow"))
     turn_id = agent.submit(script(call("Workflow", script=WORKFLOW), {"text": "interim"}))
     until((agent.work / "started").exists)
-    agent.until_session(activity="subagents: 2")
+    until(lambda: agent.session()["activity"].startswith("subagents"), "the first Stop")
     agent.api.post("/v1/interrupt")
     assert agent.result(turn_id)["stopReason"] == "interrupted"
     assert agent.event(msg="restarting claude")["cause"] == "no key stops a workflow"
