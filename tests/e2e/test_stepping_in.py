@@ -81,3 +81,11 @@ def test_a_plan(agent):
     assert decide(agent, approval, "allow") == 200
     assert agent.result(turn_id)["state"] == "complete"
     assert "approved" in agent.event(stream_type="tool_result", tool="ExitPlanMode")["content"]
+
+
+def test_a_question_that_fires_no_hook_is_declined_in_time(agent):
+    # With no real API to check an action, auto mode asks on the screen alone.
+    agent.start(env={"CCW_APPROVAL_SECONDS": "1"}, claude=["--permission-mode", "auto"])
+    turn = agent.ask(script(call("Agent", description="d", prompt="look")))
+    assert turn["stopReason"] == "interrupted" and agent.events(state="waiting", activity="dialog")
+    assert agent.ask("next")["state"] == "complete" and not agent.events(action="claude_exit")

@@ -18,7 +18,9 @@ class Rig:
     """Plays the manager's part, and checks the machine's promises at every step."""
 
     def __init__(self, tailing=True, verdict=None):
-        self.machine = Machine(map(str, itertools.count()).__next__, tailing=tailing, stall_seconds=300)
+        self.machine = Machine(
+            map(str, itertools.count()).__next__, tailing=tailing, stall_seconds=300, approval_seconds=900
+        )
         self.verdict = verdict or sig.Verdict()
         self.now = 100.0
         self.owed, self.ends, self.effects, self.settles = set(), [], [], []
@@ -172,6 +174,12 @@ def test_a_claude_that_ignores_escape_is_restarted():
     rig = Rig().deliver().send(sig.Prompted(prompt_id="p"), BUSY, msg.Interrupt()).wait(60)
     assert isinstance(rig.effects[-1], msg.Restart)
     assert rig.send(msg.Down(False), msg.Buried("crashed")).results() == [("interrupted", "")]
+
+
+def test_a_question_that_fires_no_hook_is_declined_unless_a_person_is_there():
+    rig = Rig().deliver().send(sig.Prompted(prompt_id="p"), DIALOG, msg.Attended(True)).wait(2000)
+    assert not [effect for effect in rig.effects if isinstance(effect, msg.PressEscape)]
+    assert isinstance(rig.send(msg.Attended(False)).effects[-1], msg.PressEscape)
 
 
 def random_input(pick, number):

@@ -22,6 +22,7 @@ REMEMBERED = 1000
 class Approval:
     id: str
     turn_id: str
+    agent_id: str
     tool: str
     input: dict[str, Any]
     answer: bytes = b""
@@ -38,11 +39,11 @@ class Approvals:
         self._seconds = seconds
         self._on_change = on_change
 
-    async def ask(self, turn_id: str, tool: str, tool_input: dict[str, Any]) -> bytes:
+    async def ask(self, turn_id: str, agent_id: str, tool: str, tool_input: dict[str, Any]) -> bytes:
         """Returns the hook's answer. Cancel it when claude stops asking."""
         if len(self.open) >= MAX_OPEN:
             return hooks.deny("Too many requests are waiting for approval.")
-        approval = Approval(new_id(), turn_id, tool, tool_input)
+        approval = Approval(new_id(), turn_id, agent_id, tool, tool_input)
         self.open[approval.id] = approval
         self._feed.emit(
             [ApprovalRequest(approval_id=approval.id, turn_id=turn_id, tool=tool, input=tool_input)]
@@ -81,9 +82,10 @@ class Approvals:
         for approval in [approval for approval in self.open.values() if approval.person_typed]:
             self._close(approval, "withdrawn", "claude")
 
-    def tool_ended(self, tool: str, tool_input: object) -> None:
+    def tool_ended(self, agent_id: str, tool: str, tool_input: object) -> None:
         """It also goes on waiting when a hook of the user's has allowed the tool."""
-        if ran := next((a for a in self.open.values() if (a.tool, a.input) == (tool, tool_input)), None):
+        call = (agent_id, tool, tool_input)
+        if ran := next((a for a in self.open.values() if (a.agent_id, a.tool, a.input) == call), None):
             self._close(ran, "withdrawn", "claude")
 
     def withdraw_all(self) -> None:

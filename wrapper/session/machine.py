@@ -15,12 +15,15 @@ DELIVERY_SECONDS = 20.0
 ESCAPE_EVERY_SECONDS = 1.0  # over claude's double-press window, in which a second Escape opens a menu
 ESCAPE_SECONDS = 15.0  # a claude that ignores Escape for this long is restarted
 DIALOG_DRAW_SECONDS = 0.4
+APPROVAL_FIRST_SECONDS = 3.0  # a dialog that is also an approval is denied through its hook
 PERSON_SECONDS = 5.0  # work that starts this soon after a person's Enter is theirs
 REMEMBERED_PROMPTS = 4096
 
 
 class Machine:
-    def __init__(self, new_id: Callable[[], str], *, tailing: bool, stall_seconds: float) -> None:
+    def __init__(
+        self, new_id: Callable[[], str], *, tailing: bool, stall_seconds: float, approval_seconds: float
+    ) -> None:
         self.phase = "booting"  # then up, and booting again after a crash; at last stopping and dead
         self.mode = "busy"
         self.turn: OpenTurn | None = None
@@ -28,6 +31,7 @@ class Machine:
         self._new_id = new_id
         self._tailing = tailing
         self._stall_seconds = stall_seconds
+        self._dialog_seconds = approval_seconds + APPROVAL_FIRST_SECONDS
         self._mode_since = -math.inf
         self._attended = False
         self._person_entered = -math.inf
@@ -138,6 +142,8 @@ class Machine:
         self.mode, self._mode_since = status.mode, self._now - status.age
         self._ticket += 1
         turn = self.turn
+        if turn and not turn.abort and self.mode != "dialog":
+            turn.escaping_since = math.inf
         if turn and turn.command_is_unconfirmed:
             # Many commands fire no hook. A status that is newer than Enter is their receipt.
             if self._mode_since >= turn.delivery_since:
@@ -263,6 +269,8 @@ class Machine:
             return turn.next_escape
         if self.mode == "dialog" and turn.from_api and turn.is_command and not turn.reached_model:
             return max(turn.next_escape, self._mode_since + DIALOG_DRAW_SECONDS)
+        if self.mode == "dialog" and not self._attended:  # some questions fire no hook
+            return max(turn.next_escape, max(self._mode_since, turn.last_progress) + self._dialog_seconds)
         return math.inf
 
     def _escape(self, turn: OpenTurn) -> None:

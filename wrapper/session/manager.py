@@ -1,9 +1,8 @@
 """The session: feeds the turn state machine, and carries out what it decides."""
 
-import contextlib
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import anyio
@@ -21,9 +20,10 @@ from wrapper.metrics import Metrics
 from wrapper.session import messages as msg
 from wrapper.session.approvals import Approvals
 from wrapper.session.conversation import Conversation
-from wrapper.session.machine import DELIVERY_SECONDS, Machine
+from wrapper.session.machine import Machine
 from wrapper.session.refusal import BadInput, Conflict, NotReady
 from wrapper.session.turns import Turns, new_id
+from wrapper.session.typist import Typist, logging_disk_errors
 from wrapper.session.viewers import Viewers
 from wrapper.state import SessionDir
 from wrapper.wakeup import Wakeup
@@ -53,7 +53,12 @@ class Session:
         self.boot_is_stuck = False
         self.state = ""
         self.state_since = self.last_activity_at = timestamp()
-        self.machine = Machine(new_id, tailing=settings.log_transcript, stall_seconds=settings.stall_seconds)
+        self.machine = Machine(
+            new_id,
+            tailing=settings.log_transcript,
+            stall_seconds=settings.stall_seconds,
+            approval_seconds=settings.approval_seconds,
+        )
         self.turns = Turns(
             feed, metrics, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url)
         )
@@ -72,7 +77,7 @@ class Session:
         self._tasks = tasks
         self._inbox: deque[msg.Input] = deque()  # only ever holds what one step's effects caused
         self._timer = anyio.CancelScope()
-        self._typing: anyio.CancelScope | None = None  # until Enter is pressed
+        self._typist = Typist(self.machine, self.viewers, self.step, tasks)
         self._dialog_text = ""
         self._had_prompt = False  # the first can be one of claude's arguments, unless someone pressed Enter
         metrics.gauge("queued_turns", "Turns that wait to start.", lambda: len(self.machine.queue))
@@ -157,10 +162,12 @@ class Session:
             self.claude.session_started |= payload.hook_event_name == "SessionStart"
             self.claude.quitting |= payload.quits
         if payload.asks_permission and isinstance(payload.tool_input, dict):
-            return await self.approvals.ask(self.turn_id, payload.tool_name, payload.tool_input)
+            return await self.approvals.ask(
+                self.turn_id, payload.agent_id or "", payload.tool_name, payload.tool_input
+            )
         signal = hooks.signal_of(payload)
         if isinstance(signal, signals.ToolEnded):
-            self.approvals.tool_ended(payload.tool_name, payload.tool_input)
+            self.approvals.tool_ended(signal.agent_id, payload.tool_name, payload.tool_input)
         self.step(signal or msg.Tick())
         if isinstance(signal, signals.Prompted):
             if not self._had_prompt:
@@ -187,10 +194,7 @@ class Session:
                 self._inbox.popleft()
         finally:
             self._inbox.clear()
-        if self._typing and not (
-            self.machine.phase == "up" and self.machine.turn and self.machine.turn.delivery
-        ):
-            self._typing.cancel()
+        self._typist.stop_unless_wanted()
         self._timer.deadline = anyio.current_time() + self.machine.next_tick() - time.monotonic()
         self._announce_state()
         self.changed.notify()
@@ -202,10 +206,7 @@ class Session:
                 self.conversation.mark_turn_start()
                 self.turns.begin(effect.turn_id, effect.origin)
             case msg.Type() if self.claude:
-                if self._typing:
-                    self._typing.cancel()
-                self._typing = anyio.CancelScope()
-                self._tasks.start_soon(self._type, self.claude, effect, self._typing)
+                self._typist.start(self.claude.keyboard, effect)
             case msg.PressEscape() if self.claude:
                 if effect.read_screen:
                     self._dialog_text = self.claude.dialog_text()
@@ -225,23 +226,6 @@ class Session:
                     self.claude.keyboard.doubt_box()
                 self.turns.end(effect)
 
-    async def _type(self, claude: Claude, order: msg.Type, scope: anyio.CancelScope) -> None:
-        turn = self.machine.turn
-
-        def entered() -> None:
-            # What is left is to give a person's draft back, and that may outlast the turn.
-            self._typing, scope.deadline = None, anyio.current_time() + DELIVERY_SECONDS
-            self.step(msg.Entered())
-
-        with scope, _logging_disk_errors():  # the turn then fails as not delivered
-            await claude.keyboard.submit(
-                order.text,
-                at_rest=not order.is_steer,
-                may_dismiss=lambda: not (order.is_steer or self.viewers),
-                entered=entered,
-                received=lambda: not turn or turn is not self.machine.turn or turn.delivery != "entered",
-            )
-
     async def _settle(self, order: msg.Settle) -> None:
         verdict = await self.conversation.settle(needs_verdict=order.needs_verdict)
         if self._dialog_text and verdict.kind in ("", "output"):
@@ -259,7 +243,7 @@ class Session:
             self.tick()
 
     def _attended(self, attended: bool) -> None:
-        with _logging_disk_errors():
+        with logging_disk_errors():
             self._launcher.editor.set_attended(attended)
         self.step(msg.Attended(attended))
 
@@ -287,14 +271,6 @@ class Session:
             self._metrics.set_state(state)
             session_id = self.conversation.session_id
             self._feed.emit([SessionState(state=state, session_id=session_id, activity=self.activity())])
-
-
-@contextlib.contextmanager
-def _logging_disk_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        log.error("cannot write in the temporary folder", cause=error.strerror)
 
 
 def _check(check: Callable[[str], None], text: str) -> None:

@@ -5,14 +5,14 @@ import time
 import anyio
 import structlog
 
-from wrapper.claude import version
 from wrapper.claude.launch import Launcher
 from wrapper.claude.process import Claude
 from wrapper.config import Settings
-from wrapper.errors import CcwError, SettingError
+from wrapper.errors import CcwError
 from wrapper.events import ClaudeExit
 from wrapper.feed.live import Feed
 from wrapper.metrics import Metrics
+from wrapper.session import booting
 from wrapper.session import messages as msg
 from wrapper.session.manager import Session
 from wrapper.terminal.child import Child
@@ -20,7 +20,6 @@ from wrapper.terminal.child import Child
 MAX_FAILURES = 3
 BACKOFF_SECONDS = 0.25  # doubles with each failure in a row
 HEALTHY_SECONDS = 60  # a launch that lasts this long, or finishes a turn, ends the row
-STUCK_SECONDS = 5.0
 # Shares of CCW_SHUTDOWN_SECONDS, and the most that each step is worth waiting for.
 CLAUDE_SHARE, CLAUDE_SECONDS = 0.3, 10.0
 LEFTOVER_SHARE, LEFTOVER_SECONDS = 0.1, 2.0
@@ -90,7 +89,7 @@ class Supervisor:
             claude.watch(watchers)
             try:
                 booted = await self._boot(claude)
-                await session.changed.until(lambda: self._is_over(claude))
+                await session.changed.until(lambda: claude.exited or session.stop_requested.is_set())
             except CcwError as failure:
                 booted, error = False, failure
             if claude.quitting:
@@ -120,37 +119,10 @@ class Supervisor:
                 return problem + await self._explain_early_exit(claude)
         return problem
 
-    def _is_over(self, claude: Claude) -> bool:
-        return claude.exited or self._session.stop_requested.is_set()
-
     async def _boot(self, claude: Claude) -> bool:
-        session, limit = self._session, self._settings.boot_seconds
-
-        async def ready_within(seconds: float) -> bool:
-            with anyio.move_on_after(seconds):
-                await session.changed.until(lambda: claude.ready or self._is_over(claude))
-            return claude.ready or self._is_over(claude)
-
-        if not await ready_within(min(STUCK_SECONDS, limit / 2)):
-            await self._check_version()
-            if claude.terminal.screen.takes_pastes and not claude.session_started and not session.viewers:
-                session.boot_is_stuck = True
-                session.tick()
-                advice = f"claude may be asking a question; answer it with `ccw attach {session.name}`"
-                log.warning(advice, screen=claude.terminal.screen.text())
-            remaining = limit - min(STUCK_SECONDS, limit / 2)
-            while not await ready_within(remaining):
-                if not session.viewers:
-                    log.error("claude did not become ready", screen=claude.terminal.screen.text())
-                    raise CcwError(f"claude was not ready after {limit:g} s: {_why_not_ready(claude)}")
-                # A person who is logging in takes as long as they take.
-                await session.changed.until(
-                    lambda: claude.ready or self._is_over(claude) or not session.viewers
-                )
-        if self._is_over(claude):
+        session = self._session
+        if not await booting.until_ready(session, claude, self._launcher.binary, self._settings.boot_seconds):
             return False
-        if objection := version.objection(claude.status.version):
-            raise SettingError(objection)
         # A resumed conversation's history belongs to no turn, so it is read before one can begin.
         await self._drain(final=False)
         session.was_ready, session.boot_is_stuck = True, False
@@ -158,7 +130,7 @@ class Supervisor:
         return True
 
     async def _explain_early_exit(self, claude: Claude) -> str:
-        await self._check_version()
+        await booting.check_version(self._session, self._launcher.binary)
         screen = claude.terminal.screen.text()
         log.error("claude exited before it was ready", screen=screen)
         if claude.finds_no_conversation() and self._session.conversation.resumable():
@@ -170,23 +142,6 @@ class Supervisor:
             f" ({' '.join(map(str.strip, said))})" if said and self._settings.stream_policy == "full" else ""
         )
 
-    async def _check_version(self) -> None:
-        """A good boot needs no second process: the status file has the version."""
-        async with anyio.create_task_group() as tasks:
-            found = ""
-
-            async def unless_stopped() -> None:
-                await self._session.stop_requested.wait()
-                tasks.cancel_scope.cancel()
-
-            tasks.start_soon(unless_stopped)
-            found = await anyio.to_thread.run_sync(
-                version.ask_version, self._launcher.binary, abandon_on_cancel=True
-            )
-            tasks.cancel_scope.cancel()
-        if objection := version.objection(found):
-            raise SettingError(objection)
-
     async def _drain(self, *, final: bool) -> None:
         """A blocked stdout can hold the tailer back. What is not read now is read later."""
         with anyio.move_on_after(self._settings.shutdown_seconds * DRAIN_SHARE) as scope:
@@ -196,14 +151,3 @@ class Supervisor:
 
     def _share(self, share: float, most: float) -> float:
         return min(self._settings.shutdown_seconds * share, most)
-
-
-def _why_not_ready(claude: Claude) -> str:
-    if not claude.terminal.screen.takes_pastes:
-        return "it never drew its screen"
-    if not claude.session_started:
-        return (
-            "it is asking a question, or its hooks are turned off. "
-            "Answer with `ccw run --attach`, set CCW_UNATTENDED=true, or run `ccw doctor`"
-        )
-    return "it keeps no status file where ccw looks for one; run `ccw doctor`"

@@ -1,0 +1,75 @@
+"""Waits for claude to be ready, and says why when it is not."""
+
+import anyio
+import structlog
+
+from wrapper.claude import version
+from wrapper.claude.process import Claude
+from wrapper.errors import CcwError, SettingError
+from wrapper.session.manager import Session
+
+STUCK_SECONDS = 5.0
+
+log = structlog.get_logger()
+
+
+async def until_ready(session: Session, claude: Claude, binary: str, limit: float) -> bool:
+    """False when claude exits first, or a stop is asked for. Raises CcwError when it will not be ready."""
+
+    def is_over() -> bool:
+        return claude.exited or session.stop_requested.is_set()
+
+    async def decided_within(seconds: float) -> bool:
+        with anyio.move_on_after(seconds):
+            await session.changed.until(lambda: claude.ready or is_over())
+        return claude.ready or is_over()
+
+    first_wait = min(STUCK_SECONDS, limit / 2)
+    if not await decided_within(first_wait):
+        await check_version(session, binary)
+        if claude.terminal.screen.takes_pastes and not claude.session_started and not session.viewers:
+            session.boot_is_stuck = True
+            session.tick()
+            advice = f"claude may be asking a question; answer it with `ccw attach {session.name}`"
+            log.warning(advice, screen=claude.terminal.screen.text())
+        while not await decided_within(limit - first_wait):
+            if not session.viewers:
+                log.error("claude did not become ready", screen=claude.terminal.screen.text())
+                raise CcwError(f"claude was not ready after {limit:g} s: {_why_not_ready(claude)}")
+            # A person who is logging in takes as long as they take.
+            await session.changed.until(lambda: claude.ready or is_over() or not session.viewers)
+    if is_over():
+        return False
+    _refuse_if_old(claude.status.version)
+    return True
+
+
+async def check_version(session: Session, binary: str) -> None:
+    """For a boot that went wrong. A good one needs no second process: the status file has the version."""
+    found = ""
+    async with anyio.create_task_group() as tasks:
+
+        async def unless_stopped() -> None:
+            await session.stop_requested.wait()
+            tasks.cancel_scope.cancel()
+
+        tasks.start_soon(unless_stopped)
+        found = await anyio.to_thread.run_sync(version.ask_version, binary, abandon_on_cancel=True)
+        tasks.cancel_scope.cancel()
+    _refuse_if_old(found)
+
+
+def _refuse_if_old(release: str) -> None:
+    if objection := version.objection(release):
+        raise SettingError(objection)
+
+
+def _why_not_ready(claude: Claude) -> str:
+    if not claude.terminal.screen.takes_pastes:
+        return "it never drew its screen"
+    if not claude.session_started:
+        return (
+            "it is asking a question, or its hooks are turned off. "
+            "Answer with `ccw run --attach`, set CCW_UNATTENDED=true, or run `ccw doctor`"
+        )
+    return "it keeps no status file where ccw looks for one; run `ccw doctor`"
