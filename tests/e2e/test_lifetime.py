@@ -7,6 +7,7 @@ import socket
 import stat
 import subprocess
 
+import psutil
 import pytest
 
 from tests.support.agent import CCW, running, until
@@ -190,3 +191,13 @@ def test_two_processes_cannot_hold_one_name(agent):
     agent.start()
     assert "already running" in refusal(agent, "--name", agent.name)
     assert agent.ask("still here")["state"] == "complete"
+
+
+def test_the_next_start_clears_up_when_the_keeper_was_killed_too(agent):
+    agent.start().ask(script(call("Bash", command="setsid sleep 600 >&- 2>&- & echo $! > pid")))
+    stray = int((agent.work / "pid").read_text())
+    next(c for c in psutil.Process(agent.process.pid).children() if "ccw-keeper" in c.cmdline()).kill()
+    agent.stop(signal.SIGKILL)
+    assert running(stray)
+    agent.start()
+    assert not running(stray) and len(list((agent.root / "tmp").glob("ccw-run-*"))) == 1

@@ -75,15 +75,18 @@ class Agent:
             target=self._read, args=(self.process.stdout, self.lines), daemon=True
         )
         self._reader.start()
-        if self.api:
-            self.api.close()
-        transport = httpx.HTTPTransport(uds=str(self.where.socket))
-        self.api = httpx.Client(
-            transport=transport, base_url="http://ccw", timeout=PATIENCE + 10, trust_env=False
-        )
+        self.connect(self.where.socket)
         if ready:
             until(self._is_ready, "ready")
         return self
+
+    def connect(self, socket):
+        if self.api:
+            self.api.close()
+        transport = httpx.HTTPTransport(uds=str(socket))
+        self.api = httpx.Client(
+            transport=transport, base_url="http://ccw", timeout=PATIENCE + 10, trust_env=False
+        )
 
     def _read(self, stdout, lines):
         if stdout:
