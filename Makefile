@@ -18,7 +18,7 @@ lint: $(VENV)/.dev
 
 # TRANSCRIPTS is a folder of Claude Code transcripts. Without it, some are generated.
 bench: $(VENV)/.dev
-	$(BIN)/python -m bench $(TRANSCRIPTS)
+	$(BIN)/python -m tests.bench $(TRANSCRIPTS)
 
 # One stamp for each extra, so the demo does not wait for the test tools.
 $(VENV)/.%: pyproject.toml

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import psutil
 
-from bench.bare import Bare, empty_hook_url
-from bench.corpus import MB, secrets
-from bench.measure import cost, medians, percentile, row, timed
+from tests.bench.bare import Bare, empty_hook_url
+from tests.bench.corpus import MB, secrets
+from tests.bench.measure import cost, medians, percentile, row, timed
 from tests.support.agent import CCW, Agent
 from wrapper.claude.script import call, script
 

@@ -3,8 +3,8 @@
 import sys
 from functools import partial
 
-from bench.corpus import MB, secrets
-from bench.measure import JQ, cost, medians, row
+from tests.bench.corpus import MB, secrets
+from tests.bench.measure import JQ, cost, medians, row
 from tests.support.agent import CCW
 
 

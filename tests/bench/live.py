@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from bench.corpus import MB, secrets
-from bench.measure import JQ, cost, medians, percentile, row, timed
+from tests.bench.corpus import MB, secrets
+from tests.bench.measure import JQ, cost, medians, percentile, row, timed
 from tests.support.agent import Agent
 
 

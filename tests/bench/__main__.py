@@ -1,4 +1,4 @@
-"""Times every interface against a baseline in the same run: `python -m bench [FOLDER] [--only PART]`."""
+"""Times every interface against a baseline in the same run: `python -m tests.bench [FOLDER] [--only PART]`."""
 
 import argparse
 import os
@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from bench import corpus, files, live, session
+from tests.bench import corpus, files, live, session
 from tests.support import netns
 from wrapper.claude.model import ScriptedModel
 
