@@ -1,4 +1,4 @@
-"""Times every interface against a baseline in the same run: `python -m tests.bench [FOLDER] [--only PART]`."""
+"""Times every interface against a baseline in the same run. `make bench` runs it."""
 
 import argparse
 import os
