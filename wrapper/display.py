@@ -26,8 +26,22 @@ def one_line(text: str) -> str:
     return " ".join(neutralise(text).split())
 
 
+def width(line: str) -> int:
+    """In a terminal's columns, of which a CJK character or an emoji takes two."""
+    if line.isascii():
+        return len(line)
+    import wcwidth  # slow to import
+
+    return wcwidth.width(line)
+
+
 def clip(line: str, columns: int) -> str:
-    return line if len(line) <= columns else line[: columns - 1] + "…"
+    if len(line) <= columns and width(line) <= columns:
+        return line
+    kept = line[: columns - 1]
+    while (excess := width(kept) - (columns - 1)) > 0:
+        kept = kept[: -((excess + 1) // 2)]
+    return kept + "…"
 
 
 def count(number: int) -> str:

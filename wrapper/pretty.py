@@ -29,6 +29,7 @@ from wrapper.display import (
     paint,
     request_text,
     tokens,
+    width,
 )
 from wrapper.plaintext import neutralise
 
@@ -256,10 +257,14 @@ def _log(event: Event) -> list[_Entry]:
 
 
 def _wrap(line: str, room: int) -> list[str]:
-    if len(line) <= room:
+    if width(line) <= room:
         return [line]
     hang = " " * min(len(line) - len(line.lstrip(" ")), room // 2)
-    return textwrap.wrap(line, room, subsequent_indent=hang, break_on_hyphens=False) or [""]
+    if width(line) == len(line):
+        return textwrap.wrap(line, room, subsequent_indent=hang, break_on_hyphens=False) or [""]
+    import wcwidth  # slower than textwrap, and only wide text needs it
+
+    return wcwidth.wrap(line, room, subsequent_indent=hang, break_on_hyphens=False) or [""]
 
 
 def _clock(timestamp: str) -> str:

@@ -48,10 +48,20 @@ def test_ctrl_c_leaves_nothing_and_ccws_own_settings_apply(agent):
 def test_without_a_binary_it_says_what_to_install(agent):
     without_extra = "import sys; sys.modules['claude_agent_sdk'] = None; from wrapper.cli import main; main()"
     done = subprocess.run(
-        [sys.executable, "-c", without_extra, "demo", "--claude", "no-such-claude"],
-        env=agent.env,
+        [sys.executable, "-c", without_extra, "demo"],
+        env=agent.env | {"CCW_CLAUDE": "", "PATH": str(agent.work)},
         capture_output=True,
         text=True,
     )
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "the demo needs a claude binary" in done.stderr
+
+
+def test_a_chosen_binary_comes_before_the_bundled_one(agent):
+    old = agent.work / "claude"
+    old.write_text("#!/bin/sh\necho '1.0.0 (Claude Code)'\n")
+    old.chmod(0o755)
+    assert "1.0.0 is too old" in ccw(agent, "demo", env={"CCW_CLAUDE": str(old)}).stderr
+    on_path = {"CCW_CLAUDE": "", "PATH": f"{agent.work}:{agent.env['PATH']}"}
+    assert "1.0.0 is too old" in ccw(agent, "demo", "--claude", "claude", env=on_path).stderr
+    assert "cannot find the claude binary `gone`" in ccw(agent, "demo", "--claude", "gone").stderr

@@ -1,5 +1,6 @@
 """The pretty format, and the patterns that attach finds keys with."""
 
+import os
 import re
 
 import msgspec
@@ -8,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wrapper import events as ev
+from wrapper.cli.ls import _table
 from wrapper.client.attachment import key_pattern
+from wrapper.display import clip
 from wrapper.pretty import Pretty
 
 TIME = "2026-03-04T05:06:07.000Z"
@@ -114,3 +117,12 @@ def test_the_detach_key_is_known_in_every_keyboard_protocol(keys):
 def test_claudes_own_messages_are_shown_without_their_markup(text, line):
     [only] = shown(ev.Text(**IDS, role="user", text=text))
     assert only.endswith(line)
+
+
+def test_wide_characters_take_two_columns(monkeypatch):
+    assert [clip("日本語", 6), clip("日本語", 5), clip("日本語ab", 6)] == ["日本語", "日本…", "日本…"]
+    idle = {"state": "ready", "stateSince": TIME, "usage": None, "activity": "idle", "approvals": []}
+    table = _table([idle | {"name": "a", "folder": "/日本語"}, idle | {"name": "b", "folder": "/abcdef"}])
+    assert [line[line.index("/") :] for line in table.splitlines()[1:]] == ["/日本語  idle", "/abcdef  idle"]
+    monkeypatch.setattr(os, "get_terminal_size", lambda _: os.terminal_size((71, 24)))
+    assert shown(ending("語" * 40))[:2] == ["● " + "語" * 30, "  " + "語" * 10]

@@ -10,6 +10,7 @@ import click
 from wrapper import display
 from wrapper.cli.naming import name_argument
 from wrapper.cli.options import setting_options
+from wrapper.cli.output import say
 from wrapper.client.api import Client, Gone
 from wrapper.client.sessions import choose, holds_name
 from wrapper.config import Settings
@@ -36,9 +37,9 @@ def interrupt(name: str | None, settings: Settings) -> None:
     if turn_id := client.call("POST", "/v1/interrupt")["turnId"]:
         turn = client.call("GET", f"/v1/messages/{turn_id}?wait={INTERRUPT_SECONDS}")
         outcomes = {"failed": "interrupted", "complete": "the turn had just finished"}
-        click.echo(f"{client.name}: {outcomes.get(turn['state'], 'the turn is being interrupted')}")
+        say(f"{client.name}: {outcomes.get(turn['state'], 'the turn is being interrupted')}")
     else:
-        click.echo(f"{client.name}: no turn is running")
+        say(f"{client.name}: no turn is running")
 
 
 @click.command()
@@ -57,7 +58,7 @@ def approve(name: str | None, wanted: str, answers: Sequence[str], show: bool, s
     """Allow what the agent asks for, or answer its questions."""
     client = Client(choose(settings, name))
     if show:
-        return click.echo("\n\n".join(map(_in_full, _waiting(client, wanted))))
+        return say("\n\n".join(map(_in_full, _waiting(client, wanted))))
     approval = _only(client, wanted)
     asked = display.questions(approval["input"]) if approval["tool"] == display.QUESTION_TOOL else []
     if asked and not answers and os.isatty(0):
@@ -70,7 +71,7 @@ def approve(name: str | None, wanted: str, answers: Sequence[str], show: bool, s
     given = {str(q.get("question")): _resolve(q, answer) for q, answer in zip(asked, answers, strict=True)}
     client.call("POST", f"/v1/approvals/{approval['id']}", {"decision": "allow", "answers": given})
     done = f"answered {'; '.join(given.values())}" if given else f"allowed {_in_short(approval)}"
-    return click.echo(f"{client.name}: {display.one_line(done)}")
+    return say(f"{client.name}: {display.one_line(done)}")
 
 
 @click.command()
@@ -83,7 +84,7 @@ def deny(name: str | None, wanted: str, message: str | None, settings: Settings)
     client = Client(choose(settings, name))
     approval = _only(client, wanted)
     client.call("POST", f"/v1/approvals/{approval['id']}", {"decision": "deny", "message": message})
-    click.echo(f"{client.name}: denied {_in_short(approval)}")
+    say(f"{client.name}: denied {_in_short(approval)}")
 
 
 @click.command()
@@ -97,14 +98,14 @@ def stop(name: str | None, settings: Settings) -> None:
         Client(where).call("DELETE", "/v1/session")
     except Gone:
         if not holds_name(where):
-            return click.echo(f"{where.name}: not running")
+            return say(f"{where.name}: not running")
     deadline = time.monotonic() + STOP_SECONDS
     # Another pid is a new session, which something has started under the same name.
     while holds_name(where) and where.read_card().get("pid") == pid:
         if time.monotonic() > deadline:
             raise CcwError(f"{where.name} has not ended after {STOP_SECONDS} s; its process id is {pid}")
         time.sleep(POLL_SECONDS)
-    return click.echo(f"{where.name}: stopped")
+    return say(f"{where.name}: stopped")
 
 
 def _waiting(client: Client, wanted: str) -> list[Approval]:

@@ -13,6 +13,7 @@ import click
 
 from wrapper.boot import STOP_SIGNALS
 from wrapper.claude import scratch
+from wrapper.claude.launch import find_binary
 from wrapper.cli.options import setting_options
 from wrapper.cli.run import supervise
 from wrapper.config import TABLE, Settings
@@ -53,7 +54,11 @@ def demo(settings: Settings) -> None:
     """Watch the real Claude Code do a small task. It needs no key and no network."""
     from wrapper.claude.model import ScriptedModel
 
-    binary = scratch.bundled_binary() or shutil.which(os.path.expanduser(settings.claude))
+    chosen = click.get_current_context().params["claude"] or os.environ.get("CCW_CLAUDE", "").strip()
+    if chosen:
+        binary: str | None = find_binary(settings.claude)
+    else:
+        binary = scratch.bundled_binary() or shutil.which(settings.claude)
     if not binary:
         raise SettingError(
             "the demo needs a claude binary: install Claude Code or ccw's `demo` extra, or set CCW_CLAUDE"

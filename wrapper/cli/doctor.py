@@ -7,26 +7,32 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from wrapper import config
+from wrapper import config, display
+from wrapper.boot import STOP_SIGNALS
 from wrapper.cli.options import setting_options
+from wrapper.cli.output import say
+from wrapper.cli.terminal import need_folder
 from wrapper.errors import CcwError
-from wrapper.plaintext import neutralise
 
 if TYPE_CHECKING:
     from wrapper.doctor.examine import Result
 
-COLOURS = {"ok": "green", "failed": "red", "skipped": "yellow"}
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+COLOURS = {"ok": display.GREEN, "failed": display.RED, "skipped": display.YELLOW}
 
 
-@click.command()
+@click.command(short_help="Check that ccw works with the installed claude.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object per check.")
 @click.option(
-    "--timeout", type=config.seconds, default="27", metavar="SECONDS", help="The limit for all checks. [27]"
+    "--timeout",
+    type=config.seconds,
+    default="27",
+    metavar="SECONDS",
+    help="The limit for all checks; 27 by default.",
 )
 @setting_options("claude")
 def doctor(as_json: bool, timeout: float, settings: config.Settings) -> None:
     """Try the installed claude against a scripted model, and report what works. It needs no key."""
+    need_folder()
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
@@ -35,9 +41,9 @@ def doctor(as_json: bool, timeout: float, settings: config.Settings) -> None:
     examination = Examination(settings.claude, timeout, _print_json if as_json else _print_line)
     examination.run()
     if failures := [result for result in examination.results if result.status == "failed"]:
-        raise CcwError(f"the {failures[0].check} check failed: {_one_line(failures[0].detail)}")
+        raise CcwError(f"the {failures[0].check} check failed: {display.one_line(failures[0].detail)}")
     if not as_json:
-        click.echo(f"\nccw works with Claude Code {examination.version}.")
+        say(f"\nccw works with Claude Code {examination.version}.")
 
 
 def _stop(*_: object) -> NoReturn:
@@ -47,14 +53,10 @@ def _stop(*_: object) -> NoReturn:
 
 
 def _print_json(result: "Result") -> None:
-    click.echo(json.dumps(dataclasses.asdict(result)))
+    say(json.dumps(dataclasses.asdict(result)))
 
 
 def _print_line(result: "Result") -> None:
-    status = click.style(f"{result.status:<7}", fg=COLOURS[result.status])
+    status = display.paint(f"{result.status:<7}", COLOURS[result.status] if display.wants_colour(1) else "")
     took = "" if result.status == "skipped" else f"{result.seconds:.1f} s"
-    click.echo(f"{status} {result.check:<10} {took:>6}  {_one_line(result.detail)}")
-
-
-def _one_line(text: str) -> str:
-    return neutralise(" ".join(text.split()))
+    say(f"{status} {result.check:<10} {took:>6}  {display.one_line(result.detail)}")

@@ -1,6 +1,7 @@
 """`ccw export`: the rationale of a transcript, streamed."""
 
 import codecs
+import contextlib
 import dataclasses
 import json
 import os
@@ -13,6 +14,7 @@ import click
 import msgspec
 
 from wrapper.cli.options import setting_options
+from wrapper.cli.terminal import need_folder
 from wrapper.config import Settings
 from wrapper.errors import CcwError
 from wrapper.feed.masking import redactor_for
@@ -41,8 +43,9 @@ def export(path: str, output_format: str, repo_root: str | None, settings: Setti
 
     PATH is a Claude Code, Codex or Cursor transcript, or - for stdin.
     """
+    folder = need_folder()
     root = Path(os.path.abspath(repo_root)) if repo_root else None
-    job = _Export(redactor_for(settings, Path.cwd()).mask, root)
+    job = _Export(redactor_for(settings, folder).mask, root)
     write = _write_json if output_format == "json" else _write_text
     try:
         with click.open_file(path, "rb") as source:
@@ -50,6 +53,8 @@ def export(path: str, output_format: str, repo_root: str | None, settings: Setti
     except BrokenPipeError:
         raise  # click ends quietly, as `| head` expects.
     except OSError as error:
+        with contextlib.suppress(OSError):
+            sys.stdout.close()  # or Python tries a failed write again at exit, and complains
         raise CcwError(f"cannot export {neutralise(path)}: {error.strerror}") from None
 
 

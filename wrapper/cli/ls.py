@@ -12,6 +12,7 @@ import click
 
 from wrapper import display
 from wrapper.cli.options import setting_options
+from wrapper.cli.output import say
 from wrapper.client.overview import overview
 from wrapper.client.sessions import known_sessions
 from wrapper.config import Settings
@@ -31,17 +32,17 @@ ACTIVITIES = {"model": "thinking", "api_retry": "retrying the API", "dialog": "a
 FOLDER_SHARE, MIN_COLUMNS = 0.22, 16  # of a terminal's width
 
 
-@click.command()
+@click.command(short_help="List the sessions on this machine.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON array, sorted by name.")
 @setting_options("state_dir")
 def ls(as_json: bool, settings: Settings) -> None:
     """List the sessions on this machine, those that wait for you first."""
     sessions = overview(known_sessions(settings))
     if as_json:
-        click.echo(json.dumps(sessions))
+        say(json.dumps(sessions))
     elif sessions:
         order = {state: rank for rank, state in enumerate(STATE_STYLES)}
-        click.echo(_table(sorted(sessions, key=lambda session: order.get(session["state"], 0))).encode())
+        say(_table(sorted(sessions, key=lambda session: order.get(session["state"], 0))))
     else:
         click.echo("No sessions. Start one with `ccw run`.", err=True)
 
@@ -51,12 +52,14 @@ def _table(sessions: list[dict[str, Any]]) -> str:
     columns = shutil.get_terminal_size().columns
     folder_room = max(int(columns * FOLDER_SHARE), MIN_COLUMNS) if terminal else sys.maxsize
     rows = [HEADINGS, *(_cells(session, folder_room) for session in sessions)]
-    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)][:-1]
+    widths = [max(map(display.width, column)) + 2 for column in zip(*rows, strict=True)][:-1]
     room = max(columns - sum(widths), MIN_COLUMNS)
     lines = []
     for *cells, doing in rows:
         state = cells[1]
-        cells = [cell.ljust(width) for cell, width in zip(cells, widths, strict=True)]
+        cells = [
+            cell + " " * (width - display.width(cell)) for cell, width in zip(cells, widths, strict=True)
+        ]
         if colour and state != "dead":
             cells[1] = display.paint(cells[1], STATE_STYLES.get(state, ""))
         line = ("".join(cells) + (display.clip(doing, room) if terminal else doing)).rstrip()
@@ -71,8 +74,7 @@ def _cells(session: dict[str, Any], folder_room: int) -> tuple[str, ...]:
     if f"{folder}/".startswith(f"{home}/"):
         folder = "~" + folder.removeprefix(home)
     folder = display.one_line(folder)
-    if len(folder) > folder_room:
-        folder = "…" + folder[1 - folder_room :]
+    folder = display.clip(folder[::-1], folder_room)[::-1]  # its end says most
     return session["name"], session["state"], display.duration(age), spent, folder or "-", _doing(session)
 
 

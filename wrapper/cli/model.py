@@ -3,17 +3,17 @@
 import os
 import shlex
 import signal
-import sys
 from pathlib import Path
 
 import click
 
+from wrapper.cli.output import say
 from wrapper.errors import SettingError
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
 
-@click.command()
+@click.command(short_help="Serve a scripted model, to test without tokens.")
 @click.argument("scripts", required=False, type=click.Path(path_type=Path))
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="The default is any free port.")
 def model(scripts: Path | None, port: int) -> None:
@@ -24,6 +24,7 @@ def model(scripts: Path | None, port: int) -> None:
     from wrapper.claude.model import ScriptedModel
     from wrapper.claude.scratch import model_variables
     from wrapper.claude.script import read_scripts
+    from wrapper.doctor.blockers import OTHER_PROVIDER
 
     replies = read_scripts(scripts) if scripts else {}
     try:
@@ -34,9 +35,10 @@ def model(scripts: Path | None, port: int) -> None:
     with server:
         # Unless onboarding is answered, claude contacts the public API, whatever the base URL.
         variables = model_variables(server.url) | {"CCW_UNATTENDED": "true"}
+        # With a cloud provider switched on, claude ignores the base URL and spends real tokens.
+        variables |= {name: "" for name in os.environ if OTHER_PROVIDER.fullmatch(name)}
         variables["CCW_MODEL_PID"] = str(os.getpid())
-        click.echo("\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items()))
+        say("\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items()))
         # Ending the output lets `eval "$(ccw model &)"` and other readers go on while this serves.
-        sys.stdout.flush()
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         signal.sigwait(STOP_SIGNALS)

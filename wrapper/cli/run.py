@@ -9,7 +9,7 @@ import click
 from wrapper import boot
 from wrapper.claude.prompt import check_text
 from wrapper.cli.options import setting_options
-from wrapper.cli.terminal import detach_key_option, need_terminal
+from wrapper.cli.terminal import detach_key_option, need_folder, need_terminal
 from wrapper.config import TABLE, Settings
 from wrapper.errors import SettingError
 
@@ -17,14 +17,31 @@ if TYPE_CHECKING:
     from wrapper.session.manager import Session
 
 
-@click.command()
+class _Run(click.Command):
+    """Only what follows `--` goes to claude, which would take a stray word for a prompt and run it."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given = tuple(args)
+        try:
+            rest = super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            raise click.UsageError(f"{error.format_message()} claude's options go after --.", ctx) from None
+        passed = ctx.params["claude_args"]
+        if passed and given[-len(passed) - 1 :] != ("--", *passed) and not ctx.resilient_parsing:
+            raise SettingError(
+                f"unexpected argument {passed[0]!r}: use --prompt or --name, or put claude's own after --"
+            )
+        return rest
+
+
+@click.command(cls=_Run)
 @click.option("--name", help="The session's name. The default comes from the folder.")
 @click.option("--prompt", help="A first prompt.")
 @click.option("--once", is_flag=True, help="Exit after the prompt's turn: 0 if it completed, 1 if it failed.")
 @click.option("--attach", is_flag=True, help="Show claude's own screen in place of the events.")
 @detach_key_option
 @setting_options(*TABLE)
-@click.argument("claude_args", nargs=-1, type=click.UNPROCESSED)
+@click.argument("claude_args", metavar="[-- CLAUDE_ARGS]", nargs=-1, type=click.UNPROCESSED)
 def run(
     name: str | None,
     prompt: str | None,
@@ -42,6 +59,7 @@ def run(
             check_text(prompt)
     except ValueError as error:
         raise SettingError(f"--prompt: {error}") from None
+    need_folder()
     if attach:
         need_terminal("--attach")
     sys.exit(

@@ -11,6 +11,7 @@ from wrapper import display
 from wrapper.claude.prompt import check_command, check_text
 from wrapper.cli.naming import complete_name
 from wrapper.cli.options import setting_options
+from wrapper.cli.output import say
 from wrapper.client.api import Client
 from wrapper.client.sessions import choose, known_sessions
 from wrapper.config import Settings
@@ -66,7 +67,7 @@ def send(
     message = {"command" if command else "text": text, "queue": True, "timeoutSeconds": timeout}
     turn = client.call("POST", "/v1/messages", message)
     if no_wait:
-        return click.echo(turn["turnId"])
+        return say(turn["turnId"])
     try:
         if turn["state"] == "queued":
             _explain_wait(client, before, quiet=quiet)
@@ -75,7 +76,7 @@ def send(
         _tell(f"the turn goes on; `ccw interrupt {client.name}` ends the one that is running")
         sys.exit(INTERRUPTED)
     if ending["finalText"]:
-        click.echo(neutralise(ending["finalText"]).rstrip("\n").encode())
+        say(neutralise(ending["finalText"]).rstrip("\n"))
     if ending["state"] != "complete":
         raise CcwError(f"the turn failed ({ending['stopReason']}): {display.one_line(ending['error'])}")
     return None

@@ -9,8 +9,10 @@ from pathlib import Path
 import click
 
 from wrapper.cli.options import OUTPUT_SETTINGS, setting_options
+from wrapper.cli.output import stream
+from wrapper.cli.terminal import need_folder
 from wrapper.config import Settings
-from wrapper.errors import CcwError, SettingError
+from wrapper.errors import SettingError
 from wrapper.events import StreamEvent
 from wrapper.feed import Renderer, stdout_format
 from wrapper.transcript.parser import agent_of
@@ -22,7 +24,7 @@ STOP_SECONDS = 1.0
 Show = Callable[[list[StreamEvent]], None]
 
 
-@click.command()
+@click.command(short_help="Print the events of a saved transcript.")
 @click.argument("path")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing as the file grows, until interrupted.")
 @setting_options(*OUTPUT_SETTINGS)
@@ -31,11 +33,11 @@ def tail(path: str, follow: bool, settings: Settings) -> None:
     if follow:
         for number in (*STOP_SIGNALS, signal.SIGALRM):
             signal.signal(number, lambda *_: os._exit(0))
-    renderer, formatted = Renderer(settings, Path.cwd()), stdout_format(settings)
+    renderer, formatted = Renderer(settings, need_folder()), stdout_format(settings)
 
     def show(events: list[StreamEvent]) -> None:
         if events:
-            _write(formatted(renderer.render(events)))
+            stream(formatted(renderer.render(events)))
 
     try:
         if path == "-":
@@ -50,17 +52,6 @@ def tail(path: str, follow: bool, settings: Settings) -> None:
             _follow(Path(path), show)
     except OSError as error:
         raise SettingError(f"cannot read {path!r}: {error.strerror}") from None
-
-
-def _write(data: bytes) -> None:
-    rest = memoryview(data)
-    try:
-        while rest:
-            rest = rest[os.write(1, rest) :]
-    except BrokenPipeError:
-        os._exit(0)  # The reader has all it wants, and there is nothing to flush.
-    except OSError as error:
-        raise CcwError(f"cannot write to stdout: {error.strerror}") from None
 
 
 def _read(fd: int, agent_id: str, show: Show) -> None:

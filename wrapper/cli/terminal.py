@@ -1,7 +1,8 @@
-"""What `ccw attach` and `ccw run --attach` check before they start. Imports nothing heavy."""
+"""What commands check of their terminal and folder before they start. Imports nothing heavy."""
 
 import os
 import re
+from pathlib import Path
 
 import click
 
@@ -11,6 +12,13 @@ from wrapper.errors import SettingError
 def need_terminal(what: str) -> None:
     if not (os.isatty(0) and os.isatty(1)):
         raise SettingError(f"{what} needs a terminal on stdin and stdout")
+
+
+def need_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise SettingError("the current folder has been deleted; change to another") from None
 
 
 def _detach_key(_: click.Context, __: click.Parameter, text: str) -> str:
@@ -27,5 +35,5 @@ detach_key_option = click.option(
     default="ctrl-]",
     metavar="KEY",
     callback=_detach_key,
-    help="The key that detaches: ctrl-].",
+    help="The key that detaches; ctrl-] by default.",
 )

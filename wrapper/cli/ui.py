@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import signal
 
 import click
 
 from wrapper.cli.options import setting_options
+from wrapper.cli.output import say
 from wrapper.config import Settings
-from wrapper.errors import SettingError
+from wrapper.errors import CcwError, SettingError
 
 
 @click.command()
@@ -35,8 +37,15 @@ def ui(settings: Settings, port: int, no_open: bool) -> None:
     # A fragment is never sent, so it reaches no log and no Referer.
     link = f"http://127.0.0.1:{listener.getsockname()[1]}/#token={token}"
 
+    failures: list[Exception] = []
+
     def ready() -> None:
-        click.echo(link)
+        try:
+            say(link)
+        except (CcwError, BrokenPipeError) as error:  # the page is no use without its link
+            failures.append(error)
+            signal.raise_signal(signal.SIGTERM)
+            return
         click.echo(
             "Anyone on this machine who has that link controls your sessions. Ctrl-C ends it.", err=True
         )
@@ -46,3 +55,5 @@ def ui(settings: Settings, port: int, no_open: bool) -> None:
         browser.opened(link) if browser.is_available() and not no_open else contextlib.nullcontext(),
     ):
         anyio.run(server.serve, settings, listener, token, ready)
+    if failures:
+        raise failures[0]

@@ -13,10 +13,11 @@ import click
 from wrapper import display
 from wrapper.cli.naming import complete_name
 from wrapper.cli.options import setting_options
+from wrapper.cli.output import stream
 from wrapper.client.merged import Merged
 from wrapper.client.sessions import is_running, known_sessions
 from wrapper.config import Settings, names
-from wrapper.errors import CcwError, SettingError
+from wrapper.errors import SettingError
 from wrapper.pretty import Pretty
 from wrapper.state import SessionDir, state_root
 
@@ -54,7 +55,14 @@ NAME_STYLES = ("34", "35", "36", "32", "94", "95", "96", "92")  # no red or yell
 @click.option("--only", default="", metavar="KINDS", help="Show only these kinds of event.")
 @click.option("--hide", default="", metavar="KINDS", help="Leave these kinds out.")
 @click.option("--grep", default="", metavar="TEXT", help="Show only events that hold this text, in any case.")
-@click.option("-n", "--last", type=click.IntRange(0), default=20, help="Start this many events back (20).")
+@click.option(
+    "-n",
+    "--last",
+    type=click.IntRange(0),
+    default=20,
+    metavar="N",
+    help="Start N events back; 20 by default.",
+)
 @click.option("--full", is_flag=True, help="Shorten nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print the JSON events, each with its `session`.")
 @setting_options("state_dir")
@@ -73,7 +81,7 @@ def watch(
     named = [SessionDir(state_root(settings.state_dir), name) for name in dict.fromkeys(wanted)]
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: os._exit(0))
-    stream = Merged(lambda: named or known_sessions(settings), last=last)
+    merged = Merged(lambda: named or known_sessions(settings), last=last)
     running = [where.name for where in named or known_sessions(settings) if is_running(where)]
     if absent := [name for name in wanted if name not in running] or ["a session"] * (not running):
         click.echo(f"ccw: waiting for {', '.join(absent)} to start", err=True)
@@ -81,7 +89,7 @@ def watch(
     prettiers: dict[str, Pretty] = defaultdict(
         lambda: Pretty(colour=display.wants_colour(1), shorten=not full)
     )
-    for name, event in stream:
+    for name, event in merged:
         kinds = kinds_of(event)
         if (shown and not kinds & shown) or kinds & hidden or (grep and not _holds(event, grep.casefold())):
             continue
@@ -91,12 +99,7 @@ def watch(
             width = max(width, len(name))
             style = NAME_STYLES[zlib.crc32(name.encode()) % len(NAME_STYLES)]
             lines = prettiers[name].render(event, "" if len(named) == 1 else name.ljust(width), style)
-        try:
-            click.echo(lines.encode(), nl=False)
-        except BrokenPipeError:
-            os._exit(0)  # the reader has all that it wants
-        except OSError as error:
-            raise CcwError(f"cannot write to stdout: {error.strerror}") from None
+        stream(lines.encode())
 
 
 def kinds_of(event: dict[str, Any]) -> set[str]:

@@ -1,0 +1,29 @@
+"""A command's stdout: UTF-8 in any locale, and one line of error when it cannot be written."""
+
+import os
+
+from wrapper.errors import CcwError
+
+
+def say(text: str) -> None:
+    write(f"{text}\n".encode(errors="backslashreplace"))
+
+
+def write(data: bytes) -> None:
+    """Unbuffered, since Python would try a failed buffer again at exit, and complain."""
+    rest = memoryview(data)
+    try:
+        while rest:
+            rest = rest[os.write(1, rest) :]
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects
+    except OSError as error:
+        raise CcwError(f"cannot write to stdout: {error.strerror}") from None
+
+
+def stream(data: bytes) -> None:
+    """For output with no end of its own: a reader that leaves has all that it wants."""
+    try:
+        write(data)
+    except BrokenPipeError:
+        os._exit(0)
