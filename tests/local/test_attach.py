@@ -78,14 +78,26 @@ def test_a_draft_outlasts_a_dialog_that_opens_at_once(agent, tmux):
     tmux.shows(f"{BOX} do not lose me, please")
 
 
-def test_the_trust_dialog_is_answered_through_attach(agent, tmux):
+def attach_to_the_trust_dialog(agent, tmux):
     answers = agent.home / ".claude.json"
     answers.write_text(json.dumps(json.loads(answers.read_text()) | {"projects": {}}))
     agent.start(ready=False)
     until(agent.where.socket.exists, "the socket")
     tmux.run("attach")
-    screen = tmux.shows("Yes, I trust this folder")
-    if f"{BOX} No" in screen:
+    tmux.shows("Yes, I trust this folder")
+    # By then the dialog has settled. A new one can still move its choice back.
+    agent.until_session(state="waiting", activity="dialog")
+
+
+def test_a_no_at_the_trust_dialog_is_not_asked_again(agent, tmux):
+    attach_to_the_trust_dialog(agent, tmux)
+    tmux.press("Escape")
+    assert agent.wait() == 1 and len(agent.events(action="claude_exit")) == 1
+
+
+def test_the_trust_dialog_is_answered_through_attach(agent, tmux):
+    attach_to_the_trust_dialog(agent, tmux)
+    if f"{BOX} No" in tmux.screen():
         tmux.press("Down")
     until(lambda: any(BOX in line and "Yes" in line for line in tmux.screen().splitlines()), "the choice")
     tmux.insist("Enter", until_gone="Yes, I trust this folder")

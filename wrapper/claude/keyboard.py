@@ -50,6 +50,10 @@ class Keyboard:
         self._draft = ""
         self._draft_is_shell = False
 
+    @property
+    def has_been_typed_on(self) -> bool:
+        return self._last_key > -math.inf
+
     def doubt_box(self) -> None:
         """After an interrupt or a block, claude puts the prompt back in the box."""
         self._box_is_empty = False

@@ -27,11 +27,12 @@ async def until_ready(session: Session, claude: Claude, binary: str, limit: floa
     first_wait = min(STUCK_SECONDS, limit / 2)
     if not await decided_within(first_wait):
         await check_version(session, binary)
-        if claude.terminal.screen.takes_pastes and not claude.session_started and not session.viewers:
+        if claude.terminal.screen.takes_pastes and not claude.session_started:
             session.boot_is_stuck = True
             session.tick()
-            advice = f"claude may be asking a question; answer it with `ccw attach {session.name}`"
-            log.warning(advice, screen=claude.terminal.screen.text())
+            if not session.viewers:
+                advice = f"claude may be asking a question; answer it with `ccw attach {session.name}`"
+                log.warning(advice, screen=claude.terminal.screen.text())
         while not await decided_within(limit - first_wait):
             if not session.viewers:
                 log.error("claude did not become ready", screen=claude.terminal.screen.text())

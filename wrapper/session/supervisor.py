@@ -115,6 +115,8 @@ class Supervisor:
             session.step(msg.Buried("quit", "claude was told to exit"))
         elif not expected:
             session.step(msg.Buried("crashed", f"claude died: {problem}"))
+            if not booted and claude.keyboard.has_been_typed_on:  # asking again would ignore their no
+                raise CcwError("claude exited after the answer at the terminal")
             if not booted:
                 return problem + await self._explain_early_exit(claude)
         return problem
