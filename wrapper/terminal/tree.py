@@ -53,7 +53,8 @@ def end(find: Callable[[], set[psutil.Process]], grace: float) -> None:
     kill_at = time.monotonic() + grace
     asked: set[psutil.Process] = set()
     while (living := set(filter(_alive, find() | asked))) and time.monotonic() < kill_at + KILL_SECONDS:
-        for process in living:
+        # Parents first, so that each gets to clean up before it sees a child die.
+        for process in sorted(living, key=_age_order):
             with contextlib.suppress(psutil.Error):
                 if time.monotonic() >= kill_at:
                     process.kill()
@@ -61,6 +62,13 @@ def end(find: Callable[[], set[psutil.Process]], grace: float) -> None:
                     process.terminate()
         asked = living
         time.sleep(POLL_SECONDS)
+
+
+def _age_order(process: psutil.Process) -> tuple[float, int]:
+    try:
+        return process.create_time(), process.pid
+    except psutil.Error:
+        return 0, process.pid
 
 
 def _alive(process: psutil.Process) -> bool:
