@@ -182,6 +182,12 @@ def test_a_question_that_fires_no_hook_is_declined_unless_a_person_is_there():
     assert isinstance(rig.send(msg.Attended(False)).effects[-1], msg.PressEscape)
 
 
+def test_a_steer_with_no_receipt_holds_the_turn_only_briefly():
+    rig = Rig().deliver().send(sig.Prompted(prompt_id="p"), BUSY, msg.Steer("more"), msg.Entered())
+    assert rig.send(stop("p", "done"), REST, sig.Recorded()).wait(3).results() == []
+    assert rig.wait(4).results() == [("end_turn", "done")]
+
+
 def random_input(pick, number):
     ids = {"prompt_id": pick.choice(["p", "q", f"r{number}", ""]), "agent_id": pick.choice(["", "", "", "a"])}
     return pick.choice(

@@ -12,6 +12,7 @@ from wrapper.session import messages as msg
 from wrapper.session.open_turn import OpenTurn
 
 DELIVERY_SECONDS = 20.0
+STEER_RECEIPT_SECONDS = 5.0  # older releases send none
 ESCAPE_EVERY_SECONDS = 1.0  # over claude's double-press window, in which a second Escape opens a menu
 ESCAPE_SECONDS = 15.0  # a claude that ignores Escape for this long is restarted
 DIALOG_DRAW_SECONDS = 0.4
@@ -252,13 +253,14 @@ class Machine:
     def _undelivered_at(self, turn: OpenTurn) -> float:
         if not turn.delivery:
             return math.inf
-        if turn.abort:
-            return turn.delivery_since + DELIVERY_SECONDS
-        # A steer waits for an approval. A prompt that claude has taken waits for slow SessionStart hooks.
-        taken = turn.delivery == "entered" and self._mode_since >= turn.delivery_since
-        if (self.mode == "dialog") if turn.received else (taken and self.mode == "busy"):
-            return math.inf
-        return max(turn.delivery_since, self._mode_since if taken or turn.received else 0) + DELIVERY_SECONDS
+        since, entered = max(turn.delivery_since, self._mode_since), turn.delivery == "entered"
+        if turn.received and not turn.abort:  # a steer, which waits for as long as an approval is open
+            patience = STEER_RECEIPT_SECONDS if entered else DELIVERY_SECONDS
+            return math.inf if self.mode == "dialog" else since + patience
+        if entered and self._mode_since >= turn.delivery_since and not turn.abort:
+            # claude has taken it, and runs the user's SessionStart hooks before it says so.
+            return math.inf if self.mode == "busy" else since + DELIVERY_SECONDS
+        return turn.delivery_since + DELIVERY_SECONDS
 
     def _escape_at(self, turn: OpenTurn) -> float:
         if turn.successor or turn.delivery:
@@ -286,7 +288,7 @@ class Machine:
 
     def _give_up_delivery(self, turn: OpenTurn) -> None:
         entered, turn.delivery = turn.delivery == "entered", ""
-        if turn.received:  # only a steer was lost
+        if turn.received:  # a steer, which claude may well have queued
             turn.was_steered = True
         elif entered:
             # A claude that is only slow would still run the prompt, and `not_delivered` would be untrue.
