@@ -110,7 +110,9 @@ async def serving(app: ASGIApp, listener: socket.socket, *, grace: float) -> Asy
     )
     config.load()
     # Its warnings are all about bad requests, so anyone could fill the log with them.
-    logging.getLogger("uvicorn.error").setLevel(logging.ERROR)
+    logger = logging.getLogger("uvicorn.error")
+    logger.setLevel(logging.ERROR)
+    logger.addFilter(_is_not_our_cancelling)
     state = ServerState()
     accepting = await asyncio.get_running_loop().create_server(
         lambda: _Connection(config, state, {}), sock=listener, backlog=ACCEPTS_AT_ONCE
@@ -130,6 +132,10 @@ async def serving(app: ASGIApp, listener: socket.socket, *, grace: float) -> Asy
             await _emptied(state, UNWIND_SECONDS)
             for task in state.tasks:
                 task.cancel()
+
+
+def _is_not_our_cancelling(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 async def _emptied(state: ServerState, seconds: float) -> None:
