@@ -23,8 +23,7 @@ from wrapper.rationale import PathHarvest, Turn, formats
 from wrapper.rationale.salvage import salvage
 from wrapper.rationale.session import TurnReader, render_turn
 from wrapper.repofiles import exists_under
-
-MAX_LINE_BYTES = 128 * 1024 * 1024
+from wrapper.transcript.lines import MAX_LINE_BYTES
 
 
 @click.command()

@@ -3,6 +3,7 @@
 import os
 
 from wrapper.errors import CcwError
+from wrapper.stdio import write_all
 
 
 def say(text: str) -> None:
@@ -10,11 +11,8 @@ def say(text: str) -> None:
 
 
 def write(data: bytes) -> None:
-    """Unbuffered, since Python would try a failed buffer again at exit, and complain."""
-    rest = memoryview(data)
     try:
-        while rest:
-            rest = rest[os.write(1, rest) :]
+        write_all(data)
     except BrokenPipeError:
         raise  # click ends quietly, as `| head` expects
     except OSError as error:

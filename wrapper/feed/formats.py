@@ -21,11 +21,11 @@ def stdout_format(settings: Settings) -> Callable[[bytes], bytes]:
     if (floor := LEVELS[settings.log_level]) > LEVELS["info"]:
         decode = msgspec.json.Decoder(_Levelled).decode
         steps.append(lambda line: line if LEVELS[decode(line).level] >= floor else b"")
-    terminal = os.isatty(1)
-    if settings.log_format == "pretty" or (terminal and not settings.log_format):
+    if settings.log_format == "pretty" or (os.isatty(1) and not settings.log_format):
+        from wrapper.display import wants_colour
         from wrapper.pretty import Pretty
 
-        pretty = Pretty(colour=terminal and not os.environ.get("NO_COLOR"))
+        pretty = Pretty(colour=wants_colour(1))
         steps.append(lambda line: pretty.render(msgspec.json.decode(line)).encode())
     elif settings.max_event_bytes:
         steps.append(lambda line: split_line(line, settings.max_event_bytes))

@@ -7,6 +7,8 @@ import queue
 import select
 import threading
 
+from wrapper.stdio import write_all
+
 
 class Stdout:
     def __init__(self) -> None:
@@ -28,19 +30,16 @@ class Stdout:
     def _work(self) -> None:
         while job := self._jobs.get():
             data, done = job
-            error = _write_all(memoryview(data))
+            error = _try_to_write(data)
             with contextlib.suppress(RuntimeError):  # the loop has closed
                 done.get_loop().call_soon_threadsafe(done.set_result, error)
 
 
-def _write_all(rest: memoryview) -> OSError | None:
-    while rest:
-        try:
-            rest = rest[os.write(1, rest) :]
-        except BlockingIOError:  # another process made the pipe non-blocking
-            select.select([], [1], [])
-        except OSError as error:
-            return error
+def _try_to_write(data: bytes) -> OSError | None:
+    try:
+        write_all(data)
+    except OSError as error:
+        return error
     return None
 
 
