@@ -4,9 +4,9 @@ import os
 import socket
 import sys
 
-from wrapper.conceal import conceal
-from wrapper.config import read_settings
-from wrapper.state import SessionDir, state_root
+from wrapper.config.conceal import conceal
+from wrapper.config.settings import read_settings
+from wrapper.store.folder import SessionDir, state_root
 
 
 def answers(session: SessionDir) -> bool:

@@ -13,8 +13,8 @@ from pathlib import Path
 from tests.support import netns
 from tests.support.agent import Agent
 from wrapper.claude.launch import HTTP_HOOKS
-from wrapper.claude.model import ScriptedModel
-from wrapper.claude.script import call
+from wrapper.scripted.model import ScriptedModel
+from wrapper.scripted.script import call
 
 HERE = Path(__file__).parent
 SCRIPTS = {

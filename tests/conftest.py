@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import netns
 from tests.support.agent import Agent
-from wrapper.claude.model import ScriptedModel
+from wrapper.scripted.model import ScriptedModel
 
 ISOLATED = netns.isolate()
 

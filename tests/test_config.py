@@ -1,8 +1,8 @@
 import pytest
 
+from wrapper.base.errors import SettingError
 from wrapper.claude import arguments
-from wrapper.config import Settings, read_settings
-from wrapper.errors import SettingError
+from wrapper.config.settings import Settings, read_settings
 
 
 @pytest.mark.parametrize(

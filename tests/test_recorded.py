@@ -10,8 +10,8 @@ from testdata.record import SCRIPTS, scrub
 from tests.support.agent import CCW
 from wrapper.claude import hooks, signals
 from wrapper.claude.launch import HTTP_HOOKS
-from wrapper.claude.model import USAGE
-from wrapper.events import BackgroundTask
+from wrapper.protocol.events import BackgroundTask
+from wrapper.scripted.model import USAGE
 
 DATA = Path(__file__).parent.parent / "testdata"
 (SESSION,) = (DATA / "session").glob("*.jsonl")

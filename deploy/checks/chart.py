@@ -13,8 +13,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.agent import until
 from wrapper import __version__
-from wrapper.claude.script import call, script
-from wrapper.config import read_settings
+from wrapper.config.settings import read_settings
+from wrapper.scripted.script import call, script
 
 HERE = Path(__file__).parent
 CHART, ALL_OPTIONS = HERE.with_name("chart"), HERE / "all-options.yaml"

@@ -9,7 +9,7 @@ import httpx
 import psutil
 
 from tests.support.agent import PATIENCE, TOKEN, until
-from wrapper.claude.scratch import model_variables
+from wrapper.scripted.scratch import model_variables
 
 DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 

@@ -18,7 +18,7 @@ from tests.deploy.test_conceal import SECRETS
 from tests.deploy.test_unattended import MODES
 from tests.support.agent import TOOLS_ALLOWED, running, until
 from wrapper import __version__
-from wrapper.claude.script import call, script
+from wrapper.scripted.script import call, script
 
 DEPLOY = Path(__file__).parents[1]
 STRANGER = "54321:54321"  # has no passwd entry

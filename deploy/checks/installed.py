@@ -5,8 +5,8 @@ import zipfile
 
 import pytest
 
-from wrapper.claude.script import call, script
 from wrapper.cli import COMMANDS
+from wrapper.scripted.script import call, script
 
 ROUTES = ("wheel", "git")
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.api.support import OVER_TCP, Receiver, assert_clean
 from tests.support.agent import Agent
-from wrapper.claude.model import ScriptedModel
+from wrapper.scripted.model import ScriptedModel
 
 
 @pytest.fixture(scope="session")

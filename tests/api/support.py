@@ -13,9 +13,9 @@ from typing import NamedTuple
 import structlog
 
 from tests.support.agent import PATIENCE, TOKEN, until
-from wrapper.claude.script import script
 from wrapper.feed import Renderer
 from wrapper.feed.live import Feed
+from wrapper.scripted.script import script
 
 SIGNING_KEY = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 SECRET = "pl4nted-" + "Hc3yB8kQ1dW6"

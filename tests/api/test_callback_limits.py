@@ -9,11 +9,11 @@ from structlog.testing import capture_logs
 
 from tests.api.support import SIGNING_KEY, Receiver, feed_in
 from tests.support.agent import PATIENCE
-from wrapper.api import callbacks
-from wrapper.config import Settings
-from wrapper.metrics import Metrics
+from wrapper.config.settings import Settings
 from wrapper.session.messages import End
 from wrapper.session.turns import Turns
+from wrapper.sinks import callbacks
+from wrapper.sinks.metrics import Metrics
 
 pytestmark = pytest.mark.anyio
 

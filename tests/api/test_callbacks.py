@@ -10,9 +10,9 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from tests.api.support import SECRET, SIGNING_KEY, SLOW, metric
 from tests.support.agent import until
-from wrapper.api.signing import signing_key, webhook_headers
-from wrapper.claude.script import script
-from wrapper.errors import SettingError
+from wrapper.base.errors import SettingError
+from wrapper.scripted.script import script
+from wrapper.sinks.signing import signing_key, webhook_headers
 
 
 def verified(request, key=SIGNING_KEY):

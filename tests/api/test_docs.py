@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.api.support import address_of
 from tests.support.agent import PATIENCE, TOKEN
 from wrapper.api.operations import OPERATIONS
-from wrapper.claude.script import call, script
+from wrapper.scripted.script import call, script
 
 PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text()
 

@@ -23,10 +23,10 @@ from tests.api.support import (
 )
 from tests.support.agent import until
 from wrapper.api import events
-from wrapper.claude.script import script
-from wrapper.config import Settings
-from wrapper.events import Text
-from wrapper.feed import journal
+from wrapper.config.settings import Settings
+from wrapper.protocol.events import Text
+from wrapper.scripted.script import script
+from wrapper.store import journal
 
 MIB = 1024 * 1024
 

@@ -14,8 +14,8 @@ from schemathesis.specs.openapi import checks
 from tests.api.support import OVER_TCP, SLOW
 from tests.support.agent import TOKEN
 from wrapper.api.operations import OPERATIONS
-from wrapper.api.shapes import MAX_WAIT_SECONDS
-from wrapper.claude.script import call, script
+from wrapper.protocol.bodies import MAX_WAIT_SECONDS
+from wrapper.scripted.script import call, script
 
 # Not that all valid input is taken: a schema cannot say that a text is blank, or that a command is one line.
 CHECKS = [

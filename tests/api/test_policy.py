@@ -3,7 +3,7 @@
 import json
 
 from tests.api.support import OVER_TCP
-from wrapper.claude.script import call
+from wrapper.scripted.script import call
 
 CODE = "launch_codes = 1234"
 

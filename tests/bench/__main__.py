@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.bench import corpus, files, live, session
 from tests.support import netns
-from wrapper.claude.model import ScriptedModel
+from wrapper.scripted.model import ScriptedModel
 
 PARTS = {"files": files.run, "live": live.run, "session": session.run}
 

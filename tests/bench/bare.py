@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ptyprocess import PtyProcess
 
 from tests.support.agent import TOOLS_ALLOWED
-from wrapper.claude import scratch
+from wrapper.scripted import scratch
 
 PASTE_ON = b"\x1b[?2004h"
 END_OF_TURN = b'"turn_duration"'

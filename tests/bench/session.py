@@ -16,7 +16,7 @@ from tests.bench.bare import Bare, empty_hook_url
 from tests.bench.corpus import MB, secrets
 from tests.bench.measure import cost, medians, percentile, row, timed
 from tests.support.agent import CCW, Agent
-from wrapper.claude.script import call, script
+from wrapper.scripted.script import call, script
 
 IDLE_SECONDS = 20
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.agent import TOKEN
-from wrapper.claude.script import call, script
+from wrapper.scripted.script import call, script
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -15,8 +15,8 @@ SECRETS = {"CCW_API_TOKEN": TOKEN, "CCW_CALLBACK_SECRET": SIGNING_KEY}
 # Stands for `ccw`: prints the secrets that it would use, then PID 1's name and the environments on view.
 PROGRAM = """
 import os
-from wrapper.conceal import conceal
-from wrapper.config import read_settings
+from wrapper.config.conceal import conceal
+from wrapper.config.settings import read_settings
 conceal()
 print(*read_settings(os.environ, {}).own_secrets().values(), flush=True)
 os.system("cat /proc/1/comm /proc/[0-9]*/environ; env")
@@ -38,7 +38,8 @@ def test_a_tool_finds_the_secrets_in_no_environment(agent):
 @pytest.mark.parametrize("name", ["CCW_API_TOKEN", "CCW_CALLBACK_SECRET_FILE"])
 def test_with_a_secret_the_memory_is_closed_to_debuggers(name):
     program = (
-        "import ctypes, wrapper.conceal as c; c.conceal(); print(ctypes.CDLL(None).prctl(3, 0, 0, 0, 0))"
+        "import ctypes, wrapper.config.conceal as c; c.conceal(); "
+        "print(ctypes.CDLL(None).prctl(3, 0, 0, 0, 0))"
     )
     dumpable = [subprocess.check_output([sys.executable, "-c", program], env=e) for e in ({}, {name: "x"})]
     assert dumpable == [b"1\n", b"0\n"]

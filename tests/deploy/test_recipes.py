@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from wrapper.claude.script import call, script
+from wrapper.scripted.script import call, script
 
 PAGE = Path(__file__).parents[2] / "docs/deploy.md"
 

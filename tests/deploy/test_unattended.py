@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from wrapper.claude.model import ScriptedModel
-from wrapper.claude.script import call, script
+from wrapper.scripted.model import ScriptedModel
+from wrapper.scripted.script import call, script
 
 MODES = ("acceptEdits", "auto", "bypassPermissions", "manual", "dontAsk", "plan")
 CREDENTIAL = "made-up-credential-" + "73c1e9a4"

@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from wrapper import __version__
-from wrapper.claude.scratch import bundled_binary
+from wrapper.scripted.scratch import bundled_binary
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from tests.support.agent import CCW, running, until
-from wrapper.claude.scratch import bundled_binary
 from wrapper.claude.version import OLDEST
 from wrapper.doctor.examine import NAMES
+from wrapper.scripted.scratch import bundled_binary
 
 SAYS_VERSION = '[ "$1" = --version ] && echo "{} (Claude Code)" && exit\n'
 NEW_ENOUGH = SAYS_VERSION.format(".".join(map(str, OLDEST)))

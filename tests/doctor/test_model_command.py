@@ -8,9 +8,9 @@ import subprocess
 import pytest
 
 from tests.support.agent import CCW, running, until
-from wrapper.claude.scratch import bundled_binary
-from wrapper.claude.script import call, next_reply, read_scripts
-from wrapper.errors import SettingError
+from wrapper.base.errors import SettingError
+from wrapper.scripted.scratch import bundled_binary
+from wrapper.scripted.script import call, next_reply, read_scripts
 
 RECIPE = """
 eval "$(ccw model scripts.json &)"

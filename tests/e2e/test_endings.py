@@ -6,8 +6,8 @@ import signal
 import pytest
 
 from tests.support.agent import GATE, hook, running, until
-from wrapper.claude.model import USAGE
-from wrapper.claude.script import call, script
+from wrapper.scripted.model import USAGE
+from wrapper.scripted.script import call, script
 
 
 @pytest.fixture(params=["true", "false"], ids=["tailing", "not-tailing"])

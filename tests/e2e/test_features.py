@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from tests.support.agent import GATE, TOOLS_ALLOWED, hook, until
-from wrapper.claude.script import call, script
+from wrapper.scripted.script import call, script
 
 WORKFLOW = "export const meta = {name: 'w', description: 'd'}\nreturn await agent('errand')"
 

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.support.agent import CCW, running, until
-from wrapper.claude.script import call, script
+from wrapper.scripted.script import call, script
 
 # One that left claude's session, one that also ignores SIGTERM and has no environment, and a running tool.
 STRAYS = (

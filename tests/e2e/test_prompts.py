@@ -3,7 +3,7 @@
 import os
 import signal
 
-from wrapper.claude.script import prompt_in
+from wrapper.scripted.script import prompt_in
 
 UNCHANGED = [
     "plain",

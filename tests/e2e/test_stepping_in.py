@@ -3,7 +3,7 @@
 import re
 
 from tests.support.agent import until
-from wrapper.claude.script import call, script
+from wrapper.scripted.script import call, script
 
 ASKS = ("--permission-mode", "manual")
 

@@ -3,8 +3,8 @@
 import json
 
 from tests.support.agent import TOKEN
-from wrapper.claude.model import USAGE
-from wrapper.claude.script import call, script
+from wrapper.scripted.model import USAGE
+from wrapper.scripted.script import call, script
 
 SECRET = "pl4nted-" + "Zq8xV2mN7rT5wK"
 MESSAGE_TYPES = ("text", "thinking", "tool_use", "tool_result", "message_end")

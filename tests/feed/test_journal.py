@@ -1,7 +1,7 @@
 import pytest
 
-from wrapper.feed import journal
-from wrapper.feed.journal import Chunk, Journal, TurnRow
+from wrapper.store import journal
+from wrapper.store.journal import Chunk, Journal, TurnRow
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import anyio
 import pytest
 import structlog
 
-from wrapper.config import Settings
+from wrapper.config.settings import Settings
 from wrapper.feed import Renderer
 from wrapper.feed.live import Feed
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.local.support import Tmux
 from tests.support.agent import Agent
-from wrapper.claude.model import ScriptedModel
+from wrapper.scripted.model import ScriptedModel
 
 
 @pytest.fixture

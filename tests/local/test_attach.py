@@ -8,7 +8,7 @@ import pytest
 
 from tests.local.support import ccw
 from tests.support.agent import TOKEN, TOOLS_ALLOWED, until
-from wrapper.claude.script import call, script
+from wrapper.scripted.script import call, script
 
 BOX = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
 

@@ -10,8 +10,8 @@ import pytest
 
 from tests.local.support import Background, ccw
 from tests.support.agent import CCW, Agent, running
-from wrapper.claude.script import call, script
-from wrapper.state import SessionDir
+from wrapper.scripted.script import call, script
+from wrapper.store.folder import SessionDir
 
 HOSTILE = "red \x1b[31m title \x1b]0;owned\x07 end"
 NEUTRAL = r"red \x1b[31m title \x1b]0;owned\x07 end"

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wrapper import events as ev
 from wrapper.cli.ls import _table
 from wrapper.client.attachment import key_pattern
-from wrapper.display import clip
-from wrapper.pretty import Pretty
+from wrapper.protocol import events as ev
+from wrapper.text.display import clip
+from wrapper.text.pretty import Pretty
 
 TIME = "2026-03-04T05:06:07.000Z"
 IDS = {"time": TIME, "session_id": "s", "transcript_uuid": "u", "ts": TIME, "turn_id": "t"}

@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from wrapper.cli import export as export_module
-from wrapper.plaintext import neutralise
 from wrapper.rationale import parse_jsonl, redact_transcript
+from wrapper.text.escaping import neutralise
 
 
 def line(role, content, **fields):

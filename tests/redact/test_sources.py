@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.redact.support import noise, pem, redactor
-from wrapper.errors import SettingError
+from wrapper.base.errors import SettingError
 from wrapper.redact import SecretSources, sources
 
 SECRET, OTHER = noise(20), noise(21)

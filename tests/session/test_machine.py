@@ -6,7 +6,7 @@ import random
 import pytest
 
 from wrapper.claude import signals as sig
-from wrapper.events import BackgroundTask
+from wrapper.protocol.events import BackgroundTask
 from wrapper.session import messages as msg
 from wrapper.session.machine import Machine
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import httpx
 import psutil
 
-from wrapper.claude import scratch
-from wrapper.state import SessionDir
+from wrapper.scripted import scratch
+from wrapper.store.folder import SessionDir
 
 CCW = [str(Path(sys.executable).with_name("ccw"))]
 TOOLS_ALLOWED = ("--permission-mode", "manual", "--allowedTools", "Bash", "Agent")

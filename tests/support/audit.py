@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from wrapper.claude.model import USAGE
+from wrapper.scripted.model import USAGE
 
 BLOCKS = ("text", "thinking", "tool_use", "tool_result")
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tests.transcript.made import Store
-from wrapper import watch
+from wrapper.base import watch
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import shutil
 import anyio
 import pytest
 
-from wrapper.watch import Watcher
+from wrapper.base.watch import Watcher
 
 pytestmark = pytest.mark.anyio
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import agent as support
 from tests.support.agent import until
-from wrapper.claude.script import call, script
+from wrapper.scripted.script import call, script
 
 PRIVATE = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c"]
 

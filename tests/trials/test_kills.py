@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.agent import until
 from tests.support.audit import audit
-from wrapper.claude.script import call, script
+from wrapper.scripted.script import call, script
 
 ROUNDS = int(os.environ.get("CCW_TRIAL_KILLS", 6))
 WORK = {

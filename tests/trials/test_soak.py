@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.support.audit import audit
-from wrapper.claude.script import call, script
+from wrapper.scripted.script import call, script
 
 TURNS = int(os.environ.get("CCW_TRIAL_TURNS", 30))
 MIB = 1024 * 1024

@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 import httpx
 
 from tests.support.agent import CCW, PATIENCE
-from wrapper.state import SessionDir
+from wrapper.store.folder import SessionDir
 
 
 class Ui:

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.agent import Agent, until
-from wrapper.claude.script import call, script
+from wrapper.scripted.script import call, script
 
 ASKS = ("--permission-mode", "manual", "--allowedTools", "Agent")
 SECRET = "pl4nted-" + "Zq8xV2mN7rT5wK"

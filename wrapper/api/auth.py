@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from wrapper.config import Settings
+from wrapper.config.settings import Settings
 
 if TYPE_CHECKING:
     from wrapper.api.oidc import Issuer

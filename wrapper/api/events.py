@@ -8,9 +8,9 @@ from weakref import WeakSet
 import anyio
 import anyio.lowlevel
 
-from wrapper.clock import timestamp
-from wrapper.feed.journal import Chunk
+from wrapper.base.clock import timestamp
 from wrapper.feed.live import Feed
+from wrapper.store.journal import Chunk
 
 HEARTBEAT_SECONDS = 15.0
 PIECE_BYTES = 64 * 1024  # the most that is copied for a reader that has stopped reading

@@ -12,7 +12,7 @@ import structlog
 from starlette.exceptions import HTTPException
 
 from wrapper.api import limits
-from wrapper.api.outbound import Outbound, cause_of
+from wrapper.sinks.outbound import Outbound, cause_of
 
 T = TypeVar("T")
 Jwk = dict[str, Any]

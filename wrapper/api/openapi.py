@@ -8,9 +8,10 @@ from typing import Any
 import msgspec
 
 from wrapper import __version__
-from wrapper.api import shapes, signing
 from wrapper.api.operations import JSON, OPERATIONS, Operation, needs_auth
-from wrapper.turn import Turn
+from wrapper.protocol import bodies
+from wrapper.protocol.turns import Turn
+from wrapper.sinks import signing
 
 Json = dict[str, Any]
 
@@ -72,7 +73,7 @@ def _describe(path: str, operation: Operation, schemas: _Schemas) -> Json:
         described["requestBody"] = {"required": True, "content": schemas.content(operation.body, ours=False)}
         errors |= {400, 408, 413}
     answers = {operation.status: schemas.content(operation.answer, operation.media_type)}
-    answers |= dict.fromkeys(sorted(errors), schemas.content(shapes.Error))
+    answers |= dict.fromkeys(sorted(errors), schemas.content(bodies.Error))
     described["responses"] = {
         str(status): {"description": HTTPStatus(status).phrase, "content": content}
         for status, content in answers.items()

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from wrapper.api import shapes
-from wrapper.turn import Turn
+from wrapper.protocol import bodies
+from wrapper.protocol.turns import Turn
 
 JSON, NDJSON, SSE, TEXT = "application/json", "application/x-ndjson", "text/event-stream", "text/plain"
 
@@ -31,35 +31,35 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
             "Start or queue a turn. A repeated Idempotency-Key returns the first turn.",
             Turn,
             202,
-            query=shapes.WaitQuery,
-            body=shapes.MessageRequest,
+            query=bodies.WaitQuery,
+            body=bodies.MessageRequest,
             header="Idempotency-Key",
             errors=(409,),
         ),
-        "GET": Operation("list_turns", "List the turns.", shapes.TurnPage, query=shapes.PageQuery),
+        "GET": Operation("list_turns", "List the turns.", bodies.TurnPage, query=bodies.PageQuery),
     },
     "/v1/messages/{turnId}": {
         "GET": Operation(
-            "get_turn", "Get a turn, or wait for its end.", Turn, query=shapes.WaitQuery, errors=(404,)
+            "get_turn", "Get a turn, or wait for its end.", Turn, query=bodies.WaitQuery, errors=(404,)
         ),
     },
     "/v1/steer": {
         "POST": Operation(
             "steer",
             "Add words to the running turn.",
-            shapes.Accepted,
+            bodies.Accepted,
             202,
-            body=shapes.SteerRequest,
+            body=bodies.SteerRequest,
             errors=(409,),
         ),
     },
-    "/v1/interrupt": {"POST": Operation("interrupt", "Interrupt the running turn.", shapes.Accepted, 202)},
+    "/v1/interrupt": {"POST": Operation("interrupt", "Interrupt the running turn.", bodies.Accepted, 202)},
     "/v1/approvals": {
-        "GET": Operation("list_approvals", "List what waits for an answer.", list[shapes.OpenApproval]),
+        "GET": Operation("list_approvals", "List what waits for an answer.", list[bodies.OpenApproval]),
     },
     "/v1/approvals/{id}": {
         "POST": Operation(
-            "decide", "Allow, deny or answer.", shapes.Decided, body=shapes.Decision, errors=(404, 409)
+            "decide", "Allow, deny or answer.", bodies.Decided, body=bodies.Decision, errors=(404, 409)
         ),
     },
     "/v1/events": {
@@ -67,7 +67,7 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
             "events",
             "Follow the events. Each id is a seq, and the stream lasts as long as the session.",
             media_type=SSE,
-            query=shapes.EventsQuery,
+            query=bodies.EventsQuery,
             header="Last-Event-ID",
         ),
     },
@@ -75,12 +75,12 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
         "GET": Operation("transcript", "Get the agent_stream events so far.", media_type=NDJSON),
     },
     "/v1/session": {
-        "GET": Operation("describe", "Get the session's state.", shapes.SessionView),
-        "DELETE": Operation("stop", "Shut the session down.", shapes.SessionView, 202),
+        "GET": Operation("describe", "Get the session's state.", bodies.SessionView),
+        "DELETE": Operation("stop", "Shut the session down.", bodies.SessionView, 202),
     },
-    "/healthz": {"GET": Operation("health", "Check that ccw answers.", shapes.Health)},
+    "/healthz": {"GET": Operation("health", "Check that ccw answers.", bodies.Health)},
     "/readyz": {
-        "GET": Operation("readiness", "Check that claude has booted.", shapes.Health, errors=(503,)),
+        "GET": Operation("readiness", "Check that claude has booted.", bodies.Health, errors=(503,)),
     },
     "/metrics": {"GET": Operation("metrics", "Get the Prometheus metrics.", media_type=TEXT)},
     "/openapi.json": {"GET": Operation("openapi", "Get this document.", dict[str, Any])},

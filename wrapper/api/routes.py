@@ -12,17 +12,18 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from wrapper.api import limits, shapes
+from wrapper.api import limits
 from wrapper.api.auth import Auth
 from wrapper.api.events import Streams
 from wrapper.api.http import Stream, json_response, read_json, read_query, while_connected
 from wrapper.api.operations import NDJSON, OPERATIONS, SSE, TEXT, Operation, needs_auth
-from wrapper.config import Settings, http_url
+from wrapper.config.settings import Settings, http_url
 from wrapper.feed.live import Feed
-from wrapper.metrics import Metrics
+from wrapper.protocol import bodies
+from wrapper.protocol.turns import Turn
 from wrapper.session import refusal
 from wrapper.session.manager import Session
-from wrapper.turn import Turn
+from wrapper.sinks.metrics import Metrics
 
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -68,7 +69,7 @@ class Api:
             status, message, headers = error.status_code, error.detail, error.headers
         elif isinstance(error, refusal.Refusal):
             status, message = STATUSES[type(error)], str(error)
-        response = self._json(shapes.Error(message), status)
+        response = self._json(bodies.Error(message), status)
         response.headers.update(headers or {})
         return response
 
@@ -76,8 +77,8 @@ class Api:
         return json_response(self._render.value(value), status)
 
     async def submit(self, request: Request) -> Response:
-        wait = read_query(request, shapes.WaitQuery).wait
-        message = await read_json(request, shapes.MessageRequest)
+        wait = read_query(request, bodies.WaitQuery).wait
+        message = await read_json(request, bodies.MessageRequest)
         if (message.text is None) == (message.command is None):
             raise refusal.BadInput("give either text or command")
         try:
@@ -96,7 +97,7 @@ class Api:
             return await self._turn(request, turn_id, wait, 202)
 
     async def get_turn(self, request: Request) -> Response:
-        wait = read_query(request, shapes.WaitQuery).wait
+        wait = read_query(request, bodies.WaitQuery).wait
         with self._slot_for(wait):
             return await self._turn(request, request.path_params["turnId"], wait, 200)
 
@@ -113,32 +114,32 @@ class Api:
         return json_response(self._render.turn(turn), status)
 
     async def list_turns(self, request: Request) -> Response:
-        query = read_query(request, shapes.PageQuery)
+        query = read_query(request, bodies.PageQuery)
         page = self._session.turns.page(query.before, query.limit + 1)
         turns = [msgspec.Raw(self._render.turn(turn)) for _, turn in page[: query.limit]]
         following = page[query.limit - 1][0] if len(page) > query.limit else None
-        return json_response(msgspec.json.encode(shapes.TurnPage(cast(list[Turn], turns), following)))
+        return json_response(msgspec.json.encode(bodies.TurnPage(cast(list[Turn], turns), following)))
 
     async def steer(self, request: Request) -> Response:
-        body = await read_json(request, shapes.SteerRequest)
-        return self._json(shapes.Accepted(self._session.steer(body.text)), 202)
+        body = await read_json(request, bodies.SteerRequest)
+        return self._json(bodies.Accepted(self._session.steer(body.text)), 202)
 
     async def interrupt(self, request: Request) -> Response:
         turn_id = self._session.turn_id
         self._session.interrupt()
-        return self._json(shapes.Accepted(turn_id), 202)
+        return self._json(bodies.Accepted(turn_id), 202)
 
     async def list_approvals(self, request: Request) -> Response:
         # The person at this machine must see what they approve, whatever may leave it.
         shows_input = not self._auth or self._settings.stream_policy == "full"
         approvals = [
-            self._render.value(shapes.OpenApproval(a.id, a.turn_id, a.tool, a.input if shows_input else {}))
+            self._render.value(bodies.OpenApproval(a.id, a.turn_id, a.tool, a.input if shows_input else {}))
             for a in self._session.approvals.open.values()
         ]
         return json_response(b"[%b]" % b",".join(approvals))
 
     async def decide(self, request: Request) -> Response:
-        body = await read_json(request, shapes.Decision)
+        body = await read_json(request, bodies.Decision)
         approval_id = request.path_params["id"]
         self._session.approvals.decide(
             approval_id,
@@ -146,10 +147,10 @@ class Api:
             message=body.message or "",
             answers=body.answers or {},
         )
-        return self._json(shapes.Decided(approval_id, body.decision))
+        return self._json(bodies.Decided(approval_id, body.decision))
 
     async def events(self, request: Request) -> Response:
-        after = read_query(request, shapes.EventsQuery).after
+        after = read_query(request, bodies.EventsQuery).after
         # A browser that reconnects repeats the first URL, so the header is the newer of the two.
         if last_id := request.headers.get("last-event-id"):
             if not (last_id.isascii() and last_id.isdecimal() and len(last_id) < 19):
@@ -162,7 +163,7 @@ class Api:
 
     async def describe(self, request: Request, status: int = 200) -> Response:
         session = self._session
-        view = shapes.SessionView(
+        view = bodies.SessionView(
             name=session.name,
             folder=str(session.folder).encode(errors="replace").decode(),
             state=session.state,
@@ -184,12 +185,12 @@ class Api:
         return await self.describe(request, 202)
 
     async def health(self, request: Request) -> Response:
-        return self._json(shapes.Health("ok"))
+        return self._json(bodies.Health("ok"))
 
     async def readiness(self, request: Request) -> Response:
         if not self._session.was_ready or self._session.stop_requested.is_set():
             raise refusal.NotReady(f"the session is {self._session.state}")
-        return self._json(shapes.Health("ready"))
+        return self._json(bodies.Health("ready"))
 
     async def metrics(self, request: Request) -> Response:
         return Response(self._metrics.render(), media_type=f"{TEXT}; version=0.0.4")

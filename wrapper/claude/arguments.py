@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from wrapper.errors import SettingError
+from wrapper.base.errors import SettingError
 
 REFUSED = {
     "-p": "ccw runs the interactive claude; use --prompt with --once",

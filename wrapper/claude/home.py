@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from wrapper.errors import CcwError
+from wrapper.base.errors import CcwError
 
 
 class Home:

@@ -7,7 +7,7 @@ import msgspec
 
 from wrapper.claude import signals
 from wrapper.claude.prompt import NOTIFICATION
-from wrapper.events import BackgroundTask
+from wrapper.protocol.events import BackgroundTask
 from wrapper.rationale.salvage import salvage
 
 QUESTION_TOOL = "AskUserQuestion"

@@ -8,11 +8,11 @@ from collections.abc import Callable
 import anyio
 import psutil
 
+from wrapper.base.wakeup import Wakeup
 from wrapper.claude import prompt
 from wrapper.claude.editor import Editor
 from wrapper.terminal.pty import Terminal
 from wrapper.terminal.tree import family
-from wrapper.wakeup import Wakeup
 
 ENTER = b"\r"
 BACKSPACE = b"\x7f"

@@ -12,11 +12,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude import arguments as args
 from wrapper.claude.editor import Editor
 from wrapper.claude.home import Home
-from wrapper.config import TABLE, Settings, variable
-from wrapper.errors import CcwError, SettingError
+from wrapper.config.settings import TABLE, Settings, variable
 from wrapper.terminal.child import Child
 from wrapper.terminal.keeper import Keeper, marker
 

@@ -8,13 +8,13 @@ from collections.abc import Callable
 import anyio
 from anyio.abc import TaskGroup
 
+from wrapper.base.wakeup import Wakeup
 from wrapper.claude.keyboard import Keyboard
 from wrapper.claude.launch import Launcher
 from wrapper.claude.signals import Status
 from wrapper.claude.status import StatusFile
 from wrapper.terminal.child import Child
 from wrapper.terminal.pty import Terminal
-from wrapper.wakeup import Wakeup
 
 _DIALOG_TOP = re.compile("^\u2594{20}.*\n", re.MULTILINE)
 _RETRY = re.compile(r"retrying in .* attempt \d+/\d+", re.IGNORECASE)

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from wrapper.events import BackgroundTask
+from wrapper.protocol.events import BackgroundTask
 
 
 class Hook(Struct, frozen=True, kw_only=True):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
+from wrapper.base.watch import Watcher
 from wrapper.claude.signals import Status
 from wrapper.terminal.child import Child
 from wrapper.terminal.tree import family
-from wrapper.watch import Watcher
 
 MODES = {"idle": "rest", "shell": "rest", "waiting": "dialog"}
 

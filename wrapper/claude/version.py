@@ -4,7 +4,7 @@ import re
 import subprocess
 from collections.abc import Mapping
 
-from wrapper.errors import CcwError
+from wrapper.base.errors import CcwError
 
 OLDEST = (2, 1, 196)  # the first whose hooks carry `prompt_id`
 ANSWER_SECONDS = 5

@@ -7,8 +7,8 @@ import sys
 import click
 
 from wrapper import __version__
-from wrapper.conceal import conceal
-from wrapper.errors import CcwError
+from wrapper.base.errors import CcwError
+from wrapper.config.conceal import conceal
 
 # Command name -> the module in this package that defines it under that name.
 COMMANDS = {

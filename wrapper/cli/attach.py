@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import anyio
 import click
 
+from wrapper.base.errors import CcwError
 from wrapper.cli.naming import name_argument
 from wrapper.cli.options import setting_options
 from wrapper.cli.terminal import detach_key_option, need_terminal
@@ -14,12 +15,11 @@ from wrapper.client.api import Client
 from wrapper.client.attachment import Attachment, first_of
 from wrapper.client.console import read_input
 from wrapper.client.sessions import choose
-from wrapper.config import Settings
-from wrapper.errors import CcwError
-from wrapper.state import SessionDir
+from wrapper.config.settings import Settings
+from wrapper.store.folder import SessionDir
 
 if TYPE_CHECKING:
-    from wrapper.app import Companion
+    from wrapper.runner.app import Companion
     from wrapper.session.manager import Session
 
 LEAVE_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)

@@ -7,15 +7,15 @@ from typing import Any
 
 import click
 
-from wrapper import display
+from wrapper.base.errors import CcwError, SettingError
 from wrapper.cli.naming import name_argument
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
 from wrapper.client.api import Client, Gone
 from wrapper.client.sessions import choose, holds_name
-from wrapper.config import Settings
-from wrapper.errors import CcwError, SettingError
-from wrapper.plaintext import neutralise
+from wrapper.config.settings import Settings
+from wrapper.text import display
+from wrapper.text.escaping import neutralise
 
 POLL_SECONDS = 0.02
 STOP_SECONDS = 120  # far past any sensible CCW_SHUTDOWN_SECONDS

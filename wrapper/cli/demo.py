@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wrapper.boot import STOP_SIGNALS
-from wrapper.claude import scratch
+from wrapper.base.errors import SettingError
 from wrapper.claude.launch import find_binary
 from wrapper.cli.options import setting_options
 from wrapper.cli.run import supervise
-from wrapper.config import TABLE, Settings
-from wrapper.errors import SettingError
+from wrapper.config.settings import TABLE, Settings
+from wrapper.runner.boot import STOP_SIGNALS
+from wrapper.scripted import scratch
 
 if TYPE_CHECKING:
-    from wrapper.claude.script import Reply
+    from wrapper.scripted.script import Reply
 
 PROMPT = "The deploy check fails. Find out why, and fix it."
 FILES = {
@@ -52,7 +52,7 @@ claude saw the token, plain and in base64. The stream did not.
 @setting_options(*TABLE)
 def demo(settings: Settings) -> None:
     """Watch the real Claude Code do a small task. It needs no key and no network."""
-    from wrapper.claude.model import ScriptedModel
+    from wrapper.scripted.model import ScriptedModel
 
     chosen = click.get_current_context().params["claude"] or os.environ.get("CCW_CLAUDE", "").strip()
     if chosen:
@@ -96,7 +96,7 @@ def _move_into(root: Path, model_url: str) -> None:
 
 
 def _replies(work: Path, pause: float) -> list["Reply"]:
-    from wrapper.claude.script import call
+    from wrapper.scripted.script import call
 
     conf = str(work / "deploy.conf")
     replies: list[Reply] = [

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from wrapper import config, display
-from wrapper.boot import STOP_SIGNALS
+from wrapper.base.errors import CcwError
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
 from wrapper.cli.terminal import need_folder
-from wrapper.errors import CcwError
+from wrapper.config import settings as config
+from wrapper.runner.boot import STOP_SIGNALS
+from wrapper.text import display
 
 if TYPE_CHECKING:
     from wrapper.doctor.examine import Result

@@ -13,16 +13,16 @@ from typing import Any, BinaryIO
 import click
 import msgspec
 
+from wrapper.base.errors import CcwError
 from wrapper.cli.options import setting_options
 from wrapper.cli.terminal import need_folder
-from wrapper.config import Settings
-from wrapper.errors import CcwError
+from wrapper.config.settings import Settings
 from wrapper.feed.masking import redactor_for
-from wrapper.plaintext import neutralise
 from wrapper.rationale import PathHarvest, Turn, formats
 from wrapper.rationale.salvage import salvage
 from wrapper.rationale.session import TurnReader, render_turn
 from wrapper.repofiles import exists_under
+from wrapper.text.escaping import neutralise
 from wrapper.transcript.lines import MAX_LINE_BYTES
 
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import click
 
-from wrapper import display
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
 from wrapper.client.overview import overview
 from wrapper.client.sessions import known_sessions
-from wrapper.config import Settings
+from wrapper.config.settings import Settings
+from wrapper.text import display
 
 HEADINGS = ("NAME", "STATE", "FOR", "TOKENS", "FOLDER", "DOING")
 # In the order in which they are listed.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
+from wrapper.base.errors import SettingError
 from wrapper.cli.output import say
-from wrapper.errors import SettingError
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
@@ -21,10 +21,10 @@ def model(scripts: Path | None, port: int) -> None:
 
     SCRIPTS is a JSON file that maps a phrase in a prompt to the replies for that prompt.
     """
-    from wrapper.claude.model import ScriptedModel
-    from wrapper.claude.scratch import model_variables
-    from wrapper.claude.script import read_scripts
     from wrapper.doctor.blockers import OTHER_PROVIDER
+    from wrapper.scripted.model import ScriptedModel
+    from wrapper.scripted.scratch import model_variables
+    from wrapper.scripted.script import read_scripts
 
     replies = read_scripts(scripts) if scripts else {}
     try:

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
+from wrapper.base.errors import CcwError
 from wrapper.client.sessions import is_running, known_sessions
-from wrapper.config import read_settings
-from wrapper.errors import CcwError
+from wrapper.config.settings import read_settings
 
 
 def complete_name(context: click.Context, _: click.Parameter, typed: str) -> list[str]:

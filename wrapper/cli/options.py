@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from wrapper.config import SECRETS, TABLE, boolean, read_settings, variable
+from wrapper.config.settings import SECRETS, TABLE, boolean, read_settings, variable
 
 OUTPUT_SETTINGS = (
     "stream_policy",

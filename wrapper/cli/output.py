@@ -2,8 +2,8 @@
 
 import os
 
-from wrapper.errors import CcwError
-from wrapper.stdio import write_all
+from wrapper.base.errors import CcwError
+from wrapper.base.stdio import write_all
 
 
 def say(text: str) -> None:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wrapper import boot
+from wrapper.base.errors import SettingError
 from wrapper.claude.prompt import check_text
 from wrapper.cli.options import setting_options
 from wrapper.cli.terminal import detach_key_option, need_folder, need_terminal
-from wrapper.config import TABLE, Settings
-from wrapper.errors import SettingError
+from wrapper.config.settings import TABLE, Settings
+from wrapper.runner import boot
 
 if TYPE_CHECKING:
     from wrapper.session.manager import Session
@@ -90,7 +90,7 @@ def supervise(
         return 0 if turn and turn.state == "complete" else 1
 
     with boot.start(settings, name, claude_args) as started:
-        from wrapper import app
+        from wrapper.runner import app
 
         if not detach_key:
             return app.serve(settings, started, send_prompt)

@@ -7,18 +7,18 @@ from typing import Any
 
 import click
 
-from wrapper import display
+from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude.prompt import check_command, check_text
 from wrapper.cli.naming import complete_name
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
 from wrapper.client.api import Client
 from wrapper.client.sessions import choose, known_sessions
-from wrapper.config import Settings
-from wrapper.errors import CcwError, SettingError
-from wrapper.plaintext import neutralise
-from wrapper.pretty import Pretty
-from wrapper.state import NAME
+from wrapper.config.settings import Settings
+from wrapper.store.folder import NAME
+from wrapper.text import display
+from wrapper.text.escaping import neutralise
+from wrapper.text.pretty import Pretty
 
 MAX_TEXT_BYTES = 2 * 1024 * 1024  # the API takes no more
 INTERRUPTED = 130

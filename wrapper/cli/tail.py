@@ -8,13 +8,13 @@ from pathlib import Path
 
 import click
 
+from wrapper.base.errors import SettingError
 from wrapper.cli.options import OUTPUT_SETTINGS, setting_options
 from wrapper.cli.output import stream
 from wrapper.cli.terminal import need_folder
-from wrapper.config import Settings
-from wrapper.errors import SettingError
-from wrapper.events import StreamEvent
+from wrapper.config.settings import Settings
 from wrapper.feed import Renderer, stdout_format
+from wrapper.protocol.events import StreamEvent
 from wrapper.transcript.parser import agent_of
 from wrapper.transcript.stream import read_events
 

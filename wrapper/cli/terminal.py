@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from wrapper.errors import SettingError
+from wrapper.base.errors import SettingError
 
 
 def need_terminal(what: str) -> None:

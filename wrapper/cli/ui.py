@@ -6,10 +6,10 @@ import signal
 
 import click
 
+from wrapper.base.errors import CcwError, SettingError
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
-from wrapper.config import Settings
-from wrapper.errors import CcwError, SettingError
+from wrapper.config.settings import Settings
 
 
 @click.command()

@@ -10,16 +10,16 @@ from typing import Any
 
 import click
 
-from wrapper import display
+from wrapper.base.errors import SettingError
 from wrapper.cli.naming import complete_name
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import stream
 from wrapper.client.merged import Merged
 from wrapper.client.sessions import is_running, known_sessions
-from wrapper.config import Settings, names
-from wrapper.errors import SettingError
-from wrapper.pretty import Pretty
-from wrapper.state import SessionDir, state_root
+from wrapper.config.settings import Settings, names
+from wrapper.store.folder import SessionDir, state_root
+from wrapper.text import display
+from wrapper.text.pretty import Pretty
 
 KINDS = (
     "prompts",

@@ -9,9 +9,9 @@ import threading
 from collections.abc import Generator, Iterator
 from typing import Any
 
-from wrapper.display import one_line
-from wrapper.errors import CcwError, SettingError
-from wrapper.state import SessionDir
+from wrapper.base.errors import CcwError, SettingError
+from wrapper.store.folder import SessionDir
+from wrapper.text.display import one_line
 
 PATIENCE_SECONDS = 10.0
 READ_BYTES = 65536

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 import anyio
 
+from wrapper.base.errors import CcwError
+from wrapper.base.wakeup import Wakeup
 from wrapper.client.api import Answer, Client, Gone
 from wrapper.client.console import Console, read_input
-from wrapper.errors import CcwError
-from wrapper.state import SessionDir
-from wrapper.wakeup import Wakeup
+from wrapper.store.folder import SessionDir
 
 T = TypeVar("T")
 

@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from wrapper.base.clock import timestamp
+from wrapper.base.errors import CcwError
 from wrapper.client.api import Client, Gone
 from wrapper.client.sessions import is_running
-from wrapper.clock import timestamp
-from wrapper.errors import CcwError
-from wrapper.state import SessionDir
+from wrapper.store.folder import SessionDir
 
 SCAN_SECONDS = 0.25
 MAX_WAITING_EVENTS = 256

@@ -5,10 +5,10 @@ import threading
 from datetime import UTC, datetime
 from typing import Any
 
+from wrapper.base.errors import CcwError
 from wrapper.client.api import Client, Gone
-from wrapper.display import gist, one_line
-from wrapper.errors import CcwError
-from wrapper.state import SessionDir
+from wrapper.store.folder import SessionDir
+from wrapper.text.display import gist, one_line
 
 PATIENCE_SECONDS = 2.0
 

@@ -3,9 +3,9 @@
 import fcntl
 import os
 
-from wrapper.config import Settings
-from wrapper.errors import CcwError, SettingError
-from wrapper.state import NAME, SessionDir, state_root
+from wrapper.base.errors import CcwError, SettingError
+from wrapper.config.settings import Settings
+from wrapper.store.folder import NAME, SessionDir, state_root
 
 
 def known_sessions(settings: Settings) -> list[SessionDir]:

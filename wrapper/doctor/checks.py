@@ -7,11 +7,11 @@ from collections.abc import Callable
 
 import psutil
 
+from wrapper.base.errors import CcwError
 from wrapper.claude.home import Home
-from wrapper.claude.model import USAGE
-from wrapper.claude.script import Reply, call, prompt_in, script
 from wrapper.doctor.trial import Json, Trial
-from wrapper.errors import CcwError
+from wrapper.scripted.model import USAGE
+from wrapper.scripted.script import Reply, call, prompt_in, script
 
 Check = Callable[[Trial], str]
 

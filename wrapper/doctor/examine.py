@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from wrapper.claude import scratch, version
+from wrapper.base.errors import CcwError
+from wrapper.claude import version
 from wrapper.claude.launch import find_binary
-from wrapper.claude.model import ScriptedModel
 from wrapper.doctor import checks
 from wrapper.doctor.blockers import Configuration
 from wrapper.doctor.trial import Trial
-from wrapper.errors import CcwError
+from wrapper.scripted import scratch
+from wrapper.scripted.model import ScriptedModel
 from wrapper.terminal.keeper import Keeper, marker
 
 NAMES = ("binary", "settings", "boot", *(check.__name__ for check in checks.IN_SESSION), "teardown")

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from wrapper.claude.model import ScriptedModel
+from wrapper.base.errors import CcwError
 from wrapper.client.api import Client
-from wrapper.errors import CcwError
-from wrapper.state import SessionDir
+from wrapper.scripted.model import ScriptedModel
+from wrapper.store.folder import SessionDir
 
 T = TypeVar("T")
 Json = dict[str, Any]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from wrapper.config import Settings
+from wrapper.config.settings import Settings
 from wrapper.feed.parts import split_line
 
 LEVELS = {"debug": 10, "info": 20, "warning": 30, "error": 40}
@@ -22,8 +22,8 @@ def stdout_format(settings: Settings) -> Callable[[bytes], bytes]:
         decode = msgspec.json.Decoder(_Levelled).decode
         steps.append(lambda line: line if LEVELS[decode(line).level] >= floor else b"")
     if settings.log_format == "pretty" or (os.isatty(1) and not settings.log_format):
-        from wrapper.display import wants_colour
-        from wrapper.pretty import Pretty
+        from wrapper.text.display import wants_colour
+        from wrapper.text.pretty import Pretty
 
         pretty = Pretty(colour=wants_colour(1))
         steps.append(lambda line: pretty.render(msgspec.json.decode(line)).encode())

@@ -12,15 +12,15 @@ from typing import Any
 import msgspec
 import structlog
 
-from wrapper.config import Settings
-from wrapper.events import Event
-from wrapper.feed import journal
+from wrapper.base.wakeup import Wakeup
+from wrapper.config.settings import Settings
 from wrapper.feed.formats import stdout_format
-from wrapper.feed.journal import Chunk, Journal
 from wrapper.feed.logs import route_logs
 from wrapper.feed.renderer import Renderer
-from wrapper.feed.stdout import Stdout, complain
-from wrapper.wakeup import Wakeup
+from wrapper.protocol.events import Event
+from wrapper.sinks.stdout import Stdout, complain
+from wrapper.store import journal
+from wrapper.store.journal import Chunk, Journal
 
 MAX_WAITING_LOGS = 1000
 MAX_HELD_WARNINGS = 20

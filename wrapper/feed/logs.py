@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 from structlog.typing import EventDict
 
-from wrapper.clock import timestamp
+from wrapper.base.clock import timestamp
 from wrapper.feed.formats import LEVELS
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from wrapper.config import Settings
+from wrapper.config.settings import Settings
 from wrapper.redact import Redactor, SecretSources
 
 Variables = Sequence[tuple[str, str]]

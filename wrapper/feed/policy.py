@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from wrapper import events as ev
+from wrapper.protocol import events as ev
+from wrapper.protocol.turns import Turn
 from wrapper.rationale import PathHarvest, prose
 from wrapper.repofiles import exists_under
-from wrapper.turn import Turn
 
 Ending = TypeVar("Ending", Turn, ev.TurnEnd)
 

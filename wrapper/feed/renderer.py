@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from wrapper.clock import timestamp
-from wrapper.config import Settings
-from wrapper.events import Event
+from wrapper.base.clock import timestamp
+from wrapper.config.settings import Settings
 from wrapper.feed.masking import Variables, redactor_for
-from wrapper.turn import Turn
+from wrapper.protocol.events import Event
+from wrapper.protocol.turns import Turn
 
 if TYPE_CHECKING:
     from wrapper.feed.policy import Rationale

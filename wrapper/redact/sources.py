@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from wrapper.errors import SettingError
+from wrapper.base.errors import SettingError
 from wrapper.redact.values import Named, parse_dotenv, secrets_among
 
 MAX_FILE_BYTES = 1 << 20

@@ -8,11 +8,11 @@ from typing import Any
 import anyio
 
 from wrapper.claude import hooks
-from wrapper.events import ApprovalRequest, ApprovalResult
 from wrapper.feed.live import Feed
-from wrapper.metrics import Metrics
+from wrapper.protocol.events import ApprovalRequest, ApprovalResult
 from wrapper.session.refusal import BadInput, Conflict, Unknown
 from wrapper.session.turns import new_id
+from wrapper.sinks.metrics import Metrics
 
 MAX_OPEN = 100
 REMEMBERED = 1000

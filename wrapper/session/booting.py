@@ -3,9 +3,9 @@
 import anyio
 import structlog
 
+from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude import version
 from wrapper.claude.process import Claude
-from wrapper.errors import CcwError, SettingError
 from wrapper.session.manager import Session
 
 STUCK_SECONDS = 5.0

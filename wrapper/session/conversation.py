@@ -11,14 +11,14 @@ from wrapper.claude import verdict
 from wrapper.claude.home import Home
 from wrapper.claude.hooks import Payload
 from wrapper.claude.signals import Recorded, Verdict
-from wrapper.config import Settings
-from wrapper.events import Passthrough
+from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
-from wrapper.metrics import Metrics
+from wrapper.protocol.events import Passthrough
 from wrapper.session import messages as msg
 from wrapper.session.machine import Machine
 from wrapper.session.turns import Turns
-from wrapper.state import SessionDir
+from wrapper.sinks.metrics import Metrics
+from wrapper.store.folder import SessionDir
 from wrapper.transcript.tailer import Batch, Position, Tailer
 
 log = structlog.get_logger()

@@ -9,14 +9,14 @@ import anyio
 import structlog
 from anyio.abc import TaskGroup
 
+from wrapper.base.clock import timestamp
+from wrapper.base.wakeup import Wakeup
 from wrapper.claude import hooks, prompt, signals
 from wrapper.claude.launch import Launcher
 from wrapper.claude.process import Claude
-from wrapper.clock import timestamp
-from wrapper.config import Settings
-from wrapper.events import SessionState, Stall
+from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
-from wrapper.metrics import Metrics
+from wrapper.protocol.events import SessionState, Stall
 from wrapper.session import messages as msg
 from wrapper.session.approvals import Approvals
 from wrapper.session.conversation import Conversation
@@ -25,8 +25,8 @@ from wrapper.session.refusal import BadInput, Conflict, NotReady
 from wrapper.session.turns import Turns, new_id
 from wrapper.session.typist import Typist, logging_disk_errors
 from wrapper.session.viewers import Viewers
-from wrapper.state import SessionDir
-from wrapper.wakeup import Wakeup
+from wrapper.sinks.metrics import Metrics
+from wrapper.store.folder import SessionDir
 
 MAX_QUEUED, MAX_QUEUED_CHARACTERS = 100, 16 * 1024 * 1024
 MAX_STEERS = 16

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from wrapper.claude.signals import Hook, Recorded, Status, Verdict
-from wrapper.events import BackgroundTask
+from wrapper.protocol.events import BackgroundTask
 
 
 class Submit(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from wrapper.events import Usage
+from wrapper.protocol.events import Usage
 
 RECENT_MESSAGES = 128  # more than can be in flight at once
 

@@ -5,16 +5,16 @@ import time
 import anyio
 import structlog
 
+from wrapper.base.errors import CcwError
 from wrapper.claude.launch import Launcher
 from wrapper.claude.process import Claude
-from wrapper.config import Settings
-from wrapper.errors import CcwError
-from wrapper.events import ClaudeExit
+from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
-from wrapper.metrics import Metrics
+from wrapper.protocol.events import ClaudeExit
 from wrapper.session import booting
 from wrapper.session import messages as msg
 from wrapper.session.manager import Session
+from wrapper.sinks.metrics import Metrics
 from wrapper.terminal.child import Child
 
 MAX_FAILURES = 3

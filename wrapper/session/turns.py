@@ -11,16 +11,16 @@ from datetime import datetime
 import msgspec
 from msgspec import UNSET
 
-from wrapper.clock import timestamp
-from wrapper.events import TurnEnd, TurnStart, Usage
-from wrapper.feed.journal import TurnRow
+from wrapper.base.clock import timestamp
+from wrapper.base.wakeup import Wakeup
 from wrapper.feed.live import Feed
-from wrapper.metrics import Metrics
+from wrapper.protocol.events import TurnEnd, TurnStart, Usage
+from wrapper.protocol.turns import Turn
 from wrapper.session.messages import End
 from wrapper.session.spending import Spending, add
+from wrapper.sinks.metrics import Metrics
+from wrapper.store.journal import TurnRow
 from wrapper.transcript.parser import Spent
-from wrapper.turn import Turn
-from wrapper.wakeup import Wakeup
 
 
 def new_id() -> str:

@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from wrapper.errors import SettingError
+from wrapper.base.errors import SettingError
 
 PR_SET_CHILD_SUBREAPER = 36
 SCRATCH_PREFIX = "ccw-run-"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wrapper.events import Attachment
+from wrapper.protocol.events import Attachment
 from wrapper.transcript.records import as_text
 
 # Deeper values break the recursive code that handles an event later, ours and its readers'.

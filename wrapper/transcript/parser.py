@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
-from wrapper.events import (
+from wrapper.protocol.events import (
     Binary,
     MessageEnd,
     Passthrough,

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Callable
 from aiofiles.os import wrap
 from msgspec.structs import replace
 
-from wrapper.events import StreamEvent
+from wrapper.protocol.events import StreamEvent
 from wrapper.transcript.lines import READ_BYTES, Lines
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Parser, agent_of

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from wrapper.events import Usage
+from wrapper.protocol.events import Usage
 
 BOOKKEEPING = frozenset(
     {

@@ -5,8 +5,8 @@ import os
 import time
 from pathlib import Path
 
+from wrapper.base.watch import Watcher
 from wrapper.transcript.parser import agent_of
-from wrapper.watch import Watcher
 
 # After /clear the old transcript still gets lines, so the last few stay followed.
 MAX_SESSIONS = 4

@@ -4,8 +4,8 @@ import os
 import select
 from collections.abc import Iterator
 
-from wrapper.errors import SettingError
-from wrapper.events import StreamEvent
+from wrapper.base.errors import SettingError
+from wrapper.protocol.events import StreamEvent
 from wrapper.transcript.lines import READ_BYTES, Lines
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import HOLD_SECONDS, Parser

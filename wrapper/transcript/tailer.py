@@ -12,14 +12,14 @@ import anyio
 import structlog
 from msgspec import Struct
 
-from wrapper.events import StreamEvent
+from wrapper.base.watch import Watcher
+from wrapper.protocol.events import StreamEvent
 from wrapper.transcript.lines import READ_BYTES
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import HOLD_SECONDS, Spent, agent_of
 from wrapper.transcript.position import Position
 from wrapper.transcript.reader import Ledger, Reader
 from wrapper.transcript.sessions import Found, Sessions, list_subagents
-from wrapper.watch import Watcher
 
 __all__ = ["Batch", "Position", "Spent", "Tailer"]
 

@@ -9,7 +9,7 @@ import webbrowser
 from collections.abc import Iterator
 from pathlib import Path
 
-from wrapper.errors import SettingError
+from wrapper.base.errors import SettingError
 
 
 def is_available() -> bool:

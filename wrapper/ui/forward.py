@@ -13,7 +13,7 @@ from starlette.types import Receive, Scope, Send
 
 from wrapper.api.http import read_body
 from wrapper.client.sessions import is_running, known_sessions
-from wrapper.config import Settings
+from wrapper.config.settings import Settings
 
 # All that the page can reach. The socket also serves the unredacted screen, which must never be here.
 ALLOWED = re.compile(r"GET (events|approvals)|POST (messages|steer|interrupt|approvals/[A-Za-z0-9-]{1,64})")

@@ -9,12 +9,12 @@ from typing import Any
 import anyio
 import anyio.to_thread
 
+from wrapper.base.errors import CcwError
+from wrapper.base.wakeup import Wakeup
 from wrapper.client.overview import overview
 from wrapper.client.sessions import known_sessions
-from wrapper.config import Settings
-from wrapper.errors import CcwError
-from wrapper.state import SessionDir
-from wrapper.wakeup import Wakeup
+from wrapper.config.settings import Settings
+from wrapper.store.folder import SessionDir
 
 POLL_SECONDS = 0.5
 HEARTBEAT_SECONDS = 15

@@ -14,7 +14,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from wrapper.api.server import serving
-from wrapper.config import Settings
+from wrapper.config.settings import Settings
 from wrapper.ui.forward import Forward
 from wrapper.ui.guard import Guard
 from wrapper.ui.roster import Roster

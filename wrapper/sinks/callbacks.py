@@ -13,13 +13,13 @@ from weakref import WeakValueDictionary
 import anyio
 import structlog
 
-from wrapper.api.outbound import Outbound, cause_of
-from wrapper.api.signing import signing_key, webhook_headers
-from wrapper.config import Settings
+from wrapper.base.wakeup import Wakeup
+from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
-from wrapper.metrics import Metrics
 from wrapper.session.turns import Turns
-from wrapper.wakeup import Wakeup
+from wrapper.sinks.metrics import Metrics
+from wrapper.sinks.outbound import Outbound, cause_of
+from wrapper.sinks.signing import signing_key, webhook_headers
 
 ATTEMPT_SECONDS = 15.0
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 600.0

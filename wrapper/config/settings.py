@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from wrapper.errors import SettingError
+from wrapper.base.errors import SettingError
 
 T = TypeVar("T")
 

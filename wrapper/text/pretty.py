@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from wrapper.display import (
+from wrapper.text.display import (
     BOLD,
     CYAN,
     DIM,
@@ -31,7 +31,7 @@ from wrapper.display import (
     tokens,
     width,
 )
-from wrapper.plaintext import neutralise
+from wrapper.text.escaping import neutralise
 
 Event = Mapping[str, Any]
 

@@ -4,7 +4,7 @@ import base64
 import hmac
 import os
 
-from wrapper.errors import SettingError
+from wrapper.base.errors import SettingError
 
 HEADERS = ID, TIMESTAMP, SIGNATURE = "webhook-id", "webhook-timestamp", "webhook-signature"
 

@@ -7,7 +7,7 @@ import queue
 import select
 import threading
 
-from wrapper.stdio import write_all
+from wrapper.base.stdio import write_all
 
 
 class Stdout:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from wrapper.errors import CcwError
+from wrapper.base.errors import CcwError
 
 SCHEMA_VERSION = 1
 SCHEMA = f"""

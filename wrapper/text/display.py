@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from wrapper.plaintext import neutralise
+from wrapper.text.escaping import neutralise
 
 QUESTION_TOOL = "AskUserQuestion"
 BOLD, DIM, RED, GREEN, YELLOW, CYAN, MASKED = "1", "2", "31", "32", "33", "36", "1;35"

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from wrapper.config import SECRETS, variable
+from wrapper.config.settings import SECRETS, variable
 
 PR_SET_DUMPABLE = 4
 

@@ -16,7 +16,7 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
-from wrapper.events import StreamEvent, ToolUse, Usage
+from wrapper.protocol.events import StreamEvent, ToolUse, Usage
 
 STATES = ("booting", "ready", "busy", "waiting", "stopping", "dead")
 BLOCK_TYPES = ("text", "thinking", "tool_use", "tool_result", "image", "document", "message_end", "raw")

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from wrapper.base.errors import SettingError
 from wrapper.claude.launch import Launcher
-from wrapper.config import Settings
-from wrapper.errors import SettingError
-from wrapper.state import Card, SessionDir, default_name, state_root
+from wrapper.config.settings import Settings
+from wrapper.store.folder import Card, SessionDir, default_name, state_root
 from wrapper.terminal.child import Child
 from wrapper.terminal.keeper import Keeper
 

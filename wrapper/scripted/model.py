@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from wrapper.claude.script import Reply, next_reply
+from wrapper.scripted.script import Reply, next_reply
 
 USAGE = {
     "input_tokens": 100,

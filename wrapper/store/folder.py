@@ -10,7 +10,7 @@ import zlib
 from pathlib import Path
 from typing import TypedDict
 
-from wrapper.errors import CcwError, SettingError
+from wrapper.base.errors import CcwError, SettingError
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 MAX_SOCKET_PATH_BYTES = 100  # the kernel's limit is 104 on macOS and 108 on Linux

@@ -12,18 +12,18 @@ import structlog
 from wrapper import __version__
 from wrapper.api.attach import attach_routes
 from wrapper.api.auth import Auth
-from wrapper.api.callbacks import Callbacks
 from wrapper.api.hook_listener import hook_app
 from wrapper.api.routes import Api
 from wrapper.api.server import serving
-from wrapper.boot import STOP_SIGNALS, Started
-from wrapper.config import Settings
-from wrapper.errors import CcwError
+from wrapper.base.errors import CcwError
+from wrapper.config.settings import Settings
 from wrapper.feed import Renderer
 from wrapper.feed.live import Feed
-from wrapper.metrics import Metrics
+from wrapper.runner.boot import STOP_SIGNALS, Started
 from wrapper.session.manager import Session
 from wrapper.session.supervisor import Supervisor
+from wrapper.sinks.callbacks import Callbacks
+from wrapper.sinks.metrics import Metrics
 
 # When each last step must be over, as a share of CCW_SHUTDOWN_SECONDS from the request to stop.
 CALLBACKS_BY, STDOUT_BY = 0.7, 0.9

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from wrapper.events import BackgroundTask, Usage
+from wrapper.protocol.events import BackgroundTask, Usage
 
 
 class Turn(Struct, kw_only=True, rename="camel"):

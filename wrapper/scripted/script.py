@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
-from wrapper.errors import SettingError
+from wrapper.base.errors import SettingError
 
 MARKER = "@script "
 # User-role text that claude writes itself. It carries a script on, where a person's prompt starts a new one.

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from wrapper.events import Usage
-from wrapper.turn import Turn
+from wrapper.protocol.events import Usage
+from wrapper.protocol.turns import Turn
 
 MAX_WAIT_SECONDS = 86_400
 MAX_INTEGER = 2**63 - 1

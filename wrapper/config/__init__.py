@@ -1,0 +1,1 @@
+"""ccw's own settings."""

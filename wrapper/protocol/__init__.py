@@ -1,0 +1,1 @@
+"""What users see: events, turns, approvals and requests."""

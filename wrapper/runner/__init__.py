@@ -1,0 +1,1 @@
+"""One `ccw run`: its start before the event loop, and its wiring."""
