@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from wrapper.cli.ls import _table
 from wrapper.client.attachment import key_pattern
 from wrapper.protocol import events as ev
+from wrapper.protocol.decoding import decode
 from wrapper.text.display import clip
 from wrapper.text.pretty import Pretty
 
@@ -21,7 +22,11 @@ STYLE = re.compile(r"\x1b\[[\d;]*m")
 
 def shown(*events, **options):
     pretty = Pretty(**{"colour": False, "fd": -1} | options)
-    return [line[9:] for event in events for line in pretty.render(msgspec.to_builtins(event)).splitlines()]
+    return [
+        line[9:]
+        for event in events
+        for line in pretty.render(decode(msgspec.json.encode(event))).splitlines()
+    ]
 
 
 def result(content, **fields):
@@ -95,7 +100,7 @@ def test_no_text_reaches_the_terminal_as_a_control_or_starts_a_line(text, colour
         ),
     ]
     for event in events:
-        out = STYLE.sub("", Pretty(colour=colour, fd=-1).render(msgspec.to_builtins(event)))
+        out = STYLE.sub("", Pretty(colour=colour, fd=-1).render(decode(msgspec.json.encode(event))))
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", out)
         assert all(line.startswith(" " * 9) for line in out.split("\n")[1:] if line)
 

@@ -10,6 +10,7 @@ import anyio.lowlevel
 
 from wrapper.base.clock import timestamp
 from wrapper.feed.live import Feed
+from wrapper.protocol.events import Gap
 from wrapper.store.journal import Chunk
 
 HEARTBEAT_SECONDS = 15.0
@@ -56,10 +57,8 @@ class _Pages:
             await anyio.lowlevel.checkpoint()
 
     def gap(self, after: int, next_seq: int) -> bytes:
-        notice = {"time": timestamp(), "level": "warning", "msg": "history is missing", "action": "gap"}
-        return self._gap_format % self._feed.renderer.value(
-            notice | {"after_seq": after, "next_seq": next_seq}
-        )
+        notice = Gap(time=timestamp(), after_seq=after, next_seq=next_seq)
+        return self._gap_format % self._feed.renderer.value(notice)
 
     def _find(self, seq: int) -> _Page | None:
         return next((page for page in self._in_use if page.first_seq <= seq <= page.last_seq), None)

@@ -3,12 +3,12 @@
 import functools
 import re
 from http import HTTPStatus
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from wrapper import __version__
-from wrapper.api.operations import JSON, OPERATIONS, Operation, needs_auth
+from wrapper.api.operations import JSON, NDJSON, OPERATIONS, SSE, Operation, needs_auth
 from wrapper.protocol import bodies
 from wrapper.protocol.turns import Turn
 from wrapper.sinks import signing
@@ -21,12 +21,16 @@ class _Schemas:
         self.named: Json = {}
 
     def content(self, shape: Any, media_type: str = JSON, *, ours: bool = True) -> Json:
-        (schema,), named = msgspec.json.schema_components([shape], ref_template="#/components/schemas/{name}")
+        shapes = get_args(shape) if media_type in (SSE, NDJSON) else [shape]
+        schemas, named = msgspec.json.schema_components(shapes, ref_template="#/components/schemas/{name}")
         if ours:  # a default makes a field optional to a reader, but ccw always writes it
             for struct in named.values():
-                struct["required"] = list(struct["properties"])
+                always = [name for name, field in struct["properties"].items() if "default" in field]
+                struct["required"] = [*struct["required"], *always]
         self.named |= named
-        return {media_type: {"schema": schema}}
+        if len(schemas) == 1:
+            return {media_type: {"schema": schemas[0]}}
+        return {media_type: {"schema": {"description": "Each line, or each `data`.", "anyOf": schemas}}}
 
 
 @functools.cache

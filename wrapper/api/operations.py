@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from wrapper.protocol import bodies
+from wrapper.protocol import bodies, events
 from wrapper.protocol.turns import Turn
 
 JSON, NDJSON, SSE, TEXT = "application/json", "application/x-ndjson", "text/event-stream", "text/plain"
@@ -11,7 +11,7 @@ JSON, NDJSON, SSE, TEXT = "application/json", "application/x-ndjson", "text/even
 class Operation(NamedTuple):
     name: str  # of the handler
     summary: str
-    answer: Any = str
+    answer: Any = str  # of a stream, the union of its events
     status: int = 200
     media_type: str = JSON
     query: Any = None
@@ -66,13 +66,19 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
         "GET": Operation(
             "events",
             "Follow the events. Each id is a seq, and the stream lasts as long as the session.",
+            events.TranscriptEvent | events.OwnEvent | events.Gap,
             media_type=SSE,
             query=bodies.EventsQuery,
             header="Last-Event-ID",
         ),
     },
     "/v1/transcript": {
-        "GET": Operation("transcript", "Get the agent_stream events so far.", media_type=NDJSON),
+        "GET": Operation(
+            "transcript",
+            "Get the agent_stream events so far.",
+            events.TranscriptEvent | events.Gap,
+            media_type=NDJSON,
+        ),
     },
     "/v1/session": {
         "GET": Operation("describe", "Get the session's state.", bodies.SessionView),

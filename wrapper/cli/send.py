@@ -1,5 +1,6 @@
 """`ccw send`: one turn, with its progress on stderr and its answer on stdout."""
 
+import json
 import os
 import stat
 import sys
@@ -15,6 +16,7 @@ from wrapper.cli.output import say
 from wrapper.client.api import Client
 from wrapper.client.sessions import choose, known_sessions
 from wrapper.config.settings import Settings
+from wrapper.protocol.decoding import decode
 from wrapper.store.folder import NAME
 from wrapper.text import display
 from wrapper.text.escaping import neutralise
@@ -145,7 +147,9 @@ def _follow(client: Client, turn_id: str, after: int, *, quiet: bool, command: b
         )
         speaker = "" if event.get("agent_id") or event.get("stream_type") != "text" else event["role"]
         is_echo = speaker == "user" or event.get("subtype") == "local_command"
-        if (needs_person or (ours and not quiet and not is_echo)) and (lines := pretty.render(event)):
+        if (needs_person or (ours and not quiet and not is_echo)) and (
+            lines := pretty.render(decode(json.dumps(event)))
+        ):
             lines, held = (held, lines) if speaker == "assistant" else (held + lines, "")
             click.echo(lines, nl=False, err=True)
         if action == "approval_request":

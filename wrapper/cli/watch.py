@@ -17,6 +17,7 @@ from wrapper.cli.output import stream
 from wrapper.client.merged import Merged
 from wrapper.client.sessions import is_running, known_sessions
 from wrapper.config.settings import Settings, names
+from wrapper.protocol.decoding import decode
 from wrapper.store.folder import SessionDir, state_root
 from wrapper.text import display
 from wrapper.text.pretty import Pretty
@@ -98,7 +99,9 @@ def watch(
         else:
             width = max(width, len(name))
             style = NAME_STYLES[zlib.crc32(name.encode()) % len(NAME_STYLES)]
-            lines = prettiers[name].render(event, "" if len(named) == 1 else name.ljust(width), style)
+            lines = prettiers[name].render(
+                decode(json.dumps(event)), "" if len(named) == 1 else name.ljust(width), style
+            )
         stream(lines.encode())
 
 

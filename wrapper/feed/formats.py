@@ -22,11 +22,12 @@ def stdout_format(settings: Settings) -> Callable[[bytes], bytes]:
         decode = msgspec.json.Decoder(_Levelled).decode
         steps.append(lambda line: line if LEVELS[decode(line).level] >= floor else b"")
     if settings.log_format == "pretty" or (os.isatty(1) and not settings.log_format):
+        from wrapper.protocol import decoding
         from wrapper.text.display import wants_colour
         from wrapper.text.pretty import Pretty
 
         pretty = Pretty(colour=wants_colour(1))
-        steps.append(lambda line: pretty.render(msgspec.json.decode(line)).encode())
+        steps.append(lambda line: pretty.render(decoding.decode(line)).encode())
     elif settings.max_event_bytes:
         steps.append(lambda line: split_line(line, settings.max_event_bytes))
 

@@ -2,8 +2,9 @@
 
 import msgspec
 
+from wrapper.protocol.events import ENVELOPE
+
 # Repeated on every part, so that a log query for a turn or a type finds them all.
-ENVELOPE = ("time", "level", "msg", "action", "seq")
 IDENTITY = ("session_id", "transcript_uuid", "ts", "turn_id", "agent_id", "stream_type")
 MIN_CHUNK_BYTES = 64
 

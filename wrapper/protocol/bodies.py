@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from wrapper.protocol.events import Usage
+from wrapper.protocol.states import SessionStateName
 from wrapper.protocol.turns import Turn
 
 MAX_WAIT_SECONDS = 86_400
@@ -54,7 +55,7 @@ class OpenApproval(Struct, rename="camel"):
 class SessionView(Struct, rename="camel", kw_only=True):
     name: str
     folder: str
-    state: str
+    state: SessionStateName
     state_since: str
     activity: str
     session_id: str

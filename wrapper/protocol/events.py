@@ -1,8 +1,14 @@
-"""Every event that ccw emits. A field keeps one JSON type in all of them, and none is ever null."""
+"""Every event that ccw emits: one union, tagged by `action` and, for the transcript, by `stream_type`.
 
-from typing import Any
+A field keeps one JSON type in all of them, and none is ever null. A field that is added needs a default,
+or stored events would no longer decode.
+"""
+
+from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
+
+from wrapper.protocol import states
 
 
 class Event(Struct, kw_only=True, gc=False):
@@ -27,7 +33,7 @@ class Usage(Struct, frozen=True, gc=False):
 
 class StreamEvent(Event, kw_only=True):
     msg: str = "agent stream"
-    action: str = "agent_stream"
+    action: Literal["agent_stream"] = "agent_stream"
     session_id: str
     transcript_uuid: str
     ts: str
@@ -37,7 +43,7 @@ class StreamEvent(Event, kw_only=True):
 
 
 class Text(StreamEvent, kw_only=True):
-    stream_type: str = "text"
+    stream_type: Literal["text"] = "text"
     role: str
     text: str
     # True when the record's flags say that neither the person nor the main agent wrote this.
@@ -45,12 +51,12 @@ class Text(StreamEvent, kw_only=True):
 
 
 class Thinking(StreamEvent, kw_only=True):
-    stream_type: str = "thinking"
+    stream_type: Literal["thinking"] = "thinking"
     text: str
 
 
 class ToolUse(StreamEvent, kw_only=True):
-    stream_type: str = "tool_use"
+    stream_type: Literal["tool_use"] = "tool_use"
     tool: str
     tool_use_id: str
     input: dict[str, Any]
@@ -62,7 +68,7 @@ class Attachment(Struct, gc=False):
 
 
 class ToolResult(StreamEvent, kw_only=True):
-    stream_type: str = "tool_result"
+    stream_type: Literal["tool_result"] = "tool_result"
     tool_use_id: str
     tool: str
     is_error: bool
@@ -73,12 +79,13 @@ class ToolResult(StreamEvent, kw_only=True):
 class Binary(StreamEvent, kw_only=True):
     """An `image` or a `document`: described, never copied."""
 
+    stream_type: Literal["image", "document"]
     media_type: str
     bytes: int
 
 
 class MessageEnd(StreamEvent, kw_only=True):
-    stream_type: str = "message_end"
+    stream_type: Literal["message_end"] = "message_end"
     role: str
     stop_reason: str
     usage: Usage
@@ -93,7 +100,7 @@ class Passthrough(StreamEvent, kw_only=True):
 
 class Raw(StreamEvent, kw_only=True):
     level: str = "warning"
-    stream_type: str = "raw"
+    stream_type: Literal["raw"] = "raw"
     raw_line: str
     parse_error: str
 
@@ -103,17 +110,17 @@ class Raw(StreamEvent, kw_only=True):
 
 class SessionState(Event, kw_only=True):
     msg: str = "session state"
-    action: str = "session_state"
-    state: str
+    action: Literal["session_state"] = "session_state"
+    state: states.SessionStateName
     session_id: str
     activity: str
 
 
 class TurnStart(Event, kw_only=True):
     msg: str = "turn started"
-    action: str = "turn_start"
+    action: Literal["turn_start"] = "turn_start"
     turn_id: str
-    origin: str
+    origin: states.Origin
 
 
 class BackgroundTask(Struct, frozen=True):
@@ -124,11 +131,11 @@ class BackgroundTask(Struct, frozen=True):
 
 class TurnEnd(Event, kw_only=True):
     msg: str = "turn ended"
-    action: str = "turn_end"
+    action: Literal["turn_end"] = "turn_end"
     turn_id: str
-    origin: str
-    state: str
-    stop_reason: str
+    origin: states.Origin
+    state: states.TurnState
+    stop_reason: states.StopReason
     final_text: str
     error: str
     duration_ms: int
@@ -139,7 +146,7 @@ class TurnEnd(Event, kw_only=True):
 
 class ApprovalRequest(Event, kw_only=True):
     msg: str = "approval needed"
-    action: str = "approval_request"
+    action: Literal["approval_request"] = "approval_request"
     approval_id: str
     turn_id: str
     tool: str
@@ -148,17 +155,17 @@ class ApprovalRequest(Event, kw_only=True):
 
 class ApprovalResult(Event, kw_only=True):
     msg: str = "approval decided"
-    action: str = "approval_result"
+    action: Literal["approval_result"] = "approval_result"
     approval_id: str
     turn_id: str
     tool: str
-    decision: str  # allow, deny or withdrawn
-    decided_by: str  # api, timeout, or claude when it stopped asking
+    decision: states.Decision
+    decided_by: states.Decider
 
 
 class ClaudeExit(Event, kw_only=True):
     msg: str = "claude exited"
-    action: str = "claude_exit"
+    action: Literal["claude_exit"] = "claude_exit"
     exit_code: int  # negative for a signal
     expected: bool
 
@@ -166,7 +173,41 @@ class ClaudeExit(Event, kw_only=True):
 class Stall(Event, kw_only=True):
     level: str = "warning"
     msg: str = "no progress"
-    action: str = "stall"
+    action: Literal["stall"] = "stall"
     turn_id: str
     activity: str
     quiet_seconds: int
+
+
+# Lines that have no number of their own, and are never stored.
+
+
+class Gap(Event, kw_only=True):
+    """Tells a reader of the API that the events between these two are no longer kept."""
+
+    level: str = "warning"
+    msg: str = "history is missing"
+    action: Literal["gap"] = "gap"
+    seq: int | UnsetType = UNSET  # type: ignore[assignment]
+    after_seq: int
+    next_seq: int
+
+
+class Log(Event, kw_only=True):
+    """A line of ccw's own log. On the wire, its `fields` stand beside `msg`."""
+
+    fields: dict[str, Any] = {}
+
+
+class Part(Event, kw_only=True):
+    """A piece of a long line on stdout. The chunks, joined in order, are that line."""
+
+    part: int
+    parts: int
+    chunk: str
+
+
+ENVELOPE = Event.__struct_fields__
+TranscriptEvent = Text | Thinking | ToolUse | ToolResult | Binary | MessageEnd | Passthrough | Raw
+OwnEvent = SessionState | TurnStart | TurnEnd | ApprovalRequest | ApprovalResult | ClaudeExit | Stall
+AnyEvent = TranscriptEvent | OwnEvent | Gap | Log | Part

@@ -1,16 +1,19 @@
 """A turn's result, as the API, the journal and callbacks show it."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from wrapper.protocol.events import BackgroundTask, Usage
+from wrapper.protocol.states import Origin, StopReason, TurnState
 
 
 class Turn(Struct, kw_only=True, rename="camel"):
     turn_id: str
-    state: str = "queued"  # queued, running, complete or failed
-    origin: str = "api"  # api, terminal or agent
+    state: TurnState = "queued"
+    origin: Origin = "api"
     final_text: str = ""
-    stop_reason: str = ""
+    stop_reason: Literal[StopReason, ""] = ""
     error: str = ""
     usage: Usage | None = None
     background_tasks: list[BackgroundTask] = []

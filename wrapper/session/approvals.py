@@ -10,6 +10,7 @@ import anyio
 from wrapper.claude import hooks
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import ApprovalRequest, ApprovalResult
+from wrapper.protocol.states import Decider, Decision
 from wrapper.session.refusal import BadInput, Conflict, Unknown
 from wrapper.session.turns import new_id
 from wrapper.sinks.metrics import Metrics
@@ -92,7 +93,7 @@ class Approvals:
         for approval in list(self.open.values()):
             self._close(approval, "withdrawn", "claude", hooks.deny("The turn has ended."))
 
-    def _close(self, approval: Approval, decision: str, by: str, answer: bytes = b"") -> None:
+    def _close(self, approval: Approval, decision: Decision, by: Decider, answer: bytes = b"") -> None:
         if not self.open.pop(approval.id, None):
             return
         self._closed.append(approval.id)

@@ -6,8 +6,10 @@ Every turn that is submitted or begun gets exactly one `End`, and turns never ov
 import math
 from collections import deque
 from collections.abc import Callable
+from typing import Literal
 
 from wrapper.claude import signals as sig
+from wrapper.protocol.states import Origin, StopReason
 from wrapper.session import messages as msg
 from wrapper.session.open_turn import OpenTurn
 
@@ -25,7 +27,7 @@ class Machine:
     def __init__(
         self, new_id: Callable[[], str], *, tailing: bool, stall_seconds: float, approval_seconds: float
     ) -> None:
-        self.phase = "booting"  # then up, and booting again after a crash; at last stopping and dead
+        self.phase: Literal["booting", "up", "stopping", "dead"] = "booting"  # again after a crash
         self.mode = "busy"
         self.turn: OpenTurn | None = None
         self.queue: deque[msg.Submit] = deque()
@@ -160,17 +162,17 @@ class Machine:
         return self._now - self._person_entered < PERSON_SECONDS
 
     def _begin_unasked(self, *, is_command: bool, own: bool) -> None:
-        origin = "terminal" if self._by_person() and not own else "agent"
+        origin: Origin = "terminal" if self._by_person() and not own else "agent"
         self._person_entered = -math.inf
         self._begin(OpenTurn(self._new_id(), self._now, is_command), origin)
 
-    def _begin(self, turn: OpenTurn, origin: str) -> None:
+    def _begin(self, turn: OpenTurn, origin: Origin) -> None:
         turn.last_hook = turn.last_progress = self._now
         self.turn = turn
         self._ticket += 1
         self._effects.append(msg.Begin(turn.turn_id, origin))
 
-    def _abort(self, turn: OpenTurn, reason: str) -> None:
+    def _abort(self, turn: OpenTurn, reason: StopReason) -> None:
         turn.deadline = math.inf
         finished = turn.successor or (turn.result and self.mode == "rest" and not turn.expects_more)
         if turn.abort or finished:
@@ -199,6 +201,7 @@ class Machine:
             del self._past_prompts[next(iter(self._past_prompts))]
 
     def _bury(self, burial: msg.Buried) -> None:
+        reason: StopReason
         while turn := self.turn:
             answered = turn.successor or (turn.recorded and not turn.expects_more)
             if answered or turn.abort:

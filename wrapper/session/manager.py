@@ -17,6 +17,7 @@ from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import SessionState, Stall
+from wrapper.protocol.states import SessionStateName
 from wrapper.session import messages as msg
 from wrapper.session.approvals import Approvals
 from wrapper.session.conversation import Conversation
@@ -51,7 +52,8 @@ class Session:
         self.claude: Claude | None = None  # set by the supervisor
         self.was_ready = False
         self.boot_is_stuck = False
-        self.state = ""
+        self.state: SessionStateName = "booting"
+        self._announced = False
         self.state_since = self.last_activity_at = timestamp()
         self.machine = Machine(
             new_id,
@@ -260,14 +262,15 @@ class Session:
 
     def _announce_state(self) -> None:
         machine = self.machine
+        state: SessionStateName
         if machine.phase != "up":
             state = "waiting" if machine.phase == "booting" and self.boot_is_stuck else machine.phase
         elif self.approvals.open or machine.mode == "dialog":
             state = "waiting"
         else:
             state = "busy" if machine.turn or machine.queue else "ready"
-        if state != self.state:
-            self.state, self.state_since = state, timestamp()
+        if state != self.state or not self._announced:
+            self.state, self.state_since, self._announced = state, timestamp(), True
             self._metrics.set_state(state)
             session_id = self.conversation.session_id
             self._feed.emit([SessionState(state=state, session_id=session_id, activity=self.activity())])

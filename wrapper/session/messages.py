@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from wrapper.claude.signals import Hook, Recorded, Status, Verdict
 from wrapper.protocol.events import BackgroundTask
+from wrapper.protocol.states import Origin, StopReason
 
 
 class Submit(Struct, frozen=True):
@@ -93,7 +94,7 @@ Input = (
 
 class Begin(Struct, frozen=True):
     turn_id: str
-    origin: str
+    origin: Origin
 
 
 class Type(Struct, frozen=True):
@@ -123,7 +124,7 @@ class Stalled(Struct, frozen=True):
 
 class End(Struct, frozen=True):
     turn_id: str
-    stop_reason: str
+    stop_reason: StopReason
     final_text: str = ""
     error: str = ""  # empty when the turn is complete
     tasks: tuple[BackgroundTask, ...] = ()

@@ -3,8 +3,10 @@
 import math
 from collections import deque
 from dataclasses import dataclass, field
+from typing import cast
 
 from wrapper.claude import signals as sig
+from wrapper.protocol.states import StopReason
 from wrapper.session.messages import End
 
 # How long claude must have rested before a turn is taken to be over, when nothing proves it sooner.
@@ -41,7 +43,7 @@ class OpenTurn:
     result: sig.Stopped | sig.ApiFailed | None = None  # withdrawn when claude goes on
     answers: set[str] = field(default_factory=set)  # the prompts that have had a Stop
     answers_recorded: int = 0
-    abort: str = ""
+    abort: StopReason | None = None
     escaping_since: float = math.inf
     next_escape: float = 0.0
     successor: sig.Prompted | None = None  # a prompt that proves this turn is over
@@ -161,7 +163,7 @@ class OpenTurn:
         if verdict.kind == "answered":
             return End(self.turn_id, "end_turn", verdict.text)
         if verdict.kind in ("blocked", "api_error", "not_delivered"):
-            return End(self.turn_id, verdict.kind, error=verdict.text or verdict.kind)
+            return End(self.turn_id, cast(StopReason, verdict.kind), error=verdict.text or verdict.kind)
         if not self.reached_model and verdict.kind != "interrupted":
             return End(self.turn_id, "command", verdict.text)
         if verdict.kind == "output":  # claude refused the prompt with a notice of its own

@@ -15,6 +15,7 @@ from wrapper.base.clock import timestamp
 from wrapper.base.wakeup import Wakeup
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import TurnEnd, TurnStart, Usage
+from wrapper.protocol.states import Origin
 from wrapper.protocol.turns import Turn
 from wrapper.session.messages import End
 from wrapper.session.spending import Spending, add
@@ -69,7 +70,7 @@ class Turns:
         self._journal.commit()
         return turn_id
 
-    def begin(self, turn_id: str, origin: str) -> None:
+    def begin(self, turn_id: str, origin: Origin) -> None:
         live = self._live.get(turn_id) or self._add(turn_id)
         turn = live.turn
         turn.state, turn.origin = "running", origin
@@ -109,7 +110,7 @@ class Turns:
             turn_id=turn.turn_id,
             origin=turn.origin,
             state=turn.state,
-            stop_reason=turn.stop_reason,
+            stop_reason=end.stop_reason,
             final_text=turn.final_text,
             error=turn.error,
             duration_ms=round((seconds or 0) * 1000),

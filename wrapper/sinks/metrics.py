@@ -3,6 +3,7 @@
 import collections
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import attrgetter
+from typing import get_args
 
 import msgspec
 from prometheus_client import (
@@ -17,8 +18,8 @@ from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
 from wrapper.protocol.events import StreamEvent, ToolUse, Usage
+from wrapper.protocol.states import Decision, Failure, SessionStateName
 
-STATES = ("booting", "ready", "busy", "waiting", "stopping", "dead")
 BLOCK_TYPES = ("text", "thinking", "tool_use", "tool_result", "image", "document", "message_end", "raw")
 RECORD_TYPES = (
     "system summary attachment progress file-history-snapshot queue-operation last-prompt mode "
@@ -30,16 +31,7 @@ TOOLS = (
 )
 _KNOWN_TYPES = frozenset([*BLOCK_TYPES, *RECORD_TYPES.split()])
 _KNOWN_TOOLS = frozenset(TOOLS.split())
-RESULTS = (
-    "complete",
-    "interrupted",
-    "api_error",
-    "crashed",
-    "timeout",
-    "shutdown",
-    "blocked",
-    "not_delivered",
-)
+RESULTS = ("complete", *get_args(Failure))
 TURN_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600)
 
 
@@ -61,9 +53,7 @@ class Metrics:
         self.callbacks = counter(
             "callbacks", "Callback attempts.", "result", ("delivered", "retried", "dropped")
         )
-        self.approvals = counter(
-            "approvals", "Approvals, by decision.", "decision", ("allow", "deny", "withdrawn")
-        )
+        self.approvals = counter("approvals", "Approvals, by decision.", "decision", get_args(Decision))
         self.restarts = Counter("ccw_restarts", "Relaunches of claude.", registry=registry)
         self.stalls = Counter("ccw_stalls", "Times that a turn went quiet.", registry=registry)
         self._turn_time = Histogram(
@@ -90,8 +80,8 @@ class Metrics:
         for kind, tokens in msgspec.structs.asdict(usage or Usage()).items():
             self._tokens.labels(kind).inc(max(tokens, 0))
 
-    def set_state(self, state: str) -> None:
-        for name in STATES:
+    def set_state(self, state: SessionStateName) -> None:
+        for name in get_args(SessionStateName):
             self._state.labels(name).set(name == state)
 
     def render(self) -> bytes:

@@ -6,11 +6,12 @@ Only an entry's first line starts at the margin, so nothing that an agent writes
 import os
 import re
 import textwrap
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
+import msgspec
+
+from wrapper.protocol import events as ev
 from wrapper.text.display import (
     BOLD,
     CYAN,
@@ -33,14 +34,11 @@ from wrapper.text.display import (
 )
 from wrapper.text.escaping import neutralise
 
-Event = Mapping[str, Any]
-
 LEVEL_STYLES = {"debug": DIM, "info": DIM, "warning": YELLOW, "error": RED}
 PIPE_COLUMNS, MIN_COLUMNS = 160, 20
 MAX_WRAPPED = 100_000  # textwrap takes quadratic time on one long word
 # How many lines of each kind of text are shown.
 PROSE_LINES, PROMPT_LINES, THOUGHT_LINES, RESULT_LINES, FAILURE_LINES = 200, 12, 4, 5, 12
-ENVELOPE = ("time", "level", "msg", "action", "seq")
 _MASK = re.compile(r"\[REDACTED:[^\]\s]{1,80}\]|\[code redacted\]")
 _COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:.*?<command-args>(.*?)</command-args>)?", re.S)
 _CLAUDES_OWN = re.compile(r"<[a-z]+[-_][a-z_-]+>")
@@ -69,13 +67,13 @@ class Pretty:
         self._last_said = ""
         self._is_up = False
 
-    def render(self, event: Event, label: str = "", label_style: str = "") -> str:
+    def render(self, event: ev.AnyEvent, label: str = "", label_style: str = "") -> str:
         """Whole lines, or "" for an event that tells a person nothing."""
-        entries = self._stream(event) if event["action"] == "agent_stream" else self._own(event)
-        clock = _clock(event.get("ts") or event["time"])
+        entries = self._stream(event) if isinstance(event, ev.StreamEvent) else self._own(event)
+        clock = _clock((isinstance(event, ev.StreamEvent) and event.ts) or event.time)
         margin = " " * (len(clock) + 1)
         shown_label = f"{self._paint(label, label_style)} " if label else ""
-        indent = "  ┆ " if event.get("agent_id") else ""
+        indent = "  ┆ " if isinstance(event, ev.StreamEvent) and event.agent_id else ""
         taken = len(margin) + len(label) + bool(label) + len(indent) + 2
         out: list[str] = []
         for entry in entries:
@@ -85,69 +83,69 @@ class Pretty:
                 out.append(f"{start}{shown_label}{self._paint(indent, DIM)}{mark} {line}".rstrip() + "\n")
         return "".join(out)
 
-    def _stream(self, event: Event) -> list[_Entry]:
-        text = event.get("text", "")
-        match event["stream_type"]:
-            case "text" if event["role"] == "user":
-                return _user_text(text, injected=bool(event.get("injected") and not event.get("agent_id")))
-            case "text" if event.get("agent_id"):
+    def _stream(self, event: ev.TranscriptEvent) -> list[_Entry]:
+        match event:
+            case ev.Text(text=text) if event.role == "user":
+                return _user_text(text, injected=bool(event.injected and not event.agent_id))
+            case ev.Text(text=text) if event.agent_id:
                 return [_Entry("●", text, lines=PROMPT_LINES)]
-            case "text":
+            case ev.Text(text=text):
                 self._last_said = text.strip()
                 return [_Entry("●", text)]
-            case "thinking":
+            case ev.Thinking(text=text):
                 return [_Entry("∴", text, DIM, lines=THOUGHT_LINES)] if text.strip() else []
-            case "tool_use":
-                call = gist(event["input"]).strip().replace("\n", " ⏎ ")
-                return [_Entry("▸", call, CYAN, event["tool"], lines=1, wraps=False)]
-            case "tool_result":
-                said = "\n".join([event["content"], *map(_binary, event["attachments"])]).strip("\n")
-                if event["tool"] == "Agent" and said.startswith("Async agent launched"):
+            case ev.ToolUse():
+                call = gist(event.input).strip().replace("\n", " ⏎ ")
+                return [_Entry("▸", call, CYAN, event.tool, lines=1, wraps=False)]
+            case ev.ToolResult():
+                said = "\n".join([event.content, *map(_binary, event.attachments)]).strip("\n")
+                if event.tool == "Agent" and said.startswith("Async agent launched"):
                     said = "runs in the background"  # the rest is instructions for the model
-                if event["is_error"]:
+                if event.is_error:
                     said = _untagged(said) if said.startswith("<tool_use_error>") else said
                     return [_Entry("✗", said or "failed", RED, lines=FAILURE_LINES, wraps=False, rail="│")]
                 return [_Entry("│", said or "(no output)", DIM, lines=RESULT_LINES, wraps=False, rail="│")]
-            case "image" | "document":
+            case ev.Binary():
                 return [_Entry("·", _binary(event), DIM)]
-            case "message_end":
-                return []
-            case "raw":
-                said = f"({event['parse_error']}) {event['raw_line']}"
+            case ev.Raw():
+                said = f"({event.parse_error}) {event.raw_line}"
                 return [_Entry("!", said, YELLOW, "unreadable", lines=1, wraps=False)]
-        if event.get("subtype") == "local_command":
+        if isinstance(event, ev.MessageEnd):
+            return []
+        text = event.text or ""
+        if event.subtype == "local_command":
             return _user_text(text, injected=True)
-        notable = text or event["level"] == "debug" or event["stream_type"] == "attachment"
+        notable = text or event.level == "debug" or event.stream_type == "attachment"
         if self._shorten and not notable:
             return []
-        what = f"{event['stream_type']} {event.get('subtype', '')}".strip()
+        what = f"{event.stream_type} {event.subtype}".strip()
         return [_Entry("·", f"{what}: {_untagged(text)}" if text else what, DIM, lines=THOUGHT_LINES)]
 
-    def _own(self, event: Event) -> list[_Entry]:
-        match event["action"]:
-            case "session_state":
-                return self._state(event["state"], event["activity"])
-            case "turn_start":
+    def _own(self, event: ev.Event) -> list[_Entry]:
+        match event:
+            case ev.SessionState():
+                return self._state(event.state, event.activity)
+            case ev.TurnStart():
                 self._last_said = ""
                 who = {"terminal": "typed at the terminal", "agent": "claude goes on by itself"}
-                return [_Entry("·", who[event["origin"]], DIM)] if event["origin"] in who else []
-            case "turn_end":
+                return [_Entry("·", who[event.origin], DIM)] if event.origin in who else []
+            case ev.TurnEnd():
                 # A command's output, or an answer whose transcript is not streamed.
-                unseen = event["final_text"].strip() not in ("", self._last_said)
-                return [_Entry("●", event["final_text"])] * unseen + [_ending(event)]
-            case "approval_request":
-                title = "question" if event["tool"] == QUESTION_TOOL else f"approve {event['tool']}?"
-                asked = request_text(event["tool"], event["input"])
-                heading = _Entry("?", f"({event['approval_id'][:8]})", YELLOW, title)
+                unseen = event.final_text.strip() not in ("", self._last_said)
+                return [_Entry("●", event.final_text)] * unseen + [_ending(event)]
+            case ev.ApprovalRequest():
+                title = "question" if event.tool == QUESTION_TOOL else f"approve {event.tool}?"
+                asked = request_text(event.tool, event.input)
+                heading = _Entry("?", f"({event.approval_id[:8]})", YELLOW, title)
                 return [heading, _Entry("│", asked, YELLOW, lines=0, rail="│")] if asked else [heading]
-            case "approval_result":
+            case ev.ApprovalResult():
                 return [_decision(event)]
-            case "claude_exit":
-                code = event["exit_code"]
+            case ev.ClaudeExit():
+                code = event.exit_code
                 how = f"exited with status {code}" if code >= 0 else f"was killed by signal {-code}"
-                return [] if event["expected"] else [_Entry("✗", how, RED, "claude")]
-            case "stall":
-                said = f"for {duration(event['quiet_seconds'])} ({event['activity']})"
+                return [] if event.expected else [_Entry("✗", how, RED, "claude")]
+            case ev.Stall():
+                said = f"for {duration(event.quiet_seconds)} ({event.activity})"
                 return [_Entry("!", said, YELLOW, "no progress")]
         return _log(event)
 
@@ -220,37 +218,40 @@ def _user_text(text: str, *, injected: bool) -> list[_Entry]:
     return [_Entry("❯", text, BOLD, lines=PROMPT_LINES)]  # noqa: RUF001
 
 
-def _ending(event: Event) -> _Entry:
-    seconds = event["duration_ms"] / 1000
+def _ending(event: ev.TurnEnd) -> _Entry:
+    seconds = event.duration_ms / 1000
     facts = [f"{seconds:.1f}s" if seconds < 10 else duration(seconds)]
-    if any(spent := tokens(event.get("usage", {}))):
+    if any(spent := tokens(msgspec.structs.asdict(event.usage or ev.Usage()))):
         facts.append(f"{count(spent[0])} tokens in, {count(spent[1])} out")
-    if tasks := event["background_tasks"]:
+    if tasks := event.background_tasks:
         facts.append(f"{len(tasks)} still in the background")
-    if event["state"] == "complete":
+    if event.state == "complete":
         return _Entry("✓", f"in {' · '.join(facts)}", GREEN, "done")
-    said = f"({event['stop_reason']}) after {' · '.join(facts)}\n{event['error']}"
+    said = f"({event.stop_reason}) after {' · '.join(facts)}\n{event.error}"
     return _Entry("✗", said, RED, "failed", lines=FAILURE_LINES)
 
 
-def _decision(event: Event) -> _Entry:
-    tool = event["tool"]
-    if event["decision"] == "allow":
+def _decision(event: ev.ApprovalResult) -> _Entry:
+    tool = event.tool
+    if event.decision == "allow":
         return _Entry("✓", "answered" if tool == QUESTION_TOOL else f"{tool} allowed", GREEN)
-    if event["decision"] == "deny":
-        late = ": nobody answered in time" if event["decided_by"] == "timeout" else ""
+    if event.decision == "deny":
+        late = ": nobody answered in time" if event.decided_by == "timeout" else ""
         return _Entry("✗", f"{tool} denied{late}", RED)
     return _Entry("·", f"{tool} no longer waits for approval", DIM)
 
 
-def _log(event: Event) -> list[_Entry]:
-    level = event["level"]
+def _log(event: ev.Event) -> list[_Entry]:
+    level = event.level
     style = LEVEL_STYLES.get(level, "")
-    fields = {name: as_text(value) for name, value in event.items() if name not in ENVELOPE and value != ""}
+    given = event.fields if isinstance(event, ev.Log) else msgspec.to_builtins(event)
+    fields = {
+        name: as_text(value) for name, value in given.items() if name not in ev.ENVELOPE and value != ""
+    }
     blocks = {name: text for name, text in fields.items() if name in ("screen", "exception") or "\n" in text}
     inline = "".join(f"  {name}={text}" for name, text in fields.items() if name not in blocks)
     mark = {"warning": "!", "error": "✗"}.get(level, "·")
-    return [_Entry(mark, event["msg"] + inline, style)] + [
+    return [_Entry(mark, event.msg + inline, style)] + [
         _Entry("│", f"{name}:\n{text}", DIM, wraps=name != "screen", rail="│")
         for name, text in blocks.items()
     ]
@@ -278,5 +279,5 @@ def _untagged(text: str) -> str:
     return _MARKUP.sub("", text).strip()
 
 
-def _binary(described: Mapping[str, Any]) -> str:
-    return f"[{described['media_type']}, {count(described['bytes'])} bytes]"
+def _binary(described: ev.Binary | ev.Attachment) -> str:
+    return f"[{described.media_type}, {count(described.bytes)} bytes]"

@@ -300,7 +300,11 @@ class Parser:
             elif kind in blocks.BINARY:
                 binary = blocks.describe_binary(block)
                 common = self._common(record, agent)
-                emit(Binary(**common, stream_type=kind, media_type=binary.media_type, bytes=binary.bytes))
+                emit(
+                    Binary(
+                        **common, stream_type=block["type"], media_type=binary.media_type, bytes=binary.bytes
+                    )
+                )
             else:
                 self._raw(record, agent, as_text(block), "a content block of an unknown type or shape")
 
