@@ -1,0 +1,80 @@
+"""Drives the turn machine with a clock of its own."""
+
+import itertools
+
+from wrapper.claude import signals as sig
+from wrapper.protocol.events import BackgroundTask
+from wrapper.session import messages as msg
+from wrapper.session.machine import Machine
+
+REST, BUSY, DIALOG = sig.Status("rest"), sig.Status("busy"), sig.Status("dialog")
+SUBAGENT = (BackgroundTask("a", "subagent"),)
+
+
+class Rig:
+    """Plays the manager's part, and checks the machine's promises at every step."""
+
+    def __init__(self, tailing=True, verdict=None):
+        self.machine = Machine(
+            map(str, itertools.count()).__next__, tailing=tailing, stall_seconds=300, approval_seconds=900
+        )
+        self.verdict = verdict or sig.Verdict()
+        self.now = 100.0
+        self.owed, self.ends, self.effects, self.settles = set(), [], [], []
+        self.running, self.restart_wanted = None, False
+        self.send(REST, msg.Ready())
+
+    def send(self, *messages, settle=True):
+        for message in messages:
+            self.now += 0.01
+            if isinstance(message, msg.Submit):
+                self.owed.add(message.turn_id)
+            if isinstance(message, msg.Buried) and self.machine.phase != "up":
+                self.restart_wanted = False
+            for effect in self.machine.step(message, self.now):
+                self._check(effect)
+            assert self.machine.next_tick() > self.now, "a timer that is due would spin"
+            while settle and self.settles:
+                order = self.settles.pop(0)
+                self.send(msg.Settled(order.ticket, self.verdict if order.needs_verdict else sig.Verdict()))
+        return self
+
+    def _check(self, effect):
+        self.effects.append(effect)
+        if isinstance(effect, msg.Begin):
+            assert self.running is None, "turns overlap"
+            assert (effect.turn_id in self.owed) == (effect.origin == "api")
+            self.running = effect.turn_id
+            self.owed.add(effect.turn_id)
+        elif isinstance(effect, msg.End):
+            self.owed.remove(effect.turn_id)  # fails on a second ending
+            assert bool(effect.error) == (effect.stop_reason not in ("end_turn", "command"))
+            self.ends.append(effect)
+            self.running = None if self.running == effect.turn_id else self.running
+        elif isinstance(effect, msg.Settle):
+            self.settles.append(effect)
+        elif isinstance(effect, msg.Restart):
+            self.restart_wanted = True
+
+    def wait(self, seconds):
+        end = self.now + seconds
+        while (tick := self.machine.next_tick()) <= end:
+            self.now = max(self.now, tick)
+            self.send(msg.Tick())
+        self.now = max(self.now, end)
+        return self
+
+    def play(self, story):
+        for step in story:
+            self.wait(step) if isinstance(step, int | float) else self.send(step)
+        return self
+
+    def deliver(self, **options):
+        return self.send(msg.Submit("t", "words", **options), msg.Entered())
+
+    def results(self):
+        return [(end.stop_reason, end.final_text) for end in self.ends]
+
+
+def stop(prompt_id, text, tasks=()):
+    return sig.Stopped(prompt_id=prompt_id, text=text, tasks=tasks)
