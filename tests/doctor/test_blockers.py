@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from wrapper.doctor.blockers import Configuration
+from wrapper.claude.blockers import diversion, problems
+from wrapper.claude.settings import ClaudeSettings
 
 USER, KEYS = "home/.claude/settings.json", "home/.claude/keybindings.json"
 PROJECT, LOCAL = "work/.claude/settings.json", "work/.claude/settings.local.json"
@@ -17,7 +18,7 @@ def read(root, files, environ=()):
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
-    return Configuration({"HOME": str(root / "home"), **dict(environ)}, root / "work", root / "etc")
+    return ClaudeSettings({"HOME": str(root / "home"), **dict(environ)}, root / "work", {}, root / "etc")
 
 
 def chat(bindings):
@@ -46,7 +47,7 @@ def chat(bindings):
     ],
 )
 def test_a_blocker_is_named_with_its_source(tmp_path, files, environ, words):
-    (problem,) = read(tmp_path, files, environ).problems()
+    (problem,) = problems(read(tmp_path, files, environ))
     assert all(word in problem for word in words), problem
 
 
@@ -67,16 +68,16 @@ def test_a_blocker_is_named_with_its_source(tmp_path, files, environ, words):
     ],
 )
 def test_what_does_no_harm_is_not_reported(tmp_path, files, environ):
-    assert read(tmp_path, files, environ).problems() == []
+    assert problems(read(tmp_path, files, environ)) == []
 
 
 def test_claude_config_dir_replaces_the_users_folder(tmp_path):
     files = {USER: b"{oops", "other/settings.json": OFF}
-    (problem,) = read(tmp_path, files, {"CLAUDE_CONFIG_DIR": str(tmp_path / "other")}).problems()
+    (problem,) = problems(read(tmp_path, files, {"CLAUDE_CONFIG_DIR": str(tmp_path / "other")}))
     assert "other/settings.json" in problem
 
 
 @pytest.mark.parametrize("name", ["ANTHROPIC_BASE_URL", "CLAUDE_CODE_USE_BEDROCK"])
 def test_only_managed_settings_can_divert_the_trial_to_a_real_model(tmp_path, name):
-    assert read(tmp_path, {USER: {"env": {name: "1"}}}, {name: "1"}).diversion() == ""
-    assert name in read(tmp_path, {DROP_IN: {"env": {name: "1"}}}).diversion()
+    assert diversion(read(tmp_path, {USER: {"env": {name: "1"}}}, {name: "1"})) == ""
+    assert name in diversion(read(tmp_path, {DROP_IN: {"env": {name: "1"}}}))

@@ -17,11 +17,6 @@ class Home:
         self.answers = (self.config if custom else user) / ".claude.json"
         self.sessions = self.config / "sessions"
 
-    def settings_files(self, folder: Path) -> list[Path]:
-        """The user's, the project's and the local ones: each outranks those before it."""
-        project = folder / ".claude"
-        return [self.config / "settings.json", project / "settings.json", project / "settings.local.json"]
-
     def holds_transcript(self, path: Path) -> bool:
         """Whoever can reach the hook listener must not get any other file streamed."""
         try:

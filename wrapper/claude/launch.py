@@ -1,6 +1,5 @@
 """Builds claude's command line, environment and hook settings, and starts it. Imports nothing heavy."""
 
-import contextlib
 import json
 import math
 import os
@@ -15,7 +14,7 @@ from typing import Any
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude import arguments as args
 from wrapper.claude.editor import Editor
-from wrapper.claude.home import Home
+from wrapper.claude.settings import ClaudeSettings
 from wrapper.config.settings import TABLE, Settings, variable
 from wrapper.terminal.child import Child
 from wrapper.terminal.keeper import Keeper, marker
@@ -54,7 +53,8 @@ class Launcher:
         self._folder = Path.cwd()
         self.keeper = keeper
         self.binary = find_binary(settings.claude)
-        self.home = Home(os.environ)
+        self.claude_settings = ClaudeSettings(os.environ, self._folder, self._user_settings)
+        self.home = self.claude_settings.home
         self.editor = Editor(keeper.scratch, os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
         # Listening already, so a hook that fires before ccw serves just waits in the backlog.
         self.hook_socket = socket.create_server(("127.0.0.1", 0))
@@ -63,17 +63,6 @@ class Launcher:
     @property
     def chooses_conversation(self) -> bool:
         return args.without_conversation(self._arguments) != self._arguments
-
-    def settings_variables(self) -> list[tuple[str, str]]:
-        """What the `env` of claude's settings gives its tools, from the weakest source to the strongest."""
-        found: list[Any] = []
-        for file in self.home.settings_files(self._folder):
-            with contextlib.suppress(OSError, ValueError):  # claude reports these
-                found.append(json.loads(file.read_bytes()))
-        sets = [
-            settings.get("env") for settings in [*found, self._user_settings] if isinstance(settings, dict)
-        ]
-        return [(name, str(value)) for env in sets if isinstance(env, dict) for name, value in env.items()]
 
     def forget_prompt(self, prompt: str) -> None:
         """A prompt that came as one of claude's arguments must not be sent again by a relaunch."""
@@ -123,7 +112,7 @@ class Launcher:
 
     def _bypass_proxies(self) -> dict[str, str]:
         """Hooks carry unredacted text, and must never travel through a proxy. Settings can name one too."""
-        environ = dict(os.environ) | dict(self.settings_variables())
+        environ = dict(os.environ) | dict(self.claude_settings.variables())
         direct = environ.get("no_proxy") or environ.get("NO_PROXY") or ""
         hosts = direct if direct == "*" else ",".join(filter(None, [direct, "127.0.0.1"]))
         return {"no_proxy": hosts, "NO_PROXY": hosts}

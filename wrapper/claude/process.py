@@ -15,6 +15,7 @@ from wrapper.claude.signals import Status
 from wrapper.claude.status import StatusFile
 from wrapper.terminal.child import Child
 from wrapper.terminal.pty import Terminal
+from wrapper.terminal.reaper import reap
 
 _DIALOG_TOP = re.compile("^\u2594{20}.*\n", re.MULTILINE)
 _RETRY = re.compile(r"retrying in .* attempt \d+/\d+", re.IGNORECASE)
@@ -53,7 +54,7 @@ class Claude:
     def watch(self, tasks: TaskGroup) -> None:
         tasks.start_soon(self.terminal.drain)
         tasks.start_soon(self.status.follow, self._status)
-        tasks.start_soon(self._reap)
+        tasks.start_soon(reap, self.child, self._changed.notify)
 
     def look(self) -> str:
         """The status as of this instant, for the moment before a key is pressed."""
@@ -88,10 +89,3 @@ class Claude:
         self._mode = status.mode
         self._on_status(status)
         self._changed.notify()
-
-    async def _reap(self) -> None:
-        with anyio.open_signal_receiver(signal.SIGCHLD) as deaths:
-            while True:
-                self.child.reap()
-                self._changed.notify()
-                await anext(deaths)

@@ -21,7 +21,7 @@ def model(scripts: Path | None, port: int) -> None:
 
     SCRIPTS is a JSON file that maps a phrase in a prompt to the replies for that prompt.
     """
-    from wrapper.doctor.blockers import OTHER_PROVIDER
+    from wrapper.claude.blockers import OTHER_PROVIDER
     from wrapper.scripted.model import ScriptedModel
     from wrapper.scripted.scratch import model_variables
     from wrapper.scripted.script import read_scripts

@@ -1,14 +1,15 @@
 """What must work in a session. Each check says what it saw, or raises CcwError with the cause."""
 
 import base64
-import json
 import shlex
 from collections.abc import Callable
 
 import psutil
 
 from wrapper.base.errors import CcwError
+from wrapper.claude import probes
 from wrapper.claude.home import Home
+from wrapper.claude.probes import SHELL
 from wrapper.doctor.trial import Json, Trial
 from wrapper.scripted.model import USAGE
 from wrapper.scripted.script import Reply, call, prompt_in, script
@@ -16,7 +17,6 @@ from wrapper.scripted.script import Reply, call, prompt_in, script
 Check = Callable[[Trial], str]
 
 SECRET_NAME = "DOCTOR_TOKEN"
-STOP_FIELDS = ("prompt_id", "transcript_path", "last_assistant_message", "background_tasks")
 FOREVER = 600  # seconds: longer than any run
 # Pasted, it would be wrapped in tags, with spaces for the tab.
 AWKWARD_PROMPT = 'line one\n\tline two: "é" 世界 \\\n\nline four'
@@ -29,10 +29,7 @@ def expect(holds: object, otherwise: str) -> None:
 
 def add_own_hook(trial: Trial) -> None:
     """A hook such as a person would have. It keeps Stop's payload for the `hooks` check."""
-    hook = {"type": "command", "command": f"cat > {shlex.quote(str(trial.root / 'stop.json'))}"}
-    config = Home(trial.environ).config
-    config.mkdir(exist_ok=True)
-    (config / "settings.json").write_text(json.dumps({"hooks": {"Stop": [{"hooks": [hook]}]}}))
+    probes.add_stop_hook(Home(trial.environ), f"cat > {shlex.quote(str(trial.root / 'stop.json'))}")
 
 
 def boot(trial: Trial) -> str:
@@ -58,7 +55,7 @@ def hooks(trial: Trial) -> str:
         lambda: file.read_text(errors="replace") if file.exists() else "",
         "a user's own Stop hook did not run",
     )
-    missing = [name for name in STOP_FIELDS if f'"{name}"' not in text]
+    missing = [name for name in probes.STOP_FIELDS if f'"{name}"' not in text]
     expect(not missing, f"the Stop hook's payload has no {' or '.join(missing)}")
     return "they have the fields that ccw reads, and a user's own still run"
 
@@ -69,12 +66,12 @@ def multiline(trial: Trial) -> str:
 
 
 def tool(trial: Trial) -> str:
-    reply: Reply = {"thinking": "A sum.", **call("Bash", command="echo $((6 * 7))")}
+    reply: Reply = {"thinking": "A sum.", **call(SHELL, command="echo $((6 * 7))")}
     turn_id = trial.answer_to(trial.submit(script(reply)))["turn_id"]
     wanted: list[Json] = [
         {"stream_type": "thinking", "text": "A sum."},
-        {"stream_type": "tool_use", "tool": "Bash"},
-        {"stream_type": "tool_result", "tool": "Bash"},
+        {"stream_type": "tool_use", "tool": SHELL},
+        {"stream_type": "tool_result", "tool": SHELL},
     ]
     for fields in wanted:
         count = len(found := trial.events(turn_id=turn_id, **fields))
@@ -86,7 +83,7 @@ def tool(trial: Trial) -> str:
 def subagent(trial: Trial) -> str:
     # The delay lets the main agent stop first, which must not end the turn.
     errand = script({"delay": 0.7, "text": "Errand done."})
-    replies: list[Reply] = [call("Agent", description="errand", prompt=errand), {"text": "Waiting."}]
+    replies: list[Reply] = [call(probes.SUBAGENT, description="errand", prompt=errand), {"text": "Waiting."}]
     end = trial.answer_to(trial.submit(script(*replies)))
     said = trial.events(turn_id=end["turn_id"], stream_type="text", role="assistant")
     expect(
@@ -108,7 +105,7 @@ def approval(trial: Trial) -> str:
 
 def interrupt(trial: Trial) -> str:
     started = trial.work / "started"
-    in_tool = script(call("Bash", command="touch started; tail -f started"))
+    in_tool = script(call(SHELL, command="touch started; tail -f started"))
     _interrupt(trial, in_tool, started.exists, "during a tool")
     unanswered = script({"delay": FOREVER, "text": "Too late."})
     _interrupt(trial, unanswered, lambda: _last_prompt(trial) == unanswered, "before any answer")
@@ -119,7 +116,7 @@ def interrupt(trial: Trial) -> str:
 def masking(trial: Trial) -> str:
     secret, masked = trial.environ[SECRET_NAME], f"[REDACTED:{SECRET_NAME}]"
     command = f"echo ${SECRET_NAME}; printf %s ${SECRET_NAME} | base64"
-    end = trial.answer_to(trial.submit(script(call("Bash", command=command), {"text": secret})))
+    end = trial.answer_to(trial.submit(script(call(SHELL, command=command), {"text": secret})))
     results = [e["content"] for e in trial.events(turn_id=end["turn_id"], stream_type="tool_result")]
     expect(results and results[0].count(masked) == 2, f"the tool's result was {results}")
     expect(end["final_text"] == masked, "the answer was not masked")
@@ -133,7 +130,7 @@ def masking(trial: Trial) -> str:
 def transcript(trial: Trial) -> str:
     raw = trial.events(stream_type="raw")
     expect(not raw, f"{len(raw)} lines were not understood: {raw and raw[0]['parse_error']}")
-    expect(trial.events(subtype="turn_duration"), "claude writes no turn_duration record at a turn's end")
+    expect(trial.events(subtype=probes.LAST_RECORD), f"no {probes.LAST_RECORD} record ends a turn")
     strays = [e for e in trial.events(action="turn_start") if e["origin"] != "api"]
     expect(not strays, f"{len(strays)} turns began that nobody asked for")
     loose = trial.events(turn_id="", stream_type="message_end")
@@ -143,7 +140,7 @@ def transcript(trial: Trial) -> str:
 
 def teardown(trial: Trial) -> str:
     if trial.is_ready():
-        trial.answer_to(trial.submit(script(call("Bash", command=f"nohup sleep {FOREVER} &> /dev/null &"))))
+        trial.answer_to(trial.submit(script(call(SHELL, command=f"nohup sleep {FOREVER} &> /dev/null &"))))
     started = (
         psutil.Process(trial.process.pid).children(recursive=True) if trial.process.poll() is None else []
     )
@@ -187,7 +184,7 @@ def _last_prompt(trial: Trial) -> str:
 
 def _decide(trial: Trial, decision: str) -> None:
     file = trial.work / f"{decision}.txt"
-    turn_id = trial.submit(script(call("Write", file_path=str(file), content="written")))
+    turn_id = trial.submit(script(call(probes.WRITE, file_path=str(file), content="written")))
     asked = trial.during(
         turn_id, lambda: trial.events(action="approval_request", turn_id=turn_id), "no approval was asked for"
     )

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from wrapper.base.errors import CcwError
-from wrapper.claude import version
+from wrapper.claude import blockers, version
 from wrapper.claude.launch import find_binary
+from wrapper.claude.settings import ClaudeSettings
 from wrapper.doctor import checks
-from wrapper.doctor.blockers import Configuration
 from wrapper.doctor.trial import Trial
 from wrapper.scripted import scratch
 from wrapper.scripted.model import ScriptedModel
@@ -49,11 +49,11 @@ class Examination:
             root = keeper.scratch.resolve()
             environ = self._environment(root, model.url) | {marker(keeper.scratch): "1"}
             usable = self._check("binary", partial(self._binary, environ))
-            configuration = Configuration(os.environ, Path.cwd())
-            self._check("settings", partial(_settings, configuration))
+            settings = ClaudeSettings(os.environ, Path.cwd())
+            self._check("settings", partial(_settings, settings))
             if not usable:
                 self._skip_rest("there is no usable binary")
-            elif diversion := configuration.diversion():
+            elif diversion := blockers.diversion(settings):
                 self._add(Result("boot", "failed", f"not tried, as it could spend tokens: {diversion}"))
                 self._skip_rest("claude was not started")
             else:
@@ -120,7 +120,7 @@ class Examination:
         self._report(result)
 
 
-def _settings(configuration: Configuration) -> str:
-    if problems := configuration.problems():
+def _settings(settings: ClaudeSettings) -> str:
+    if problems := blockers.problems(settings):
         raise CcwError("; ".join(problems))
     return "nothing turns hooks or the transcript off"

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from wrapper.base.errors import CcwError
+from wrapper.claude import probes
 from wrapper.client.api import Client
 from wrapper.scripted.model import ScriptedModel
 from wrapper.store.folder import SessionDir
@@ -18,8 +19,6 @@ T = TypeVar("T")
 Json = dict[str, Any]
 
 NAME = "doctor"
-# Newer releases list this mode as `manual`, and still take the old name.
-CLAUDE_ARGUMENTS = ("--permission-mode", "default", "--allowedTools", "Bash", "Agent")
 POLL_SECONDS = 0.01
 SCREEN_LINES = 4
 
@@ -39,7 +38,7 @@ class Trial:
         """The caller's keeper ends the process, if no check did."""
         with (self.root / "stdout").open("wb") as stdout, (self.root / "stderr").open("wb") as stderr:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "wrapper", "run", "--name", NAME, "--", *CLAUDE_ARGUMENTS],
+                [sys.executable, "-P", "-m", "wrapper", "run", "--name", NAME, "--", *probes.ARGUMENTS],
                 env=self.environ,
                 cwd=self.work,
                 stdin=subprocess.DEVNULL,

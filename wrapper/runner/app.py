@@ -51,7 +51,7 @@ class _App:
         self._failure: CcwError | None = None
 
     async def run(self, to_stdout: bool) -> int:
-        renderer = Renderer(self._settings, Path.cwd(), self._started.launcher.settings_variables())
+        renderer = Renderer(self._settings, Path.cwd(), self._started.launcher.claude_settings.variables())
         feed = Feed(self._settings, renderer, self._started.where.journal, to_stdout=to_stdout)
         with contextlib.closing(feed):
             async with anyio.create_task_group() as output:

@@ -13,7 +13,7 @@ from wrapper.claude.launch import Launcher
 from wrapper.config.settings import Settings
 from wrapper.store.folder import Card, SessionDir, default_name, state_root
 from wrapper.terminal.child import Child
-from wrapper.terminal.keeper import Keeper
+from wrapper.terminal.keeper import Keeper, clear_up
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -55,8 +55,6 @@ def start(settings: Settings, name: str | None, claude_arguments: Sequence[str])
 def _take_over(where: SessionDir, folder: Path, scratch: Path, *, fresh: bool) -> Card:
     card = where.read_card()
     if card.get("scratch"):
-        from wrapper.terminal.tree import clear_up
-
         # The last ccw of this name was killed. Its claude must be gone before ours opens the conversation.
         clear_up(Path(card["scratch"]))
     if fresh or card.get("folder") != str(folder) or not os.path.isfile(card.get("transcript", "")):

@@ -33,11 +33,8 @@ class Child:
                 os.kill(self.pid, number)
 
     def reap(self) -> None:
-        """Collects every dead child of this process, adopted orphans too, and notes this one's status."""
-        with contextlib.suppress(ChildProcessError):
-            while (found := os.waitpid(-1, os.WNOHANG))[0]:
-                if found[0] == self.pid:
-                    self.exit_code = os.waitstatus_to_exitcode(found[1])
+        if self.exit_code is None and (found := os.waitpid(self.pid, os.WNOHANG))[0]:
+            self.exit_code = os.waitstatus_to_exitcode(found[1])
 
     def close(self) -> None:
         self._process.fileobj.close()

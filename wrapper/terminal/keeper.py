@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from wrapper.base.errors import SettingError
 
 PR_SET_CHILD_SUBREAPER = 36
 SCRATCH_PREFIX = "ccw-run-"
+ORPHAN_GRACE_SECONDS = 1.0
 
 
 def marker(scratch: Path) -> str:
@@ -39,10 +41,10 @@ class Keeper:
             # Orphans, `setsid` ones too, become our children instead of init's.
             ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         ear, self._lifeline = os.pipe()
-        clear_up = [sys.executable, "-P", "-m", "wrapper.terminal.tree", str(self.scratch)]
+        heir = [sys.executable, "-P", "-m", __name__, str(self.scratch)]
         self.pid = os.posix_spawn(
             "/bin/sh",
-            ["ccw-keeper", "-c", 'read -r _; exec "$@"', "ccw-keeper", *clear_up],
+            ["ccw-keeper", "-c", 'read -r _; exec "$@"', "ccw-keeper", *heir],
             {name: os.environ[name] for name in ("PYTHONPATH", "HOME") if name in os.environ},
             file_actions=[
                 (os.POSIX_SPAWN_DUP2, ear, 0),
@@ -53,17 +55,15 @@ class Keeper:
         )
         os.close(ear)
 
-    def sweep(self, grace: float) -> None:
-        """Ends every process that was started after the keeper. Blocks for about `grace` seconds at most."""
-        from wrapper.terminal import tree
+    def sweep(self, grace: float, *, spare_own: bool = True) -> None:
+        """Ends all that claude started, and unless spared ccw's own subprocesses, within about `grace`."""
+        from wrapper.terminal.tree import descendants, end, marked
 
-        tree.end(lambda: tree.descendants(self.pid) | tree.marked(marker(self.scratch)), grace)
+        end(lambda: descendants(self.pid, spare_own=spare_own) | marked(marker(self.scratch)), grace)
 
     def close(self) -> None:
-        from wrapper.terminal import tree
-
-        self.sweep(0)
-        tree.remove_scratch(self.scratch)
+        self.sweep(0, spare_own=False)
+        shutil.rmtree(self.scratch, ignore_errors=True)
         with contextlib.suppress(ChildProcessError):
             if os.waitpid(self.pid, os.WNOHANG)[0] == 0:
                 os.kill(self.pid, signal.SIGKILL)
@@ -71,3 +71,16 @@ class Keeper:
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
         os.close(self._lifeline)
+
+
+def clear_up(scratch: Path) -> None:
+    """Ends and removes what a killed ccw left."""
+    from wrapper.terminal.tree import end, marked
+
+    end(lambda: marked(marker(scratch)), ORPHAN_GRACE_SECONDS)
+    if scratch.name.startswith(SCRATCH_PREFIX):
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    clear_up(Path(sys.argv[1]))

@@ -1,20 +1,14 @@
-"""Finds and ends processes. Run as a program, it clears up after a ccw that was killed."""
+"""Finds and ends processes."""
 
 import contextlib
 import os
-import shutil
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import psutil
 
-from wrapper.terminal.keeper import SCRATCH_PREFIX, marker
-
 POLL_SECONDS = 0.01
 KILL_SECONDS = 1.0  # a process stuck in the kernel can outlast SIGKILL
-ORPHAN_GRACE_SECONDS = 1.0
 
 
 def family(pid: int) -> list[psutil.Process]:
@@ -25,17 +19,22 @@ def family(pid: int) -> list[psutil.Process]:
         return []
 
 
-def descendants(keeper_pid: int) -> set[psutil.Process]:
+def descendants(keeper_pid: int, *, spare_own: bool) -> set[psutil.Process]:
     """Children older than the keeper are left out: a shell that ran `exec ccw` handed those down."""
     found: set[psutil.Process] = set()
     born = 0.0
     with contextlib.suppress(psutil.Error):
         born = psutil.Process(keeper_pid).create_time()
     for child in psutil.Process().children():
-        with contextlib.suppress(psutil.Error):
-            if child.pid != keeper_pid and child.create_time() >= born:
+        with contextlib.suppress(psutil.Error, OSError):
+            if child.pid != keeper_pid and child.create_time() >= born and not (spare_own and is_own(child)):
                 found.update(family(child.pid))
     return found
+
+
+def is_own(child: psutil.Process) -> bool:
+    """Nothing below claude can join ccw's session. So start ccw's own without `start_new_session`."""
+    return os.getsid(child.pid) == os.getsid(0)
 
 
 def marked(variable: str) -> set[psutil.Process]:
@@ -76,17 +75,3 @@ def _alive(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
-
-
-def remove_scratch(scratch: Path) -> None:
-    if scratch.name.startswith(SCRATCH_PREFIX):
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-def clear_up(scratch: Path) -> None:
-    end(lambda: marked(marker(scratch)), ORPHAN_GRACE_SECONDS)
-    remove_scratch(scratch)
-
-
-if __name__ == "__main__":
-    clear_up(Path(sys.argv[1]))

@@ -1,0 +1,76 @@
+"""Finds and reads claude's settings as claude does. It runs before the launch, so it imports little."""
+
+import json
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wrapper.claude.home import Home
+
+MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
+
+
+class Layer(NamedTuple):
+    source: str
+    scope: str  # environment, user, project, local, arguments or managed
+    values: dict[str, Any]
+    problem: str = ""  # why the file could not be read
+
+    @property
+    def env(self) -> dict[str, str]:
+        found = self.values.get("env")
+        return {name: str(value) for name, value in found.items()} if isinstance(found, dict) else {}
+
+
+class ClaudeSettings:
+    """What a claude started in this folder would read. `given` is what its `--settings` hold."""
+
+    def __init__(
+        self, environ: Mapping[str, str], folder: Path, given: Mapping[str, Any] = {}, managed: Path = MANAGED
+    ) -> None:
+        self.home = Home(environ)
+        places = dict.fromkeys([folder, main_checkout(folder)])
+        policies = [managed / "managed-settings.json", *sorted(managed.glob("managed-settings.d/[!.]*.json"))]
+        # Each outranks those before it.
+        self.layers = [
+            Layer("the environment", "environment", {"env": dict(environ)}),
+            read("user", self.home.config / "settings.json"),
+            read("project", folder / ".claude/settings.json"),
+            *(read("local", place / ".claude/settings.local.json") for place in places),
+            Layer("--settings", "arguments", dict(given)),
+            *(read("managed", path) for path in policies),
+        ]
+
+    def variables(self) -> list[tuple[str, str]]:
+        """What the `env` of the settings gives claude's tools, from the weakest source to the strongest."""
+        return [pair for layer in self.layers if layer.scope != "environment" for pair in layer.env.items()]
+
+    def variable(self, name: str, *scopes: str) -> tuple[str, str]:
+        """The source that wins, among these scopes or all, and its value. Both are empty if none sets it."""
+        setters = [x for x in self.layers if name in x.env and (x.scope in scopes or not scopes)]
+        return (setters[-1].source, setters[-1].env[name]) if setters else ("", "")
+
+
+def read(scope: str, path: Path) -> Layer:
+    try:
+        values = json.loads(path.read_text(encoding="utf-8-sig").strip() or "{}")
+        problem = "" if isinstance(values, dict) else "is not a JSON object"
+    except (FileNotFoundError, NotADirectoryError):
+        values, problem = {}, ""
+    except OSError as error:
+        problem = f"cannot be read: {error.strerror}"
+    except (ValueError, RecursionError) as error:
+        problem = f"is not valid JSON in UTF-8: {error}"
+    return Layer(str(path), scope, {} if problem else values, problem)
+
+
+def main_checkout(folder: Path) -> Path:
+    """The root of the folder's repository, also from a linked worktree. Outside one, the folder itself."""
+    root = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
+    try:
+        private = root / (root / ".git").read_text().removeprefix("gitdir:").strip()
+        shared = (private / (private / "commondir").read_text().strip()).resolve()
+    except (OSError, ValueError):  # `.git` is a folder, or belongs to a submodule
+        return root
+    return shared.parent if shared.name == ".git" else shared
