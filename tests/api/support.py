@@ -4,18 +4,16 @@ import base64
 import contextlib
 import http.client
 import json
-import logging
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-import structlog
-
 from tests.support.agent import PATIENCE, TOKEN, until
 from wrapper.feed import Renderer
 from wrapper.feed.live import Feed
 from wrapper.scripted.script import script
+from wrapper.store.journal import Journal
 
 SIGNING_KEY = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 SECRET = "pl4nted-" + "Hc3yB8kQ1dW6"
@@ -148,12 +146,6 @@ def assert_clean(agent):
 @contextlib.contextmanager
 def feed_in(folder, settings):
     """A feed in this process, for limits that take too long to reach at their real size."""
-    handlers = logging.root.handlers[:]
-    feed = Feed(settings, Renderer(settings, folder), folder / "journal.db", to_stdout=False)
-    try:
-        yield feed
-    finally:
-        feed.close()
-        structlog.reset_defaults()
-        logging.captureWarnings(False)
-        logging.root.handlers[:] = handlers
+    with contextlib.closing(Journal(folder / "journal.db", settings)) as journal:
+        journal.open()
+        yield Feed(Renderer(settings, folder), journal)

@@ -20,9 +20,9 @@ pytestmark = pytest.mark.anyio
 
 class Sender:
     def __init__(self, settings, feed, logs):
-        self.metrics, self.logs = Metrics({}), logs
-        self.turns = Turns(feed, self.metrics, counts_usage=True, calls_back=False)
-        self.callbacks = callbacks.Callbacks(settings, self.turns, feed, self.metrics)
+        self.metrics, self.logs, self.journal = Metrics({}), logs, feed.journal
+        self.turns = Turns(feed, counts_usage=True, calls_back=False)
+        self.callbacks = callbacks.Callbacks(settings, feed.journal, feed.renderer, self.metrics)
 
     def end_turn(self, url):
         turn_id = self.turns.accept(callback_url=url)
@@ -36,7 +36,7 @@ class Sender:
         return self.metrics.callbacks.labels(result)._value.get()
 
     async def settled(self, *turn_ids):
-        await eventually(lambda: not self.turns.owed_callbacks().keys() & set(turn_ids))
+        await eventually(lambda: not self.journal.owed_callbacks().keys() & set(turn_ids))
 
 
 async def eventually(condition):
@@ -110,7 +110,7 @@ async def test_a_hanging_receiver_takes_only_its_lane_and_loses_only_its_own(sen
     assert len(receiver.requests) == callbacks.MAX_AT_ONCE_PER_RECEIVER
     assert sender.dropped() == dict.fromkeys(stuck[:21], "the backlog is full")
     assert (sender.count("delivered"), sender.count("dropped")) == (2, 21)
-    assert list(sender.turns.owed_callbacks()) == stuck[21:]
+    assert list(sender.journal.owed_callbacks()) == stuck[21:]
 
 
 async def test_flush_tries_a_few_times_and_keeps_the_rest(sender, receiver):
@@ -120,5 +120,5 @@ async def test_flush_tries_a_few_times_and_keeps_the_rest(sender, receiver):
         sender.end_turn(receiver.url)
         left = sender.end_turn(dead)
         await sender.callbacks.flush()
-    assert list(sender.turns.owed_callbacks()) == [left]
+    assert list(sender.journal.owed_callbacks()) == [left]
     assert (sender.count("delivered"), sender.logs[-1]["count"]) == (1, 1)

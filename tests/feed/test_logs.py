@@ -7,7 +7,8 @@ import structlog
 
 from wrapper.config.settings import Settings
 from wrapper.feed import Renderer
-from wrapper.feed.live import Feed
+from wrapper.sinks.stdout import Printer
+from wrapper.store.journal import Journal
 
 SECRET = "n0t-for-" + "L0gs77qz"
 
@@ -19,17 +20,18 @@ def logged(tmp_path, monkeypatch, capfd):
 
     async def run(policy):
         settings = Settings(stream_policy=policy, log_format="json")
-        feed = Feed(settings, Renderer(settings, tmp_path), tmp_path / "journal", to_stdout=True)
+        journal = Journal(tmp_path / "journal", settings, printing=True)
+        printer = Printer(settings, Renderer(settings, tmp_path), journal)
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(feed.print_forever)
+            tasks.start_soon(printer.run)
             try:
                 raise ValueError(f"code and {SECRET}")
             except ValueError:
                 structlog.get_logger().exception("failed", screen=f"code {SECRET[:8]}\n  {SECRET[8:]}")
             await anyio.to_thread.run_sync(logging.getLogger("library").warning, "code %s", SECRET)
-            await feed.flush()
+            await printer.flush()
             tasks.cancel_scope.cancel()
-        feed.close()
+        journal.close()
         return [json.loads(line) for line in capfd.readouterr().out.splitlines()]
 
     yield lambda policy: anyio.run(run, policy)

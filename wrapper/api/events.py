@@ -11,7 +11,7 @@ import anyio.lowlevel
 from wrapper.base.clock import timestamp
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import Gap
-from wrapper.store.journal import Chunk
+from wrapper.store.history import Chunk
 
 HEARTBEAT_SECONDS = 15.0
 PIECE_BYTES = 64 * 1024  # the most that is copied for a reader that has stopped reading
@@ -64,7 +64,7 @@ class _Pages:
         return next((page for page in self._in_use if page.first_seq <= seq <= page.last_seq), None)
 
     def _load(self, after: int) -> _Page:
-        chunk = self._feed.read(after)
+        chunk = self._feed.journal.read(after)
         assert chunk, "only asked for events that exist"
         page = self._find(chunk.first_seq) or _Page(chunk, self._frame)
         self._in_use.add(page)
@@ -93,7 +93,7 @@ class Streams:
 
     async def _news_after(self, seq: int) -> bool:
         with anyio.move_on_after(HEARTBEAT_SECONDS) as quiet:
-            await self._feed.changed.until(lambda: self._feed.closed or seq < self._feed.last_seq)
+            await self._feed.journal.changed.until(lambda: self._feed.closed or seq < self._feed.last_seq)
         return not quiet.cancelled_caught
 
     async def transcript(self) -> AsyncIterator[bytes]:

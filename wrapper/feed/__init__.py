@@ -1,4 +1,4 @@
-"""The one way out: policy, numbering and masking, then the journal and stdout.
+"""The one way out: policy, numbering and masking, then the journal.
 
 Only the pure half is exported here, so that `ccw tail` does not load the live half.
 """

@@ -24,6 +24,8 @@ from wrapper.session.manager import Session
 from wrapper.session.supervisor import Supervisor
 from wrapper.sinks.callbacks import Callbacks
 from wrapper.sinks.metrics import Metrics
+from wrapper.sinks.stdout import Printer
+from wrapper.store.journal import Journal
 
 # When each last step must be over, as a share of CCW_SHUTDOWN_SECONDS from the request to stop.
 CALLBACKS_BY, STDOUT_BY = 0.7, 0.9
@@ -52,12 +54,15 @@ class _App:
 
     async def run(self, to_stdout: bool) -> int:
         renderer = Renderer(self._settings, Path.cwd(), self._started.launcher.claude_settings.variables())
-        feed = Feed(self._settings, renderer, self._started.where.journal, to_stdout=to_stdout)
-        with contextlib.closing(feed):
+        journal = Journal(self._started.where.journal, self._settings, printing=to_stdout)
+        printer = Printer(self._settings, renderer, journal)
+        journal.open()
+        feed = Feed(renderer, journal)
+        with contextlib.closing(printer), contextlib.closing(journal):
             async with anyio.create_task_group() as output:
-                output.start_soon(feed.print_forever)
+                output.start_soon(printer.run)
                 try:
-                    await self._run_session(feed)
+                    await self._run_session(feed, printer)
                 except* CcwError as errors:
                     self._failure = _first(errors)
                 except* Exception:
@@ -66,23 +71,21 @@ class _App:
                         "an internal error stopped the session; the log has the traceback"
                     )
                 with self._until(STDOUT_BY):
-                    await feed.flush()
+                    await printer.flush()
                 output.cancel_scope.cancel()
         if self._failure:
             raise type(self._failure)(feed.renderer.redactor.mask(str(self._failure)))
         return self._status
 
-    async def _run_session(self, feed: Feed) -> None:
+    async def _run_session(self, feed: Feed, printer: Printer) -> None:
         settings, started = self._settings, self._started
         metrics = Metrics(feed.renderer.redactor.counts)
-        metrics.gauge(
-            "journal_failing", "1 while the journal cannot be written.", lambda: feed.journal.failing
-        )
-        metrics.gauge("stdout_lag_events", "Events that stdout has not taken yet.", lambda: feed.unprinted)
+        feed.counters.append(metrics.count)
         async with anyio.create_task_group() as tasks, contextlib.AsyncExitStack() as listeners:
-            session = Session(settings, started.where, started.launcher, feed, metrics, tasks)
-            supervisor = Supervisor(settings, session, started.launcher, feed, metrics)
-            callbacks = Callbacks(settings, session.turns, feed, metrics)
+            session = Session(settings, started.where, started.launcher, feed, tasks)
+            supervisor = Supervisor(settings, session, started.launcher, feed)
+            callbacks = Callbacks(settings, feed.journal, feed.renderer, metrics)
+            _add_gauges(metrics, session, feed.journal, printer)
             tasks.start_soon(self._take_signals, session)
             tasks.start_soon(self._note_stop, session)
             await supervisor.fail_inherited_turns()
@@ -150,6 +153,14 @@ class _App:
     def _until(self, share: float) -> anyio.CancelScope:
         self._stop_began = min(self._stop_began, anyio.current_time())
         return anyio.CancelScope(deadline=self._stop_began + self._settings.shutdown_seconds * share)
+
+
+def _add_gauges(metrics: Metrics, session: Session, journal: Journal, printer: Printer) -> None:
+    metrics.gauge("journal_failing", "1 while the journal cannot be written.", lambda: journal.failing)
+    metrics.gauge("stdout_lag_events", "Events that stdout has not taken yet.", lambda: printer.lag)
+    metrics.gauge("tailer_lag_bytes", "Transcript bytes not yet read.", session.conversation.lag_bytes)
+    metrics.gauge("queued_turns", "Turns that wait to start.", lambda: len(session.machine.queue))
+    metrics.gauge("open_approvals", "Approvals that wait for an answer.", lambda: len(session.approvals.open))
 
 
 def _first(error: CcwError | ExceptionGroup[CcwError]) -> CcwError:

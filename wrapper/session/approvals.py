@@ -13,7 +13,6 @@ from wrapper.protocol.events import ApprovalRequest, ApprovalResult
 from wrapper.protocol.states import Decider, Decision
 from wrapper.session.refusal import BadInput, Conflict, Unknown
 from wrapper.session.turns import new_id
-from wrapper.sinks.metrics import Metrics
 
 MAX_OPEN = 100
 REMEMBERED = 1000
@@ -32,11 +31,10 @@ class Approval:
 
 
 class Approvals:
-    def __init__(self, feed: Feed, metrics: Metrics, seconds: float, on_change: Callable[[], None]) -> None:
+    def __init__(self, feed: Feed, seconds: float, on_change: Callable[[], None]) -> None:
         self.open: dict[str, Approval] = {}
         self._closed: deque[str] = deque(maxlen=REMEMBERED)
         self._feed = feed
-        self._metrics = metrics
         self._seconds = seconds
         self._on_change = on_change
 
@@ -107,5 +105,4 @@ class Approvals:
             decided_by=by,
         )
         self._feed.emit([result])
-        self._metrics.approvals.labels(decision).inc()
         self._on_change()

@@ -17,7 +17,6 @@ from wrapper.protocol.events import Passthrough
 from wrapper.session import messages as msg
 from wrapper.session.machine import Machine
 from wrapper.session.turns import Turns
-from wrapper.sinks.metrics import Metrics
 from wrapper.store.folder import SessionDir
 from wrapper.transcript.tailer import Batch, Position, Tailer
 
@@ -31,7 +30,6 @@ class Conversation:
         where: SessionDir,
         home: Home,
         feed: Feed,
-        metrics: Metrics,
         machine: Machine,
         turns: Turns,
         step: Callable[[msg.Input], None],
@@ -39,7 +37,6 @@ class Conversation:
         self._where = where
         self._home = home
         self._feed = feed
-        self._metrics = metrics
         self._turns = turns
         self._step = step
         self._machine = machine
@@ -56,7 +53,6 @@ class Conversation:
             self._tailer = Tailer(
                 deliver=self._deliver, room=feed.room, turn_of=machine.turn_of, positions=stored
             )
-        metrics.gauge("tailer_lag_bytes", "Transcript bytes not yet read.", self._lag_bytes)
         if self._card.get("transcript"):
             self._follow(Path(self._card["transcript"]))
 
@@ -107,12 +103,11 @@ class Conversation:
         if self._tailer:
             self._tailer.follow(path)
 
-    def _lag_bytes(self) -> int:
+    def lag_bytes(self) -> int:
         return self._tailer.lag_bytes if self._tailer else 0
 
     def _deliver(self, batch: Batch) -> None:
         self._turns.spend(batch.spent)
-        self._metrics.count_events(batch.events)
         self._feed.emit(batch.events, batch.positions)
         if not self._machine.turn:
             return

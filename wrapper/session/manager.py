@@ -26,7 +26,6 @@ from wrapper.session.refusal import BadInput, Conflict, NotReady
 from wrapper.session.turns import Turns, new_id
 from wrapper.session.typist import Typist, logging_disk_errors
 from wrapper.session.viewers import Viewers
-from wrapper.sinks.metrics import Metrics
 from wrapper.store.folder import SessionDir
 
 MAX_QUEUED, MAX_QUEUED_CHARACTERS = 100, 16 * 1024 * 1024
@@ -43,7 +42,6 @@ class Session:
         where: SessionDir,
         launcher: Launcher,
         feed: Feed,
-        metrics: Metrics,
         tasks: TaskGroup,
     ) -> None:
         self.name = where.name
@@ -61,31 +59,22 @@ class Session:
             stall_seconds=settings.stall_seconds,
             approval_seconds=settings.approval_seconds,
         )
-        self.turns = Turns(
-            feed, metrics, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url)
-        )
-        self.approvals = Approvals(
-            feed, metrics, settings.approval_seconds, lambda: self.step(msg.Progress())
-        )
+        self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
+        self.approvals = Approvals(feed, settings.approval_seconds, lambda: self.step(msg.Progress()))
         self.viewers = Viewers(self._attended)
         self.conversation = Conversation(
-            settings, where, launcher.home, feed, metrics, self.machine, self.turns, self.step
+            settings, where, launcher.home, feed, self.machine, self.turns, self.step
         )
         self.stop_requested = anyio.Event()
         self.resumes_next_time = True
         self._launcher = launcher
         self._feed = feed
-        self._metrics = metrics
         self._tasks = tasks
         self._inbox: deque[msg.Input] = deque()  # only ever holds what one step's effects caused
         self._timer = anyio.CancelScope()
         self._typist = Typist(self.machine, self.viewers, self.step, tasks)
         self._dialog_text = ""
         self._had_prompt = False  # the first can be one of claude's arguments, unless someone pressed Enter
-        metrics.gauge("queued_turns", "Turns that wait to start.", lambda: len(self.machine.queue))
-        metrics.gauge(
-            "open_approvals", "Approvals that wait for an answer.", lambda: len(self.approvals.open)
-        )
         tasks.start_soon(self._keep_time)
 
     # What callers ask for.
@@ -219,7 +208,6 @@ class Session:
                 log.warning("restarting claude", cause=effect.why, screen=self.claude.terminal.screen.text())
                 self._tasks.start_soon(self.claude.end, 2.0)
             case msg.Stalled():
-                self._metrics.stalls.inc()
                 quiet = round(effect.quiet_seconds)
                 self._feed.emit([Stall(turn_id=self.turn_id, activity=self.activity(), quiet_seconds=quiet)])
             case msg.End():
@@ -271,7 +259,6 @@ class Session:
             state = "busy" if machine.turn or machine.queue else "ready"
         if state != self.state or not self._announced:
             self.state, self.state_since, self._announced = state, timestamp(), True
-            self._metrics.set_state(state)
             session_id = self.conversation.session_id
             self._feed.emit([SessionState(state=state, session_id=session_id, activity=self.activity())])
 

@@ -14,7 +14,6 @@ from wrapper.protocol.events import ClaudeExit
 from wrapper.session import booting
 from wrapper.session import messages as msg
 from wrapper.session.manager import Session
-from wrapper.sinks.metrics import Metrics
 from wrapper.terminal.child import Child
 
 MAX_FAILURES = 3
@@ -29,14 +28,11 @@ log = structlog.get_logger()
 
 
 class Supervisor:
-    def __init__(
-        self, settings: Settings, session: Session, launcher: Launcher, feed: Feed, metrics: Metrics
-    ) -> None:
+    def __init__(self, settings: Settings, session: Session, launcher: Launcher, feed: Feed) -> None:
         self._settings = settings
         self._session = session
         self._launcher = launcher
         self._feed = feed
-        self._metrics = metrics
 
     async def fail_inherited_turns(self) -> None:
         """Ends what a killed ccw left open, after the events that claude wrote in the meantime."""
@@ -70,7 +66,6 @@ class Supervisor:
                 with anyio.move_on_after(BACKOFF_SECONDS * 2 ** (failures - 1)):
                     await session.stop_requested.wait()
                     break
-                self._metrics.restarts.inc()
                 child = self._launcher.start(session.conversation.resumable())
         except CcwError:
             session.stop(resume_next_time=True)

@@ -19,7 +19,6 @@ from wrapper.protocol.states import Origin
 from wrapper.protocol.turns import Turn
 from wrapper.session.messages import End
 from wrapper.session.spending import Spending, add
-from wrapper.sinks.metrics import Metrics
 from wrapper.store.journal import TurnRow
 from wrapper.transcript.parser import Spent
 
@@ -36,21 +35,20 @@ class _Live:
 
 
 class Turns:
-    def __init__(self, feed: Feed, metrics: Metrics, *, counts_usage: bool, calls_back: bool) -> None:
+    def __init__(self, feed: Feed, *, counts_usage: bool, calls_back: bool) -> None:
         """`calls_back` says that there is a default callback URL."""
         self.changed = Wakeup()
         self.completed_count = 0  # in this run, and without the failed ones
         self._feed = feed
         self._journal = feed.journal
         self._counters = feed.journal.counters
-        self._metrics = metrics
         self._counts_usage = counts_usage
         self._default_callback = "" if calls_back else None
         self._live: dict[str, _Live] = {}
         for row in self._journal.unfinished_turns():
             if not row.ended:
                 spending = msgspec.json.decode(row.spending or b"{}", type=Spending)
-                self._live[row.turn_id] = _Live(_turn_in(row), row, spending)
+                self._live[row.turn_id] = _Live(row.turn(), row, spending)
 
     def unfinished(self) -> list[Turn]:
         return [live.turn for live in self._live.values()]
@@ -94,8 +92,7 @@ class Turns:
     def end(self, end: End) -> None:
         live = self._live.pop(end.turn_id)
         turn = live.turn
-        began = datetime.fromisoformat(turn.started_at).timestamp() if turn.started_at else None
-        seconds = None if began is None else max(time.time() - began, 0)
+        seconds = time.time() - datetime.fromisoformat(turn.started_at).timestamp() if turn.started_at else 0
         turn.state = "failed" if end.error else "complete"
         turn.stop_reason, turn.final_text, turn.error = end.stop_reason, end.final_text, end.error
         turn.background_tasks = list(end.tasks)
@@ -113,21 +110,20 @@ class Turns:
             stop_reason=end.stop_reason,
             final_text=turn.final_text,
             error=turn.error,
-            duration_ms=round((seconds or 0) * 1000),
+            duration_ms=max(round(seconds * 1000), 0),
             background_tasks=turn.background_tasks,
             usage=turn.usage or UNSET,
         )
         # A turn that never left the queue still gets both events, so that readers can pair them.
         start = [] if turn.started_at else [TurnStart(turn_id=turn.turn_id, origin=turn.origin)]
         self._feed.emit([*start, ended])
-        self._metrics.count_turn(turn.stop_reason if end.error else "complete", seconds, turn.usage)
         self.changed.notify()
 
     def get(self, turn_id: str) -> Turn | None:
         if live := self._live.get(turn_id):
             return live.turn
         row = self._journal.turn(turn_id)
-        return _turn_in(row) if row else None
+        return row.turn() if row else None
 
     def by_key(self, key: str) -> str | None:
         row = self._journal.turn_by_key(_digest(key))
@@ -137,22 +133,12 @@ class Turns:
         """Newest first, each with its number."""
         rows = self._journal.turns_before(before, limit)
         return [
-            (row.number, self._live[row.turn_id].turn if row.turn_id in self._live else _turn_in(row))
+            (row.number, self._live[row.turn_id].turn if row.turn_id in self._live else row.turn())
             for row in rows
         ]
 
     async def ended(self, turn_id: str) -> None:
         await self.changed.until(lambda: turn_id not in self._live)
-
-    def owed_callbacks(self) -> dict[str, str]:
-        """The URL for each undelivered result, oldest first. Empty means the default URL."""
-        rows = self._journal.unfinished_turns()
-        return {row.turn_id: row.callback_url for row in rows if row.ended and row.callback_url is not None}
-
-    def settle_callback(self, turn_id: str) -> None:
-        if row := self._journal.turn(turn_id):
-            self._journal.put_turn(msgspec.structs.replace(row, callback_url=None))
-            self._journal.commit()
 
     def _add(self, turn_id: str, key: str = "", callback_url: str = "") -> _Live:
         number = self._counters["last_turn"] = self._counters.get("last_turn", 0) + 1
@@ -167,10 +153,6 @@ class Turns:
         live.row.body = self._feed.renderer.turn(live.turn)
         live.row.spending = b"" if live.turn.ended else msgspec.json.encode(live.spending)
         self._journal.put_turn(live.row)
-
-
-def _turn_in(row: TurnRow) -> Turn:
-    return msgspec.json.decode(row.body, type=Turn)
 
 
 def _digest(key: str) -> str:

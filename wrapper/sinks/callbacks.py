@@ -15,11 +15,11 @@ import structlog
 
 from wrapper.base.wakeup import Wakeup
 from wrapper.config.settings import Settings
-from wrapper.feed.live import Feed
-from wrapper.session.turns import Turns
+from wrapper.feed import Renderer
 from wrapper.sinks.metrics import Metrics
 from wrapper.sinks.outbound import Outbound, cause_of
 from wrapper.sinks.signing import signing_key, webhook_headers
+from wrapper.store.journal import Journal
 
 ATTEMPT_SECONDS = 15.0
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 600.0
@@ -49,11 +49,11 @@ class _Failure(NamedTuple):
 
 
 class Callbacks:
-    def __init__(self, settings: Settings, turns: Turns, feed: Feed, metrics: Metrics) -> None:
+    def __init__(self, settings: Settings, journal: Journal, renderer: Renderer, metrics: Metrics) -> None:
         self._key = signing_key(settings.callback_secret)
         self._default_url = settings.callback_url
-        self._turns = turns
-        self._render = feed.renderer
+        self._journal = journal
+        self._render = renderer
         self._count = metrics.callbacks
         self._outbound = Outbound()
         self._owed: dict[str, _Owed] = {}  # oldest first
@@ -68,21 +68,21 @@ class Callbacks:
         """Delivers until it is cancelled."""
         async with anyio.create_task_group() as deliveries:
             while True:
-                for turn_id, url in self._turns.owed_callbacks().items():
+                for turn_id, url in self._journal.owed_callbacks().items():
                     if turn_id not in self._owed:
                         owed = self._owed[turn_id] = _Owed(url or self._default_url)
                         deliveries.start_soon(self._deliver, turn_id, owed)
                 while len(self._owed) > MAX_OWED:
                     self._drop(self._most_expendable(), "the backlog is full")
                 self._progress.notify()
-                await self._turns.changed.wait()
+                await self._journal.callback_owed.wait()
 
     async def flush(self) -> None:
         """Tries all that is owed a few more times, at once, while `run` runs. The caller sets a deadline."""
         self._flushing.set()
         try:
             # `run` may not have seen the last turns yet.
-            await self._progress.until(lambda: self._turns.owed_callbacks().keys() <= self._owed.keys())
+            await self._progress.until(lambda: self._journal.owed_callbacks().keys() <= self._owed.keys())
             await self._progress.until(
                 lambda: all(owed.last_attempts >= LAST_ATTEMPTS for owed in self._owed.values())
             )
@@ -121,7 +121,8 @@ class Callbacks:
             await self._flushing.wait()
 
     async def _attempt(self, turn_id: str, url: str) -> _Failure | None:
-        turn = self._turns.get(turn_id)
+        row = self._journal.turn(turn_id)
+        turn = row.turn() if row else None
         if not (turn and turn.completed_at):
             return _Failure("the journal has lost the turn", final=True)
         if not url:
@@ -158,6 +159,6 @@ class Callbacks:
     def _settle(self, turn_id: str, result: str) -> None:
         if owed := self._owed.pop(turn_id, None):  # an answer can cross with a drop
             owed.scope.cancel()
-            self._turns.settle_callback(turn_id)
+            self._journal.settle_callback(turn_id)
             self._count.labels(result).inc()
             self._progress.notify()

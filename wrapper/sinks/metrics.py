@@ -17,7 +17,8 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
-from wrapper.protocol.events import StreamEvent, ToolUse, Usage
+from wrapper.protocol import events as ev
+from wrapper.protocol.events import Usage
 from wrapper.protocol.states import Decision, Failure, SessionStateName
 
 BLOCK_TYPES = ("text", "thinking", "tool_use", "tool_result", "image", "document", "message_end", "raw")
@@ -53,9 +54,9 @@ class Metrics:
         self.callbacks = counter(
             "callbacks", "Callback attempts.", "result", ("delivered", "retried", "dropped")
         )
-        self.approvals = counter("approvals", "Approvals, by decision.", "decision", get_args(Decision))
-        self.restarts = Counter("ccw_restarts", "Relaunches of claude.", registry=registry)
-        self.stalls = Counter("ccw_stalls", "Times that a turn went quiet.", registry=registry)
+        self._approvals = counter("approvals", "Approvals, by decision.", "decision", get_args(Decision))
+        self._restarts = Counter("ccw_restarts", "Relaunches of claude.", registry=registry)
+        self._stalls = Counter("ccw_stalls", "Times that a turn went quiet.", registry=registry)
         self._turn_time = Histogram(
             "ccw_turn_duration_seconds", "Turn time.", buckets=TURN_SECONDS, registry=registry
         )
@@ -65,24 +66,31 @@ class Metrics:
     def gauge(self, name: str, help: str, read: Callable[[], float]) -> None:
         Gauge(f"ccw_{name}", help, registry=self._registry).set_function(read)
 
-    def count_events(self, events: Sequence[StreamEvent]) -> None:
-        for kind, count in collections.Counter(map(attrgetter("stream_type"), events)).items():
+    def count(self, events: Sequence[ev.Event]) -> None:
+        streamed = [event for event in events if isinstance(event, ev.StreamEvent)]
+        for kind, count in collections.Counter(map(attrgetter("stream_type"), streamed)).items():
             self._events.labels(kind if kind in _KNOWN_TYPES else "other").inc(count)
-        for tool, count in collections.Counter([e.tool for e in events if type(e) is ToolUse]).items():
+        for tool, count in collections.Counter([e.tool for e in streamed if type(e) is ev.ToolUse]).items():
             self._tools.labels(
                 tool if tool in _KNOWN_TOOLS else "mcp" if tool.startswith("mcp__") else "other"
             ).inc(count)
-
-    def count_turn(self, result: str, seconds: float | None, usage: Usage | None) -> None:
-        self._turns.labels(result).inc()
-        if seconds is not None:
-            self._turn_time.observe(seconds)
-        for kind, tokens in msgspec.structs.asdict(usage or Usage()).items():
-            self._tokens.labels(kind).inc(max(tokens, 0))
-
-    def set_state(self, state: SessionStateName) -> None:
-        for name in get_args(SessionStateName):
-            self._state.labels(name).set(name == state)
+        for event in events if len(streamed) < len(events) else ():
+            match event:
+                case ev.TurnEnd():
+                    self._turns.labels(event.stop_reason if event.error else "complete").inc()
+                    if event.duration_ms:  # a turn that never began has none
+                        self._turn_time.observe(event.duration_ms / 1000)
+                    for kind, tokens in msgspec.structs.asdict(event.usage or Usage()).items():
+                        self._tokens.labels(kind).inc(max(tokens, 0))
+                case ev.SessionState():
+                    for name in get_args(SessionStateName):
+                        self._state.labels(name).set(name == event.state)
+                case ev.ApprovalResult():
+                    self._approvals.labels(event.decision).inc()
+                case ev.ClaudeExit(expected=False):  # a relaunch follows, or ccw ends too
+                    self._restarts.inc()
+                case ev.Stall():
+                    self._stalls.inc()
 
     def render(self) -> bytes:
         return generate_latest(self._registry)

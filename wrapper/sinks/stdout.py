@@ -1,4 +1,4 @@
-"""Writes to stdout from a thread, so that a full pipe cannot freeze the event loop."""
+"""Prints the journal's events, with ccw's own log lines in their places among them."""
 
 import asyncio
 import contextlib
@@ -6,11 +6,94 @@ import os
 import queue
 import select
 import threading
+from collections import deque
+from typing import Any
+
+import structlog
 
 from wrapper.base.stdio import write_all
+from wrapper.config.settings import Settings
+from wrapper.feed import Renderer, stdout_format
+from wrapper.feed.logs import route_logs
+from wrapper.store.journal import Journal
+
+MAX_WAITING_LOGS = 1000
+MAX_HELD_WARNINGS = 20
+
+log = structlog.get_logger()
 
 
-class Stdout:
+class Printer:
+    def __init__(self, settings: Settings, renderer: Renderer, journal: Journal) -> None:
+        self._renderer = renderer
+        self._format = stdout_format(settings)
+        self._logs: deque[tuple[int, bytes]] = deque()  # each with the event that it follows
+        self._logs_dropped = 0
+        self._held_warnings: deque[bytes] = deque(maxlen=MAX_HELD_WARNINGS)  # while stdout is not ours
+        self._writing = False
+        self._journal = journal
+        route_logs(settings.log_level, self._log)
+
+    @property
+    def lag(self) -> int:
+        return self._journal.last_seq - self._journal.printed_seq
+
+    async def run(self) -> None:
+        journal = self._journal
+        with contextlib.closing(_Writer()) as stdout:
+            while journal.printing:
+                await journal.changed.until(lambda: self._logs or self.lag)
+                printed = journal.printed_seq
+                chunk = journal.read(printed)
+                if chunk and (missing := chunk.first_seq - printed - 1):
+                    log.error("events were lost before stdout took them", after_seq=printed, count=missing)
+                lines = self._logs_through(printed) + (chunk.lines if chunk else b"")
+                self._writing = True
+                if error := await stdout.write(self._format(lines)):
+                    journal.printing = False
+                    _complain(
+                        f"cannot write to stdout ({error.strerror}); events go on to the journal and the API"
+                    )
+                elif chunk:
+                    journal.mark_printed(chunk)
+                self._writing = False
+                journal.commit()
+
+    async def flush(self) -> None:
+        journal = self._journal
+        await journal.changed.until(
+            lambda: not (journal.printing and (self._writing or self._logs or self.lag))
+        )
+
+    def close(self) -> None:
+        if self._journal.printing and self.lag:
+            _complain(f"stdout is blocked: {self.lag} events wait in the journal for the next start")
+        for line in self._held_warnings:
+            _complain(self._format(line).decode().rstrip())
+
+    def _log(self, entry: dict[str, Any]) -> None:
+        if not self._journal.printing:
+            if entry["level"] in ("warning", "error"):
+                self._held_warnings.append(self._renderer.log(entry))
+        elif len(self._logs) >= MAX_WAITING_LOGS:
+            self._logs_dropped += 1
+        else:
+            self._logs.append((self._journal.last_seq, self._renderer.log(entry)))
+            self._journal.changed.notify()
+
+    def _logs_through(self, seq: int) -> bytes:
+        lines = []
+        while self._logs and self._logs[0][0] <= seq:
+            lines.append(self._logs.popleft()[1])
+        if self._logs_dropped and not self._logs:
+            dropped, self._logs_dropped = self._logs_dropped, 0
+            log.warning("log lines were dropped while stdout was blocked", count=dropped)
+        return b"".join(lines)
+
+
+class _Writer:
+    """Writes from a thread, so that a full pipe cannot freeze the event loop."""
+
     def __init__(self) -> None:
         # One write at a time: the caller waits for each.
         self._jobs: queue.SimpleQueue[tuple[bytes, asyncio.Future[OSError | None]] | None] = (
@@ -30,20 +113,16 @@ class Stdout:
     def _work(self) -> None:
         while job := self._jobs.get():
             data, done = job
-            error = _try_to_write(data)
+            error = None
+            try:
+                write_all(data)
+            except OSError as failure:
+                error = failure
             with contextlib.suppress(RuntimeError):  # the loop has closed
                 done.get_loop().call_soon_threadsafe(done.set_result, error)
 
 
-def _try_to_write(data: bytes) -> OSError | None:
-    try:
-        write_all(data)
-    except OSError as error:
-        return error
-    return None
-
-
-def complain(message: str) -> None:
+def _complain(message: str) -> None:
     """For when stdout is no use. stderr may be the same full pipe, so this never waits for it."""
     with contextlib.suppress(OSError, ValueError):
         if select.select([], [2], [], 0)[1]:

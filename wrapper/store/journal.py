@@ -7,15 +7,18 @@ see them, so a full disk costs history and never the agent.
 import contextlib
 import sqlite3
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
+import structlog
 
-from wrapper.base.errors import CcwError
+from wrapper.base.wakeup import Wakeup
+from wrapper.config.settings import Settings
+from wrapper.protocol.turns import Turn
+from wrapper.store.history import SCHEMA_VERSION, Chunk, Stored, allowances, check_version
 
-SCHEMA_VERSION = 1
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE events (last_seq INTEGER PRIMARY KEY, first_seq INTEGER NOT NULL, lines BLOB NOT NULL);
@@ -36,16 +39,9 @@ MAX_UNSAVED_BYTES = 16 * MIB
 MAX_TURNS, MAX_TURN_BYTES = 10_000, 64 * MIB
 MAX_UNSAVED_TURNS = 1000
 MAX_POSITIONS = 20_000
-READ_BYTES = MIB // 4
 COMMITS_BETWEEN_TRIMS = 2000
 
-
-class Chunk(NamedTuple):
-    """Consecutive events, one on each line."""
-
-    first_seq: int
-    last_seq: int
-    lines: bytes
+log = structlog.get_logger()
 
 
 class TurnRow(msgspec.Struct):
@@ -57,12 +53,16 @@ class TurnRow(msgspec.Struct):
     spending: bytes = b""
     body: bytes = b""
 
+    def turn(self) -> Turn:
+        return msgspec.json.decode(self.body, type=Turn)
 
-class Journal:
-    def __init__(self, path: Path, report: Callable[[str, str], None]) -> None:
-        """`report` gets a message and its cause whenever storage fails or recovers."""
+
+class Journal(Stored):
+    def __init__(self, path: Path, settings: Settings, *, printing: bool = False) -> None:
+        self.printing = printing  # whether stdout takes the events, which must then be kept until it has
+        self.changed = Wakeup()  # at each commit
+        self.callback_owed = Wakeup()
         self._path = path
-        self._report = report
         self._chunks: deque[Chunk] = deque()
         self._turns: dict[str, TurnRow] = {}
         self._positions: dict[str, bytes] = {}
@@ -71,25 +71,55 @@ class Journal:
         self.failing = False
         self.unsaved_bytes = 0
         self._event_bytes = 0
-        self.counters: dict[str, int] = {}  # saved with every commit
+        self.counters = {}  # saved with every commit
         self._saved_counters: dict[str, int] = {}
+        self._allowed = allowances(settings)
+        self._marks = ["last_seq", *(mark for mark, allowed in self._allowed.items() if allowed)]
+        self._unprinted_bytes = 0
+
+    def open(self) -> None:
+        """Call it once logs have somewhere to go: a failure to store is logged, and never raised."""
         self.commit()
-        self.counters = dict(self._rows("SELECT name, value FROM counters"))
+        self.counters.update(self._rows("SELECT name, value FROM counters"))
+        self._hide(self._allowed)
+        sizes = self._rows("SELECT length(lines) FROM events WHERE last_seq > ?", self.printed_seq)
+        self._unprinted_bytes = sum(size for (size,) in sizes)
+
+    @property
+    def printed_seq(self) -> int:
+        return self.counters.get("printed_seq", 0)
+
+    def mark_printed(self, chunk: Chunk) -> None:
+        self.counters["printed_seq"] = chunk.last_seq
+        behind = chunk.last_seq < self.last_seq
+        self._unprinted_bytes = behind * max(0, self._unprinted_bytes - len(chunk.lines))
+
+    def has_room(self) -> bool:
+        """False while more events would push out ones that stdout has not had."""
+        limit = (MAX_UNSAVED_BYTES if self.failing else MAX_EVENT_BYTES) // 2
+        return not self.printing or self._unprinted_bytes < limit
 
     def add_events(self, chunk: Chunk) -> None:
         self._chunks.append(chunk)
         self.unsaved_bytes += len(chunk.lines)
+        self._unprinted_bytes += len(chunk.lines)
+        self.counters.update(dict.fromkeys(self._marks, chunk.last_seq))
+        if not self.printing:
+            self.mark_printed(chunk)
 
     def put_turn(self, row: TurnRow) -> None:
         self._turns[row.turn_id] = row
+        if row.ended and row.callback_url is not None:
+            self.callback_owed.notify()
 
     def put_positions(self, positions: Mapping[str, bytes]) -> None:
         self._positions.update(positions)
 
     def commit(self) -> None:
         """Stores all that was added, or none of it."""
+        self.changed.notify()
         try:
-            self._write(self._db or self._open())
+            self._write(self._db or self._reopen())
         except (sqlite3.Error, OSError) as error:
             self._fail(error)
             return
@@ -97,21 +127,7 @@ class Journal:
         self._chunks, self._turns, self._positions, self.unsaved_bytes = deque(), {}, {}, 0
         if self.failing:
             self.failing = False
-            self._report("the journal is being written again", "")
-
-    def events_after(self, seq: int) -> list[Chunk]:
-        """The next few chunks. The first may start before `seq`, or after a gap."""
-        found: list[Chunk] = []
-        size = 0
-        sql = "SELECT first_seq, last_seq, lines FROM events WHERE last_seq > ? ORDER BY last_seq"
-        for row in self._rows(sql, seq):
-            found.append(Chunk(*row))
-            if (size := size + len(row[2])) >= READ_BYTES:
-                break
-        return found or next(([chunk] for chunk in self._chunks if chunk.last_seq > seq), [])
-
-    def bytes_after(self, seq: int) -> int:
-        return sum(size for (size,) in self._rows("SELECT length(lines) FROM events WHERE last_seq > ?", seq))
+            log.error("the journal is being written again", cause="")
 
     def turn(self, turn_id: str) -> TurnRow | None:
         return self._turns.get(turn_id) or next(iter(self._find_turns("turn_id = ?", turn_id)), None)
@@ -133,12 +149,24 @@ class Journal:
         rows = self._with_unsaved(self._find_turns("NOT ended OR callback_url IS NOT NULL"))
         return [row for row in rows if not row.ended or row.callback_url is not None]
 
+    def owed_callbacks(self) -> dict[str, str]:
+        """The URL for each undelivered result, oldest first. Empty means the default URL."""
+        return {row.turn_id: row.callback_url or "" for row in self.unfinished_turns() if row.ended}
+
+    def settle_callback(self, turn_id: str) -> None:
+        if row := self.turn(turn_id):
+            self.put_turn(msgspec.structs.replace(row, callback_url=None))
+            self.commit()
+
     def positions(self) -> dict[str, bytes]:
         return dict(self._rows("SELECT path, position FROM positions ORDER BY rowid"))
 
     def close(self) -> None:
         self.commit()
         self._disconnect()
+
+    def _chunks_after(self, seq: int) -> list[Chunk]:
+        return super()._chunks_after(seq) or next(([c] for c in self._chunks if c.last_seq > seq), [])
 
     def _with_unsaved(self, saved: list[TurnRow]) -> list[TurnRow]:
         return sorted(
@@ -155,15 +183,19 @@ class Journal:
         except sqlite3.Error as error:
             self._fail(error)
 
-    def _open(self) -> sqlite3.Connection:
+    def _reopen(self) -> sqlite3.Connection:
         self._path.touch(0o600)  # SQLite gives its side files the same mode
+        try:
+            return self._connect("NORMAL")
+        except sqlite3.OperationalError:
+            # Readers need a shared-memory file. Where there can be none, as on a full disk, they make a copy.
+            return self._connect("EXCLUSIVE")
+
+    def _connect(self, locking: str) -> sqlite3.Connection:
         db = sqlite3.connect(self._path)
         try:
-            # The session's lock keeps everyone else out, and this way WAL needs no shared-memory file.
-            db.execute("PRAGMA locking_mode = EXCLUSIVE")
-            version = db.execute("PRAGMA user_version").fetchone()[0]
-            if version > SCHEMA_VERSION:
-                raise CcwError(f"{self._path} was written by a newer ccw; upgrade, or choose another --name")
+            db.execute(f"PRAGMA locking_mode = {locking}")
+            version = check_version(db, self._path)
             db.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 f"PRAGMA cache_size = -512; PRAGMA journal_size_limit = {8 * MIB};"
@@ -208,13 +240,10 @@ class Journal:
             self._set_aside(error)
         elif not self.failing:
             self.failing = True
-            self._report(
-                "cannot write the journal: history is kept in memory, and only the latest", str(error)
-            )
+            log.error("cannot write the journal: history is kept in memory, and only the latest", cause=error)
         # Only what stdout has had may go. The feed holds back the transcript until it has.
-        printed = self.counters.get("printed_seq", 0)
         while self.unsaved_bytes > MAX_UNSAVED_BYTES // 2 and (
-            self._chunks[0].last_seq <= printed or self.unsaved_bytes > 16 * MAX_UNSAVED_BYTES
+            self._chunks[0].last_seq <= self.printed_seq or self.unsaved_bytes > 16 * MAX_UNSAVED_BYTES
         ):
             self.unsaved_bytes -= len(self._chunks.popleft().lines)
         while len(self._turns) > MAX_UNSAVED_TURNS:
@@ -222,10 +251,10 @@ class Journal:
 
     def _set_aside(self, error: Exception) -> None:
         self._disconnect()
-        for suffix in ("", "-wal"):
+        for suffix in ("", "-wal", "-shm"):
             with contextlib.suppress(OSError):
                 Path(f"{self._path}{suffix}").replace(f"{self._path}.corrupt{suffix}")
-        self._report("the journal is corrupt: it was set aside, and its history is lost", str(error))
+        log.error("the journal is corrupt: it was set aside, and its history is lost", cause=error)
 
     def _disconnect(self) -> None:
         if self._db:

@@ -1,15 +1,17 @@
 import pytest
+from structlog.testing import capture_logs
 
+from wrapper.config.settings import Settings
 from wrapper.store import journal
 from wrapper.store.journal import Chunk, Journal, TurnRow
 
 
 @pytest.fixture
 def store(tmp_path):
-    reports = []
-    store = Journal(tmp_path / "journal.sqlite", lambda *report: reports.append(report))
-    store.reports = reports
-    yield store
+    store = Journal(tmp_path / "journal.sqlite", Settings(), printing=True)
+    with capture_logs() as store.logs:
+        store.open()
+        yield store
     store.close()
 
 
@@ -18,8 +20,8 @@ def test_the_oldest_events_make_room(store, tmp_path, monkeypatch):
     for seq in range(1, 3001):
         store.add_events(Chunk(seq, seq, b"x" * 999 + b"\n"))
         store.commit()
-    assert 90_000 < store.bytes_after(0) <= 100_000
-    assert store.events_after(0)[-1].last_seq == 3000
+    kept = store.read(0)
+    assert 90_000 < len(kept.lines) <= 100_000 and kept.last_seq == 3000
     store.close()
     assert (tmp_path / "journal.sqlite").stat().st_size < 200_000
 
@@ -44,8 +46,8 @@ def test_a_full_disk_keeps_a_bounded_backlog_and_all_that_stdout_needs(store, mo
     for seq in range(1, 51):
         store.add_events(Chunk(seq, seq, b"x" * 9999 + b"\n"))
         store.commit()
-    assert store.failing and [cause for _, cause in store.reports] == ["database or disk is full"]
-    assert store.events_after(0)[0].first_seq == 31
+    assert store.failing and [str(entry["cause"]) for entry in store.logs] == ["database or disk is full"]
+    assert store.read(0).first_seq == 31
     store._db.execute("PRAGMA max_page_count = 100000")
     store.commit()
-    assert not store.failing and [chunk.first_seq for chunk in store.events_after(0)] == list(range(31, 51))
+    assert not store.failing and store.read(0)[:2] == (31, 50)
