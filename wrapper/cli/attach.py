@@ -15,6 +15,7 @@ from wrapper.client.api import Client
 from wrapper.client.attachment import Attachment, first_of
 from wrapper.client.console import read_input
 from wrapper.client.sessions import choose
+from wrapper.client.unix import UnixSocket
 from wrapper.config.settings import Settings
 from wrapper.store.folder import SessionDir
 
@@ -33,7 +34,7 @@ def attach(name: str | None, detach_key: str, settings: Settings) -> None:
     """Use a session's own Claude Code screen, unredacted. Ctrl-] detaches, and leaves it running."""
     need_terminal("attach")
     where = choose(settings, name)
-    Client(where).describe()  # a dead or hung session is reported before the terminal is touched
+    Client(UnixSocket(where)).describe()  # a dead or hung session is reported before the terminal is touched
 
     attachment = Attachment(where, detach_key)
 

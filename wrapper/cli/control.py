@@ -11,17 +11,18 @@ from wrapper.base.errors import CcwError, SettingError
 from wrapper.cli.naming import name_argument
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
-from wrapper.client.api import Client, Gone
+from wrapper.client.api import Client
 from wrapper.client.sessions import choose, holds_name
+from wrapper.client.transport import Gone
+from wrapper.client.unix import UnixSocket
 from wrapper.config.settings import Settings
+from wrapper.protocol.bodies import Accepted, Decided, OpenApproval, SessionView
 from wrapper.text import display
 from wrapper.text.escaping import neutralise
 
 POLL_SECONDS = 0.02
 STOP_SECONDS = 120  # far past any sensible CCW_SHUTDOWN_SECONDS
 INTERRUPT_SECONDS = 8
-
-Approval = dict[str, Any]
 
 id_option = click.option(
     "--id", "wanted", default="", metavar="ID", help="Which request; its start is enough."
@@ -33,11 +34,11 @@ id_option = click.option(
 @setting_options("state_dir")
 def interrupt(name: str | None, settings: Settings) -> None:
     """End the running turn, as Escape does."""
-    client = Client(choose(settings, name))
-    if turn_id := client.call("POST", "/v1/interrupt")["turnId"]:
-        turn = client.call("GET", f"/v1/messages/{turn_id}?wait={INTERRUPT_SECONDS}")
+    client = Client(UnixSocket(choose(settings, name)))
+    if turn_id := client.call("POST", "/v1/interrupt", Accepted).turn_id:
+        turn = client.turn(turn_id, INTERRUPT_SECONDS)
         outcomes = {"failed": "interrupted", "complete": "the turn had just finished"}
-        say(f"{client.name}: {outcomes.get(turn['state'], 'the turn is being interrupted')}")
+        say(f"{client.name}: {outcomes.get(turn.state, 'the turn is being interrupted')}")
     else:
         say(f"{client.name}: no turn is running")
 
@@ -56,11 +57,11 @@ def interrupt(name: str | None, settings: Settings) -> None:
 @setting_options("state_dir")
 def approve(name: str | None, wanted: str, answers: Sequence[str], show: bool, settings: Settings) -> None:
     """Allow what the agent asks for, or answer its questions."""
-    client = Client(choose(settings, name))
+    client = Client(UnixSocket(choose(settings, name)))
     if show:
         return say("\n\n".join(map(_in_full, _waiting(client, wanted))))
     approval = _only(client, wanted)
-    asked = display.questions(approval["input"]) if approval["tool"] == display.QUESTION_TOOL else []
+    asked = display.questions(approval.input) if approval.tool == display.QUESTION_TOOL else []
     if asked and not answers and os.isatty(0):
         answers = [_ask(question) for question in asked]
     if len(answers) != len(asked):
@@ -69,7 +70,7 @@ def approve(name: str | None, wanted: str, answers: Sequence[str], show: bool, s
             f"give one --answer for each question: {len(asked)} in all" if asked else "this takes no --answer"
         )
     given = {str(q.get("question")): _resolve(q, answer) for q, answer in zip(asked, answers, strict=True)}
-    client.call("POST", f"/v1/approvals/{approval['id']}", {"decision": "allow", "answers": given})
+    client.call("POST", f"/v1/approvals/{approval.id}", Decided, {"decision": "allow", "answers": given})
     done = f"answered {'; '.join(given.values())}" if given else f"allowed {_in_short(approval)}"
     return say(f"{client.name}: {display.one_line(done)}")
 
@@ -81,9 +82,9 @@ def approve(name: str | None, wanted: str, answers: Sequence[str], show: bool, s
 @setting_options("state_dir")
 def deny(name: str | None, wanted: str, message: str | None, settings: Settings) -> None:
     """Refuse what the agent asks for."""
-    client = Client(choose(settings, name))
+    client = Client(UnixSocket(choose(settings, name)))
     approval = _only(client, wanted)
-    client.call("POST", f"/v1/approvals/{approval['id']}", {"decision": "deny", "message": message})
+    client.call("POST", f"/v1/approvals/{approval.id}", Decided, {"decision": "deny", "message": message})
     say(f"{client.name}: denied {_in_short(approval)}")
 
 
@@ -95,7 +96,7 @@ def stop(name: str | None, settings: Settings) -> None:
     where = choose(settings, name)
     pid = where.read_card().get("pid")
     try:
-        Client(where).call("DELETE", "/v1/session")
+        Client(UnixSocket(where)).call("DELETE", "/v1/session", SessionView)
     except Gone:
         if not holds_name(where):
             return say(f"{where.name}: not running")
@@ -108,31 +109,31 @@ def stop(name: str | None, settings: Settings) -> None:
     return say(f"{where.name}: stopped")
 
 
-def _waiting(client: Client, wanted: str) -> list[Approval]:
-    if found := [a for a in client.call("GET", "/v1/approvals") if a["id"].startswith(wanted)]:
+def _waiting(client: Client, wanted: str) -> list[OpenApproval]:
+    if found := [a for a in client.approvals() if a.id.startswith(wanted)]:
         return found
     if wanted:
         raise CcwError(f"{client.name}: no open request has the id {wanted!r}")
-    if client.describe()["activity"] == "dialog":
+    if client.describe().activity == "dialog":
         raise CcwError(f"{client.name} shows a dialog that only `ccw attach {client.name}` can answer")
     raise CcwError(f"{client.name}: nothing waits for approval")
 
 
-def _only(client: Client, wanted: str) -> Approval:
+def _only(client: Client, wanted: str) -> OpenApproval:
     found = _waiting(client, wanted)
     if len(found) > 1:
-        click.echo("\n".join(f"{a['id'][:8]}  {_in_short(a)}" for a in found), err=True)
+        click.echo("\n".join(f"{a.id[:8]}  {_in_short(a)}" for a in found), err=True)
         raise SettingError(f"{len(found)} requests wait; choose one with --id")
     return found[0]
 
 
-def _in_short(approval: Approval) -> str:
-    return display.clip(display.one_line(f"{approval['tool']}: {display.gist(approval['input'])[:500]}"), 200)
+def _in_short(approval: OpenApproval) -> str:
+    return display.clip(display.one_line(f"{approval.tool}: {display.gist(approval.input)[:500]}"), 200)
 
 
-def _in_full(approval: Approval) -> str:
-    text = neutralise(display.request_text(approval["tool"], approval["input"]))
-    return f"{display.one_line(approval['tool'])} ({approval['id'][:8]})" + f"\n{text}".replace("\n", "\n  ")
+def _in_full(approval: OpenApproval) -> str:
+    text = neutralise(display.request_text(approval.tool, approval.input))
+    return f"{display.one_line(approval.tool)} ({approval.id[:8]})" + f"\n{text}".replace("\n", "\n  ")
 
 
 def _ask(question: dict[str, Any]) -> str:

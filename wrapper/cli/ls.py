@@ -70,10 +70,7 @@ def _table(sessions: list[dict[str, Any]]) -> str:
 def _cells(session: dict[str, Any], folder_room: int) -> tuple[str, ...]:
     age = time.time() - datetime.fromisoformat(session["stateSince"]).timestamp()
     spent = display.count(sum(session["usage"].values())) if session["usage"] else "-"
-    folder, home = session["folder"], os.path.expanduser("~")
-    if f"{folder}/".startswith(f"{home}/"):
-        folder = "~" + folder.removeprefix(home)
-    folder = display.one_line(folder)
+    folder = display.one_line(display.from_home(session["folder"]))
     folder = display.clip(folder[::-1], folder_room)[::-1]  # its end says most
     return session["name"], session["state"], display.duration(age), spent, folder or "-", _doing(session)
 

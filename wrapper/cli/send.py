@@ -1,10 +1,8 @@
 """`ccw send`: one turn, with its progress on stderr and its answer on stdout."""
 
-import json
 import os
 import stat
 import sys
-from typing import Any
 
 import click
 
@@ -15,8 +13,12 @@ from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
 from wrapper.client.api import Client
 from wrapper.client.sessions import choose, known_sessions
+from wrapper.client.unix import UnixSocket
 from wrapper.config.settings import Settings
+from wrapper.protocol import bodies
+from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
+from wrapper.protocol.turns import Turn
 from wrapper.store.folder import NAME
 from wrapper.text import display
 from wrapper.text.escaping import neutralise
@@ -54,33 +56,33 @@ def send(
     if timeout is not None and not 0 < timeout < float("inf"):
         raise SettingError("--timeout must be a number of seconds above 0")
     name, text = _name_and_text(settings, first, second)
-    client = Client(choose(settings, name))
+    client = Client(UnixSocket(choose(settings, name)))
     text = _read_stdin() if text == "-" else text
     try:
         check_command(text := text.strip()) if command else check_text(text)
     except ValueError as error:
         raise SettingError(str(error)) from None
     if steer:
-        client.call("POST", "/v1/steer", {"text": text})
+        client.call("POST", "/v1/steer", bodies.Accepted, {"text": text})
         return click.echo(f"{client.name}: added to the running turn", err=True)
     if not command and text.startswith("/") and NAME.fullmatch(text.split()[0][1:]):
         _tell("this goes to the model as words; --command runs a slash command")
     before = client.describe()
     message = {"command" if command else "text": text, "queue": True, "timeoutSeconds": timeout}
-    turn = client.call("POST", "/v1/messages", message)
+    turn = client.call("POST", "/v1/messages", Turn, message)
     if no_wait:
-        return say(turn["turnId"])
+        return say(turn.turn_id)
     try:
-        if turn["state"] == "queued":
+        if turn.state == "queued":
             _explain_wait(client, before, quiet=quiet)
-        ending = _follow(client, turn["turnId"], before["lastSeq"], quiet=quiet, command=command)
+        ending = _follow(client, turn.turn_id, before.last_seq, quiet=quiet, command=command)
     except KeyboardInterrupt:
         _tell(f"the turn goes on; `ccw interrupt {client.name}` ends the one that is running")
         sys.exit(INTERRUPTED)
-    if ending["finalText"]:
-        say(neutralise(ending["finalText"]).rstrip("\n"))
-    if ending["state"] != "complete":
-        raise CcwError(f"the turn failed ({ending['stopReason']}): {display.one_line(ending['error'])}")
+    if ending.final_text:
+        say(neutralise(ending.final_text).rstrip("\n"))
+    if ending.state != "complete":
+        raise CcwError(f"the turn failed ({ending.stop_reason}): {display.one_line(ending.error)}")
     return None
 
 
@@ -110,50 +112,43 @@ def _read_stdin() -> str:
         raise SettingError("stdin is not UTF-8 text") from None
 
 
-def _explain_wait(client: Client, session: dict[str, Any], *, quiet: bool) -> None:
-    if session["state"] == "waiting":
-        approvals = client.call("GET", "/v1/approvals")
+def _explain_wait(client: Client, session: bodies.SessionView, *, quiet: bool) -> None:
+    if session.state == "waiting":
+        approvals = client.approvals()
         for approval in approvals:
-            what = display.one_line(f"{approval['tool']}: {display.gist(approval['input'])[:200]}")
+            what = display.one_line(f"{approval.tool}: {display.gist(approval.input)[:200]}")
             _tell(f"queued behind a turn that waits for approval of {what}")
-            _tell(_how_to_answer(client.name, approval["id"], approval["tool"]))
+            _tell(_how_to_answer(client.name, approval.id, approval.tool))
         if not approvals:
             _tell(f"queued behind a dialog; answer it with `ccw attach {client.name}`")
     elif not quiet:
-        _tell(
-            "queued until claude is ready" if session["state"] == "booting" else "queued behind another turn"
-        )
+        _tell("queued until claude is ready" if session.state == "booting" else "queued behind another turn")
 
 
-def _follow(client: Client, turn_id: str, after: int, *, quiet: bool, command: bool) -> dict[str, Any]:
-    """Shows the turn's progress, and whatever holds it up. Returns the ended turn."""
+def _follow(client: Client, turn_id: str, after: int, *, quiet: bool, command: bool) -> ev.TurnEnd | Turn:
+    """Shows the turn's progress, and whatever holds it up. Returns how it ended."""
     pretty = Pretty(colour=display.wants_colour(2), fd=2)
     held = ""  # the latest words, which belong on stdout alone if they turn out to be the answer
-    for event in client.events(after):
-        action, ours = event["action"], event.get("turn_id") == turn_id
-        if action == "turn_end" and ours:
-            fields = {
-                "finalText": "final_text",
-                "stopReason": "stop_reason",
-                "state": "state",
-                "error": "error",
-            }
-            return {name: event[field] for name, field in fields.items()}
-        if action == "gap" and (turn := client.call("GET", f"/v1/messages/{turn_id}"))["completedAt"]:
-            return dict(turn)
-        needs_person = action == "approval_request" or (
-            # The session itself reads and closes a dialog that a command opens.
-            action == "session_state" and event["activity"] == "dialog" and not command
-        )
-        speaker = "" if event.get("agent_id") or event.get("stream_type") != "text" else event["role"]
-        is_echo = speaker == "user" or event.get("subtype") == "local_command"
-        if (needs_person or (ours and not quiet and not is_echo)) and (
-            lines := pretty.render(decode(json.dumps(event)))
-        ):
-            lines, held = (held, lines) if speaker == "assistant" else (held + lines, "")
+    for event in map(decode, client.lines(after)):
+        shown, may_be_answer = getattr(event, "turn_id", "") == turn_id and not quiet, False
+        match event:
+            case ev.TurnEnd() if event.turn_id == turn_id:
+                return event
+            case ev.Gap() if (turn := client.turn(turn_id)).ended:
+                return turn
+            case ev.ApprovalRequest():
+                shown = True
+            case ev.SessionState(activity="dialog"):
+                shown = not command  # the session itself reads and closes a dialog that a command opens
+            case ev.Text(role="assistant"):
+                may_be_answer = not event.agent_id
+            case ev.Text() | ev.Passthrough(subtype="local_command") if not event.agent_id:
+                shown = False  # it only repeats what was sent
+        if shown and (lines := pretty.render(event)):
+            lines, held = (held, lines) if may_be_answer else (held + lines, "")
             click.echo(lines, nl=False, err=True)
-        if action == "approval_request":
-            _tell(_how_to_answer(client.name, event["approval_id"], event["tool"]))
+        if isinstance(event, ev.ApprovalRequest):
+            _tell(_how_to_answer(client.name, event.approval_id, event.tool))
     raise CcwError(f"{client.name} ended before the turn did")
 
 

@@ -6,7 +6,6 @@ import signal
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import click
 
@@ -17,7 +16,7 @@ from wrapper.cli.output import stream
 from wrapper.client.merged import Merged
 from wrapper.client.sessions import is_running, known_sessions
 from wrapper.config.settings import Settings, names
-from wrapper.protocol.decoding import decode
+from wrapper.protocol import events as ev
 from wrapper.store.folder import SessionDir, state_root
 from wrapper.text import display
 from wrapper.text.pretty import Pretty
@@ -34,19 +33,13 @@ KINDS = (
     "state",
     "errors",
 )
-KIND_OF = {
-    "user": "prompts",
-    "assistant": "text",
-    "thinking": "thinking",
-    "tool_use": "tools",
-    "tool_result": "results",
-    "turn_start": "turns",
-    "turn_end": "turns",
-    "approval_request": "approvals",
-    "approval_result": "approvals",
-    "session_state": "state",
-    "claude_exit": "state",
-    "stall": "state",
+KIND_OF: dict[type, str] = {
+    ev.Thinking: "thinking",
+    ev.ToolUse: "tools",
+    ev.ToolResult: "results",
+    **dict.fromkeys([ev.TurnStart, ev.TurnEnd], "turns"),
+    **dict.fromkeys([ev.ApprovalRequest, ev.ApprovalResult], "approvals"),
+    **dict.fromkeys([ev.SessionState, ev.ClaudeExit, ev.Stall], "state"),
 }
 NAME_STYLES = ("34", "35", "36", "32", "94", "95", "96", "92")  # no red or yellow: those mean trouble
 
@@ -90,29 +83,28 @@ def watch(
     prettiers: dict[str, Pretty] = defaultdict(
         lambda: Pretty(colour=display.wants_colour(1), shorten=not full)
     )
-    for name, event in merged:
+    for name, event, line in merged:
         kinds = kinds_of(event)
         if (shown and not kinds & shown) or kinds & hidden or (grep and not _holds(event, grep.casefold())):
             continue
         if as_json:
-            lines = json.dumps(event | {"session": name}, separators=(",", ":")) + "\n"
+            lines = json.dumps(json.loads(line) | {"session": name}, separators=(",", ":")) + "\n"
         else:
             width = max(width, len(name))
             style = NAME_STYLES[zlib.crc32(name.encode()) % len(NAME_STYLES)]
-            lines = prettiers[name].render(
-                decode(json.dumps(event)), "" if len(named) == 1 else name.ljust(width), style
-            )
+            lines = prettiers[name].render(event, "" if len(named) == 1 else name.ljust(width), style)
         stream(lines.encode())
 
 
-def kinds_of(event: dict[str, Any]) -> set[str]:
-    what = event.get("stream_type", event["action"])
-    kinds = {KIND_OF.get(event["role"] if what == "text" else what, "")}
-    if event.get("agent_id"):
+def kinds_of(event: ev.AnyEvent) -> set[str]:
+    kinds = {KIND_OF.get(type(event), "")}
+    if isinstance(event, ev.Text):
+        kinds.add("prompts" if event.role == "user" else "text")
+    if isinstance(event, ev.StreamEvent) and event.agent_id:
         kinds.add("subagents")
-    if event.get("is_error") or event["level"] in ("warning", "error"):
+    if (isinstance(event, ev.ToolResult) and event.is_error) or event.level in ("warning", "error"):
         kinds.add("errors")
-    if event["action"] == "session_state" and event["activity"] == "dialog":
+    if isinstance(event, ev.SessionState) and event.activity == "dialog":
         kinds.add("approvals")
     return kinds
 
@@ -123,8 +115,10 @@ def _kinds(flag: str, text: str) -> set[str]:
     return set(names(text))
 
 
-def _holds(event: dict[str, Any], text: str) -> bool:
-    said = [event.get(field) for field in ("text", "tool", "input", "content", "final_text", "error")]
+def _holds(event: ev.AnyEvent, text: str) -> bool:
+    said = [
+        getattr(event, field, None) for field in ("text", "tool", "input", "content", "final_text", "error")
+    ]
     return any(text in string.casefold() for string in _strings(said))
 
 

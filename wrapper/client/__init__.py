@@ -1,1 +1,1 @@
-"""Finds the sessions on this machine, and talks to them through their Unix sockets."""
+"""Finds the sessions on this machine, and talks to them through a transport."""

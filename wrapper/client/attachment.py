@@ -4,17 +4,17 @@ import contextlib
 import re
 import signal
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 import anyio
 
 from wrapper.base.errors import CcwError
+from wrapper.base.threads import off_loop
 from wrapper.base.wakeup import Wakeup
-from wrapper.client.api import Answer, Client, Gone
+from wrapper.client.api import Client
 from wrapper.client.console import Console, read_input
+from wrapper.client.transport import Answer, Gone, read_all, request
+from wrapper.client.unix import UnixSocket
 from wrapper.store.folder import SessionDir
-
-T = TypeVar("T")
 
 PATIENCE_SECONDS = 60  # keys wait while the session enters a prompt of its own
 MAX_WAITING_BYTES = 1024 * 1024
@@ -50,7 +50,7 @@ async def first_of(*jobs: Callable[[], Awaitable[object]]) -> None:
 
 class Attachment:
     def __init__(self, where: SessionDir, detach_key: str) -> None:
-        self._client = Client(where, PATIENCE_SECONDS)
+        self._socket = UnixSocket(where, PATIENCE_SECONDS)
         self._detach = key_pattern(detach_key)
         self._hint = f" Ctrl-{detach_key.upper()} detaches "
         self._console = Console()
@@ -68,19 +68,19 @@ class Attachment:
 
     async def _show_screen(self) -> None:
         # The stream also ends when claude is relaunched, and for a terminal that falls too far behind.
-        while await _off_loop(self._is_up):
-            with await _off_loop(self._join) as answer:
+        while await off_loop(self._is_up):
+            with contextlib.closing(await off_loop(self._join)) as answer:
                 await self._console.reset()
-                while chunk := await _off_loop(answer.read):
+                while chunk := await off_loop(answer.read):
                     await self._console.write(chunk)
         self.session_ended = True
 
     def _join(self) -> Answer:
-        return self._client.open("GET", f"/v1/attach?{self._size_query()}", endless=True)
+        return request(self._socket, "GET", f"/v1/attach?{self._size_query()}")
 
     def _is_up(self) -> bool:
         try:
-            return self._client.describe()["state"] not in ("stopping", "dead")
+            return Client(self._socket).describe().state not in ("stopping", "dead")
         except Gone:
             return False
 
@@ -133,11 +133,7 @@ class Attachment:
     async def _post(self, path: str, body: bytes) -> None:
         # Whether the session has ended or was lost is for the screen's stream to say.
         with contextlib.suppress(CcwError):
-            await _off_loop(lambda: self._client.call("POST", path, body))
+            await off_loop(lambda: read_all(request(self._socket, "POST", path, body)))
 
     def _size_query(self) -> str:
         return "rows={}&columns={}".format(*self._console.size)
-
-
-async def _off_loop(work: Callable[[], T]) -> T:
-    return await anyio.to_thread.run_sync(work, abandon_on_cancel=True)

@@ -6,18 +6,23 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+
+import msgspec
 
 from wrapper.base.clock import timestamp
 from wrapper.base.errors import CcwError
-from wrapper.client.api import Client, Gone
+from wrapper.client.api import Client
 from wrapper.client.sessions import is_running
+from wrapper.client.transport import Gone
+from wrapper.client.unix import UnixSocket
+from wrapper.protocol.decoding import decode
+from wrapper.protocol.events import AnyEvent, Gap
 from wrapper.store.folder import SessionDir
 
 SCAN_SECONDS = 0.25
 MAX_WAITING_EVENTS = 256
 
-Named = tuple[str, dict[str, Any]]
+Named = tuple[str, AnyEvent, bytes]  # the session, and the event with its JSON
 
 
 class Merged:
@@ -42,25 +47,27 @@ class Merged:
         self._readers = {name: reader for name, reader in self._readers.items() if reader.is_alive()}
         for where in self._find():
             if where.name not in self._readers and where.socket.exists():
-                reader = threading.Thread(target=self._read, args=(Client(where),), daemon=True)
+                reader = threading.Thread(target=self._read, args=(Client(UnixSocket(where)),), daemon=True)
                 self._readers[where.name] = reader
                 reader.start()
 
     def _read(self, client: Client) -> None:
         name = client.name
         try:
-            last_seq = client.describe()["lastSeq"]
+            last_seq = client.describe().last_seq
             if name not in self._seen:
                 self._seen[name] = max(self._last_old_seq(client, last_seq) - self._backlog.get(name, 0), 0)
         except CcwError:
             return  # dead or hung; the next scan tries again
         try:
-            for event in client.events(self._seen[name]):
-                self._seen[name] = event["seq"] if "seq" in event else event["next_seq"] - 1
-                self._events.put((name, event))
+            for line in client.lines(self._seen[name]):
+                event = decode(line)
+                self._seen[name] = event.next_seq - 1 if isinstance(event, Gap) else event.seq
+                self._events.put((name, event, line))
         except Gone:
             notice = {"time": timestamp(), "level": "error", "msg": "ended abruptly", "action": "log"}
-            self._events.put((name, notice))
+            line = msgspec.json.encode(notice)
+            self._events.put((name, decode(line), line))
         except CcwError:
             return
 
@@ -68,9 +75,8 @@ class Merged:
         """A journal also holds the earlier runs under that name, and may be long."""
 
         def next_is_new(after: int) -> bool:
-            events = client.events(after)
-            with contextlib.closing(events):
-                event = next(events, {})
-            return "seq" in event and event["time"] >= self._began
+            with contextlib.closing(client.lines(after)) as lines:
+                event = next(map(decode, lines), None)
+            return bool(event and event.seq and event.time >= self._began)
 
         return bisect.bisect_left(range(last_seq), True, key=next_is_new)

@@ -1,12 +1,14 @@
 """What every session is doing, asked of all at once."""
 
+import json
 import os
 import threading
-from datetime import UTC, datetime
 from typing import Any
 
+from wrapper.base.clock import timestamp
 from wrapper.base.errors import CcwError
-from wrapper.client.api import Client, Gone
+from wrapper.client.transport import Gone, read_all, request
+from wrapper.client.unix import UnixSocket
 from wrapper.store.folder import SessionDir
 from wrapper.text.display import gist, one_line
 
@@ -18,13 +20,12 @@ def overview(sessions: list[SessionDir]) -> list[dict[str, Any]]:
     rows = [_from_disk(where) for where in sessions]
 
     def ask(where: SessionDir, row: dict[str, Any]) -> None:
-        client = Client(where, PATIENCE_SECONDS)
         try:
-            view = client.describe()
+            view = _get(where, "/v1/session")
             if view["state"] == "waiting":
                 view["approvals"] = [
                     {"id": a["id"], "tool": a["tool"], "summary": one_line(gist(a["input"])[:500])}
-                    for a in client.call("GET", "/v1/approvals")
+                    for a in _get(where, "/v1/approvals")
                 ]
             row |= view
         except Gone:
@@ -44,17 +45,21 @@ def overview(sessions: list[SessionDir]) -> list[dict[str, Any]]:
     return rows
 
 
+def _get(where: SessionDir, path: str) -> Any:
+    # Untyped, because loading msgspec would slow `ls`.
+    return json.loads(read_all(request(UnixSocket(where, PATIENCE_SECONDS), "GET", path)))
+
+
 def _from_disk(where: SessionDir) -> dict[str, Any]:
     try:
         written = max(entry.stat().st_mtime for entry in where.path.iterdir())
     except (OSError, ValueError):  # it is being removed
         written = 0
-    last = datetime.fromtimestamp(written, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     return {
         "name": where.name,
         "folder": str(where.read_card().get("folder", "")),
         "state": "dead",
-        "stateSince": last,
+        "stateSince": timestamp(written),
         "activity": "",
         "usage": None,
         "approvals": [],

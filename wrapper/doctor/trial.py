@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from wrapper.base.errors import CcwError
 from wrapper.claude import probes
 from wrapper.client.api import Client
+from wrapper.client.unix import UnixSocket
 from wrapper.scripted.model import ScriptedModel
 from wrapper.store.folder import SessionDir
 
@@ -70,7 +71,8 @@ class Trial:
     def post(self, path: str, body: Json | None = None) -> Json:
         if self.process.poll() is not None:
             raise CcwError(self.last_words())
-        answer: Json = Client(self.where, max(self.deadline - time.monotonic(), 1)).call("POST", path, body)
+        session = UnixSocket(self.where, max(self.deadline - time.monotonic(), 1))
+        answer: Json = Client(session).call("POST", path, dict, body)
         return answer
 
     def submit(self, text: str) -> str:

@@ -1,17 +1,16 @@
 """Prints the journal's events, with ccw's own log lines in their places among them."""
 
-import asyncio
 import contextlib
 import os
-import queue
 import select
-import threading
 from collections import deque
+from functools import partial
 from typing import Any
 
 import structlog
 
 from wrapper.base.stdio import write_all
+from wrapper.base.threads import off_loop
 from wrapper.config.settings import Settings
 from wrapper.feed import Renderer, stdout_format
 from wrapper.feed.logs import route_logs
@@ -40,24 +39,26 @@ class Printer:
 
     async def run(self) -> None:
         journal = self._journal
-        with contextlib.closing(_Writer()) as stdout:
-            while journal.printing:
-                await journal.changed.until(lambda: self._logs or self.lag)
-                printed = journal.printed_seq
-                chunk = journal.read(printed)
-                if chunk and (missing := chunk.first_seq - printed - 1):
-                    log.error("events were lost before stdout took them", after_seq=printed, count=missing)
-                lines = self._logs_through(printed) + (chunk.lines if chunk else b"")
-                self._writing = True
-                if error := await stdout.write(self._format(lines)):
-                    journal.printing = False
-                    _complain(
-                        f"cannot write to stdout ({error.strerror}); events go on to the journal and the API"
-                    )
-                elif chunk:
+        while journal.printing:
+            await journal.changed.until(lambda: self._logs or self.lag)
+            printed = journal.printed_seq
+            chunk = journal.read(printed)
+            if chunk and (missing := chunk.first_seq - printed - 1):
+                log.error("events were lost before stdout took them", after_seq=printed, count=missing)
+            data = self._format(self._logs_through(printed) + (chunk.lines if chunk else b""))
+            self._writing = True
+            try:
+                # From a thread, as a write to a full pipe would freeze the loop, and cannot be cancelled.
+                await off_loop(partial(write_all, data))
+                if chunk:
                     journal.mark_printed(chunk)
-                self._writing = False
-                journal.commit()
+            except OSError as error:
+                journal.printing = False
+                _complain(
+                    f"cannot write to stdout ({error.strerror}); events go on to the journal and the API"
+                )
+            self._writing = False
+            journal.commit()
 
     async def flush(self) -> None:
         journal = self._journal
@@ -89,37 +90,6 @@ class Printer:
             dropped, self._logs_dropped = self._logs_dropped, 0
             log.warning("log lines were dropped while stdout was blocked", count=dropped)
         return b"".join(lines)
-
-
-class _Writer:
-    """Writes from a thread, so that a full pipe cannot freeze the event loop."""
-
-    def __init__(self) -> None:
-        # One write at a time: the caller waits for each.
-        self._jobs: queue.SimpleQueue[tuple[bytes, asyncio.Future[OSError | None]] | None] = (
-            queue.SimpleQueue()
-        )
-        # A daemon, because a write to a pipe that nobody reads cannot be cancelled.
-        threading.Thread(target=self._work, name="stdout", daemon=True).start()
-
-    async def write(self, data: bytes) -> OSError | None:
-        done: asyncio.Future[OSError | None] = asyncio.get_running_loop().create_future()
-        self._jobs.put((data, done))
-        return await asyncio.shield(done)
-
-    def close(self) -> None:
-        self._jobs.put(None)
-
-    def _work(self) -> None:
-        while job := self._jobs.get():
-            data, done = job
-            error = None
-            try:
-                write_all(data)
-            except OSError as failure:
-                error = failure
-            with contextlib.suppress(RuntimeError):  # the loop has closed
-                done.get_loop().call_soon_threadsafe(done.set_result, error)
 
 
 def _complain(message: str) -> None:

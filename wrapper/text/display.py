@@ -26,6 +26,11 @@ def one_line(text: str) -> str:
     return " ".join(neutralise(text).split())
 
 
+def from_home(folder: str) -> str:
+    home = os.path.expanduser("~")
+    return "~" + folder.removeprefix(home) if f"{folder}/".startswith(f"{home}/") else folder
+
+
 def width(line: str) -> int:
     """In a terminal's columns, of which a CJK character or an emoji takes two."""
     if line.isascii():

@@ -2,24 +2,27 @@
 
 import contextlib
 import re
-import ssl
 from collections.abc import AsyncIterator
+from urllib.parse import urlencode
 
-import httpx
+import anyio
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from wrapper.api.http import read_body
-from wrapper.client.sessions import is_running, known_sessions
+from wrapper.base.errors import CcwError
+from wrapper.base.threads import off_loop
+from wrapper.client.sessions import known_sessions
+from wrapper.client.transport import Answer
+from wrapper.client.unix import UnixSocket
 from wrapper.config.settings import Settings
 
 # All that the page can reach. The socket also serves the unredacted screen, which must never be here.
 ALLOWED = re.compile(r"GET (events|approvals)|POST (messages|steer|interrupt|approvals/[A-Za-z0-9-]{1,64})")
-PASSED_HEADERS = (b"idempotency-key",)
+PASSED_HEADERS = ("idempotency-key",)
 ANSWER_SECONDS = 40  # longer than the pause between an event stream's heartbeats
-_UNUSED_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # without one, httpx loads every CA for each client
 
 
 class Forward:
@@ -34,28 +37,25 @@ class Forward:
         where = next((where for where in known_sessions(self._settings) if where.name == name), None)
         if not where:
             raise HTTPException(404, "no such session")
-        # A dead session's socket can be in /tmp, where another user may have put their own since.
-        if not is_running(where):
-            raise HTTPException(503, f"{name} is not running")
-        transport = httpx.AsyncHTTPTransport(uds=str(where.socket), verify=_UNUSED_TLS)
-        async with httpx.AsyncClient(transport=transport, timeout=ANSWER_SECONDS, trust_env=False) as client:
-            onward = client.build_request(
-                request.method,
-                f"http://ccw/v1/{route}",
-                params={key: value for key, value in request.query_params.items() if key == "after"},
-                headers=[header for header in request.headers.raw if header[0] in PASSED_HEADERS],
-                content=await read_body(request),
+        query = urlencode({key: value for key, value in request.query_params.items() if key == "after"})
+        path = f"/v1/{route}?{query}".rstrip("?")
+        headers = {key: value for key, value in request.headers.items() if key in PASSED_HEADERS}
+        body, session = await read_body(request), UnixSocket(where, ANSWER_SECONDS)
+        try:
+            answer = await off_loop(lambda: session.send(request.method, path, body, headers))
+        except CcwError as error:
+            raise HTTPException(503, str(error)) from None
+        with contextlib.closing(answer):
+            await StreamingResponse(_body(answer), answer.status, None, answer.media_type)(
+                scope, receive, send
             )
-            try:
-                answer = await client.send(onward, stream=True)
-            except httpx.TransportError:
-                raise HTTPException(503, f"{name} is not answering") from None
-            kind = answer.headers.get("content-type")
-            await StreamingResponse(_body(answer), answer.status_code, media_type=kind)(scope, receive, send)
 
 
-async def _body(answer: httpx.Response) -> AsyncIterator[bytes]:
+async def _body(answer: Answer) -> AsyncIterator[bytes]:
     # When a session dies its stream just ends, and the page resumes from the last whole event.
-    with contextlib.suppress(httpx.TransportError):
-        async for chunk in answer.aiter_raw():
+    with contextlib.suppress(CcwError, TimeoutError):
+        while True:
+            with anyio.fail_after(ANSWER_SECONDS):
+                if not (chunk := await off_loop(answer.read)):
+                    return
             yield chunk

@@ -3,18 +3,18 @@
 import contextlib
 import json
 from collections.abc import AsyncIterator
-from pathlib import Path
 from typing import Any
 
 import anyio
-import anyio.to_thread
 
 from wrapper.base.errors import CcwError
+from wrapper.base.threads import off_loop
 from wrapper.base.wakeup import Wakeup
 from wrapper.client.overview import overview
 from wrapper.client.sessions import known_sessions
 from wrapper.config.settings import Settings
 from wrapper.store.folder import SessionDir
+from wrapper.text.display import from_home
 
 POLL_SECONDS = 0.5
 HEARTBEAT_SECONDS = 15
@@ -68,12 +68,7 @@ class Roster:
             self._listeners -= 1
 
     async def _ask(self, where: SessionDir, answered: anyio.Event) -> None:
-        [view] = await anyio.to_thread.run_sync(overview, [where], abandon_on_cancel=True)
-        self._views[where.name] = view | {"name": where.name, "place": _shortened(view["folder"])}
+        [view] = await off_loop(lambda: overview([where]))
+        self._views[where.name] = view | {"name": where.name, "place": from_home(view["folder"])}
         self._asking.remove(where.name)
         answered.set()
-
-
-def _shortened(folder: str) -> str:
-    home = str(Path.home())
-    return "~" + folder.removeprefix(home) if f"{folder}/".startswith(f"{home}/") else folder

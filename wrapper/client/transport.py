@@ -1,0 +1,50 @@
+"""The seam between the client and a session: one request, and an answer that is read as it comes."""
+
+import json
+from collections.abc import Mapping
+from typing import Protocol
+
+from wrapper.base.errors import CcwError, SettingError
+from wrapper.text.display import one_line
+
+
+class Gone(CcwError):
+    """Nothing listens, or the session hung up."""
+
+
+class Unresponsive(CcwError):
+    """The session is there, and does not answer."""
+
+
+class Answer(Protocol):
+    status: int
+    media_type: str
+
+    def read(self) -> bytes:
+        """What has come so far, or b"" at the end."""
+
+    def close(self) -> None:
+        """Also ends a `read` that waits in another thread."""
+
+
+class Transport(Protocol):
+    name: str  # of the session
+
+    def send(self, method: str, path: str, body: bytes = b"", headers: Mapping[str, str] = {}) -> Answer:
+        """Any status is an answer. The reads of a stream have no time limit."""
+
+
+def read_all(answer: Answer) -> bytes:
+    try:
+        return b"".join(iter(answer.read, b""))
+    finally:
+        answer.close()
+
+
+def request(transport: Transport, method: str, path: str, body: bytes = b"") -> Answer:
+    """Raises CcwError, with the session's own words, unless the status is a success."""
+    answer = transport.send(method, path, body)
+    if answer.status >= 300:
+        kind = SettingError if answer.status in (400, 413) else CcwError
+        raise kind(f"{transport.name}: {one_line(json.loads(read_all(answer))['error'])}")
+    return answer
