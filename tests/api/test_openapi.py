@@ -1,9 +1,11 @@
 """The OpenAPI document against the running server."""
 
 import contextlib
+import json
 from collections import Counter
 
 import hypothesis
+import jsonschema_rs
 import requests
 import schemathesis
 from hypothesis import HealthCheck
@@ -15,6 +17,8 @@ from tests.api.support import OVER_TCP, SLOW
 from tests.support.agent import TOKEN
 from wrapper.api.operations import OPERATIONS
 from wrapper.protocol.bodies import MAX_WAIT_SECONDS
+from wrapper.protocol.decoding import decode
+from wrapper.protocol.events import Log
 from wrapper.scripted.script import call, script
 
 # Not that all valid input is taken: a schema cannot say that a text is blank, or that a command is one line.
@@ -108,8 +112,20 @@ def test_the_document_and_the_server_agree(agent, receiver):
         print("generated calls, by status:", dict(server.statuses))
         assert server.statuses.keys() >= {200, 202, 400, 404}
 
+        lines = agent.api.get("/v1/transcript").content.splitlines()
+        check_events(server.schema.raw_schema, "/v1/transcript", [json.loads(line) for line in lines])
         documented = server.schema.raw_schema["paths"]["/v1/events"]["get"]["responses"]["200"]["content"]
         assert agent.api.head("/v1/events").headers["content-type"].split(";")[0] in documented
         server.conforms("POST", "/v1/interrupt", 202)
         server.conforms("DELETE", "/v1/session", 202)
     assert agent.wait() == 0
+    check_events(server.schema.raw_schema, "/v1/events", [e for e in agent.events() if "seq" in e])
+
+
+def check_events(document, path, events):
+    [content] = document["paths"][path]["get"]["responses"]["200"]["content"].values()
+    validator = jsonschema_rs.validator_for(content["schema"] | {"components": document["components"]})
+    assert not validator.is_valid(events[-1] | {"action": "novel"})
+    for event in events:
+        assert validator.is_valid(event), event
+        assert not isinstance(decode(json.dumps(event)), Log), event

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.transcript.made import parse, user
 from wrapper.cli.ls import _table
 from wrapper.client.attachment import key_pattern
 from wrapper.protocol import events as ev
@@ -49,9 +50,7 @@ def test_long_output_is_shortened_unless_asked_not_to():
 
 
 def test_a_tool_call_takes_one_line_and_a_subagents_is_indented():
-    use = ev.ToolUse(
-        **IDS, agent_id="a", tool="Bash", tool_use_id="x", input={"command": "a\nb", "timeout": 1}
-    )
+    use = ev.ToolUse(**IDS, agent_id="a", tool="Bash", tool_use_id="x", input={"timeout": 1}, summary="a\nb")
     assert shown(use) == ["  ┆ ▸ Bash a ⏎ b"]
 
 
@@ -95,8 +94,10 @@ def test_no_text_reaches_the_terminal_as_a_control_or_starts_a_line(text, colour
         ev.Raw(**IDS, raw_line=text, parse_error=text),
         ending(text, text),
         *(
-            ev.ApprovalRequest(time=TIME, approval_id=text, turn_id="t", tool=tool, input=tool_input)
-            for tool in (text, "AskUserQuestion")
+            ev.ApprovalRequest(
+                time=TIME, approval_id=text, turn_id="t", tool=text, kind=kind, input=tool_input
+            )
+            for kind in ("tool", "question")
         ),
     ]
     for event in events:
@@ -117,11 +118,15 @@ def test_the_detach_key_is_known_in_every_keyboard_protocol(keys):
         ("<task-notification><task-id>1</task-id><summary>It ended</summary>", "· It ended"),
         ("<local-command-stdout>\x1b[2mCompacted\x1b[22m</local-command-stdout>", "· Compacted"),
         ("<command-name>/model</command-name>\n<command-args>opus</command-args>", "/model opus"),
+        ("[Request interrupted by user]", "· [Request interrupted by user]"),
+        ("<div> is too wide", "❯ <div> is too wide"),  # noqa: RUF001
     ],
 )
 def test_claudes_own_messages_are_shown_without_their_markup(text, line):
-    [only] = shown(ev.Text(**IDS, role="user", text=text))
-    assert only.endswith(line)
+    [event] = parse(user("u", text))
+    as_first_stored = ev.Text(**IDS, role="user", text=text)
+    assert shown(event) == shown(as_first_stored)
+    assert shown(event)[0].endswith(line)
 
 
 def test_wide_characters_take_two_columns(monkeypatch):

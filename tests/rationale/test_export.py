@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from wrapper.cli import export as export_module
 from wrapper.rationale import parse_jsonl, redact_transcript
 from wrapper.text.escaping import neutralise
+from wrapper.transcript import lines
 
 
 def line(role, content, **fields):
@@ -110,12 +111,11 @@ def test_damage_gives_the_same_result_as_the_library(export):
     assert len(result["turns"]) == 9
 
 
-def test_a_line_past_the_limit_is_counted_and_the_rest_is_read(monkeypatch):
-    monkeypatch.setattr(export_module, "MAX_LINE_BYTES", 200)
-    data = line("user", "long " * 100) + line("user", "Short.")
-    result = json.loads(
-        CliRunner().invoke(export_module.export, ["-", "--format", "json"], input=data).stdout
-    )
+def test_a_line_past_the_limit_is_counted_and_the_rest_is_read(monkeypatch, tmp_path):
+    monkeypatch.setattr(lines, "MAX_LINE_BYTES", 200)
+    path = tmp_path / "long.jsonl"
+    path.write_bytes(line("user", "long " * 100_000) + line("user", "Short."))
+    result = json.loads(CliRunner().invoke(export_module.export, [str(path), "--format", "json"]).stdout)
     assert (result["turns"], result["stats"]["damaged_records"]) == ([{"role": "user", "text": "Short."}], 1)
 
 

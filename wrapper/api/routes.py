@@ -24,6 +24,7 @@ from wrapper.protocol.turns import Turn
 from wrapper.session import refusal
 from wrapper.session.manager import Session
 from wrapper.sinks.metrics import Metrics
+from wrapper.transcript import tools
 
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -132,10 +133,13 @@ class Api:
     async def list_approvals(self, request: Request) -> Response:
         # The person at this machine must see what they approve, whatever may leave it.
         shows_input = not self._auth or self._settings.stream_policy == "full"
-        approvals = [
-            self._render.value(bodies.OpenApproval(a.id, a.turn_id, a.tool, a.input if shows_input else {}))
-            for a in self._session.approvals.open.values()
-        ]
+        approvals = []
+        for a in self._session.approvals.open.values():
+            shown = a.input if shows_input else {}
+            kind, summary = tools.approval_kind(a.tool), self._render.shortened(tools.summary(shown))
+            approvals.append(
+                self._render.value(bodies.OpenApproval(a.id, a.turn_id, a.tool, shown, kind, summary))
+            )
         return json_response(b"[%b]" % b",".join(approvals))
 
     async def decide(self, request: Request) -> Response:

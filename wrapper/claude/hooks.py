@@ -6,12 +6,11 @@ from typing import Any
 import msgspec
 
 from wrapper.claude import signals
-from wrapper.claude.prompt import NOTIFICATION
 from wrapper.protocol.events import BackgroundTask
+from wrapper.rationale.claude import NOTIFICATION
 from wrapper.rationale.salvage import salvage
+from wrapper.transcript.tools import approval_kind
 
-QUESTION_TOOL = "AskUserQuestion"
-PLAN_TOOL = "ExitPlanMode"
 _TASK_ID = re.compile(r"<task-id>([^<]{1,200})</task-id>")
 
 
@@ -80,14 +79,14 @@ def signal_of(payload: Payload) -> signals.Hook | None:
 
 
 def questions(tool: str, tool_input: dict[str, Any]) -> list[str]:
-    asked = tool_input.get("questions") if tool == QUESTION_TOOL else None
+    asked = tool_input.get("questions") if approval_kind(tool) == "question" else None
     return [str(q.get("question")) for q in asked if isinstance(q, dict)] if isinstance(asked, list) else []
 
 
 def allow(tool: str, tool_input: dict[str, Any], answers: dict[str, str]) -> bytes:
     decision: dict[str, Any] = {"behavior": "allow"}
-    # For these two, claude takes a bare "allow" as no answer and goes on asking at the terminal.
-    if tool in (QUESTION_TOOL, PLAN_TOOL):
+    # For a question or a plan, claude takes a bare "allow" as no answer and goes on asking at the terminal.
+    if approval_kind(tool) != "tool":
         decision["updatedInput"] = tool_input | ({"answers": answers} if answers else {})
     return _answer(decision)
 

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 
+from wrapper.rationale.claude import NOTIFICATION
+
 MAX_PASTE_CHARACTERS = 790  # claude wraps a paste of over 800 in tags that the model is told to trust less
-NOTIFICATION = "<task-notification>"  # how the prompts start that claude writes itself
 EXIT_WORDS = frozenset({"exit", "quit", ":q", ":q!", ":wq", ":wq!"})
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _COMMAND = re.compile(r"/[^\s/][^\r\n]*")

@@ -61,7 +61,7 @@ def approve(name: str | None, wanted: str, answers: Sequence[str], show: bool, s
     if show:
         return say("\n\n".join(map(_in_full, _waiting(client, wanted))))
     approval = _only(client, wanted)
-    asked = display.questions(approval.input) if approval.tool == display.QUESTION_TOOL else []
+    asked = display.questions(approval.input) if approval.kind == "question" else []
     if asked and not answers and os.isatty(0):
         answers = [_ask(question) for question in asked]
     if len(answers) != len(asked):
@@ -128,16 +128,16 @@ def _only(client: Client, wanted: str) -> OpenApproval:
 
 
 def _in_short(approval: OpenApproval) -> str:
-    return display.clip(display.one_line(f"{approval.tool}: {display.gist(approval.input)[:500]}"), 200)
+    return display.clip(display.one_line(f"{approval.tool}: {approval.summary}"), 200)
 
 
 def _in_full(approval: OpenApproval) -> str:
-    text = neutralise(display.request_text(approval.tool, approval.input))
+    text = neutralise(display.request_text(approval.kind, approval.input))
     return f"{display.one_line(approval.tool)} ({approval.id[:8]})" + f"\n{text}".replace("\n", "\n  ")
 
 
 def _ask(question: dict[str, Any]) -> str:
-    click.echo(neutralise(display.request_text(display.QUESTION_TOOL, {"questions": [question]})), err=True)
+    click.echo(neutralise(display.request_text("question", {"questions": [question]})), err=True)
     return str(click.prompt("A number, or your own words", err=True))
 
 

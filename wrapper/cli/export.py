@@ -1,12 +1,12 @@
 """`ccw export`: the rationale of a transcript, streamed."""
 
-import codecs
 import contextlib
 import dataclasses
 import json
 import os
 import sys
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,11 +19,10 @@ from wrapper.cli.terminal import need_folder
 from wrapper.config.settings import Settings
 from wrapper.feed.masking import redactor_for
 from wrapper.rationale import PathHarvest, Turn, formats
-from wrapper.rationale.salvage import salvage
-from wrapper.rationale.session import TurnReader, render_turn
+from wrapper.rationale.session import TurnReader, parse_jsonl, render_turn
 from wrapper.repofiles import exists_under
 from wrapper.text.escaping import neutralise
-from wrapper.transcript.lines import MAX_LINE_BYTES
+from wrapper.transcript.stream import read_lines
 
 
 @click.command()
@@ -97,27 +96,16 @@ class _Export:
 
     def _records(self, source: BinaryIO) -> Iterator[formats.Record]:
         decode = msgspec.json.Decoder(dict).decode
-        while line := source.readline(MAX_LINE_BYTES + 1):
-            if len(line) > MAX_LINE_BYTES:
-                while line and not line.endswith(b"\n"):
-                    line = source.readline(1024 * 1024)
+        for line in chain.from_iterable(framed for framed, _ in read_lines(source.fileno())):
+            if isinstance(line, int):
                 self._reader.count_damaged()
                 continue
             try:
                 yield decode(line)
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                yield from self._salvaged(line)
-
-    def _salvaged(self, line: bytes) -> Iterator[formats.Record]:
-        if not self._reader.stats.total_records and line.startswith(
-            (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        ):
-            raise CcwError("the transcript is saved as UTF-16: save it as UTF-8")
-        for piece in salvage(line):
-            if isinstance(piece, dict):
-                yield piece
-            else:
-                self._reader.count_damaged()
+                records = parse_jsonl(line)
+                self._reader.count_damaged(records.damaged)
+                yield from records
 
 
 def _harvest(root: Path | None) -> PathHarvest:

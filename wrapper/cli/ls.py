@@ -78,8 +78,8 @@ def _cells(session: dict[str, Any], folder_room: int) -> tuple[str, ...]:
 def _doing(session: dict[str, Any]) -> str:
     doing = ACTIVITIES.get(session["activity"], session["activity"])
     if approvals := session["approvals"]:
-        tool = approvals[0]["tool"]
-        doing = f"{'asks' if tool == display.QUESTION_TOOL else f'approve {tool}'}: {approvals[0]['summary']}"
+        tool, asks = approvals[0]["tool"], approvals[0]["kind"] == "question"
+        doing = f"{'asks' if asks else f'approve {tool}'}: {approvals[0]['summary']}"
         if len(approvals) > 1:
             doing = f"(1 of {len(approvals)}) {doing}"
     if queued := session.get("turnsQueued"):

@@ -116,9 +116,9 @@ def _explain_wait(client: Client, session: bodies.SessionView, *, quiet: bool) -
     if session.state == "waiting":
         approvals = client.approvals()
         for approval in approvals:
-            what = display.one_line(f"{approval.tool}: {display.gist(approval.input)[:200]}")
+            what = display.one_line(f"{approval.tool}: {approval.summary[:200]}")
             _tell(f"queued behind a turn that waits for approval of {what}")
-            _tell(_how_to_answer(client.name, approval.id, approval.tool))
+            _tell(_how_to_answer(client.name, approval.id, approval.kind))
         if not approvals:
             _tell(f"queued behind a dialog; answer it with `ccw attach {client.name}`")
     elif not quiet:
@@ -142,19 +142,19 @@ def _follow(client: Client, turn_id: str, after: int, *, quiet: bool, command: b
                 shown = not command  # the session itself reads and closes a dialog that a command opens
             case ev.Text(role="assistant"):
                 may_be_answer = not event.agent_id
-            case ev.Text() | ev.Passthrough(subtype="local_command") if not event.agent_id:
+            case ev.Text() | ev.Passthrough(summary=str()) if not event.agent_id:
                 shown = False  # it only repeats what was sent
         if shown and (lines := pretty.render(event)):
             lines, held = (held, lines) if may_be_answer else (held + lines, "")
             click.echo(lines, nl=False, err=True)
         if isinstance(event, ev.ApprovalRequest):
-            _tell(_how_to_answer(client.name, event.approval_id, event.tool))
+            _tell(_how_to_answer(client.name, event.approval_id, event.kind))
     raise CcwError(f"{client.name} ended before the turn did")
 
 
-def _how_to_answer(name: str, approval_id: str, tool: str) -> str:
+def _how_to_answer(name: str, approval_id: str, kind: object) -> str:
     target = f"{name} --id {approval_id[:8]}"
-    answer = " --answer …" if tool == display.QUESTION_TOOL else ""
+    answer = " --answer …" if kind == "question" else ""
     return f"waiting for `ccw approve {target}{answer}` or `ccw deny {target}`"
 
 

@@ -1,5 +1,6 @@
 """`ccw tail`: the event stream of one transcript file."""
 
+import asyncio
 import os
 import signal
 import sys
@@ -15,8 +16,9 @@ from wrapper.cli.terminal import need_folder
 from wrapper.config.settings import Settings
 from wrapper.feed import Renderer, stdout_format
 from wrapper.protocol.events import StreamEvent
-from wrapper.transcript.parser import agent_of
-from wrapper.transcript.stream import read_events
+from wrapper.transcript.memory import Memory
+from wrapper.transcript.parser import Parser, agent_of
+from wrapper.transcript.stream import read_lines
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 STOP_SECONDS = 1.0
@@ -55,13 +57,12 @@ def tail(path: str, follow: bool, settings: Settings) -> None:
 
 
 def _read(fd: int, agent_id: str, show: Show) -> None:
-    for events in read_events(fd, agent_id=agent_id):
-        show(events)
+    parser = Parser(Memory(), agent_id=agent_id)
+    for framed, quiet in read_lines(fd):
+        show(parser.parse(framed, release=quiet))
 
 
 def _follow(path: Path, show: Show) -> None:
-    import asyncio
-
     import anyio
     import anyio.lowlevel
     import structlog

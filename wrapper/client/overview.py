@@ -10,7 +10,7 @@ from wrapper.base.errors import CcwError
 from wrapper.client.transport import Gone, read_all, request
 from wrapper.client.unix import UnixSocket
 from wrapper.store.folder import SessionDir
-from wrapper.text.display import gist, one_line
+from wrapper.text.display import one_line
 
 PATIENCE_SECONDS = 2.0
 
@@ -24,7 +24,7 @@ def overview(sessions: list[SessionDir]) -> list[dict[str, Any]]:
             view = _get(where, "/v1/session")
             if view["state"] == "waiting":
                 view["approvals"] = [
-                    {"id": a["id"], "tool": a["tool"], "summary": one_line(gist(a["input"])[:500])}
+                    {key: one_line(a.get(key, "")) for key in ("id", "tool", "kind", "summary")}
                     for a in _get(where, "/v1/approvals")
                 ]
             row |= view

@@ -44,18 +44,15 @@ class Rationale:
 
     def _event(self, event: ev.Event) -> ev.Event | None:
         match event:
-            case ev.Text() if not (event.injected or event.agent_id):
-                text = self._prose(event.role, event.text)
-                return replace(event, text=text) if text else None
-            case ev.Thinking() if not event.agent_id:
-                text = self._prose("assistant", event.text)
+            case ev.Text() | ev.Thinking() if not (event.injected or event.agent_id):
+                text = self._prose(getattr(event, "role", "assistant"), event.text)
                 return replace(event, text=text) if text else None
             case ev.ToolUse() if event.turn_id:
                 self._harvest.add(event.tool, event.input)
             case ev.Raw():
                 return replace(event, raw_line="", parse_error="withheld")
             case ev.ApprovalRequest():
-                return replace(event, input={})
+                return replace(event, input={}, summary="")
             case ev.TurnEnd():
                 # Turns never overlap, so one harvest at a time is enough.
                 paths, self._harvest = self._harvest.paths(), self._new_harvest()

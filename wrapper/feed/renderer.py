@@ -15,6 +15,7 @@ from wrapper.protocol.turns import Turn
 if TYPE_CHECKING:
     from wrapper.feed.policy import Rationale
 
+MAX_SUMMARY = 500
 _encoder = msgspec.json.Encoder()
 
 
@@ -40,8 +41,15 @@ class Renderer:
         for seq, event in enumerate(events, self.last_seq + 1):
             event.seq = seq
             event.time = now
+            if (summary := getattr(event, "summary", "")) and len(summary) > MAX_SUMMARY:
+                event.summary = self.shortened(summary)  # type: ignore[attr-defined]
         self.last_seq += len(events)
         return self.redactor.mask_lines(_encoder.encode_lines(events))
+
+    def shortened(self, summary: str) -> str:
+        """Masked first, as half of a secret would not be recognised."""
+        masked = self.redactor.mask(summary)
+        return masked if len(masked) <= MAX_SUMMARY else f"{masked[: MAX_SUMMARY - 1]}…"
 
     def turn(self, turn: Turn) -> bytes:
         self.redactor.refresh()

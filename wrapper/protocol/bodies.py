@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from wrapper.protocol.events import Usage
-from wrapper.protocol.states import SessionStateName
+from wrapper.protocol.states import ApprovalKind, SessionStateName
 from wrapper.protocol.turns import Turn
 
 MAX_WAIT_SECONDS = 86_400
@@ -50,6 +50,8 @@ class OpenApproval(Struct, rename="camel"):
     turn_id: str
     tool: str
     input: dict[str, Any]
+    kind: ApprovalKind = "tool"
+    summary: str = ""
 
 
 class SessionView(Struct, rename="camel", kw_only=True):

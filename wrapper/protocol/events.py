@@ -46,13 +46,15 @@ class Text(StreamEvent, kw_only=True):
     stream_type: Literal["text"] = "text"
     role: str
     text: str
-    # True when the record's flags say that neither the person nor the main agent wrote this.
-    injected: bool | UnsetType = UNSET
+    injected: bool | UnsetType = UNSET  # claude wrote this, and neither the person nor the model
+    summary: str | UnsetType = UNSET  # of an injected user text: what it tells a person, if anything
+    is_command: bool | UnsetType = UNSET  # the summary is a slash command that was typed
 
 
 class Thinking(StreamEvent, kw_only=True):
     stream_type: Literal["thinking"] = "thinking"
     text: str
+    injected: bool | UnsetType = UNSET
 
 
 class ToolUse(StreamEvent, kw_only=True):
@@ -60,6 +62,7 @@ class ToolUse(StreamEvent, kw_only=True):
     tool: str
     tool_use_id: str
     input: dict[str, Any]
+    summary: str | UnsetType = UNSET
 
 
 class Attachment(Struct, gc=False):
@@ -74,6 +77,7 @@ class ToolResult(StreamEvent, kw_only=True):
     is_error: bool
     content: str
     attachments: list[Attachment]
+    summary: str | UnsetType = UNSET
 
 
 class Binary(StreamEvent, kw_only=True):
@@ -96,6 +100,8 @@ class Passthrough(StreamEvent, kw_only=True):
 
     subtype: str
     text: str | UnsetType = UNSET
+    summary: str | UnsetType = UNSET  # these two as in `Text`, for a slash command and its output
+    is_command: bool | UnsetType = UNSET
 
 
 class Raw(StreamEvent, kw_only=True):
@@ -150,7 +156,9 @@ class ApprovalRequest(Event, kw_only=True):
     approval_id: str
     turn_id: str
     tool: str
+    kind: states.ApprovalKind | UnsetType = UNSET
     input: dict[str, Any]
+    summary: str | UnsetType = UNSET
 
 
 class ApprovalResult(Event, kw_only=True):
@@ -159,6 +167,7 @@ class ApprovalResult(Event, kw_only=True):
     approval_id: str
     turn_id: str
     tool: str
+    kind: states.ApprovalKind | UnsetType = UNSET
     decision: states.Decision
     decided_by: states.Decider
 

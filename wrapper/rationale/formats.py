@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from wrapper.rationale import claude
+
 Record = Mapping[str, Any]
 
 _ROLES = ("user", "assistant")
-# Claude Code's marks on a message that nobody typed or that is not of this conversation.
-_NOT_SPOKEN = ("isMeta", "isSidechain", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage")
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
 _CODEX_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 
@@ -63,26 +63,14 @@ def working_folder(record: Record) -> str:
 
 def _claude(record: Record, kind: str) -> tuple[str, list[str]]:
     if kind == "attachment":
-        source = _object(record.get("attachment"))
-        if source.get("type") != "queued_command" or source.get("commandMode", "prompt") != "prompt":
-            return "", []
-        role, content = "user", source.get("prompt")
+        queued = _object(record.get("attachment"))
+        role, content = "user", queued.get("prompt") if queued.get("type") == "queued_command" else None
     else:
-        source = record
-        message = _object(record.get("message"))
-        role, content = kind, message.get("content")
-        if message.get("role", role) != role:
-            return "", []
-    texts = _texts(content, role)
-    if not texts or any(map(record.get, _NOT_SPOKEN)) or source.get("isMeta"):
-        return "", []
-    if role == "user" and (
-        "toolUseResult" in record
-        or "sourceToolUseID" in record
-        or _object(source.get("origin")).get("kind", "human") != "human"
-    ):
-        return "", []
-    return role, texts
+        role, content = kind, _object(record.get("message")).get("content")
+    in_subagent = record.get("agentId") if record.get("isSidechain") is None else record["isSidechain"]
+    texts = [] if in_subagent else _texts(content, role, ("text",))
+    results = {"has_output": "toolUseResult" in record, "has_result": claude.has_tool_result(content)}
+    return role, [] if texts and claude.is_flagged(record, **results) else texts
 
 
 def _cursor(record: Record) -> tuple[str, list[str]]:
@@ -107,13 +95,13 @@ def _codex_item(record: Record) -> Record:
     return _object(record.get("payload")) if record.get("type") == "response_item" else record
 
 
-def _texts(content: object, role: str) -> list[str]:
+def _texts(content: object, role: str, kinds: tuple[str, ...] = _TEXT_BLOCKS) -> list[str]:
     if isinstance(content, str):
         return [content]
     texts = []
     for block in _blocks(content):
         kind = block.get("type")
-        if kind in _TEXT_BLOCKS:
+        if kind in kinds:
             texts.append(_string(block.get("text")))
         elif kind == "thinking" and role == "assistant":
             texts.append(_string(block.get("thinking")))

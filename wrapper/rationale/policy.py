@@ -1,7 +1,7 @@
 """What may leave of one block of text. The library, the export and the live stream all ask here."""
 
 from wrapper.rationale.fences import CODE_REDACTION, redact_code_fences
-from wrapper.rationale.markup import is_injected, remove_elements
+from wrapper.rationale.markup import is_withheld, remove_elements
 from wrapper.rationale.unfenced import remove_unfenced
 
 # A removal can bring pieces together that the next pass removes. Real text settles in one or two.
@@ -18,7 +18,7 @@ def prose(role: str, text: str) -> str:
     from_user = role == "user"
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     for _ in range(_MAX_PASSES):
-        if from_user and is_injected(text):
+        if from_user and is_withheld(text):
             return ""
         # Tags go first: what a harness injects may hold any number of fence markers.
         cleaned, _count = redact_code_fences(remove_elements(text, from_user=from_user))

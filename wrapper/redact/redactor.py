@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from wrapper.protocol import states
 from wrapper.redact.matcher import Matcher, Span
 from wrapper.redact.shapes import SHAPES
 from wrapper.redact.sources import SecretSources
@@ -65,7 +66,11 @@ class Redactor:
             for key, value in event.items():
                 kind = type(value)
                 if kind is str:
-                    if len(value) > cleared and key not in _OWN_FIELDS:
+                    if (
+                        len(value) > cleared
+                        and key not in _OWN_FIELDS
+                        and not (key in states.FIELDS and value in states.WORDS)
+                    ):
                         event[key] = self.mask(value)
                 elif value and (kind is dict or kind is list):
                     event[key] = self._mask_value(value, numbers=key == "input")

@@ -26,6 +26,7 @@ from wrapper.sinks.callbacks import Callbacks
 from wrapper.sinks.metrics import Metrics
 from wrapper.sinks.stdout import Printer
 from wrapper.store.journal import Journal
+from wrapper.transcript import records, tools
 
 # When each last step must be over, as a share of CCW_SHUTDOWN_SECONDS from the request to stop.
 CALLBACKS_BY, STDOUT_BY = 0.7, 0.9
@@ -79,7 +80,7 @@ class _App:
 
     async def _run_session(self, feed: Feed, printer: Printer) -> None:
         settings, started = self._settings, self._started
-        metrics = Metrics(feed.renderer.redactor.counts)
+        metrics = Metrics(feed.renderer.redactor.counts, records.KNOWN_TYPES, tools.family)
         feed.counters.append(metrics.count)
         async with anyio.create_task_group() as tasks, contextlib.AsyncExitStack() as listeners:
             session = Session(settings, started.where, started.launcher, feed, tasks)

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from wrapper.base.errors import SettingError
+from wrapper.rationale.claude import OPENINGS
 
 MARKER = "@script "
 # User-role text that claude writes itself. It carries a script on, where a person's prompt starts a new one.
-CLAUDES_OWN = ("<", "[Request interrupted", "Stop hook feedback", "[SYSTEM NOTIFICATION")
+CLAUDES_OWN = ("<", *OPENINGS)
 ECHO_CHARACTERS = 200
 
 

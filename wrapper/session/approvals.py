@@ -13,6 +13,7 @@ from wrapper.protocol.events import ApprovalRequest, ApprovalResult
 from wrapper.protocol.states import Decider, Decision
 from wrapper.session.refusal import BadInput, Conflict, Unknown
 from wrapper.session.turns import new_id
+from wrapper.transcript import tools
 
 MAX_OPEN = 100
 REMEMBERED = 1000
@@ -44,9 +45,11 @@ class Approvals:
             return hooks.deny("Too many requests are waiting for approval.")
         approval = Approval(new_id(), turn_id, agent_id, tool, tool_input)
         self.open[approval.id] = approval
-        self._feed.emit(
-            [ApprovalRequest(approval_id=approval.id, turn_id=turn_id, tool=tool, input=tool_input)]
+        kind, summary = tools.approval_kind(tool), tools.summary(tool_input)
+        request = ApprovalRequest(
+            approval_id=approval.id, turn_id=turn_id, tool=tool, kind=kind, input=tool_input, summary=summary
         )
+        self._feed.emit([request])
         self._on_change()
         try:
             with anyio.move_on_after(self._seconds):
@@ -101,6 +104,7 @@ class Approvals:
             approval_id=approval.id,
             turn_id=approval.turn_id,
             tool=approval.tool,
+            kind=tools.approval_kind(approval.tool),
             decision=decision,
             decided_by=by,
         )

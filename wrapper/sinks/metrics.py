@@ -1,7 +1,7 @@
 """The Prometheus metrics. Every label value comes from a bounded set."""
 
 import collections
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import get_args
 
@@ -22,22 +22,18 @@ from wrapper.protocol.events import Usage
 from wrapper.protocol.states import Decision, Failure, SessionStateName
 
 BLOCK_TYPES = ("text", "thinking", "tool_use", "tool_result", "image", "document", "message_end", "raw")
-RECORD_TYPES = (
-    "system summary attachment progress file-history-snapshot queue-operation last-prompt mode "
-    "permission-mode ai-title custom-title api-request api-request-blob"
-)
-TOOLS = (
-    "Agent AskUserQuestion Bash Edit ExitPlanMode Glob Grep NotebookEdit Read Skill Task TodoWrite WebFetch "
-    "WebSearch Write"
-)
-_KNOWN_TYPES = frozenset([*BLOCK_TYPES, *RECORD_TYPES.split()])
-_KNOWN_TOOLS = frozenset(TOOLS.split())
 RESULTS = ("complete", *get_args(Failure))
 TURN_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600)
 
 
 class Metrics:
-    def __init__(self, maskings: Mapping[str, int]) -> None:
+    def __init__(
+        self,
+        maskings: Mapping[str, int],
+        record_types: Iterable[str] = (),
+        tool_family: Callable[[str], str] = str,
+    ) -> None:
+        self._known_types, self._tool_family = {*BLOCK_TYPES, *record_types}, tool_family
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = registry = CollectorRegistry()
 
@@ -69,11 +65,9 @@ class Metrics:
     def count(self, events: Sequence[ev.Event]) -> None:
         streamed = [event for event in events if isinstance(event, ev.StreamEvent)]
         for kind, count in collections.Counter(map(attrgetter("stream_type"), streamed)).items():
-            self._events.labels(kind if kind in _KNOWN_TYPES else "other").inc(count)
+            self._events.labels(kind if kind in self._known_types else "other").inc(count)
         for tool, count in collections.Counter([e.tool for e in streamed if type(e) is ev.ToolUse]).items():
-            self._tools.labels(
-                tool if tool in _KNOWN_TOOLS else "mcp" if tool.startswith("mcp__") else "other"
-            ).inc(count)
+            self._tools.labels(self._tool_family(tool)).inc(count)
         for event in events if len(streamed) < len(events) else ():
             match event:
                 case ev.TurnEnd():

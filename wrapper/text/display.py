@@ -8,10 +8,7 @@ from typing import Any
 
 from wrapper.text.escaping import neutralise
 
-QUESTION_TOOL = "AskUserQuestion"
 BOLD, DIM, RED, GREEN, YELLOW, CYAN, MASKED = "1", "2", "31", "32", "33", "36", "1;35"
-# For each tool, the first of these that its input has says best what the call does.
-TELLING_FIELDS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "description", "skill")
 
 
 def wants_colour(fd: int) -> bool:
@@ -77,17 +74,9 @@ def choices(question: Mapping[str, Any]) -> list[dict[str, Any]]:
     return _objects(question.get("options"))
 
 
-def gist(tool_input: Mapping[str, Any]) -> str:
-    """What a tool call does, in its own words."""
-    if asked := questions(tool_input):
-        return " ".join(str(question.get("question")) for question in asked)
-    telling = next((tool_input[name] for name in TELLING_FIELDS if name in tool_input), None)
-    return as_text(telling) if telling else " ".join(f"{k}={as_text(v)}" for k, v in tool_input.items())
-
-
-def request_text(tool: str, tool_input: Mapping[str, Any]) -> str:
+def request_text(kind: object, tool_input: Mapping[str, Any]) -> str:
     """All that an approval would allow, or all that a question asks."""
-    if tool != QUESTION_TOOL:
+    if kind != "question":
         return "\n".join(_field(name, value) for name, value in tool_input.items())
     lines = []
     for question in questions(tool_input):

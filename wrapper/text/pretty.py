@@ -10,22 +10,22 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import msgspec
+from msgspec import UNSET
 
 from wrapper.protocol import events as ev
+from wrapper.rationale import claude
 from wrapper.text.display import (
     BOLD,
     CYAN,
     DIM,
     GREEN,
     MASKED,
-    QUESTION_TOOL,
     RED,
     YELLOW,
     as_text,
     clip,
     count,
     duration,
-    gist,
     one_line,
     paint,
     request_text,
@@ -40,10 +40,7 @@ MAX_WRAPPED = 100_000  # textwrap takes quadratic time on one long word
 # How many lines of each kind of text are shown.
 PROSE_LINES, PROMPT_LINES, THOUGHT_LINES, RESULT_LINES, FAILURE_LINES = 200, 12, 4, 5, 12
 _MASK = re.compile(r"\[REDACTED:[^\]\s]{1,80}\]|\[code redacted\]")
-_COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:.*?<command-args>(.*?)</command-args>)?", re.S)
-_CLAUDES_OWN = re.compile(r"<[a-z]+[-_][a-z_-]+>")
-_MARKUP = re.compile(r"</?[a-z]+[-_][a-z_-]+>|\x1b\[[\d;]*m")  # claude's own tags and colours
-_SUMMARY = re.compile(r"<summary>([^<]*)</summary>")
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 @dataclass
@@ -86,7 +83,7 @@ class Pretty:
     def _stream(self, event: ev.TranscriptEvent) -> list[_Entry]:
         match event:
             case ev.Text(text=text) if event.role == "user":
-                return _user_text(text, injected=bool(event.injected and not event.agent_id))
+                return _user_text(event)
             case ev.Text(text=text) if event.agent_id:
                 return [_Entry("●", text, lines=PROMPT_LINES)]
             case ev.Text(text=text):
@@ -95,14 +92,13 @@ class Pretty:
             case ev.Thinking(text=text):
                 return [_Entry("∴", text, DIM, lines=THOUGHT_LINES)] if text.strip() else []
             case ev.ToolUse():
-                call = gist(event.input).strip().replace("\n", " ⏎ ")
+                call = event.summary or as_text(next(iter(event.input.values()), ""))
+                call = call.strip().replace("\n", " ⏎ ")
                 return [_Entry("▸", call, CYAN, event.tool, lines=1, wraps=False)]
             case ev.ToolResult():
                 said = "\n".join([event.content, *map(_binary, event.attachments)]).strip("\n")
-                if event.tool == "Agent" and said.startswith("Async agent launched"):
-                    said = "runs in the background"  # the rest is instructions for the model
+                said = (self._shorten and event.summary) or said
                 if event.is_error:
-                    said = _untagged(said) if said.startswith("<tool_use_error>") else said
                     return [_Entry("✗", said or "failed", RED, lines=FAILURE_LINES, wraps=False, rail="│")]
                 return [_Entry("│", said or "(no output)", DIM, lines=RESULT_LINES, wraps=False, rail="│")]
             case ev.Binary():
@@ -112,14 +108,13 @@ class Pretty:
                 return [_Entry("!", said, YELLOW, "unreadable", lines=1, wraps=False)]
         if isinstance(event, ev.MessageEnd):
             return []
-        text = event.text or ""
-        if event.subtype == "local_command":
-            return _user_text(text, injected=True)
-        notable = text or event.level == "debug" or event.stream_type == "attachment"
-        if self._shorten and not notable:
+        if event.summary is not UNSET:
+            return _user_text(event)
+        text = _COLOURS.sub("", event.text or "").strip()
+        if self._shorten and not (text or event.level == "debug" or event.stream_type == "attachment"):
             return []
         what = f"{event.stream_type} {event.subtype}".strip()
-        return [_Entry("·", f"{what}: {_untagged(text)}" if text else what, DIM, lines=THOUGHT_LINES)]
+        return [_Entry("·", f"{what}: {text}" if text else what, DIM, lines=THOUGHT_LINES)]
 
     def _own(self, event: ev.Event) -> list[_Entry]:
         match event:
@@ -134,8 +129,8 @@ class Pretty:
                 unseen = event.final_text.strip() not in ("", self._last_said)
                 return [_Entry("●", event.final_text)] * unseen + [_ending(event)]
             case ev.ApprovalRequest():
-                title = "question" if event.tool == QUESTION_TOOL else f"approve {event.tool}?"
-                asked = request_text(event.tool, event.input)
+                title = "question" if event.kind == "question" else f"approve {event.tool}?"
+                asked = request_text(event.kind, event.input)
                 heading = _Entry("?", f"({event.approval_id[:8]})", YELLOW, title)
                 return [heading, _Entry("│", asked, YELLOW, lines=0, rail="│")] if asked else [heading]
             case ev.ApprovalResult():
@@ -206,16 +201,13 @@ class Pretty:
         return paint(_MASK.sub(lambda mask: f"\x1b[0m{paint(mask[0], MASKED)}{resume}", line), style)
 
 
-def _user_text(text: str, *, injected: bool) -> list[_Entry]:
-    if text.startswith("<command-") and (command := _COMMAND.search(text[:2000])):
-        return [_Entry("❯", f"{command[1]} {command[2] or ''}", BOLD, lines=PROMPT_LINES)]  # noqa: RUF001
-    if text.startswith("<local-command-caveat>") or (injected and text.startswith("<system-reminder>")):
-        return []
-    if injected or _CLAUDES_OWN.match(text):
-        summary = _SUMMARY.search(text) if text.startswith("<task-notification>") else None
-        said = one_line(_untagged(summary[1] if summary else text[:2000].replace("><", "> <")))
-        return [_Entry("·", said, DIM, lines=1, wraps=False)] if said else []
-    return [_Entry("❯", text, BOLD, lines=PROMPT_LINES)]  # noqa: RUF001
+def _user_text(event: ev.Text | ev.Passthrough) -> list[_Entry]:
+    text, summary, is_command = event.text or "", event.summary, event.is_command
+    if summary is UNSET and isinstance(event, ev.Text) and (event.injected or claude.is_injected(text)):
+        summary, is_command = claude.summarise(text)  # stored by 0.1.0, whose events did not say
+    if summary is UNSET or is_command:
+        return [_Entry("❯", summary or text, BOLD, lines=PROMPT_LINES)]  # noqa: RUF001
+    return [_Entry("·", one_line(_COLOURS.sub("", summary)), DIM, lines=1, wraps=False)] if summary else []
 
 
 def _ending(event: ev.TurnEnd) -> _Entry:
@@ -234,7 +226,7 @@ def _ending(event: ev.TurnEnd) -> _Entry:
 def _decision(event: ev.ApprovalResult) -> _Entry:
     tool = event.tool
     if event.decision == "allow":
-        return _Entry("✓", "answered" if tool == QUESTION_TOOL else f"{tool} allowed", GREEN)
+        return _Entry("✓", "answered" if event.kind == "question" else f"{tool} allowed", GREEN)
     if event.decision == "deny":
         late = ": nobody answered in time" if event.decided_by == "timeout" else ""
         return _Entry("✗", f"{tool} denied{late}", RED)
@@ -273,10 +265,6 @@ def _clock(timestamp: str) -> str:
         return f"{datetime.fromisoformat(timestamp).astimezone():%H:%M:%S}"
     except (ValueError, OverflowError):  # a transcript can hold anything
         return "--:--:--"
-
-
-def _untagged(text: str) -> str:
-    return _MARKUP.sub("", text).strip()
 
 
 def _binary(described: ev.Binary | ev.Attachment) -> str:

@@ -5,6 +5,9 @@ from io import BytesIO
 MAX_LINE_BYTES = 128 * 1024 * 1024
 # Large enough to hide the cost of a call, small enough to stay in the processor's cache.
 READ_BYTES = 256 * 1024
+# A record that has a stop reason was written after its whole message had arrived, so any other records
+# of that message follow within a flush or two. After this much quiet, none will.
+HOLD_SECONDS = 0.5
 
 
 class Lines:

@@ -19,13 +19,11 @@ from wrapper.protocol.events import (
     ToolUse,
     Usage,
 )
-from wrapper.transcript import blocks, lines, records
+from wrapper.rationale import claude
+from wrapper.transcript import blocks, lines, records, tools
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.records import REFUSED, Message, Record, Unreadable, as_text, decode
 
-# A record that has a stop reason was written after its whole message had arrived, so any other records
-# of that message follow within a flush or two. After this much quiet, none will.
-HOLD_SECONDS = 0.5
 UNNAMED_AGENT = "sidechain"
 _MAX_OPEN_MESSAGES = 64
 _OWN_TYPES = frozenset({"text", "thinking", "tool_use", "tool_result", "message_end", "raw", *blocks.BINARY})
@@ -178,7 +176,7 @@ class Parser:
 
     def _user(self, record: Record, agent: _Agent, content: Any) -> None:
         # Tools run while their message still streams, so results and their notes can come between its blocks.
-        if agent in self._held and not record.is_meta and not _has_tool_result(content):
+        if agent in self._held and not record.is_meta and not claude.has_tool_result(content):
             self._release(agent)
         self._note_prompt(record)
         if content == []:
@@ -236,26 +234,27 @@ class Parser:
         # The common fields are spelled out each time: passing them as a mapping triples an event's cost.
         session_id, uuid, ts, turn_id = record.session_id, record.uuid, record.timestamp, self._turn_id
         emit = self._out.append
-        injected = None
+        flagged = None
         for block in content if type(content) is list else ({"type": "text", "text": content},):
             kind = block.get("type") if type(block) is dict else None
             if type(kind) is not str:
                 self._raw(record, agent, as_text(block), "a content block with no type")
             elif kind == "text" and type(text := block.get("text")) is str:
-                if injected is None:
-                    injected = _is_injected(record, role, content)
-                emit(
-                    Text(
-                        session_id=session_id,
-                        transcript_uuid=uuid,
-                        ts=ts,
-                        turn_id=turn_id,
-                        agent_id=agent,
-                        role=role,
-                        text=text,
-                        injected=injected or UNSET,
-                    )
+                said = Text(
+                    session_id=session_id,
+                    transcript_uuid=uuid,
+                    ts=ts,
+                    turn_id=turn_id,
+                    agent_id=agent,
+                    role=role,
+                    text=text,
                 )
+                flagged = _is_flagged(record, content) if flagged is None else flagged
+                if flagged or (role == "user" and claude.is_injected(text)):
+                    said.injected = True
+                    if role == "user":
+                        _summarise(said, text)
+                emit(said)
             elif (
                 kind in blocks.TOOL_CALLS
                 and type(name := block.get("name")) is str
@@ -276,6 +275,7 @@ class Parser:
                         tool=name,
                         tool_use_id=call,
                         input=arguments,
+                        summary=tools.summary(arguments),
                     )
                 )
             elif kind.endswith("tool_result") and type(call := block.get("tool_use_id", "")) is str:
@@ -289,14 +289,17 @@ class Parser:
                         turn_id=turn_id,
                         agent_id=agent,
                         tool_use_id=call,
-                        tool=self._memory.tools.get(call, ""),
+                        tool=(tool := self._memory.tools.get(call, "")),
                         is_error=block.get("is_error") is True,
                         content=text,
                         attachments=attachments,
+                        summary=tools.result_summary(tool, text),
                     )
                 )
             elif kind in ("thinking", "redacted_thinking") and type(text := block.get("thinking", "")) is str:
-                emit(Thinking(**self._common(record, agent), text=text))
+                flagged = _is_flagged(record, content) if flagged is None else flagged
+                injected = flagged or role == "user"
+                emit(Thinking(**self._common(record, agent), text=text, injected=injected or UNSET))
             elif kind in blocks.BINARY:
                 binary = blocks.describe_binary(block)
                 common = self._common(record, agent)
@@ -330,19 +333,20 @@ class Parser:
             self._passthrough(record, agent, "info", record.subtype, "")
 
     def _passthrough(self, record: Record, agent: _Agent, level: str, subtype: str, text: str) -> None:
-        self._out.append(
-            Passthrough(
-                level=level,
-                session_id=record.session_id,
-                transcript_uuid=record.uuid,
-                ts=record.timestamp,
-                turn_id=self._turn_id,
-                agent_id=agent,
-                stream_type=record.type,
-                subtype=subtype,
-                text=text or UNSET,
-            )
+        event = Passthrough(
+            level=level,
+            session_id=record.session_id,
+            transcript_uuid=record.uuid,
+            ts=record.timestamp,
+            turn_id=self._turn_id,
+            agent_id=agent,
+            stream_type=record.type,
+            subtype=subtype,
+            text=text or UNSET,
         )
+        if subtype == "local_command":
+            _summarise(event, text)
+        self._out.append(event)
 
     def _raw(self, record: Record, agent: _Agent, text: str, error: str) -> None:
         self._out.append(Raw(**self._common(record, agent), raw_line=text, parse_error=error))
@@ -357,17 +361,14 @@ class Parser:
         }
 
 
-def _is_injected(record: Record, role: str, content: Any) -> bool:
-    # Text beside a tool's result is claude's note on it.
-    return records.is_injected(record) or (role == "user" and _has_tool_result(content))
+def _summarise(event: Text | Passthrough, text: str) -> None:
+    event.summary, is_command = claude.summarise(text)
+    event.is_command = is_command or UNSET
 
 
-def _has_tool_result(content: Any) -> bool:
-    if type(content) is list:
-        for block in content:
-            if type(block) is dict and block.get("type") == "tool_result":
-                return True
-    return False
+def _is_flagged(record: Record, content: Any) -> bool:
+    has_output, has_result = bool(record.tool_use_result), claude.has_tool_result(content)
+    return claude.is_flagged(record, has_output=has_output, has_result=has_result)
 
 
 def _is_plausible(usage: Usage) -> bool:

@@ -3,6 +3,7 @@
 import os
 import zlib
 
+from aiofiles.os import wrap
 from msgspec import Struct
 
 from wrapper.transcript.parser import Context
@@ -16,11 +17,6 @@ class Edges(Struct, frozen=True):
     offset: int = 0
     head: bytes = b""
     tail: bytes = b""
-
-    @classmethod
-    def read(cls, fd: int, offset: int) -> "Edges":
-        size = min(offset, EDGE_BYTES)
-        return cls(offset, os.pread(fd, size, 0), os.pread(fd, size, offset - size))
 
     def after(self, chunk: bytes, length: int) -> "Edges":
         """The edges once the first `length` bytes of the next chunk are read too."""
@@ -38,5 +34,19 @@ class Position(Struct, frozen=True):
     inode: int = 0
     context: Context = Context()
 
-    def fits(self, fd: int) -> bool:
-        return Edges.read(fd, self.offset).checksum() == self.checksum
+    async def fits(self, fd: int) -> bool:
+        return (await read_at(fd, self.offset))[1].checksum() == self.checksum
+
+
+@wrap
+def _read_at(fd: int, offset: int, length: int) -> tuple[bytes, Edges]:
+    chunk, size = os.pread(fd, length, offset), min(offset, EDGE_BYTES)
+    return chunk, Edges(offset, os.pread(fd, size, 0), os.pread(fd, size, offset - size))
+
+
+async def read_at(fd: int, offset: int, length: int = 0) -> tuple[bytes, Edges]:
+    """Bytes from an offset, and then the edges before it, which show a rewrite during the read.
+
+    It takes one thread hop, and changes nothing if it is cancelled.
+    """
+    return await _read_at(fd, offset, length) if offset or length else (b"", Edges())

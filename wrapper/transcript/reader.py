@@ -7,17 +7,13 @@ import stat
 import time
 from collections.abc import AsyncIterator, Callable
 
-from aiofiles.os import wrap
 from msgspec.structs import replace
 
 from wrapper.protocol.events import StreamEvent
 from wrapper.transcript.lines import READ_BYTES, Lines
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Parser, agent_of
-from wrapper.transcript.position import Edges, Position
-
-# A read by offset takes one thread hop, and changes nothing if it is cancelled.
-_pread = wrap(os.pread)
+from wrapper.transcript.position import Edges, Position, read_at
 
 
 class Ledger:
@@ -27,13 +23,13 @@ class Ledger:
         self.positions = positions
         self.inherited = set(positions)
 
-    def relatives(self, path: str, fd: int) -> dict[str, Position]:
+    async def relatives(self, path: str, fd: int) -> dict[str, Position]:
         """This path's position, and those of the files that it may be under another name."""
         name, inode = os.sep + os.path.basename(path), os.fstat(fd).st_ino
         return {
             other: position
-            for other, position in self.positions.items()
-            if other.endswith(name) or (position.inode == inode and position.fits(fd))
+            for other, position in list(self.positions.items())
+            if other.endswith(name) or (position.inode == inode and await position.fits(fd))
         }
 
 
@@ -84,9 +80,8 @@ class Reader:
         assert self._fd is not None
         status = os.fstat(self._fd)
         wanted = min(status.st_size - self._read.offset, READ_BYTES)
-        chunk = await _pread(self._fd, wanted, self._read.offset) if wanted > 0 else b""
-        # Checked after the read, so that a rewrite during it cannot join old and new bytes.
-        if Edges.read(self._fd, self._read.offset) != self._read:
+        chunk, edges = await read_at(self._fd, self._read.offset, max(wanted, 0))
+        if edges != self._read:
             await self._find_place(self._fd)
             self.behind = True
             return b""
@@ -145,10 +140,10 @@ class Reader:
 
     async def _find_place(self, fd: int) -> None:
         """Moves to the end of what has been delivered of this content, under any name."""
-        known = self._ledger.relatives(self.path, fd)
+        known = await self._ledger.relatives(self.path, fd)
         own = known.get(self.path)
         inherited = not self._ledger.inherited.isdisjoint(known)
-        fitting = [position for position in known.values() if position.fits(fd)]
+        fitting = [position for position in known.values() if await position.fits(fd)]
         start = max(fitting, key=lambda position: (position.offset, position is own), default=Position())
         furthest = max(known.values(), key=lambda position: position.offset, default=start)
         if furthest.offset > start.offset and (inherited or self._memory.has_forgotten):
@@ -160,10 +155,10 @@ class Reader:
             silent = Parser(self._memory)
             async for framed in _lines_of(fd, start.offset):
                 silent.parse(framed)
-            self._ledger.inherited.discard(self.path)
+        partial_survives = (await read_at(fd, self._read.offset))[1] == self._read
+        _, edges = await read_at(fd, start.offset)
 
-        partial_survives = Edges.read(fd, self._read.offset) == self._read
-        edges = Edges.read(fd, start.offset)
+        self._ledger.inherited.discard(self.path)
         if not partial_survives:
             self._abandoned += self._lines.finish()
         self._lines, self._read = Lines(), edges
@@ -186,7 +181,7 @@ def _require_regular(status: os.stat_result) -> None:
 async def _lines_of(fd: int, end: int) -> AsyncIterator[list[bytes | int]]:
     lines = Lines()
     for offset in range(0, end, READ_BYTES):
-        yield lines.feed(await _pread(fd, min(READ_BYTES, end - offset), offset))
+        yield lines.feed((await read_at(fd, offset, min(READ_BYTES, end - offset)))[0])
     yield lines.finish()
 
 

@@ -37,6 +37,7 @@ BOOKKEEPING = frozenset(
         "worktree-state",
     }
 )
+KNOWN_TYPES = BOOKKEEPING | {"system", "summary"}
 # The attachments that report something, where the others only add to the model's context.
 NOTABLE_ATTACHMENTS = frozenset(
     {
@@ -50,28 +51,33 @@ NOTABLE_ATTACHMENTS = frozenset(
 )
 # The `system` records that are only written between API messages.
 BETWEEN_MESSAGES = frozenset({"turn_duration", "stop_hook_summary", "compact_boundary"})
+_ABSENT = msgspec.Raw()
 
 
-class Message(Struct, gc=False):
+class _Fields(Struct, gc=False):
+    """Flags and origins have no stricter type than in a dict, so that `rationale` reads both alike."""
+
+    def get(self, key: str) -> Any:
+        return getattr(self, _ATTRIBUTES[key])
+
+
+class Message(_Fields):
+    role: Any = None
     id: str = ""
     content: Any = None
     stop_reason: str | None = None
     usage: Usage | None = None
 
 
-class Origin(Struct, gc=False):
-    kind: str = "human"
-
-
-class Attached(Struct, gc=False, rename="camel"):
+class Attached(_Fields, rename="camel"):
     type: str = ""
     prompt: Any = None
-    command_mode: str = "prompt"
-    is_meta: bool = False
-    origin: Origin | None = None
+    command_mode: Any = None
+    is_meta: Any = None
+    origin: Any = None
 
 
-class Record(Struct, gc=False, rename="camel"):
+class Record(_Fields, rename="camel"):
     """One struct for all types: a tagged union would scan each line twice."""
 
     type: str = ""
@@ -81,13 +87,14 @@ class Record(Struct, gc=False, rename="camel"):
     timestamp: str = ""
     prompt_id: str = ""
     agent_id: str = ""
-    is_sidechain: bool | None = None
-    is_meta: bool = False
-    is_compact_summary: bool = False
-    is_visible_in_transcript_only: bool = False
-    is_api_error_message: bool = False
-    origin: Origin | None = None
-    source_tool_use_id: str = msgspec.field(default="", name="sourceToolUseID")
+    is_sidechain: Any = None
+    is_meta: Any = None
+    is_compact_summary: Any = None
+    is_visible_in_transcript_only: Any = None
+    is_api_error_message: Any = None
+    origin: Any = None
+    source_tool_use_id: Any = msgspec.field(default=None, name="sourceToolUseID")
+    tool_use_result: msgspec.Raw = _ABSENT  # large, and a duplicate: only its presence counts
     message: Message | None = None
     attachment: Attached | None = None
     content: Any = None
@@ -107,13 +114,13 @@ decode = msgspec.json.Decoder(Record).decode
 REFUSED = (ValueError, msgspec.DecodeError, RecursionError)
 
 _S = TypeVar("_S", bound=Struct)
-_NESTED: dict[str, type[Struct]] = {
-    "message": Message,
-    "attachment": Attached,
-    "usage": Usage,
-    "origin": Origin,
-}
+_NESTED: dict[str, type[Struct]] = {"message": Message, "attachment": Attached, "usage": Usage}
 _fields = cache(msgspec.structs.fields)
+_ATTRIBUTES = {
+    key: name
+    for kind in (Record, Message, Attached)
+    for key, name in zip(kind.__struct_encode_fields__, kind.__struct_fields__, strict=True)
+}
 
 
 def recover(line: bytes) -> Iterator[tuple[Record | Unreadable, Any]]:
@@ -135,6 +142,8 @@ def _leniently(values: dict[str, Any], kind: type[_S]) -> _S:
         if field.name in _NESTED:
             if isinstance(value, dict):
                 kept[field.name] = _leniently(value, _NESTED[field.name])
+        elif field.type is msgspec.Raw:
+            kept[field.name] = msgspec.Raw(b"{}" * (field.encode_name in values))
         elif value is not None:
             with contextlib.suppress(msgspec.ValidationError):
                 kept[field.name] = msgspec.convert(value, field.type, strict=False)
@@ -149,21 +158,6 @@ def as_text(source: Any) -> str:
         return msgspec.json.encode(source).decode()
     except RecursionError:
         return ""
-
-
-def is_injected(record: Record) -> bool:
-    """Whether the flags say that neither the person nor the model wrote this record's text."""
-    attached = record.attachment
-    origin = (attached or record).origin
-    return (
-        record.is_meta
-        or record.is_compact_summary
-        or record.is_visible_in_transcript_only
-        or record.is_api_error_message
-        or bool(record.source_tool_use_id)
-        or (origin is not None and origin.kind != "human")
-        or (attached is not None and (attached.is_meta or attached.command_mode != "prompt"))
-    )
 
 
 def what_it_says(record: Record) -> str:

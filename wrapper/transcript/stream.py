@@ -1,36 +1,43 @@
-"""Events from a file or a pipe, read once to its end, with no event loop."""
+"""The lines of a file or a pipe, read once to its end, for `ccw tail` and `ccw export`."""
 
+import asyncio
+import contextlib
+import errno
 import os
 import select
 from collections.abc import Iterator
 
-from wrapper.base.errors import SettingError
-from wrapper.protocol.events import StreamEvent
-from wrapper.transcript.lines import READ_BYTES, Lines
-from wrapper.transcript.memory import Memory
-from wrapper.transcript.parser import HOLD_SECONDS, Parser
+from aiofiles.os import wrap
+
+from wrapper.transcript.lines import HOLD_SECONDS, READ_BYTES, Lines
 
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_read = wrap(os.read)
 
 
-def read_events(fd: int, *, agent_id: str = "") -> Iterator[list[StreamEvent]]:
-    """Yields after each read, so a pipe's events appear as its lines arrive."""
-    lines, parser = Lines(), Parser(Memory(), agent_id=agent_id)
-    chunk = os.read(fd, READ_BYTES)
-    if chunk.startswith(_UTF16_MARKS):
-        raise SettingError("the transcript is saved as UTF-16: save it as UTF-8")
-    while True:
-        framed = lines.feed(chunk)
-        # Looking ahead lets the last `message_end` take its place right behind its blocks.
-        ahead = os.read(fd, READ_BYTES) if len(chunk) < READ_BYTES and _readable(fd, 0) else None
-        if not chunk or ahead == b"":
-            yield parser.parse(framed + lines.finish(), release=True)
-            return
-        yield parser.parse(framed)
-        if not ahead and parser.holding and not _readable(fd, HOLD_SECONDS):
-            yield parser.parse([], release=True)
-        chunk = ahead or os.read(fd, READ_BYTES)
+def read_lines(fd: int) -> Iterator[tuple[list[bytes | int], bool]]:
+    """Lines as they arrive, and whether the input has ended or gone quiet after them."""
+    lines = Lines()
+    with contextlib.closing(asyncio.new_event_loop()) as loop:
 
+        def read(patience: float | None) -> bytes | None:
+            # A pipe is waited for here, where Ctrl-C can end the wait, and not in aiofiles' thread.
+            ready = select.select([fd], [], [], patience)[0]
+            return loop.run_until_complete(_read(fd, 4 * READ_BYTES)) if ready else None
 
-def _readable(fd: int, seconds: float) -> bool:
-    return bool(select.select([fd], [], [], seconds)[0])
+        chunk = read(None)
+        if chunk and chunk.startswith(_UTF16_MARKS):
+            raise OSError(errno.EILSEQ, "the transcript is saved as UTF-16: save it as UTF-8")
+        framed: list[bytes | int] = []
+        while chunk:
+            for start in range(0, len(chunk), READ_BYTES):
+                yield framed, False
+                framed = lines.feed(chunk[start : start + READ_BYTES])
+            # Looking ahead keeps the last lines and the end together.
+            if (chunk := read(0)) is None:
+                yield framed, False
+                framed = []
+                if (chunk := read(HOLD_SECONDS)) is None:
+                    yield [], True
+                    chunk = read(None)
+        yield framed + lines.finish(), True

@@ -14,9 +14,9 @@ from msgspec import Struct
 
 from wrapper.base.watch import Watcher
 from wrapper.protocol.events import StreamEvent
-from wrapper.transcript.lines import READ_BYTES
+from wrapper.transcript.lines import HOLD_SECONDS, READ_BYTES
 from wrapper.transcript.memory import Memory
-from wrapper.transcript.parser import HOLD_SECONDS, Spent, agent_of
+from wrapper.transcript.parser import Spent, agent_of
 from wrapper.transcript.position import Position
 from wrapper.transcript.reader import Ledger, Reader
 from wrapper.transcript.sessions import Found, Sessions, list_subagents

@@ -4,7 +4,7 @@ import { beforeRetry, get, post } from "./api.js";
 import { inputSections } from "./calls.js";
 import { arrange, el } from "./dom.js";
 import { plural } from "./format.js";
-import { isQuestion, questionFields } from "./questions.js";
+import { hasOptions, questionFields } from "./questions.js";
 import { sectionView } from "./section.js";
 import { oneLine } from "./text.js";
 
@@ -48,13 +48,13 @@ export class Approvals {
     else this.focusElsewhere();
   }
 
-  #card(name, { id, tool, input }) {
-    const kind = isQuestion(tool, input) ? "question" : tool === "ExitPlanMode" ? "plan" : "tool";
+  #card(name, { id, tool, input, kind: asked }) {
+    const kind = asked === "question" && !hasOptions(input) ? "tool" : (asked ?? "tool");
     const words = WORDING[kind];
     const questions = kind === "question" && questionFields(input.questions);
     const shown = kind === "plan" ? { ...input } : input;
     if (kind === "plan") delete shown.planFilePath;
-    const sections = questions ? [] : inputSections(tool, shown);
+    const sections = questions ? [] : inputSections(shown);
     // Where scroll bars are hidden, nothing else would say that more follows below the fold.
     const lines = sections.reduce((sum, { text }) => sum + text.split("\n").length, 0);
     const length = lines > SHORT_REQUEST_LINES && el("small", {}, plural(lines, "line"));

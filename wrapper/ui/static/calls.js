@@ -2,26 +2,15 @@
 
 import { diff } from "./diff.js";
 
-const GIST_FIELDS = [
-  "command",
-  "file_path",
-  "notebook_path",
-  "pattern",
-  "url",
-  "query",
-  "description",
-  "plan",
-];
 const isText = (value) => typeof value === "string";
 
-export function gist(input, folder) {
-  const values = [...GIST_FIELDS.map((field) => input[field]), input.questions?.[0]?.question];
-  const text = [...values, ...Object.values(input)].find(isText) ?? "";
+export function gist({ summary, input }, folder) {
+  const text = summary ?? Object.values(input).find(isText) ?? ""; // 0.1.0 stored no summary
   return folder && text.startsWith(`${folder}/`) ? text.slice(folder.length + 1) : text;
 }
 
 /** Each is `{kind, label, text}`; a diff also has `added` and `removed`. */
-export function inputSections(tool, input) {
+export function inputSections(input) {
   const rest = { ...input };
   const sections = [];
   const take = (field) => {
@@ -29,12 +18,12 @@ export function inputSections(tool, input) {
     return input[field];
   };
   const path = () => (isText(input.file_path) ? take("file_path") : "");
-  if (tool === "Edit" && isText(input.old_string) && isText(input.new_string)) {
+  if (isText(input.old_string) && isText(input.new_string)) {
     sections.push(diffSection(path(), take("old_string"), take("new_string")));
     if (input.replace_all === false) take("replace_all");
-  } else if (tool === "Write" && isText(input.content)) {
+  } else if (isText(input.file_path) && isText(input.content)) {
     sections.push(diffSection(path(), "", take("content")));
-  } else if (tool === "ExitPlanMode" && isText(input.plan)) {
+  } else if (isText(input.plan)) {
     sections.push({ kind: "prose", text: take("plan") });
   } else if (isText(input.command)) {
     sections.push({

@@ -40,10 +40,10 @@ export function clock(time) {
   return (date.toDateString() === new Date().toDateString() ? clockFormat : dateFormat).format(date);
 }
 
-export function decision({ tool, result }) {
+export function decision({ result }) {
   if (!result) return "waits for you";
   if (result.decided_by === "timeout") return "not answered in time";
-  const allow = tool === "AskUserQuestion" ? "answered" : "allowed";
+  const allow = result.kind === "question" ? "answered" : "allowed";
   return { allow, deny: "denied" }[result.decision] ?? result.decision;
 }
 
@@ -54,15 +54,14 @@ const ACTIVITIES = {
   model: "Thinking",
   api_retry: "Retrying the API",
   dialog: "Waiting at a dialog",
-  "approval: AskUserQuestion": "Has a question",
-  "approval: ExitPlanMode": "Has a plan to review",
 };
+const ASKS = { question: "Has a question", plan: "Has a plan to review" };
 
 export function activity(session) {
   const said = session.activity || session.state;
   const [kind, detail] = said.split(": ");
   if (Object.hasOwn(ACTIVITIES, said)) return ACTIVITIES[said];
-  if (kind === "approval") return `Wants to use ${detail}`;
+  if (kind === "approval") return ASKS[session.approvals?.[0]?.kind] ?? `Wants to use ${detail}`;
   if (kind === "tool") return `Running ${detail}`;
   if (kind === "subagents") return `Waiting for ${plural(Number(detail), "subagent")}`;
   return said[0].toUpperCase() + said.slice(1);

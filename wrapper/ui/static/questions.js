@@ -1,10 +1,10 @@
-// AskUserQuestion as form fields: its options, and always room for an answer in one's own words.
+// A question as form fields: its options, and always room for an answer in one's own words.
 
 import { el } from "./dom.js";
 import { plain } from "./text.js";
 
-export const isQuestion = (tool, { questions }) =>
-  tool === "AskUserQuestion" && Array.isArray(questions) && questions.every((q) => Array.isArray(q?.options));
+export const hasOptions = ({ questions }) =>
+  Array.isArray(questions) && questions.every((q) => Array.isArray(q?.options));
 
 /** `read` returns the answers by question, and throws while one is missing. */
 export function questionFields(questions) {

@@ -28,7 +28,7 @@ function sections(row) {
   if (row.kind !== "call") {
     return (row.sections ??= [{ kind: row.kind === "answer" ? "prose" : "words", text: row.text ?? "" }]);
   }
-  row.sections ??= inputSections(row.tool, row.input);
+  row.sections ??= inputSections(row.input);
   if (!row.result) return row.sections;
   const text = [row.result.content, ...row.result.attachments.map(attachment)].filter(Boolean).join("\n");
   row.output ??= { kind: row.result.is_error ? "error" : "output", text: text || "No output" };
@@ -63,13 +63,6 @@ function progress({ result, approval, abandoned, ts }) {
   return ["success", approval ? decision(approval) : took >= 100 && elapsed(took)];
 }
 
-/** Claude Code wraps its own notices in tags. They show when the row is unfolded. */
-function withoutTags(text) {
-  const head = text.slice(0, 2000);
-  if (head.startsWith("<system-reminder>")) return "A reminder to the model";
-  return head.match(/<summary>([^<]*)/)?.[1] ?? head.replace(/<\/?[a-z_-]+>/g, " ");
-}
-
 const VIEWS = {
   prompt: bodies,
   answer: bodies,
@@ -96,7 +89,7 @@ const VIEWS = {
   },
 
   aside(row, context) {
-    const text = row.label === "Claude Code" ? withoutTags(row.text) : row.text;
+    const text = row.summary === "" ? "A note to the model" : (row.summary ?? row.text);
     const summary = [
       el("span.tool", {}, row.label),
       !row.open && el("span.gist", {}, oneLine(text, context.found)),
@@ -110,7 +103,7 @@ const VIEWS = {
     const summary = [
       el(`span.dot.${tone}`),
       el("span.tool", {}, oneLine(row.tool || "Tool", context.found)),
-      el("span.gist", {}, oneLine(gist(row.input, context.folder), context.found)),
+      el("span.gist", {}, oneLine(gist(row, context.folder), context.found)),
       patch?.added && el("span.count.success", {}, `+${patch.added}`),
       patch?.removed && el("span.count.failure", {}, `−${patch.removed}`),
       sections(row).some(({ text }) => text.includes("[REDACTED:")) && el("span.masked", {}, "masked"),

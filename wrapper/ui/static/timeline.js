@@ -3,9 +3,6 @@
 import { gist } from "./calls.js";
 import { USAGE_FIELDS, decision, plural } from "./format.js";
 
-// What claude writes in the user's name: notifications, reminders, command output, interrupt markers.
-const CLAUDES_OWN = /^(<(system|task|command|local-command|bash|ide)[-_][a-z_-]+>|\[Request interrupted)/;
-
 export class Timeline {
   rows = [];
   size = 0; // in events
@@ -41,7 +38,7 @@ export class Timeline {
       case "turn_end":
         return this.#endTurn(event);
       case "approval_request":
-        this.#approvals.set(event.approval_id, { tool: event.tool, subject: subject(event) });
+        this.#approvals.set(event.approval_id, { tool: event.tool, kind: event.kind, subject: gist(event) });
         return this.#pairApprovals();
       case "approval_result": {
         const approval = this.#approvals.get(event.approval_id);
@@ -67,15 +64,12 @@ export class Timeline {
           return push({ kind: "answer", text: event.text });
         }
         if (agent) return push({ kind: "aside", label: "Instructions", text: event.text });
-        if (event.injected || CLAUDES_OWN.test(event.text)) {
-          return push({ kind: "aside", label: "Claude Code", text: event.text });
-        }
-        return push({ kind: "prompt", text: event.text });
+        return push(event.injected ? notice(event) : { kind: "prompt", text: event.text });
       case "thinking":
         return event.text && push({ kind: "aside", label: "Thinking", text: event.text });
       case "tool_use": {
-        const { tool, input } = event;
-        const row = push({ kind: "call", tool, input, ts: event.ts });
+        const { tool, input, summary } = event;
+        const row = push({ kind: "call", tool, input, summary, ts: event.ts });
         if (input.prompt && input.description) this.#errands.set(input.prompt, String(input.description));
         this.#calls.set(event.tool_use_id, row);
         return this.#pairApprovals();
@@ -95,15 +89,15 @@ export class Timeline {
       case "raw":
         return push({ kind: "aside", label: "Unreadable", text: `${event.parse_error}\n${event.raw_line}` });
       default:
-        return event.text && push({ kind: "aside", label: "Claude Code", text: event.text });
+        return event.text && push(notice(event));
     }
   }
 
   /** A request names no call, and can come before or after the call's own event. */
   #pairApprovals() {
     for (const approval of this.#approvals.values()) {
-      const fits = (call) =>
-        !call.approval && call.tool === approval.tool && subject(call) === approval.subject;
+      const { tool, kind, subject } = approval; // only the request has a plan's text
+      const fits = (call) => !call.approval && call.tool === tool && (kind === "plan" || gist(call) === subject);
       approval.call ??= [...this.#calls.values()].find(fits);
       if (approval.call && !approval.call.approval) change(approval.call, { approval });
     }
@@ -112,7 +106,7 @@ export class Timeline {
   #endTurn(end) {
     const turn = this.#turns.get(end.turn_id);
     for (const { call, tool, result } of this.#approvals.values()) {
-      if (!call) this.#push({ kind: "note", text: `${tool}: ${decision({ tool, result })}`, tone: "" });
+      if (!call) this.#push({ kind: "note", text: `${tool}: ${decision({ result })}`, tone: "" });
     }
     this.#approvals.clear();
     // A command, or a session that streams no transcript, has its answer only here.
@@ -139,8 +133,7 @@ export class Timeline {
   }
 }
 
-// Only the request has a plan's text.
-const subject = ({ tool, input }) => (tool === "ExitPlanMode" ? "" : gist(input));
+const notice = ({ text, summary }) => ({ kind: "aside", label: "Claude Code", text, summary });
 
 export function change(row, fields) {
   if (row) Object.assign(row, fields).version++;

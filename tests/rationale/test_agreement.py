@@ -1,0 +1,81 @@
+"""The live policy and `ccw export` let out the same prose."""
+
+import json
+import os
+import random
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from tests.transcript.made import call, line, result
+from wrapper.cli.export import export
+from wrapper.cli.tail import tail
+
+TEXTS = [
+    "Plain words.",
+    "Before.\n```py\nx = 1\n```\nAfter.",
+    "<system-reminder>Be brief.</system-reminder>\nThe prompt.",
+    "<bash-stdout>out</bash-stdout>",
+    "<div> is too wide",
+    "[Request interrupted by user]",
+    "",
+]
+MARKS = [
+    *(
+        {flag: value}
+        for flag in ("isMeta", "isSidechain", "isCompactSummary")
+        for value in (True, False, "yes")
+    ),
+    *({"toolUseResult": value} for value in ({"stdout": "x"}, "Error", None)),
+    *({"origin": value} for value in ({"kind": "human"}, {"kind": "peer"}, {"kind": 1}, "peer")),
+    {"sourceToolUseID": "t"},
+    {"isApiErrorMessage": True},
+    {"agentId": "a"},
+    {"timestamp": 5},  # a wrong type, for the parser's lenient reading
+]
+
+
+def made_up(rng, number):
+    def block():
+        text = f"{rng.choice(TEXTS)} {number}" if rng.random() < 0.8 else rng.choice(TEXTS)
+        others = [{"type": "thinking", "thinking": text}, {"type": "input_text", "text": text}, text]
+        return rng.choice([*[{"type": "text", "text": text}] * 4, *others, call("t"), result("t", text)])
+
+    content = [block() for _ in range(rng.randrange(1, 4))] if rng.random() < 0.8 else rng.choice(TEXTS)
+    marks = {
+        key: value for mark in rng.sample(MARKS, rng.choice([0, 0, 1, 2])) for key, value in mark.items()
+    }
+    kind = rng.choice(["user", "user", "assistant", "attachment"])
+    if kind == "attachment":
+        queued = {"type": "queued_command", "prompt": content, "commandMode": rng.choice(["prompt", "bash"])}
+        fields = {"attachment": queued | marks} if rng.random() < 0.5 else {"attachment": queued} | marks
+    else:
+        fields = {"message": {"role": rng.choice([kind] * 9 + ["system"]), "content": content}} | marks
+    whole = line(kind, f"u{number}", **fields)
+    return rng.choice([whole] * 9 + [whole * 2, whole[:30] + whole, b"\0\0" + whole])
+
+
+def assert_same_prose(path, capfd):
+    tail.main([str(path), "--stream-policy", "rationale"], standalone_mode=False)
+    events = map(json.loads, capfd.readouterr().out.split("\n")[:-1])
+    live = [(event.get("role", "assistant"), event["text"]) for event in events if "text" in event]
+    turns = json.loads(CliRunner().invoke(export, [str(path), "--format", "json"]).stdout)["turns"]
+
+    def paragraphs(said):
+        return [(role, paragraph) for role, text in said for paragraph in text.split("\n\n")]
+
+    assert paragraphs(live) == paragraphs((turn["role"], turn["text"]) for turn in turns), path
+    return len(live)
+
+
+def test_on_made_up_records(tmp_path, capfd):
+    rng, path = random.Random(1), tmp_path / "made.jsonl"
+    path.write_bytes(b"".join(made_up(rng, number) for number in range(4000)))
+    assert assert_same_prose(path, capfd) > 500
+
+
+@pytest.mark.skipif(not os.environ.get("CCW_TEST_TRANSCRIPTS"), reason="CCW_TEST_TRANSCRIPTS is not set")
+def test_on_real_transcripts(capfd):
+    paths = sorted(Path(os.environ["CCW_TEST_TRANSCRIPTS"], "claude").rglob("*.jsonl"))
+    assert sum(assert_same_prose(path, capfd) for path in paths)

@@ -1,0 +1,53 @@
+"""claude's tools: their names, and their calls and results in a few words.
+
+A summary is made before masking, so it holds whole values only. The feed masks a long one, then cuts it.
+"""
+
+from typing import Any
+
+from msgspec import UNSET, UnsetType
+
+from wrapper.protocol.states import ApprovalKind
+
+APPROVAL_KINDS: dict[str, ApprovalKind] = {"AskUserQuestion": "question", "ExitPlanMode": "plan"}
+_OTHERS = "Agent Bash Edit Glob Grep NotebookEdit Read Skill Task TodoWrite WebFetch WebSearch Write"
+_BUILT_IN = frozenset([*APPROVAL_KINDS, *_OTHERS.split()])
+# The first of these that a call's input has says best what the call does.
+_TELLING = (
+    "command",
+    "file_path",
+    "notebook_path",
+    "pattern",
+    "url",
+    "query",
+    "description",
+    "skill",
+    "plan",
+)
+
+
+def approval_kind(tool: str) -> ApprovalKind:
+    return APPROVAL_KINDS.get(tool, "tool")
+
+
+def family(tool: str) -> str:
+    """One of a bounded set of names, for a metric's label."""
+    return tool if tool in _BUILT_IN else "mcp" if tool.startswith("mcp__") else "other"
+
+
+def summary(tool_input: dict[str, Any]) -> str:
+    for name in _TELLING:
+        if (value := tool_input.get(name)) and type(value) is str:
+            return value
+    if type(asked := tool_input.get("questions")) is list:
+        return " ".join(q["question"] for q in asked if type(q) is dict and type(q.get("question")) is str)
+    return " ".join(f"{k}={'…' if isinstance(v, dict | list) else v}" for k, v in tool_input.items())
+
+
+def result_summary(tool: str, content: str) -> str | UnsetType:
+    """Only for a result that is written for the model, and reads badly to a person."""
+    if content.startswith("<tool_use_error>"):
+        return content.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+    return (
+        "runs in the background" if tool == "Agent" and content.startswith("Async agent launched") else UNSET
+    )
