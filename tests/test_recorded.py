@@ -92,10 +92,12 @@ def test_hooks_become_signals_with_the_transcripts_ids():
     use = next(e["tool_use_id"] for e in tail(SESSION) if e["stream_type"] == "tool_use")
     errand = BackgroundTask(AGENT_ID, "subagent", "Check the notes")
     expected = {
-        "session_start": signals.SessionStarted(resumed=False),
+        "session_start": signals.SessionStarted(),
         "user_prompt_submit": signals.Prompted(prompt_id=first),
         "pre_tool_use": signals.ToolStarted(prompt_id=first, tool_use_id=use, tool="Bash"),
-        "post_tool_use": signals.ToolEnded(prompt_id=first, tool_use_id=use),
+        "post_tool_use": signals.ToolEnded(
+            prompt_id=first, tool_use_id=use, tool="Bash", input=payload("post_tool_use").tool_input
+        ),
         "stop": signals.Stopped(prompt_id=first, text="There are 2 notes."),
         "subagent_start": signals.SubagentStarted(prompt_id=second, agent_id=AGENT_ID),
         "stop_with_subagent": signals.Stopped(
@@ -115,7 +117,7 @@ def test_hooks_for_an_approval_failures_compaction_and_the_end():
     assert isinstance(failed, signals.ToolEnded) and failed.prompt_id == asked.prompt_id
     assert hooks.signal_of(payload("stop_failure")).error == "API Error: 400 Scripted failure."
     assert isinstance(hooks.signal_of(payload("pre_compact")), signals.Compacting)
-    assert not hooks.signal_of(payload("session_start_compact")).resumed
+    assert not payload("session_start_compact").resumes
     assert not payload("session_end").quits  # it got SIGTERM
 
 

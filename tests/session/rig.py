@@ -6,6 +6,7 @@ from wrapper.claude import signals as sig
 from wrapper.protocol.events import BackgroundTask
 from wrapper.session import messages as msg
 from wrapper.session.machine import Machine
+from wrapper.transcript.facts import Fact
 
 REST, BUSY, DIALOG = sig.Status("rest"), sig.Status("busy"), sig.Status("dialog")
 SUBAGENT = (BackgroundTask("a", "subagent"),)
@@ -14,29 +15,26 @@ SUBAGENT = (BackgroundTask("a", "subagent"),)
 class Rig:
     """Plays the manager's part, and checks the machine's promises at every step."""
 
-    def __init__(self, tailing=True, verdict=None):
-        self.machine = Machine(
-            map(str, itertools.count()).__next__, tailing=tailing, stall_seconds=300, approval_seconds=900
-        )
-        self.verdict = verdict or sig.Verdict()
+    def __init__(self):
+        self.machine = Machine(map(str, itertools.count()).__next__, stall_seconds=300, approval_seconds=900)
         self.now = 100.0
-        self.owed, self.ends, self.effects, self.settles = set(), [], [], []
-        self.running, self.restart_wanted = None, False
+        self.owed, self.ends, self.effects = set(), [], []
+        self.running, self.restart_wanted, self.reading = None, False, False
         self.send(REST, msg.Ready())
 
-    def send(self, *messages, settle=True):
+    def send(self, *messages, catch_up=True):
         for message in messages:
             self.now += 0.01
             if isinstance(message, msg.Submit):
                 self.owed.add(message.turn_id)
-            if isinstance(message, msg.Buried) and self.machine.phase != "up":
+            if isinstance(message, msg.Gone) and self.machine.phase != "up":
                 self.restart_wanted = False
+            self.reading &= not isinstance(message, msg.CaughtUp)
             for effect in self.machine.step(message, self.now):
                 self._check(effect)
             assert self.machine.next_tick() > self.now, "a timer that is due would spin"
-            while settle and self.settles:
-                order = self.settles.pop(0)
-                self.send(msg.Settled(order.ticket, self.verdict if order.needs_verdict else sig.Verdict()))
+            if catch_up and self.reading:
+                self.send(msg.CaughtUp())
         return self
 
     def _check(self, effect):
@@ -51,8 +49,9 @@ class Rig:
             assert bool(effect.error) == (effect.stop_reason not in ("end_turn", "command"))
             self.ends.append(effect)
             self.running = None if self.running == effect.turn_id else self.running
-        elif isinstance(effect, msg.Settle):
-            self.settles.append(effect)
+        elif isinstance(effect, msg.CatchUp):
+            assert not self.reading
+            self.reading = True
         elif isinstance(effect, msg.Restart):
             self.restart_wanted = True
 
@@ -74,6 +73,10 @@ class Rig:
 
     def results(self):
         return [(end.stop_reason, end.final_text) for end in self.ends]
+
+
+def closed(prompt_id):
+    return Fact("closed", prompt_id=prompt_id)
 
 
 def stop(prompt_id, text, tasks=()):

@@ -1,12 +1,14 @@
 """The turn state machine, fed signals in every order."""
 
 import random
+from typing import get_args
 
 import pytest
 
-from tests.session.rig import BUSY, DIALOG, REST, SUBAGENT, Rig, stop
+from tests.session.rig import BUSY, DIALOG, REST, SUBAGENT, Rig, closed, stop
 from wrapper.claude import signals as sig
 from wrapper.session import messages as msg
+from wrapper.transcript.facts import Fact, Kind
 
 
 def interleavings(*streams):
@@ -51,12 +53,12 @@ STORIES = {
 }
 
 
-@pytest.mark.parametrize("tailing", [True, False])
+@pytest.mark.parametrize("recorded", [True, False])
 @pytest.mark.parametrize("story", STORIES)
-def test_the_right_answer_in_every_order_of_arrival(story, tailing):
+def test_the_right_answer_in_every_order_of_arrival(story, recorded):
     hooks, statuses = STORIES[story]
     last_stops = {hook.prompt_id: hook for hook in hooks if isinstance(hook, sig.Stopped)}.values()
-    records = [sig.Recorded() for _ in last_stops if tailing]
+    records = [closed(hook.prompt_id) for hook in last_stops if recorded]
     tried = 0
     for order in interleavings(hooks, statuses, records):
         place = {id(message): index for index, message in enumerate(order)}
@@ -66,23 +68,23 @@ def test_the_right_answer_in_every_order_of_arrival(story, tailing):
         ):
             continue
         tried += 1
-        assert Rig(tailing).deliver().send(*order).wait(5).results() == [("end_turn", "right")], order
+        assert Rig().deliver().send(*order).wait(5).results() == [("end_turn", "right")], order
     assert tried >= 3
 
 
 def test_a_plain_turn_ends_with_no_wait():
     rig = Rig().deliver().send(sig.Prompted(prompt_id="p"), BUSY, stop("p", "done"), REST)
     assert rig.results() == []
-    assert rig.send(sig.Recorded()).results() == [("end_turn", "done")]
+    assert rig.send(closed("p")).results() == [("end_turn", "done")]
 
 
 def test_a_rest_from_before_a_blocked_stop_ends_nothing():
-    rig = Rig(tailing=False).deliver().send(sig.Prompted(prompt_id="p"), stop("p", "draft"))
+    rig = Rig().deliver().send(sig.Prompted(prompt_id="p"), stop("p", "draft"))
     assert rig.send(sig.Status("rest", age=0.5), BUSY).wait(100).results() == []
 
 
 def test_a_command_that_leaves_no_trace_in_the_status_is_confirmed_by_the_transcript():
-    rig = Rig(verdict=sig.Verdict("output", "Unknown command")).deliver(is_command=True).wait(2)
+    rig = Rig().deliver(is_command=True).send(Fact("output", "Unknown command")).wait(2)
     assert rig.results() == [("command", "Unknown command")]
 
 
@@ -94,17 +96,17 @@ def test_a_silent_status_alone_does_not_end_a_turn_at_once():
 
 def test_a_persons_next_prompt_ends_the_turn_before_it():
     rig = Rig().deliver().send(sig.Prompted(prompt_id="p"), BUSY, stop("p", "first"))
-    rig.send(msg.PersonEntered(), sig.Prompted(prompt_id="q"))
-    assert (rig.machine.turn_of("p"), rig.machine.turn_of("q")) == ("t", "")
-    assert rig.send(sig.Recorded()).results() == [("end_turn", "first")]
+    rig.send(msg.PersonTyped(), sig.Prompted(prompt_id="q"))
+    assert (rig.machine.turn_of("p", ""), rig.machine.turn_of("q", "")) == ("t", "")
+    assert rig.send(closed("p")).results() == [("end_turn", "first")]
     assert rig.effects[-1] == msg.Begin("0", "terminal")
-    assert (rig.machine.turn_of("p"), rig.machine.turn_of("q")) == ("", "0")
+    assert (rig.machine.turn_of("p", ""), rig.machine.turn_of("q", "")) == ("", "0")
 
 
 def test_a_claude_that_ignores_escape_is_restarted():
     rig = Rig().deliver().send(sig.Prompted(prompt_id="p"), BUSY, msg.Interrupt()).wait(60)
     assert isinstance(rig.effects[-1], msg.Restart)
-    assert rig.send(msg.Down(False), msg.Buried("crashed")).results() == [("interrupted", "")]
+    assert rig.send(msg.Down(False), msg.Gone("crashed")).results() == [("interrupted", "")]
 
 
 def test_a_question_that_fires_no_hook_is_declined_unless_a_person_is_there():
@@ -115,7 +117,7 @@ def test_a_question_that_fires_no_hook_is_declined_unless_a_person_is_there():
 
 def test_a_steer_with_no_receipt_holds_the_turn_only_briefly():
     rig = Rig().deliver().send(sig.Prompted(prompt_id="p"), BUSY, msg.Steer("more"), msg.Entered())
-    assert rig.send(stop("p", "done"), REST, sig.Recorded()).wait(3).results() == []
+    assert rig.send(stop("p", "done"), REST, closed("p")).wait(3).results() == []
     assert rig.wait(4).results() == [("end_turn", "done")]
 
 
@@ -125,15 +127,20 @@ def random_input(pick, number):
         [
             msg.Submit(f"t{number}", "words", pick.random() < 0.3, pick.choice([None, 0.5, 20])),
             *[msg.Entered(), REST, BUSY, sig.Prompted(**ids), sig.Stopped(text="x", **ids)] * 2,
-            *[DIALOG, sig.Status("rest", age=3), sig.Recorded(), msg.Progress(), msg.PersonEntered()],
+            *[DIALOG, sig.Status("rest", age=3), closed("p"), msg.Progress(), msg.PersonTyped()],
             *[msg.Steer("s"), msg.Interrupt(), msg.Attended(pick.random() < 0.5), msg.Ready(), msg.Ready()],
-            *[msg.Down(pick.random() < 0.1), msg.Buried(pick.choice(["crashed", "shutdown", "quit"]))],
+            *[msg.Down(pick.random() < 0.1), msg.Gone(pick.choice(["crashed", "shutdown", "quit"]))],
             sig.Prompted(notifies=frozenset("a"), **ids),
             sig.Stopped(text="x", tasks=SUBAGENT, **ids),
             sig.ApiFailed(error="", **ids),
             sig.ToolStarted(tool_use_id="u", tool="Bash", **ids),
             sig.ToolEnded(tool_use_id="u", **ids),
-            sig.SessionStarted(resumed=pick.random() < 0.5, **ids),
+            Fact(pick.choice(get_args(Kind)), prompt_id=ids["prompt_id"]),
+            sig.ToolEnded(
+                tool_use_id="u", left_running=(pick.choice("ab"), pick.choice(get_args(sig.TaskKind))), **ids
+            ),
+            msg.Request(f"a{number}", sig.Asked(tool="Bash", input={}, **ids)),
+            sig.SessionStarted(**ids),
             *[kind(**ids) for kind in (sig.SubagentStarted, sig.SubagentStopped, sig.Compacting)],
         ]
     )
@@ -141,18 +148,17 @@ def random_input(pick, number):
 
 @pytest.mark.parametrize("block", range(4))
 def test_every_turn_ends_exactly_once_whatever_arrives(block):
-    kinds = ["", "answered", "interrupted", "blocked", "api_error", "output"]
     for seed in range(block * 500, block * 500 + 500):
         pick = random.Random(seed)
-        rig = Rig(pick.random() < 0.5, sig.Verdict(pick.choice(kinds)))
+        rig = Rig()
         for number in range(60):
-            rig.send(random_input(pick, number), settle=pick.random() < 0.7)
+            rig.send(random_input(pick, number), catch_up=pick.random() < 0.7)
             if pick.random() < 0.3:
                 rig.wait(pick.choice([0.05, 0.5, 2, 40]))
-            assert rig.machine.turn_of(pick.choice(["p", "q", ""])) in ("", rig.running), seed
+            assert rig.machine.turn_of(pick.choice(["p", "q", ""]), "") in ("", rig.running), seed
         # Once claude is at rest, or has been restarted on request, time alone must end every turn.
-        for _ in range(len(rig.owed) + 2):
+        for _ in range(len(rig.owed) + 4):
             rig.send(REST).wait(600)
             if rig.machine.phase != "up" or rig.restart_wanted:
-                rig.send(msg.Down(False), msg.Buried("crashed"), msg.Ready())
+                rig.send(msg.Down(False), msg.Gone("crashed"), msg.Ready())
         assert not rig.owed, seed

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+from pathlib import Path
 
 import anyio
 import anyio.lowlevel
@@ -10,7 +11,7 @@ import msgspec
 
 from wrapper.transcript.lines import Lines
 from wrapper.transcript.memory import Memory
-from wrapper.transcript.parser import Parser
+from wrapper.transcript.parser import Parser, agent_of
 from wrapper.transcript.tailer import Position, Tailer
 
 ROUNDS = int(os.environ.get("CCW_TRIAL_ROUNDS") or 40)
@@ -69,6 +70,10 @@ def append(path, data):
         file.write(data)
 
 
+def in_capitals(prompt_id, *_):
+    return prompt_id.upper()
+
+
 class Store:
     """Keeps what a journal would, so that another tailer can go on from it."""
 
@@ -91,8 +96,11 @@ class Store:
 
     @contextlib.asynccontextmanager
     async def tailing(self, path=None, **options):
-        defaults = {"deliver": self.deliver, "room": anyio.lowlevel.checkpoint, "turn_of": str.upper}
+        defaults = {"deliver": self.deliver, "room": anyio.lowlevel.checkpoint, "turn_of": in_capitals}
         tailer = Tailer(positions=self.positions, **defaults | options)
+        for known in self.positions:
+            if not agent_of(known):
+                tailer.catch_up(Path(known))
         if path:
             tailer.follow(path)
         async with anyio.create_task_group() as group:

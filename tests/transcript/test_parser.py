@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from tests.transcript.made import assistant, call, kinds, line, parse, result, user
+from tests.transcript.made import assistant, call, in_capitals, kinds, line, parse, result, user
 from wrapper.transcript import lines, memory
 
 IMAGE = {
@@ -18,7 +18,7 @@ def test_each_block_is_one_event():
         user("u1", [{"type": "text", "text": "look"}, IMAGE, document], promptId="p", timestamp="now")
         + assistant("a1", {"type": "thinking", "thinking": ""}, call("t", command="ls"), stop="tool_use")
         + user("u2", [result("t", parts, is_error=True)]),
-        turn_of=str.upper,
+        turn_of=in_capitals,
     )
     assert kinds(events) == [
         "text",
@@ -52,7 +52,7 @@ def test_a_message_ends_once_after_its_last_block(line_by_line):
         assistant("a3", id="next", stop="end_turn"),
         user("u3", promptId="later"),
     ]
-    events = parse(*records if line_by_line else [b"".join(records)], turn_of=str.upper)
+    events = parse(*records if line_by_line else [b"".join(records)], turn_of=in_capitals)
     assert kinds(events) == [
         *["tool_use", "tool_result", "text", "text", "tool_use", "message_end"],
         *["text", "message_end", "text"],

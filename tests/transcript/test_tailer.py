@@ -64,7 +64,7 @@ async def test_a_quiet_file_ends_its_message(store, path):
 
 async def test_the_turn_is_asked_for_again_in_each_batch(store, path):
     turns = {"": "", "p": "first"}
-    async with store.tailing(path, turn_of=turns.get) as tailer:
+    async with store.tailing(path, turn_of=lambda prompt_id, *_: turns.get(prompt_id)) as tailer:
         append(path, user("1", promptId="p"))
         await tailer.drain()
         turns["p"] = "second"

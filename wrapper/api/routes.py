@@ -135,10 +135,10 @@ class Api:
         shows_input = not self._auth or self._settings.stream_policy == "full"
         approvals = []
         for a in self._session.approvals.open.values():
-            shown = a.input if shows_input else {}
-            kind, summary = tools.approval_kind(a.tool), self._render.shortened(tools.summary(shown))
+            shown = a.asked.input if shows_input else {}
+            kind, summary = tools.approval_kind(a.asked.tool), self._render.shortened(tools.summary(shown))
             approvals.append(
-                self._render.value(bodies.OpenApproval(a.id, a.turn_id, a.tool, shown, kind, summary))
+                self._render.value(bodies.OpenApproval(a.id, a.turn_id, a.asked.tool, shown, kind, summary))
             )
         return json_response(b"[%b]" % b",".join(approvals))
 
@@ -169,11 +169,11 @@ class Api:
         session = self._session
         view = bodies.SessionView(
             name=session.name,
-            folder=str(session.folder).encode(errors="replace").decode(),
+            folder=str(session.workplace.folder).encode(errors="replace").decode(),
             state=session.state,
             state_since=session.state_since,
             activity=session.activity(),
-            session_id=session.conversation.session_id,
+            session_id=session.workplace.session_id,
             turn_id=session.turn_id,
             turns_completed=session.turns.ended_count,
             turns_queued=len(session.machine.queue),

@@ -11,6 +11,8 @@ from wrapper.rationale.claude import NOTIFICATION
 from wrapper.rationale.salvage import salvage
 from wrapper.transcript.tools import approval_kind
 
+AGENT_TOOLS = ("Agent", "Task", "SendMessage", "Workflow", "Skill")
+_STATUS = re.compile(r"<status>(\w+)</status>")
 _TASK_ID = re.compile(r"<task-id>([^<]{1,200})</task-id>")
 
 
@@ -18,6 +20,7 @@ class Payload(msgspec.Struct):
     hook_event_name: str
     session_id: str = ""
     transcript_path: str = ""
+    cwd: str = ""
     prompt_id: str | None = None
     agent_id: str | None = None
     source: str = ""
@@ -26,6 +29,7 @@ class Payload(msgspec.Struct):
     tool_name: str = ""
     tool_use_id: str = ""
     tool_input: Any = None
+    tool_response: Any = None
     last_assistant_message: str | None = None
     error: Any = None
     background_tasks: list[BackgroundTask] = []
@@ -33,6 +37,10 @@ class Payload(msgspec.Struct):
     @property
     def asks_permission(self) -> bool:
         return self.hook_event_name == "PermissionRequest"
+
+    @property
+    def resumes(self) -> bool:
+        return self.hook_event_name == "SessionStart" and self.source not in ("startup", "clear", "compact")
 
     @property
     def quits(self) -> bool:
@@ -49,22 +57,27 @@ def parse(body: bytes) -> Payload:
 
 
 def signal_of(payload: Payload) -> signals.Hook | None:
-    ids = {"prompt_id": payload.prompt_id or "", "agent_id": payload.agent_id or ""}
+    ids: dict[str, Any] = {"prompt_id": payload.prompt_id or "", "agent_id": payload.agent_id or ""}
+    call: dict[str, Any] = ids | {"tool_use_id": payload.tool_use_id, "tool": payload.tool_name}
     said = payload.last_assistant_message or ""
     match payload.hook_event_name:
         case "SessionStart":
-            return signals.SessionStarted(
-                resumed=payload.source not in ("startup", "clear", "compact"), **ids
+            return signals.SessionStarted(**ids)
+        case "UserPromptSubmit" if payload.prompt.startswith(NOTIFICATION):
+            status = _STATUS.search(payload.prompt)  # a monitor's tick has none
+            return signals.Prompted(
+                notifies=frozenset(_TASK_ID.findall(payload.prompt)),
+                outcome="running" if not status else "completed" if status[1] == "completed" else "failed",
+                **ids,
             )
         case "UserPromptSubmit":
-            own = payload.prompt.startswith(NOTIFICATION)
-            return signals.Prompted(
-                notifies=frozenset(_TASK_ID.findall(payload.prompt) if own else ()), **ids
-            )
+            return signals.Prompted(**ids)
         case "PreToolUse":
-            return signals.ToolStarted(tool_use_id=payload.tool_use_id, tool=payload.tool_name, **ids)
+            return signals.ToolStarted(starts_agent=payload.tool_name in AGENT_TOOLS, **call)
         case "PostToolUse" | "PostToolUseFailure":
-            return signals.ToolEnded(tool_use_id=payload.tool_use_id, **ids)
+            return signals.ToolEnded(input=payload.tool_input, **_tasks_in(payload), **call)
+        case "PermissionRequest" if isinstance(payload.tool_input, dict):
+            return signals.Asked(tool=payload.tool_name, input=payload.tool_input, **ids)
         case "SubagentStart":
             return signals.SubagentStarted(**ids)
         case "SubagentStop":
@@ -76,6 +89,19 @@ def signal_of(payload: Payload) -> signals.Hook | None:
         case "StopFailure":
             return signals.ApiFailed(error=said or str(payload.error), **ids)
     return None
+
+
+def _tasks_in(payload: Payload) -> dict[str, Any]:
+    match payload.tool_name, payload.tool_response:
+        case (_, {"isAsync": True, "agentId": str(task_id)} | {"resumedAgentId": str(task_id)}):
+            return {"left_running": (task_id, "subagent")}
+        case "Workflow", {"taskId": str(task_id)}:
+            return {"left_running": (task_id, "workflow")}
+        case ("Monitor", {"taskId": str(task_id)}) | (_, {"backgroundTaskId": str(task_id)}):
+            return {"left_running": (task_id, "shell")}
+        case _, {"status": "completed", "agentId": str(task_id)}:
+            return {"waited_for": task_id}
+    return {}
 
 
 def questions(tool: str, tool_input: dict[str, Any]) -> list[str]:

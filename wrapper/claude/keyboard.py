@@ -92,8 +92,8 @@ class Keyboard:
                 await anyio.sleep(KEY_GAP_SECONDS)
                 await self._terminal.write(STOP_SUBAGENTS)
 
-    async def relay(self, keys: bytes, submitted: Callable[[], None]) -> None:
-        """A person's keys wait while a prompt is being entered, so the two never mix."""
+    async def relay(self, keys: bytes, typed: Callable[[bool], None]) -> None:
+        """A person's keys wait while a prompt is being entered. `typed` is told whether they held Enter."""
         keys = _SUSPEND.sub(b"", keys)
         if typing := _NOT_TYPING.sub(b"", keys):
             async with self._busy:
@@ -103,8 +103,7 @@ class Keyboard:
                     self._draft, self._draft_is_shell = "", False
                 self._box_is_empty, self._person_typed = False, True
                 self._last_key = anyio.current_time()
-                if _ENTER.search(typing):
-                    submitted()
+                typed(bool(_ENTER.search(typing)))
                 await self._terminal.write(keys)
         else:
             await self._terminal.write(keys)

@@ -44,13 +44,13 @@ def find_binary(name: str) -> str:
 
 
 class Launcher:
-    def __init__(self, settings: Settings, arguments: Sequence[str], keeper: Keeper) -> None:
+    def __init__(self, settings: Settings, folder: Path, arguments: Sequence[str], keeper: Keeper) -> None:
         args.check(arguments)
         given, self._arguments = args.take(arguments, ["--settings"])
         self._user_settings = args.user_settings(given)
         self._settings = settings
         self._scratch = keeper.scratch
-        self._folder = Path.cwd()
+        self._folder = folder
         self.keeper = keeper
         self.binary = find_binary(settings.claude)
         self.claude_settings = ClaudeSettings(os.environ, self._folder, self._user_settings)

@@ -1,8 +1,14 @@
-"""What claude tells us, in words that do not depend on its release."""
+"""What claude's hooks and status file tell us, in words that do not depend on its release."""
+
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from wrapper.protocol.events import BackgroundTask
+
+Mode = Literal["rest", "busy", "dialog"]
+# Subagents and workflows are part of an answer. Shells and monitors may run for ever.
+TaskKind = Literal["subagent", "workflow", "shell"]
 
 
 class Hook(Struct, frozen=True, kw_only=True):
@@ -11,25 +17,38 @@ class Hook(Struct, frozen=True, kw_only=True):
 
 
 class SessionStarted(Hook, frozen=True, kw_only=True):
-    resumed: bool = False
+    pass
 
 
 class Prompted(Hook, frozen=True, kw_only=True):
     # The background tasks that this prompt reports on. Empty unless claude wrote the prompt itself.
     notifies: frozenset[str] = frozenset()
+    outcome: Literal["completed", "failed", "running"] = "completed"
 
 
 class ToolStarted(Hook, frozen=True, kw_only=True):
     tool_use_id: str
     tool: str
+    starts_agent: bool = False
 
 
 class ToolEnded(Hook, frozen=True, kw_only=True):
     tool_use_id: str
+    tool: str = ""
+    input: Any = None
+    left_running: tuple[str, TaskKind] | None = None
+    waited_for: str = ""  # a subagent whose report is this call's result
+
+
+class Asked(Hook, frozen=True, kw_only=True):
+    """A permission request, a question or a plan. claude waits for the hook's answer."""
+
+    tool: str
+    input: dict[str, Any]
 
 
 class SubagentStarted(Hook, frozen=True, kw_only=True):
-    pass
+    """Also when one wakes, after it had paused for a background task of its own."""
 
 
 class SubagentStopped(Hook, frozen=True, kw_only=True):
@@ -46,14 +65,9 @@ class Stopped(Hook, frozen=True, kw_only=True):
     text: str
     tasks: tuple[BackgroundTask, ...] = ()
 
-    @property
-    def agents(self) -> set[str]:
-        """The tasks that are part of the answer. The others, such as shells, may run for ever."""
-        return {task.id for task in self.tasks if task.type in ("subagent", "workflow")}
-
-    @property
-    def is_beyond_escape(self) -> bool:
-        return any(task.type == "workflow" for task in self.tasks)
+    def running(self) -> dict[str, TaskKind]:
+        kinds: dict[str, TaskKind] = {"subagent": "subagent", "workflow": "workflow"}
+        return {task.id: kinds.get(task.type, "shell") for task in self.tasks}
 
 
 class ApiFailed(Hook, frozen=True, kw_only=True):
@@ -63,17 +77,5 @@ class ApiFailed(Hook, frozen=True, kw_only=True):
 class Status(Struct, frozen=True):
     """From claude's status file. It lags behind the hooks, so it says how old it is."""
 
-    mode: str  # rest, busy or dialog
+    mode: Mode
     age: float = 0.0
-
-
-class Recorded(Struct, frozen=True):
-    """The transcript has got the record that closes an answer."""
-
-
-class Verdict(Struct, frozen=True):
-    """How the transcript ends, for a turn whose end no hook announced."""
-
-    # answered, output, a failed turn's stop reason, or empty when the transcript does not say
-    kind: str = ""
-    text: str = ""

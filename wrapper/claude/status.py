@@ -7,11 +7,11 @@ from pathlib import Path
 import msgspec
 
 from wrapper.base.watch import Watcher
-from wrapper.claude.signals import Status
+from wrapper.claude.signals import Mode, Status
 from wrapper.terminal.child import Child
 from wrapper.terminal.tree import family
 
-MODES = {"idle": "rest", "shell": "rest", "waiting": "dialog"}
+MODES: dict[str, Mode] = {"idle": "rest", "shell": "rest", "waiting": "dialog"}
 
 
 class _File(msgspec.Struct, rename="camel"):

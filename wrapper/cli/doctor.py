@@ -33,13 +33,13 @@ COLOURS = {"ok": display.GREEN, "failed": display.RED, "skipped": display.YELLOW
 @setting_options("claude")
 def doctor(as_json: bool, timeout: float, settings: config.Settings) -> None:
     """Try the installed claude against a scripted model, and report what works. It needs no key."""
-    need_folder()
+    folder = need_folder()
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
     from wrapper.doctor.examine import Examination
 
-    examination = Examination(settings.claude, timeout, _print_json if as_json else _print_line)
+    examination = Examination(settings.claude, folder, timeout, _print_json if as_json else _print_line)
     examination.run()
     if failures := [result for result in examination.results if result.status == "failed"]:
         raise CcwError(f"the {failures[0].check} check failed: {display.one_line(failures[0].detail)}")

@@ -59,7 +59,6 @@ def run(
             check_text(prompt)
     except ValueError as error:
         raise SettingError(f"--prompt: {error}") from None
-    need_folder()
     if attach:
         need_terminal("--attach")
     sys.exit(
@@ -89,7 +88,7 @@ def supervise(
         turn = session.turns.get(turn_id)
         return 0 if turn and turn.state == "complete" else 1
 
-    with boot.start(settings, name, claude_args) as started:
+    with boot.start(settings, need_folder(), name, claude_args) as started:
         from wrapper.runner import app
 
         if not detach_key:

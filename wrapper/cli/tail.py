@@ -75,7 +75,7 @@ def _follow(path: Path, show: Show) -> None:
         tailer = Tailer(
             deliver=lambda batch: show(batch.events),
             room=anyio.lowlevel.checkpoint_if_cancelled,
-            turn_of=lambda _: "",
+            turn_of=lambda *_: "",
             subagents=False,
         )
         loop, running = asyncio.get_running_loop(), anyio.CancelScope()

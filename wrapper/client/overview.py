@@ -55,9 +55,10 @@ def _from_disk(where: SessionDir) -> dict[str, Any]:
         written = max(entry.stat().st_mtime for entry in where.path.iterdir())
     except (OSError, ValueError):  # it is being removed
         written = 0
+    card = where.read_card()
     return {
         "name": where.name,
-        "folder": str(where.read_card().get("folder", "")),
+        "folder": str(card.get("working_folder") or card.get("folder", "")),
         "state": "dead",
         "stateSince": timestamp(written),
         "activity": "",

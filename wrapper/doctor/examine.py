@@ -35,10 +35,11 @@ class Result:
 
 
 class Examination:
-    def __init__(self, claude: str, seconds: float, report: Callable[[Result], None]) -> None:
+    def __init__(self, claude: str, folder: Path, seconds: float, report: Callable[[Result], None]) -> None:
         self.results: list[Result] = []
         self.version = ""
         self._claude = claude
+        self._folder = folder
         self._seconds = seconds
         self._ends_at = time.monotonic() + seconds
         self._report = report
@@ -49,7 +50,7 @@ class Examination:
             root = keeper.scratch.resolve()
             environ = self._environment(root, model.url) | {marker(keeper.scratch): "1"}
             usable = self._check("binary", partial(self._binary, environ))
-            settings = ClaudeSettings(os.environ, Path.cwd())
+            settings = ClaudeSettings(os.environ, self._folder)
             self._check("settings", partial(_settings, settings))
             if not usable:
                 self._skip_rest("there is no usable binary")

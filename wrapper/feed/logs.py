@@ -19,14 +19,16 @@ def route_logs(level: str, sink: Callable[[dict[str, Any]], None]) -> None:
     def to_sink(_: object, method: str, fields: EventDict) -> EventDict:
         entry = {"time": timestamp(), "level": method if method in LEVELS else "error"}
         entry |= {"msg": _plain(fields.pop("event")), "action": "log"}
-        entry |= {name: _plain(value) for name, value in fields.items()}
+        # What changes while a task runs, such as the turn, is bound as a function.
+        known = {name: value() or None if callable(value) else value for name, value in fields.items()}
+        entry |= {name: _plain(value) for name, value in known.items() if value is not None}
         if not loop.is_closed():
             sink(entry) if asyncio._get_running_loop() is loop else loop.call_soon_threadsafe(sink, entry)
         raise structlog.DropEvent
 
     structlog.configure(
         # Plain tracebacks: the structured kind would log local variables.
-        processors=[structlog.processors.format_exc_info, to_sink],
+        processors=[structlog.contextvars.merge_contextvars, structlog.processors.format_exc_info, to_sink],
         wrapper_class=structlog.make_filtering_bound_logger(LEVELS[level]),
         logger_factory=structlog.ReturnLoggerFactory(),
     )

@@ -15,7 +15,9 @@ Ending = TypeVar("Ending", Turn, ev.TurnEnd)
 
 CONTENT_FREE = (ev.MessageEnd, ev.SessionState, ev.TurnStart, ev.ApprovalResult, ev.ClaudeExit, ev.Stall)
 # The only log fields that pass, besides numbers: the rest can quote the screen, a file or a tool.
-CONTENT_FREE_LOG_FIELDS = frozenset({"time", "level", "msg", "action", "turn_id", "name", "address", "cause"})
+CONTENT_FREE_LOG_FIELDS = frozenset(
+    {"time", "level", "msg", "action", "session", "turn_id", "name", "address", "cause"}
+)
 
 
 class Rationale:
@@ -25,6 +27,11 @@ class Rationale:
         self._folder = folder
         self._mask = mask
         self._harvest = self._new_harvest()
+
+    def work_in(self, folder: Path) -> None:
+        if folder != self._folder:
+            self._folder = folder
+            self._harvest = self._new_harvest()
 
     def events(self, events: Sequence[ev.Event]) -> list[ev.Event]:
         return [kept for event in events if (kept := self._event(event))]

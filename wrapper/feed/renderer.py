@@ -30,6 +30,12 @@ class Renderer:
 
             self._fence = policy.Rationale(folder, self.redactor.mask)
 
+    def work_in(self, folder: Path) -> None:
+        """claude has moved to this folder."""
+        self.redactor.work_in(folder)
+        if self._fence:
+            self._fence.work_in(folder)
+
     def render(self, events: Sequence[Event]) -> bytes:
         """NDJSON for the events that may leave. Only those are numbered, so `seq` has no holes."""
         self.redactor.refresh()

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -30,6 +31,11 @@ class Redactor:
         """Learn the secrets of files that have changed. When none has, this costs one stat for each."""
         if self._sources.refresh():
             self._build()
+
+    def work_in(self, folder: Path) -> None:
+        """Also learn the secrets of this folder."""
+        self._sources.add_folder(folder)
+        self.refresh()
 
     def _build(self) -> None:
         values = {value: _label(name, value) for value, name in self._sources.values.items()}

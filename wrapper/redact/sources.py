@@ -40,13 +40,17 @@ class SecretSources:
         variables = [*environ.items(), *more_variables]
         self._names = frozenset(names)
         self._files = [path.absolute() for path in files]
-        self._folder = folder.absolute() if folder else None
+        self._folders = [folder.absolute()] if folder else []
         self._fixed = [*secrets_among(extra.items(), extra), *secrets_among(variables, self._names)]
         self._stamps: dict[Path, _Stamp | None] = {}
         self._settled = False
         self.values: dict[str, str] = {}
         if problems := self._load():
             raise SettingError(problems[0])
+
+    def add_folder(self, folder: Path) -> None:
+        if folder not in self._folders:
+            self._folders, self._settled = [*self._folders[:1], folder], False
 
     def refresh(self) -> bool:
         """Read the files again if any changed. True when there is a new secret."""
@@ -63,8 +67,8 @@ class SecretSources:
         for path in self._files:
             found += self._read_named(path, problems)
         problems = [f"CCW_SECRET_FILES: {problem}" for problem in problems]
-        if self._folder:
-            found += self._read_working_folder(self._folder)
+        for folder in self._folders:
+            found += self._read_working_folder(folder)
         current: dict[str, str] = {}
         for name, value in found:
             current.setdefault(value, name)

@@ -4,7 +4,6 @@ import contextlib
 import math
 import signal
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
 import anyio
 import structlog
@@ -54,7 +53,11 @@ class _App:
         self._failure: CcwError | None = None
 
     async def run(self, to_stdout: bool) -> int:
-        renderer = Renderer(self._settings, Path.cwd(), self._started.launcher.claude_settings.variables())
+        renderer = Renderer(
+            self._settings,
+            self._started.workplace.launch_folder,
+            self._started.launcher.claude_settings.variables(),
+        )
         journal = Journal(self._started.where.journal, self._settings, printing=to_stdout)
         printer = Printer(self._settings, renderer, journal)
         journal.open()
@@ -83,14 +86,14 @@ class _App:
         metrics = Metrics(feed.renderer.redactor.counts, records.KNOWN_TYPES, tools.family)
         feed.counters.append(metrics.count)
         async with anyio.create_task_group() as tasks, contextlib.AsyncExitStack() as listeners:
-            session = Session(settings, started.where, started.launcher, feed, tasks)
+            session = Session(settings, started.where.name, started.workplace, started.launcher, feed, tasks)
             supervisor = Supervisor(settings, session, started.launcher, feed)
             callbacks = Callbacks(settings, feed.journal, feed.renderer, metrics)
             _add_gauges(metrics, session, feed.journal, printer)
             tasks.start_soon(self._take_signals, session)
             tasks.start_soon(self._note_stop, session)
             await supervisor.fail_inherited_turns()
-            tasks.start_soon(session.conversation.tail)
+            tasks.start_soon(session.conversation.tailer.run)
             tasks.start_soon(callbacks.run)
 
             grace = min(settings.shutdown_seconds * LISTENER_SHARE, LISTENER_SECONDS)
@@ -112,7 +115,7 @@ class _App:
                     self._failure = error
                 session.viewers.close()
             if not session.resumes_next_time:
-                session.conversation.forget()
+                session.workplace.forget_conversation()
             with self._until(CALLBACKS_BY):
                 await callbacks.flush()
             feed.end_streams()
@@ -159,7 +162,9 @@ class _App:
 def _add_gauges(metrics: Metrics, session: Session, journal: Journal, printer: Printer) -> None:
     metrics.gauge("journal_failing", "1 while the journal cannot be written.", lambda: journal.failing)
     metrics.gauge("stdout_lag_events", "Events that stdout has not taken yet.", lambda: printer.lag)
-    metrics.gauge("tailer_lag_bytes", "Transcript bytes not yet read.", session.conversation.lag_bytes)
+    metrics.gauge(
+        "tailer_lag_bytes", "Transcript bytes not yet read.", lambda: session.conversation.tailer.lag_bytes
+    )
     metrics.gauge("queued_turns", "Turns that wait to start.", lambda: len(session.machine.queue))
     metrics.gauge("open_approvals", "Approvals that wait for an answer.", lambda: len(session.approvals.open))
 

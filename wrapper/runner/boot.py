@@ -11,9 +11,10 @@ from pathlib import Path
 from wrapper.base.errors import SettingError
 from wrapper.claude.launch import Launcher
 from wrapper.config.settings import Settings
-from wrapper.store.folder import Card, SessionDir, default_name, state_root
+from wrapper.session.workplace import Workplace
+from wrapper.store.folder import SessionDir, default_name, state_root
 from wrapper.terminal.child import Child
-from wrapper.terminal.keeper import Keeper, clear_up
+from wrapper.terminal.keeper import Keeper
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -23,6 +24,7 @@ class Started:
     """All that exists before the event loop does."""
 
     where: SessionDir
+    workplace: Workplace
     launcher: Launcher
     child: Child
     unix: socket.socket
@@ -31,37 +33,26 @@ class Started:
 
 
 @contextlib.contextmanager
-def start(settings: Settings, name: str | None, claude_arguments: Sequence[str]) -> Iterator[Started]:
+def start(
+    settings: Settings, folder: Path, name: str | None, claude_arguments: Sequence[str]
+) -> Iterator[Started]:
     early_signals: list[int] = []
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # as under nohup
             signal.signal(number, lambda number, _: early_signals.append(number))
-    folder = Path.cwd()
     with contextlib.ExitStack() as undo:
         keeper = undo.enter_context(contextlib.closing(Keeper()))
-        launcher = Launcher(settings, claude_arguments, keeper)
+        launcher = Launcher(settings, folder, claude_arguments, keeper)
         undo.enter_context(launcher.hook_socket)
         tcp = undo.enter_context(_listen(*settings.http_addr)) if settings.http_addr else None
         where = SessionDir(state_root(settings.state_dir), name or default_name(folder))
         where.claim()
-        card = _take_over(where, folder, keeper.scratch, fresh=launcher.chooses_conversation)
-        undo.callback(lambda: where.write_card(where.read_card() | {"scratch": ""}))
+        workplace = Workplace(where, folder, keeper.scratch, fresh=launcher.chooses_conversation)
+        undo.callback(workplace.close)
         unix = undo.enter_context(_listen_privately(where.socket))
         undo.callback(where.socket.unlink, missing_ok=True)
-        child = launcher.start(card.get("session_id", ""))
-        yield Started(where, launcher, child, unix, tcp, early_signals)
-
-
-def _take_over(where: SessionDir, folder: Path, scratch: Path, *, fresh: bool) -> Card:
-    card = where.read_card()
-    if card.get("scratch"):
-        # The last ccw of this name was killed. Its claude must be gone before ours opens the conversation.
-        clear_up(Path(card["scratch"]))
-    if fresh or card.get("folder") != str(folder) or not os.path.isfile(card.get("transcript", "")):
-        card["session_id"] = ""
-    card |= {"folder": str(folder), "pid": os.getpid(), "scratch": str(scratch)}
-    where.write_card(card)
-    return card
+        child = launcher.start(workplace.session_id)
+        yield Started(where, workplace, launcher, child, unix, tcp, early_signals)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,6 +1,22 @@
-"""The turn state machine. It does no I/O and reads no clock: inputs go in, effects come out.
+"""The machine that decides. It does no I/O and reads no clock: inputs go in, and effects come out.
 
-Every turn that is submitted or begun gets exactly one `End`, and turns never overlap.
+claude's main agent works on one prompt at a time, in a *round*, with *tasks* beside it: subagents, workflows
+and shells. A *turn* is a prompt together with the rounds and tasks that it caused. Turns never overlap, and
+each one that is submitted or begun gets exactly one `End`.
+
+Three sources report on the work, and none is enough alone. Hooks come at once, but a `Stop` can be overruled
+and an interrupt fires none. The status file says when claude rests, but late, and not why. The transcript has
+the last word, some 100 ms after the fact. So a turn is over when they agree, or after a stated time of quiet.
+It ends only if it is still over once the transcript has been read to its end.
+
+Small machines side by side each follow one thing, and this one connects them:
+
+    delivery.py    typing -> entered -> received, and again for each steer
+    work.py        each round: prompted -> working -> stopped; and whose it is
+    abort.py       idle -> escaping -> restarting
+    approvals.py   waiting, until someone decides
+
+`open_turn.py` reads their states, and says when the turn is over and how it ended.
 """
 
 import math
@@ -11,66 +27,63 @@ from typing import Literal
 from wrapper.claude import signals as sig
 from wrapper.protocol.states import Origin, StopReason
 from wrapper.session import messages as msg
+from wrapper.session.abort import Reason
+from wrapper.session.approvals import Approvals
+from wrapper.session.delivery import Delivery
 from wrapper.session.open_turn import OpenTurn
+from wrapper.session.work import Work
+from wrapper.transcript.facts import Fact
 
-DELIVERY_SECONDS = 20.0
-STEER_RECEIPT_SECONDS = 5.0  # older releases send none
-ESCAPE_EVERY_SECONDS = 1.0  # over claude's double-press window, in which a second Escape opens a menu
-ESCAPE_SECONDS = 15.0  # a claude that ignores Escape for this long is restarted
 DIALOG_DRAW_SECONDS = 0.4
 APPROVAL_FIRST_SECONDS = 3.0  # a dialog that is also an approval is denied through its hook
 PERSON_SECONDS = 5.0  # work that starts this soon after a person's Enter is theirs
-REMEMBERED_PROMPTS = 4096
 
 
 class Machine:
-    def __init__(
-        self, new_id: Callable[[], str], *, tailing: bool, stall_seconds: float, approval_seconds: float
-    ) -> None:
+    def __init__(self, new_id: Callable[[], str], *, stall_seconds: float, approval_seconds: float) -> None:
         self.phase: Literal["booting", "up", "stopping", "dead"] = "booting"  # again after a crash
-        self.mode = "busy"
+        self.mode: sig.Mode = "busy"
         self.turn: OpenTurn | None = None
         self.queue: deque[msg.Submit] = deque()
+        self.approvals = Approvals(approval_seconds)
+        self._work = Work()
         self._new_id = new_id
-        self._tailing = tailing
         self._stall_seconds = stall_seconds
         self._dialog_seconds = approval_seconds + APPROVAL_FIRST_SECONDS
-        self._mode_since = -math.inf
+        self._mode_since = self._person_entered = -math.inf
         self._attended = False
-        self._person_entered = -math.inf
-        self._past_prompts: dict[str, None] = {}
-        self._ticket = 0  # changes with every sign of life, which makes an earlier `Settle` void
-        self._settling = -1
-        self._restarting = False
+        self._reading_since: float | None = None  # while a `CatchUp` is under way
         self._now = 0.0
         self._effects: list[msg.Effect] = []
 
     def step(self, message: msg.Input, now: float) -> list[msg.Effect]:
         self._now, self._effects = now, []
         self._take(message)
-        if self.phase == "up" and not self._restarting:
-            self._advance()
+        self._effects += self.approvals.take(message, now, in_dialog=self.mode == "dialog")
+        if self.phase in ("booting", "up"):
+            self._adopt_round()
+        while self._is_acting and self._act():
+            pass
         return self._effects
 
     def next_tick(self) -> float:
         """When time alone next changes something."""
-        if self.phase != "up" or self._restarting or not self.turn:
-            return math.inf
-        return min(when for when, _ in self._timers(self.turn))
+        timers = self._timers(self.turn) if self.turn and self._is_acting else []
+        return min([self.approvals.due_at, *(when for when, _ in timers)])
 
-    def turn_of(self, prompt_id: str) -> str:
-        """The turn that a transcript record belongs to. Nothing joins a turn that has ended."""
-        turn = self.turn
-        if turn and not turn.replays_history:
-            if turn.is_command and not turn.reached_model:
-                return turn.turn_id  # a command's records have no prompt id of their own
-            held_back = turn.successor and turn.successor.prompt_id == prompt_id
-            if prompt_id and prompt_id not in self._past_prompts and not held_back:
-                # No hook announces a prompt that claude had queued.
-                return turn.turn_id
-        elif prompt_id and not (turn and prompt_id in turn.prompt_ids):
-            self._retire_prompt(prompt_id)
-        return turn.turn_id if turn and prompt_id in turn.prompt_ids else ""
+    def turn_of(self, prompt_id: str, agent_id: str) -> str:
+        """The turn that a transcript record belongs to: the open one, or none."""
+        return self.turn.turn_id if self.turn and self._work.is_own(prompt_id, agent_id) else ""
+
+    @property
+    def _is_acting(self) -> bool:
+        return self.phase == "up" and not (self.turn and self.turn.abort.state == "restarting")
+
+    @property
+    def _rest_since(self) -> float:
+        return self._mode_since if self.mode == "rest" else math.inf
+
+    # Inputs.
 
     def _take(self, message: msg.Input) -> None:
         turn = self.turn
@@ -79,245 +92,200 @@ class Machine:
                 self._hook(message)
             case sig.Status():
                 self._status(message)
-            case sig.Recorded() if turn:
-                turn.answers_recorded = min(turn.answers_recorded + 1, len(turn.answers))
+            case Fact():
+                self._work.record(message, self._now, in_turn=bool(turn))
+            case msg.Request(approval_id, asked):
+                approval = msg.Approval(approval_id, self.turn_of(asked.prompt_id, asked.agent_id), asked)
+                self.approvals.open(approval, self._now)
+                self._effects.append(approval)
+                self._hook(asked)
             case msg.Progress() if turn:
-                turn.last_progress, turn.stall_reported = self._now, False
+                turn.last_progress = self._now
             case msg.Submit() if self.phase == "dead":
                 self._effects.append(msg.End(message.turn_id, "shutdown", error="the session has ended"))
             case msg.Submit():
                 self.queue.append(message)
-            case msg.Steer() if turn and not turn.abort and not turn.successor:
-                turn.steers.append(message.text)
-                self._ticket += 1
+            case msg.Steer() if turn and not turn.abort.reason and not turn.is_superseded:
+                turn.delivery.steers.append(message.text)
             case msg.Interrupt() if turn:
                 self._abort(turn, "interrupted")
-            case msg.Entered() if turn and turn.delivery == "typing":
-                turn.delivery, turn.delivery_since = "entered", self._now
-            case msg.PersonEntered():
+            case msg.Entered() if turn:
+                turn.delivery.move("enter", self._now)
+            case msg.PersonTyped(enter=True):
                 self._person_entered = self._now
             case msg.Attended():
                 self._attended = message.attended
-            case msg.Settled() if turn and message.ticket == self._ticket == self._settling:
-                if self.phase == "up" and turn.is_over(message.verdict, self._rest_since, self._now):
-                    self._end(turn.ending(message.verdict))
-                else:
-                    turn.looked_at = self._now
-                    self._ticket += 1
+            case msg.DialogRead() if turn:
+                turn.dialog = message.text
+            case msg.CaughtUp():
+                since, self._reading_since = self._reading_since, None
+                # Any sign of life during the read has moved the turn's end past the read's start.
+                if turn and since and self._is_acting and turn.over_at(self._rest_since) <= since:
+                    self._end(turn.ending())
             case msg.Ready() if self.phase == "booting":
                 self.phase = "up"
             case msg.Down() if self.phase in ("booting", "up"):
                 self.phase = "stopping" if message.for_good else "booting"
-            case msg.Buried() if self.phase != "up":
-                self._bury(message)
+            case msg.Gone() if self.phase != "up":
+                self._gone(message)
             case msg.Inherited() if not turn:
-                self.turn = OpenTurn(message.turn_id, self._now)
+                self._open(message.turn_id, "api", Delivery("received", self._now))
 
     def _hook(self, hook: sig.Hook) -> None:
-        if self.turn and self.turn.successor and not hook.agent_id:
-            self._end(self.turn.ending(sig.Verdict()))  # claude would not wait for us any longer
-        if not self.turn and self.phase in ("booting", "up") and self._starts_work(hook):
-            self._begin_unasked(is_command=isinstance(hook, sig.Compacting), own=_is_claudes_own(hook))
-        elif self.turn and isinstance(hook, sig.Prompted):
-            if not self.turn.is_continued_by(hook, self.mode == "rest"):
-                self.turn.successor = hook
-                self._ticket += 1
-                return
-            self.turn.next_escape = min(self.turn.next_escape, self._now + DIALOG_DRAW_SECONDS / 2)
-        if turn := self.turn:
-            turn.note(hook)
+        if not self.turn and self.phase in ("booting", "up") and isinstance(hook, sig.Compacting):
+            self._begin_unasked(by_claude=bool(hook.agent_id), is_command=True)
+        turn = self.turn
+        delivering = bool(turn and not turn.delivery.is_done)
+        self._work.note(hook, self._now, in_turn=bool(turn), delivering=delivering)
+        if not turn:
+            return
+        if self._work.is_own_hook(hook):
             turn.last_hook = turn.last_progress = self._now
-            turn.stall_reported = False
-            self._ticket += 1
-            is_ours = isinstance(hook, sig.Prompted) and not hook.notifies
-            if (turn.delivery == "entered" and is_ours) or turn.command_is_unconfirmed:
-                turn.delivery, turn.received = "", True
-
-    def _starts_work(self, hook: sig.Hook) -> bool:
-        if isinstance(hook, sig.SubagentStarted):  # one that had paused for a shell of its own wakes up
-            return True
-        if isinstance(hook, sig.Prompted | sig.Compacting):
-            return not hook.agent_id
-        is_work = isinstance(hook, sig.ToolStarted | sig.Stopped | sig.ApiFailed) and not hook.agent_id
-        return is_work and hook.prompt_id not in self._past_prompts
+        if isinstance(hook, sig.Prompted):
+            turn.abort.next_escape = min(turn.abort.next_escape, self._now + DIALOG_DRAW_SECONDS / 2)
+        # Many commands fire no hook of this kind, and any other is their receipt.
+        if self._work.is_command or (isinstance(hook, sig.Prompted) and not hook.notifies):
+            turn.delivery.move("receipt", self._now)
 
     def _status(self, status: sig.Status) -> None:
         self.mode, self._mode_since = status.mode, self._now - status.age
-        self._ticket += 1
-        turn = self.turn
-        if turn and not turn.abort and self.mode != "dialog":
-            turn.escaping_since = math.inf
-        if turn and turn.command_is_unconfirmed:
-            # Many commands fire no hook. A status that is newer than Enter is their receipt.
-            if self._mode_since >= turn.delivery_since:
-                turn.delivery, turn.received = "", True
-        elif not turn and self.phase == "up" and self.mode == "busy" and self._by_person():
-            self._begin_unasked(is_command=True, own=False)
+        if turn := self.turn:
+            if self.mode != "dialog":
+                turn.abort.dialog_closed()
+            if self._work.is_command and self._mode_since >= turn.delivery.since:
+                turn.delivery.move("receipt", self._now)
+        elif self.phase == "up" and self.mode == "busy" and self._now - self._person_entered < PERSON_SECONDS:
+            self._begin_unasked(by_claude=False, is_command=True)
 
-    @property
-    def _rest_since(self) -> float:
-        return self._mode_since if self.mode == "rest" else math.inf
-
-    def _by_person(self) -> bool:
-        return self._now - self._person_entered < PERSON_SECONDS
-
-    def _begin_unasked(self, *, is_command: bool, own: bool) -> None:
-        origin: Origin = "terminal" if self._by_person() and not own else "agent"
-        self._person_entered = -math.inf
-        self._begin(OpenTurn(self._new_id(), self._now, is_command), origin)
-
-    def _begin(self, turn: OpenTurn, origin: Origin) -> None:
-        turn.last_hook = turn.last_progress = self._now
-        self.turn = turn
-        self._ticket += 1
-        self._effects.append(msg.Begin(turn.turn_id, origin))
-
-    def _abort(self, turn: OpenTurn, reason: StopReason) -> None:
+    def _abort(self, turn: OpenTurn, reason: Reason) -> None:
         turn.deadline = math.inf
-        finished = turn.successor or (turn.result and self.mode == "rest" and not turn.expects_more)
-        if turn.abort or finished:
+        has_finished = self._work.answer.stop and self.mode == "rest" and not turn.expects_more
+        if turn.abort.reason or has_finished or turn.is_superseded:
             return
-        turn.abort = reason
-        turn.steers.clear()
-        self._ticket += 1
-        if turn.delivery == "typing":
-            turn.delivery = ""
-            if not turn.received:
-                self._end(turn.ending(sig.Verdict()))
+        turn.abort.reason = reason
+        turn.delivery.steers.clear()
+        if turn.delivery.state == "typing":
+            self._end(turn.ending())
+        elif turn.delivery.state == "typing_steer":
+            turn.delivery.move("give_up", self._now)
 
-    def _end(self, end: msg.End) -> None:
-        assert self.turn
-        successor = self.turn.successor
-        for prompt_id in self.turn.prompt_ids:
-            self._retire_prompt(prompt_id)
-        self.turn = None
-        self._effects.append(end)
-        if successor:
-            self._hook(successor)
-
-    def _retire_prompt(self, prompt_id: str) -> None:
-        self._past_prompts[prompt_id] = None
-        if len(self._past_prompts) > REMEMBERED_PROMPTS:
-            del self._past_prompts[next(iter(self._past_prompts))]
-
-    def _bury(self, burial: msg.Buried) -> None:
-        reason: StopReason
+    def _gone(self, gone: msg.Gone) -> None:
+        error = gone.error or gone.cause
+        reason: StopReason = "crashed" if gone.cause == "crashed" else "shutdown"
         while turn := self.turn:
-            answered = turn.successor or (turn.recorded and not turn.expects_more)
-            if answered or turn.abort:
-                self._end(turn.ending(sig.Verdict()))
-            elif burial.stop_reason == "quit" and turn.is_command and not turn.reached_model:
+            answer = self._work.answer
+            is_answered = answer.stop and answer.closed and not turn.expects_more
+            if is_answered or turn.is_superseded or turn.abort.reason:
+                self._end(turn.ending())
+            elif gone.cause == "quit" and self._work.is_command:
                 self._end(msg.End(turn.turn_id, "command"))
-            elif self._restarting and not turn.received:
+            elif turn.abort.state == "restarting" and not turn.delivery.has_prompt:
                 self._end(msg.End(turn.turn_id, "not_delivered", error="claude did not confirm the prompt"))
             else:
-                reason = "crashed" if burial.stop_reason == "crashed" else "shutdown"
-                self._end(msg.End(turn.turn_id, reason, error=burial.error or reason))
-        self.mode, self._restarting = "busy", False
+                self._end(msg.End(turn.turn_id, reason, error=error))
+            self._adopt_round()
+        self._effects += self.approvals.withdraw(self.approvals.waiting)
+        self.mode, self._work = "busy", Work()
         if self.phase == "stopping":
-            self.phase = "dead"
-            reason = "not_delivered" if burial.stop_reason == "crashed" else "shutdown"
-            while self.queue:
-                self._effects.append(
-                    msg.End(self.queue.popleft().turn_id, reason, error=burial.error or reason)
-                )
+            self.phase, reason = "dead", "not_delivered" if reason == "crashed" else reason
+            self._effects += [msg.End(request.turn_id, reason, error=error) for request in self.queue]
+            self.queue.clear()
 
-    def _advance(self) -> None:
-        while not self._restarting:
-            turn = self.turn
-            # A dialog that a person is looking at is theirs to close.
-            if not turn and self.queue and not (self.mode == "dialog" and self._attended):
-                self._deliver(self.queue.popleft())
-            elif turn and turn.steers and not turn.delivery and self.mode != "dialog":
-                turn.delivery, turn.delivery_since = "typing", self._now
-                self._effects.append(msg.Type(turn.steers.popleft(), is_steer=True))
-            elif turn and (due := [act for when, act in self._timers(turn) if when <= self._now]):
-                due[0](turn)
-            else:
-                return
+    # Beginning and ending.
+
+    def _adopt_round(self) -> None:
+        if not self.turn and (unowned := self._work.unowned_round):
+            self._begin_unasked(by_claude=unowned.is_notification)
+
+    def _begin_unasked(self, *, by_claude: bool, is_command: bool = False) -> None:
+        by_person = not by_claude and self._now - self._person_entered < PERSON_SECONDS
+        self._person_entered = -math.inf
+        origin: Origin = "terminal" if by_person else "agent"
+        turn = self._open(self._new_id(), origin, Delivery("received", self._now), is_command)
+        self._effects.append(msg.Begin(turn.turn_id, origin))
 
     def _deliver(self, request: msg.Submit) -> None:
-        turn = OpenTurn(request.turn_id, self._now, request.is_command, from_api=True, received=False)
+        turn = self._open(request.turn_id, "api", Delivery("typing", self._now), request.is_command)
         turn.deadline = self._now + (request.timeout or math.inf)
-        turn.delivery, turn.delivery_since = "typing", self._now
-        self._begin(turn, "api")
-        self._effects.append(msg.Type(request.text))
+        self._effects += [msg.Begin(turn.turn_id, "api"), msg.Type(request.text)]
+
+    def _open(self, turn_id: str, origin: Origin, delivery: Delivery, is_command: bool = False) -> OpenTurn:
+        now = self._now
+        self._work.begin(now, adopts=origin != "api", is_command=is_command)
+        self.turn = OpenTurn(turn_id, origin, now, self._work, delivery, last_hook=now, last_progress=now)
+        return self.turn
+
+    def _end(self, end: msg.End) -> None:
+        own = [approval for approval in self.approvals.waiting if self._work.is_own_hook(approval.asked)]
+        self._effects += [*self.approvals.withdraw(own), end]
+        self._work.end()
+        self.turn = None
+
+    # What the machine does by itself.
+
+    def _act(self) -> bool:
+        """Does the next thing that is due, if there is one."""
+        turn = self.turn
+        # A dialog that a person is looking at is theirs to close.
+        if not turn and self.queue and not (self.mode == "dialog" and self._attended):
+            self._deliver(self.queue.popleft())
+        elif not turn and self._work.tasks.running_agents(own=False):
+            self._begin_unasked(by_claude=True)
+        elif turn and turn.delivery.steers and turn.delivery.state == "received" and self.mode != "dialog":
+            turn.delivery.move("steer", self._now)
+            self._effects.append(msg.Type(turn.delivery.steers.popleft(), is_steer=True))
+        elif turn and (due := [act for when, act in self._timers(turn) if when <= self._now]):
+            due[0](turn)
+            self._adopt_round()
+        else:
+            return False
+        return True
 
     def _timers(self, turn: OpenTurn) -> list[tuple[float, Callable[[OpenTurn], None]]]:
-        over = math.inf if self._settling == self._ticket else turn.over_at(self._rest_since, self._tailing)
+        overdue = turn.delivery.overdue_at(self.mode, self._mode_since, aborting=bool(turn.abort.reason))
         return [
             (turn.deadline, lambda turn: self._abort(turn, "timeout")),
-            (self._undelivered_at(turn), self._give_up_delivery),
+            (overdue, self._give_up_delivery),
             (self._escape_at(turn), self._escape),
-            (math.inf if turn.stall_reported else turn.last_progress + self._stall_seconds, self._stall),
-            (over, self._settle),
+            (turn.last_progress + self._stall_seconds, self._report_stall),
+            (math.inf if self._reading_since else turn.over_at(self._rest_since), self._catch_up),
         ]
 
-    def _undelivered_at(self, turn: OpenTurn) -> float:
-        if not turn.delivery:
-            return math.inf
-        since, entered = max(turn.delivery_since, self._mode_since), turn.delivery == "entered"
-        if turn.received and not turn.abort:  # a steer, which waits for as long as an approval is open
-            patience = STEER_RECEIPT_SECONDS if entered else DELIVERY_SECONDS
-            return math.inf if self.mode == "dialog" else since + patience
-        if entered and self._mode_since >= turn.delivery_since and not turn.abort:
-            # claude has taken it, and runs the user's SessionStart hooks before it says so.
-            return math.inf if self.mode == "busy" else since + DELIVERY_SECONDS
-        return turn.delivery_since + DELIVERY_SECONDS
+    def _give_up_delivery(self, turn: OpenTurn) -> None:
+        if turn.delivery.has_prompt:
+            self._work.queued_words += 1  # claude may well have queued the steer
+            turn.delivery.move("give_up", self._now)
+        elif turn.delivery.state == "entered":
+            # A claude that is only slow would still run the prompt, and `not_delivered` would be untrue.
+            self._effects.append(turn.abort.restart("claude did not confirm the prompt"))
+        else:
+            error = "claude's input box did not take the prompt; `ccw doctor` may say why"
+            self._end(msg.End(turn.turn_id, "not_delivered", error=error))
 
     def _escape_at(self, turn: OpenTurn) -> float:
-        if turn.successor or turn.delivery:
+        if turn.is_superseded or turn.delivery.state != "received":
             return math.inf
         # Just after the prompt, the status can still be the rest that came before it.
-        working = self.mode != "rest" or (self._mode_since < turn.began and not turn.result)
-        if turn.abort and working:
-            return turn.next_escape
-        if self.mode == "dialog" and turn.from_api and turn.is_command and not turn.reached_model:
-            return max(turn.next_escape, self._mode_since + DIALOG_DRAW_SECONDS)
+        working = self.mode != "rest" or (self._mode_since < turn.began and not self._work.answer.stop)
+        if turn.abort.reason and working:
+            return turn.abort.next_escape
+        if self.mode == "dialog" and turn.origin == "api" and self._work.is_command:
+            return max(turn.abort.next_escape, self._mode_since + DIALOG_DRAW_SECONDS)
         if self.mode == "dialog" and not self._attended:  # some questions fire no hook
-            return max(turn.next_escape, max(self._mode_since, turn.last_progress) + self._dialog_seconds)
+            return max(turn.abort.next_escape, max(self._mode_since, turn.last_hook) + self._dialog_seconds)
         return math.inf
 
     def _escape(self, turn: OpenTurn) -> None:
-        first = turn.escaping_since == math.inf
-        turn.escaping_since = min(turn.escaping_since, self._now)
-        turn.next_escape = self._now + ESCAPE_EVERY_SECONDS
-        if turn.abort and isinstance(turn.result, sig.Stopped) and turn.result.is_beyond_escape:
-            self._restart("no key stops a workflow")
-        elif self._now - turn.escaping_since >= ESCAPE_SECONDS:
-            self._restart("claude ignores Escape")
+        agents = self._work.tasks.running_agents(own=True)
+        if turn.abort.reason and self._work.answer.stop and any(task.kind == "workflow" for task in agents):
+            self._effects.append(turn.abort.restart("no key stops a workflow"))
         else:
-            self._effects.append(msg.PressEscape(bool(turn.subagents), read_screen=first and not turn.abort))
+            self._effects.append(turn.abort.escape(self._now, subagents=bool(agents)))
 
-    def _give_up_delivery(self, turn: OpenTurn) -> None:
-        entered, turn.delivery = turn.delivery == "entered", ""
-        if turn.received:  # a steer, which claude may well have queued
-            turn.was_steered = True
-        elif entered:
-            # A claude that is only slow would still run the prompt, and `not_delivered` would be untrue.
-            self._restart("claude did not confirm the prompt")
-        else:
-            self._end(
-                msg.End(
-                    turn.turn_id,
-                    "not_delivered",
-                    error="claude's input box did not take the prompt; `ccw doctor` may say why",
-                )
-            )
-
-    def _restart(self, why: str) -> None:
-        self._restarting = True
-        self._ticket += 1
-        self._effects.append(msg.Restart(why))
-
-    def _stall(self, turn: OpenTurn) -> None:
-        turn.stall_reported = True
+    def _report_stall(self, turn: OpenTurn) -> None:
         self._effects.append(msg.Stalled(self._now - turn.last_progress))
+        turn.last_progress = math.inf
 
-    def _settle(self, turn: OpenTurn) -> None:
-        self._settling = self._ticket
-        self._effects.append(msg.Settle(self._ticket, turn.needs_verdict))
-
-
-def _is_claudes_own(hook: sig.Hook) -> bool:
-    return bool(hook.agent_id or (isinstance(hook, sig.Prompted) and hook.notifies))
+    def _catch_up(self, turn: OpenTurn) -> None:
+        self._reading_since = self._now
+        self._effects.append(msg.CatchUp())

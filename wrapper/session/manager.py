@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from pathlib import Path
 
 import anyio
 import structlog
@@ -19,14 +18,14 @@ from wrapper.feed.live import Feed
 from wrapper.protocol.events import SessionState, Stall
 from wrapper.protocol.states import SessionStateName
 from wrapper.session import messages as msg
-from wrapper.session.approvals import Approvals
 from wrapper.session.conversation import Conversation
+from wrapper.session.desk import ApprovalDesk
 from wrapper.session.machine import Machine
 from wrapper.session.refusal import BadInput, Conflict, NotReady
 from wrapper.session.turns import Turns, new_id
 from wrapper.session.typist import Typist, logging_disk_errors
 from wrapper.session.viewers import Viewers
-from wrapper.store.folder import SessionDir
+from wrapper.session.workplace import Workplace
 
 MAX_QUEUED, MAX_QUEUED_CHARACTERS = 100, 16 * 1024 * 1024
 MAX_STEERS = 16
@@ -39,13 +38,15 @@ class Session:
     def __init__(
         self,
         settings: Settings,
-        where: SessionDir,
+        name: str,
+        workplace: Workplace,
         launcher: Launcher,
         feed: Feed,
         tasks: TaskGroup,
     ) -> None:
-        self.name = where.name
-        self.folder = Path.cwd()
+        structlog.contextvars.bind_contextvars(session=name, turn_id=lambda: self.turn_id)
+        self.name = name
+        self.workplace = workplace
         self.changed = Wakeup()
         self.claude: Claude | None = None  # set by the supervisor
         self.was_ready = False
@@ -55,15 +56,14 @@ class Session:
         self.state_since = self.last_activity_at = timestamp()
         self.machine = Machine(
             new_id,
-            tailing=settings.log_transcript,
             stall_seconds=settings.stall_seconds,
             approval_seconds=settings.approval_seconds,
         )
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
-        self.approvals = Approvals(feed, settings.approval_seconds, lambda: self.step(msg.Progress()))
+        self.approvals = ApprovalDesk(feed, self.step, self.changed)
         self.viewers = Viewers(self._attended)
         self.conversation = Conversation(
-            settings, where, launcher.home, feed, self.machine, self.turns, self.step
+            workplace, launcher.home, feed, self.machine, self.turns, self.step, emits=settings.log_transcript
         )
         self.stop_requested = anyio.Event()
         self.resumes_next_time = True
@@ -73,7 +73,6 @@ class Session:
         self._inbox: deque[msg.Input] = deque()  # only ever holds what one step's effects caused
         self._timer = anyio.CancelScope()
         self._typist = Typist(self.machine, self.viewers, self.step, tasks)
-        self._dialog_text = ""
         self._had_prompt = False  # the first can be one of claude's arguments, unless someone pressed Enter
         tasks.start_soon(self._keep_time)
 
@@ -109,9 +108,9 @@ class Session:
     def steer(self, text: str) -> str:
         _check(prompt.check_text, text)
         turn = self.machine.turn
-        if not turn or turn.abort or turn.successor or self.machine.phase != "up":
+        if not turn or turn.abort.reason or turn.is_superseded or self.machine.phase != "up":
             raise Conflict("no turn is running")
-        if len(turn.steers) >= MAX_STEERS:
+        if len(turn.delivery.steers) >= MAX_STEERS:
             raise Conflict("too many steers are waiting")
         self.step(msg.Steer(prompt.as_words(text)))
         return turn.turn_id
@@ -127,9 +126,8 @@ class Session:
 
     async def type_keys(self, keys: bytes) -> None:
         if self.claude:
-            if self.claude.look() == "dialog":
-                self.approvals.note_keys()
-            await self.claude.keyboard.relay(keys, lambda: self.step(msg.PersonEntered()))
+            self.claude.look()
+            await self.claude.keyboard.relay(keys, lambda enter: self.step(msg.PersonTyped(enter)))
 
     @property
     def turn_id(self) -> str:
@@ -138,7 +136,7 @@ class Session:
     def activity(self) -> str:
         """Why the agent is quiet."""
         if self.state == "waiting":
-            return next((f"approval: {approval.tool}" for approval in self.approvals.open.values()), "dialog")
+            return next((f"approval: {a.asked.tool}" for a in self.approvals.open.values()), "dialog")
         if self.state != "busy" or not self.machine.turn:
             return {"booting": "starting", "ready": "idle"}.get(self.state, self.state)
         activity = self.machine.turn.activity()
@@ -152,13 +150,9 @@ class Session:
         if self.claude:
             self.claude.session_started |= payload.hook_event_name == "SessionStart"
             self.claude.quitting |= payload.quits
-        if payload.asks_permission and isinstance(payload.tool_input, dict):
-            return await self.approvals.ask(
-                self.turn_id, payload.agent_id or "", payload.tool_name, payload.tool_input
-            )
         signal = hooks.signal_of(payload)
-        if isinstance(signal, signals.ToolEnded):
-            self.approvals.tool_ended(signal.agent_id, payload.tool_name, payload.tool_input)
+        if isinstance(signal, signals.Asked):
+            return await self.approvals.ask(signal)
         self.step(signal or msg.Tick())
         if isinstance(signal, signals.Prompted):
             if not self._had_prompt:
@@ -166,7 +160,7 @@ class Session:
             self._had_prompt = True
             # Holding claude for a moment lets the turn before this prompt end first.
             with anyio.move_on_after(HOLD_PROMPT_SECONDS):
-                await self.changed.until(lambda: not (self.machine.turn and self.machine.turn.successor))
+                await self.changed.until(lambda: not (self.machine.turn and self.machine.turn.is_superseded))
         return b""
 
     def tick(self) -> None:
@@ -193,17 +187,19 @@ class Session:
     def _carry_out(self, effect: msg.Effect) -> None:
         match effect:
             case msg.Begin():
-                self._dialog_text = ""
-                self.conversation.mark_turn_start()
                 self.turns.begin(effect.turn_id, effect.origin)
             case msg.Type() if self.claude:
                 self._typist.start(self.claude.keyboard, effect)
             case msg.PressEscape() if self.claude:
-                if effect.read_screen:
-                    self._dialog_text = self.claude.dialog_text()
+                if effect.read_dialog:
+                    self.step(msg.DialogRead(self.claude.dialog_text()))
                 self._tasks.start_soon(self.claude.keyboard.interrupt, effect.subagents)
-            case msg.Settle():
-                self._tasks.start_soon(self._settle, effect)
+            case msg.Approval():
+                self.approvals.opened(effect)
+            case msg.Decide():
+                self.approvals.closed(effect)
+            case msg.CatchUp():
+                self._tasks.start_soon(self._catch_up)
             case msg.Restart() if self.claude:
                 log.warning("restarting claude", cause=effect.why, screen=self.claude.terminal.screen.text())
                 self._tasks.start_soon(self.claude.end, 2.0)
@@ -211,19 +207,15 @@ class Session:
                 quiet = round(effect.quiet_seconds)
                 self._feed.emit([Stall(turn_id=self.turn_id, activity=self.activity(), quiet_seconds=quiet)])
             case msg.End():
-                self.approvals.withdraw_all()
                 if self.claude and effect.stop_reason != "end_turn":
                     self.claude.keyboard.doubt_box()
                 self.turns.end(effect)
 
-    async def _settle(self, order: msg.Settle) -> None:
-        verdict = await self.conversation.settle(needs_verdict=order.needs_verdict)
-        if self._dialog_text and verdict.kind in ("", "output"):
-            # The output comes last, since it says what came of declining.
-            verdict = signals.Verdict("output", f"{self._dialog_text}\n\n{verdict.text}".strip())
+    async def _catch_up(self) -> None:
+        await self.conversation.tailer.drain()
         if self.claude:
-            self.claude.look()  # any news makes this answer void
-        self.step(msg.Settled(order.ticket, verdict))
+            self.claude.look()
+        self.step(msg.CaughtUp())
 
     async def _keep_time(self) -> None:
         while True:
@@ -239,13 +231,11 @@ class Session:
 
     def _observe(self, message: msg.Input) -> None:
         match message:
-            case signals.Hook() | msg.Progress():
+            case signals.Hook() | msg.Progress() | msg.Request() | msg.Decide():
                 self.last_activity_at = timestamp()
                 if self.turn_id:
                     self.turns.touch(self.turn_id, self.last_activity_at)
-            case signals.Status() if message.mode != "dialog":
-                self.approvals.dialog_closed()
-            case msg.Entered() | msg.PersonEntered():
+            case msg.Entered() | msg.PersonTyped(enter=True):
                 self._had_prompt = True
 
     def _announce_state(self) -> None:
@@ -259,7 +249,7 @@ class Session:
             state = "busy" if machine.turn or machine.queue else "ready"
         if state != self.state or not self._announced:
             self.state, self.state_since, self._announced = state, timestamp(), True
-            session_id = self.conversation.session_id
+            session_id = self.workplace.session_id
             self._feed.emit([SessionState(state=state, session_id=session_id, activity=self.activity())])
 
 

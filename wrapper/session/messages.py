@@ -1,10 +1,13 @@
-"""What goes into the turn state machine, besides claude's own signals, and what comes out."""
+"""What goes into the machine, besides claude's own signals and records, and what comes out."""
+
+from typing import Literal
 
 from msgspec import Struct
 
-from wrapper.claude.signals import Hook, Recorded, Status, Verdict
+from wrapper.claude.signals import Asked, Hook, Status
 from wrapper.protocol.events import BackgroundTask
-from wrapper.protocol.states import Origin, StopReason
+from wrapper.protocol.states import Decider, Decision, Origin, StopReason
+from wrapper.transcript.facts import Fact
 
 
 class Submit(Struct, frozen=True):
@@ -22,27 +25,44 @@ class Interrupt(Struct, frozen=True):
     pass
 
 
+class Request(Struct, frozen=True):
+    approval_id: str
+    asked: Asked
+
+
+class Decide(Struct, frozen=True):
+    """Also an effect, once the machine has accepted it."""
+
+    approval_id: str
+    decision: Decision
+    by: Decider
+    answer: bytes = b""  # for the hook
+
+
 class Entered(Struct, frozen=True):
     """Enter has been pressed on the prompt or the steer that was being typed."""
 
 
-class PersonEntered(Struct, frozen=True):
-    pass
+class PersonTyped(Struct, frozen=True):
+    enter: bool = True
 
 
 class Attended(Struct, frozen=True):
     attended: bool
 
 
+class DialogRead(Struct, frozen=True):
+    """What a dialog showed before ccw closed it. For a command, that is its answer."""
+
+    text: str
+
+
 class Progress(Struct, frozen=True):
     """Something happened that shows the turn is alive, and changes nothing else."""
 
 
-class Settled(Struct, frozen=True):
-    """The answer to `Settle`."""
-
-    ticket: int
-    verdict: Verdict
+class CaughtUp(Struct, frozen=True):
+    """The answer to `CatchUp`."""
 
 
 class Ready(Struct, frozen=True):
@@ -50,15 +70,15 @@ class Ready(Struct, frozen=True):
 
 
 class Down(Struct, frozen=True):
-    """claude has died, or is being stopped for good. Nothing more starts or ends until `Buried`."""
+    """claude has died, or is being stopped for good. Nothing more starts or ends until `Gone`."""
 
     for_good: bool
 
 
-class Buried(Struct, frozen=True):
+class Gone(Struct, frozen=True):
     """claude's processes are gone, and all that they wrote has been read."""
 
-    stop_reason: str  # for the open turn; `quit` when claude was told to exit
+    cause: Literal["crashed", "shutdown", "quit"]  # `quit` when claude was told to exit
     error: str = ""
 
 
@@ -72,24 +92,9 @@ class Tick(Struct, frozen=True):
     pass
 
 
-Input = (
-    Hook
-    | Status
-    | Recorded
-    | Submit
-    | Steer
-    | Interrupt
-    | Entered
-    | PersonEntered
-    | Attended
-    | Progress
-    | Settled
-    | Ready
-    | Down
-    | Buried
-    | Inherited
-    | Tick
-)
+FromCallers = Submit | Steer | Interrupt | Decide | PersonTyped | Attended
+FromClaude = Hook | Request | Status | Fact | Progress
+Input = FromCallers | FromClaude | Entered | DialogRead | CaughtUp | Ready | Down | Gone | Inherited | Tick
 
 
 class Begin(Struct, frozen=True):
@@ -104,14 +109,19 @@ class Type(Struct, frozen=True):
 
 class PressEscape(Struct, frozen=True):
     subagents: bool = False
-    read_screen: bool = False  # what a command's dialog shows is that command's answer
+    read_dialog: bool = False
 
 
-class Settle(Struct, frozen=True):
-    """Read the transcript to its end, then answer with `Settled`."""
+class Approval(Struct, frozen=True):
+    """A request that now waits for an answer."""
 
-    ticket: int
-    needs_verdict: bool
+    id: str
+    turn_id: str
+    asked: Asked
+
+
+class CatchUp(Struct, frozen=True):
+    """Read the transcript to its end and the status once more, then answer with `CaughtUp`."""
 
 
 class Restart(Struct, frozen=True):
@@ -130,4 +140,4 @@ class End(Struct, frozen=True):
     tasks: tuple[BackgroundTask, ...] = ()
 
 
-Effect = Begin | Type | PressEscape | Settle | Restart | Stalled | End
+Effect = Begin | Type | PressEscape | Approval | Decide | CatchUp | Restart | Stalled | End

@@ -41,7 +41,7 @@ class Supervisor:
             if turn.state == "running":
                 session.step(msg.Inherited(turn.turn_id))
                 await self._drain(final=False)
-                session.step(msg.Buried("crashed", "ccw was killed during the turn"))
+                session.step(msg.Gone("crashed", "ccw was killed during the turn"))
             else:
                 session.turns.end(
                     msg.End(turn.turn_id, "not_delivered", error="ccw was killed before the turn began")
@@ -66,12 +66,12 @@ class Supervisor:
                 with anyio.move_on_after(BACKOFF_SECONDS * 2 ** (failures - 1)):
                     await session.stop_requested.wait()
                     break
-                child = self._launcher.start(session.conversation.resumable())
+                child = self._launcher.start(session.workplace.resumable())
         except CcwError:
             session.stop(resume_next_time=True)
-            session.step(msg.Buried("crashed", "claude cannot be kept running"))
+            session.step(msg.Gone("crashed", "claude cannot be kept running"))
             raise
-        session.step(msg.Buried("shutdown", "ccw was shut down"))
+        session.step(msg.Gone("shutdown", "ccw was shut down"))
 
     async def _see_through(self, child: Child) -> str:
         """One launch, from its boot to the end of its last descendant. Returns what went wrong."""
@@ -107,9 +107,9 @@ class Supervisor:
             raise error
         problem = f"it exited with status {code}" if code >= 0 else f"it was killed by signal {-code}"
         if claude.quitting:
-            session.step(msg.Buried("quit", "claude was told to exit"))
+            session.step(msg.Gone("quit", "claude was told to exit"))
         elif not expected:
-            session.step(msg.Buried("crashed", f"claude died: {problem}"))
+            session.step(msg.Gone("crashed", f"claude died: {problem}"))
             if not booted and claude.keyboard.has_been_typed_on:  # asking again would ignore their no
                 raise CcwError("claude exited after the answer at the terminal")
             if not booted:
@@ -130,9 +130,9 @@ class Supervisor:
         await booting.check_version(self._session, self._launcher.binary)
         screen = claude.terminal.screen.text()
         log.error("claude exited before it was ready", screen=screen)
-        if claude.finds_no_conversation() and self._session.conversation.resumable():
+        if claude.finds_no_conversation() and self._session.workplace.resumable():
             log.warning("claude cannot resume the conversation; a new one starts")
-            self._session.conversation.forget()
+            self._session.workplace.forget_conversation()
         # Masked before it is cut, so that no piece of a secret is left.
         said = self._feed.renderer.redactor.mask(screen).splitlines()[-3:]
         return (
@@ -142,7 +142,8 @@ class Supervisor:
     async def _drain(self, *, final: bool) -> None:
         """A blocked stdout can hold the tailer back. What is not read now is read later."""
         with anyio.move_on_after(self._settings.shutdown_seconds * DRAIN_SHARE) as scope:
-            await self._session.conversation.drain(final=final)
+            await self._session.conversation.tailer.drain(final=final)
+        self._session.workplace.is_read = final and not scope.cancelled_caught
         if scope.cancelled_caught:
             log.warning("the transcript has not been read to its end yet")
 

@@ -9,7 +9,8 @@ from anyio.abc import TaskGroup
 
 from wrapper.claude.keyboard import Keyboard
 from wrapper.session import messages as msg
-from wrapper.session.machine import DELIVERY_SECONDS, Machine
+from wrapper.session.delivery import DELIVERY_SECONDS
+from wrapper.session.machine import Machine
 from wrapper.session.viewers import Viewers
 
 log = structlog.get_logger()
@@ -33,7 +34,7 @@ class Typist:
 
     def stop_unless_wanted(self) -> None:
         turn = self._machine.turn
-        if self._typing and not (self._machine.phase == "up" and turn and turn.delivery):
+        if self._typing and not (self._machine.phase == "up" and turn and turn.delivery.state != "received"):
             self._typing.cancel()
 
     async def _type(self, keyboard: Keyboard, order: msg.Type, scope: anyio.CancelScope) -> None:
@@ -50,7 +51,9 @@ class Typist:
                 at_rest=not order.is_steer,
                 may_dismiss=lambda: not (order.is_steer or self._viewers),
                 entered=entered,
-                received=lambda: not turn or turn is not self._machine.turn or turn.delivery != "entered",
+                received=lambda: (
+                    not turn or turn is not self._machine.turn or not turn.delivery.awaits_receipt
+                ),
             )
 
 

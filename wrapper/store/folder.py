@@ -17,11 +17,13 @@ MAX_SOCKET_PATH_BYTES = 100  # the kernel's limit is 104 on macOS and 108 on Lin
 
 
 class Card(TypedDict, total=False):
-    folder: str
+    folder: str  # where ccw was started
+    working_folder: str  # where claude went from there, such as into a worktree
     pid: int
     scratch: str  # the running ccw's temporary folder; still here after it was killed
     session_id: str  # the conversation that the next start resumes
     transcript: str
+    unread: list[str]  # the transcripts that may not have been read to their end
 
 
 def state_root(configured: Path | None) -> Path:

@@ -21,6 +21,7 @@ from wrapper.protocol.events import (
 )
 from wrapper.rationale import claude
 from wrapper.transcript import blocks, lines, records, tools
+from wrapper.transcript.facts import Fact, fact_of
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.records import REFUSED, Message, Record, Unreadable, as_text, decode
 
@@ -31,6 +32,7 @@ _NO_USAGE = Usage()
 _NO_RECORD = Record()
 
 _Agent = str | UnsetType
+TurnOf = Callable[[str, str, str], str]  # from a record's prompt id, agent id and timestamp
 
 
 class Spent(Struct, gc=False):
@@ -67,11 +69,10 @@ def agent_of(path: str) -> str:
 
 
 class Parser:
-    def __init__(
-        self, memory: Memory, *, agent_id: str = "", turn_of: Callable[[str], str] | None = None
-    ) -> None:
-        """Without `turn_of`, events have no turn and nothing is added to `spent`."""
+    def __init__(self, memory: Memory, *, agent_id: str = "", turn_of: TurnOf | None = None) -> None:
+        """Without `turn_of`, events have no turn and nothing is added to `spent` or `facts`."""
         self.spent: list[Spent] = []
+        self.facts: list[Fact] = []
         # Set when lines that were already parsed may come again: those with no uuid are then skipped too.
         self.rereading = False
         self._memory = memory
@@ -103,7 +104,7 @@ class Parser:
 
     def parse(self, framed: Iterable[bytes | int], *, release: bool = False) -> list[StreamEvent]:
         """The events of these lines. `release` ends every held message after them."""
-        self._turn_id = self._turn(self._prompt_id)
+        self._turn_id = self._turn(self._prompt_id, self._file_agent, "")
         for line in framed:
             if isinstance(line, int):
                 error = f"a line of {line} bytes was skipped: the limit is {lines.MAX_LINE_BYTES}"
@@ -122,8 +123,8 @@ class Parser:
         self._places.clear()
         return [event for event in out if event is not None]
 
-    def _turn(self, prompt_id: str) -> str:
-        return self._turn_of(prompt_id) if self._turn_of else ""
+    def _turn(self, prompt_id: str, agent: _Agent, timestamp: str) -> str:
+        return self._turn_of(prompt_id, agent or "", timestamp) if self._turn_of else ""
 
     def _recover(self, line: bytes) -> None:
         if line.isspace():
@@ -159,26 +160,25 @@ class Parser:
             agent = record.agent_id
 
         kind = record.type
+        if kind == "user":
+            self._prompt_id = record.prompt_id or self._prompt_id
+        if self._turn_of:
+            self._turn_id = self._turn_of(self._prompt_id, agent or "", record.timestamp)
+            if not agent and (fact := fact_of(record, self._prompt_id)):
+                self.facts.append(fact)
         if kind != "assistant" and kind != "user":
             self._other(record, agent, source)
         elif (message := record.message) is None or type(message.content) not in (list, str):
-            self._note_prompt(record)
             self._raw(record, agent, as_text(source), "the record has no message content")
         elif kind == "assistant":
             self._assistant(record, agent, message)
         else:
             self._user(record, agent, message.content)
 
-    def _note_prompt(self, record: Record) -> None:
-        if record.prompt_id and record.prompt_id != self._prompt_id:
-            self._prompt_id = record.prompt_id
-            self._turn_id = self._turn(record.prompt_id)
-
     def _user(self, record: Record, agent: _Agent, content: Any) -> None:
         # Tools run while their message still streams, so results and their notes can come between its blocks.
         if agent in self._held and not record.is_meta and not claude.has_tool_result(content):
             self._release(agent)
-        self._note_prompt(record)
         if content == []:
             self._passthrough(record, agent, "info", "", "")
         self._content(record, agent, "user", content)
@@ -226,7 +226,7 @@ class Parser:
         place = self._places.pop(agent, None)
         if place is None:
             # A copy, as stored positions share the original.
-            self._out.append(replace(held.event, turn_id=self._turn(held.prompt_id)))
+            self._out.append(replace(held.event, turn_id=self._turn(held.prompt_id, agent, held.event.ts)))
         else:
             self._out[place] = held.event
 

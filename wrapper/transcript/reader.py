@@ -5,14 +5,14 @@ import errno
 import os
 import stat
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
 from wrapper.protocol.events import StreamEvent
 from wrapper.transcript.lines import READ_BYTES, Lines
 from wrapper.transcript.memory import Memory
-from wrapper.transcript.parser import Parser, agent_of
+from wrapper.transcript.parser import Parser, TurnOf, agent_of
 from wrapper.transcript.position import Edges, Position, read_at
 
 
@@ -36,7 +36,7 @@ class Ledger:
 class Reader:
     """`read` may wait, and loses nothing when cancelled. `parse` takes its result, and never waits."""
 
-    def __init__(self, path: str, ledger: Ledger, memory: Memory, turn_of: Callable[[str], str]) -> None:
+    def __init__(self, path: str, ledger: Ledger, memory: Memory, turn_of: TurnOf) -> None:
         self.path = path
         self.parser = Parser(memory, agent_id=agent_of(path), turn_of=turn_of)
         self.identity: tuple[int, int] | None = None  # Of the open file.

@@ -72,6 +72,7 @@ class Message(_Fields):
 class Attached(_Fields, rename="camel"):
     type: str = ""
     prompt: Any = None
+    message: Any = None
     command_mode: Any = None
     is_meta: Any = None
     origin: Any = None

@@ -14,9 +14,10 @@ from msgspec import Struct
 
 from wrapper.base.watch import Watcher
 from wrapper.protocol.events import StreamEvent
+from wrapper.transcript.facts import Fact
 from wrapper.transcript.lines import HOLD_SECONDS, READ_BYTES
 from wrapper.transcript.memory import Memory
-from wrapper.transcript.parser import Spent, agent_of
+from wrapper.transcript.parser import Spent, TurnOf, agent_of
 from wrapper.transcript.position import Position
 from wrapper.transcript.reader import Ledger, Reader
 from wrapper.transcript.sessions import Found, Sessions, list_subagents
@@ -36,6 +37,7 @@ class Batch(Struct):
 
     events: list[StreamEvent]
     spent: list[Spent]
+    facts: list[Fact]
     positions: dict[str, Position]  # Of the files that moved on, by path.
 
 
@@ -45,11 +47,11 @@ class Tailer:
         *,
         deliver: Callable[[Batch], None],
         room: Callable[[], Awaitable[None]],
-        turn_of: Callable[[str], str],
+        turn_of: TurnOf,
         positions: Mapping[str, Position] = {},
         subagents: bool = True,
     ) -> None:
-        """`room` is awaited before each read. `turn_of` maps a prompt id to its turn id."""
+        """`room` is awaited before each read."""
         self._deliver, self._room, self._turn_of = deliver, room, turn_of
         self._ledger = Ledger(dict(positions))
         self._memory = Memory()
@@ -61,13 +63,23 @@ class Tailer:
         self._reading = anyio.Lock(fast_acquire=True)
         self._followed: Path | None = None
         self._running = False
-        self._catch_up()
 
     def follow(self, path: Path) -> None:
         """Makes this the session's transcript. It need not exist yet."""
         if path != self._followed:
             self._followed = path
             self._sessions.follow(os.path.realpath(path))
+
+    def catch_up(self, transcript: Path) -> None:
+        """Reads once what an earlier process left unread of this conversation."""
+        main = os.path.realpath(transcript)
+        files = dict(list_subagents(main)[0])
+        with contextlib.suppress(OSError):
+            files[main] = os.stat(main)
+        self._mark(dict(files))
+        for path in (main, *files):
+            if self._ledger.positions.get(path, Position()).context.held:
+                self._due[path] = 0
 
     @property
     def lag_bytes(self) -> int:
@@ -120,16 +132,6 @@ class Tailer:
                     self._close()
                 elif self._due:
                     self._watcher.wake()
-
-    def _catch_up(self) -> None:
-        """An earlier process may have died before it finished a session that is not followed again."""
-        for path, position in self._ledger.positions.items():
-            if position.context.held:
-                self._due[path] = 0
-            with contextlib.suppress(OSError):
-                self._mark({path: os.stat(path)})
-            if not agent_of(path):
-                self._mark(dict(list_subagents(path)[0]))
 
     def _note(self, changes: set[Path] | None, *, thorough: bool = False) -> None:
         found = self._sessions.look(changes, thorough=thorough)
@@ -221,10 +223,11 @@ class Tailer:
         )
 
     def _hand_over(self, parsed: dict[Reader, list[StreamEvent]]) -> None:
-        batch = Batch([], [], {})
+        batch = Batch([], [], [], {})
         for reader, events in parsed.items():
             batch.spent += reader.parser.spent
-            reader.parser.spent = []
+            batch.facts += reader.parser.facts
+            reader.parser.spent, reader.parser.facts = [], []
             position = reader.position()
             if position == self._ledger.positions.get(reader.path, Position()):
                 continue

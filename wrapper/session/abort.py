@@ -1,0 +1,41 @@
+"""Making claude stop, or leave a dialog: Escape, again each second, and at last a restart."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from wrapper.session import messages as msg
+
+ESCAPE_EVERY_SECONDS = 1.0  # over claude's double-press window, in which a second Escape opens a menu
+ESCAPE_SECONDS = 15.0  # a claude that ignores Escape for this long is restarted
+
+Reason = Literal["interrupted", "timeout"]
+ERRORS: dict[Reason, str] = {
+    "interrupted": "the turn was interrupted",
+    "timeout": "the turn ran past its timeoutSeconds",
+}
+
+
+@dataclass
+class Abort:
+    state: Literal["idle", "escaping", "restarting"] = "idle"
+    reason: Reason | None = None  # without one, Escape only declines a dialog
+    next_escape: float = 0.0
+    _restart_at: float = math.inf
+
+    def escape(self, now: float, *, subagents: bool) -> msg.Effect:
+        first = self.state == "idle"
+        if first:
+            self.state, self._restart_at = "escaping", now + ESCAPE_SECONDS
+        if now >= self._restart_at:
+            return self.restart("claude ignores Escape")
+        self.next_escape = now + ESCAPE_EVERY_SECONDS
+        return msg.PressEscape(subagents, read_dialog=first and not self.reason)
+
+    def restart(self, why: str) -> msg.Restart:
+        self.state = "restarting"
+        return msg.Restart(why)
+
+    def dialog_closed(self) -> None:
+        if self.state == "escaping" and not self.reason:
+            self.state = "idle"

@@ -1,0 +1,89 @@
+"""claude's subagents, workflows and background shells, and whether the open turn started them."""
+
+from dataclasses import dataclass
+
+from wrapper.claude import signals as sig
+
+MAX_TASKS = 1024
+
+
+@dataclass
+class Task:
+    kind: sig.TaskKind
+    own: bool
+    running: bool = True
+    reports_due: int = 1  # one for each time that it starts or wakes
+    parent: str = ""  # the subagent that started it, and that gets its report
+
+    @property
+    def unfinished(self) -> bool:
+        return self.running or self.reports_due > 0
+
+
+class Tasks(dict[str, Task]):
+    """By id. A subagent that has reported is remembered, since it can wake again."""
+
+    def holding(self) -> list[Task]:
+        """Those that the open turn waits for."""
+        return [task for task in self.values() if task.own and task.kind != "shell" and task.unfinished]
+
+    def running_agents(self, *, own: bool) -> list[Task]:
+        return [task for task in self.values() if task.own == own and task.kind != "shell" and task.running]
+
+    def note(self, hook: sig.Hook, own: bool) -> None:
+        """`own` says whether the open turn caused what the hook announces."""
+        agent = self.get(hook.agent_id)
+        match hook:
+            case sig.SubagentStarted() if not agent:
+                self._add(hook.agent_id, Task("subagent", own))
+            case sig.SubagentStarted() if agent:
+                woken = self._collect_children(hook.agent_id) or self._children(hook.agent_id)
+                agent.own = agent.own if woken or agent.running else own
+                agent.reports_due += not agent.running
+                agent.running = True
+            case sig.ToolStarted() if agent:
+                agent.running = True  # a SubagentStop hook made it go on
+            case sig.SubagentStopped() if agent:
+                agent.running = False
+                self._collect_children(hook.agent_id)
+            case sig.ToolEnded(left_running=(task_id, kind)):
+                task = self.get(task_id) or self._add(task_id, Task(kind, own))
+                task.own, task.parent = own, hook.agent_id
+            case sig.ToolEnded() if hook.waited_for in self:
+                del self[hook.waited_for]
+            case sig.Prompted():
+                for task in filter(None, map(self.get, hook.notifies)):
+                    # A subagent may have woken again since it sent this.
+                    if hook.outcome == "failed" or (hook.outcome == "completed" and task.kind != "subagent"):
+                        task.running, task.reports_due = False, 0
+                    elif hook.outcome == "completed":
+                        task.reports_due = max(task.reports_due - 1, 0)
+            case sig.Stopped():
+                listed = hook.running()
+                for task_id in listed.keys() - self.keys():
+                    self._add(task_id, Task(listed[task_id], own))
+                for task_id, task in self.items():
+                    task.running &= task_id in listed
+
+    def disown(self) -> None:
+        """The turn has ended, so none of its agents is thought to run or to owe it a report."""
+        for task in self.values():
+            if task.own and task.kind != "shell":
+                task.running, task.reports_due = False, 0
+            task.own = False
+
+    def _children(self, agent_id: str) -> list[Task]:
+        return [task for task in self.values() if task.parent == agent_id and task.unfinished]
+
+    def _collect_children(self, agent_id: str) -> list[Task]:
+        """No hook fires when a subagent takes in the reports of its own tasks."""
+        ended = [task for task in self._children(agent_id) if not task.running]
+        for task in ended:
+            task.reports_due = 0
+        return ended
+
+    def _add(self, task_id: str, task: Task) -> Task:
+        if len(self) >= MAX_TASKS:
+            del self[min(self, key=lambda other: self[other].unfinished)]
+        self[task_id] = task
+        return task
