@@ -147,10 +147,10 @@ class Session:
     async def take_hook(self, payload: hooks.Payload) -> bytes:
         """Returns the answer that claude waits for."""
         self.conversation.note(payload)
-        if self.claude:
-            self.claude.session_started |= payload.hook_event_name == "SessionStart"
-            self.claude.quitting |= payload.quits
         signal = hooks.signal_of(payload)
+        if self.claude:
+            self.claude.session_started |= isinstance(signal, signals.SessionStarted)
+            self.claude.quitting |= payload.quits
         if isinstance(signal, signals.Asked):
             return await self.approvals.ask(signal)
         self.step(signal or msg.Tick())
