@@ -1,5 +1,6 @@
 """Takes claude's hooks, on a loopback port of their own."""
 
+import contextlib
 import hmac
 import itertools
 
@@ -24,6 +25,8 @@ def hook_app(session: Session, launcher: Launcher) -> ASGIApp:
     misunderstood = itertools.count(1)
 
     async def answer(request: Request) -> Response:
+        with contextlib.suppress(OSError):  # the next prompt reports it
+            launcher.keeper.files.restore()
         if not hmac.compare_digest(
             request.headers.get("authorization", "").encode(), launcher.hook_secret.encode()
         ):
@@ -36,6 +39,8 @@ def hook_app(session: Session, launcher: Launcher) -> ASGIApp:
             if (count := next(misunderstood)).bit_count() == 1:  # the 1st, 2nd, 4th...: never a flood
                 log.warning("a hook's payload was not understood", detail=error, count=count)
             return json_response(b"")  # claude shows any other status to the person as a hook error
+        if payload.changes_settings and session.claude:
+            session.claude.check_settings()
         if payload.asks_permission:
             return json_response(await while_connected(request, lambda: session.take_hook(payload)) or b"")
         return json_response(await session.take_hook(payload))

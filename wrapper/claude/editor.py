@@ -4,7 +4,8 @@ The script and ccw talk through three files in a private folder.
 """
 
 import shlex
-from pathlib import Path
+
+from wrapper.terminal.scratch import Scratch
 
 SCRIPT = """\
 here={here}
@@ -26,18 +27,16 @@ exec /bin/sh -c {real} editor "$@"
 
 
 class Editor:
-    def __init__(self, scratch: Path, real_editor: str) -> None:
-        self._outgoing = scratch / "outgoing"
-        self._replaced = scratch / "replaced"
-        self._attended = scratch / "attended"
-        script = scratch / "editor"
-        script.write_text(
-            SCRIPT.format(here=shlex.quote(str(scratch)), real=shlex.quote(f'{real_editor} "$@"'))
-        )
+    def __init__(self, files: Scratch, real_editor: str) -> None:
+        self._files = files
+        self._outgoing = files.path / "outgoing"
+        self._replaced = files.path / "replaced"
+        text = SCRIPT.format(here=shlex.quote(str(files.path)), real=shlex.quote(f'{real_editor} "$@"'))
         # Through the shell, because temporary folders are often mounted noexec.
-        self.command = f"/bin/sh {script}"
+        self.command = f"/bin/sh {files.keep('editor', text)}"
 
     def offer(self, text: str) -> None:
+        self._files.restore()
         self._outgoing.write_bytes(text.encode())
 
     def withdraw(self) -> None:
@@ -52,6 +51,6 @@ class Editor:
 
     def set_attended(self, attended: bool) -> None:
         if attended:
-            self._attended.touch()
+            self._files.keep("attended", "")
         else:
-            self._attended.unlink(missing_ok=True)
+            self._files.drop("attended")

@@ -43,6 +43,10 @@ class Payload(msgspec.Struct):
         return self.hook_event_name == "SessionStart" and self.source not in ("startup", "clear", "compact")
 
     @property
+    def changes_settings(self) -> bool:
+        return self.hook_event_name == "ConfigChange"
+
+    @property
     def quits(self) -> bool:
         """Someone told claude to exit, as opposed to it dying."""
         return self.hook_event_name == "SessionEnd" and self.reason in ("prompt_input_exit", "logout")

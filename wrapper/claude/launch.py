@@ -13,6 +13,8 @@ from typing import Any
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude import arguments as args
+from wrapper.claude.answers import pre_answer
+from wrapper.claude.consent import SERVERS_OFF, Withheld
 from wrapper.claude.editor import Editor
 from wrapper.claude.settings import ClaudeSettings
 from wrapper.config.settings import TABLE, Settings, variable
@@ -31,6 +33,8 @@ HTTP_HOOKS = (
     "StopFailure",
     "SessionEnd",
 )
+# claude sends the first to commands only. The second must arrive when the sandbox has just been turned on.
+COMMAND_HOOKS = ("SessionStart", "ConfigChange")
 HOOK_SECONDS = 10  # after this claude goes on without us
 # Set inside another Claude Code. They would make this one think it is that one's child.
 INHERITED_FROM_A_PARENT = ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT")
@@ -53,16 +57,25 @@ class Launcher:
         self._folder = folder
         self.keeper = keeper
         self.binary = find_binary(settings.claude)
-        self.claude_settings = ClaudeSettings(os.environ, self._folder, self._user_settings)
+        self.claude_settings = self._read_settings()
         self.home = self.claude_settings.home
-        self.editor = Editor(keeper.scratch, os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
+        self.editor = Editor(keeper.files, os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
         # Listening already, so a hook that fires before ccw serves just waits in the backlog.
         self.hook_socket = socket.create_server(("127.0.0.1", 0))
         self.hook_secret = ""
+        self.withheld: Withheld | None = None  # when unattended
+        self._hooks_use_http = True
 
     @property
     def chooses_conversation(self) -> bool:
         return args.without_conversation(self._arguments) != self._arguments
+
+    def sandbox_stops_hooks(self) -> bool:
+        """True once the sandbox is turned on under a running claude, whose hooks cannot be changed."""
+        if self._hooks_use_http and (now := self._read_settings()).sandboxed:
+            self.claude_settings, self._hooks_use_http = now, False
+            return True
+        return False
 
     def forget_prompt(self, prompt: str) -> None:
         """A prompt that came as one of claude's arguments must not be sent again by a relaunch."""
@@ -72,40 +85,54 @@ class Launcher:
         if not self._folder.is_dir():
             raise CcwError(f"the working folder {self._folder} is gone")
         if self._settings.unattended:
-            self.home.pre_answer(self._folder)
+            self._pre_answer()
         # New for each launch, so that a dead claude's late hooks are refused.
         self.hook_secret = os.urandom(24).hex()
-        settings = self._scratch / "settings.json"
         arguments = ["--resume", resume, *args.for_resuming(self._arguments)] if resume else self._arguments
         try:
-            settings.write_text(json.dumps(args.merge(self._user_settings, self._own_settings())))
+            text = json.dumps(args.merge(self._user_settings, self._own_settings()))
+            settings = self.keeper.files.keep("settings.json", text)
             return Child(
                 [self.binary, "--settings", str(settings), *arguments], self._environment(os.environ)
             )
         except OSError as error:
             raise CcwError(f"cannot start {self.binary}: {error.strerror or error}") from None
 
+    def _read_settings(self) -> ClaudeSettings:
+        return ClaudeSettings(os.environ, self._folder, self._user_settings)
+
+    def _pre_answer(self) -> None:
+        self.withheld = Withheld(self.claude_settings, self._folder)
+        keys = [layer.env.get("ANTHROPIC_API_KEY", "") for layer in self.claude_settings.layers]
+        project = self.withheld.project if self.withheld.imports else None
+        pre_answer(self.home.answers, self.withheld.trusted, keys, no_imports_in=project)
+
     def _own_settings(self) -> dict[str, Any]:
         port = self.hook_socket.getsockname()[1]
-        address = self._scratch / "hooks"
-        address.write_text(f"{port} {self.hook_secret}")
-        relay = shlex.join(
-            [sys.executable, "-I", "-S", str(Path(__file__).with_name("relay.py")), str(address)]
-        )
-        post = {
+        secret_file = self.keeper.files.keep("hooks", f"{port} {self.hook_secret}")
+        program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("relay.py"))]
+        relay = {"type": "command", "command": shlex.join(["exec", *program, str(port), str(secret_file)])}
+        http = {
             "type": "http",
             "url": f"http://127.0.0.1:{port}/",
             "headers": {"Authorization": self.hook_secret},
         }
+        # The sandbox's proxy stops HTTP hooks, and to let them through would open ccw's port to the tools.
+        # Command hooks run outside the sandbox, at the price of a process each.
+        self._hooks_use_http = not self.claude_settings.sandboxed
+        post = http if self._hooks_use_http else relay
         hooks = {name: post | {"timeout": HOOK_SECONDS} for name in HTTP_HOOKS}
+        hooks |= {name: relay | {"timeout": HOOK_SECONDS} for name in COMMAND_HOOKS}
         hooks["PermissionRequest"] = post | {
             "timeout": math.ceil(self._settings.approval_seconds) + HOOK_SECONDS
         }
-        hooks["SessionStart"] = {"type": "command", "command": relay, "timeout": HOOK_SECONDS}
         own: dict[str, Any] = {"hooks": {name: [{"hooks": [hook]}] for name, hook in hooks.items()}}
         # The user's settings may name an editor too, and theirs would replace the environment's.
         own["env"] = {"VISUAL": self.editor.command} | self._bypass_proxies()
-        if self._settings.unattended:
+        # Or else the left arrow hands the conversation to claude's daemon, out of ccw's reach.
+        own["disableAgentView"] = True
+        if self.withheld:
+            own[SERVERS_OFF] = self.withheld.servers
             # Only removes the warning for a mode that the operator chose. It chooses none.
             own["skipDangerousModePermissionPrompt"] = True
         return own

@@ -6,10 +6,12 @@ import textwrap
 from collections.abc import Callable
 
 import anyio
+import structlog
 from anyio.abc import TaskGroup
 
 from wrapper.base.wakeup import Wakeup
-from wrapper.claude.keyboard import Keyboard
+from wrapper.claude import consent
+from wrapper.claude.keyboard import ESCAPE, Keyboard
 from wrapper.claude.launch import Launcher
 from wrapper.claude.signals import Status
 from wrapper.claude.status import StatusFile
@@ -19,6 +21,8 @@ from wrapper.terminal.reaper import reap
 
 _DIALOG_TOP = re.compile("^\u2594{20}.*\n", re.MULTILINE)
 _RETRY = re.compile(r"retrying in .* attempt \d+/\d+", re.IGNORECASE)
+
+log = structlog.get_logger()
 
 
 class Claude:
@@ -36,6 +40,8 @@ class Claude:
         self.status = StatusFile(launcher.home.sessions, child)
         self.session_started = False
         self.quitting = False
+        self._launcher = launcher
+        self._declined: set[str] = set()
         self._mode = ""
         self._changed = changed
         self._on_status = on_status
@@ -74,6 +80,20 @@ class Claude:
     def finds_no_conversation(self) -> bool:
         return "No conversation found" in self.terminal.screen.text()
 
+    async def decline_consent(self) -> str:
+        """Says no, once, if the screen asks about a server or an import. Returns the question."""
+        question = self.terminal.screen.text()
+        if question in self._declined or not consent.DIALOG.search(question):
+            return ""
+        self._declined.add(question)
+        await self.terminal.write(ESCAPE)
+        return question
+
+    def check_settings(self) -> None:
+        if self._launcher.sandbox_stops_hooks():
+            log.warning("claude's sandbox was turned on; claude restarts, so that its hooks still arrive")
+            self.child.send(signal.SIGTERM)
+
     async def end(self, grace: float) -> None:
         for number, seconds in ((signal.SIGTERM, grace), (signal.SIGKILL, 1.0)):
             self.child.send(number)
@@ -86,6 +106,8 @@ class Claude:
         return self._on_output(chunk)
 
     def _status(self, status: Status) -> None:
+        if "dialog" in (self._mode, status.mode):  # claude's own /sandbox fires no hook
+            self.check_settings()
         self._mode = status.mode
         self._on_status(status)
         self._changed.notify()

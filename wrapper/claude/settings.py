@@ -13,7 +13,7 @@ MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "dar
 
 class Layer(NamedTuple):
     source: str
-    scope: str  # environment, user, project, local, arguments or managed
+    scope: str  # environment, user, project, local, arguments, server or managed
     values: dict[str, Any]
     problem: str = ""  # why the file could not be read
 
@@ -39,8 +39,19 @@ class ClaudeSettings:
             read("project", folder / ".claude/settings.json"),
             *(read("local", place / ".claude/settings.local.json") for place in places),
             Layer("--settings", "arguments", dict(given)),
+            read("server", self.home.config / "remote-settings.json"),  # claude's copy of them
             *(read("managed", path) for path in policies),
         ]
+        # A project cannot move claude's folder. claude reads the user's settings in both places.
+        if moved_to := self.variable("CLAUDE_CONFIG_DIR", "user", "arguments", "managed")[1]:
+            self.home = Home(environ, str(folder / moved_to))
+            self.layers.insert(2, read("user", self.home.config / "settings.json"))
+
+    @property
+    def sandboxed(self) -> bool:
+        """Whether any source turns the sandbox on, even one that is outranked: a wrong yes is harmless."""
+        sections = (layer.values.get("sandbox") for layer in self.layers)
+        return any(isinstance(section, dict) and section.get("enabled") for section in sections)
 
     def variables(self) -> list[tuple[str, str]]:
         """What the `env` of the settings gives claude's tools, from the weakest source to the strongest."""
@@ -70,7 +81,7 @@ def main_checkout(folder: Path) -> Path:
     root = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
     try:
         private = root / (root / ".git").read_text().removeprefix("gitdir:").strip()
-        shared = (private / (private / "commondir").read_text().strip()).resolve()
+        shared = (private / (private / "commondir").read_text().strip()).resolve(strict=True)
     except (OSError, ValueError):  # `.git` is a folder, or belongs to a submodule
         return root
     return shared.parent if shared.name == ".git" else shared

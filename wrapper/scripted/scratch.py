@@ -3,6 +3,7 @@
 import importlib.util
 from pathlib import Path
 
+from wrapper.claude.answers import pre_answer
 from wrapper.claude.home import Home
 
 MADE_UP_KEY = "scripted-model-key-8d1f4c7a92b6e035"
@@ -39,5 +40,5 @@ def prepare(root: Path, model_url: str, *, path: str = "/usr/local/bin:/usr/bin:
         "CCW_STATE_DIR": str(root / "state"),
     }
     # Without these answers claude contacts the public API, whatever the base URL.
-    Home(environ).pre_answer(root / "work")
+    pre_answer(Home(environ).answers, [root / "work"], [MADE_UP_KEY])
     return environ

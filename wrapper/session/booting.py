@@ -5,6 +5,7 @@ import structlog
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude import version
+from wrapper.claude.launch import Launcher
 from wrapper.claude.process import Claude
 from wrapper.session.manager import Session
 
@@ -13,7 +14,7 @@ STUCK_SECONDS = 5.0
 log = structlog.get_logger()
 
 
-async def until_ready(session: Session, claude: Claude, binary: str, limit: float) -> bool:
+async def until_ready(session: Session, claude: Claude, launcher: Launcher, limit: float) -> bool:
     """False when claude exits first, or a stop is asked for. Raises CcwError when it will not be ready."""
 
     def is_over() -> bool:
@@ -24,9 +25,15 @@ async def until_ready(session: Session, claude: Claude, binary: str, limit: floa
             await session.changed.until(lambda: claude.ready or is_over())
         return claude.ready or is_over()
 
+    for notice in launcher.withheld.notices() if launcher.withheld else ():
+        log.warning(notice)
     first_wait = min(STUCK_SECONDS, limit / 2)
-    if not await decided_within(first_wait):
-        await check_version(session, binary)
+    while not await decided_within(first_wait) and launcher.withheld and not session.viewers:
+        if not (question := await claude.decline_consent()):
+            break
+        log.warning("ccw declined what claude asked; to allow it, run claude here once", screen=question)
+    if not await decided_within(0):
+        await check_version(session, launcher.binary)
         if claude.terminal.screen.takes_pastes and not claude.session_started:
             session.boot_is_stuck = True
             session.tick()
@@ -36,7 +43,8 @@ async def until_ready(session: Session, claude: Claude, binary: str, limit: floa
         while not await decided_within(limit - first_wait):
             if not session.viewers:
                 log.error("claude did not become ready", screen=claude.terminal.screen.text())
-                raise CcwError(f"claude was not ready after {limit:g} s: {_why_not_ready(claude)}")
+                why = _why_not_ready(claude, unattended=bool(launcher.withheld))
+                raise CcwError(f"claude was not ready after {limit:g} s: {why}")
             # A person who is logging in takes as long as they take.
             await session.changed.until(lambda: claude.ready or is_over() or not session.viewers)
     if is_over():
@@ -65,12 +73,13 @@ def _refuse_if_old(release: str) -> None:
         raise SettingError(objection)
 
 
-def _why_not_ready(claude: Claude) -> str:
+def _why_not_ready(claude: Claude, *, unattended: bool) -> str:
     if not claude.terminal.screen.takes_pastes:
         return "it never drew its screen"
     if not claude.session_started:
+        also = "" if unattended else "set CCW_UNATTENDED=true, "
         return (
             "it is asking a question, or its hooks are turned off. "
-            "Answer with `ccw run --attach`, set CCW_UNATTENDED=true, or run `ccw doctor`"
+            f"Answer with `ccw run --attach`, {also}or run `ccw doctor`"
         )
     return "it keeps no status file where ccw looks for one; run `ccw doctor`"
