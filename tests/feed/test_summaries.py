@@ -39,7 +39,7 @@ def test_a_call_in_a_few_words(tool_input, summary):
 def test_a_long_summary_is_masked_before_it_is_cut(through_feed):
     text = "x " * (MAX_SUMMARY // 2 - 4) + SECRET + " and more" * 9
     lines = [assistant("a", call("t", command=text)), user("u", f"<bash-stdout>{text}</bash-stdout>")]
-    use, output = through_feed(Parser(Memory()).parse(lines))[:2]
+    use, _, output = through_feed(Parser(Memory()).parse(lines))
     assert use.summary == output.summary == text[: MAX_SUMMARY - 8] + "[REDACT…"
 
 

@@ -40,7 +40,11 @@ def made_up(rng, number):
     def block():
         text = f"{rng.choice(TEXTS)} {number}" if rng.random() < 0.8 else rng.choice(TEXTS)
         others = [{"type": "thinking", "thinking": text}, {"type": "input_text", "text": text}, text]
-        return rng.choice([*[{"type": "text", "text": text}] * 4, *others, call("t"), result("t", text)])
+        refused = f"The user doesn't want to proceed with this tool use. So the user said:\n{text}"
+        refusal = result("t", refused, is_error=rng.random() < 0.8)
+        return rng.choice(
+            [*[{"type": "text", "text": text}] * 4, *others, call("t"), result("t", text), refusal]
+        )
 
     content = [block() for _ in range(rng.randrange(1, 4))] if rng.random() < 0.8 else rng.choice(TEXTS)
     marks = {

@@ -62,6 +62,13 @@ CLOSED = {
     "longer outside": "````\n```\nLEAK\n```\nLEAK\n````",
     "nested": "```text\nLEAK\n```py\nLEAK\n```\nLEAK\n```",
     "markdown document": "```markdown\nLEAK\n```\nLEAK\n```\nLEAK\n```",
+    "two markdown documents": "```markdown\nLEAK\n```\n```md\nLEAK\n```\nLEAK\n```\nLEAK\n```",
+    **{
+        f"frame {bar}": f"   9 {bar} LEAK\n{mark} 10 {bar} LEAK\n     {bar} ^^^ LEAK\n  11 {bar} LEAK"
+        for bar, mark in ["|>", "│>", "┃▶", "║→", "▏ ", "¦ "]
+    },
+    "frame of one line": " 7 │ LEAK\n   · ─┬─ LEAK",
+    "frame in a box": "│    8 │ LEAK │\n│ ❱  9 │ LEAK │",
     "other marker inside": "```\n~~~\nLEAK\n```",
     "marker in a string": '```py\nfence = "```"\nLEAK\n```',
     "marker in a docstring": "```py\n    '''\n    ```\n    LEAK\n    ```\n```",
@@ -129,6 +136,8 @@ ORDINARY = [
     "- slower\n+ simpler\n\nWe meet\nat noon (room 4)\nat 10:30",
     "a.py:12: the loop never ends\nb.py:40: the same",
     "import duties rose;\nreturn flights too;\nlet us wait.",
+    "| n | name |\n|---|---|\n| 1 | red |\n| 2 | blue |",
+    "1 → read\n2 → write\n\n• 3 kites\n• 4 strings",
     "<3 Danke, 谢谢 ~~gone~~",
 ]
 
@@ -166,6 +175,12 @@ def test_ordinary_prose_is_untouched(text):
 def test_a_prompt_between_reminders_stays():
     reminder = "<system-reminder>\n```\nLEAK\n```\n</system-reminder>"
     assert prose("user", f"{reminder}\nWhy?\n```\nLEAK\n```\n{reminder}") == "Why?\n[code redacted]"
+
+
+@pytest.mark.parametrize("second", ["markdown", "py"])
+def test_prose_after_a_markdown_block_stays(second):
+    text = f"One.\n```markdown\nLEAK\n```\nTwo.\n```{second}\nLEAK\n```\nThree."
+    assert prose("assistant", text) == "One.\n[code redacted]\nTwo.\n[code redacted]\nThree."
 
 
 def test_other_roles_say_nothing():

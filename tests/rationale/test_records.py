@@ -58,6 +58,48 @@ def test_editor_context_is_left_out_of_the_prompt():
     assert redact_transcript(records).turns == [Turn("user", "Why?"), Turn("user", "How?")]
 
 
+@pytest.mark.parametrize("heading", ["## My request:", "## My request for Codex:"])
+@pytest.mark.parametrize(
+    ("context", "kept"),
+    [
+        ("# Files mentioned by the user:\n\n## My request:\nLEAK", ["Why?"]),
+        ('<page-context tab="1">\nLEAK\n</page-context>', ["Why?"]),
+        ("<user_shell_command>\nLEAK\n</user_shell_command>", []),
+        ("<novel-output>\nLEAK", []),
+        ("# AGENTS.md instructions for /repo", []),
+    ],
+)
+def test_a_codex_prompt_follows_its_heading(context, heading, kept):
+    record = item(type="message", role="user", content=f"{context}\n\n{heading}\nWhy?")
+    assert [turn.text for turn in redact_transcript([record]).turns] == kept
+
+
+@pytest.mark.parametrize("mark", [{"source": {"subagent": "review"}}, {"thread_source": "subagent"}])
+def test_a_codex_subagents_file_has_no_prose(mark):
+    headers = [{"type": "session_meta", "payload": payload} for payload in (mark, {"source": "cli"})]
+    said = item(type="message", role="user", content="LEAK")
+    assert redact_transcript([*headers, said]).turns == []
+    assert redact_transcript([headers[1], said]).turns
+
+
+def test_words_typed_at_a_permission_prompt_are_kept():
+    def answer(content, *beside, is_error=True):
+        return user(
+            [{"type": "tool_result", "content": content, "is_error": is_error}, *beside], toolUseResult="x"
+        )
+
+    refused = "The user doesn't want to proceed with this tool use. LEAK."
+    records = [
+        answer(f"{refused} To go on, the user said:\nOne.\n\nNote: The user's next message is LEAK"),
+        answer([{"type": "text", "text": f"{refused} They gave this reason for the rejection:  Two."}]),
+        answer("LEAK", {"type": "text", "text": "Three."}, is_error=False),
+        answer(f"{refused} STOP."),
+        answer(f"{refused} In a file, the user said:\nLEAK", is_error=False),
+        answer(f"Exit code 1\n{refused} In a log, the user said:\nLEAK"),
+    ]
+    assert redact_transcript(records).turns == [Turn("user", text) for text in ("One.", "Two.", "Three.")]
+
+
 def test_a_record_appended_again_is_kept_once():
     records = [user("Go.", uuid="a"), user("Go.", uuid="b"), user("Go.", uuid="a")]
     assert redact_transcript(records).stats == Stats(total_records=3, kept_turns=2, dropped_records=1)

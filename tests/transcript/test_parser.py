@@ -123,7 +123,7 @@ def test_odd_numbers(value, expected):
 @pytest.mark.parametrize("depth", [101, 900, 990, 100_000])
 def test_extreme_nesting_is_raw(depth):
     deep = assistant("1", call("t", n="HERE")).replace(b'"HERE"', b"[" * depth + b"]" * depth)
-    assert kinds(parse(deep + user("2"))) == ["raw", "text"]
+    assert [kind for kind in kinds(parse(deep + user("2"))) if kind != "message_end"] == ["raw", "text"]
 
 
 def test_a_64_mib_line_in_pieces_is_whole():

@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.transcript.made import append, assistant, kinds, user
+from wrapper.base.errors import SettingError
 from wrapper.cli.tail import tail
+from wrapper.scripted.model import USAGE
 
 SECRET = "made-" + "up-value"
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -99,12 +101,38 @@ def count_independently(path):
             message = record["message"]
             content = message["content"]
             counts.update(["text"] if isinstance(content, str) else [block["type"] for block in content])
-            if message.get("stop_reason"):
+            if record["type"] == "assistant":
                 ended.add(message["id"])
         else:
             queued = record.get("attachment", {}).get("type") == "queued_command"
             counts["text" if queued else record["type"]] += 1
     return counts + Counter(message_end=len(ended))
+
+
+def totals(usages):
+    return sum((Counter({name: usage.get(name) or 0 for name in USAGE}) for usage in usages), Counter())
+
+
+def billed(path):
+    records = map(json.loads, filter(bytes.strip, path.read_bytes().split(b"\n")))
+    messages = [record["message"] for record in records if record["type"] == "assistant"]
+    return totals({message["id"]: message["usage"] for message in messages}.values())
+
+
+@pytest.mark.parametrize("follow", [[], ["-f"]])
+@pytest.mark.parametrize(
+    ("record", "agent"),
+    [
+        ({"type": "session_meta", "payload": {"id": "c"}}, "Codex"),
+        ({"id": "c", "instructions": None}, "Codex"),
+        ({"role": "user", "message": {"content": "Hello"}}, "Cursor"),
+    ],
+)
+def test_another_agents_transcript_is_refused_by_name(tmp_path, record, agent, follow, monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    append(path := tmp_path / "t.jsonl", b"\xef\xbb\xbf\r\n" + json.dumps(record).encode() + b"\r\n")
+    with pytest.raises(SettingError, match=f"{agent} transcript.*ccw export"):
+        tail.main([str(path), *follow], standalone_mode=False)
 
 
 @pytest.mark.skipif(not os.environ.get("CCW_TEST_TRANSCRIPTS"), reason="CCW_TEST_TRANSCRIPTS is not set")
@@ -115,5 +143,6 @@ def test_every_block_of_real_transcripts(capfdbinary):
         tail.main([str(path), "--log-level", "debug"], standalone_mode=False)
         events = [json.loads(line) for line in capfdbinary.readouterr().out.splitlines()]
         assert Counter(kinds(events)) == count_independently(path), path
+        assert totals(event["usage"] for event in events if "usage" in event) == billed(path), path
         last = {(event["transcript_uuid"]): kind for event, kind in zip(events, kinds(events), strict=True)}
         assert all(last[event["transcript_uuid"]] == "message_end" for event in events if "usage" in event)

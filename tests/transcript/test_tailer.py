@@ -70,7 +70,7 @@ async def test_the_turn_is_asked_for_again_in_each_batch(store, path):
         turns["p"] = "second"
         append(path, assistant("2"))
         await tailer.drain()
-    assert [event["turn_id"] for event in store.events] == ["first", "second"]
+    assert [event["turn_id"] for event in store.events if "text" in event] == ["first", "second"]
 
 
 async def test_nothing_is_read_without_room(store, path):
@@ -202,7 +202,7 @@ async def test_descriptors_stay_flat_and_a_closed_file_can_grow(store, path):
         append(agent_file(path.with_name("0.jsonl"), 0), assistant("again"))
         await tailer.drain()
     assert count() <= before
-    assert (len(store.events), store.events[-1]["turn_id"]) == (451, "P")
+    assert (len(store.events), store.events[-1]["turn_id"]) == (452, "P")
 
 
 async def test_memory_stays_flat(store, path):

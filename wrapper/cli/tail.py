@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import click
@@ -16,8 +16,12 @@ from wrapper.cli.terminal import need_folder
 from wrapper.config.settings import Settings
 from wrapper.feed import Renderer, stdout_format
 from wrapper.protocol.events import StreamEvent
+from wrapper.rationale.formats import other_agent
+from wrapper.rationale.salvage import salvage
+from wrapper.transcript.lines import READ_BYTES
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Parser, agent_of
+from wrapper.transcript.side_files import SideFiles
 from wrapper.transcript.stream import read_lines
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -50,16 +54,32 @@ def tail(path: str, follow: bool, settings: Settings) -> None:
         else:
             with open(path, "rb", buffering=0) as file:
                 if not (follow and os.path.isfile(path)):
-                    return _read(file.fileno(), agent_of(path), show)
+                    return _read(file.fileno(), path, show)
+                _check_format(next((framed for framed, _ in read_lines(file.fileno()) if framed), []))
             _follow(Path(path), show)
     except OSError as error:
         raise SettingError(f"cannot read {path!r}: {error.strerror}") from None
 
 
-def _read(fd: int, agent_id: str, show: Show) -> None:
-    parser = Parser(Memory(), agent_id=agent_id)
-    for framed, quiet in read_lines(fd):
-        show(parser.parse(framed, release=quiet))
+def _read(fd: int, path: str, show: Show) -> None:
+    parser, is_checked = Parser(Memory(), agent_id=agent_of(path)), False
+    side_files = SideFiles(os.path.realpath(path)) if path else None
+    for framed, quiet in read_lines(fd, side_files):
+        is_checked = is_checked or _check_format(framed)
+        events = parser.parse(framed, release=quiet)
+        show(side_files.attach(events) if side_files else events)
+    show(parser.parse([], finish=True))
+
+
+def _check_format(lines: Iterable[bytes | int]) -> bool:
+    """Refuses another agent's transcript. Returns False while there is no record to judge by."""
+    for line in lines:
+        for record in salvage(line) if isinstance(line, bytes) and len(line) < READ_BYTES else ():
+            if isinstance(record, dict):
+                if agent := other_agent(record):
+                    raise SettingError(f"this is a {agent} transcript, which only `ccw export` reads")
+                return True
+    return False
 
 
 def _follow(path: Path, show: Show) -> None:

@@ -54,6 +54,11 @@ class Rationale:
             case ev.Text() | ev.Thinking() if not (event.injected or event.agent_id):
                 text = self._prose(getattr(event, "role", "assistant"), event.text)
                 return replace(event, text=text) if text else None
+            case ev.ToolResult(feedback=str(words)) if not event.agent_id:
+                ids = {
+                    name: getattr(event, name) for name in ("session_id", "transcript_uuid", "ts", "turn_id")
+                }
+                return self._event(ev.Text(**ids, role="user", text=words))
             case ev.ToolUse() if event.turn_id:
                 self._harvest.add(event.tool, event.input)
             case ev.Raw():

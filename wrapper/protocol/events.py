@@ -77,6 +77,8 @@ class ToolResult(StreamEvent, kw_only=True):
     is_error: bool
     content: str
     attachments: list[Attachment]
+    full_content: str | UnsetType = UNSET  # when `content` is only the preview that the model saw
+    feedback: str | UnsetType = UNSET  # what the person typed as they refused the call
     summary: str | UnsetType = UNSET
 
 
@@ -93,6 +95,7 @@ class MessageEnd(StreamEvent, kw_only=True):
     role: str
     stop_reason: str
     usage: Usage
+    model: str | UnsetType = UNSET
 
 
 class Passthrough(StreamEvent, kw_only=True):

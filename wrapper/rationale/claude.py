@@ -23,6 +23,10 @@ _MARKUP = re.compile(r"</?(?:local-command|command|bash|task)-[a-z-]++>")
 _COMMAND = re.compile(
     r"<command-name>([^<]*+)</command-name>(?:(?>.*?<command-args>)(.*)</command-args>)?", re.S
 )
+_REFUSAL = re.compile(
+    r"(?:The user doesn't want to proceed with this tool use|Permission for this tool use was denied)\."
+    r"[^\n]{0,400}?(?:user said:\n|reason for the rejection:)"
+)
 
 
 class Fields(Protocol):
@@ -41,12 +45,13 @@ def is_flagged(record: Fields, *, has_output: bool, has_result: bool) -> bool:
         source = record.get("attachment")
         if source.get("isMeta") or source.get("commandMode") not in (None, "prompt"):
             return True
-    elif record.get("message").get("role") not in (None, kind):
+    elif (message := record.get("message")) and message.get("role") not in (None, kind):
         return True
     origin = source.get("origin")
     if isinstance(origin, dict) and origin.get("kind", "human") != "human":
         return True
-    return any(map(record.get, _FLAGS)) or (kind == "user" and (has_output or has_result))
+    # With both, the text is what the person typed as they allowed the call. With one, it is output or a note.
+    return any(map(record.get, _FLAGS)) or (kind == "user" and has_output != has_result)
 
 
 def is_injected(text: str) -> bool:
@@ -54,7 +59,7 @@ def is_injected(text: str) -> bool:
     start = context.end() if (context := _CONTEXT.match(text)) else 0
     if start == len(text):
         return "<" in text
-    return text.startswith(OPENINGS, start) or bool(_OWN_TAG.match(text, start))
+    return text.startswith(OPENINGS, start) or text == "Tool loaded." or bool(_OWN_TAG.match(text, start))
 
 
 def summarise(text: str) -> tuple[str, bool]:
@@ -72,6 +77,17 @@ def summarise(text: str) -> tuple[str, bool]:
     if tag := _OWN_TAG.match(text):
         text = text[tag.end() :].removesuffix(f"</{tag[1]}>")
     return _MARKUP.sub(" ", text).strip(), False
+
+
+def feedback(record: Fields, result: Fields) -> str:
+    """What the person typed as they refused a call, which claude puts inside its `tool_result` block."""
+    content = result.get("content")
+    if type(content) is list and len(content) == 1 and type(content[0]) is dict:
+        content = content[0].get("text")
+    refusal = result.get("is_error") is True and type(content) is str and _REFUSAL.match(content)
+    if not refusal or record.get("type") != "user" or is_flagged(record, has_output=True, has_result=True):
+        return ""
+    return refusal.string[refusal.end() :].partition("\n\nNote: The user's next message")[0].strip()
 
 
 def has_tool_result(content: object) -> bool:

@@ -98,6 +98,7 @@ def _fenced_spans(markers: list[_Marker], length: int) -> list[tuple[int, int]]:
     first_guess = length
     # From here on, code and prose may have swapped even if the markers pair up.
     swapped_from = length
+    document_at = length  # where the last block began, if it is a Markdown document
 
     for marker, following in pairwise([*markers, None]):
         assert marker
@@ -108,8 +109,12 @@ def _fenced_spans(markers: list[_Marker], length: int) -> list[tuple[int, int]]:
                     first_guess = min(first_guess, marker.start)
                 if marker.is_glued and not marker.after[:1].isalpha():
                     swapped_from = min(swapped_from, first_guess)
-                if len(marker.run) == 3 and _MARKDOWN.match(marker.after):
-                    swapped_from = min(swapped_from, marker.start)  # A document has bare fences of its own.
+                # A document has bare fences of its own: what seemed to close it may have opened one.
+                if not marker.after.strip()[:1].isalpha():
+                    swapped_from = min(swapped_from, document_at)
+                is_document = len(marker.run) == 3 and _MARKDOWN.match(marker.after)
+                if is_document or marker.run == "```":
+                    document_at = marker.start if is_document else length
             elif marker.run[0] == "`":
                 first_guess = min(first_guess, marker.start)
         elif not marker.matches(opener):
@@ -127,7 +132,7 @@ def _fenced_spans(markers: list[_Marker], length: int) -> list[tuple[int, int]]:
                 swapped_from = min(swapped_from, first_guess)
 
     if opener is not None:
-        return _merge_from(spans, min(first_guess, swapped_from, opener.start), length)
+        return _merge_from(spans, min(first_guess, swapped_from, document_at, opener.start), length)
     if swapped_from < length:
         return _merge_from(spans, swapped_from, markers[-1].end)
     return spans

@@ -1,6 +1,7 @@
 """Where Claude Code, Codex and Cursor keep words and tool calls. Any other record yields nothing."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,6 +12,9 @@ Record = Mapping[str, Any]
 _ROLES = ("user", "assistant")
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
 _CODEX_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
+_REQUEST_HEADING = re.compile(r"^## My request(?: for [\w ]{1,40})?:", re.MULTILINE)
+_CONTEXT_END = re.compile(r"</[\w-]++>\Z|\n# ")
+_NOT_PROMPTS = ("# AGENTS.md", "<environment_context", "<user_")
 
 
 def spoken(record: Record) -> tuple[str, list[str]]:
@@ -22,9 +26,8 @@ def spoken(record: Record) -> tuple[str, list[str]]:
         return _cursor(record)
     item = _codex_item(record)
     if item.get("type") == "message" and item.get("role") in _ROLES:
-        return item["role"], [
-            _without_ide_context(text) for text in _texts(item.get("content"), item["role"])
-        ]
+        texts = _texts(item.get("content"), item["role"])
+        return item["role"], list(map(_without_context, texts)) if item["role"] == "user" else texts
     if item.get("type") == "reasoning":
         return "assistant", _texts(item.get("summary"), "assistant") or _texts(
             item.get("content"), "assistant"
@@ -43,6 +46,29 @@ def tool_calls(record: Record) -> Iterator[tuple[str, Record]]:
             _decoded(item["arguments"]) if "arguments" in item else item.get("input") or item.get("action")
         )
         yield _string(item.get("name")), _tool_input(given)
+
+
+def other_agent(record: Record) -> str:
+    """The name of the agent that wrote this record, unless that may be Claude Code."""
+    kind = record.get("type")
+    if "sessionId" in record or "uuid" in record:
+        return ""
+    if kind is None and record.get("role") in _ROLES and "message" in record:
+        return "Cursor"
+    is_unwrapped = kind in ("message", "reasoning", *_CODEX_CALLS) or record.keys() & {
+        "instructions",
+        "record_type",
+    }
+    return "Codex" if "payload" in record or is_unwrapped else ""
+
+
+def opens_subagent_file(record: Record) -> bool:
+    """Codex marks a subagent only in its file's header. Its prompts quote the parent's tool traffic."""
+    header = _object(record.get("payload")) if record.get("type") == "session_meta" else {}
+    source = header.get("source")
+    return "subagent" in (*_object(source), source, header.get("thread_source")) or bool(
+        header.get("parent_thread_id")
+    )
 
 
 def session_id(record: Record) -> str:
@@ -68,9 +94,20 @@ def _claude(record: Record, kind: str) -> tuple[str, list[str]]:
     else:
         role, content = kind, _object(record.get("message")).get("content")
     in_subagent = record.get("agentId") if record.get("isSidechain") is None else record["isSidechain"]
-    texts = [] if in_subagent else _texts(content, role, ("text",))
-    results = {"has_output": "toolUseResult" in record, "has_result": claude.has_tool_result(content)}
-    return role, [] if texts and claude.is_flagged(record, **results) else texts
+    if in_subagent:
+        return "", []
+    texts = []
+    flagged = None
+    for block in [{"type": "text", "text": content}] if isinstance(content, str) else _blocks(content):
+        field = block.get("type")
+        if field == "tool_result":
+            texts.append(claude.feedback(record, block))
+        elif field == "text" or (field == "thinking" and role == "assistant"):
+            if flagged is None:
+                has_output, has_result = "toolUseResult" in record, claude.has_tool_result(content)
+                flagged = claude.is_flagged(record, has_output=has_output, has_result=has_result)
+            texts.append("" if flagged else _string(block.get(field)))
+    return role, [text for text in texts if text]
 
 
 def _cursor(record: Record) -> tuple[str, list[str]]:
@@ -83,25 +120,27 @@ def _cursor(record: Record) -> tuple[str, list[str]]:
     return role, [query.partition("</user_query>")[0] for query in queries[-1:]] or texts
 
 
-def _without_ide_context(text: str) -> str:
-    """Codex's editor extension puts the open tabs and the selected code before the prompt."""
-    if not text.lstrip().startswith("# Context from my IDE setup:"):
-        return text
-    _context, found, request = text.rpartition("## My request for Codex:")
-    return request if found else ""
+def _without_context(text: str) -> str:
+    """Codex's editor and app put open tabs, selected code or a page before the prompt, and then a heading."""
+    headings = list(_REQUEST_HEADING.finditer(text))
+    before = text[: headings[-1].start()].strip() if headings else ""
+    is_context = before.startswith("# ") or (before.startswith("<") and _CONTEXT_END.search(before[-2000:]))
+    if is_context and not before.startswith(_NOT_PROMPTS):
+        return text[headings[-1].end() :]
+    return "" if text.lstrip().startswith("# Context from my IDE setup:") else text
 
 
 def _codex_item(record: Record) -> Record:
     return _object(record.get("payload")) if record.get("type") == "response_item" else record
 
 
-def _texts(content: object, role: str, kinds: tuple[str, ...] = _TEXT_BLOCKS) -> list[str]:
+def _texts(content: object, role: str) -> list[str]:
     if isinstance(content, str):
         return [content]
     texts = []
     for block in _blocks(content):
         kind = block.get("type")
-        if kind in kinds:
+        if kind in _TEXT_BLOCKS:
             texts.append(_string(block.get("text")))
         elif kind == "thinking" and role == "assistant":
             texts.append(_string(block.get("thinking")))

@@ -52,6 +52,7 @@ class TurnReader:
         self.stats = Stats()
         self._mask = mask
         self._kept_ids: set[str] = set()
+        self._is_subagents = False
 
     def read(self, record: object) -> Turn | None:
         turn = self._turn(record) if isinstance(record, dict) else None
@@ -71,7 +72,9 @@ class TurnReader:
         self.session_id = self.session_id or formats.session_id(record) or None
         self.timestamp = self.timestamp or formats.timestamp(record) or None
         role, blocks = formats.spoken(record)
-        if not blocks:
+        if not blocks and formats.opens_subagent_file(record):
+            self._is_subagents = True
+        if not blocks or self._is_subagents:
             return None
         uuid = record.get("uuid")
         if isinstance(uuid, str) and uuid in self._kept_ids:  # Claude Code can append old records again.

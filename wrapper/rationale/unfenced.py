@@ -43,8 +43,18 @@ _GO_TRACE = rf"(?:panic: {_REST}{_GAP})?goroutine \d++ \[{_REST}(?:\n[^\n]++)*+"
 _RUST_TRACE = rf"(?:stack backtrace:$|thread '[^'\n]*+' panicked at ){_REST}(?:\n[^\n]++)*+"
 _CONFLICT = rf"<<<<<<< {_REST}(?:\n(?!>>>>>>> ){_REST})*+(?:\n{_REST})?"
 # A file as the Read tool, `cat -n`, `grep -n` or a compiler shows it.
-_NUMBERED = r"(?:\d++(?:\t| ++\|(?: |$))|[\w./-]{1,200}\.\w++:\d++:(?! [^\W\d]))"
-_LISTING = rf"\d++→{_REST}|{_NUMBERED}{_REST}(?:\n{_MARGIN}{_NUMBERED}{_REST})++"
+_DRAWN_BAR = (
+    r"[\u2500-\u259f\u239c-\u23b9\u23d0\u2758-\u275a\u00a6\u01c0\u2016\u2223\u2225\u22ee\uff5c\uffe8]"
+)
+_LINE_NUMBER = r"(?:[^\x00-\x7f\w] *+){0,3}+\d++(?: ++\d++)?"  # after any border or pointer; a diff has two
+_NUMBERED = (
+    rf"(?:\d++\t|{_LINE_NUMBER} *+(?:\|(?: |$)|{_DRAWN_BAR})|[\w./-]{{1,200}}\.\w++:\d++:(?! [^\W\d]))"
+)
+_GUTTER = rf"(?:[|·]|{_DRAWN_BAR})"  # a line with no number, which underlines or explains the one above
+_LISTING = (
+    rf"\d++→{_REST}|{_NUMBERED}{_REST}(?:\n{_MARGIN}(?:{_NUMBERED}|{_GUTTER}){_REST})++"
+    rf"|{_LINE_NUMBER} *+{_DRAWN_BAR}{_REST}"
+)
 
 _NOT_LIST_ITEM = r"(?![-*+] |\d++[.)] |\[code redacted\])"
 _DECLARATION = (

@@ -96,7 +96,9 @@ class Pretty:
                 call = call.strip().replace("\n", " ⏎ ")
                 return [_Entry("▸", call, CYAN, event.tool, lines=1, wraps=False)]
             case ev.ToolResult():
-                said = "\n".join([event.content, *map(_binary, event.attachments)]).strip("\n")
+                said = "\n".join(
+                    [event.full_content or event.content, *map(_binary, event.attachments)]
+                ).strip("\n")
                 said = (self._shorten and event.summary) or said
                 if event.is_error:
                     return [_Entry("✗", said or "failed", RED, lines=FAILURE_LINES, wraps=False, rail="│")]

@@ -9,6 +9,7 @@ from wrapper.transcript.records import as_text
 MAX_INPUT_DEPTH = 100
 TOOL_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
 BINARY = ("image", "document")
+NOTICES = frozenset({"fallback", "compaction", "container_upload", "search_result"})
 
 
 def too_deep(value: dict[str, Any]) -> bool:
@@ -37,6 +38,26 @@ def describe_binary(block: dict[str, Any]) -> Attachment:
     else:
         size = (len(data) - data[-2:].count("=")) * 3 // 4
     return Attachment(media_type if isinstance(media_type, str) else "", size)
+
+
+def notice_text(block: dict[str, Any]) -> str:
+    if block["type"] == "fallback":
+        old, new = (
+            side.get("model") if type(side := block.get(key)) is dict else "?" for key in ("from", "to")
+        )
+        return f"the model changed from {old} to {new}"
+    words = block.get("content")
+    return words if type(words) is str else as_text(block)
+
+
+def is_error(result: dict[str, Any]) -> bool:
+    """A tool that the API runs itself has no flag: its content has an error's type."""
+    content = result.get("content")
+    if type(content) is list and content and result["type"] != "tool_result":
+        content = content[0]
+    return result.get("is_error") is True or (
+        type(content) is dict and str(content.get("type")).endswith("_error")
+    )
 
 
 def flatten_result(content: Any) -> tuple[str, list[Attachment]]:

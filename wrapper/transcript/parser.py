@@ -1,11 +1,9 @@
 """Maps the lines of one transcript file to events. No I/O."""
 
-from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from msgspec import UNSET, Struct, UnsetType
-from msgspec.structs import replace
+from msgspec import UNSET, Struct
 
 from wrapper.protocol.events import (
     Binary,
@@ -23,15 +21,13 @@ from wrapper.rationale import claude
 from wrapper.transcript import blocks, lines, records, tools
 from wrapper.transcript.facts import Fact, fact_of
 from wrapper.transcript.memory import Memory
+from wrapper.transcript.messages import NO_USAGE, Agent, Held, Messages
 from wrapper.transcript.records import REFUSED, Message, Record, Unreadable, as_text, decode
 
 UNNAMED_AGENT = "sidechain"
-_MAX_OPEN_MESSAGES = 64
 _OWN_TYPES = frozenset({"text", "thinking", "tool_use", "tool_result", "message_end", "raw", *blocks.BINARY})
-_NO_USAGE = Usage()
 _NO_RECORD = Record()
 
-_Agent = str | UnsetType
 TurnOf = Callable[[str, str, str], str]  # from a record's prompt id, agent id and timestamp
 
 
@@ -43,14 +39,6 @@ class Spent(Struct, gc=False):
     usage: Usage
 
 
-class Held(Struct, gc=False):
-    """A `message_end` that waits, as more blocks of its message may follow."""
-
-    message_id: str
-    prompt_id: str
-    event: MessageEnd
-
-
 class Context(Struct, frozen=True, omit_defaults=True):
     """What a parser needs to go on from the middle of a file."""
 
@@ -58,6 +46,8 @@ class Context(Struct, frozen=True, omit_defaults=True):
     last_uuid: str = ""
     ended: tuple[str, ...] = ()
     held: tuple[Held, ...] = ()
+    reported: tuple[tuple[str, Usage], ...] = ()
+    in_parents_call: bool = False
 
 
 def agent_of(path: str) -> str:
@@ -76,34 +66,43 @@ class Parser:
         # Set when lines that were already parsed may come again: those with no uuid are then skipped too.
         self.rereading = False
         self._memory = memory
-        self._file_agent: _Agent = agent_id or UNSET
+        self._file_agent: Agent = agent_id or UNSET
         self._turn_of = turn_of
         self._prompt_id = self._turn_id = self._last_uuid = ""
         self._last_key = 0
-        self._ended: deque[str] = deque(maxlen=16)
-        self._held: dict[_Agent, Held] = {}
-        # A held event keeps a place behind its last block, in case it is released within the same call.
-        self._places: dict[_Agent, int] = {}
+        self._in_parents_call = False
         self._out: list[StreamEvent | None] = []
+        self._messages = Messages(self._out, self._turn)
 
     @property
     def holding(self) -> bool:
-        return bool(self._held)
+        """Whether a `message_end` waits only for the file to go quiet."""
+        return any(held.event.stop_reason for held in self._messages.held.values())
+
+    @property
+    def mid_message(self) -> bool:
+        return not all(held.event.stop_reason for held in self._messages.held.values())
 
     def context(self) -> Context:
-        return Context(self._prompt_id, self._last_uuid, tuple(self._ended)[-2:], tuple(self._held.values()))
+        messages = self._messages
+        ends = tuple(messages.ended)[-2:], tuple(messages.held.values()), tuple(messages.reported)[-2:]
+        return Context(self._prompt_id, self._last_uuid, *ends, self._in_parents_call)
 
     def resume(self, context: Context) -> None:
         self._prompt_id, self._last_uuid = context.prompt_id, context.last_uuid
         self._last_key = hash(context.last_uuid)
-        self._ended.extend(context.ended)
-        self._held.update((held.event.agent_id, held) for held in context.held)
+        self._in_parents_call = context.in_parents_call
+        self._messages.ended.extend(context.ended)
+        self._messages.reported.extend(context.reported)
+        self._messages.held.update((held.event.agent_id, held) for held in context.held)
 
     def rewind(self) -> None:
         self.rereading, self._last_key = True, 0
 
-    def parse(self, framed: Iterable[bytes | int], *, release: bool = False) -> list[StreamEvent]:
-        """The events of these lines. `release` ends every held message after them."""
+    def parse(
+        self, framed: Iterable[bytes | int], *, release: bool = False, finish: bool = False
+    ) -> list[StreamEvent]:
+        """The events of these lines. After them the file is quiet, with `release`, or ends, with `finish`."""
         self._turn_id = self._turn(self._prompt_id, self._file_agent, "")
         for line in framed:
             if isinstance(line, int):
@@ -116,14 +115,15 @@ class Parser:
                 self._recover(line)
             else:
                 self._record(record, line)
-        if release:
-            for agent in list(self._held):
-                self._release(agent)
-        out, self._out = self._out, []
-        self._places.clear()
-        return [event for event in out if event is not None]
+        for agent, held in list(self._messages.held.items()):
+            if finish or (release and held.event.stop_reason):
+                self._messages.release(agent)
+        events = [event for event in self._out if event is not None]
+        self._out.clear()
+        self._messages.places.clear()
+        return events
 
-    def _turn(self, prompt_id: str, agent: _Agent, timestamp: str) -> str:
+    def _turn(self, prompt_id: str, agent: Agent, timestamp: str) -> str:
         return self._turn_of(prompt_id, agent or "", timestamp) if self._turn_of else ""
 
     def _recover(self, line: bytes) -> None:
@@ -170,37 +170,31 @@ class Parser:
             self._other(record, agent, source)
         elif (message := record.message) is None or type(message.content) not in (list, str):
             self._raw(record, agent, as_text(source), "the record has no message content")
-        elif kind == "assistant":
-            self._assistant(record, agent, message)
-        else:
+        elif kind == "user":
             self._user(record, agent, message.content)
+        elif not self._in_parents_call:
+            self._assistant(record, agent, message)
 
-    def _user(self, record: Record, agent: _Agent, content: Any) -> None:
+    def _user(self, record: Record, agent: Agent, content: Any) -> None:
         # Tools run while their message still streams, so results and their notes can come between its blocks.
-        if agent in self._held and not record.is_meta and not claude.has_tool_result(content):
-            self._release(agent)
+        if agent in self._messages.held and not record.is_meta and not claude.has_tool_result(content):
+            self._messages.release(agent)
+        if self._in_parents_call and type(content) is list:
+            content = [block for block in content if not claude.has_tool_result([block])]
+        self._in_parents_call = False
         if content == []:
             self._passthrough(record, agent, "info", "", "")
         self._content(record, agent, "user", content)
 
-    def _assistant(self, record: Record, agent: _Agent, message: Message) -> None:
-        message_id, stop_reason, usage = message.id, message.stop_reason, message.usage
-        held = self._held.get(agent)
-        if held is not None and held.message_id != message_id:
-            self._release(agent)
-            held = None
-        if message.content == [] and not stop_reason:
+    def _assistant(self, record: Record, agent: Agent, message: Message) -> None:
+        message_id = message.id.removeprefix(records.CUT_PREFIX)
+        self._messages.begin(agent, message_id)
+        if message.content == [] and not message.stop_reason:
             self._passthrough(record, agent, "info", "", "")
         self._content(record, agent, "assistant", message.content)
-
-        if usage is not None and not _is_plausible(usage):
-            usage = None
-        if usage is not None and self._turn_of:
+        usage = message.usage and message.usage.total()
+        if usage and self._turn_of:
             self.spent.append(Spent(self._turn_id, message_id or record.uuid, usage))
-        if held is not None:
-            stop_reason, usage = stop_reason or held.event.stop_reason, usage or held.event.usage
-        if not stop_reason or (held is None and message_id in self._ended):
-            return
         end = MessageEnd(
             session_id=record.session_id,
             transcript_uuid=record.uuid,
@@ -208,29 +202,13 @@ class Parser:
             turn_id=self._turn_id,
             agent_id=agent,
             role="assistant",
-            stop_reason=stop_reason,
-            usage=usage or _NO_USAGE,
+            stop_reason=message.stop_reason or "",
+            usage=usage or NO_USAGE,
+            model=message.model,
         )
-        if not message_id:
-            self._out.append(end)
-            return
-        self._held[agent] = Held(message_id, self._prompt_id, end)
-        self._places[agent] = len(self._out)
-        self._out.append(None)
-        if len(self._held) > _MAX_OPEN_MESSAGES:
-            self._release(next(iter(self._held)))
+        self._messages.hold(message_id, self._prompt_id, end)
 
-    def _release(self, agent: _Agent) -> None:
-        held = self._held.pop(agent)
-        self._ended.append(held.message_id)
-        place = self._places.pop(agent, None)
-        if place is None:
-            # A copy, as stored positions share the original.
-            self._out.append(replace(held.event, turn_id=self._turn(held.prompt_id, agent, held.event.ts)))
-        else:
-            self._out[place] = held.event
-
-    def _content(self, record: Record, agent: _Agent, role: str, content: Any) -> None:
+    def _content(self, record: Record, agent: Agent, role: str, content: Any) -> None:
         # The common fields are spelled out each time: passing them as a mapping triples an event's cost.
         session_id, uuid, ts, turn_id = record.session_id, record.uuid, record.timestamp, self._turn_id
         emit = self._out.append
@@ -279,7 +257,7 @@ class Parser:
                     )
                 )
             elif kind.endswith("tool_result") and type(call := block.get("tool_use_id", "")) is str:
-                result = block.get("content")
+                result, is_error = block.get("content"), blocks.is_error(block)
                 text, attachments = (result, []) if type(result) is str else blocks.flatten_result(result)
                 emit(
                     ToolResult(
@@ -290,9 +268,10 @@ class Parser:
                         agent_id=agent,
                         tool_use_id=call,
                         tool=(tool := self._memory.tools.get(call, "")),
-                        is_error=block.get("is_error") is True,
+                        is_error=is_error,
                         content=text,
                         attachments=attachments,
+                        feedback=(is_error and claude.feedback(record, block)) or UNSET,
                         summary=tools.result_summary(tool, text),
                     )
                 )
@@ -308,10 +287,13 @@ class Parser:
                         **common, stream_type=block["type"], media_type=binary.media_type, bytes=binary.bytes
                     )
                 )
+            elif kind in blocks.NOTICES:
+                text = blocks.notice_text(block)
+                emit(Passthrough(**self._common(record, agent), stream_type=kind, subtype="", text=text))
             else:
                 self._raw(record, agent, as_text(block), "a content block of an unknown type or shape")
 
-    def _other(self, record: Record, agent: _Agent, source: Any) -> None:
+    def _other(self, record: Record, agent: Agent, source: Any) -> None:
         kind = record.type
         if kind == "attachment" and (attached := record.attachment) is not None:
             if attached.type == "queued_command" and attached.prompt not in (None, []):
@@ -320,10 +302,12 @@ class Parser:
                 level = "info" if attached.type in records.NOTABLE_ATTACHMENTS else "debug"
                 self._passthrough(record, agent, level, attached.type, "")
         elif kind in records.BOOKKEEPING:
+            if kind == records.FORK_HEADER and agent and not self._last_uuid:
+                self._in_parents_call = True
             self._passthrough(record, agent, "debug", record.subtype, "")
         elif kind in ("system", "summary"):
-            if record.subtype in records.BETWEEN_MESSAGES and agent in self._held:
-                self._release(agent)
+            if record.subtype in records.BETWEEN_MESSAGES:
+                self._messages.release(agent)
             self._passthrough(record, agent, "info", record.subtype, records.what_it_says(record))
         elif not kind:
             self._raw(record, agent, as_text(source), "the record has no type")
@@ -332,7 +316,7 @@ class Parser:
         else:
             self._passthrough(record, agent, "info", record.subtype, "")
 
-    def _passthrough(self, record: Record, agent: _Agent, level: str, subtype: str, text: str) -> None:
+    def _passthrough(self, record: Record, agent: Agent, level: str, subtype: str, text: str) -> None:
         event = Passthrough(
             level=level,
             session_id=record.session_id,
@@ -348,10 +332,10 @@ class Parser:
             _summarise(event, text)
         self._out.append(event)
 
-    def _raw(self, record: Record, agent: _Agent, text: str, error: str) -> None:
+    def _raw(self, record: Record, agent: Agent, text: str, error: str) -> None:
         self._out.append(Raw(**self._common(record, agent), raw_line=text, parse_error=error))
 
-    def _common(self, record: Record, agent: _Agent) -> dict[str, Any]:
+    def _common(self, record: Record, agent: Agent) -> dict[str, Any]:
         return {
             "session_id": record.session_id,
             "transcript_uuid": record.uuid,
@@ -369,9 +353,3 @@ def _summarise(event: Text | Passthrough, text: str) -> None:
 def _is_flagged(record: Record, content: Any) -> bool:
     has_output, has_result = bool(record.tool_use_result), claude.has_tool_result(content)
     return claude.is_flagged(record, has_output=has_output, has_result=has_result)
-
-
-def _is_plausible(usage: Usage) -> bool:
-    """No count is negative, or so large that a sum of them would overflow where it is stored."""
-    cached = usage.cache_creation_input_tokens | usage.cache_read_input_tokens
-    return not (usage.input_tokens | usage.output_tokens | cached) >> 40

@@ -14,6 +14,7 @@ from wrapper.transcript.lines import READ_BYTES, Lines
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Parser, TurnOf, agent_of
 from wrapper.transcript.position import Edges, Position, read_at
+from wrapper.transcript.side_files import SideFiles, first_named
 
 
 class Ledger:
@@ -46,6 +47,7 @@ class Reader:
         self._fd: int | None = None
         self._last_seen = (0, 0, 0)
         self._lines = Lines()
+        self._side_files = SideFiles(path)
         self._abandoned: list[bytes | int] = []
         self._read = self._parsed = Edges()  # They differ by the partial line.
         self._position = ledger.positions.get(path, Position())
@@ -85,6 +87,9 @@ class Reader:
             await self._find_place(self._fd)
             self.behind = True
             return b""
+        chunk, names = first_named(self._read.tail.rpartition(b"\n")[2], chunk)
+        if names:
+            await self._side_files.load(names)
         if self.unread_bytes() > len(chunk):
             self.behind = True
         elif self._is_replaced():
@@ -93,7 +98,7 @@ class Reader:
         return chunk
 
     def parse(self, chunk: bytes, *, release: bool = False, finish: bool = False) -> list[StreamEvent]:
-        """`release` ends the held messages, and `finish` gives up on a partial line."""
+        """`release` ends the held messages, and `finish` gives up on a partial line or message."""
         framed, self._abandoned = self._abandoned + self._lines.feed(chunk), []
         if chunk:
             self.active_at = time.monotonic()
@@ -103,9 +108,12 @@ class Reader:
         if finish and self._lines.partial_bytes:
             framed += self._lines.finish()
             self._reach(self._read)
-        return (
-            self.parser.parse(framed, release=release) if framed or (release and self.parser.holding) else []
-        )
+        if not (framed or finish or (release and self.parser.holding)):
+            return []
+        return self._side_files.attach(self.parser.parse(framed, release=release, finish=finish))
+
+    def release(self, *, unfinished: bool) -> list[StreamEvent]:
+        return self.parser.parse([], release=True, finish=unfinished)
 
     def _reach(self, edges: Edges) -> None:
         self._parsed = edges

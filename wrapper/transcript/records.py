@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from functools import cache
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -10,8 +11,13 @@ from msgspec import Struct
 
 from wrapper.protocol.events import Usage
 
+# A fork's file opens with this record, then a copy of the call that started it, and a stand-in result.
+FORK_HEADER = "fork-context-ref"
+# The last fragment of a stream that was cut has its message's id after this, and the same usage again.
+CUT_PREFIX = "msg_cut_"
 BOOKKEEPING = frozenset(
     {
+        FORK_HEADER,
         "agent-color",
         "agent-name",
         "agent-setting",
@@ -51,6 +57,7 @@ NOTABLE_ATTACHMENTS = frozenset(
 )
 # The `system` records that are only written between API messages.
 BETWEEN_MESSAGES = frozenset({"turn_duration", "stop_hook_summary", "compact_boundary"})
+_counts = attrgetter(*Usage.__struct_fields__)
 _ABSENT = msgspec.Raw()
 
 
@@ -61,12 +68,36 @@ class _Fields(Struct, gc=False):
         return getattr(self, _ATTRIBUTES[key])
 
 
+class Iteration(Struct, gc=False):
+    """One call of a model inside a request."""
+
+    type: str = "message"
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+
+
+class Billed(Usage, frozen=True):
+    iterations: list[Iteration] | None = None
+
+    def total(self) -> Usage | None:
+        """None if a count is negative, or so large that a sum would overflow where it is stored."""
+        counts = _counts(self)
+        for call in self.iterations or ():
+            # The API leaves the others, such as an advisor's and a compaction's, out of the top-level counts.
+            if call.type not in ("message", "fallback_message"):
+                counts = tuple(ours + (its or 0) for ours, its in zip(counts, _counts(call), strict=True))
+        return None if (counts[0] | counts[1] | counts[2] | counts[3]) >> 40 else Usage(*counts)
+
+
 class Message(_Fields):
     role: Any = None
     id: str = ""
     content: Any = None
     stop_reason: str | None = None
-    usage: Usage | None = None
+    usage: Billed | None = None
+    model: str = ""
 
 
 class Attached(_Fields, rename="camel"):
@@ -115,7 +146,7 @@ decode = msgspec.json.Decoder(Record).decode
 REFUSED = (ValueError, msgspec.DecodeError, RecursionError)
 
 _S = TypeVar("_S", bound=Struct)
-_NESTED: dict[str, type[Struct]] = {"message": Message, "attachment": Attached, "usage": Usage}
+_NESTED: dict[str, type[Struct]] = {"message": Message, "attachment": Attached, "usage": Billed}
 _fields = cache(msgspec.structs.fields)
 _ATTRIBUTES = {
     key: name

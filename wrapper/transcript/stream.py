@@ -10,14 +10,16 @@ from collections.abc import Iterator
 from aiofiles.os import wrap
 
 from wrapper.transcript.lines import HOLD_SECONDS, READ_BYTES, Lines
+from wrapper.transcript.position import EDGE_BYTES
+from wrapper.transcript.side_files import SideFiles, first_named
 
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _read = wrap(os.read)
 
 
-def read_lines(fd: int) -> Iterator[tuple[list[bytes | int], bool]]:
+def read_lines(fd: int, side_files: SideFiles | None = None) -> Iterator[tuple[list[bytes | int], bool]]:
     """Lines as they arrive, and whether the input has ended or gone quiet after them."""
-    lines = Lines()
+    lines, begun = Lines(), b""
     with contextlib.closing(asyncio.new_event_loop()) as loop:
 
         def read(patience: float | None) -> bytes | None:
@@ -30,9 +32,16 @@ def read_lines(fd: int) -> Iterator[tuple[list[bytes | int], bool]]:
             raise OSError(errno.EILSEQ, "the transcript is saved as UTF-16: save it as UTF-8")
         framed: list[bytes | int] = []
         while chunk:
-            for start in range(0, len(chunk), READ_BYTES):
+            start = 0
+            while piece := chunk[start : start + READ_BYTES]:
                 yield framed, False
-                framed = lines.feed(chunk[start : start + READ_BYTES])
+                if side_files:
+                    piece, names = first_named(begun, piece)
+                    begun = (begun + piece[-EDGE_BYTES:])[-EDGE_BYTES:].rpartition(b"\n")[2]
+                    if names:
+                        loop.run_until_complete(side_files.load(names))
+                framed = lines.feed(piece)
+                start += len(piece)
             # Looking ahead keeps the last lines and the end together.
             if (chunk := read(0)) is None:
                 yield framed, False

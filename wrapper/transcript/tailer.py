@@ -126,7 +126,7 @@ class Tailer:
                         if path not in self._due or budgets[path] < 0:
                             del budgets[path]
                     self._retire()
-                self._release(self._readers.values())
+                self._release(self._readers.values(), unfinished=True)
             finally:
                 if not self._running:
                     self._close()
@@ -217,10 +217,9 @@ class Tailer:
                     other.close()  # It was moved here.
         return chunk
 
-    def _release(self, readers: Iterable[Reader]) -> None:
-        self._hand_over(
-            {reader: reader.parse(b"", release=True) for reader in readers if reader.parser.holding}
-        )
+    def _release(self, readers: Iterable[Reader], *, unfinished: bool = False) -> None:
+        waiting = (r for r in readers if r.parser.holding or (unfinished and r.parser.mid_message))
+        self._hand_over({reader: reader.release(unfinished=unfinished) for reader in waiting})
 
     def _hand_over(self, parsed: dict[Reader, list[StreamEvent]]) -> None:
         batch = Batch([], [], [], {})
@@ -252,8 +251,10 @@ class Tailer:
         for reader in sorted(self._readers.values(), key=attrgetter("active_at")):
             if len(self._readers) <= MAX_OPEN_FILES and reader.active_at > since:
                 break
-            if reader.path != self._sessions.current and reader.path not in self._due:
-                self._release([reader])
+            # One block of a message can take minutes to stream.
+            is_writing = reader.parser.mid_message and len(self._readers) <= MAX_OPEN_FILES
+            if reader.path != self._sessions.current and reader.path not in self._due and not is_writing:
+                self._release([reader], unfinished=True)
                 reader.close()
                 del self._readers[reader.path]
                 self._failing.discard(reader.path)

@@ -30,7 +30,8 @@ function sections(row) {
   }
   row.sections ??= inputSections(row.input);
   if (!row.result) return row.sections;
-  const text = [row.result.content, ...row.result.attachments.map(attachment)].filter(Boolean).join("\n");
+  const { full_content, content, attachments } = row.result;
+  const text = [full_content ?? content, ...attachments.map(attachment)].filter(Boolean).join("\n");
   row.output ??= { kind: row.result.is_error ? "error" : "output", text: text || "No output" };
   return [...row.sections, row.output];
 }

@@ -39,7 +39,8 @@ export class Search {
       : rows.filter((row, index) => {
           if (this.#checked[index] !== row.version) {
             this.#checked[index] = row.version;
-            this.#verdicts[index] = holds([row.text, row.tool, row.input, row.result?.content], found);
+            const output = row.result?.full_content ?? row.result?.content;
+            this.#verdicts[index] = holds([row.text, row.tool, row.input, output], found);
           }
           return this.#verdicts[index];
         });

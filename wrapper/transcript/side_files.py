@@ -1,0 +1,74 @@
+"""The whole of a long tool result, which claude moves to `<session>/tool-results/`.
+
+A tool can print anything, so only the file's name is taken from the transcript. The folder is always the one
+that belongs to the transcript being read, and no link in it is followed.
+"""
+
+import contextlib
+import os
+import re
+import stat
+from collections.abc import Iterable
+
+from aiofiles.os import wrap
+
+from wrapper.protocol.events import StreamEvent, ToolResult
+
+MAX_BYTES = 8 * 1024 * 1024
+MAX_LOADED = 4
+
+_FOLDER = "tool-results"
+_NAMED = rf'saved to:? [^"\n]{{0,2000}}?/{_FOLDER}/([\w-]{{1,200}}\.\w{{1,8}})(?=\W)'
+_IN_LINE = re.compile(_NAMED.encode())
+# The first is for any tool, and the second for an MCP server's.
+_IN_PREVIEW = re.compile(rf"(?:<persisted-output>\n|Error: result )[^\n]{{0,200}}?{_NAMED}")
+
+
+def first_named(begun: bytes, chunk: bytes) -> tuple[bytes, list[str]]:
+    """The chunk up to the end of the first line that names side files, and their names.
+
+    Taking one such line at a time bounds memory. `begun` is the end of the line that the chunk continues.
+    """
+    data = begun + chunk
+    at = data.find(b"/tool-results/")  # many times faster than the pattern
+    if at < 0 or not (found := _IN_LINE.search(data, max(at - 2100, 0))):
+        return chunk, []
+    end = data.find(b"\n", found.end()) + 1 or len(data)
+    names = dict.fromkeys(name.decode() for name in _IN_LINE.findall(data, found.start(), end))
+    return data[len(begun) : end], list(names)[:MAX_LOADED]
+
+
+class SideFiles:
+    """Files are loaded before their line is parsed, because nothing may wait between parsing and delivery."""
+
+    def __init__(self, transcript: str) -> None:
+        parent, is_subagent, _ = transcript.rpartition("/subagents/")
+        self._session = parent if is_subagent else transcript.removesuffix(".jsonl")
+        self._loaded: dict[str, str] = {}
+
+    async def load(self, names: Iterable[str]) -> None:
+        for name in names:
+            with contextlib.suppress(OSError):
+                self._loaded[name] = await _read(self._session, name)
+        self._loaded = dict(list(self._loaded.items())[-MAX_LOADED:])
+
+    def attach(self, events: list[StreamEvent]) -> list[StreamEvent]:
+        for event in events if self._loaded else ():
+            if type(event) is ToolResult and (found := _IN_PREVIEW.match(event.content)):
+                event.full_content = self._loaded.pop(found[1], event.full_content)
+        return events
+
+
+@wrap
+def _read(session: str, name: str) -> str:
+    with contextlib.ExitStack() as opened:
+        fd = None
+        for part, kind in ((session, os.O_DIRECTORY), (_FOLDER, os.O_DIRECTORY), (name, os.O_NONBLOCK)):
+            fd = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_NOCTTY | kind, dir_fd=fd)
+            opened.callback(os.close, fd)
+        assert fd is not None
+        status = os.fstat(fd)
+        # Never a part of one: the cut could fall inside a secret.
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
+            raise OSError("not a regular file within the limit")
+        return os.read(fd, status.st_size).decode(errors="replace")
