@@ -59,6 +59,30 @@ def test_a_steer_waits_for_the_approval_and_never_answers_it(agent):
     assert agent.events(turn_id=turn_id, stream_type="text", text="1") and not (agent.work / "no").exists()
 
 
+def test_a_steer_for_one_turn_is_added_once_and_can_be_taken_back(agent):
+    (file := agent.work / "old.txt").write_text("old\n")
+    calls = call("Read", file_path=str(file)), call("Write", file_path=str(file), content="new\n")
+    turn_id = agent.start(claude=ASKS).submit(script(*calls))
+    approval, steers = open_approval(agent), f"/v1/messages/{turn_id}/steers"
+    assert approval["overwrites"]
+    assert agent.api.put("/v1/messages/other/steers/a", json={"text": "astray"}).status_code == 409
+    for name in ("kept", "kept", "regretted"):
+        assert agent.api.put(f"{steers}/{name}", json={"text": name}).status_code == 202
+    assert agent.api.get(steers).json()[-1] == {"id": "regretted", "text": "regretted"}
+    answers = [agent.api.delete(f"{steers}/{name}") for name in ("regretted", "regretted", "unknown")]
+    assert [answer.status_code for answer in answers] == [200, 409, 404]
+    assert decide(agent, approval, "allow", message="Mind the tabs.") == 200
+    agent.result(turn_id)
+    assert agent.api.put(f"{steers}/kept", json={"text": "kept"}).status_code == 202
+    told = str(agent.model.requests[-1])
+    assert len(agent.events(text="kept")) == 1 and "regretted" not in told and "Mind the tabs." in told
+    assert agent.event(stream_type="tool_result", tool="Write")["change"] == {
+        "created": False,
+        "added": 1,
+        "removed": 1,
+    }
+
+
 def test_a_question(agent):
     options = [{"label": name, "description": name} for name in ("Red", "Blue")]
     question = {"question": "Which colour?", "header": "Colour", "multiSelect": False, "options": options}

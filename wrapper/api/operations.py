@@ -43,6 +43,22 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
             "get_turn", "Get a turn, or wait for its end.", Turn, query=bodies.WaitQuery, errors=(404,)
         ),
     },
+    "/v1/messages/{turnId}/steers": {
+        "GET": Operation(
+            "list_steers", "List the steers that claude has not got yet.", list[bodies.WaitingSteer]
+        ),
+    },
+    "/v1/messages/{turnId}/steers/{id}": {
+        "PUT": Operation(
+            "put_steer",
+            "Add words to this turn, once for each id.",
+            bodies.Accepted,
+            202,
+            body=bodies.SteerRequest,
+            errors=(409,),
+        ),
+        "DELETE": Operation("cancel_steer", "Take a steer back.", bodies.WaitingSteer, errors=(404, 409)),
+    },
     "/v1/steer": {
         "POST": Operation(
             "steer",

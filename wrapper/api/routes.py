@@ -1,6 +1,7 @@
 """The API's routes. The Unix socket and the TCP port serve the same ones."""
 
 import contextlib
+import os
 from collections.abc import Awaitable, Callable
 from typing import cast
 
@@ -125,6 +126,21 @@ class Api:
         body = await read_json(request, bodies.SteerRequest)
         return self._json(bodies.Accepted(self._session.steer(body.text)), 202)
 
+    async def put_steer(self, request: Request) -> Response:
+        body, path = await read_json(request, bodies.SteerRequest), request.path_params
+        turn_id = self._session.steer(body.text, turn_id=path["turnId"], steer_id=path["id"])
+        return self._json(bodies.Accepted(turn_id), 202)
+
+    async def list_steers(self, request: Request) -> Response:
+        steers = self._session.waiting_steers(request.path_params["turnId"])
+        return json_response(
+            b"[%b]" % b",".join(self._render.steer(steer.id, steer.text) for steer in steers)
+        )
+
+    async def cancel_steer(self, request: Request) -> Response:
+        steer = self._session.cancel_steer(request.path_params["turnId"], request.path_params["id"])
+        return json_response(self._render.steer(steer.id, steer.text))
+
     async def interrupt(self, request: Request) -> Response:
         turn_id = self._session.turn_id
         self._session.interrupt()
@@ -137,9 +153,9 @@ class Api:
         for a in self._session.approvals.open.values():
             shown = a.asked.input if shows_input else {}
             kind, summary = tools.approval_kind(a.asked.tool), self._render.shortened(tools.summary(shown))
-            approvals.append(
-                self._render.value(bodies.OpenApproval(a.id, a.turn_id, a.asked.tool, shown, kind, summary))
-            )
+            approval = bodies.OpenApproval(a.id, a.turn_id, a.asked.tool, shown, kind, summary)
+            approval.overwrites = os.path.exists(tools.written_file(a.asked.tool, shown))
+            approvals.append(self._render.value(approval))
         return json_response(b"[%b]" % b",".join(approvals))
 
     async def decide(self, request: Request) -> Response:

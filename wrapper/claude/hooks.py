@@ -125,6 +125,14 @@ def deny(message: str) -> bytes:
     return _answer({"behavior": "deny", "message": message})
 
 
+def note_after_tool(payload: Payload, note: str) -> bytes:
+    """The model reads this together with the call's result."""
+    context = f"The user approved this call, and added: {note}"
+    return msgspec.json.encode(
+        {"hookSpecificOutput": {"hookEventName": payload.hook_event_name, "additionalContext": context}}
+    )
+
+
 def _answer(decision: dict[str, Any]) -> bytes:
     return msgspec.json.encode(
         {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}

@@ -46,6 +46,9 @@ class Rationale:
             background_tasks=[replace(task, description="") for task in ending.background_tasks],
         )
 
+    def prompt(self, text: str) -> str:
+        return self._prose("user", text)
+
     def log(self, entry: dict[str, Any]) -> dict[str, Any]:
         return {k: v for k, v in entry.items() if k in CONTENT_FREE_LOG_FIELDS or isinstance(v, int | float)}
 

@@ -61,6 +61,10 @@ class Renderer:
         self.redactor.refresh()
         return self.value(self._fence.ending(turn) if self._fence else turn)
 
+    def steer(self, steer_id: str, text: str) -> bytes:
+        self.redactor.refresh()
+        return self.value({"id": steer_id, "text": self._fence.prompt(text) if self._fence else text})
+
     def log(self, entry: dict[str, Any]) -> bytes:
         return self.value(self._fence.log(entry) if self._fence else entry) + b"\n"
 

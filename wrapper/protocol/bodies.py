@@ -26,6 +26,11 @@ class SteerRequest(Struct, forbid_unknown_fields=True):
     text: str
 
 
+class WaitingSteer(Struct):
+    id: str
+    text: str
+
+
 class Decision(Struct, forbid_unknown_fields=True):
     decision: Literal["allow", "deny"]
     message: str | None = None
@@ -52,6 +57,7 @@ class OpenApproval(Struct, rename="camel"):
     input: dict[str, Any]
     kind: ApprovalKind = "tool"
     summary: str = ""
+    overwrites: bool = False  # a file that exists
 
 
 class SessionView(Struct, rename="camel", kw_only=True):

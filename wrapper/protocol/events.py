@@ -42,6 +42,20 @@ class StreamEvent(Event, kw_only=True):
     stream_type: str
 
 
+class TaskReport(Struct, gc=False):
+    """A subagent, a workflow or a background command. A subagent's `id` is its `agent_id`."""
+
+    id: str
+    status: str  # "running", or claude's word for how it ended
+
+
+class FileChange(Struct, gc=False):
+    created: bool
+    added: int | UnsetType = UNSET  # lines
+    removed: int | UnsetType = UNSET
+    places: int | UnsetType = UNSET  # that `replace_all` changed
+
+
 class Text(StreamEvent, kw_only=True):
     stream_type: Literal["text"] = "text"
     role: str
@@ -49,6 +63,7 @@ class Text(StreamEvent, kw_only=True):
     injected: bool | UnsetType = UNSET  # claude wrote this, and neither the person nor the model
     summary: str | UnsetType = UNSET  # of an injected user text: what it tells a person, if anything
     is_command: bool | UnsetType = UNSET  # the summary is a slash command that was typed
+    tasks: list[TaskReport] | UnsetType = UNSET  # those that a notification is about
 
 
 class Thinking(StreamEvent, kw_only=True):
@@ -80,6 +95,8 @@ class ToolResult(StreamEvent, kw_only=True):
     full_content: str | UnsetType = UNSET  # when `content` is only the preview that the model saw
     feedback: str | UnsetType = UNSET  # what the person typed as they refused the call
     summary: str | UnsetType = UNSET
+    task: TaskReport | UnsetType = UNSET
+    change: FileChange | UnsetType = UNSET
 
 
 class Binary(StreamEvent, kw_only=True):

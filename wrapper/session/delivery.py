@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from wrapper.claude.signals import Mode
+from wrapper.session.messages import Steer
 
 DELIVERY_SECONDS = 20.0
 STEER_RECEIPT_SECONDS = 5.0  # older releases send none
@@ -28,7 +29,7 @@ MOVES: dict[tuple[State, Move], State] = {
 class Delivery:
     state: State
     since: float
-    steers: deque[str] = field(default_factory=deque)
+    steers: deque[Steer] = field(default_factory=deque)
 
     def move(self, move: Move, now: float) -> None:
         """A move that the table does not have changes nothing."""

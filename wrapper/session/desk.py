@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from wrapper.base.wakeup import Wakeup
 from wrapper.claude import hooks
-from wrapper.claude.signals import Asked
+from wrapper.claude.signals import Asked, ToolEnded
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import ApprovalRequest, ApprovalResult
 from wrapper.session import messages as msg
@@ -22,6 +22,7 @@ class ApprovalDesk:
         self.open: dict[str, msg.Approval] = {}
         self._answers: dict[str, bytes] = {}  # until their hooks have taken them
         self._closed: deque[str] = deque(maxlen=REMEMBERED)
+        self._notes: deque[tuple[Asked, str]] = deque(maxlen=MAX_OPEN)  # until their calls have ended
         self._feed = feed
         self._step = step
         self._changed = changed
@@ -52,7 +53,17 @@ class ApprovalDesk:
             if not all(given.values()):
                 raise BadInput("answers needs an entry for each question, keyed by the question's text")
             answer = hooks.allow(asked.tool, asked.input, given)
+            if message.strip():
+                self._notes.append((asked, message))
         self._step(msg.Decide(approval_id, "allow" if allow else "deny", "api", answer))
+
+    def take_note(self, ended: ToolEnded) -> str:
+        """The words that came with allowing this call, for which the approval's answer has no room."""
+        for asked, note in self._notes:
+            if (asked.prompt_id, asked.agent_id, asked.tool) == (ended.prompt_id, ended.agent_id, ended.tool):
+                self._notes.remove((asked, note))
+                return note
+        return ""
 
     def opened(self, approval: msg.Approval) -> None:
         self.open[approval.id], asked = approval, approval.asked

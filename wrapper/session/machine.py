@@ -106,7 +106,9 @@ class Machine:
             case msg.Submit():
                 self.queue.append(message)
             case msg.Steer() if turn and not turn.abort.reason and not turn.is_superseded:
-                turn.delivery.steers.append(message.text)
+                turn.delivery.steers.append(message)
+            case msg.CancelSteer() if turn and message.steer in turn.delivery.steers:
+                turn.delivery.steers.remove(message.steer)
             case msg.Interrupt() if turn:
                 self._abort(turn, "interrupted")
             case msg.Entered() if turn:
@@ -233,7 +235,7 @@ class Machine:
             self._begin_unasked(by_claude=True)
         elif turn and turn.delivery.steers and turn.delivery.state == "received" and self.mode != "dialog":
             turn.delivery.move("steer", self._now)
-            self._effects.append(msg.Type(turn.delivery.steers.popleft(), is_steer=True))
+            self._effects.append(msg.Type(turn.delivery.steers.popleft().text, is_steer=True))
         elif turn and (due := [act for when, act in self._timers(turn) if when <= self._now]):
             due[0](turn)
             self._adopt_round()

@@ -21,14 +21,14 @@ from wrapper.session import messages as msg
 from wrapper.session.conversation import Conversation
 from wrapper.session.desk import ApprovalDesk
 from wrapper.session.machine import Machine
-from wrapper.session.refusal import BadInput, Conflict, NotReady
+from wrapper.session.refusal import BadInput, Conflict, NotReady, Unknown
 from wrapper.session.turns import Turns, new_id
 from wrapper.session.typist import Typist, logging_disk_errors
 from wrapper.session.viewers import Viewers
 from wrapper.session.workplace import Workplace
 
 MAX_QUEUED, MAX_QUEUED_CHARACTERS = 100, 16 * 1024 * 1024
-MAX_STEERS = 16
+MAX_STEERS, REMEMBERED_STEERS = 16, 1000
 HOLD_PROMPT_SECONDS = 2.0
 
 log = structlog.get_logger()
@@ -71,6 +71,7 @@ class Session:
         self._feed = feed
         self._tasks = tasks
         self._inbox: deque[msg.Input] = deque()  # only ever holds what one step's effects caused
+        self._steered: deque[tuple[str, str]] = deque(maxlen=REMEMBERED_STEERS)
         self._timer = anyio.CancelScope()
         self._typist = Typist(self.machine, self.viewers, self.step, tasks)
         self._had_prompt = False  # the first can be one of claude's arguments, unless someone pressed Enter
@@ -105,15 +106,33 @@ class Session:
         self.step(msg.Submit(turn_id, text if is_command else prompt.as_words(text), is_command, timeout))
         return turn_id
 
-    def steer(self, text: str) -> str:
+    def steer(self, text: str, *, turn_id: str = "", steer_id: str = "") -> str:
+        """With ids, the words reach only that turn, and only once."""
         _check(prompt.check_text, text)
+        if (turn_id, steer_id) in self._steered:
+            return turn_id
+        if turn_id not in ("", self.turn_id):
+            raise Conflict("that turn is not running")
         turn = self.machine.turn
         if not turn or turn.abort.reason or turn.is_superseded or self.machine.phase != "up":
             raise Conflict("no turn is running")
         if len(turn.delivery.steers) >= MAX_STEERS:
             raise Conflict("too many steers are waiting")
-        self.step(msg.Steer(prompt.as_words(text)))
+        steer = msg.Steer(prompt.as_words(text), steer_id or new_id())
+        self._steered.append((turn.turn_id, steer.id))
+        self.step(steer)
         return turn.turn_id
+
+    def waiting_steers(self, turn_id: str) -> list[msg.Steer]:
+        turn = self.machine.turn
+        return list(turn.delivery.steers) if turn and turn.turn_id == turn_id else []
+
+    def cancel_steer(self, turn_id: str, steer_id: str) -> msg.Steer:
+        if not (steer := next((s for s in self.waiting_steers(turn_id) if s.id == steer_id), None)):
+            was_known = (turn_id, steer_id) in self._steered
+            raise Conflict("that steer is no longer waiting") if was_known else Unknown("no such steer")
+        self.step(msg.CancelSteer(steer))
+        return steer
 
     def interrupt(self) -> None:
         self.step(msg.Interrupt())
@@ -154,6 +173,8 @@ class Session:
         if isinstance(signal, signals.Asked):
             return await self.approvals.ask(signal)
         self.step(signal or msg.Tick())
+        if isinstance(signal, signals.ToolEnded) and (note := self.approvals.take_note(signal)):
+            return hooks.note_after_tool(payload, note)
         if isinstance(signal, signals.Prompted):
             if not self._had_prompt:
                 self._launcher.forget_prompt(payload.prompt)

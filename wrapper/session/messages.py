@@ -19,6 +19,11 @@ class Submit(Struct, frozen=True):
 
 class Steer(Struct, frozen=True):
     text: str
+    id: str = ""
+
+
+class CancelSteer(Struct, frozen=True):
+    steer: Steer
 
 
 class Interrupt(Struct, frozen=True):
@@ -92,7 +97,7 @@ class Tick(Struct, frozen=True):
     pass
 
 
-FromCallers = Submit | Steer | Interrupt | Decide | PersonTyped | Attended
+FromCallers = Submit | Steer | CancelSteer | Interrupt | Decide | PersonTyped | Attended
 FromClaude = Hook | Request | Status | Fact | Progress
 Input = FromCallers | FromClaude | Entered | DialogRead | CaughtUp | Ready | Down | Gone | Inherited | Tick
 

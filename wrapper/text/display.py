@@ -20,7 +20,7 @@ def paint(text: str, style: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(neutralise(text).split())
+    return " ".join(neutralise(text, exact=True).split())
 
 
 def from_home(folder: str) -> str:
@@ -77,7 +77,8 @@ def choices(question: Mapping[str, Any]) -> list[dict[str, Any]]:
 def request_text(kind: object, tool_input: Mapping[str, Any]) -> str:
     """All that an approval would allow, or all that a question asks."""
     if kind != "question":
-        return "\n".join(_field(name, value) for name, value in tool_input.items())
+        fields = "\n".join(_field(name, value) for name, value in tool_input.items())
+        return neutralise(fields, exact=kind != "plan")
     lines = []
     for question in questions(tool_input):
         lines.append(f"{question.get('question')}{' (one or more)' if question.get('multiSelect') else ''}")

@@ -93,7 +93,7 @@ class Pretty:
                 return [_Entry("∴", text, DIM, lines=THOUGHT_LINES)] if text.strip() else []
             case ev.ToolUse():
                 call = event.summary or as_text(next(iter(event.input.values()), ""))
-                call = call.strip().replace("\n", " ⏎ ")
+                call = neutralise(call, exact=True).strip().replace("\n", " ⏎ ")
                 return [_Entry("▸", call, CYAN, event.tool, lines=1, wraps=False)]
             case ev.ToolResult():
                 said = "\n".join(

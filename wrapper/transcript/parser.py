@@ -18,7 +18,7 @@ from wrapper.protocol.events import (
     Usage,
 )
 from wrapper.rationale import claude
-from wrapper.transcript import blocks, lines, records, tools
+from wrapper.transcript import blocks, lines, outcomes, records, tools
 from wrapper.transcript.facts import Fact, fact_of
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.messages import NO_USAGE, Agent, Held, Messages
@@ -232,6 +232,7 @@ class Parser:
                     said.injected = True
                     if role == "user":
                         _summarise(said, text)
+                        said.tasks = outcomes.notified_tasks(text)
                 emit(said)
             elif (
                 kind in blocks.TOOL_CALLS
@@ -273,6 +274,10 @@ class Parser:
                         attachments=attachments,
                         feedback=(is_error and claude.feedback(record, block)) or UNSET,
                         summary=tools.result_summary(tool, text),
+                        task=outcomes.started_task(tool, text),
+                        change=UNSET
+                        if is_error
+                        else outcomes.file_change(tool, text, record.tool_use_result),
                     )
                 )
             elif kind in ("thinking", "redacted_thinking") and type(text := block.get("thinking", "")) is str:

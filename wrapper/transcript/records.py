@@ -126,7 +126,7 @@ class Record(_Fields, rename="camel"):
     is_api_error_message: Any = None
     origin: Any = None
     source_tool_use_id: Any = msgspec.field(default=None, name="sourceToolUseID")
-    tool_use_result: msgspec.Raw = _ABSENT  # large, and a duplicate: only its presence counts
+    tool_use_result: msgspec.Raw = _ABSENT  # large, so it is decoded only for edits
     message: Message | None = None
     attachment: Attached | None = None
     content: Any = None

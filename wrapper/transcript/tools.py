@@ -35,6 +35,11 @@ def family(tool: str) -> str:
     return tool if tool in _BUILT_IN else "mcp" if tool.startswith("mcp__") else "other"
 
 
+def written_file(tool: str, tool_input: dict[str, Any]) -> str:
+    """The path whose whole content this call would set, or ""."""
+    return path if tool == "Write" and type(path := tool_input.get("file_path")) is str else ""
+
+
 def summary(tool_input: dict[str, Any]) -> str:
     for name in _TELLING:
         if (value := tool_input.get(name)) and type(value) is str:
