@@ -43,12 +43,12 @@ def test_the_documented_recipe_runs_a_scripted_turn(tmp_path):
     [
         ('{"a": [}', "not valid JSON: Expecting value: line 1 column 8"),
         ("[]", "must be a JSON object"),
-        ('{"a": {"text": "x"}}', 'the script for "a": it must be an array of objects'),
-        ('{"a": [{}, {"txt": "x"}]}', 'reply 2 has the unknown field "txt"'),
-        ('{"a": [{"text": 1}]}', "`text` in reply 1 must be a string"),
-        ('{"a": [{"tools": [{"name": "Bash"}]}]}', "`tools` in reply 1"),
-        ('{"a": [{"delay": NaN}]}', "`delay` in reply 1"),
-        ('{"a": [{"error": 200}]}', "`error` in reply 1"),
+        ('{"a": {"text": "x"}}', 'the script for "a": Expected `array`'),
+        ('{"a": [{}, {"txt": "x"}]}', 'unknown field `txt` - at `$[1]`'),
+        ('{"a": [{"text": 1}]}', "got `int` - at `$[0].text`"),
+        ('{"a": [{"tools": [{"name": "Bash"}]}]}', "`input` - at `$[0].tools[0]`"),
+        ('{"a": [{"delay": NaN}]}', "`$[0].delay`"),
+        ('{"a": [{"error": 200}]}', "`$[0].error`"),
     ],
 )
 def test_a_bad_script_is_named(tmp_path, text, cause):
@@ -60,7 +60,7 @@ def test_a_bad_script_is_named(tmp_path, text, cause):
 
 def test_a_bad_script_in_a_prompt_fails_at_once_and_is_not_retried():
     reply = next_reply([{"role": "user", "content": '@script [{"tools": 1}]'}], {})
-    assert reply["error"] == 400 and "`tools` in reply 1" in reply["text"]
+    assert reply["error"] == 400 and "`$[0].tools`" in reply["text"]
 
 
 def test_a_missing_file_and_a_busy_port_get_one_line(tmp_path):

@@ -1,30 +1,22 @@
 """Picks the scripted model's reply. It depends on the request alone, so retries and resumes just work."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
+
+import msgspec
 
 from wrapper.base.errors import SettingError
 from wrapper.rationale.claude import OPENINGS
+from wrapper.scripted.reply import CheckedReply
 
 MARKER = "@script "
 # User-role text that claude writes itself. It carries a script on, where a person's prompt starts a new one.
-CLAUDES_OWN = ("<", *OPENINGS)
+CLAUDES_OWN = ("<", *OPENINGS, "Your response above was", "Your claude.ai usage limit has reset")
 ECHO_CHARACTERS = 200
 
-
-class ToolCall(TypedDict):
-    name: str
-    input: dict[str, Any]
-
-
-class Reply(TypedDict, total=False):
-    thinking: str
-    text: str
-    tools: list[ToolCall]
-    delay: float  # seconds before the answer starts
-    error: int  # an HTTP status to fail with; `text` is then the message
+Reply = dict[str, Any]  # as a script spells it; `CheckedReply` has the fields
 
 
 def script(*replies: Reply) -> str:
@@ -59,8 +51,6 @@ def _replies(prompt: str, scripts: Mapping[str, list[Reply]]) -> list[Reply]:
             replies: list[Reply] = json.JSONDecoder().raw_decode(prompt.partition(MARKER)[2].lstrip())[0]
         except ValueError as error:
             return [{"error": 400, "text": f"The script is not JSON: {error}"}]
-        if not (isinstance(replies, list) and all(isinstance(reply, dict) for reply in replies)):
-            return [{"error": 400, "text": "A script is a JSON array of objects."}]
         if fault := fault_in(replies):
             return [{"error": 400, "text": f"The script is wrong: {fault}."}]
         return replies
@@ -85,31 +75,8 @@ def read_scripts(path: Path) -> dict[str, list[Reply]]:
 
 def fault_in(replies: object) -> str:
     """What is wrong with a script, or nothing."""
-    if not (isinstance(replies, list) and all(isinstance(reply, dict) for reply in replies)):
-        return "it must be an array of objects"
-    for number, reply in enumerate(replies, 1):
-        for name, value in reply.items():
-            if name not in _FIELDS:
-                return f"reply {number} has the unknown field {json.dumps(name)}; use {', '.join(_FIELDS)}"
-            is_valid, wanted = _FIELDS[name]
-            if not is_valid(value):
-                return f"`{name}` in reply {number} must be {wanted}"
+    try:
+        msgspec.convert(replies, list[CheckedReply])
+    except (msgspec.ValidationError, RecursionError) as error:
+        return str(error)
     return ""
-
-
-def _is_call(tool: object) -> bool:
-    return (
-        isinstance(tool, dict) and isinstance(tool.get("name"), str) and isinstance(tool.get("input"), dict)
-    )
-
-
-_FIELDS: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "thinking": (lambda value: isinstance(value, str), "a string"),
-    "text": (lambda value: isinstance(value, str), "a string"),
-    "tools": (
-        lambda value: isinstance(value, list) and all(map(_is_call, value)),
-        'an array of {"name": string, "input": object}',
-    ),
-    "delay": (lambda value: type(value) in (int, float) and 0 <= value <= 1e9, "a number of seconds"),
-    "error": (lambda value: type(value) is int and 400 <= value <= 599, "an HTTP status from 400 to 599"),
-}
