@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench check-stories
 
 demo: $(VENV)/.demo
 	@$(BIN)/ccw demo
@@ -19,6 +19,13 @@ lint: $(VENV)/.dev
 # TRANSCRIPTS is a folder of Claude Code transcripts. Without it, some are generated.
 bench: $(VENV)/.dev
 	$(BIN)/python -m tests.bench $(TRANSCRIPTS)
+
+# Looks for wrong results in random stories. SEEDS="7 31" plays only those.
+COUNT ?= 1000
+FIRST ?= 1
+JOBS ?= 8
+check-stories: $(VENV)/.dev
+	$(BIN)/python -m tests.stories --count $(COUNT) --first $(FIRST) --jobs $(JOBS) $(SEEDS)
 
 # One stamp for each extra, so the demo does not wait for the test tools.
 $(VENV)/.%: pyproject.toml

@@ -44,7 +44,7 @@ def test_the_documented_recipe_runs_a_scripted_turn(tmp_path):
         ('{"a": [}', "not valid JSON: Expecting value: line 1 column 8"),
         ("[]", "must be a JSON object"),
         ('{"a": {"text": "x"}}', 'the script for "a": Expected `array`'),
-        ('{"a": [{}, {"txt": "x"}]}', 'unknown field `txt` - at `$[1]`'),
+        ('{"a": [{}, {"txt": "x"}]}', "unknown field `txt` - at `$[1]`"),
         ('{"a": [{"text": 1}]}', "got `int` - at `$[0].text`"),
         ('{"a": [{"tools": [{"name": "Bash"}]}]}', "`input` - at `$[0].tools[0]`"),
         ('{"a": [{"delay": NaN}]}', "`$[0].delay`"),

@@ -1,0 +1,41 @@
+"""`make check-stories`: looks for wrong results in seeded random stories."""
+
+import os
+import sys
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import click
+
+from tests.stories.check import check
+from tests.support import netns
+
+
+@click.command()
+@click.option("--count", type=click.IntRange(1), default=1000)
+@click.option("--first", type=click.IntRange(0), default=1, help="The first seed.")
+@click.option("--jobs", type=click.IntRange(1), default=8, help="Sessions side by side.")
+@click.option("--keep", type=click.Path(path_type=Path), default="build/stories", help="For wrong stories.")
+@click.argument("seeds", nargs=-1, type=click.IntRange(0))
+def main(count, first, jobs, keep, seeds):
+    """Plays these SEEDS, or else COUNT seeds in a row."""
+    netns.isolate()
+    began = time.monotonic()
+    seeds = seeds or range(first, first + count)
+    verdicts = check(seeds, jobs, keep.absolute(), lambda verdict: verdict.faults and click.echo(verdict))
+    kinds = defaultdict(list)
+    for verdict in verdicts:
+        for kind in {fault.partition(":")[0] for fault in verdict.faults}:
+            kinds[kind].append(verdict.seed)
+    for kind, wrong in sorted(kinds.items()):
+        click.echo(f"{kind}: seeds {' '.join(map(str, wrong))}")
+    click.echo(
+        f"{len(verdicts)} stories, {sum(bool(verdict.faults) for verdict in verdicts)} wrong,"
+        f" {sum(verdict.compared for verdict in verdicts)} also compared with `claude -p`;"
+        f" {time.monotonic() - began:.0f} s, and {sum(os.times()[:4]) / len(verdicts):.2f} s of CPU a story"
+    )
+    sys.exit(1 if kinds else 0)
+
+
+main()
