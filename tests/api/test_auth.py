@@ -25,6 +25,7 @@ KEYS = {
     "ES256": ec.generate_private_key(ec.SECP256R1()),
     "EdDSA": ed25519.Ed25519PrivateKey.generate(),
 }
+SUBJECTS = ["system:serviceaccount:ci:runner", "repo:acme/a.b[1]:*:main"]
 GUARDED = [(method, path) for path in OPERATIONS if path.startswith("/v1") for method in OPERATIONS[path]]
 
 
@@ -54,7 +55,7 @@ class Provider:
         return sum(request.path.endswith("configuration") for request in self.server.requests)
 
     def claims(self, **changes):
-        claims = {"iss": self.url, "aud": "ccw", "exp": time.time() + 600} | changes
+        claims = {"iss": self.url, "aud": "ccw", "sub": SUBJECTS[0], "exp": time.time() + 600} | changes
         return {name: value for name, value in claims.items() if value is not None}
 
     def token(self, algorithm="RS256", kid=None, key=None, **changes):
@@ -79,12 +80,12 @@ def provider(receiver, monkeypatch):
 
 @pytest.fixture
 def issuer(provider):
-    return oidc.Issuer(provider.url, "ccw")
+    return oidc.Issuer(provider.url, "ccw", SUBJECTS)
 
 
 async def status_of(issuer, token):
     try:
-        return 200 if await issuer.accepts(token) else 401
+        return 200 if await issuer.subject_of(token) else 401
     except HTTPException as error:
         return error.status_code
 
@@ -118,7 +119,8 @@ def test_with_no_auth_configured_tcp_refuses_everyone(agent):
 
 
 def test_oidc_beside_the_static_token(agent, provider):
-    agent.start(env=OVER_TCP | {"CCW_OIDC_ISSUER": provider.url + "/", "CCW_OIDC_AUDIENCE": "ccw"})
+    accepted = {"CCW_OIDC_AUDIENCE": "ccw", "CCW_OIDC_SUBJECTS": ", ".join(SUBJECTS)}
+    agent.start(env=OVER_TCP | accepted | {"CCW_OIDC_ISSUER": provider.url + "/"})
 
     def status(token):
         with agent.tcp(token) as client:
@@ -130,6 +132,8 @@ def test_oidc_beside_the_static_token(agent, provider):
     assert agent.event(msg="cannot fetch the OIDC issuer's keys")["cause"] == "HTTP 500"
     provider.server.answer = provider.answer
     assert (status(provider.token().decode()), status(provider.token(aud="other").decode())) == (200, 401)
+    assert status(provider.token(sub="system:serviceaccount:other:runner").decode()) == 401
+    assert agent.event(subject="system:serviceaccount:other:runner")["level"] == "warning"
 
 
 @pytest.mark.anyio
@@ -142,11 +146,13 @@ async def test_only_a_right_token_is_accepted(provider, issuer):
         provider.keys[0] | {"kid": "encrypts", "use": "enc"},
     ]
     for token in [*map(provider.token, KEYS), provider.token("ES256", ""), provider.token(aud=["x", "ccw"])]:
-        assert await issuer.accepts(token)
+        assert await issuer.subject_of(token)
+    assert await issuer.subject_of(provider.token(sub=(wild := "repo:acme/a.b[1]:ref:x/y:main"))) == wild
     pem = RSA.public_key().public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.PKCS1)
     now = time.time()
     wrong_claims = {
         "exp": [now - 60, None, "soon", float("inf"), []],
+        "sub": [None, "", 7, [SUBJECTS[0]], SUBJECTS[0] + "2", SUBJECTS[0] + "\n", "repo:acme/aXb1:ref:main"],
         "nbf": [now + 600],
         "aud": ["other", "ccw2", None, 7],
         "iss": [provider.url + "2", provider.url[:-1], None, []],
@@ -165,19 +171,19 @@ async def test_only_a_right_token_is_accepted(provider, issuer):
         b"\xff.\xff.\xff",
         b"..",
     ]
-    assert [token for token in wrong if await issuer.accepts(token)] == []
+    assert [token for token in wrong if await issuer.subject_of(token)] == []
     assert provider.fetches() == 1
 
 
 @pytest.mark.anyio
 async def test_a_new_key_works_at_once_and_a_withdrawn_one_stops(provider, issuer, monkeypatch):
     provider.publish("RS256")
-    assert await issuer.accepts(provider.token("RS256"))
+    assert await issuer.subject_of(provider.token("RS256"))
     provider.publish("RS256", "ES256")
-    assert await issuer.accepts(provider.token("ES256"))
+    assert await issuer.subject_of(provider.token("ES256"))
     provider.publish("ES256")
     monkeypatch.setattr(oidc, "FRESH_SECONDS", 0)
-    assert not await issuer.accepts(provider.token("RS256"))
+    assert not await issuer.subject_of(provider.token("RS256"))
 
 
 @pytest.mark.anyio
@@ -197,7 +203,7 @@ async def test_unknown_key_ids_cause_no_storm(provider, issuer):
 
 @pytest.mark.anyio
 async def test_known_keys_outlive_a_hanging_issuer_for_a_while(provider, issuer, monkeypatch):
-    assert await issuer.accepts(provider.token())
+    assert await issuer.subject_of(provider.token())
     provider.server.answer = lambda request: None
     monkeypatch.setattr(oidc, "FETCH_SECONDS", 0.05)
     monkeypatch.setattr(oidc, "FRESH_SECONDS", 0)

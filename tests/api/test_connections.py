@@ -123,8 +123,15 @@ async def impatient(monkeypatch):
     async def echo(request):
         return Response(await read_body(request))
 
+    async def nagle(request):
+        return Response(
+            "off" if request.state.socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY) else ""
+        )
+
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        async with server.serving(Starlette(routes=[Route("/", echo)]), listener, grace=0):
+        async with server.serving(
+            Starlette(routes=[Route("/", echo), Route("/nagle", nagle)]), listener, grace=0
+        ):
             yield listener.getsockname()
 
 
@@ -162,17 +169,35 @@ async def test_a_slow_request_is_cut_off(impatient, opening, answer):
 
 
 @pytest.mark.anyio
-async def test_a_connection_between_requests_stays_and_is_not_delayed_by_nagle(impatient, monkeypatch):
-    served = []
-    monkeypatch.setattr(server._Connection, "eof_received", lambda self: served.append(self) or True)
-    async with await opened(impatient, head("GET /")) as used:
-        await used.receive()
+async def test_a_connection_between_requests_stays_and_is_not_delayed_by_nagle(impatient):
+    async with await opened(impatient, head("GET /nagle")) as used:
+        await until_said(used, b"off")
         async with await opened(impatient, b"") as silent:
             with pytest.raises((anyio.EndOfStream, anyio.BrokenResourceError)):
                 await silent.receive()
-        await used.send(head("GET /"))
-        assert (await used.receive()).startswith(b"HTTP/1.1 200")
-        await used.send_eof()
-        while not served:
-            await anyio.sleep(0.005)
-        assert served[0].transport.get_extra_info("socket").getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+        await used.send(head("GET /nagle"))
+        assert (await until_said(used, b"off")).startswith(b"HTTP/1.1 200")
+
+
+async def until_said(stream, ending):
+    said = b""
+    while not said.endswith(ending):
+        said += await stream.receive()
+    return said
+
+
+@pytest.mark.anyio
+async def test_continue_chunks_and_requests_sent_at_once(impatient, monkeypatch):
+    monkeypatch.setattr(limits, "HEAD_SECONDS", PATIENCE)
+    monkeypatch.setattr(limits, "BODY_SECONDS", PATIENCE)
+    async with await opened(impatient, head("GET /", CHUNKED, "Expect: 100-continue")) as stream:
+        assert (await stream.receive()).startswith(b"HTTP/1.1 100")
+        with_body = [head(f"{method} /", "Content-Length: 4") for method in ("POST", "HEAD", "GET")]
+        await stream.send(b"1\r\na\r\n2\r\nbc\r\n0\r\n\r\n%bskip%bhide%blast" % tuple(with_body))
+        answers = (await until_said(stream, b"last")).split(b"HTTP/1.1 ")[1:]
+    assert [(answer[:3], answer.partition(b"\r\n\r\n")[2]) for answer in answers] == [
+        (b"200", b"abc"),
+        (b"405", b"Method Not Allowed"),
+        (b"200", b""),
+        (b"200", b"last"),
+    ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.agent import TOOLS_ALLOWED
+from tests.support.agent import TOOLS_ALLOWED, until
 from wrapper.scripted.script import call, script
 from wrapper.terminal.scratch import Scratch
 
@@ -74,3 +74,13 @@ def test_the_left_arrow_leaves_the_conversation_where_it_is(agent):
     assert "remember the heron" in json.dumps(agent.model.requests[-1])
     assert agent.session()["sessionId"] == session_id
     assert not list((agent.home / ".claude").glob("daemon*"))
+
+
+def test_a_socket_in_the_temporary_folder_comes_back(agent):
+    agent.start(env={"CCW_STATE_DIR": str(agent.root / ("long" * 25))})
+    assert not agent.where.socket.is_relative_to(agent.root)
+    agent.where.socket.unlink()
+    agent.connect(agent.where.socket)
+    until(agent._is_ready, "the socket")
+    assert agent.ask("hello")["state"] == "complete"
+    assert agent.stop() == 0 and not agent.where.socket.exists()

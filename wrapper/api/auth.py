@@ -19,20 +19,20 @@ class Auth:
         self._settings = settings
         self._token = os.fsencode(settings.api_token)
 
-    async def check(self, request: Request) -> None:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if not (scheme.lower() == "bearer" and await self._accepts(token.encode("latin-1").strip())):
-            raise HTTPException(401, "a valid bearer token is needed", {"WWW-Authenticate": "Bearer"})
-
-    async def _accepts(self, token: bytes) -> bool:
-        if self._token and hmac.compare_digest(token, self._token):
-            return True
-        return (
-            bool(self._settings.oidc_issuer) and token.count(b".") == 2 and await self._issuer.accepts(token)
-        )
+    async def check(self, request: Request) -> str:
+        """Returns the caller: `token` or `oidc:<sub>`."""
+        scheme, _, text = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            token = text.encode("latin-1").strip()
+            if self._token and hmac.compare_digest(token, self._token):
+                return "token"
+            is_jwt = self._settings.oidc_issuer and token.count(b".") == 2
+            if is_jwt and (subject := await self._issuer.subject_of(token)):
+                return f"oidc:{subject}"
+        raise HTTPException(401, "a valid bearer token is needed", {"WWW-Authenticate": "Bearer"})
 
     @cached_property
     def _issuer(self) -> "Issuer":
         from wrapper.api.oidc import Issuer  # PyJWT and cryptography take 9 MB
 
-        return Issuer(self._settings.oidc_issuer, self._settings.oidc_audience)
+        return Issuer(self._settings.oidc_issuer, self._settings.oidc_audience, self._settings.oidc_subjects)

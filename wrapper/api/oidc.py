@@ -1,8 +1,11 @@
 """Checks JWTs against the keys that an OpenID Connect issuer publishes."""
 
+import itertools
 import math
+import re
 import time
 from collections import deque
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import anyio
@@ -43,10 +46,12 @@ class _Unusable(Exception):
 
 
 class Issuer:
-    def __init__(self, url: str, audience: str) -> None:
+    def __init__(self, url: str, audience: str, subjects: Sequence[str]) -> None:
         self._url = url.rstrip("/")
         self._name = url  # as its tokens spell it, once discovery has told us
         self._audience = audience
+        self._subjects = re.compile("|".join(re.escape(s).replace(r"\*", ".*") for s in subjects))
+        self._strangers = itertools.count(1)
         self._outbound = Outbound()
         self._keys: list[Jwk] = []
         self._keys_at = -math.inf
@@ -55,36 +60,43 @@ class Issuer:
         self._waiting = limits.Slots(limits.MAX_CONNECTIONS // 4, "too many calls wait for the OIDC issuer")
         self._down = False
 
-    async def accepts(self, token: bytes) -> bool:
-        """Raises a 503 when only the issuer could tell, and it does not answer."""
+    async def subject_of(self, token: bytes) -> str:
+        """Empty for a refused token. Raises a 503 when only the issuer could tell, and it is down."""
         try:
             header = jwt.get_unverified_header(token)
         except (jwt.PyJWTError, RecursionError):
-            return False
+            return ""
         if header.get("alg") not in ALGORITHMS:
-            return False
+            return ""
         due = time.monotonic() - self._keys_at > FRESH_SECONDS and not self._fetching.locked()
         if due or not self._keys_for(header):
             await self._refresh()
         keys = self._keys_for(header)
         if self._down and not keys:
             raise HTTPException(503, "the OIDC issuer's keys cannot be fetched", {"Retry-After": "10"})
-        return any(self._verifies(token, key, header["alg"]) for key in keys)
+        subject = next(filter(None, (self._signed_subject(token, key, header["alg"]) for key in keys)), "")
+        if subject and not self._subjects.fullmatch(subject):
+            if (count := next(self._strangers)).bit_count() == 1:  # the 1st, 2nd, 4th...: never a flood
+                log.warning(
+                    "a token's subject is not in CCW_OIDC_SUBJECTS", subject=subject[:255], count=count
+                )
+            return ""
+        return subject
 
     def _keys_for(self, header: dict[str, Any]) -> list[Jwk]:
         if time.monotonic() - self._keys_at > STALE_SECONDS:
             return []
         return [key for key in self._keys if header.get("kid") in (None, key.get("kid"))]
 
-    def _verifies(self, token: bytes, key: Jwk, algorithm: str) -> bool:
+    def _signed_subject(self, token: bytes, key: Jwk, algorithm: str) -> str:
         if key.get("alg", algorithm) != algorithm or key.get("use", "sig") != "sig":
-            return False
+            return ""
         try:
-            jwt.decode(
+            claims = jwt.decode(
                 token,
                 jwt.PyJWK(key, algorithm),
                 [algorithm],
-                options={"require": ["exp", "iss", "aud"]},
+                options={"require": ["exp", "iss", "aud", "sub"]},
                 audience=self._audience,
                 issuer=self._name,
                 leeway=CLOCK_SKEW_SECONDS,
@@ -95,8 +107,8 @@ class Issuer:
             TypeError,
             OverflowError,
         ):  # the last three: a malformed key or claim
-            return False
-        return True
+            return ""
+        return str(claims["sub"])  # PyJWT has checked that it is a string
 
     async def _refresh(self) -> None:
         asked = time.monotonic()

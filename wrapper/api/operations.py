@@ -75,7 +75,7 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
     },
     "/v1/approvals/{id}": {
         "POST": Operation(
-            "decide", "Allow, deny or answer.", bodies.Decided, body=bodies.Decision, errors=(404, 409)
+            "decide", "Allow, deny or answer.", bodies.Decided, body=bodies.Decision, errors=(403, 404, 409)
         ),
     },
     "/v1/events": {

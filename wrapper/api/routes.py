@@ -15,6 +15,7 @@ from starlette.routing import Route
 
 from wrapper.api import limits
 from wrapper.api.auth import Auth
+from wrapper.api.callers import Callers
 from wrapper.api.events import Streams
 from wrapper.api.http import Stream, json_response, read_json, read_query, while_connected
 from wrapper.api.operations import NDJSON, OPERATIONS, SSE, TEXT, Operation, needs_auth
@@ -34,7 +35,13 @@ STATUSES = {refusal.BadInput: 400, refusal.Unknown: 404, refusal.Conflict: 409, 
 
 class Api:
     def __init__(
-        self, settings: Settings, session: Session, feed: Feed, metrics: Metrics, auth: Auth | None
+        self,
+        settings: Settings,
+        session: Session,
+        feed: Feed,
+        metrics: Metrics,
+        callers: Callers,
+        auth: Auth | None,
     ) -> None:
         """`auth` is None on the Unix socket, which only the session's owner can reach."""
         self._settings = settings
@@ -42,6 +49,7 @@ class Api:
         self._feed = feed
         self._render = feed.renderer
         self._metrics = metrics
+        self._callers = callers
         self._auth = auth
         self._streams = Streams(feed)
         self._held = limits.Slots(limits.MAX_HELD, "too many streams and waits are open")
@@ -60,7 +68,9 @@ class Api:
 
         async def endpoint(request: Request) -> Response:
             if self._auth and needs_auth(path):
-                await self._auth.check(request)
+                request.state.caller = await self._auth.check(request)
+            elif request.method not in ("GET", "HEAD"):  # looking costs time, and only actions are logged
+                request.state.caller = self._callers.name(request.state.socket)
             return await handlers["GET" if request.method == "HEAD" else request.method](request)
 
         return Route(path, endpoint, methods=list(handlers))
@@ -159,6 +169,8 @@ class Api:
         return json_response(b"[%b]" % b",".join(approvals))
 
     async def decide(self, request: Request) -> Response:
+        if self._callers.is_own_agent(request.state.socket):
+            raise HTTPException(403, "an agent cannot decide on its own session's requests")
         body = await read_json(request, bodies.Decision)
         approval_id = request.path_params["id"]
         self._session.approvals.decide(

@@ -92,6 +92,7 @@ class Settings:
     api_token: str = setting("", str, "The bearer token for /v1 over TCP.", secret=True)
     oidc_issuer: str = setting("", http_url, "Accept bearer tokens from this OIDC issuer.")
     oidc_audience: str = setting("", str, "The audience that those tokens must have.")
+    oidc_subjects: tuple[str, ...] = setting((), names, "Their accepted subjects, comma-separated, with *.")
     callback_url: str = setting("", http_url, "Where turn results are posted by default.")
     callback_secret: str = setting("", str, "The key that signs callbacks.", secret=True)
     secret_names: tuple[str, ...] = setting((), names, "More variables to mask, comma-separated.")
@@ -137,6 +138,11 @@ def read_settings(
     settings = Settings(**values)
     if bool(settings.oidc_issuer) != bool(settings.oidc_audience):
         raise SettingError("CCW_OIDC_ISSUER and CCW_OIDC_AUDIENCE must be set together")
+    if bool(settings.oidc_issuer) != bool(settings.oidc_subjects):
+        raise SettingError(
+            "CCW_OIDC_ISSUER and CCW_OIDC_SUBJECTS must be set together: list the `sub` of each caller, "
+            "such as system:serviceaccount:NAMESPACE:NAME"
+        )
     return settings
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import hyperscan
 import msgspec
 
+from wrapper.base.cpu import need_x86_64_v2
 from wrapper.redact.known import Seed, find_known, seeds_of
 from wrapper.redact.shapes import SHAPES, Shape
 
@@ -36,6 +37,7 @@ class Matcher:
             *seeds,
             *(Seed(literal, [], []) for literal in rendered),
         ]
+        need_x86_64_v2()
         # Block mode also builds an engine for small texts, which costs five times the time and 20 MB.
         database = hyperscan.Database(mode=hyperscan.HS_MODE_VECTORED)
         database.compile(

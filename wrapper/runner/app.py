@@ -1,29 +1,34 @@
 """Wires a session together, and takes it apart in order."""
 
 import contextlib
+import functools
 import math
 import signal
 from collections.abc import Awaitable, Callable
 
 import anyio
 import structlog
+from starlette.types import ASGIApp
 
 from wrapper import __version__
 from wrapper.api.attach import attach_routes
 from wrapper.api.auth import Auth
+from wrapper.api.callers import Callers
 from wrapper.api.hook_listener import hook_app
 from wrapper.api.routes import Api
 from wrapper.api.server import serving
-from wrapper.base.errors import CcwError
+from wrapper.base.errors import CcwError, SettingError
+from wrapper.base.watch import Watcher
 from wrapper.config.settings import Settings
 from wrapper.feed import Renderer
 from wrapper.feed.live import Feed
-from wrapper.runner.boot import STOP_SIGNALS, Started
+from wrapper.runner.boot import STOP_SIGNALS, Started, listen_privately
 from wrapper.session.manager import Session
 from wrapper.session.supervisor import Supervisor
 from wrapper.sinks.callbacks import Callbacks
 from wrapper.sinks.metrics import Metrics
 from wrapper.sinks.stdout import Printer
+from wrapper.store.folder import make_private
 from wrapper.store.journal import Journal
 from wrapper.transcript import records, tools
 
@@ -98,11 +103,14 @@ class _App:
 
             grace = min(settings.shutdown_seconds * LISTENER_SHARE, LISTENER_SECONDS)
             apps = {started.launcher.hook_socket: hook_app(session, started.launcher)}
-            apps[started.unix] = Api(settings, session, feed, metrics, None).app(*attach_routes(session))
+            callers = Callers(started.where, started.launcher.keeper)
+            api = functools.partial(Api, settings, session, feed, metrics, callers)
+            apps[started.unix] = api(None).app(*attach_routes(session))
             if started.tcp:
-                apps[started.tcp] = Api(settings, session, feed, metrics, Auth(settings)).app()
+                apps[started.tcp] = api(Auth(settings)).app()
             for listener, app in apps.items():
                 await listeners.enter_async_context(serving(app, listener, grace=grace))
+            tasks.start_soon(self._keep_socket, apps[started.unix], listeners, grace)
             self._announce(session)
 
             async with anyio.create_task_group() as companions:
@@ -122,10 +130,27 @@ class _App:
             await listeners.aclose()
             tasks.cancel_scope.cancel()
 
+    async def _keep_socket(self, app: ASGIApp, listeners: contextlib.AsyncExitStack, grace: float) -> None:
+        """A socket that the state folder's path is too long for lies in /tmp, within a cleaner's reach."""
+        where = self._started.where
+        if where.socket.parent == where.path:
+            return
+        with Watcher() as watcher:
+            watcher.watch(where.socket.parent)
+            while True:
+                await watcher.changed()
+                if not where.socket.exists():
+                    with contextlib.suppress(OSError, SettingError):  # until the next change
+                        make_private(where.socket.parent)
+                        await listeners.enter_async_context(
+                            serving(app, listen_privately(where.socket), grace=grace)
+                        )
+
     def _announce(self, session: Session) -> None:
         address = ""
         if tcp := self._started.tcp:
-            address = "{}:{}".format(*tcp.getsockname())
+            host, port = tcp.getsockname()[:2]
+            address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
             if not (self._settings.api_token or self._settings.oidc_issuer):
                 log.warning("/v1 over TCP refuses everyone until CCW_API_TOKEN or CCW_OIDC_ISSUER is set")
         log.info("ccw started", name=session.name, version=__version__, address=address)

@@ -49,21 +49,25 @@ def start(
         where.claim()
         workplace = Workplace(where, folder, keeper.scratch, fresh=launcher.chooses_conversation)
         undo.callback(workplace.close)
-        unix = undo.enter_context(_listen_privately(where.socket))
+        unix = undo.enter_context(listen_privately(where.socket))
         undo.callback(where.socket.unlink, missing_ok=True)
         child = launcher.start(workplace.session_id)
         yield Started(where, workplace, launcher, child, unix, tcp, early_signals)
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    """`[::]` is every address: of both families, or of IPv4 where the kernel has no IPv6."""
+    both = host == "::" and socket.has_dualstack_ipv6()
+    host = "0.0.0.0" if host == "::" and not both else host
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, dualstack_ipv6=both)
     except OSError as error:
         cause = error.strerror if (error.errno or 0) <= 0 else os.strerror(error.errno or 0)
         raise SettingError(f"CCW_HTTP_ADDR: cannot listen on {host}:{port}: {cause}") from None
 
 
-def _listen_privately(path: Path) -> socket.socket:
+def listen_privately(path: Path) -> socket.socket:
     listener = socket.socket(socket.AF_UNIX)
     try:
         path.unlink(missing_ok=True)

@@ -28,11 +28,13 @@ def _new_client() -> "httpx.AsyncClient":
 
     import httpx
 
+    from wrapper.sinks.proxies import ProxyChooser
+
     return httpx.AsyncClient(
         headers={"User-Agent": f"ccw/{__version__}", "Accept-Encoding": "identity"},
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         follow_redirects=False,
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
+        transport=ProxyChooser(),
         timeout=None,
     )
 

@@ -56,7 +56,7 @@ class SessionDir:
         """Holds the name until this process ends, however it ends."""
         try:
             for folder in (self.path, self.socket.parent):
-                _make_private(folder)
+                make_private(folder)
             lock = os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -82,7 +82,7 @@ class SessionDir:
             draft.replace(self._card)
 
 
-def _make_private(folder: Path) -> None:
+def make_private(folder: Path) -> None:
     folder.mkdir(0o700, parents=True, exist_ok=True)
     found = folder.lstat()
     if found.st_uid != os.geteuid() or not stat.S_ISDIR(found.st_mode):

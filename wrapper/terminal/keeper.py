@@ -10,12 +10,13 @@ from pathlib import Path
 from wrapper.terminal.scratch import PREFIX, Scratch
 
 PR_SET_CHILD_SUBREAPER = 36
+MARKER_PREFIX = "CCW_RUN_"
 ORPHAN_GRACE_SECONDS = 1.0
 
 
 def marker(scratch: Path) -> str:
     """The variable that every descendant inherits. Unique as a name, so a nested ccw adds to it."""
-    return f"CCW_RUN_{scratch.name.removeprefix(PREFIX).upper()}"
+    return MARKER_PREFIX + scratch.name.removeprefix(PREFIX).upper()
 
 
 class Keeper:

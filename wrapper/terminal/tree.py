@@ -19,17 +19,32 @@ def family(pid: int) -> list[psutil.Process]:
         return []
 
 
-def descendants(keeper_pid: int, *, spare_own: bool) -> set[psutil.Process]:
-    """Children older than the keeper are left out: a shell that ran `exec ccw` handed those down."""
-    found: set[psutil.Process] = set()
+def lineage(pid: int) -> list[psutil.Process]:
+    """The process, its parent, and so on."""
+    try:
+        process = psutil.Process(pid)
+        return [process, *process.parents()]
+    except psutil.Error:
+        return []
+
+
+def is_started_since(process: psutil.Process, keeper_pid: int, *, spare_own: bool) -> bool:
+    """Our child, and younger than the keeper: a shell that ran `exec ccw` hands older ones down."""
     born = 0.0
     with contextlib.suppress(psutil.Error):
         born = psutil.Process(keeper_pid).create_time()
-    for child in psutil.Process().children():
-        with contextlib.suppress(psutil.Error, OSError):
-            if child.pid != keeper_pid and child.create_time() >= born and not (spare_own and is_own(child)):
-                found.update(family(child.pid))
-    return found
+    try:
+        is_ours = process.ppid() == os.getpid() and process.pid != keeper_pid
+        return is_ours and process.create_time() >= born and not (spare_own and is_own(process))
+    except (psutil.Error, OSError):
+        return False
+
+
+def descendants(keeper_pid: int, *, spare_own: bool) -> set[psutil.Process]:
+    children = [
+        c for c in psutil.Process().children() if is_started_since(c, keeper_pid, spare_own=spare_own)
+    ]
+    return {process for child in children for process in family(child.pid)}
 
 
 def is_own(child: psutil.Process) -> bool:
