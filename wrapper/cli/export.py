@@ -72,8 +72,7 @@ class _Export:
             for tool, tool_input in formats.tool_calls(record):
                 self._harvests[-1].add(tool, tool_input)
             if turn := self._reader.read(record):
-                # Masked before the fence, which could cut a secret, and after it, which could join one.
-                yield Turn(turn.role, self._mask(turn.text))
+                yield turn
         stats = self._reader.stats
         if stats.total_records and stats.total_records == stats.damaged_records:
             raise CcwError("not a transcript: it must have one JSON object on each line, and no line is one")

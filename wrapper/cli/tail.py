@@ -41,28 +41,30 @@ def tail(path: str, follow: bool, settings: Settings) -> None:
             signal.signal(number, lambda *_: os._exit(0))
     renderer, formatted = Renderer(settings, need_folder()), stdout_format(settings)
 
+    debug = settings.log_level == "debug"
+
     def show(events: list[StreamEvent]) -> None:
         if events:
             stream(formatted(renderer.render(events)))
 
     try:
         if path == "-":
-            _read(0, "", show)
+            _read(0, "", show, debug=debug)
         elif follow and not os.path.lexists(path):
             click.echo(f"ccw: {path!r} does not exist yet: waiting for it", err=True)
             _follow(Path(path), show)
         else:
             with open(path, "rb", buffering=0) as file:
                 if not (follow and os.path.isfile(path)):
-                    return _read(file.fileno(), path, show)
+                    return _read(file.fileno(), path, show, debug=debug)
                 _check_format(next((framed for framed, _ in read_lines(file.fileno()) if framed), []))
             _follow(Path(path), show)
     except OSError as error:
         raise SettingError(f"cannot read {path!r}: {error.strerror}") from None
 
 
-def _read(fd: int, path: str, show: Show) -> None:
-    parser, is_checked = Parser(Memory(), agent_id=agent_of(path)), False
+def _read(fd: int, path: str, show: Show, *, debug: bool) -> None:
+    parser, is_checked = Parser(Memory(), agent_id=agent_of(path), debug=debug), False
     side_files = SideFiles(os.path.realpath(path)) if path else None
     for framed, quiet in read_lines(fd, side_files):
         is_checked = is_checked or _check_format(framed)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 from wrapper.rationale import formats
@@ -79,9 +80,13 @@ class TurnReader:
         uuid = record.get("uuid")
         if isinstance(uuid, str) and uuid in self._kept_ids:  # Claude Code can append old records again.
             return None
-        text = "\n\n".join(filter(None, (prose(role, self._mask(block)) for block in blocks)))
+        # Masked before the fence, which could cut a secret, and after any change, which could join one.
+        blocks = [*map(self._mask, blocks)]
+        text = "\n\n".join(filter(None, map(prose, repeat(role), blocks)))
         if not text:
             return None
+        if text != blocks[0]:
+            text = self._mask(text)
         if isinstance(uuid, str) and uuid:
             self._kept_ids.add(uuid)
         self.stats.code_blocks_redacted += text.count(CODE_REDACTION)

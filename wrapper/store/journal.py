@@ -215,7 +215,12 @@ class Journal(Stored):
                 self._trim_events(db)
             if self._commits % COMMITS_BETWEEN_TRIMS == 1:
                 _trim_turns_and_positions(db)
-            db.executemany("REPLACE INTO events (first_seq, last_seq, lines) VALUES (?, ?, ?)", self._chunks)
+            for chunk in self._chunks:
+                # Written in place, as SQLite would make two more copies of a parameter, which may be huge.
+                row = (chunk.last_seq, chunk.first_seq, len(chunk.lines))
+                db.execute("REPLACE INTO events (last_seq, first_seq, lines) VALUES (?, ?, zeroblob(?))", row)
+                with db.blobopen("events", "lines", chunk.last_seq) as blob:
+                    blob.write(chunk.lines)
             turns = map(msgspec.structs.astuple, self._turns.values())
             db.executemany("REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?)", turns)
             db.executemany("REPLACE INTO positions VALUES (?, ?)", self._positions.items())

@@ -25,6 +25,7 @@ _DIRECTION_IN_PROSE = "[\u05d0-\u05f2\u0620-\u06d3][.,:;!?)\"'\u060c\u061b\u061f
 
 # These are compiled at first use, which plain ASCII never needs.
 _IN_ASCII = f"([{_CONTROLS}])"
+_ANY_IN_PROSE = f"[{_CONTROLS}{_UNSEEN}]"
 _IN_PROSE = f"{_DIRECTION_IN_PROSE}|{_ORDINARY}|([{_CONTROLS}{_UNSEEN}])"
 _IN_EXACT = f"{_ORDINARY}|([{_CONTROLS}{_UNSEEN}{_LIKE_A_SPACE}])"
 
@@ -34,8 +35,12 @@ def neutralise(text: str, *, exact: bool = False) -> str:
 
     `exact` is for commands and paths, where a no-break space or any direction mark would mislead too.
     """
-    pattern = _IN_ASCII if text.isascii() else _IN_EXACT if exact else _IN_PROSE
-    return re.sub(pattern, _spelled, text.replace("\r\n", "\n"))
+    text = text.replace("\r\n", "\n")
+    is_ascii = text.isascii()
+    if text.replace("\n", "").isprintable() if is_ascii else not (exact or re.search(_ANY_IN_PROSE, text)):
+        return text  # nearly all text, and these tests are several times faster than the patterns
+    pattern = _IN_ASCII if is_ascii else _IN_EXACT if exact else _IN_PROSE
+    return re.sub(pattern, _spelled, text)
 
 
 def _spelled(found: re.Match[str]) -> str:

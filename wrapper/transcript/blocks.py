@@ -8,13 +8,16 @@ from wrapper.transcript.records import as_text
 # Deeper values break the recursive code that handles an event later, ours and its readers'.
 MAX_INPUT_DEPTH = 100
 TOOL_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
+_CONTAINERS = frozenset({dict, list})
 BINARY = ("image", "document")
 NOTICES = frozenset({"fallback", "compaction", "container_upload", "search_result"})
 
 
 def too_deep(value: dict[str, Any]) -> bool:
-    level = [item for item in value.values() if type(item) is dict or type(item) is list]
-    depth = 1
+    if _CONTAINERS.isdisjoint(map(type, value.values())):
+        return False
+    level: list[Any] = [value]
+    depth = 0
     while level and depth < MAX_INPUT_DEPTH:
         depth += 1
         level = [
@@ -50,14 +53,10 @@ def notice_text(block: dict[str, Any]) -> str:
     return words if type(words) is str else as_text(block)
 
 
-def is_error(result: dict[str, Any]) -> bool:
-    """A tool that the API runs itself has no flag: its content has an error's type."""
-    content = result.get("content")
-    if type(content) is list and content and result["type"] != "tool_result":
-        content = content[0]
-    return result.get("is_error") is True or (
-        type(content) is dict and str(content.get("type")).endswith("_error")
-    )
+def is_server_error(content: Any) -> bool:
+    """A tool that the API runs itself has no flag: its result's content has an error's type."""
+    parts = content if type(content) is list else [content]
+    return any(type(part) is dict and str(part.get("type")).endswith("_error") for part in parts)
 
 
 def flatten_result(content: Any) -> tuple[str, list[Attachment]]:

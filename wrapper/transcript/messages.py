@@ -31,18 +31,14 @@ class Messages:
         self.held: dict[Agent, Held] = {}
         self.ended: deque[str] = deque(maxlen=REMEMBERED)
         # What was reported of messages that ended with no stop reason, in case one goes on after all.
-        self.reported: deque[tuple[str, Usage]] = deque(maxlen=REMEMBERED)
+        self.reported: dict[str, Usage] = {}
         # A held event keeps a place behind its last block, in case it is released within the same batch.
         self.places: dict[Agent, int] = {}
         self._out = out
         self._turn_of = turn_of
 
-    def begin(self, agent: Agent, message_id: str) -> None:
-        """Call it before a record's blocks are emitted, and `hold` after."""
-        if (held := self.held.get(agent)) and held.message_id != message_id:
-            self.release(agent)
-
     def hold(self, message_id: str, prompt_id: str, end: MessageEnd) -> None:
+        """Call it after a record's blocks, and release the agent's other message before them."""
         agent = end.agent_id
         if held := self.held.get(agent):
             end.stop_reason = end.stop_reason or held.event.stop_reason
@@ -62,14 +58,15 @@ class Messages:
         if not (held := self.held.pop(agent, None)):
             return
         end = held.event
-        for message_id, before in self.reported:
-            if message_id == held.message_id:  # only the rest, so that a sum of events stays true
-                rest = map(sub, astuple(held.event.usage), astuple(before))
-                end = replace(end, usage=Usage(*(max(count, 0) for count in rest)))
+        if before := self.reported.pop(held.message_id, None):  # only the rest, so that a sum stays true
+            rest = map(sub, astuple(end.usage), astuple(before))
+            end = replace(end, usage=Usage(*(max(count, 0) for count in rest)))
         if end.stop_reason:
             self.ended.append(held.message_id)
         else:
-            self.reported.append((held.message_id, held.event.usage))
+            self.reported[held.message_id] = held.event.usage
+            if len(self.reported) > REMEMBERED:
+                del self.reported[next(iter(self.reported))]
         if (place := self.places.pop(agent, None)) is None:
             # A copy, as stored positions share the original.
             self._out.append(replace(end, turn_id=self._turn_of(held.prompt_id, agent, end.ts)))

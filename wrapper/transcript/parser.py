@@ -22,7 +22,7 @@ from wrapper.transcript import blocks, lines, outcomes, records, tools
 from wrapper.transcript.facts import Fact, fact_of
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.messages import NO_USAGE, Agent, Held, Messages
-from wrapper.transcript.records import REFUSED, Message, Record, Unreadable, as_text, decode
+from wrapper.transcript.records import Message, Record, Unreadable, as_text
 
 UNNAMED_AGENT = "sidechain"
 _OWN_TYPES = frozenset({"text", "thinking", "tool_use", "tool_result", "message_end", "raw", *blocks.BINARY})
@@ -59,8 +59,13 @@ def agent_of(path: str) -> str:
 
 
 class Parser:
-    def __init__(self, memory: Memory, *, agent_id: str = "", turn_of: TurnOf | None = None) -> None:
-        """Without `turn_of`, events have no turn and nothing is added to `spent` or `facts`."""
+    def __init__(
+        self, memory: Memory, *, agent_id: str = "", turn_of: TurnOf | None = None, debug: bool = True
+    ) -> None:
+        """Without `turn_of`, events have no turn and nothing is added to `spent` or `facts`.
+
+        Without `debug`, bookkeeping is dropped at once. It is half of all records.
+        """
         self.spent: list[Spent] = []
         self.facts: list[Fact] = []
         # Set when lines that were already parsed may come again: those with no uuid are then skipped too.
@@ -68,6 +73,7 @@ class Parser:
         self._memory = memory
         self._file_agent: Agent = agent_id or UNSET
         self._turn_of = turn_of
+        self._dropped = frozenset() if debug else records.BOOKKEEPING
         self._prompt_id = self._turn_id = self._last_uuid = ""
         self._last_key = 0
         self._in_parents_call = False
@@ -85,7 +91,11 @@ class Parser:
 
     def context(self) -> Context:
         messages = self._messages
-        ends = tuple(messages.ended)[-2:], tuple(messages.held.values()), tuple(messages.reported)[-2:]
+        ends = (
+            tuple(messages.ended)[-2:],
+            tuple(messages.held.values()),
+            tuple(messages.reported.items())[-2:],
+        )
         return Context(self._prompt_id, self._last_uuid, *ends, self._in_parents_call)
 
     def resume(self, context: Context) -> None:
@@ -93,7 +103,7 @@ class Parser:
         self._last_key = hash(context.last_uuid)
         self._in_parents_call = context.in_parents_call
         self._messages.ended.extend(context.ended)
-        self._messages.reported.extend(context.reported)
+        self._messages.reported.update(context.reported)
         self._messages.held.update((held.event.agent_id, held) for held in context.held)
 
     def rewind(self) -> None:
@@ -104,16 +114,11 @@ class Parser:
     ) -> list[StreamEvent]:
         """The events of these lines. After them the file is quiet, with `release`, or ends, with `finish`."""
         self._turn_id = self._turn(self._prompt_id, self._file_agent, "")
-        for line in framed:
-            if isinstance(line, int):
-                error = f"a line of {line} bytes was skipped: the limit is {lines.MAX_LINE_BYTES}"
-                self._unreadable(Unreadable("", error))
-                continue
-            try:
-                record = decode(line)
-            except REFUSED:
+        # Decoding all lines first is faster than taking turns, as each loop stays in the processor's caches.
+        for line, record in [(line, records.decoded(line)) for line in framed]:
+            if record is None:
                 self._recover(line)
-            else:
+            elif record.type not in self._dropped or not records.is_bookkeeping(record):
                 self._record(record, line)
         for agent, held in list(self._messages.held.items()):
             if finish or (release and held.event.stop_reason):
@@ -126,7 +131,11 @@ class Parser:
     def _turn(self, prompt_id: str, agent: Agent, timestamp: str) -> str:
         return self._turn_of(prompt_id, agent or "", timestamp) if self._turn_of else ""
 
-    def _recover(self, line: bytes) -> None:
+    def _recover(self, line: bytes | int) -> None:
+        if isinstance(line, int):
+            error = f"a line of {line} bytes was skipped: the limit is {lines.MAX_LINE_BYTES}"
+            self._unreadable(Unreadable("", error))
+            return
         if line.isspace():
             return
         for found, source in records.recover(line):
@@ -188,7 +197,8 @@ class Parser:
 
     def _assistant(self, record: Record, agent: Agent, message: Message) -> None:
         message_id = message.id.removeprefix(records.CUT_PREFIX)
-        self._messages.begin(agent, message_id)
+        if (held := self._messages.held.get(agent)) and held.message_id != message_id:
+            self._messages.release(agent)
         if message.content == [] and not message.stop_reason:
             self._passthrough(record, agent, "info", "", "")
         self._content(record, agent, "assistant", message.content)
@@ -258,8 +268,9 @@ class Parser:
                     )
                 )
             elif kind.endswith("tool_result") and type(call := block.get("tool_use_id", "")) is str:
-                result, is_error = block.get("content"), blocks.is_error(block)
+                result, is_error = block.get("content"), block.get("is_error") is True
                 text, attachments = (result, []) if type(result) is str else blocks.flatten_result(result)
+                is_error = is_error or (kind != "tool_result" and blocks.is_server_error(result))
                 emit(
                     ToolResult(
                         session_id=session_id,

@@ -14,7 +14,7 @@ from wrapper.transcript.lines import READ_BYTES, Lines
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Parser, TurnOf, agent_of
 from wrapper.transcript.position import Edges, Position, read_at
-from wrapper.transcript.side_files import SideFiles, first_named
+from wrapper.transcript.side_files import SideFiles
 
 
 class Ledger:
@@ -81,13 +81,13 @@ class Reader:
             return b""
         assert self._fd is not None
         status = os.fstat(self._fd)
-        wanted = min(status.st_size - self._read.offset, READ_BYTES)
+        wanted = min(status.st_size - self._read.offset, 2 * READ_BYTES)
         chunk, edges = await read_at(self._fd, self._read.offset, max(wanted, 0))
         if edges != self._read:
             await self._find_place(self._fd)
             self.behind = True
             return b""
-        chunk, names = first_named(self._read.tail.rpartition(b"\n")[2], chunk)
+        chunk, names = self._side_files.first_named(self._read.tail.rpartition(b"\n")[2], chunk)
         if names:
             await self._side_files.load(names)
         if self.unread_bytes() > len(chunk):

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from functools import cache
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -64,8 +64,12 @@ _ABSENT = msgspec.Raw()
 class _Fields(Struct, gc=False):
     """Flags and origins have no stricter type than in a dict, so that `rationale` reads both alike."""
 
-    def get(self, key: str) -> Any:
-        return getattr(self, _ATTRIBUTES[key])
+    if TYPE_CHECKING:
+
+        def get(self, key: str) -> Any: ...
+
+    else:
+        get = object.__getattribute__  # by a field's name in JSON, which is set up below, at the speed of C
 
 
 class Iteration(Struct, gc=False):
@@ -148,11 +152,16 @@ REFUSED = (ValueError, msgspec.DecodeError, RecursionError)
 _S = TypeVar("_S", bound=Struct)
 _NESTED: dict[str, type[Struct]] = {"message": Message, "attachment": Attached, "usage": Billed}
 _fields = cache(msgspec.structs.fields)
-_ATTRIBUTES = {
-    key: name
-    for kind in (Record, Message, Attached)
-    for key, name in zip(kind.__struct_encode_fields__, kind.__struct_fields__, strict=True)
-}
+for _kind in (Record, Attached):
+    for _key, _name in zip(_kind.__struct_encode_fields__, _kind.__struct_fields__, strict=True):
+        setattr(_kind, _key, getattr(_kind, _name))
+
+
+def decoded(line: bytes | int) -> Record | None:
+    try:
+        return decode(line) if isinstance(line, bytes) else None
+    except REFUSED:
+        return None
 
 
 def recover(line: bytes) -> Iterator[tuple[Record | Unreadable, Any]]:
@@ -190,6 +199,15 @@ def as_text(source: Any) -> str:
         return msgspec.json.encode(source).decode()
     except RecursionError:
         return ""
+
+
+def is_bookkeeping(record: Record) -> bool:
+    """Whether a record gives only a `debug` event, and says nothing about the ones after it."""
+    if record.type == "attachment" and record.attachment:
+        return (
+            record.attachment.type != "queued_command" and record.attachment.type not in NOTABLE_ATTACHMENTS
+        )
+    return record.type != FORK_HEADER
 
 
 def what_it_says(record: Record) -> str:

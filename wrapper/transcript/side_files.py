@@ -24,27 +24,29 @@ _IN_LINE = re.compile(_NAMED.encode())
 _IN_PREVIEW = re.compile(rf"(?:<persisted-output>\n|Error: result )[^\n]{{0,200}}?{_NAMED}")
 
 
-def first_named(begun: bytes, chunk: bytes) -> tuple[bytes, list[str]]:
-    """The chunk up to the end of the first line that names side files, and their names.
-
-    Taking one such line at a time bounds memory. `begun` is the end of the line that the chunk continues.
-    """
-    data = begun + chunk
-    at = data.find(b"/tool-results/")  # many times faster than the pattern
-    if at < 0 or not (found := _IN_LINE.search(data, max(at - 2100, 0))):
-        return chunk, []
-    end = data.find(b"\n", found.end()) + 1 or len(data)
-    names = dict.fromkeys(name.decode() for name in _IN_LINE.findall(data, found.start(), end))
-    return data[len(begun) : end], list(names)[:MAX_LOADED]
-
-
 class SideFiles:
     """Files are loaded before their line is parsed, because nothing may wait between parsing and delivery."""
 
     def __init__(self, transcript: str) -> None:
         parent, is_subagent, _ = transcript.rpartition("/subagents/")
         self._session = parent if is_subagent else transcript.removesuffix(".jsonl")
+        self._folder = os.path.join(self._session, _FOLDER)
         self._loaded: dict[str, str] = {}
+
+    def first_named(self, begun: bytes, chunk: bytes) -> tuple[bytes, list[str]]:
+        """The chunk up to the end of the first line that names side files, and their names.
+
+        One such line at a time bounds memory. `begun` is the end of the line that the chunk continues.
+        """
+        if not os.access(self._folder, os.F_OK):  # far cheaper than the search, and most sessions have none
+            return chunk, []
+        data = begun + chunk
+        at = data.find(b"/tool-results/")  # many times faster than the pattern
+        if at < 0 or not (found := _IN_LINE.search(data, max(at - 2100, 0))):
+            return chunk, []
+        end = data.find(b"\n", found.end()) + 1 or len(data)
+        names = dict.fromkeys(name.decode() for name in _IN_LINE.findall(data, found.start(), end))
+        return data[len(begun) : end], list(names)[:MAX_LOADED]
 
     async def load(self, names: Iterable[str]) -> None:
         for name in names:

@@ -11,7 +11,7 @@ from aiofiles.os import wrap
 
 from wrapper.transcript.lines import HOLD_SECONDS, READ_BYTES, Lines
 from wrapper.transcript.position import EDGE_BYTES
-from wrapper.transcript.side_files import SideFiles, first_named
+from wrapper.transcript.side_files import SideFiles
 
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _read = wrap(os.read)
@@ -36,7 +36,7 @@ def read_lines(fd: int, side_files: SideFiles | None = None) -> Iterator[tuple[l
             while piece := chunk[start : start + READ_BYTES]:
                 yield framed, False
                 if side_files:
-                    piece, names = first_named(begun, piece)
+                    piece, names = side_files.first_named(begun, piece)
                     begun = (begun + piece[-EDGE_BYTES:])[-EDGE_BYTES:].rpartition(b"\n")[2]
                     if names:
                         loop.run_until_complete(side_files.load(names))
