@@ -1,6 +1,7 @@
 """The one decoder of event lines."""
 
 import json
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -35,6 +36,15 @@ EVENTS = [
 @pytest.mark.parametrize("event", EVENTS, ids=lambda event: type(event).__name__)
 def test_an_event_comes_back_as_it_was(event):
     assert decode(msgspec.json.encode(event)) == event
+
+
+@pytest.mark.parametrize("name", ["stopped", "killed"])
+def test_what_the_first_release_stored_decodes_unchanged(name):
+    stored = json.loads((Path(__file__).parents[2] / f"testdata/state-0.1.0/{name}.json").read_bytes())[
+        "events"
+    ]
+    assert stored
+    assert [json.loads(msgspec.json.encode(decode(json.dumps(event)))) for event in stored] == stored
 
 
 def test_the_parts_of_a_line_join_to_its_event():
