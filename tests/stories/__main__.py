@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import click
@@ -24,6 +24,8 @@ def main(count, first, jobs, keep, seeds):
     began = time.monotonic()
     seeds = seeds or range(first, first + count)
     verdicts = check(seeds, jobs, keep.absolute(), lambda verdict: verdict.faults and click.echo(verdict))
+    met = Counter(situation for verdict in verdicts for situation in verdict.situations)
+    click.echo("Stories with: " + ", ".join(f"{name} {count}" for name, count in met.most_common()))
     kinds = defaultdict(list)
     for verdict in verdicts:
         for kind in {fault.partition(":")[0] for fault in verdict.faults}:
@@ -31,8 +33,7 @@ def main(count, first, jobs, keep, seeds):
     for kind, wrong in sorted(kinds.items()):
         click.echo(f"{kind}: seeds {' '.join(map(str, wrong))}")
     click.echo(
-        f"{len(verdicts)} stories, {sum(bool(verdict.faults) for verdict in verdicts)} wrong,"
-        f" {sum(verdict.compared for verdict in verdicts)} also compared with `claude -p`;"
+        f"{len(verdicts)} stories, {sum(bool(verdict.faults) for verdict in verdicts)} wrong;"
         f" {time.monotonic() - began:.0f} s, and {sum(os.times()[:4]) / len(verdicts):.2f} s of CPU a story"
     )
     sys.exit(1 if kinds else 0)

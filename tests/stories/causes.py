@@ -6,6 +6,7 @@ nearly the same moment either order is right, so a turn has exchanges that it mu
 """
 
 from dataclasses import dataclass
+from itertools import groupby
 
 from tests.stories.teller import MAIN
 
@@ -43,12 +44,19 @@ def outcome_of(run):
         return Outcome(last.ending)
     if not (last.ending and last.sent.whole):
         return None
-    text = last.sent.text
+    text = _text_of(last)
     for exchange in reversed([e for e in earlier if e.sent.whole]):
         if exchange.sent.message["stop_reason"] not in ("max_tokens", "pause_turn"):
             break
-        text = exchange.sent.text + text
+        text = _text_of(exchange) + text
     return Outcome(last.ending, text)
+
+
+def _text_of(exchange):
+    """As `claude -p` joins blocks: directly, or with a blank line where a thought stands between them."""
+    groups = groupby(exchange.sent.message["content"], key=lambda block: block["type"] == "text")
+    *first, last = ["".join(block["text"] for block in blocks) for is_text, blocks in groups if is_text]
+    return "\n\n".join([*map(str.rstrip, first), last])
 
 
 class Causes:

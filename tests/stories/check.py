@@ -5,25 +5,26 @@ import tempfile
 import traceback
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
 from tests.stories.judge import judge
 from tests.stories.print_mode import second_opinion
+from tests.stories.situations import situations
 from tests.stories.stage import Stage
 from tests.stories.story import make_story
 from tests.stories.teller import StoryModel
 
-MOST_IN_A_SESSION = 12
+MOST_IN_A_SESSION = 25
 
 
 @dataclass
 class Verdict:
     seed: int
     faults: list[str]
-    compared: bool = False  # with `claude -p`
+    situations: set[str] = field(default_factory=set)
     kept: Path | None = None
 
     def __str__(self):
@@ -81,10 +82,12 @@ def _play(stage, story, root):
         faults = judge(show)
         if "Traceback" in stage.agent.stderr or any("exception" in line for line in stage.agent.lines):
             faults.append("exception: ccw logged one")
-        if faults or not story.suits_print_mode:
-            return Verdict(story.seed, faults)
-        differences = second_opinion(show, root / f"print-mode-{story.seed}")
-        return Verdict(story.seed, differences or [], compared=differences is not None)
+        verdict = Verdict(story.seed, faults, situations(show))
+        if story.suits_print_mode and not faults:
+            differences = second_opinion(show, root / f"print-mode-{story.seed}")
+            verdict.faults = differences or []
+            verdict.situations.add("another course in -p" if differences is None else "compared with -p")
+        return verdict
     except Exception:  # one story's trouble must not cost the verdicts on the others
         return Verdict(story.seed, [f"could not be played or judged: {traceback.format_exc()}"])
 

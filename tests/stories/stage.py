@@ -49,7 +49,8 @@ class Performance:
 def user_settings():
     script = shlex.quote(str(Path(__file__).with_name("hook.sh")))
     names = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SubagentStop")
-    return {"hooks": {n: [{"hooks": [{"type": "command", "command": f"sh {script} {n}"}]}] for n in names}}
+    hooks = {name: [{"hooks": [{"type": "command", "command": f"sh {script} {name}"}]}] for name in names}
+    return {"hooks": hooks, "prefersReducedMotion": True}  # the spinner is a tenth of claude's CPU time
 
 
 def claude_variables(setup):

@@ -93,8 +93,8 @@ class _Author:
         self.numbers = itertools.count(1)
         setup = Setup(transcript=self.chance(0.8), foreground=self.chance(0.07), once=self.chance(0.08))
         self.story = Story(seed, setup)
-        self.prompt_count = 1 if setup.once else self.pick({1: 4, 2: 5, 3: 1})
-        self.tasks_left = self.pick({0: 1, 1: 3, 2: 4, 3: 2, 4: 1})
+        self.prompt_count = 1 if setup.once else self.pick({1: 3, 2: 6, 3: 1})
+        self.tasks_left = self.pick({0: 1, 1: 1, 2: 4, 3: 4, 4: 2})
         for _ in range(self.prompt_count):
             self.story.prompts.append(self.prompt())
 
@@ -123,7 +123,11 @@ class _Author:
         steps = []
         for _ in range(rounds):
             steps += [*self.hiccup(), self.tool_round(depth, may_delegate)]
-        return steps + self.ending(depth)
+        steps += self.ending(depth)
+        # The hardest stories are those in which tasks end while the main agent is still writing.
+        if depth == 0 and self.story.tasks and self.chance(0.4):
+            steps[-1].reply["pace"] = round(self.dice.uniform(14, 28), 1)
+        return steps
 
     def hiccup(self):
         """At times, a failure that claude gets over by itself."""
@@ -148,7 +152,7 @@ class _Author:
         blocks = [{"thinking": f"{name} is a thought."}] if self.chance(0.2) else []
         blocks += [{"text": f"{name} comes first."}] if self.chance(0.3) else []
         launches = []
-        for _ in range(self.pick({1: 3, 2: 2})):
+        for _ in range(self.pick({1: 3, 2: 3, 3: 1})):
             if self.tasks_left and self.chance(0.75) and (kinds := self.task_kinds(depth, may_delegate)):
                 self.tasks_left -= 1
                 launches.append(self.name("t"))
@@ -161,9 +165,9 @@ class _Author:
         return _step(name, blocks, launches=launches)
 
     def task_kinds(self, depth, may_delegate):
-        kinds = {"subagent": 6 if depth == 0 else 3} if may_delegate and depth < 2 else {}
+        kinds = {"subagent": 6 if depth == 0 else 2} if may_delegate and depth < 2 else {}
         if not self.story.setup.foreground:
-            kinds |= {"shell": 5} | ({"fork": 2, "monitor": 1, "moved": 0.5} if depth == 0 else {})
+            kinds |= {"shell": 5} | ({"fork": 2, "monitor": 1, "moved": 0.7} if depth == 0 else {})
         return kinds
 
     def launch(self, name, kind, depth):
@@ -180,8 +184,8 @@ class _Author:
 
     def command(self, name, task, depth):
         command = f"sleep {self.seconds(1.2)}"
-        if depth < 2 and not self.story.setup.once and self.chance(0.5 if depth else 0.3):
-            task.gate = self.dice.randint(len(self.story.prompts) + 1, self.prompt_count)
+        if depth < 2 and not self.story.setup.once and self.chance(0.7 if depth else 0.3):
+            task.gate = self.pick({self.prompt_count: 1, len(self.story.prompts) + 1: 3})
             command = f"head -n 1 {name}.gate; sleep {self.seconds(0.4)}"
         if task.kind == "monitor":
             ticks = f"sleep {self.seconds(0.6)}; echo one; {command}; echo two; sleep {self.seconds(0.6)}"
@@ -191,7 +195,7 @@ class _Author:
         return _tool("Bash", description=name, command=command, run_in_background=True)
 
     def ending(self, depth):
-        kinds = {"plain": 24, "max_tokens": 3, "slow hook": 2, "blocked once": 2, "error": 1, "cut": 1}
+        kinds = {"plain": 24, "max_tokens": 3, "slow hook": 2, "blocked once": 2, "error": 1.5, "cut": 1.5}
         if depth == 0:
             kinds |= {"pause_turn": 0.5, "never passes": 0.7, "halted": 0.7, "tool halted": 0.7}
         name = self.name("r")
