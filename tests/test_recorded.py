@@ -94,10 +94,10 @@ def test_hooks_become_signals_with_the_transcripts_ids():
     expected = {
         "session_start": signals.SessionStarted(),
         "user_prompt_submit": signals.Prompted(prompt_id=first),
-        "pre_tool_use": signals.ToolStarted(prompt_id=first, tool_use_id=use, tool="Bash"),
-        "post_tool_use": signals.ToolEnded(
-            prompt_id=first, tool_use_id=use, tool="Bash", input=payload("post_tool_use").tool_input
+        "pre_tool_use": signals.ToolStarted(
+            prompt_id=first, tool_use_id=use, tool="Bash", input=payload("pre_tool_use").tool_input
         ),
+        "post_tool_use": signals.ToolEnded(prompt_id=first, tool_use_id=use),
         "stop": signals.Stopped(prompt_id=first, text="There are 2 notes."),
         "subagent_start": signals.SubagentStarted(prompt_id=second, agent_id=AGENT_ID),
         "stop_with_subagent": signals.Stopped(

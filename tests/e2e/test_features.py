@@ -115,13 +115,3 @@ def test_a_hook_that_stops_the_work(agent, event):
     agent.user_settings(hook(event, """echo '{"continue":false,"stopReason":"Not that."}'"""))
     turn = agent.start().ask(script(call("Bash", command="true")))
     assert turn["stopReason"] == "blocked" and "Not that." in turn["error"]
-
-
-def test_an_approval_that_the_users_hook_answers_is_withdrawn(agent):
-    allow = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
-    agent.user_settings(hook("PermissionRequest", f"sleep 0.5; echo '{json.dumps(allow)}'"))
-    agent.start(claude=("--permission-mode", "manual")).submit(
-        script(call("Bash", command="touch a"), {"delay": 100})
-    )
-    assert agent.event(action="approval_result")["decision"] == "withdrawn"
-    agent.until_session(state="busy", activity="model")

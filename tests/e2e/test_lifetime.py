@@ -181,6 +181,9 @@ def test_wrong_settings_get_one_clear_line(agent):
     assert "--once needs --prompt" in refusal(agent, "--once")
     assert "session name" in refusal(agent, "--name", "../up")
     assert "interactive" in refusal(agent, "--", "-p", "hi")
+    assert "--max-cost-usd" in refusal(agent, "--", "--max-budget-usd=1")
+    assert "--timeout" in refusal(agent, "--", "--max-turns", "3")
+    assert "--output-schema" in refusal(agent, "--", "--json-schema", "{}")
     assert "not valid JSON" in refusal(agent, "--", "--settings", "{oops")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "in use" in refusal(agent, CCW_HTTP_ADDR=f"127.0.0.1:{taken.getsockname()[1]}")

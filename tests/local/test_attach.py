@@ -114,7 +114,7 @@ def test_a_permission_answered_at_the_terminal_closes_the_approval(agent, tmux):
     tmux.shows("Do you want to proceed?")
     tmux.insist("Enter", until_gone="Do you want to proceed?")
     until((agent.work / "allowed").exists, "the tool")
-    assert agent.event(action="approval_result")["decided_by"] == "claude"  # while the tool still runs
+    assert agent.event(action="approval_result", decision="allow", decided_by="terminal")  # as the tool runs
     assert agent.api.get("/v1/approvals").json() == []
     (agent.work / "go").touch()
     assert agent.result(turn_id)["finalText"] == "Made."

@@ -46,7 +46,7 @@ class Rig:
             self.owed.add(effect.turn_id)
         elif isinstance(effect, msg.End):
             self.owed.remove(effect.turn_id)  # fails on a second ending
-            assert bool(effect.error) == (effect.stop_reason not in ("end_turn", "command"))
+            assert bool(effect.error) == (effect.stop_reason not in ("end_turn", "pause_turn", "command"))
             self.ends.append(effect)
             self.running = None if self.running == effect.turn_id else self.running
         elif isinstance(effect, msg.CatchUp):

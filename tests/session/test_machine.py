@@ -116,7 +116,11 @@ def test_a_question_that_fires_no_hook_is_declined_unless_a_person_is_there():
 
 
 def test_a_steer_with_no_receipt_holds_the_turn_only_briefly():
-    rig = Rig().deliver().send(sig.Prompted(prompt_id="p"), BUSY, msg.Steer("more"), msg.Entered())
+    rig = (
+        Rig()
+        .deliver()
+        .send(sig.Prompted(prompt_id="p"), BUSY, Fact("prompted", "", "p"), msg.Steer("more"), msg.Entered())
+    )
     assert rig.send(stop("p", "done"), REST, closed("p")).wait(3).results() == []
     assert rig.wait(4).results() == [("end_turn", "done")]
 

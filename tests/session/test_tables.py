@@ -4,6 +4,7 @@ import pytest
 
 from tests.session.rig import BUSY, DIALOG, REST, SUBAGENT, Rig, closed, stop
 from wrapper.claude import signals as sig
+from wrapper.protocol.events import BackgroundTask
 from wrapper.session import messages as msg
 from wrapper.transcript.facts import Fact
 
@@ -18,13 +19,71 @@ REPORTED = [sig.SubagentStopped(agent_id="a"), sig.Prompted(prompt_id="n", notif
 FAILED = sig.ApiFailed(prompt_id="p", error="overloaded")
 CRASH = [msg.Down(for_good=False), msg.Gone("crashed", "it died")]
 SHUTDOWN = [msg.Down(for_good=True), msg.Gone("shutdown", "stopped")]
+IN_PIECES = [
+    Fact("working", "a", "p", message_id="m"),
+    Fact("answered", "b", "p", message_id="m"),
+    Fact("continued", "", "p"),
+    Fact("answered", "c", "p", message_id="n"),
+]
+AT_LIMIT = [*RUNNING, FAILED, Fact("api_error", "", "p", limited_until=1), Fact("will_continue"), REST]
+ASKED = [*RUNNING, msg.Request("r", sig.Asked(prompt_id="p", tool="Bash", input={})), DIALOG]
+
+
+def left_running(kind):
+    return [
+        msg.Submit("t", "words", lingers=msg.Linger(600, 30)),
+        *RUNNING[1:],
+        sig.ToolEnded(prompt_id="p", tool_use_id="u", left_running=("s", kind)),
+        stop("p", "on", (BackgroundTask("s", "shell", "make"),)),
+        closed("p"),
+        REST,
+    ]
+
 
 # The story, and the turn's stop reason with its text or its error.
 ENDINGS = {
     "an answer": ([*ANSWERED, REST], "end_turn", "done"),
-    "an answer with no Stop": ([*RUNNING, REST, Fact("answered", "read", "p")], "end_turn", "read"),
+    "an answer with no Stop": (
+        [*RUNNING, REST, Fact("answered", "read", "p", message_id="m")],
+        "end_turn",
+        "read",
+    ),
     "a subagent's report": ([*DELEGATED, 99, *REPORTED, stop("n", "all"), REST], "end_turn", "all"),
     "a command": ([*COMMAND, BUSY, REST, Fact("output", "said")], "command", "said"),
+    "an answer in several blocks and messages": (
+        [*RUNNING, *IN_PIECES, stop("p", "c"), closed("p"), REST],
+        "end_turn",
+        "abc",
+    ),
+    "a pause": (
+        [*RUNNING, Fact("paused", "so far", "p", message_id="m"), *ANSWERED[-2:], REST],
+        "pause_turn",
+        "so far",
+    ),
+    "a Stop hook that never passes": (
+        [*RUNNING, stop("p", "x"), Fact("objected", "no", "p"), closed("p"), REST],
+        "blocked",
+        "no",
+    ),
+    "a Stop hook that ends the work": (
+        [*RUNNING, stop("p", "x"), Fact("blocked", "no", "p"), closed("p"), REST],
+        "blocked",
+        "no",
+    ),
+    "a declined confirmation": ([*COMMAND, DIALOG, msg.DialogRead("Sure?", True), REST], "blocked", "Sure?"),
+    "a usage limit": ([*AT_LIMIT, 1, Fact("will_not_continue")], "api_error", "overloaded"),
+    "background work that is needed": ([*left_running("overrun"), 600], "timeout", "make"),
+    "background work that is not": ([*left_running("shell"), 30], "end_turn", "on"),
+    "a prompt whose hooks are lost": (
+        [*ENTERED, Fact("prompted", "", "p"), BUSY, 99, Fact("answered", "x", "p", message_id="m"), REST],
+        "end_turn",
+        "x",
+    ),
+    "a refused prompt, with a steer behind it": (
+        [*RUNNING, msg.Steer("s"), Fact("blocked", "no"), REST],
+        "blocked",
+        "no",
+    ),
     "a command that exits": ([*COMMAND, msg.Down(True), msg.Gone("quit")], "command", ""),
     "an API error": ([*RUNNING, FAILED, REST], "api_error", "overloaded"),
     "an API error after an answer": ([*RUNNING, stop("p", "x"), FAILED, REST], "api_error", "overl"),
@@ -75,19 +134,28 @@ ENDINGS = {
 # The story, and the first effect that silence then has, with the seconds that it takes.
 TIMERS = {
     "timeoutSeconds": (LIMITED, msg.PressEscape, 60),
+    "needed background work": ([*left_running("overrun"), 301], msg.End, 299),
+    "other background work": (left_running("shell"), msg.End, 30),
+    "cancelling the wait for a usage limit": (AT_LIMIT, msg.PressEscape, 0.8),
+    "an approval": ([*ASKED, 301], msg.Decide, 599),
+    "an approval whose dialog has gone": ([*ASKED, BUSY], msg.Decide, 1.5),
     "a stall": (RUNNING, msg.Stalled, 300),
     "a stall, from the last progress": ([*RUNNING, 200, msg.Progress()], msg.Stalled, 300),
     "typing": (TYPED, msg.End, 20),
     "a prompt's receipt": (ENTERED, msg.Restart, 20),
     "a receipt, from when claude last rested": ([*ENTERED, BUSY, 100, REST], msg.Restart, 20),
-    "a steer's receipt": ([*RUNNING, msg.Steer("s"), msg.Entered(), *ANSWERED[-2:], REST], msg.End, 5),
+    "a steer's receipt": (
+        [*RUNNING, Fact("prompted", "", "p"), msg.Steer("s"), msg.Entered(), *ANSWERED[-2:], REST],
+        msg.End,
+        5,
+    ),
     "the next Escape": ([*RUNNING, msg.Interrupt()], msg.PressEscape, 1),
     "an Escape that is ignored": ([*RUNNING, msg.Interrupt(), 14.5], msg.Restart, 0.5),
     "a command's dialog": ([*COMMAND, DIALOG], msg.PressEscape, 0.4),
     "a dialog that nobody answers": ([*RUNNING, DIALOG, 301], msg.PressEscape, 602),
     "the flush after an API error": ([*RUNNING, FAILED, REST], msg.End, 0.4),
     "the flush after an interrupt": ([*RUNNING, msg.Interrupt(), REST], msg.End, 0.4),
-    "an answer that is not on disk": ([*RUNNING, stop("p", "x"), REST], msg.End, 1),
+    "an answer that is not on disk": ([*RUNNING, stop("p", "x"), REST], msg.End, 1.8),
     "a rest with no Stop": ([*RUNNING, REST], msg.End, 1),
     "a rest while a subagent runs": ([*DELEGATED, closed("p"), REST], msg.End, 30),
     "a report that does not come": ([*DELEGATED, closed("p"), REPORTED[0], REST], msg.End, 1),
@@ -95,7 +163,7 @@ TIMERS = {
     "the next prompt, with the answer not on disk": (
         [*RUNNING, stop("p", "x"), sig.Prompted(prompt_id="q")],
         msg.End,
-        0.4,
+        1.8,
     ),
 }
 
@@ -105,7 +173,7 @@ def test_ending(name):
     story, stop_reason, said = ENDINGS[name]
     (end,) = Rig().play(story).wait(5).ends
     assert end.stop_reason == stop_reason
-    if stop_reason in ("end_turn", "command"):
+    if stop_reason in ("end_turn", "pause_turn", "command"):
         assert (end.final_text, end.error) == (said, "")
     else:
         assert said in end.error and not end.final_text
@@ -124,6 +192,12 @@ def test_timer(name):
     assert seen() == []
     rig.wait(1.2 if seconds >= 30 else 0.3)
     assert seen() == [effect]
+
+
+def test_time_for_which_ccw_was_frozen_does_not_count_against_a_prompt():
+    rig = Rig().play(ENTERED)
+    rig.now += 20
+    assert rig.send(msg.Tick()).play([*ANSWERED[2:], REST, 2]).results() == [("end_turn", "done")]
 
 
 def test_a_running_subagent_holds_the_turn():

@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import anyio
 import msgspec
@@ -14,6 +14,10 @@ from starlette.types import Receive, Scope, Send
 from wrapper.api import limits
 
 T = TypeVar("T")
+
+
+class _NoFields(msgspec.Struct, forbid_unknown_fields=True):
+    pass
 
 
 class Stream(StreamingResponse):
@@ -54,7 +58,16 @@ async def read_body(request: Request, limit: int = limits.MAX_BODY_BYTES) -> byt
 
 
 async def read_json(request: Request, shape: type[T]) -> T:
-    body = await read_body(request)
+    return _decode(await read_body(request), shape)
+
+
+async def refuse_fields(request: Request) -> None:
+    """For a call that takes none. A caller who names a turn must not end another."""
+    if body := (await read_body(request)).strip():
+        _decode(body, cast(type[None], _NoFields | None))
+
+
+def _decode(body: bytes, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=shape)
     except msgspec.ValidationError as error:

@@ -69,7 +69,9 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
             errors=(409,),
         ),
     },
-    "/v1/interrupt": {"POST": Operation("interrupt", "Interrupt the running turn.", bodies.Accepted, 202)},
+    "/v1/interrupt": {
+        "POST": Operation("interrupt", "Interrupt the running turn.", bodies.Accepted, 202, errors=(400,))
+    },
     "/v1/approvals": {
         "GET": Operation("list_approvals", "List what waits for an answer.", list[bodies.OpenApproval]),
     },
@@ -98,7 +100,7 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
     },
     "/v1/session": {
         "GET": Operation("describe", "Get the session's state.", bodies.SessionView),
-        "DELETE": Operation("stop", "Shut the session down.", bodies.SessionView, 202),
+        "DELETE": Operation("stop", "Shut the session down.", bodies.SessionView, 202, errors=(400,)),
     },
     "/healthz": {"GET": Operation("health", "Check that ccw answers.", bodies.Health)},
     "/readyz": {

@@ -17,7 +17,7 @@ from wrapper.api import limits
 from wrapper.api.auth import Auth
 from wrapper.api.callers import Callers
 from wrapper.api.events import Streams
-from wrapper.api.http import Stream, json_response, read_json, read_query, while_connected
+from wrapper.api.http import Stream, json_response, read_json, read_query, refuse_fields, while_connected
 from wrapper.api.operations import NDJSON, OPERATIONS, SSE, TEXT, Operation, needs_auth
 from wrapper.config.settings import Settings, http_url
 from wrapper.feed.live import Feed
@@ -152,6 +152,7 @@ class Api:
         return json_response(self._render.steer(steer.id, steer.text))
 
     async def interrupt(self, request: Request) -> Response:
+        await refuse_fields(request)
         turn_id = self._session.turn_id
         self._session.interrupt()
         return self._json(bodies.Accepted(turn_id), 202)
@@ -213,6 +214,7 @@ class Api:
         return self._json(view, status)
 
     async def stop(self, request: Request) -> Response:
+        await refuse_fields(request)
         self._session.stop()
         return await self.describe(request, 202)
 

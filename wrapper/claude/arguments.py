@@ -12,6 +12,9 @@ REFUSED = {
     "--print": "ccw runs the interactive claude; use --prompt with --once",
     "--bare": "it turns hooks off, and ccw needs them",
     "--safe-mode": "it turns hooks off, and ccw needs them",
+    "--max-budget-usd": "the interactive claude ignores it; use ccw's --max-cost-usd",
+    "--max-turns": "the interactive claude ignores it; use ccw's --timeout or --max-cost-usd",
+    "--json-schema": "the interactive claude ignores it; use ccw's --output-schema",
     "--bg": "ccw runs claude in the foreground",
     "--background": "ccw runs claude in the foreground",
 }
@@ -20,7 +23,7 @@ CONVERSATION_SWITCHES = ("-c", "--continue", "--fork-session")
 
 
 def check(arguments: Sequence[str]) -> None:
-    for argument in arguments:
+    for argument in (argument.partition("=")[0] for argument in arguments):
         if argument in REFUSED:
             raise SettingError(f"claude's {argument} cannot be used: {REFUSED[argument]}")
 

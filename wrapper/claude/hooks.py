@@ -21,6 +21,7 @@ class Payload(msgspec.Struct):
     session_id: str = ""
     transcript_path: str = ""
     cwd: str = ""
+    permission_mode: str = ""
     prompt_id: str | None = None
     agent_id: str | None = None
     source: str = ""
@@ -62,7 +63,7 @@ def parse(body: bytes) -> Payload:
 
 def signal_of(payload: Payload) -> signals.Hook | None:
     ids: dict[str, Any] = {"prompt_id": payload.prompt_id or "", "agent_id": payload.agent_id or ""}
-    call: dict[str, Any] = ids | {"tool_use_id": payload.tool_use_id, "tool": payload.tool_name}
+    call: dict[str, Any] = ids | {"tool_use_id": payload.tool_use_id}
     said = payload.last_assistant_message or ""
     match payload.hook_event_name:
         case "SessionStart":
@@ -77,9 +78,12 @@ def signal_of(payload: Payload) -> signals.Hook | None:
         case "UserPromptSubmit":
             return signals.Prompted(**ids)
         case "PreToolUse":
-            return signals.ToolStarted(starts_agent=payload.tool_name in AGENT_TOOLS, **call)
+            tool = payload.tool_name
+            return signals.ToolStarted(
+                tool=tool, input=payload.tool_input, starts_agent=tool in AGENT_TOOLS, **call
+            )
         case "PostToolUse" | "PostToolUseFailure":
-            return signals.ToolEnded(input=payload.tool_input, **_tasks_in(payload), **call)
+            return signals.ToolEnded(**_tasks_in(payload), **call)
         case "PermissionRequest" if isinstance(payload.tool_input, dict):
             return signals.Asked(tool=payload.tool_name, input=payload.tool_input, **ids)
         case "SubagentStart":
@@ -101,11 +105,17 @@ def _tasks_in(payload: Payload) -> dict[str, Any]:
             return {"left_running": (task_id, "subagent")}
         case "Workflow", {"taskId": str(task_id)}:
             return {"left_running": (task_id, "workflow")}
+        case _, {"backgroundTaskId": str(task_id)} if not _asks_for_background(payload.tool_input):
+            return {"left_running": (task_id, "overrun")}
         case ("Monitor", {"taskId": str(task_id)}) | (_, {"backgroundTaskId": str(task_id)}):
             return {"left_running": (task_id, "shell")}
         case _, {"status": "completed", "agentId": str(task_id)}:
             return {"waited_for": task_id}
     return {}
+
+
+def _asks_for_background(tool_input: object) -> bool:
+    return isinstance(tool_input, dict) and tool_input.get("run_in_background") in (True, "true")
 
 
 def questions(tool: str, tool_input: dict[str, Any]) -> list[str]:

@@ -13,6 +13,7 @@ from typing import Any
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude import arguments as args
+from wrapper.claude import modes
 from wrapper.claude.answers import pre_answer
 from wrapper.claude.consent import SERVERS_OFF, Withheld
 from wrapper.claude.editor import Editor
@@ -81,7 +82,7 @@ class Launcher:
         """A prompt that came as one of claude's arguments must not be sent again by a relaunch."""
         self._arguments = [argument for argument in self._arguments if argument.strip() != prompt.strip()]
 
-    def start(self, resume: str = "") -> Child:
+    def start(self, resume: str, permission_mode: str) -> Child:
         if not self._folder.is_dir():
             raise CcwError(f"the working folder {self._folder} is gone")
         if self._settings.unattended:
@@ -89,6 +90,7 @@ class Launcher:
         # New for each launch, so that a dead claude's late hooks are refused.
         self.hook_secret = os.urandom(24).hex()
         arguments = ["--resume", resume, *args.for_resuming(self._arguments)] if resume else self._arguments
+        arguments = modes.no_looser_than(permission_mode, arguments)
         try:
             text = json.dumps(args.merge(self._user_settings, self._own_settings()))
             settings = self.keeper.files.keep("settings.json", text)

@@ -20,6 +20,7 @@ from wrapper.terminal.pty import Terminal
 from wrapper.terminal.reaper import reap
 
 _DIALOG_TOP = re.compile("^\u2594{20}.*\n", re.MULTILINE)
+_CONFIRMATION = re.compile(r"^\W*\d\. (Yes|No)\b|\benter to confirm", re.MULTILINE | re.IGNORECASE)
 _RETRY = re.compile(r"retrying in .* attempt \d+/\d+", re.IGNORECASE)
 
 log = structlog.get_logger()
@@ -73,9 +74,10 @@ class Claude:
         self._may_be_retrying = self._may_be_retrying and bool(_RETRY.search(self.terminal.screen.text()))
         return self._may_be_retrying
 
-    def dialog_text(self) -> str:
-        """Without the conversation above the dialog's top rule."""
-        return textwrap.dedent(_DIALOG_TOP.split(self.terminal.screen.text())[-1])
+    def dialog(self) -> tuple[str, bool]:
+        """Its text, without the conversation above its top rule, and whether it asks for confirmation."""
+        text = textwrap.dedent(_DIALOG_TOP.split(self.terminal.screen.text())[-1])
+        return text, bool(_CONFIRMATION.search(text))
 
     def finds_no_conversation(self) -> bool:
         return "No conversation found" in self.terminal.screen.text()

@@ -53,6 +53,12 @@ class ClaudeSettings:
         sections = (layer.values.get("sandbox") for layer in self.layers)
         return any(isinstance(section, dict) and section.get("enabled") for section in sections)
 
+    @property
+    def waits_at_usage_limit(self) -> bool:
+        """claude does by default, which would hold a caller for hours. So only an explicit setting counts."""
+        values = (layer.values.get("autoContinueAtUsageLimit") for layer in reversed(self.layers))
+        return next((value for value in values if value is not None), False) is True
+
     def variables(self) -> list[tuple[str, str]]:
         """What the `env` of the settings gives claude's tools, from the weakest source to the strongest."""
         return [pair for layer in self.layers if layer.scope != "environment" for pair in layer.env.items()]

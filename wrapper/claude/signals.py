@@ -8,7 +8,9 @@ from wrapper.protocol.events import BackgroundTask
 
 Mode = Literal["rest", "busy", "dialog"]
 # Subagents and workflows are part of an answer. Shells and monitors may run for ever.
-TaskKind = Literal["subagent", "workflow", "shell"]
+TaskKind = Literal[
+    "subagent", "workflow", "shell", "overrun"
+]  # the last is a command that outran its timeout
 
 
 class Hook(Struct, frozen=True, kw_only=True):
@@ -29,13 +31,12 @@ class Prompted(Hook, frozen=True, kw_only=True):
 class ToolStarted(Hook, frozen=True, kw_only=True):
     tool_use_id: str
     tool: str
+    input: Any = None
     starts_agent: bool = False
 
 
 class ToolEnded(Hook, frozen=True, kw_only=True):
     tool_use_id: str
-    tool: str = ""
-    input: Any = None
     left_running: tuple[str, TaskKind] | None = None
     waited_for: str = ""  # a subagent whose report is this call's result
 

@@ -16,6 +16,8 @@ from wrapper.runner import boot
 if TYPE_CHECKING:
     from wrapper.session.manager import Session
 
+NEEDED_SECONDS, OPTIONAL_SECONDS = 600.0, 30.0
+
 
 class _Run(click.Command):
     """Only what follows `--` goes to claude, which would take a stray word for a prompt and run it."""
@@ -80,7 +82,7 @@ def supervise(
     async def send_prompt(session: "Session") -> int:
         if prompt is None or session.stop_requested.is_set():
             return int(once)
-        turn_id = session.submit(prompt, queue=True)
+        turn_id = session.submit(prompt, queue=True, lingers=lingers if once else None)
         if not once:
             return 0
         await session.turns.ended(turn_id)
@@ -88,8 +90,12 @@ def supervise(
         turn = session.turns.get(turn_id)
         return 0 if turn and turn.state == "complete" else 1
 
-    with boot.start(settings, need_folder(), name, claude_args) as started:
+    with boot.start(settings, need_folder(), name, claude_args, fresh=once) as started:
         from wrapper.runner import app
+        from wrapper.session.messages import Linger
+
+        limit = settings.background_seconds
+        lingers = Linger(limit or NEEDED_SECONDS, limit or OPTIONAL_SECONDS)
 
         if not detach_key:
             return app.serve(settings, started, send_prompt)

@@ -106,6 +106,7 @@ class Settings:
     boot_seconds: float = setting(60.0, seconds, "How long claude may take to be ready.")
     stall_seconds: float = setting(300.0, seconds, "Report a turn that is quiet for this long.")
     approval_seconds: float = setting(900.0, seconds, "Deny an approval that is open for this long.")
+    background_seconds: float | None = setting(None, seconds, "How long --once waits for background work.")
     shutdown_seconds: float = setting(20.0, seconds, "How long a shutdown may take.")
 
     def own_secrets(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from wrapper.protocol import events as ev
@@ -13,7 +14,7 @@ from wrapper.repofiles import exists_under
 
 Ending = TypeVar("Ending", Turn, ev.TurnEnd)
 
-CONTENT_FREE = (ev.MessageEnd, ev.SessionState, ev.TurnStart, ev.ApprovalResult, ev.ClaudeExit, ev.Stall)
+CONTENT_FREE = (ev.MessageEnd, ev.SessionState, ev.TurnStart, ev.ClaudeExit, ev.Stall)
 # The only log fields that pass, besides numbers: the rest can quote the screen, a file or a tool.
 CONTENT_FREE_LOG_FIELDS = frozenset(
     {"time", "level", "msg", "action", "session", "turn_id", "name", "address", "cause"}
@@ -68,6 +69,8 @@ class Rationale:
                 return replace(event, raw_line="", parse_error="withheld")
             case ev.ApprovalRequest():
                 return replace(event, input={}, summary="")
+            case ev.ApprovalResult():
+                return replace(event, message=UNSET)
             case ev.TurnEnd():
                 # Turns never overlap, so one harvest at a time is enough.
                 paths, self._harvest = self._harvest.paths(), self._new_harvest()

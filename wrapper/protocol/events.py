@@ -175,7 +175,9 @@ class ApprovalRequest(Event, kw_only=True):
     action: Literal["approval_request"] = "approval_request"
     approval_id: str
     turn_id: str
+    agent_id: str | UnsetType = UNSET
     tool: str
+    tool_use_id: str = ""
     kind: states.ApprovalKind | UnsetType = UNSET
     input: dict[str, Any]
     summary: str | UnsetType = UNSET
@@ -190,6 +192,7 @@ class ApprovalResult(Event, kw_only=True):
     kind: states.ApprovalKind | UnsetType = UNSET
     decision: states.Decision
     decided_by: states.Decider
+    message: str | UnsetType = UNSET
 
 
 class ClaudeExit(Event, kw_only=True):

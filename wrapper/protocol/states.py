@@ -6,9 +6,9 @@ SessionStateName = Literal["booting", "ready", "busy", "waiting", "stopping", "d
 TurnState = Literal["queued", "running", "complete", "failed"]
 Origin = Literal["api", "terminal", "agent"]
 Failure = Literal["interrupted", "api_error", "crashed", "timeout", "shutdown", "blocked", "not_delivered"]
-StopReason = Literal["end_turn", "command", Failure]
+StopReason = Literal["end_turn", "pause_turn", "command", Failure]
 Decision = Literal["allow", "deny", "withdrawn"]
-Decider = Literal["api", "timeout", "claude"]  # claude, when it stopped asking
+Decider = Literal["api", "terminal", "hook", "policy", "timeout", "claude"]  # claude, when it stopped asking
 ApprovalKind = Literal["tool", "question", "plan"]
 
 _SETS = (SessionStateName, TurnState, Origin, StopReason, Decision, Decider, ApprovalKind)

@@ -124,6 +124,7 @@ class _App:
                 session.viewers.close()
             if not session.resumes_next_time:
                 session.workplace.forget_conversation()
+                session.workplace.set_mode("")
             with self._until(CALLBACKS_BY):
                 await callbacks.flush()
             feed.end_streams()

@@ -34,7 +34,7 @@ class Started:
 
 @contextlib.contextmanager
 def start(
-    settings: Settings, folder: Path, name: str | None, claude_arguments: Sequence[str]
+    settings: Settings, folder: Path, name: str | None, claude_arguments: Sequence[str], *, fresh: bool
 ) -> Iterator[Started]:
     early_signals: list[int] = []
     for number in STOP_SIGNALS:
@@ -47,11 +47,13 @@ def start(
         tcp = undo.enter_context(_listen(*settings.http_addr)) if settings.http_addr else None
         where = SessionDir(state_root(settings.state_dir), name or default_name(folder))
         where.claim()
-        workplace = Workplace(where, folder, keeper.scratch, fresh=launcher.chooses_conversation)
+        workplace = Workplace(
+            where, folder, keeper.scratch, resumes=not launcher.chooses_conversation, fresh=fresh
+        )
         undo.callback(workplace.close)
         unix = undo.enter_context(listen_privately(where.socket))
         undo.callback(where.socket.unlink, missing_ok=True)
-        child = launcher.start(workplace.session_id)
+        child = launcher.start(workplace.session_id, workplace.permission_mode)
         yield Started(where, workplace, launcher, child, unix, tcp, early_signals)
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 from wrapper.session import messages as msg
 
 ESCAPE_EVERY_SECONDS = 1.0  # over claude's double-press window, in which a second Escape opens a menu
+SPARING_SECONDS = 2.5
 ESCAPE_SECONDS = 15.0  # a claude that ignores Escape for this long is restarted
 
 Reason = Literal["interrupted", "timeout"]
@@ -21,16 +22,20 @@ class Abort:
     state: Literal["idle", "escaping", "restarting"] = "idle"
     reason: Reason | None = None  # without one, Escape only declines a dialog
     next_escape: float = 0.0
-    _restart_at: float = math.inf
+    _first_escape: float = math.inf
 
-    def escape(self, now: float, *, subagents: bool) -> msg.Effect:
+    def escape(self, now: float, *, own_agents: bool, other_agents: bool) -> msg.Effect:
+        """One key stops all subagents. Another turn's are spared, unless they hide whether claude stopped."""
         first = self.state == "idle"
         if first:
-            self.state, self._restart_at = "escaping", now + ESCAPE_SECONDS
-        if now >= self._restart_at:
+            self.state, self._first_escape = "escaping", now
+        if now >= self._first_escape + ESCAPE_SECONDS:
             return self.restart("claude ignores Escape")
         self.next_escape = now + ESCAPE_EVERY_SECONDS
-        return msg.PressEscape(subagents, read_dialog=first and not self.reason)
+        is_unheeded = self.reason is not None and now - self._first_escape > SPARING_SECONDS
+        return msg.PressEscape(
+            own_agents or (other_agents and is_unheeded), read_dialog=first and not self.reason
+        )
 
     def restart(self, why: str) -> msg.Restart:
         self.state = "restarting"

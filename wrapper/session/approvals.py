@@ -1,4 +1,9 @@
-"""Permission requests, questions and plans that wait for an answer. Silence is never a yes."""
+"""Permission requests, questions and plans that wait for an answer. Silence is never a yes.
+
+A person at the terminal, or a hook of the user's, can answer first. claude does not say so, and keeps our
+hook waiting. A refusal is in the transcript at once, but consent only when the tool has ended. So a request
+counts as allowed when its dialog has gone and no refusal follows.
+"""
 
 import math
 from dataclasses import dataclass
@@ -6,22 +11,29 @@ from typing import Literal
 
 from wrapper.claude import hooks
 from wrapper.claude import signals as sig
+from wrapper.protocol.states import Decider
 from wrapper.session import messages as msg
+from wrapper.transcript.facts import Ruling
+
+REFUSAL_SECONDS = 1.5  # many times what claude takes to write one down
+KEY_SECONDS = 2.0  # a dialog that goes this soon after a person's key was answered by them
+STATUS_SLACK_SECONDS = 0.1  # a quick hook can answer before our own has been called
 
 
 @dataclass
 class _Open:
     approval: msg.Approval
-    deadline: float
-    state: Literal["waiting", "typed_at"] = "waiting"
+    asked_at: float
+    due_at: float
+    state: Literal["waiting", "dialog_gone"] = "waiting"
+    answered_by: Decider = "hook"  # once its dialog has gone
 
 
 class Approvals:
-    """Each method returns the approvals that it has closed."""
-
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
         self._open: dict[str, _Open] = {}
+        self._last_key = -math.inf
 
     @property
     def waiting(self) -> list[msg.Approval]:
@@ -29,31 +41,63 @@ class Approvals:
 
     @property
     def due_at(self) -> float:
-        return min((entry.deadline for entry in self._open.values()), default=math.inf)
+        return min((entry.due_at for entry in self._open.values()), default=math.inf)
 
-    def open(self, approval: msg.Approval, now: float) -> None:
-        self._open[approval.id] = _Open(approval, now + self._seconds)
+    def open(
+        self, asked: msg.Request, turn_id: str, calls: list[sig.ToolStarted], now: float
+    ) -> msg.Approval:
+        """The request names no call. Its input can differ from the call's, as a plan's does."""
+        taken = {approval.tool_use_id for approval in self.waiting}
+        request = asked.asked
+        fitting = [c for c in calls if (c.agent_id, c.tool) == (request.agent_id, request.tool)]
+        fitting.sort(key=lambda call: (call.tool_use_id not in taken, call.input == request.input))
+        approval = msg.Approval(
+            asked.approval_id, turn_id, fitting[-1].tool_use_id if fitting else "", request
+        )
+        self._open[approval.id] = _Open(approval, now, now + self._seconds)
+        return approval
 
-    def take(self, message: msg.Input, now: float, *, in_dialog: bool) -> list[msg.Decide]:
-        decisions = [self._decision(entry, message, now, in_dialog) for entry in self._open.values()]
+    def take(self, message: msg.Input, now: float, mode: sig.Mode, *, aborting: bool) -> list[msg.Decide]:
+        """Returns what this input has decided."""
+        if isinstance(message, msg.PersonTyped) and mode == "dialog":
+            self._last_key = now
+        by_person = now - self._last_key < KEY_SECONDS and not aborting
+        if isinstance(message, sig.Status):
+            for entry in self._open.values():
+                self._follow_dialog(entry, message, now, "terminal" if by_person else "hook", aborting)
+        decisions = [_decision(entry, message, now, by_person) for entry in self._open.values()]
         return [decision for decision in decisions if decision and self._open.pop(decision.approval_id)]
 
     def withdraw(self, approvals: list[msg.Approval]) -> list[msg.Decide]:
         answer = hooks.deny("The turn has ended.")
         return [msg.Decide(a.id, "withdrawn", "claude", answer) for a in approvals if self._open.pop(a.id)]
 
-    def _decision(self, entry: _Open, message: msg.Input, now: float, in_dialog: bool) -> msg.Decide | None:
-        approval_id, asked = entry.approval.id, entry.approval.asked
-        match message:
-            case msg.Decide() if message.approval_id == approval_id:
-                return message
-            case msg.PersonTyped() if in_dialog:
-                entry.state = "typed_at"
-            # claude goes on waiting for the hook after a person, or a hook of the user's, has answered.
-            case sig.Status() if entry.state == "typed_at" and not in_dialog:
-                return msg.Decide(approval_id, "withdrawn", "claude")
-            case sig.ToolEnded(agent_id=asked.agent_id, tool=asked.tool, input=asked.input):
-                return msg.Decide(approval_id, "withdrawn", "claude")
-        if now >= entry.deadline:
-            return msg.Decide(approval_id, "deny", "timeout", hooks.deny("Nobody approved this in time."))
+    def _follow_dialog(
+        self, entry: _Open, status: sig.Status, now: float, by: Decider, aborting: bool
+    ) -> None:
+        if entry.approval.asked.agent_id:
+            return  # a subagent's request gets no dialog while a hook has it
+        is_news = now - status.age > entry.asked_at - STATUS_SLACK_SECONDS
+        if status.mode != "busy" or aborting:
+            entry.state, entry.due_at = "waiting", entry.asked_at + self._seconds
+        elif is_news and entry.state == "waiting":
+            entry.state, entry.due_at, entry.answered_by = "dialog_gone", now + REFUSAL_SECONDS, by
+
+
+def _decision(entry: _Open, message: msg.Input, now: float, by_person: bool) -> msg.Decide | None:
+    approval = entry.approval
+    by: Decider = entry.answered_by if entry.state == "dialog_gone" else "terminal" if by_person else "hook"
+    match message:
+        case msg.Decide(approval_id=approval.id, decision="withdrawn") if by_person:
+            return msg.Decide(approval.id, "deny", "terminal")  # a person's no also ends claude's work
+        case msg.Decide(approval_id=approval.id):
+            return message
+        case Ruling(tool_use_id=approval.tool_use_id) if message.by or by == "terminal":
+            return msg.Decide(approval.id, message.decision, message.by or by, message=message.message)
+        case sig.ToolEnded(tool_use_id=approval.tool_use_id):
+            return msg.Decide(approval.id, "allow", by)
+    if now < entry.due_at:
         return None
+    if entry.state == "dialog_gone":
+        return msg.Decide(approval.id, "allow", by)
+    return msg.Decide(approval.id, "deny", "timeout", hooks.deny("Nobody approved this in time."))

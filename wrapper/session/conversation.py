@@ -14,6 +14,7 @@ from wrapper.session import messages as msg
 from wrapper.session.machine import Machine
 from wrapper.session.turns import Turns
 from wrapper.session.workplace import Workplace
+from wrapper.transcript.facts import Ruling
 from wrapper.transcript.tailer import Batch, Position, Tailer
 
 log = structlog.get_logger()
@@ -40,6 +41,7 @@ class Conversation:
         self._step = step
         self._emits = emits
         self._refused = ""
+        self._started_at = timestamp()
         self._history_before = ""  # when the conversation was last resumed
         stored = {
             path: msgspec.json.decode(at, type=Position) for path, at in feed.journal.positions().items()
@@ -56,6 +58,8 @@ class Conversation:
         workplace, path = self._workplace, Path(payload.transcript_path)
         if payload.resumes:
             self._history_before = timestamp()
+        if payload.permission_mode and not payload.agent_id:
+            workplace.set_mode(payload.permission_mode)
         is_known = (path, payload.session_id) == (workplace.transcript, workplace.session_id)
         if not payload.transcript_path or is_known or payload.agent_id:
             return
@@ -71,15 +75,17 @@ class Conversation:
         """claude can write old records, and ones that it makes up on resuming, under a new prompt's id."""
         return "" < written_at < self._history_before
 
-    def _turn_of(self, prompt_id: str, agent_id: str, written_at: str) -> str:
-        return "" if self._is_history(written_at) else self._machine.turn_of(prompt_id, agent_id)
+    def _turn_of(self, prompt_id: str, agent_id: str, written_at: str, steered: bool) -> str:
+        return "" if self._is_history(written_at) else self._machine.turn_of(prompt_id, agent_id, steered)
 
     def _deliver(self, batch: Batch) -> None:
         if self._emits:
-            self._turns.spend(batch.spent)
+            since = max(self._started_at, self._history_before)
+            self._turns.spend([spent for spent in batch.spent if spent.turn_id or spent.timestamp >= since])
         self._feed.emit(batch.events if self._emits else [], batch.positions)
         if any(event.turn_id and event.level != "debug" for event in batch.events):
             self._step(msg.Progress())
         for fact in batch.facts:
-            if not self._is_history(fact.timestamp):
+            # With no turn open, nothing is under way but a request of a subagent's.
+            if (self._machine.turn or type(fact) is Ruling) and not self._is_history(fact.timestamp):
                 self._step(fact)

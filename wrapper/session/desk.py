@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable
 
+from msgspec import UNSET
+
 from wrapper.base.wakeup import Wakeup
 from wrapper.claude import hooks
 from wrapper.claude.signals import Asked, ToolEnded
@@ -22,7 +24,7 @@ class ApprovalDesk:
         self.open: dict[str, msg.Approval] = {}
         self._answers: dict[str, bytes] = {}  # until their hooks have taken them
         self._closed: deque[str] = deque(maxlen=REMEMBERED)
-        self._notes: deque[tuple[Asked, str]] = deque(maxlen=MAX_OPEN)  # until their calls have ended
+        self._notes: deque[tuple[str, str]] = deque(maxlen=MAX_OPEN)  # until their calls have ended
         self._feed = feed
         self._step = step
         self._changed = changed
@@ -54,23 +56,21 @@ class ApprovalDesk:
                 raise BadInput("answers needs an entry for each question, keyed by the question's text")
             answer = hooks.allow(asked.tool, asked.input, given)
             if message.strip():
-                self._notes.append((asked, message))
-        self._step(msg.Decide(approval_id, "allow" if allow else "deny", "api", answer))
+                self._notes.append((self.open[approval_id].tool_use_id, message))
+        self._step(msg.Decide(approval_id, "allow" if allow else "deny", "api", answer, message))
 
     def take_note(self, ended: ToolEnded) -> str:
         """The words that came with allowing this call, for which the approval's answer has no room."""
-        for asked, note in self._notes:
-            if (asked.prompt_id, asked.agent_id, asked.tool) == (ended.prompt_id, ended.agent_id, ended.tool):
-                self._notes.remove((asked, note))
-                return note
-        return ""
+        return next((note for call, note in self._notes if call == ended.tool_use_id), "")
 
     def opened(self, approval: msg.Approval) -> None:
         self.open[approval.id], asked = approval, approval.asked
         request = ApprovalRequest(
             approval_id=approval.id,
             turn_id=approval.turn_id,
+            agent_id=asked.agent_id or UNSET,
             tool=asked.tool,
+            tool_use_id=approval.tool_use_id,
             kind=tools.approval_kind(asked.tool),
             input=asked.input,
             summary=tools.summary(asked.input),
@@ -88,5 +88,6 @@ class ApprovalDesk:
             kind=tools.approval_kind(approval.asked.tool),
             decision=decided.decision,
             decided_by=decided.by,
+            message=decided.message or UNSET,
         )
         self._feed.emit([result])

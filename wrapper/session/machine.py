@@ -12,7 +12,9 @@ It ends only if it is still over once the transcript has been read to its end.
 Small machines side by side each follow one thing, and this one connects them:
 
     delivery.py    typing -> entered -> received, and again for each steer
-    work.py        each round: prompted -> working -> stopped; and whose it is
+    rounds.py      prompted -> working -> stopped
+    tasks.py       running, then owing a report
+    work.py        whose each round and task is
     abort.py       idle -> escaping -> restarting
     approvals.py   waiting, until someone decides
 
@@ -25,22 +27,33 @@ from collections.abc import Callable
 from typing import Literal
 
 from wrapper.claude import signals as sig
+from wrapper.protocol.events import BackgroundTask
 from wrapper.protocol.states import Origin, StopReason
 from wrapper.session import messages as msg
 from wrapper.session.abort import Reason
 from wrapper.session.approvals import Approvals
-from wrapper.session.delivery import Delivery
-from wrapper.session.open_turn import OpenTurn
+from wrapper.session.delivery import DELIVERY_SECONDS, Delivery
+from wrapper.session.open_turn import CONTRADICTION_SECONDS, DOUBT_SECONDS, OpenTurn
 from wrapper.session.work import Work
 from wrapper.transcript.facts import Fact
 
 DIALOG_DRAW_SECONDS = 0.4
 APPROVAL_FIRST_SECONDS = 3.0  # a dialog that is also an approval is denied through its hook
+LIMIT_DIALOG_SECONDS = 0.8  # at a usage limit claude may open a dialog, half a second later
+# A timer this late shows that ccw was frozen, and probably claude with it. Such silence proves nothing.
+FROZEN_SECONDS = 1.0
 PERSON_SECONDS = 5.0  # work that starts this soon after a person's Enter is theirs
 
 
 class Machine:
-    def __init__(self, new_id: Callable[[], str], *, stall_seconds: float, approval_seconds: float) -> None:
+    def __init__(
+        self,
+        new_id: Callable[[], str],
+        *,
+        stall_seconds: float,
+        approval_seconds: float,
+        waits_for_limit: bool = False,
+    ) -> None:
         self.phase: Literal["booting", "up", "stopping", "dead"] = "booting"  # again after a crash
         self.mode: sig.Mode = "busy"
         self.turn: OpenTurn | None = None
@@ -48,9 +61,11 @@ class Machine:
         self.approvals = Approvals(approval_seconds)
         self._work = Work()
         self._new_id = new_id
+        self._waits_for_limit = waits_for_limit
         self._stall_seconds = stall_seconds
         self._dialog_seconds = approval_seconds + APPROVAL_FIRST_SECONDS
-        self._mode_since = self._person_entered = -math.inf
+        self._mode_since = self._person_entered = self._thawed = -math.inf
+        self._due = math.inf
         self._attended = False
         self._reading_since: float | None = None  # while a `CatchUp` is under way
         self._now = 0.0
@@ -58,22 +73,35 @@ class Machine:
 
     def step(self, message: msg.Input, now: float) -> list[msg.Effect]:
         self._now, self._effects = now, []
+        if now > self._due + FROZEN_SECONDS:
+            self._thawed = now
         self._take(message)
-        self._effects += self.approvals.take(message, now, in_dialog=self.mode == "dialog")
+        aborting = bool(self.turn and self.turn.abort.reason)
+        self._effects += self.approvals.take(message, now, self.mode, aborting=aborting)
         if self.phase in ("booting", "up"):
             self._adopt_round()
         while self._is_acting and self._act():
             pass
+        timers = self._timers(self.turn) if self.turn and self._is_acting else []
+        is_delivering = timers and self.turn and self.turn.delivery.state != "received"
+        pulse = now + FROZEN_SECONDS if is_delivering else math.inf
+        self._due = min([self.approvals.due_at, pulse, *(when for when, _ in timers)])
         return self._effects
 
     def next_tick(self) -> float:
         """When time alone next changes something."""
-        timers = self._timers(self.turn) if self.turn and self._is_acting else []
-        return min([self.approvals.due_at, *(when for when, _ in timers)])
+        return self._due
 
-    def turn_of(self, prompt_id: str, agent_id: str) -> str:
+    def turn_of(self, prompt_id: str, agent_id: str, steered: bool = False) -> str:
         """The turn that a transcript record belongs to: the open one, or none."""
-        return self.turn.turn_id if self.turn and self._work.is_own(prompt_id, agent_id) else ""
+        return self.turn.turn_id if self.turn and self._work.is_own(prompt_id, agent_id, steered) else ""
+
+    @property
+    def background_tasks(self) -> list[BackgroundTask]:
+        """Those that claude last listed, unless they are known to have ended since."""
+        return [
+            task for task in self._work.listed if (known := self._work.tasks.get(task.id)) and known.running
+        ]
 
     @property
     def _is_acting(self) -> bool:
@@ -81,7 +109,25 @@ class Machine:
 
     @property
     def _rest_since(self) -> float:
-        return self._mode_since if self.mode == "rest" else math.inf
+        """When the open turn's work came to rest. The status stays busy for other turns' subagents too."""
+        work, answer = self._work, self._work.answer
+        if self.mode == "rest":
+            return self._mode_since
+        if (
+            self.mode == "dialog"
+            or work.unowned_round
+            or work.compacting
+            or work.tasks.running_agents(own=True)
+        ):
+            return math.inf
+        if not work.tasks.running_agents(own=False):
+            return math.inf
+        if answer.is_written:
+            return answer.recorded_at + CONTRADICTION_SECONDS * work.expects_more
+        return max(self._mode_since, answer.began) + DOUBT_SECONDS if work.is_command else math.inf
+
+    def _over_at(self, turn: OpenTurn) -> float:
+        return max(turn.over_at(self._rest_since), self._thawed + DOUBT_SECONDS)
 
     # Inputs.
 
@@ -94,10 +140,13 @@ class Machine:
                 self._status(message)
             case Fact():
                 self._work.record(message, self._now, in_turn=bool(turn))
-            case msg.Request(approval_id, asked):
-                approval = msg.Approval(approval_id, self.turn_of(asked.prompt_id, asked.agent_id), asked)
-                self.approvals.open(approval, self._now)
-                self._effects.append(approval)
+                if turn and self._work.answer.is_refused:
+                    turn.delivery.steers.clear()
+                if turn and message.kind in ("prompted", "steered") and turn.delivery.state == "entered":
+                    turn.delivery.move("receipt", self._now)  # its hook was lost, and it runs all the same
+            case msg.Request(asked=asked):
+                turn_id, calls = self.turn_of(asked.prompt_id, asked.agent_id), [*self._work.tools.values()]
+                self._effects.append(self.approvals.open(message, turn_id, calls, self._now))
                 self._hook(asked)
             case msg.Progress() if turn:
                 turn.last_progress = self._now
@@ -118,11 +167,11 @@ class Machine:
             case msg.Attended():
                 self._attended = message.attended
             case msg.DialogRead() if turn:
-                turn.dialog = message.text
+                turn.dialog = message
             case msg.CaughtUp():
                 since, self._reading_since = self._reading_since, None
                 # Any sign of life during the read has moved the turn's end past the read's start.
-                if turn and since and self._is_acting and turn.over_at(self._rest_since) <= since:
+                if turn and since and self._is_acting and self._over_at(turn) <= since:
                     self._end(turn.ending())
             case msg.Ready() if self.phase == "booting":
                 self.phase = "up"
@@ -143,6 +192,8 @@ class Machine:
             return
         if self._work.is_own_hook(hook):
             turn.last_hook = turn.last_progress = self._now
+            if isinstance(hook, sig.Stopped) and not self._work.answer.is_tick:
+                turn.idle_since = self._now
         if isinstance(hook, sig.Prompted):
             turn.abort.next_escape = min(turn.abort.next_escape, self._now + DIALOG_DRAW_SECONDS / 2)
         # Many commands fire no hook of this kind, and any other is their receipt.
@@ -161,7 +212,7 @@ class Machine:
 
     def _abort(self, turn: OpenTurn, reason: Reason) -> None:
         turn.deadline = math.inf
-        has_finished = self._work.answer.stop and self.mode == "rest" and not turn.expects_more
+        has_finished = self._work.answer.stop and self._rest_since <= self._now and not turn.expects_more
         if turn.abort.reason or has_finished or turn.is_superseded:
             return
         turn.abort.reason = reason
@@ -176,7 +227,7 @@ class Machine:
         reason: StopReason = "crashed" if gone.cause == "crashed" else "shutdown"
         while turn := self.turn:
             answer = self._work.answer
-            is_answered = answer.stop and answer.closed and not turn.expects_more
+            is_answered = answer.stop and answer.is_written and not turn.expects_more
             if is_answered or turn.is_superseded or turn.abort.reason:
                 self._end(turn.ending())
             elif gone.cause == "quit" and self._work.is_command:
@@ -184,7 +235,11 @@ class Machine:
             elif turn.abort.state == "restarting" and not turn.delivery.has_prompt:
                 self._end(msg.End(turn.turn_id, "not_delivered", error="claude did not confirm the prompt"))
             else:
-                self._end(msg.End(turn.turn_id, reason, error=error))
+                self._end(
+                    msg.End(
+                        turn.turn_id, reason, error=error, tasks=self._work.listed if turn.lingers else ()
+                    )
+                )
             self._adopt_round()
         self._effects += self.approvals.withdraw(self.approvals.waiting)
         self.mode, self._work = "busy", Work()
@@ -207,14 +262,25 @@ class Machine:
         self._effects.append(msg.Begin(turn.turn_id, origin))
 
     def _deliver(self, request: msg.Submit) -> None:
-        turn = self._open(request.turn_id, "api", Delivery("typing", self._now), request.is_command)
+        turn = self._open(
+            request.turn_id, "api", Delivery("typing", self._now), request.is_command, request.lingers
+        )
         turn.deadline = self._now + (request.timeout or math.inf)
         self._effects += [msg.Begin(turn.turn_id, "api"), msg.Type(request.text)]
 
-    def _open(self, turn_id: str, origin: Origin, delivery: Delivery, is_command: bool = False) -> OpenTurn:
+    def _open(
+        self,
+        turn_id: str,
+        origin: Origin,
+        delivery: Delivery,
+        is_command: bool = False,
+        lingers: msg.Linger | None = None,
+    ) -> OpenTurn:
         now = self._now
-        self._work.begin(now, adopts=origin != "api", is_command=is_command)
+        self._work.begin(now, adopts=origin != "api", is_command=is_command, holds_all=bool(lingers))
         self.turn = OpenTurn(turn_id, origin, now, self._work, delivery, last_hook=now, last_progress=now)
+        # A person at claude's screen sees the wait, and can cancel it.
+        self.turn.lingers, self.turn.waits_for_limit = lingers, self._waits_for_limit or origin == "terminal"
         return self.turn
 
     def _end(self, end: msg.End) -> None:
@@ -233,7 +299,7 @@ class Machine:
             self._deliver(self.queue.popleft())
         elif not turn and self._work.tasks.running_agents(own=False):
             self._begin_unasked(by_claude=True)
-        elif turn and turn.delivery.steers and turn.delivery.state == "received" and self.mode != "dialog":
+        elif turn and self._can_steer(turn):
             turn.delivery.move("steer", self._now)
             self._effects.append(msg.Type(turn.delivery.steers.popleft().text, is_steer=True))
         elif turn and (due := [act for when, act in self._timers(turn) if when <= self._now]):
@@ -243,14 +309,19 @@ class Machine:
             return False
         return True
 
+    def _can_steer(self, turn: OpenTurn) -> bool:
+        """A steer must not take the place of a prompt that a hook refuses."""
+        is_free = turn.delivery.state == "received" and self.mode != "dialog"
+        return bool(turn.delivery.steers) and is_free and not self._work.answer.may_be_refused
+
     def _timers(self, turn: OpenTurn) -> list[tuple[float, Callable[[OpenTurn], None]]]:
         overdue = turn.delivery.overdue_at(self.mode, self._mode_since, aborting=bool(turn.abort.reason))
         return [
             (turn.deadline, lambda turn: self._abort(turn, "timeout")),
-            (overdue, self._give_up_delivery),
+            (max(overdue, self._thawed + DELIVERY_SECONDS), self._give_up_delivery),
             (self._escape_at(turn), self._escape),
             (turn.last_progress + self._stall_seconds, self._report_stall),
-            (math.inf if self._reading_since else turn.over_at(self._rest_since), self._catch_up),
+            (math.inf if self._reading_since else self._over_at(turn), self._catch_up),
         ]
 
     def _give_up_delivery(self, turn: OpenTurn) -> None:
@@ -268,9 +339,15 @@ class Machine:
         if turn.is_superseded or turn.delivery.state != "received":
             return math.inf
         # Just after the prompt, the status can still be the rest that came before it.
-        working = self.mode != "rest" or (self._mode_since < turn.began and not self._work.answer.stop)
-        if turn.abort.reason and working:
+        work = self._work
+        is_resting = self.mode == "rest" or self._rest_since <= self._now
+        working = not is_resting or (self._rest_since < turn.began and not work.answer.stop)
+        if turn.abort.reason and (working or (turn.abort.state == "idle" and self._own_agents())):
             return turn.abort.next_escape
+        if work.usage_limit != "none" and work.current.stop and not turn.is_waiting_for_limit:
+            return max(
+                turn.abort.next_escape, turn.last_hook + LIMIT_DIALOG_SECONDS
+            )  # or claude goes on later
         if self.mode == "dialog" and turn.origin == "api" and self._work.is_command:
             return max(turn.abort.next_escape, self._mode_since + DIALOG_DRAW_SECONDS)
         if self.mode == "dialog" and not self._attended:  # some questions fire no hook
@@ -281,8 +358,24 @@ class Machine:
         agents = self._work.tasks.running_agents(own=True)
         if turn.abort.reason and self._work.answer.stop and any(task.kind == "workflow" for task in agents):
             self._effects.append(turn.abort.restart("no key stops a workflow"))
-        else:
-            self._effects.append(turn.abort.escape(self._now, subagents=bool(agents)))
+            return
+        if (
+            self._work.usage_limit == "hit"
+            and self.mode == "dialog"
+            and self._attended
+            and not turn.abort.reason
+        ):
+            self._work.usage_limit = "none"  # the person chooses
+            return
+        stops_own = bool(turn.abort.reason or self._work.usage_limit == "none") and self._own_agents()
+        others = bool(self._work.tasks.running_agents(own=False))
+        self._effects.append(turn.abort.escape(self._now, own_agents=stops_own, other_agents=others))
+        if self._work.usage_limit == "hit":  # otherwise claude confirms that it will not go on
+            self._work.usage_limit = "none"
+
+    def _own_agents(self) -> bool:
+        """Whether any of the turn's subagents runs, or has paused and would wake."""
+        return any(task.running and (task.is_agent or task.parent) for task in self._work.tasks.unfinished())
 
     def _report_stall(self, turn: OpenTurn) -> None:
         self._effects.append(msg.Stalled(self._now - turn.last_progress))

@@ -10,7 +10,7 @@ from anyio.abc import TaskGroup
 
 from wrapper.base.clock import timestamp
 from wrapper.base.wakeup import Wakeup
-from wrapper.claude import hooks, prompt, signals
+from wrapper.claude import hooks, modes, prompt, signals
 from wrapper.claude.launch import Launcher
 from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
@@ -29,7 +29,8 @@ from wrapper.session.workplace import Workplace
 
 MAX_QUEUED, MAX_QUEUED_CHARACTERS = 100, 16 * 1024 * 1024
 MAX_STEERS, REMEMBERED_STEERS = 16, 1000
-HOLD_PROMPT_SECONDS = 2.0
+HOLD_PROMPT_SECONDS = 3.0
+REDRAW_SECONDS = (0.15, 1.0)
 
 log = structlog.get_logger()
 
@@ -52,12 +53,13 @@ class Session:
         self.was_ready = False
         self.boot_is_stuck = False
         self.state: SessionStateName = "booting"
-        self._announced = False
+        self._announced: object = None
         self.state_since = self.last_activity_at = timestamp()
         self.machine = Machine(
             new_id,
             stall_seconds=settings.stall_seconds,
             approval_seconds=settings.approval_seconds,
+            waits_for_limit=launcher.claude_settings.waits_at_usage_limit,
         )
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
         self.approvals = ApprovalDesk(feed, self.step, self.changed)
@@ -88,6 +90,7 @@ class Session:
         timeout: float | None = None,
         key: str = "",
         callback_url: str = "",
+        lingers: msg.Linger | None = None,
     ) -> str:
         """Returns the turn's id."""
         _check(prompt.check_command if is_command else prompt.check_text, text)
@@ -103,7 +106,9 @@ class Session:
         if len(waiting) >= MAX_QUEUED or sum(len(turn.text) for turn in waiting) > MAX_QUEUED_CHARACTERS:
             raise Conflict("the queue is full")
         turn_id = self.turns.accept(key=key, callback_url=callback_url)
-        self.step(msg.Submit(turn_id, text if is_command else prompt.as_words(text), is_command, timeout))
+        self.step(
+            msg.Submit(turn_id, text if is_command else prompt.as_words(text), is_command, timeout, lingers)
+        )
         return turn_id
 
     def steer(self, text: str, *, turn_id: str = "", steer_id: str = "") -> str:
@@ -147,6 +152,19 @@ class Session:
         if self.claude:
             self.claude.look()
             await self.claude.keyboard.relay(keys, lambda enter: self.step(msg.PersonTyped(enter)))
+            if modes.SWITCH_KEY.search(keys):
+                self._tasks.start_soon(self._read_mode_once_drawn)
+
+    def read_mode(self) -> None:
+        """No hook or record tells of a switch by a key or a command. The screen can only tighten the mode."""
+        shown = modes.shown_on(self.claude.terminal.screen.text()) if self.claude else ""
+        if modes.is_stricter(shown, self.workplace.permission_mode):
+            self.workplace.set_mode(shown)
+
+    async def _read_mode_once_drawn(self) -> None:
+        for seconds in REDRAW_SECONDS:
+            await anyio.sleep(seconds)
+            self.read_mode()
 
     @property
     def turn_id(self) -> str:
@@ -213,7 +231,7 @@ class Session:
                 self._typist.start(self.claude.keyboard, effect)
             case msg.PressEscape() if self.claude:
                 if effect.read_dialog:
-                    self.step(msg.DialogRead(self.claude.dialog_text()))
+                    self.step(msg.DialogRead(*self.claude.dialog()))
                 self._tasks.start_soon(self.claude.keyboard.interrupt, effect.subagents)
             case msg.Approval():
                 self.approvals.opened(effect)
@@ -230,6 +248,8 @@ class Session:
             case msg.End():
                 if self.claude and effect.stop_reason != "end_turn":
                     self.claude.keyboard.doubt_box()
+                if effect.stop_reason == "command":
+                    self.read_mode()
                 self.turns.end(effect)
 
     async def _catch_up(self) -> None:
@@ -268,8 +288,9 @@ class Session:
             state = "waiting"
         else:
             state = "busy" if machine.turn or machine.queue else "ready"
-        if state != self.state or not self._announced:
-            self.state, self.state_since, self._announced = state, timestamp(), True
+        news = (state, bool(machine.turn and machine.turn.is_waiting_for_limit))
+        if news != self._announced:
+            self.state, self.state_since, self._announced = state, timestamp(), news
             session_id = self.workplace.session_id
             self._feed.emit([SessionState(state=state, session_id=session_id, activity=self.activity())])
 

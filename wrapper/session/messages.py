@@ -7,7 +7,14 @@ from msgspec import Struct
 from wrapper.claude.signals import Asked, Hook, Status
 from wrapper.protocol.events import BackgroundTask
 from wrapper.protocol.states import Decider, Decision, Origin, StopReason
-from wrapper.transcript.facts import Fact
+from wrapper.transcript.facts import Fact, Ruling
+
+
+class Linger(Struct, frozen=True):
+    """How long a turn that ends the session waits for background work, once claude has nothing else to do."""
+
+    needed: float  # a subagent's commands, and one that outran its timeout
+    optional: float  # what the main agent chose to leave running, which may be a server
 
 
 class Submit(Struct, frozen=True):
@@ -15,6 +22,7 @@ class Submit(Struct, frozen=True):
     text: str
     is_command: bool = False
     timeout: float | None = None
+    lingers: Linger | None = None
 
 
 class Steer(Struct, frozen=True):
@@ -42,6 +50,7 @@ class Decide(Struct, frozen=True):
     decision: Decision
     by: Decider
     answer: bytes = b""  # for the hook
+    message: str = ""
 
 
 class Entered(Struct, frozen=True):
@@ -59,7 +68,8 @@ class Attended(Struct, frozen=True):
 class DialogRead(Struct, frozen=True):
     """What a dialog showed before ccw closed it. For a command, that is its answer."""
 
-    text: str
+    text: str = ""
+    was_confirmation: bool = False
 
 
 class Progress(Struct, frozen=True):
@@ -98,7 +108,7 @@ class Tick(Struct, frozen=True):
 
 
 FromCallers = Submit | Steer | CancelSteer | Interrupt | Decide | PersonTyped | Attended
-FromClaude = Hook | Request | Status | Fact | Progress
+FromClaude = Hook | Request | Status | Fact | Ruling | Progress
 Input = FromCallers | FromClaude | Entered | DialogRead | CaughtUp | Ready | Down | Gone | Inherited | Tick
 
 
@@ -122,6 +132,7 @@ class Approval(Struct, frozen=True):
 
     id: str
     turn_id: str
+    tool_use_id: str
     asked: Asked
 
 

@@ -2,17 +2,21 @@
 
 import math
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import get_args
 
 from wrapper.claude import signals as sig
-from wrapper.protocol.states import Origin
+from wrapper.protocol.states import Failure, Origin, StopReason
 from wrapper.session.abort import ERRORS, Abort
 from wrapper.session.delivery import Delivery
-from wrapper.session.messages import End
+from wrapper.session.messages import DialogRead, End, Linger
 from wrapper.session.work import Work
+from wrapper.transcript.facts import Fact
 
 # How long claude must have been quiet before a turn is taken to be over, when nothing proves it sooner.
 FLUSH_SECONDS = 0.4  # the ending is known; the transcript is flushed about every 0.1 s
 DOUBT_SECONDS = 1.0  # more may follow; claude rests for some 20 ms between two prompts
+WRITE_SECONDS = 1.8  # the answer is known, and a busy claude is slow to write it down
 CONTRADICTION_SECONDS = 30.0  # the status says rest, and the hooks say work
 
 
@@ -26,8 +30,11 @@ class OpenTurn:
     deadline: float = math.inf
     abort: Abort = field(default_factory=Abort)
     last_hook: float = 0.0
+    idle_since: float = 0.0  # when the main agent last answered anything but a monitor's tick
     last_progress: float = 0.0  # infinite once a stall has been reported
-    dialog: str = ""
+    dialog: DialogRead = field(default_factory=DialogRead)
+    lingers: Linger | None = None
+    waits_for_limit: bool = False  # to be reset, if claude will then go on by itself
 
     @property
     def expects_more(self) -> bool:
@@ -41,23 +48,38 @@ class OpenTurn:
         is_later = work.current.owner == "nobody" and work.current.began >= work.answer.began
         return bool(has_run) and is_later and not self.expects_more
 
+    @property
+    def is_waiting_for_limit(self) -> bool:
+        return self.work.usage_limit == "will_continue" and self.waits_for_limit and not self.abort.reason
+
     def over_at(self, rest_since: float) -> float:
         """When the turn is over if nothing else happens. `rest_since` is infinite while claude works."""
         work, answer = self.work, self.work.answer
         if self.is_superseded:
-            return work.current.began + (0 if answer.is_written else FLUSH_SECONDS)
+            return work.current.began + (
+                0 if answer.is_written else WRITE_SECONDS if answer.stop else FLUSH_SECONDS
+            )
         unconfirmed_command = work.is_command and self.delivery.state == "entered"
-        if not (self.delivery.is_done or unconfirmed_command):
+        is_delivered = self.delivery.is_done or (self.delivery.state == "received" and answer.may_be_refused)
+        if not (is_delivered or unconfirmed_command) or work.usage_limit != "none":
             return math.inf
         quiet = max(rest_since, self.last_hook)
         if work.tasks.running_agents(own=True) and not self.abort.reason:
             return quiet + CONTRADICTION_SECONDS
         if unconfirmed_command or (rest_since < self.began and not answer.stop):
             return self._over_with_silent_status(quiet)
+        if (
+            (shells := [task for task in work.holding() if task.running])
+            and self.lingers
+            and not self.abort.reason
+        ):
+            is_needed = any(task.is_needed for task in shells)
+            until = self.idle_since + (self.lingers.needed if is_needed else self.lingers.optional)
+            return max(until, quiet + DOUBT_SECONDS)
         if work.expects_more:
             return quiet + DOUBT_SECONDS
         if isinstance(answer.stop, sig.Stopped):
-            return quiet + (0 if answer.closed else DOUBT_SECONDS)
+            return quiet + (0 if answer.closed else WRITE_SECONDS)
         is_known = self.abort.reason or answer.stop or work.is_command
         return quiet + (FLUSH_SECONDS if is_known else DOUBT_SECONDS)
 
@@ -71,26 +93,48 @@ class OpenTurn:
         return max(quiet, self.delivery.since) + (CONTRADICTION_SECONDS if may_go_on else DOUBT_SECONDS)
 
     def ending(self) -> End:
-        stop, record = self.work.answer.stop, self.work.answer.last_record
-        kind, text = (record.kind, record.text) if record else ("", "")
+        reason, said = self._outcome()
+        tasks = self.work.listed if self.work.answer.state == "stopped" else ()
+        if reason in get_args(Failure):
+            return End(self.turn_id, reason, error=said or reason, tasks=tasks if self.lingers else ())
+        return End(self.turn_id, reason, said.strip(), tasks=tasks)
+
+    def _outcome(self) -> tuple[StopReason, str]:
+        answer = self.work.answer
+        stop, record = answer.stop, answer.last_record or Fact("working")
         if self.abort.reason:
-            return End(self.turn_id, self.abort.reason, error=ERRORS[self.abort.reason])
+            return self.abort.reason, ERRORS[self.abort.reason]
         if isinstance(stop, sig.ApiFailed):
-            return End(self.turn_id, "api_error", error=stop.error or "the API call failed")
-        if stop and kind != "interrupted":
-            return End(self.turn_id, "end_turn", stop.text, tasks=stop.tasks)
-        if kind == "answered":
-            return End(self.turn_id, "end_turn", text)
-        if record and record.kind in ("blocked", "api_error", "not_delivered"):
-            return End(self.turn_id, record.kind, error=text or kind)
-        if self.work.is_command and kind != "interrupted":
+            return "api_error", stop.error or "the API call failed"
+        if cut_off := self._needed_tasks():
+            return "timeout", f"background work ran past CCW_BACKGROUND_SECONDS, and is ended: {cut_off}"
+        if record.kind == "objected" and answer.closed:
+            return "blocked", f"a Stop hook never let claude finish: {record.text}"
+        if record.kind in ("blocked", "not_delivered") or (record.kind == "api_error" and not stop):
+            return record.kind, record.text
+        if record.kind in ("answered", "paused") or (stop and record.kind != "interrupted"):
+            # The hook has only the last block, and stands in if the transcript is incomplete.
+            is_whole = not stop or answer.closed or answer.said.strip().endswith(stop.text)
+            said = stop.text if stop and not (is_whole and answer.said) else answer.said
+            return "pause_turn" if record.kind == "paused" else "end_turn", said
+        if self.work.is_command and record.kind != "interrupted":
             # The output comes last, since it says what came of declining.
-            return End(self.turn_id, "command", f"{self.dialog}\n\n{text}".strip())
-        if self.origin == "agent" and self.work.answer.state == "unprompted":  # only a subagent worked
-            return End(self.turn_id, "end_turn")
-        if kind in ("output", "notice"):  # claude refused the prompt with a notice of its own
-            return End(self.turn_id, "blocked", error=text or "blocked")
-        return End(self.turn_id, "interrupted", error="claude stopped without an answer")
+            shown = f"{self.dialog.text}\n\n{record.text}".strip()
+            if self.dialog.was_confirmation:
+                return "blocked", f"the command asked for confirmation, which was declined: {shown}"
+            return "command", shown
+        if self.origin == "agent" and answer.state == "unprompted":  # only a subagent worked
+            return "end_turn", ""
+        if record.kind in ("output", "notice"):  # claude refused the prompt with a notice of its own
+            return "blocked", record.text
+        return "interrupted", "claude stopped without an answer"
+
+    def _needed_tasks(self) -> str:
+        running = {
+            key for key, task in self.work.tasks.items() if task.own and task.running and task.is_needed
+        }
+        listed = [task.description for task in self.work.listed if task.id in running]
+        return "; ".join(listed) if self.lingers else ""
 
     def activity(self) -> str:
         work = self.work
@@ -98,6 +142,8 @@ class OpenTurn:
             return "delivering"
         if self.abort.reason:
             return "interrupting"
+        if self.is_waiting_for_limit:
+            return f"usage_limit: until {datetime.fromtimestamp(work.limited_until, UTC):%Y-%m-%dT%H:%M:%SZ}"
         if own := [tool.tool for tool in work.tools.values() if not tool.agent_id]:
             return f"tool: {own[-1]}"
         if (agents := work.tasks.running_agents(own=True)) and work.answer.state not in (
@@ -105,6 +151,12 @@ class OpenTurn:
             "working",
         ):
             return f"subagents: {len(agents)}"
+        if (
+            self.lingers
+            and work.answer.stop
+            and (shells := [task for task in work.holding() if task.running])
+        ):
+            return f"background: {len(shells)}"
         if work.compacting:
             return "compacting"
         return "command" if work.is_command else "model"

@@ -66,7 +66,7 @@ class Supervisor:
                 with anyio.move_on_after(BACKOFF_SECONDS * 2 ** (failures - 1)):
                     await session.stop_requested.wait()
                     break
-                child = self._launcher.start(session.workplace.resumable())
+                child = self._launcher.start(session.workplace.resumable(), session.workplace.permission_mode)
         except CcwError:
             session.stop(resume_next_time=True)
             session.step(msg.Gone("crashed", "claude cannot be kept running"))
@@ -91,12 +91,16 @@ class Supervisor:
                 session.stop()
             expected = session.stop_requested.is_set()
             session.step(msg.Down(for_good=False))
+            for task in session.machine.background_tasks:
+                log.warning("ending background work", type=task.type, description=task.description)
             await claude.end(self._share(CLAUDE_SHARE, CLAUDE_SECONDS))
             await anyio.to_thread.run_sync(
                 self._launcher.keeper.sweep, self._share(LEFTOVER_SHARE, LEFTOVER_SECONDS)
             )
             watchers.cancel_scope.cancel()
         claude.terminal.close()
+        if not expected:
+            session.read_mode()
         session.claude, session.boot_is_stuck = None, False
         await self._drain(final=True)
         code = child.exit_code if child.exit_code is not None else -9

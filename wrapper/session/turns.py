@@ -45,6 +45,7 @@ class Turns:
         self._counts_usage = counts_usage
         self._default_callback = "" if calls_back else None
         self._live: dict[str, _Live] = {}
+        self._unowned, self._last_turn = Spending(), Spending()
         for row in self._journal.unfinished_turns():
             if not row.ended:
                 spending = msgspec.json.decode(row.spending or b"{}", type=Spending)
@@ -58,7 +59,7 @@ class Turns:
         return self._counters.get("turns_ended", 0)
 
     def usage(self) -> Usage:
-        """Of the whole session, the running turn included."""
+        """Of the whole session, with the running turn and the work that belongs to none."""
         ended = Usage(*(self._counters.get(name, 0) for name in Usage.__struct_fields__))
         return add(ended, *(live.spending.total() for live in self._live.values()))
 
@@ -83,9 +84,14 @@ class Turns:
         """Stored with the next events, which are the ones that this came with."""
         touched = {}
         for item in spent:
+            # A message can straddle a turn's start or end, and still counts once.
+            self._count(self._unowned.recent.pop(item.message_id, None), -1)
             if live := self._live.get(item.turn_id):
                 live.spending.note(item.message_id, item.usage)
                 touched[item.turn_id] = live
+            elif item.message_id not in self._last_turn.recent:
+                self._unowned.note(item.message_id, item.usage)
+                self._count(item.usage)
         for live in touched.values():
             self._save(live)
 
@@ -98,8 +104,9 @@ class Turns:
         turn.background_tasks = list(end.tasks)
         turn.usage = live.spending.total() if self._counts_usage else None
         turn.completed_at = turn.last_activity_at = timestamp()
-        for name, count in ({"turns_ended": 1} | msgspec.structs.asdict(turn.usage or Usage())).items():
-            self._counters[name] = min(self._counters.get(name, 0) + count, sys.maxsize)
+        self._counters["turns_ended"] = self.ended_count + 1
+        self._count(turn.usage)
+        self._last_turn = live.spending if turn.started_at else self._last_turn
         self.completed_count += not end.error
         self._save(live)
         ended = TurnEnd(
@@ -139,6 +146,10 @@ class Turns:
 
     async def ended(self, turn_id: str) -> None:
         await self.changed.until(lambda: turn_id not in self._live)
+
+    def _count(self, usage: Usage | None, sign: int = 1) -> None:
+        for name, count in msgspec.structs.asdict(usage).items() if usage else ():
+            self._counters[name] = min(self._counters.get(name, 0) + sign * count, sys.maxsize)
 
     def _add(self, turn_id: str, key: str = "", callback_url: str = "") -> _Live:
         number = self._counters["last_turn"] = self._counters.get("last_turn", 0) + 1

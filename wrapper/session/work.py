@@ -1,39 +1,17 @@
-"""What claude is working on, and which of that the open turn caused."""
+"""What claude is working on, and which of that the open turn caused.
 
-from dataclasses import dataclass
+Work that an ended turn caused, such as its subagent waking up, belongs to no turn while another is open.
+"""
+
 from typing import Literal
 
 from wrapper.claude import signals as sig
-from wrapper.session.tasks import Tasks
+from wrapper.protocol.events import BackgroundTask
+from wrapper.session.rounds import Round
+from wrapper.session.tasks import Task, Tasks
 from wrapper.transcript.facts import Fact
 
 REMEMBERED_PROMPTS = 1024
-
-
-@dataclass(eq=False)
-class Round:
-    """The main agent's work on one prompt, or on several notifications that it answers together."""
-
-    owner: Literal["turn", "nobody", "past"]
-    began: float
-    # As the hooks tell it. A turn opens with a round in one of the first two, which its prompt then replaces.
-    state: Literal["command", "unprompted", "prompted", "working", "stopped"] = "unprompted"
-    is_notification: bool = False
-    stop: sig.Stopped | sig.ApiFailed | None = None
-    last_record: Fact | None = None
-    closed: bool = False  # by a record after which claude does not go on
-
-    def record(self, fact: Fact) -> None:
-        if fact.kind == "closed":
-            self.closed = True
-        elif fact.kind != "notice" or not self.last_record:
-            self.last_record, self.closed = fact, False
-
-    @property
-    def is_written(self) -> bool:
-        """No record closes a round that fails or is interrupted."""
-        kind = self.last_record and self.last_record.kind
-        return self.closed or kind == "interrupted" or (kind == "api_error" and self.state == "stopped")
 
 
 class Work:
@@ -44,35 +22,45 @@ class Work:
         self.answer = self.current  # the open turn's last round
         self.queued_words = 0  # prompts that claude took in mid-round, and will run with no second hook
         self.compacting = False
+        self.usage_limit: Literal["none", "hit", "will_continue"] = "none"
+        self.limited_until = 0
+        self.listed: tuple[BackgroundTask, ...] = ()  # at the last Stop
+        self._holds_all = False
         self._rounds: dict[str, Round] = {}
 
     @property
     def expects_more(self) -> bool:
-        return bool(self.queued_words or self.tasks.holding())
+        return bool(self.queued_words or self.usage_limit != "none" or self.holding())
+
+    def holding(self) -> list[Task]:
+        """The tasks that the open turn waits for."""
+        return [task for task in self.tasks.unfinished() if task.is_agent or self._holds_all]
 
     @property
     def unowned_round(self) -> Round | None:
         """What the main agent is doing for no turn."""
         return self.current if self.current.owner == "nobody" and not self.current.is_written else None
 
-    def is_own(self, prompt_id: str, agent_id: str) -> bool:
+    def is_own(self, prompt_id: str, agent_id: str, steered: bool = False) -> bool:
         """A subagent's records carry the main agent's prompt id of the moment, so its own id comes first."""
         if task := self.tasks.get(agent_id):
             return task.own
         known = self._rounds.get(prompt_id)
         # A command's records have no prompt id of their own, and no hook announces a queued prompt.
-        return not known or known.owner == "turn" or (known.owner == "past" and self.is_command)
+        if known and known.owner == "nobody":
+            return steered and self.queued_words > 0
+        return not known or known.owner == "turn" or self.is_command
 
     @property
     def is_command(self) -> bool:
         """Whether the turn is a command that has not reached the model."""
         return self.answer.state == "command"
 
-    def begin(self, now: float, *, adopts: bool, is_command: bool) -> None:
+    def begin(self, now: float, *, adopts: bool, is_command: bool, holds_all: bool) -> None:
         """A turn that nobody submitted adopts the work that is under way."""
         opening = Round("turn", now, "command" if is_command else "unprompted")
         self.answer = (adopts and self.unowned_round) or opening
-        self.answer.owner = "turn"
+        self.answer.owner, self._holds_all = "turn", holds_all
         for task in self.tasks.values():
             task.own = adopts
 
@@ -81,7 +69,7 @@ class Work:
             known.owner = "past" if known.owner == "turn" else known.owner
         self.tools = {key: tool for key, tool in self.tools.items() if not self.is_own_hook(tool)}
         self.tasks.disown()
-        self.queued_words, self.compacting = 0, False
+        self.queued_words, self.compacting, self.usage_limit = 0, False, "none"
 
     def is_own_hook(self, hook: sig.Hook) -> bool:
         if task := self.tasks.get(hook.agent_id):
@@ -109,9 +97,20 @@ class Work:
                 self.tools = {key: tool for key, tool in self.tools.items() if tool.agent_id != hook.agent_id}
             case sig.Compacting() | sig.SessionStarted():
                 self.compacting = isinstance(hook, sig.Compacting) and not hook.agent_id
-        self.tasks.note(hook, in_turn and self.is_own_hook(cause))
+        if isinstance(hook, sig.Stopped):
+            self.listed = hook.tasks
+        self.tasks.note(hook, in_turn and self.is_own_hook(cause), by_call=isinstance(cause, sig.ToolStarted))
 
     def record(self, fact: Fact, now: float, *, in_turn: bool) -> None:
+        if fact.limited_until and in_turn:
+            self.usage_limit, self.limited_until = "hit", fact.limited_until
+        if fact.kind in ("will_continue", "will_not_continue"):
+            goes_on = fact.kind == "will_continue" and self.usage_limit != "none"
+            self.usage_limit = "will_continue" if goes_on else "none"
+            return
+        if fact.kind == "blocked" and not fact.prompt_id and self.queued_words and self.answer.last_record:
+            self.queued_words -= 1  # a hook refused a steer
+            return
         known = self._rounds.get(fact.prompt_id)
         if not fact.prompt_id:
             known = self.answer if self.is_command else self.current
@@ -121,7 +120,7 @@ class Work:
             self.queued_words -= 1
             known.owner, self.answer = "turn", known
         if known:
-            known.record(fact)
+            known.record(fact, now)
 
     def _prompted(self, hook: sig.Prompted, now: float, in_turn: bool, delivering: bool) -> None:
         if hook.prompt_id in self._rounds:
@@ -130,12 +129,13 @@ class Work:
         waits = delivering or self.expects_more
         if hook.notifies:
             tasks = [self.tasks.get(task_id) for task_id in hook.notifies]
-            own = any(task.own and (waits or task.kind != "shell") if task else waits for task in tasks)
+            own = any(task.own and (waits or task.is_agent) if task else waits for task in tasks)
         else:
-            own = waits or self.is_command
+            own, self.usage_limit = waits or self.is_command, "none"
         last = self.current
         if not (hook.notifies and last.is_notification and last.state == "prompted" and not last.last_record):
-            last = Round("nobody", now, "prompted", bool(hook.notifies))
+            last = Round("nobody", now, "prompted", bool(hook.notifies), is_tick=True)
+        last.is_tick &= hook.outcome == "running"
         self._take_up(hook.prompt_id, last, own=in_turn and (own or last.owner == "turn"))
 
     def _unannounced(self, prompt_id: str, now: float, in_turn: bool) -> Round:

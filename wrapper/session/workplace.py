@@ -1,6 +1,6 @@
-"""The one owner of where claude works: its folder and its conversation. Imports nothing heavy.
+"""The one owner of where claude works: its folder, its conversation and its permission mode.
 
-The session's card keeps them for the next run of that name.
+The session's card keeps them for the next run of that name. This module imports nothing heavy.
 """
 
 import os
@@ -13,8 +13,8 @@ MAX_UNREAD = 4
 
 
 class Workplace:
-    def __init__(self, where: SessionDir, folder: Path, scratch: Path, *, fresh: bool) -> None:
-        """Takes over from the last run of this name."""
+    def __init__(self, where: SessionDir, folder: Path, scratch: Path, *, resumes: bool, fresh: bool) -> None:
+        """Takes over from the last run of this name. Only a `fresh` start drops its permission mode."""
         last = where.read_card()
         if last.get("scratch"):
             # That ccw was killed. Its claude must be gone before ours opens the conversation.
@@ -22,7 +22,8 @@ class Workplace:
         if last.get("folder") != str(folder):
             last = {}  # another project's conversation, with secrets that this run does not know
         self.transcript = Path(last["transcript"]) if last.get("transcript") else None
-        self.session_id = "" if fresh else last.get("session_id", "")
+        self.session_id = last.get("session_id", "") if resumes and not fresh else ""
+        self.permission_mode = "" if fresh else last.get("permission_mode", "")
         self.session_id = self.resumable()
         # A conversation that was read to its end and then left is private to whoever goes on with it.
         was_cut_short = last.get("scratch") or last.get("unread")
@@ -41,6 +42,11 @@ class Workplace:
         self.session_id, self.transcript, self.folder = session_id, transcript, folder
         self._follow(transcript)
         self._save()
+
+    def set_mode(self, mode: str) -> None:
+        if mode != self.permission_mode:
+            self.permission_mode = mode
+            self._save()
 
     def resumable(self) -> str:
         """The id to resume. claude saves nothing before the first prompt."""
@@ -65,6 +71,7 @@ class Workplace:
             scratch=self._scratch,
             session_id=self.session_id,
             transcript=str(self.transcript or ""),
+            permission_mode=self.permission_mode,
             unread=list(map(str, self.unread)),
         )
         self._where.write_card(card)

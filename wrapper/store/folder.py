@@ -23,6 +23,7 @@ class Card(TypedDict, total=False):
     scratch: str  # the running ccw's temporary folder; still here after it was killed
     session_id: str  # the conversation that the next start resumes
     transcript: str
+    permission_mode: str  # the next start is no looser
     unread: list[str]  # the transcripts that may not have been read to their end
 
 

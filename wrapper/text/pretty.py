@@ -35,6 +35,7 @@ from wrapper.text.display import (
 from wrapper.text.escaping import neutralise
 
 LEVEL_STYLES = {"debug": DIM, "info": DIM, "warning": YELLOW, "error": RED}
+DECIDERS = {"timeout": ": nobody answered in time", "terminal": " at the terminal", "hook": " by a hook"}
 PIPE_COLUMNS, MIN_COLUMNS = 160, 20
 MAX_WRAPPED = 100_000  # textwrap takes quadratic time on one long word
 # How many lines of each kind of text are shown.
@@ -227,11 +228,11 @@ def _ending(event: ev.TurnEnd) -> _Entry:
 
 def _decision(event: ev.ApprovalResult) -> _Entry:
     tool = event.tool
+    how = DECIDERS.get(event.decided_by, "")
     if event.decision == "allow":
-        return _Entry("✓", "answered" if event.kind == "question" else f"{tool} allowed", GREEN)
+        return _Entry("✓", ("answered" if event.kind == "question" else f"{tool} allowed") + how, GREEN)
     if event.decision == "deny":
-        late = ": nobody answered in time" if event.decided_by == "timeout" else ""
-        return _Entry("✗", f"{tool} denied{late}", RED)
+        return _Entry("✗", f"{tool} denied{how}", RED)
     return _Entry("·", f"{tool} no longer waits for approval", DIM)
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from wrapper.protocol.states import Decider
 from wrapper.rationale import claude
 from wrapper.transcript.records import Record
 
@@ -13,6 +14,9 @@ Kind = Literal[
     "steered",  # words that it had queued, and has now shown to the model
     "working",
     "answered",
+    "paused",  # by the API, and claude does not go on
+    "continued",  # after an answer that ran out of tokens
+    "objected",  # a Stop hook
     "closed",  # written only when no Stop hook makes claude go on
     "interrupted",
     "api_error",
@@ -20,8 +24,18 @@ Kind = Literal[
     "output",  # of a command
     "notice",
     "not_delivered",  # an unknown command
+    "will_continue",  # by itself, once a usage limit is reset
+    "will_not_continue",
 ]
 
+_ENDINGS: dict[str | None, Kind] = {None: "working", "tool_use": "working", "pause_turn": "paused"}
+_NOTICES: dict[str, Kind] = {
+    "Unknown command:": "not_delivered",
+    "(Usage limit.*continue automatically|Automatic continue at)": "will_continue",
+    "Automatic continue ": "will_not_continue",
+}
+# A person's no is recorded like any interrupt, with no source.
+_DECIDERS: dict[str, Decider | None] = {"hook": "hook", "user": "terminal", "": None}
 _OUTPUT = re.compile(r"<(local-command-std(?:out|err)|bash-stdout)>(.*?)</\1>", re.DOTALL)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -31,20 +45,38 @@ class Fact(Struct, frozen=True, gc=False):
     text: str = ""
     prompt_id: str = ""  # empty for what claude says outside its work on a prompt
     timestamp: str = ""
+    message_id: str = ""
+    limited_until: int = 0  # on the API error for a usage limit, in seconds since 1970
+
+
+class Ruling(Struct, frozen=True, gc=False):
+    """Someone was asked whether a tool may run, and has answered. A subagent's records have these too."""
+
+    tool_use_id: str
+    decision: Literal["allow", "deny"]
+    by: Decider | None
+    message: str = ""
+    timestamp: str = ""
 
 
 def fact_of(record: Record, prompt_id: str) -> Fact | None:
     content = record.message.content if record.message else record.content
     text = _text(content)
     if record.type == "assistant" and record.message:
-        kind: Kind = "working" if record.message.stop_reason in (None, "tool_use") else "answered"
-        return Fact("api_error" if record.is_api_error_message else kind, text, prompt_id, record.timestamp)
+        if record.is_api_error_message:
+            return Fact("api_error", text, prompt_id, record.timestamp, limited_until=_limited_until(record))
+        kind = _ENDINGS.get(record.message.stop_reason, "answered")
+        return Fact(kind, text, prompt_id, record.timestamp, record.message.id or record.uuid)
     if record.type == "user" and not (text and record.message):
         return None
     if said := _said_by_claude(record, text):
         return Fact(*said, "", record.timestamp)
     if record.type == "user" and text.startswith(claude.INTERRUPTED):
         return Fact("interrupted", "", prompt_id, record.timestamp)
+    if record.is_meta and text.startswith(claude.STOP_FEEDBACK):
+        return Fact("objected", text.removeprefix(claude.STOP_FEEDBACK).strip(), prompt_id, record.timestamp)
+    if record.is_meta and text.startswith("Output token limit hit"):
+        return Fact("continued", "", prompt_id, record.timestamp)
     if record.type == "user" and not (_is_flagged(record) or claude.is_injected(text)):
         return Fact("prompted", "", prompt_id, record.timestamp)
     if record.subtype == "turn_duration":
@@ -57,6 +89,28 @@ def fact_of(record: Record, prompt_id: str) -> Fact | None:
     return None
 
 
+def ruling_of(record: Record) -> Ruling | None:
+    asked = record.permission_decision
+    source, is_refused = (
+        (asked.source, asked.decision != "accept") if asked else ("", record.tool_denial_kind)
+    )
+    if not is_refused and not source.startswith(("hook", "user")):
+        return None
+    match record.message and record.message.content:
+        case [{"tool_use_id": str(call)} as result, *_]:
+            said = _text(result.get("content")) if is_refused and source == "hook" else ""
+            by = _DECIDERS.get(source.partition("_")[0], "policy")
+            return Ruling(call, "deny" if is_refused else "allow", by, said, record.timestamp)
+    return None
+
+
+def _limited_until(record: Record) -> int:
+    match record.api_error, record.quota_limits:
+        case "usage_limit_reached", {"resetsAt": int(seconds)} if 0 < seconds < 1 << 33:
+            return seconds
+    return 0
+
+
 def _said_by_claude(record: Record, text: str) -> tuple[Kind, str] | None:
     if output := _OUTPUT.match(text):
         said = _COLOUR.sub("", output[2]).strip()
@@ -66,8 +120,9 @@ def _said_by_claude(record: Record, text: str) -> tuple[Kind, str] | None:
         return None
     if re.search("(blocked|stopped) by hook", text[:100]):
         return "blocked", text.partition("\n\nOriginal prompt:")[0]
-    if text.startswith("Unknown command:"):
-        return "not_delivered", text
+    for opening, kind in _NOTICES.items():
+        if re.match(opening, text):
+            return kind, text
     return ("notice", text) if record.subtype == "informational" else None
 
 

@@ -68,7 +68,8 @@ class Messages:
             if len(self.reported) > REMEMBERED:
                 del self.reported[next(iter(self.reported))]
         if (place := self.places.pop(agent, None)) is None:
-            # A copy, as stored positions share the original.
-            self._out.append(replace(end, turn_id=self._turn_of(held.prompt_id, agent, end.ts)))
+            # Its turn may have ended since. A copy, as stored positions share the original.
+            is_open = self._turn_of(held.prompt_id, agent, end.ts) == end.turn_id
+            self._out.append(replace(end, turn_id=end.turn_id if is_open else ""))
         else:
             self._out[place] = end

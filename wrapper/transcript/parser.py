@@ -19,7 +19,7 @@ from wrapper.protocol.events import (
 )
 from wrapper.rationale import claude
 from wrapper.transcript import blocks, lines, outcomes, records, tools
-from wrapper.transcript.facts import Fact, fact_of
+from wrapper.transcript.facts import Fact, Ruling, fact_of, ruling_of
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.messages import NO_USAGE, Agent, Held, Messages
 from wrapper.transcript.records import Message, Record, Unreadable, as_text
@@ -28,7 +28,8 @@ UNNAMED_AGENT = "sidechain"
 _OWN_TYPES = frozenset({"text", "thinking", "tool_use", "tool_result", "message_end", "raw", *blocks.BINARY})
 _NO_RECORD = Record()
 
-TurnOf = Callable[[str, str, str], str]  # from a record's prompt id, agent id and timestamp
+# From a record's prompt id, agent id and timestamp, and whether it follows words queued in mid-work.
+TurnOf = Callable[[str, str, str, bool], str]
 
 
 class Spent(Struct, gc=False):
@@ -37,6 +38,7 @@ class Spent(Struct, gc=False):
     turn_id: str
     message_id: str
     usage: Usage
+    timestamp: str
 
 
 class Context(Struct, frozen=True, omit_defaults=True):
@@ -67,7 +69,7 @@ class Parser:
         Without `debug`, bookkeeping is dropped at once. It is half of all records.
         """
         self.spent: list[Spent] = []
-        self.facts: list[Fact] = []
+        self.facts: list[Fact | Ruling] = []
         # Set when lines that were already parsed may come again: those with no uuid are then skipped too.
         self.rereading = False
         self._memory = memory
@@ -75,6 +77,7 @@ class Parser:
         self._turn_of = turn_of
         self._dropped = frozenset() if debug else records.BOOKKEEPING
         self._prompt_id = self._turn_id = self._last_uuid = ""
+        self._steered: str | None = None  # the prompt id
         self._last_key = 0
         self._in_parents_call = False
         self._out: list[StreamEvent | None] = []
@@ -129,7 +132,8 @@ class Parser:
         return events
 
     def _turn(self, prompt_id: str, agent: Agent, timestamp: str) -> str:
-        return self._turn_of(prompt_id, agent or "", timestamp) if self._turn_of else ""
+        steered = prompt_id == self._steered
+        return self._turn_of(prompt_id, agent or "", timestamp, steered) if self._turn_of else ""
 
     def _recover(self, line: bytes | int) -> None:
         if isinstance(line, int):
@@ -172,9 +176,12 @@ class Parser:
         if kind == "user":
             self._prompt_id = record.prompt_id or self._prompt_id
         if self._turn_of:
-            self._turn_id = self._turn_of(self._prompt_id, agent or "", record.timestamp)
             if not agent and (fact := fact_of(record, self._prompt_id)):
                 self.facts.append(fact)
+                self._steered = self._prompt_id if fact.kind == "steered" else self._steered
+            elif kind == "user" and (ruling := ruling_of(record)):
+                self.facts.append(ruling)
+            self._turn_id = self._turn(self._prompt_id, agent, record.timestamp)
         if kind != "assistant" and kind != "user":
             self._other(record, agent, source)
         elif (message := record.message) is None or type(message.content) not in (list, str):
@@ -204,7 +211,7 @@ class Parser:
         self._content(record, agent, "assistant", message.content)
         usage = message.usage and message.usage.total()
         if usage and self._turn_of:
-            self.spent.append(Spent(self._turn_id, message_id or record.uuid, usage))
+            self.spent.append(Spent(self._turn_id, message_id or record.uuid, usage, record.timestamp))
         end = MessageEnd(
             session_id=record.session_id,
             transcript_uuid=record.uuid,

@@ -113,6 +113,11 @@ class Attached(_Fields, rename="camel"):
     origin: Any = None
 
 
+class Permission(Struct, gc=False):
+    decision: str = ""
+    source: str = ""
+
+
 class Record(_Fields, rename="camel"):
     """One struct for all types: a tagged union would scan each line twice."""
 
@@ -137,6 +142,10 @@ class Record(_Fields, rename="camel"):
     summary: Any = None
     error: Any = None
     hook_errors: Any = None
+    api_error: Any = None
+    quota_limits: Any = None
+    permission_decision: Permission | None = None
+    tool_denial_kind: Any = None
     retry_attempt: int = 0
     max_retries: int = 0
 
@@ -150,7 +159,12 @@ decode = msgspec.json.Decoder(Record).decode
 REFUSED = (ValueError, msgspec.DecodeError, RecursionError)
 
 _S = TypeVar("_S", bound=Struct)
-_NESTED: dict[str, type[Struct]] = {"message": Message, "attachment": Attached, "usage": Billed}
+_NESTED: dict[str, type[Struct]] = {
+    "message": Message,
+    "attachment": Attached,
+    "permission_decision": Permission,
+    "usage": Billed,
+}
 _fields = cache(msgspec.structs.fields)
 for _kind in (Record, Attached):
     for _key, _name in zip(_kind.__struct_encode_fields__, _kind.__struct_fields__, strict=True):

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from wrapper.base.watch import Watcher
 from wrapper.protocol.events import StreamEvent
-from wrapper.transcript.facts import Fact
+from wrapper.transcript.facts import Fact, Ruling
 from wrapper.transcript.lines import HOLD_SECONDS, READ_BYTES
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Spent, TurnOf, agent_of
@@ -37,7 +37,7 @@ class Batch(Struct):
 
     events: list[StreamEvent]
     spent: list[Spent]
-    facts: list[Fact]
+    facts: list[Fact | Ruling]
     positions: dict[str, Position]  # Of the files that moved on, by path.
 
 
