@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PEERS := $(VENV)/node_modules/.bin
 
 .PHONY: demo test lint bench check-stories
 
@@ -18,7 +19,8 @@ lint: $(VENV)/.dev
 
 # TRANSCRIPTS is a folder of Claude Code transcripts. Without it, some are generated.
 bench: $(VENV)/.dev
-	$(BIN)/python -m tests.bench $(TRANSCRIPTS)
+	-test -d $(PEERS) || npm install --silent --prefix $(VENV) ccusage@20.0.24
+	PATH="$(abspath $(PEERS)):$$PATH" $(BIN)/python -m tests.bench $(TRANSCRIPTS)
 
 # Looks for wrong results in random stories. SEEDS="7 31" plays only those.
 COUNT ?= 1000

@@ -7,11 +7,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from tests.bench import corpus, files, live, session
+from tests.bench import corpus, files, history, live, session
 from tests.support import netns
 from wrapper.scripted.model import ScriptedModel
 
-PARTS = {"files": files.run, "live": live.run, "session": session.run}
+PARTS = {"files": files.run, "live": live.run, "session": session.run, "history": history.run}
 
 
 def main():

@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import statistics
-import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -14,8 +13,8 @@ import psutil
 
 from tests.bench.bare import Bare, empty_hook_url
 from tests.bench.corpus import MB, secrets
-from tests.bench.measure import cost, medians, percentile, row, timed
-from tests.support.agent import CCW, Agent
+from tests.bench.measure import medians, percentile, row, timed
+from tests.support.agent import Agent
 from wrapper.scripted.script import call, script
 
 IDLE_SECONDS = 20
@@ -25,7 +24,6 @@ def run(root, corpus, model):
     folders = (root / str(number) for number in itertools.count())
     _boot(folders, model)
     _turns(folders, model)
-    _listing(next(folders), model)
 
 
 def _boot(folders, model):
@@ -117,14 +115,3 @@ def _hooks(agent):
         f"{percentile(delays, 0.99):.1f} ms",
         f"median {statistics.median(delays):.1f} ms",
     )
-
-
-def _listing(root, model):
-    agents = [Agent(root, model, f"agent-{number}").start() for number in range(10)]
-    time.sleep(5)  # claude goes on loading for a while after it is ready
-    python, ours = medians(
-        partial(cost, [sys.executable, "-c", "pass"]), partial(cost, [*CCW, "ls"], agents[0].env), rounds=15
-    )
-    row("ccw ls, ten sessions", f"{ours.wall / python.wall:.1f} x bare Python", f"{ours.wall * 1000:.0f} ms")
-    for agent in agents:
-        agent.close()

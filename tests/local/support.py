@@ -1,5 +1,6 @@
 """Runs ccw's commands as a person would: from a shell, or in a tmux of the test's own."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -16,11 +17,11 @@ MODES = "#{alternate_on} #{mouse_any_flag} #{mouse_sgr_flag} #{cursor_flag} #{ke
 UNTOUCHED = "0 0 0 1 0 1"
 
 
-def ccw(agent, *arguments, stdin=None, env=None):
+def ccw(agent, *arguments, stdin=None, env=None, cwd=None):
     done = subprocess.run(
         [*CCW, *arguments],
         env=agent.env | (env or {}),
-        cwd=agent.work,
+        cwd=cwd or agent.work,
         capture_output=True,
         timeout=PATIENCE,
         **({"stdin": subprocess.DEVNULL} if stdin is None else {"input": stdin}),
@@ -28,6 +29,25 @@ def ccw(agent, *arguments, stdin=None, env=None):
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def git(folder, *arguments):
+    environ = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+    done = subprocess.run(["git", *arguments], cwd=folder, env=environ, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def make_repository(folder, **files):
+    folder.mkdir(exist_ok=True)
+    git(folder, "init", "--initial-branch=main")
+    git(folder, "config", "user.name", "Example")
+    git(folder, "config", "user.email", "someone@example.com")
+    for name, text in ({"README": "An example.\n"} | files).items():
+        (folder / name).write_text(text)
+    git(folder, "add", ".")
+    git(folder, "commit", "-m", "Begin")
+    return folder
 
 
 class Background:

@@ -98,6 +98,15 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
             media_type=NDJSON,
         ),
     },
+    "/v1/diff": {
+        "GET": Operation(
+            "diff",
+            "Get the commits, edits and new files since the session began.",
+            media_type=TEXT,
+            query=bodies.DiffQuery,
+            errors=(409,),
+        ),
+    },
     "/v1/session": {
         "GET": Operation("describe", "Get the session's state.", bodies.SessionView),
         "DELETE": Operation("stop", "Shut the session down.", bodies.SessionView, 202, errors=(400,)),

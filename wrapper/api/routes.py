@@ -19,8 +19,10 @@ from wrapper.api.callers import Callers
 from wrapper.api.events import Streams
 from wrapper.api.http import Stream, json_response, read_json, read_query, refuse_fields, while_connected
 from wrapper.api.operations import NDJSON, OPERATIONS, SSE, TEXT, Operation, needs_auth
+from wrapper.base.errors import CcwError
 from wrapper.config.settings import Settings, http_url
 from wrapper.feed.live import Feed
+from wrapper.git.branch import branch_of
 from wrapper.protocol import bodies
 from wrapper.protocol.turns import Turn
 from wrapper.session import refusal
@@ -51,6 +53,7 @@ class Api:
         self._metrics = metrics
         self._callers = callers
         self._auth = auth
+        self._diffing = anyio.CapacityLimiter(1)
         self._streams = Streams(feed)
         self._held = limits.Slots(limits.MAX_HELD, "too many streams and waits are open")
 
@@ -194,6 +197,24 @@ class Api:
     async def transcript(self, request: Request) -> Response:
         return Stream(self._streams.transcript(), NDJSON, self._held)
 
+    async def diff(self, request: Request) -> Response:
+        from wrapper.git.changes import changes_since
+
+        stat, workplace = read_query(request, bodies.DiffQuery).stat, self._session.workplace
+        if self._auth and not (self._settings.stream_policy == "full" and self._settings.log_transcript):
+            raise refusal.Conflict("this session's stream policy lets no code leave the machine")
+        try:
+            changes = await anyio.to_thread.run_sync(
+                lambda: changes_since(workplace.where.read_baseline(), workplace.folder, stat=stat),
+                abandon_on_cancel=True,
+                limiter=self._diffing,
+            )
+        except CcwError as error:
+            raise refusal.Conflict(str(error)) from None
+        self._render.redactor.refresh()
+        text = changes.masked(self._render.redactor.mask)
+        return Response(text.encode(errors="backslashreplace"), media_type=TEXT)
+
     async def describe(self, request: Request, status: int = 200) -> Response:
         session = self._session
         view = bodies.SessionView(
@@ -210,6 +231,8 @@ class Api:
             last_seq=self._feed.last_seq,
             claude_version=session.claude.status.version if session.claude else "",
             usage=session.turns.usage() if self._settings.log_transcript else None,
+            branch=branch_of(str(session.workplace.folder)),
+            last_failure=self._feed.journal.last_failure(),
         )
         return self._json(view, status)
 

@@ -7,7 +7,7 @@ import shlex
 import shutil
 import socket
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,7 @@ HTTP_HOOKS = (
 # claude sends the first to commands only. The second must arrive when the sandbox has just been turned on.
 COMMAND_HOOKS = ("SessionStart", "ConfigChange")
 HOOK_SECONDS = 10  # after this claude goes on without us
+LONGEST_HOOK_SECONDS = 24 * 86_400  # a JavaScript timer of 2**31 ms or more fires at once
 # Set inside another Claude Code. They would make this one think it is that one's child.
 INHERITED_FROM_A_PARENT = ("CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT")
 
@@ -66,6 +67,7 @@ class Launcher:
         self.hook_secret = ""
         self.withheld: Withheld | None = None  # when unattended
         self._hooks_use_http = True
+        self.on_first_prompt: Callable[[str], None] = lambda _: None
 
     @property
     def chooses_conversation(self) -> bool:
@@ -81,6 +83,7 @@ class Launcher:
     def forget_prompt(self, prompt: str) -> None:
         """A prompt that came as one of claude's arguments must not be sent again by a relaunch."""
         self._arguments = [argument for argument in self._arguments if argument.strip() != prompt.strip()]
+        self.on_first_prompt(prompt)
 
     def start(self, resume: str, permission_mode: str) -> Child:
         if not self._folder.is_dir():
@@ -126,7 +129,7 @@ class Launcher:
         hooks = {name: post | {"timeout": HOOK_SECONDS} for name in HTTP_HOOKS}
         hooks |= {name: relay | {"timeout": HOOK_SECONDS} for name in COMMAND_HOOKS}
         hooks["PermissionRequest"] = post | {
-            "timeout": math.ceil(self._settings.approval_seconds) + HOOK_SECONDS
+            "timeout": math.ceil(min(self._settings.approval_seconds, LONGEST_HOOK_SECONDS)) + HOOK_SECONDS
         }
         own: dict[str, Any] = {"hooks": {name: [{"hooks": [hook]}] for name, hook in hooks.items()}}
         # The user's settings may name an editor too, and theirs would replace the environment's.

@@ -12,6 +12,7 @@ from wrapper.config.conceal import conceal
 
 # Command name -> the module in this package that defines it under that name.
 COMMANDS = {
+    "start": "start",
     "run": "run",
     "demo": "demo",
     "tail": "tail",
@@ -19,11 +20,15 @@ COMMANDS = {
     "ls": "ls",
     "send": "send",
     "watch": "watch",
+    "log": "log",
+    "diff": "diff",
+    "cost": "cost",
     "attach": "attach",
     "interrupt": "control",
     "approve": "control",
     "deny": "control",
     "stop": "control",
+    "rm": "rm",
     "ui": "ui",
     "doctor": "doctor",
     "model": "model",

@@ -1,22 +1,25 @@
 """`ccw interrupt`, `approve`, `deny` and `stop`."""
 
+import contextlib
 import os
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import click
 
 from wrapper.base.errors import CcwError, SettingError
-from wrapper.cli.naming import name_argument
+from wrapper.cli.naming import for_each, name_argument
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
 from wrapper.client.api import Client
-from wrapper.client.sessions import choose, holds_name
+from wrapper.client.sessions import choose, holds_name, known_sessions
 from wrapper.client.transport import Gone
 from wrapper.client.unix import UnixSocket
 from wrapper.config.settings import Settings
 from wrapper.protocol.bodies import Accepted, Decided, OpenApproval, SessionView
+from wrapper.store.folder import SessionDir
 from wrapper.text import display
 from wrapper.text.escaping import neutralise
 
@@ -90,23 +93,34 @@ def deny(name: str | None, wanted: str, message: str | None, settings: Settings)
 
 @click.command()
 @name_argument
+@click.option("--all", "every", is_flag=True, help="Every running session.")
 @setting_options("state_dir")
-def stop(name: str | None, settings: Settings) -> None:
+def stop(name: str | None, every: bool, settings: Settings) -> None:
     """Shut a session down, and wait until it has ended."""
-    where = choose(settings, name)
-    pid = where.read_card().get("pid")
-    try:
-        Client(UnixSocket(where)).call("DELETE", "/v1/session", SessionView)
-    except Gone:
-        if not holds_name(where):
-            return say(f"{where.name}: not running")
+    if every and name:
+        raise SettingError("give a name or --all, not both")
+    sessions = list(filter(holds_name, known_sessions(settings))) if every else [choose(settings, name)]
+    if not sessions:
+        return say("no session is running")
+    with ThreadPoolExecutor(len(sessions)) as pool:  # together, as each can take its time
+        endings = {where: pool.submit(_stop, where) for where in sessions}
+        return for_each(sessions, lambda where: say(f"{where.name}: {endings[where].result()}"))
+
+
+def _stop(where: SessionDir) -> str:
+    pid, asked, was_running = where.read_card().get("pid"), False, holds_name(where)
     deadline = time.monotonic() + STOP_SECONDS
-    # Another pid is a new session, which something has started under the same name.
-    while holds_name(where) and where.read_card().get("pid") == pid:
+    while True:
+        with contextlib.suppress(Gone):  # one that is just starting does not listen yet
+            if not asked:
+                Client(UnixSocket(where)).call("DELETE", "/v1/session", SessionView)
+                pid, asked = where.read_card().get("pid"), True
+        # Another pid is a new session, which something has started under the same name.
+        if not holds_name(where) or (asked and where.read_card().get("pid") != pid):
+            return "stopped" if was_running else "not running"
         if time.monotonic() > deadline:
             raise CcwError(f"{where.name} has not ended after {STOP_SECONDS} s; its process id is {pid}")
         time.sleep(POLL_SECONDS)
-    return say(f"{where.name}: stopped")
 
 
 def _waiting(client: Client, wanted: str) -> list[OpenApproval]:

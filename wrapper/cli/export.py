@@ -13,20 +13,22 @@ from typing import Any, BinaryIO
 import click
 import msgspec
 
-from wrapper.base.errors import CcwError
+from wrapper.base.errors import CcwError, SettingError
 from wrapper.cli.options import setting_options
 from wrapper.cli.terminal import need_folder
+from wrapper.client.sessions import known_sessions
 from wrapper.config.settings import Settings
 from wrapper.feed.masking import redactor_for
 from wrapper.rationale import PathHarvest, Turn, formats
 from wrapper.rationale.session import TurnReader, parse_jsonl, render_turn
 from wrapper.repofiles import exists_under
+from wrapper.store.folder import SessionDir
 from wrapper.text.escaping import neutralise
 from wrapper.transcript.stream import read_lines
 
 
 @click.command()
-@click.argument("path", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+@click.argument("path", metavar="PATH|NAME", type=click.Path(allow_dash=True))
 @click.option(
     "--format", "output_format", type=click.Choice(["text", "json"]), default="text", show_default=True
 )
@@ -35,25 +37,52 @@ from wrapper.transcript.stream import read_lines
     type=click.Path(file_okay=False),
     help="The folder that paths are relative to. Default: the working folder that the transcript names.",
 )
-@setting_options("secret_names", "secret_files")
+@setting_options("secret_names", "secret_files", "state_dir")
 def export(path: str, output_format: str, repo_root: str | None, settings: Settings) -> None:
     """Print a session's prose, without code, tool I/O or secrets.
 
-    PATH is a Claude Code, Codex or Cursor transcript, or - for stdin.
+    PATH is a Claude Code, Codex or Cursor transcript, - for stdin, or the name of a running or ended session.
     """
-    folder = need_folder()
+    folder, where = need_folder(), _session_named(path, settings)
     root = Path(os.path.abspath(repo_root)) if repo_root else None
+    if where and where.working_folder():
+        root = root or Path(where.working_folder())
     job = _Export(redactor_for(settings, folder).mask, root)
     write = _write_json if output_format == "json" else _write_text
     try:
+        if where:
+            return write(job, job.turns(_stored_records(where, settings)), sys.stdout.buffer)
         with click.open_file(path, "rb") as source:
-            write(job, job.turns(source), sys.stdout.buffer)  # type: ignore[arg-type]
+            write(job, job.turns(job.records(source)), sys.stdout.buffer)  # type: ignore[arg-type]
     except BrokenPipeError:
         raise  # click ends quietly, as `| head` expects.
     except OSError as error:
         with contextlib.suppress(OSError):
             sys.stdout.close()  # or Python tries a failed write again at exit, and complains
         raise CcwError(f"cannot export {neutralise(path)}: {error.strerror}") from None
+
+
+def _session_named(path: str, settings: Settings) -> SessionDir | None:
+    """A file wins over a session, and a session over a folder, as it is often named after one."""
+    if path == "-" or (os.path.exists(path) and not os.path.isdir(path)):
+        return None
+    if where := next((where for where in known_sessions(settings) if where.name == path), None):
+        return where
+    problem = "is a directory" if os.path.isdir(path) else "does not exist"
+    raise SettingError(f"the file {path!r} {problem}, and no session has that name")
+
+
+def _stored_records(where: SessionDir, settings: Settings) -> Iterator[formats.Record]:
+    """From the journal, where the session has masked the secrets that only it knew."""
+    from wrapper.protocol.decoding import decode
+    from wrapper.store.history import History
+    from wrapper.store.search import lines_in
+    from wrapper.transcript.retelling import record_of
+
+    with contextlib.closing(History(where.journal, settings)) as history:
+        yield from filter(
+            None, (record_of(decode(line)) for line in lines_in(history, (0, history.last_seq)))
+        )
 
 
 class _Export:
@@ -65,8 +94,8 @@ class _Export:
         self._root_known = root is not None
         self._harvests = [_harvest(root)]
 
-    def turns(self, source: BinaryIO) -> Iterator[Turn]:
-        for record in self._records(source):
+    def turns(self, records: Iterator[formats.Record]) -> Iterator[Turn]:
+        for record in records:
             if not self._root_known:
                 self._find_root(record)
             for tool, tool_input in formats.tool_calls(record):
@@ -93,7 +122,7 @@ class _Export:
             self._root_known = True
             self._harvests.append(_harvest(Path(folder)))
 
-    def _records(self, source: BinaryIO) -> Iterator[formats.Record]:
+    def records(self, source: BinaryIO) -> Iterator[formats.Record]:
         decode = msgspec.json.Decoder(dict).decode
         for line in chain.from_iterable(framed for framed, _ in read_lines(source.fileno())):
             if isinstance(line, int):

@@ -13,11 +13,12 @@ import click
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
 from wrapper.client.overview import overview
+from wrapper.client.plain import plain_claudes, plain_row
 from wrapper.client.sessions import known_sessions
 from wrapper.config.settings import Settings
 from wrapper.text import display
 
-HEADINGS = ("NAME", "STATE", "FOR", "TOKENS", "FOLDER", "DOING")
+HEADINGS = ("NAME", "STATE", "FOR", "BRANCH", "COST", "CONTEXT", "TOKENS", "FOLDER", "DOING")
 # In the order in which they are listed.
 STATE_STYLES = {
     "waiting": f"{display.BOLD};{display.YELLOW}",
@@ -28,51 +29,72 @@ STATE_STYLES = {
     "stopping": "",
     "dead": display.DIM,
 }
+OPTIONAL = ("BRANCH", "COST", "CONTEXT")  # left out when no session has one
+SPARED, DOING_COLUMNS = ("TOKENS", "FOLDER"), 24  # in a narrow terminal, these make room for DOING
 ACTIVITIES = {"model": "thinking", "api_retry": "retrying the API", "dialog": "a dialog: ccw attach"}
-FOLDER_SHARE, MIN_COLUMNS = 0.22, 16  # of a terminal's width
+PLACE_SHARE, MIN_COLUMNS = 0.16, 16  # of a terminal's width
 
 
 @click.command(short_help="List the sessions on this machine.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON array, sorted by name.")
+@click.option("-a", "--all", "every", is_flag=True, help="With --json, plain claude sessions too.")
 @setting_options("state_dir")
-def ls(as_json: bool, settings: Settings) -> None:
+def ls(as_json: bool, every: bool, settings: Settings) -> None:
     """List the sessions on this machine, those that wait for you first."""
     sessions = overview(known_sessions(settings))
+    if every or not as_json:
+        plain = plain_claudes({session.get("sessionId") for session in sessions})
+        sessions += [plain_row(name, claude) for name, claude in plain.items()]
     if as_json:
-        say(json.dumps(sessions))
+        say(json.dumps(sorted(sessions, key=lambda session: session["name"])))
     elif sessions:
         order = {state: rank for rank, state in enumerate(STATE_STYLES)}
         say(_table(sorted(sessions, key=lambda session: order.get(session["state"], 0))))
     else:
-        click.echo("No sessions. Start one with `ccw run`.", err=True)
+        click.echo("No sessions. Start one with `ccw start` or `ccw run`.", err=True)
 
 
 def _table(sessions: list[dict[str, Any]]) -> str:
     terminal, colour = os.isatty(1), display.wants_colour(1)
-    columns = shutil.get_terminal_size().columns
-    folder_room = max(int(columns * FOLDER_SHARE), MIN_COLUMNS) if terminal else sys.maxsize
-    rows = [HEADINGS, *(_cells(session, folder_room) for session in sessions)]
-    widths = [max(map(display.width, column)) + 2 for column in zip(*rows, strict=True)][:-1]
-    room = max(columns - sum(widths), MIN_COLUMNS)
+    columns = shutil.get_terminal_size().columns if terminal else sys.maxsize
+    rows = [
+        HEADINGS,
+        *(_cells(session, max(int(columns * PLACE_SHARE), MIN_COLUMNS)) for session in sessions),
+    ]
+    shown = [
+        n for n, name in enumerate(HEADINGS) if name not in OPTIONAL or any(row[n] != "-" for row in rows[1:])
+    ]
+    for heading in SPARED:
+        if sum(max(display.width(row[n]) for row in rows) + 2 for n in shown[:-1]) + DOING_COLUMNS > columns:
+            shown = [n for n in shown if HEADINGS[n] != heading]
     lines = []
-    for *cells, doing in rows:
-        state = cells[1]
-        cells = [
-            cell + " " * (width - display.width(cell)) for cell, width in zip(cells, widths, strict=True)
-        ]
+    for (*cells, _), row in zip(
+        display.aligned([[row[n] for n in shown] for row in rows]), rows, strict=True
+    ):
+        state, room = row[1], max(columns - display.width("".join(cells)), MIN_COLUMNS)
         if colour and state != "dead":
             cells[1] = display.paint(cells[1], STATE_STYLES.get(state, ""))
-        line = ("".join(cells) + (display.clip(doing, room) if terminal else doing)).rstrip()
+        line = ("".join(cells) + display.clip(row[-1], room)).rstrip()
         lines.append(display.paint(line, display.DIM) if colour and state in ("STATE", "dead") else line)
     return "\n".join(lines)
 
 
-def _cells(session: dict[str, Any], folder_room: int) -> tuple[str, ...]:
-    age = time.time() - datetime.fromisoformat(session["stateSince"]).timestamp()
-    spent = display.count(sum(session["usage"].values())) if session["usage"] else "-"
-    folder = display.one_line(display.from_home(session["folder"]))
-    folder = display.clip(folder[::-1], folder_room)[::-1]  # its end says most
-    return session["name"], session["state"], display.duration(age), spent, folder or "-", _doing(session)
+def _cells(session: dict[str, Any], place_room: int) -> tuple[str, ...]:
+    def place(text: str) -> str:
+        return display.clip(display.one_line(text)[::-1], place_room)[::-1] or "-"  # its end says most
+
+    context = session.get("contextPercent")
+    return (
+        session["name"],
+        session["state"],
+        display.duration(time.time() - datetime.fromisoformat(session["stateSince"]).timestamp()),
+        place(session.get("branch") or ""),
+        display.dollars(session["costUsd"]),
+        "-" if context is None else f"{context:.0f}%",
+        display.count(sum(session["usage"].values())) if session["usage"] else "-",
+        place(display.from_home(session["folder"])),
+        _doing(session),
+    )
 
 
 def _doing(session: dict[str, Any]) -> str:
@@ -82,6 +104,10 @@ def _doing(session: dict[str, Any]) -> str:
         doing = f"{'asks' if asks else f'approve {tool}'}: {approvals[0]['summary']}"
         if len(approvals) > 1:
             doing = f"(1 of {len(approvals)}) {doing}"
+    if session.get("supervised") is False:
+        doing += " (plain claude)"
+    if (failure := session.get("lastFailure")) and session["state"] in ("ready", "dead"):
+        doing = f"last turn failed: {failure}"
     if queued := session.get("turnsQueued"):
         doing += f" (+{queued} queued)"
     return display.one_line(doing)

@@ -35,6 +35,14 @@ class Merged:
         self._readers: dict[str, threading.Thread] = {}
         self._events: queue.Queue[Named] = queue.Queue(MAX_WAITING_EVENTS)
 
+    def add(self, name: str, source: Callable[[Callable[[bytes], None]], None]) -> None:
+        """For events that no session serves. The source runs in a thread, and passes on each one's JSON."""
+
+        def put(line: bytes) -> None:
+            self._events.put((name, decode(line), line))
+
+        threading.Thread(target=source, args=(put,), daemon=True).start()
+
     def __iter__(self) -> Iterator[Named]:
         while True:
             self._scan()

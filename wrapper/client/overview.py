@@ -1,15 +1,21 @@
 """What every session is doing, asked of all at once."""
 
+import contextlib
+import functools
 import json
 import os
 import threading
+from pathlib import Path
 from typing import Any
 
 from wrapper.base.clock import timestamp
 from wrapper.base.errors import CcwError
 from wrapper.client.transport import Gone, read_all, request
 from wrapper.client.unix import UnixSocket
+from wrapper.config.settings import Settings
+from wrapper.git.branch import branch_of
 from wrapper.store.folder import SessionDir
+from wrapper.store.history import TOKEN_KINDS, History
 from wrapper.text.display import one_line
 
 PATIENCE_SECONDS = 2.0
@@ -17,32 +23,30 @@ PATIENCE_SECONDS = 2.0
 
 def overview(sessions: list[SessionDir]) -> list[dict[str, Any]]:
     """`GET /v1/session` and the open approvals for each, or what is on disk for one that does not answer."""
-    rows = [_from_disk(where) for where in sessions]
+    rows: dict[SessionDir, dict[str, Any]] = {}
 
-    def ask(where: SessionDir, row: dict[str, Any]) -> None:
+    def ask(where: SessionDir) -> None:
         try:
-            view = _get(where, "/v1/session")
+            view = {"approvals": [], "costUsd": None} | _get(where, "/v1/session")
             if view["state"] == "waiting":
                 view["approvals"] = [
                     {key: one_line(a.get(key, "")) for key in ("id", "tool", "kind", "summary")}
                     for a in _get(where, "/v1/approvals")
                 ]
-            row |= view
+            rows[where] = view
         except Gone:
-            pass
+            rows[where] = _from_disk(where)
         except CcwError:
-            row["state"] = "unresponsive"
+            rows[where] = _from_disk(where) | {"state": "unresponsive", "lastFailure": ""}
 
     threads = [
-        threading.Thread(target=ask, args=(where, row), daemon=True)
-        for where, row in zip(sessions, rows, strict=True)
-        if os.path.exists(where.socket)
+        threading.Thread(target=ask, args=(w,), daemon=True) for w in sessions if os.path.exists(w.socket)
     ]
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join()
-    return rows
+    return [rows.get(where) or _from_disk(where) for where in sessions]
 
 
 def _get(where: SessionDir, path: str) -> Any:
@@ -55,13 +59,32 @@ def _from_disk(where: SessionDir) -> dict[str, Any]:
         written = max(entry.stat().st_mtime for entry in where.path.iterdir())
     except (OSError, ValueError):  # it is being removed
         written = 0
-    card = where.read_card()
+    folder = where.working_folder()
     return {
         "name": where.name,
-        "folder": str(card.get("working_folder") or card.get("folder", "")),
+        "folder": folder,
         "state": "dead",
         "stateSince": timestamp(written),
         "activity": "",
         "usage": None,
         "approvals": [],
-    }
+        "branch": branch_of(folder),
+        "costUsd": None,
+        "lastFailure": "",
+    } | _totals(where.journal, written)
+
+
+@functools.lru_cache(1024)  # the page asks twice a second
+def _totals(journal: Path, _written: float) -> dict[str, Any]:
+    with contextlib.suppress(CcwError), contextlib.closing(History(journal, Settings())) as history:
+        counters = history.counters
+        usage = {kind: counters.get(kind, 0) for kind in TOKEN_KINDS}
+        return {
+            "usage": usage if any(usage.values()) else None,
+            "costUsd": history.cost_usd,
+            "lastSeq": history.last_seq,
+            "turnsCompleted": counters.get("turns_ended", 0),
+            # The next start will give a turn that a kill left open this ending.
+            "lastFailure": "crashed" if history.has_open_turn() else history.last_failure(),
+        }
+    return {}

@@ -35,15 +35,21 @@ def holds_name(where: SessionDir) -> bool:
     return False
 
 
-def choose(settings: Settings, name: str | None) -> SessionDir:
+def choose(settings: Settings, name: str | None, *, may_have_ended: bool = False) -> SessionDir:
     """The session of that name, or with no name the only one that runs."""
     known = known_sessions(settings)
     if named := next((where for where in known if where.name == name), None):
         return named
     running = [where for where in known if is_running(where)]
     listed = ", ".join(where.name for where in running)
+    if name and name.startswith("claude:"):
+        raise SettingError(f"{name!r} is a plain claude, which only `ccw ls` and `ccw watch` can show")
     if name is not None:
         raise SettingError(f"there is no session named {name!r}" + f"; running: {listed}" * bool(running))
+    if may_have_ended and not running and known:
+        if len(known) == 1:
+            return known[0]
+        raise SettingError(f"no session is running; name one of {', '.join(where.name for where in known)}")
     if not running:
         raise CcwError("no session is running; start one with `ccw run`")
     if len(running) > 1:

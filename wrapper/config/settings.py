@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -40,6 +40,17 @@ def seconds(text: str) -> float:
     if not 0 < value < math.inf:
         raise ValueError("must be a number of seconds above 0")
     return value
+
+
+def seconds_or_never(text: str) -> float:
+    try:
+        return math.inf if float(text) == 0 else seconds(text)
+    except ValueError:
+        raise ValueError("must be a number of seconds, or 0 for never") from None
+
+
+def notifier(text: str) -> str:
+    return "" if text.lower() in ("off", "false", "no", "0") else text
 
 
 def event_cap(text: str) -> int:
@@ -105,7 +116,12 @@ class Settings:
     log_format: str = setting("", one_of("json", "pretty"), "json, or pretty (the default on a terminal).")
     boot_seconds: float = setting(60.0, seconds, "How long claude may take to be ready.")
     stall_seconds: float = setting(300.0, seconds, "Report a turn that is quiet for this long.")
-    approval_seconds: float = setting(900.0, seconds, "Deny an approval that is open for this long.")
+    approval_seconds: float = setting(
+        900.0, seconds_or_never, "Deny an approval that is open for this long; 0 for never."
+    )
+    notify: str = setting(
+        "", notifier, "A command to run when a person is needed or a turn ends; desktop; off."
+    )
     background_seconds: float | None = setting(None, seconds, "How long --once waits for background work.")
     shutdown_seconds: float = setting(20.0, seconds, "How long a shutdown may take.")
 
@@ -145,6 +161,11 @@ def read_settings(
             "such as system:serviceaccount:NAMESPACE:NAME"
         )
     return settings
+
+
+def with_flags(settings: Settings, flags: Mapping[str, str]) -> Settings:
+    """For flags that were read without an error before."""
+    return replace(settings, **{name: TABLE[name]["parse"](text.strip()) for name, text in flags.items()})
 
 
 def _secret(name: str, direct: str, environ: Mapping[str, str]) -> str:

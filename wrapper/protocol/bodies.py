@@ -50,6 +50,10 @@ class EventsQuery(Struct):
     after: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] = 0
 
 
+class DiffQuery(Struct):
+    stat: bool = False
+
+
 class OpenApproval(Struct, rename="camel"):
     id: str
     turn_id: str
@@ -74,6 +78,8 @@ class SessionView(Struct, rename="camel", kw_only=True):
     last_seq: int
     claude_version: str
     usage: Usage | None
+    branch: str = ""  # empty outside a repository, or when no branch is checked out
+    last_failure: str = ""  # the stop reason of the last ended turn, if that failed
 
 
 class TurnPage(Struct, rename="camel"):

@@ -18,6 +18,7 @@ from wrapper.api.hook_listener import hook_app
 from wrapper.api.routes import Api
 from wrapper.api.server import serving
 from wrapper.base.errors import CcwError, SettingError
+from wrapper.base.threads import off_loop
 from wrapper.base.watch import Watcher
 from wrapper.config.settings import Settings
 from wrapper.feed import Renderer
@@ -27,6 +28,7 @@ from wrapper.session.manager import Session
 from wrapper.session.supervisor import Supervisor
 from wrapper.sinks.callbacks import Callbacks
 from wrapper.sinks.metrics import Metrics
+from wrapper.sinks.notify import Notifier
 from wrapper.sinks.stdout import Printer
 from wrapper.store.folder import make_private
 from wrapper.store.journal import Journal
@@ -95,6 +97,10 @@ class _App:
             supervisor = Supervisor(settings, session, started.launcher, feed)
             callbacks = Callbacks(settings, feed.journal, feed.renderer, metrics)
             _add_gauges(metrics, session, feed.journal, printer)
+            notifier = Notifier(settings.notify, session.name, feed.journal)
+            if settings.notify:
+                tasks.start_soon(notifier.run)
+            tasks.start_soon(off_loop, lambda: _note_baseline(started))
             tasks.start_soon(self._take_signals, session)
             tasks.start_soon(self._note_stop, session)
             await supervisor.fail_inherited_turns()
@@ -126,6 +132,8 @@ class _App:
                 session.workplace.forget_conversation()
                 session.workplace.set_mode("")
             with self._until(CALLBACKS_BY):
+                if settings.notify:
+                    await notifier.flush()
                 await callbacks.flush()
             feed.end_streams()
             await listeners.aclose()
@@ -183,6 +191,16 @@ class _App:
     def _until(self, share: float) -> anyio.CancelScope:
         self._stop_began = min(self._stop_began, anyio.current_time())
         return anyio.CancelScope(deadline=self._stop_began + self._settings.shutdown_seconds * share)
+
+
+def _note_baseline(started: Started) -> None:
+    """For `ccw diff`. A session goes on through its restarts, until `ccw run` begins a new conversation."""
+    where, folder = started.where, started.workplace.launch_folder
+    known = where.read_baseline()
+    if not (known and known["folder"] == str(folder) and (started.workplace.resumed or where.read_recipe())):
+        from wrapper.git.changes import baseline_of
+
+        where.write_baseline(baseline_of(folder))
 
 
 def _add_gauges(metrics: Metrics, session: Session, journal: Journal, printer: Printer) -> None:

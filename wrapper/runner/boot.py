@@ -34,7 +34,13 @@ class Started:
 
 @contextlib.contextmanager
 def start(
-    settings: Settings, folder: Path, name: str | None, claude_arguments: Sequence[str], *, fresh: bool
+    settings: Settings,
+    folder: Path,
+    name: str | None,
+    claude_arguments: Sequence[str],
+    *,
+    fresh: bool,
+    holds_name: bool = False,
 ) -> Iterator[Started]:
     early_signals: list[int] = []
     for number in STOP_SIGNALS:
@@ -46,7 +52,8 @@ def start(
         undo.enter_context(launcher.hook_socket)
         tcp = undo.enter_context(_listen(*settings.http_addr)) if settings.http_addr else None
         where = SessionDir(state_root(settings.state_dir), name or default_name(folder))
-        where.claim()
+        if not holds_name:
+            where.claim()
         workplace = Workplace(
             where, folder, keeper.scratch, resumes=not launcher.chooses_conversation, fresh=fresh
         )

@@ -1,5 +1,7 @@
 """Waits for claude to be ready, and says why when it is not."""
 
+import math
+
 import anyio
 import structlog
 
@@ -7,6 +9,7 @@ from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude import version
 from wrapper.claude.launch import Launcher
 from wrapper.claude.process import Claude
+from wrapper.config.settings import Settings
 from wrapper.session.manager import Session
 
 STUCK_SECONDS = 5.0
@@ -14,7 +17,7 @@ STUCK_SECONDS = 5.0
 log = structlog.get_logger()
 
 
-async def until_ready(session: Session, claude: Claude, launcher: Launcher, limit: float) -> bool:
+async def until_ready(session: Session, claude: Claude, launcher: Launcher, settings: Settings) -> bool:
     """False when claude exits first, or a stop is asked for. Raises CcwError when it will not be ready."""
 
     def is_over() -> bool:
@@ -27,6 +30,7 @@ async def until_ready(session: Session, claude: Claude, launcher: Launcher, limi
 
     for notice in launcher.withheld.notices() if launcher.withheld else ():
         log.warning(notice)
+    limit = settings.boot_seconds
     first_wait = min(STUCK_SECONDS, limit / 2)
     while not await decided_within(first_wait) and launcher.withheld and not session.viewers:
         if not (question := await claude.decline_consent()):
@@ -40,6 +44,8 @@ async def until_ready(session: Session, claude: Claude, launcher: Launcher, limi
             if not session.viewers:
                 advice = f"claude may be asking a question; answer it with `ccw attach {session.name}`"
                 log.warning(advice, screen=claude.terminal.screen.text())
+            if settings.approval_seconds == math.inf:  # this session waits for a person without limit
+                await session.changed.until(lambda: claude.session_started or is_over())
         while not await decided_within(limit - first_wait):
             if not session.viewers:
                 log.error("claude did not become ready", screen=claude.terminal.screen.text())

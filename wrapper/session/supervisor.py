@@ -122,7 +122,7 @@ class Supervisor:
 
     async def _boot(self, claude: Claude) -> bool:
         session = self._session
-        if not await booting.until_ready(session, claude, self._launcher, self._settings.boot_seconds):
+        if not await booting.until_ready(session, claude, self._launcher, self._settings):
             return False
         # A resumed conversation's history belongs to no turn, so it is read before one can begin.
         await self._drain(final=False)

@@ -106,6 +106,7 @@ class Turns:
         turn.completed_at = turn.last_activity_at = timestamp()
         self._counters["turns_ended"] = self.ended_count + 1
         self._count(turn.usage)
+        self._journal.add_cost("", turn.usage or Usage(), None, turns=1)
         self._last_turn = live.spending if turn.started_at else self._last_turn
         self.completed_count += not end.error
         self._save(live)

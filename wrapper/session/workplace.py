@@ -31,10 +31,11 @@ class Workplace:
         self.unread = [Path(path) for path in unread if path]
         if self.session_id and self.transcript:
             self._follow(self.transcript)
+        self.resumed = bool(self.session_id)
         self.launch_folder = folder
         self.folder = Path(last.get("working_folder", folder)) if self.unread else folder
         self.is_read = False  # to the end, after claude's exit
-        self._where, self._scratch = where, str(scratch)
+        self.where, self._scratch = where, str(scratch)
         self._save()
 
     def move(self, session_id: str, transcript: Path, folder: Path) -> None:
@@ -74,4 +75,4 @@ class Workplace:
             permission_mode=self.permission_mode,
             unread=list(map(str, self.unread)),
         )
-        self._where.write_card(card)
+        self.where.write_card(card)

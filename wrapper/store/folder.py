@@ -6,14 +6,17 @@ import json
 import os
 import re
 import stat
+import time
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict, cast
 
 from wrapper.base.errors import CcwError, SettingError
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 MAX_SOCKET_PATH_BYTES = 100  # the kernel's limit is 104 on macOS and 108 on Linux
+CLAIM_ATTEMPTS, CLAIM_PAUSE_SECONDS = 10, 0.01
 
 
 class Card(TypedDict, total=False):
@@ -25,6 +28,27 @@ class Card(TypedDict, total=False):
     transcript: str
     permission_mode: str  # the next start is no looser
     unread: list[str]  # the transcripts that may not have been read to their end
+
+
+class Recipe(TypedDict, total=False):
+    """What `ccw start` needs to start a session again. It holds no variable of the environment."""
+
+    origin: str  # the folder of the first start
+    folder: str
+    arguments: list[str]  # claude's
+    flags: dict[str, str]  # ccw's, by setting
+    repository: str  # these two only if ccw made a worktree
+    branch: str
+
+
+class Baseline(TypedDict):
+    """The checkout as it was when the session began."""
+
+    folder: str
+    root: str
+    commit: str  # empty if it had none
+    tree: str  # with the edits that were not committed, if there were any
+    time: float
 
 
 def state_root(configured: Path | None) -> Path:
@@ -51,36 +75,72 @@ class SessionDir:
         if len(os.fsencode(self.socket)) > MAX_SOCKET_PATH_BYTES:
             digest = zlib.crc32(os.fsencode(self.path.resolve()))
             self.socket = Path(f"/tmp/ccw-{os.getuid()}/{name[:48]}-{digest:08x}.sock")
-        self._card = self.path / "session.json"
+        self.stderr = self.path / "stderr.log"  # of a session in the background
+        self.worktree = root / ".worktrees" / name  # apart, so that deleting a session's folder loses no work
 
-    def claim(self) -> None:
-        """Holds the name until this process ends, however it ends."""
+    def claim(self) -> int:
+        """Holds the name until the descriptor is closed, or this process ends however it ends."""
         try:
             for folder in (self.path, self.socket.parent):
                 make_private(folder)
             lock = os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise SettingError(
-                f"a session named {self.name} is already running; choose another --name"
-            ) from None
+            for _ in range(CLAIM_ATTEMPTS):  # a command that asks whether we run has the lock for a moment
+                with contextlib.suppress(BlockingIOError):
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    return lock
+                time.sleep(CLAIM_PAUSE_SECONDS)
         except OSError as error:
             raise SettingError(f"CCW_STATE_DIR: cannot use {error.filename}: {error.strerror}") from None
+        os.close(lock)
+        raise SettingError(f"a session named {self.name} is already running; choose another name")
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[int]:
+        lock = self.claim()
+        try:
+            yield lock
+        finally:
+            os.close(lock)
 
     def read_card(self) -> Card:
-        try:
-            card: Card = json.loads(self._card.read_bytes())
-        except (OSError, ValueError):
-            return {}
-        return card if isinstance(card, dict) else {}
+        return cast(Card, self._read("session.json"))
 
     def write_card(self, card: Card) -> None:
-        draft = self._card.with_suffix(".new")
-        # A full disk must not stop the agent. The journal reports it.
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(CcwError):  # a full disk must not stop the agent, and the journal reports it
+            self._write("session.json", card)
+
+    def working_folder(self) -> str:
+        card = self.read_card()
+        return str(card.get("working_folder") or card.get("folder", ""))
+
+    def read_recipe(self) -> Recipe:
+        return cast(Recipe, self._read("start.json"))
+
+    def write_recipe(self, recipe: Recipe) -> None:
+        self._write("start.json", recipe)
+
+    def read_baseline(self) -> Baseline | None:
+        return cast(Baseline, self._read("baseline.json")) or None
+
+    def write_baseline(self, baseline: Baseline | None) -> None:
+        with contextlib.suppress(CcwError):
+            self._write("baseline.json", baseline)
+
+    def _read(self, name: str) -> dict[str, Any]:
+        try:
+            found = json.loads((self.path / name).read_bytes())
+        except (OSError, ValueError):
+            return {}
+        return found if isinstance(found, dict) else {}
+
+    def _write(self, name: str, value: object) -> None:
+        draft = (self.path / name).with_suffix(".new")
+        try:
             draft.touch(0o600)
-            draft.write_text(json.dumps(card))
-            draft.replace(self._card)
+            draft.write_text(json.dumps(value))
+            draft.replace(self.path / name)
+        except OSError as error:
+            raise CcwError(f"cannot write {self.path / name}: {error.strerror}") from None
 
 
 def make_private(folder: Path) -> None:

@@ -1,12 +1,11 @@
 """Reads a journal, and keeps back what a stricter stream policy than its writer's must not show."""
 
 import contextlib
-import shutil
+import json
 import sqlite3
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from wrapper.base.errors import CcwError
 from wrapper.config.settings import Settings
@@ -14,6 +13,10 @@ from wrapper.config.settings import Settings
 SCHEMA_VERSION = 1
 READ_BYTES = 256 * 1024
 ATTEMPTS = 5
+TOKEN_KINDS = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+NANO = 10**9
+
+T = TypeVar("T")
 
 
 class Chunk(NamedTuple):
@@ -45,6 +48,21 @@ class Stored:
     @property
     def last_seq(self) -> int:
         return self.counters.get("last_seq", 0)
+
+    @property
+    def cost_usd(self) -> float | None:
+        """Of all the runs under this name. None if claude never gave a figure."""
+        return self.counters["cost_nanodollars"] / NANO if "cost_nanodollars" in self.counters else None
+
+    def last_failure(self) -> str:
+        """The stop reason of the last turn that ended, if that failed."""
+        rows = self.query("SELECT body FROM turns WHERE ended ORDER BY number DESC LIMIT 1")
+        turn = json.loads(rows[0][0]) if rows else {}
+        return str(turn["stopReason"]) if turn.get("state") == "failed" else ""
+
+    def query(self, sql: str, *values: Any) -> list[Any]:
+        """For the store's own modules, which must heed `hidden_through`."""
+        return list(self._rows(sql, *values))
 
     def read(self, after: int) -> Chunk | None:
         """The next events, or None when there are none yet. History is missing if they start late."""
@@ -82,7 +100,7 @@ class Stored:
 class History(Stored):
     """A journal as it was when this was made, whether its session runs, ended or was killed.
 
-    Nothing in the session's folder is written or created, and no lock is held between calls.
+    Nothing in the session's folder is written or created, and a session that writes is never held up.
     """
 
     def __init__(self, path: Path, settings: Settings) -> None:
@@ -96,6 +114,10 @@ class History(Stored):
         allowed = allowances(settings)
         self._hide({mark: allowed[mark] and self.counters.get(mark) == self.last_seq for mark in allowed})
 
+    def has_open_turn(self) -> bool:
+        # In the index's own words, or SQLite would not use it.
+        return (0,) in self.query("SELECT ended FROM turns WHERE NOT ended OR callback_url IS NOT NULL")
+
     def close(self) -> None:
         self._db = None
         self._held.close()
@@ -108,13 +130,19 @@ class History(Stored):
         except sqlite3.Error as error:
             raise CcwError(f"cannot read {self._path}: {error}") from None
 
+    def query(self, sql: str, *values: Any) -> list[Any]:
+        return self._undisturbed(lambda: Stored.query(self, sql, *values))
+
     def _chunks_after(self, seq: int) -> list[Chunk]:
+        return self._undisturbed(lambda: Stored._chunks_after(self, seq))
+
+    def _undisturbed(self, read: Callable[[], T]) -> T:
         # A session that started in the middle of a read may have moved pages under it.
         with contextlib.suppress(CcwError):
-            chunks = super()._chunks_after(seq)
+            found = read()
             if not self._is_stale():
-                return chunks
-        return super()._chunks_after(seq)
+                return found
+        return read()
 
     def _is_stale(self) -> bool:
         return self._unlocked_at is not None and self._unlocked_at != _changed_at(self._path)
@@ -140,10 +168,14 @@ class History(Stored):
             f"{path.absolute().as_uri()}?{how}", timeout=0.1, uri=True, check_same_thread=False
         )
         self._held.callback(db.close)
+        db.execute("PRAGMA cache_size = -64")  # many can be open at once
         self._db = db if check_version(db, self._path) else None
 
     def _copy(self) -> Path:
         """For a write-ahead log with no shared index, as 0.1.0 keeps it: SQLite must write to read that."""
+        import shutil
+        import tempfile
+
         copy = Path(self._held.enter_context(tempfile.TemporaryDirectory(prefix="ccw-")), "journal")
         for _ in range(ATTEMPTS):
             changed_at = _changed_at(self._path)

@@ -14,10 +14,14 @@ from typing import Any
 import msgspec
 import structlog
 
+from wrapper.base.clock import timestamp
 from wrapper.base.wakeup import Wakeup
 from wrapper.config.settings import Settings
+from wrapper.protocol.events import Usage
 from wrapper.protocol.turns import Turn
-from wrapper.store.history import SCHEMA_VERSION, Chunk, Stored, allowances, check_version
+from wrapper.store import costs
+from wrapper.store.costs import Cost
+from wrapper.store.history import NANO, SCHEMA_VERSION, Chunk, Stored, allowances, check_version
 
 SCHEMA = f"""
 BEGIN;
@@ -37,7 +41,7 @@ MIB = 1024 * 1024
 MAX_EVENT_BYTES = 256 * MIB
 MAX_UNSAVED_BYTES = 16 * MIB
 MAX_TURNS, MAX_TURN_BYTES = 10_000, 64 * MIB
-MAX_UNSAVED_TURNS = 1000
+MAX_UNSAVED_TURNS = MAX_UNSAVED_COSTS = 1000
 MAX_POSITIONS = 20_000
 COMMITS_BETWEEN_TRIMS = 2000
 
@@ -66,6 +70,7 @@ class Journal(Stored):
         self._chunks: deque[Chunk] = deque()
         self._turns: dict[str, TurnRow] = {}
         self._positions: dict[str, bytes] = {}
+        self._costs: list[Cost] = []
         self._commits = 0
         self._db: sqlite3.Connection | None = None
         self.failing = False
@@ -82,6 +87,7 @@ class Journal(Stored):
         self.commit()
         self.counters.update(self._rows("SELECT name, value FROM counters"))
         self._hide(self._allowed)
+        self._costs = costs.unrecorded(self)
         sizes = self._rows("SELECT length(lines) FROM events WHERE last_seq > ?", self.printed_seq)
         self._unprinted_bytes = sum(size for (size,) in sizes)
 
@@ -112,6 +118,19 @@ class Journal(Stored):
         if row.ended and row.callback_url is not None:
             self.callback_owed.notify()
 
+    def add_cost(self, model: str, usage: Usage, cost_usd: float | None, turns: int = 0) -> None:
+        """Each ended turn is counted in exactly one call."""
+        tokens = (min(max(count, 0), 2**53) for count in msgspec.structs.astuple(usage))
+        self._costs.append(Cost(timestamp(), model, cost_usd, (turns, *tokens)))
+        if cost_usd is not None:
+            self.counters["cost_nanodollars"] = self.counters.get("cost_nanodollars", 0) + round(
+                cost_usd * NANO
+            )
+
+    def cost_since(self, time: str) -> float:
+        """`time` is a timestamp or its start, such as a UTC date."""
+        return costs.dollars_since(self, time) + sum(c.cost_usd or 0 for c in self._costs if c.time >= time)
+
     def put_positions(self, positions: Mapping[str, bytes]) -> None:
         self._positions.update(positions)
 
@@ -125,6 +144,7 @@ class Journal(Stored):
             return
         self._event_bytes += self.unsaved_bytes
         self._chunks, self._turns, self._positions, self.unsaved_bytes = deque(), {}, {}, 0
+        self._costs = []
         if self.failing:
             self.failing = False
             log.error("the journal is being written again", cause="")
@@ -223,6 +243,11 @@ class Journal(Stored):
                     blob.write(chunk.lines)
             turns = map(msgspec.structs.astuple, self._turns.values())
             db.executemany("REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?)", turns)
+            if self._costs:
+                db.execute(costs.TABLE)
+                db.execute(costs.INDEX)
+                rows = ((*cost[:3], *cost.counts) for cost in self._costs)
+                db.executemany("INSERT INTO costs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
             db.executemany("REPLACE INTO positions VALUES (?, ?)", self._positions.items())
             db.executemany(
                 "REPLACE INTO counters VALUES (?, ?)", self.counters.items() - self._saved_counters.items()
@@ -251,6 +276,8 @@ class Journal(Stored):
             self._chunks[0].last_seq <= self.printed_seq or self.unsaved_bytes > 16 * MAX_UNSAVED_BYTES
         ):
             self.unsaved_bytes -= len(self._chunks.popleft().lines)
+        if len(self._costs) > MAX_UNSAVED_COSTS:
+            self._costs = [costs.added(self._costs)._replace(model="")]
         while len(self._turns) > MAX_UNSAVED_TURNS:
             del self._turns[next(iter(self._turns))]
 

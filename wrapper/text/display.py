@@ -3,7 +3,7 @@
 import json
 import os
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from wrapper.text.escaping import neutralise
@@ -50,6 +50,22 @@ def count(number: int) -> str:
     if number < 1000:
         return str(number)
     return f"{number / 1e3:.1f}k" if number < 999_950 else f"{number / 1e6:.1f}M"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "-"
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def aligned(rows: Sequence[Sequence[str]], right_from: int = 99) -> list[list[str]]:
+    """The cells, padded into columns. Those from `right_from` on are numbers."""
+    widths = [max(map(width, column)) + 2 for column in zip(*rows, strict=True)]
+    gaps = [[" " * (room - width(cell)) for cell, room in zip(row, widths, strict=True)] for row in rows]
+    return [
+        [cell + gap[n] if n < right_from else gap[n] + cell for n, cell in enumerate(row)]
+        for row, gap in zip(rows, gaps, strict=True)
+    ]
 
 
 def duration(seconds: float) -> str:

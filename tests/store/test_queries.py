@@ -1,0 +1,121 @@
+"""Searching the events and adding up the costs, against plain models."""
+
+import contextlib
+import json
+import random
+import shutil
+import sqlite3
+import sys
+
+import msgspec
+
+from tests.store.test_history import FULL, RELEASED, said
+from wrapper.base.clock import timestamp
+from wrapper.client.stored import stored_lines
+from wrapper.protocol.events import Usage
+from wrapper.store import journal as journals
+from wrapper.store import search
+from wrapper.store.costs import added, costs_between
+from wrapper.store.history import Chunk, History
+from wrapper.store.journal import Journal
+
+WORDS = [
+    "Straße",
+    "ΟΔΌΣ",
+    "Привет",
+    'say "hi"',
+    "a\\b",
+    "two\nlines",
+    "日本語",
+    "\u212aelvin",
+    "x" * 40_000,
+    "plain",
+]
+
+
+@contextlib.contextmanager
+def writing(path):
+    with contextlib.closing(Journal(path, FULL)) as journal:
+        journal.open()
+        yield journal
+
+
+def total(path, since=""):
+    with contextlib.closing(History(path, FULL)) as history:
+        return added(costs_between(history, since, "~"))
+
+
+def test_a_search_misses_nothing_in_any_period(tmp_path, monkeypatch):
+    monkeypatch.setattr(search, "BLOCK_EVENTS", 7)
+    pick, events = random.Random(1), []
+    with contextlib.ExitStack() as stack:
+        histories = {}
+        for name in "ab":
+            with writing(tmp_path / name) as journal:
+                for row in range(120):
+                    first, time = journal.last_seq + 1, timestamp(row // 2 * 10 + (name == "b"))
+                    batch = [
+                        {"time": time, "seq": seq, "text": " ".join(pick.choices(WORDS, [1] * 9 + [60], k=2))}
+                        for seq in range(first, first + pick.randint(1, 4))
+                    ]
+                    journal.add_events(
+                        Chunk(first, batch[-1]["seq"], msgspec.json.Encoder().encode_lines(batch))
+                    )
+                    events += [(name, event) for event in batch]
+            histories[name] = stack.enter_context(contextlib.closing(History(tmp_path / name, FULL)))
+        events.sort(key=lambda item: item[1]["time"])
+        for text in [
+            "",
+            "STRASSE",
+            "οδόσ",
+            "пРИВЕТ",
+            '"HI"',
+            "a\\b",
+            "o\nl",
+            "本",
+            "kelvin",
+            "xxx plain",
+        ] * 3:
+            since, until = (
+                pick.choice(["", timestamp(pick.randrange(30) * 10)]),
+                pick.choice(["~", timestamp(451)]),
+            )
+            passed = [(name, json.loads(line)) for name, line in stored_lines(histories, since, until, text)]
+
+            def holding(items, text=text):
+                return [item for item in items if text.casefold() in item[1]["text"].casefold()]
+
+            assert holding(passed) == [item for item in holding(events) if since <= item[1]["time"] < until]
+
+
+def test_every_character_that_folds_has_a_spelling():
+    cased = [c for c in map(chr, range(sys.maxunicode + 1)) if c.casefold() != c]
+    plain = [c for c in cased if len(c.casefold()) == 1 and c in (c.casefold().upper(), c.casefold().lower())]
+    for character in {*cased} - {*plain} | {*plain[::40]}:
+        assert any(s.lower() in character.encode().lower() for s in search.spellings(character.casefold()))
+
+
+def test_costs_outlive_the_events(tmp_path, monkeypatch):
+    monkeypatch.setattr(journals, "MAX_EVENT_BYTES", 10_000)
+    with writing(tmp_path / "j") as journal:
+        for seq in range(1, 101):
+            journal.add_cost("large" if seq % 2 else "small", Usage(1, 2, 3, 4), 0.25, turns=1)
+            assert journal.cost_since("2000-01-01") == journal.cost_usd == seq / 4
+            journal.add_events(Chunk(seq, seq, b"x" * 999 + b"\n"))
+            journal.commit()
+        assert journal.read(0).first_seq > 80
+    assert total(tmp_path / "j")[2:] == (25, (100, 100, 200, 300, 400))
+
+
+def test_released_turns_count_once_before_and_after_a_new_run_even_if_trimmed(tmp_path):
+    path = shutil.copytree(RELEASED / "stopped", tmp_path / "s") / "journal.sqlite"
+    turns = said("stopped")["turns"]
+    expected = (None, (4, *map(sum, zip(*(turn["usage"].values() for turn in turns), strict=True))))
+    assert total(path)[2:] == expected
+    assert total(path, turns[0]["completedAt"]).counts[0] == 1
+    with contextlib.closing(sqlite3.connect(path)) as db, db:
+        db.execute("DELETE FROM turns WHERE number = 1")
+    for _ in range(3):
+        assert total(path)[2:] == expected
+        with writing(path):
+            pass

@@ -1,0 +1,54 @@
+"""What `log` and `cost` share: the options for a period, and the sessions' histories."""
+
+import contextlib
+import resource
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+import click
+
+from wrapper.base.clock import timestamp
+from wrapper.base.errors import CcwError, SettingError
+from wrapper.client.sessions import choose, known_sessions
+from wrapper.config.settings import Settings
+from wrapper.store.history import History
+from wrapper.text.when import read_when
+
+EXAMPLES = "2h, 3 days ago, yesterday, tuesday, 14:30 or 2027-01-05"
+OPEN_FILES = 4096  # each history holds up to three
+
+
+def period_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Passes `since` and `until` as text that compares with any timestamp, also when they are not given."""
+
+    def read(_: click.Context, option: click.Parameter, text: str | None) -> str:
+        if text is None:
+            return "~" if option.name == "until" else ""
+        try:
+            return timestamp(read_when(text, datetime.now(), end=option.name == "until").timestamp())
+        except (ValueError, OverflowError):
+            raise SettingError(f"--{option.name}: {text!r} is not a time such as {EXAMPLES}") from None
+
+    until = click.option(
+        "--until", metavar="WHEN", callback=read, help="Up to then. A day is included whole."
+    )
+    return click.option("--since", metavar="WHEN", callback=read, help=f"Such as {EXAMPLES}.")(until(command))
+
+
+@contextlib.contextmanager
+def histories(settings: Settings, names: Sequence[str] = ()) -> Iterator[dict[str, History]]:
+    """Of those sessions, or of all. One that cannot be read keeps no other from it, and fails the command."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES), hard))
+    opened, problems = {}, []
+    with contextlib.ExitStack() as stack:
+        for where in [choose(settings, name) for name in dict.fromkeys(names)] or known_sessions(settings):
+            try:
+                opened[where.name] = stack.enter_context(contextlib.closing(History(where.journal, settings)))
+            except CcwError as error:
+                problems.append(str(error))
+        yield opened
+    if problems:
+        raise CcwError("; ".join(problems))

@@ -1,0 +1,49 @@
+"""Claude sessions that no ccw supervises. They can be listed and followed, and nothing else."""
+
+import contextlib
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from wrapper.base.clock import timestamp
+from wrapper.claude.home import Home
+from wrapper.claude.running import Running, all_running
+from wrapper.git.branch import branch_of
+from wrapper.terminal import scratch
+
+PREFIX = "claude:"  # no session's name can have a colon
+
+
+def plain_claudes(supervised: Collection[object] = ()) -> dict[str, Running]:
+    """By name. `supervised` has the conversations that are known to be ccw's."""
+    return {
+        f"{PREFIX}{claude.pid}": claude
+        for claude in all_running(Home(os.environ))
+        if claude.session_id not in supervised and not _was_launched_by_ccw(claude.pid)
+    }
+
+
+def plain_row(name: str, claude: Running) -> dict[str, Any]:
+    """With the fields that `overview` gives every session."""
+    return {
+        "name": name,
+        "folder": claude.folder,
+        "state": claude.state,
+        "stateSince": timestamp(claude.since),
+        "activity": {"waiting": claude.waits_for or "waiting", "ready": "idle"}.get(claude.state, "working"),
+        "usage": None,
+        "approvals": [],
+        "branch": branch_of(claude.folder),
+        "costUsd": None,
+        "sessionId": claude.session_id,
+        "pid": claude.pid,
+        "supervised": False,
+    }
+
+
+def _was_launched_by_ccw(pid: int) -> bool:
+    """Such as by one with another state folder."""
+    with contextlib.suppress(OSError):
+        return f"/{scratch.PREFIX}".encode() in Path(f"/proc/{pid}/cmdline").read_bytes()
+    return False

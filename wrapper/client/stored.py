@@ -1,0 +1,32 @@
+"""The stored events of several sessions as one stream, in the order of time."""
+
+import heapq
+import os
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from wrapper.store.history import History
+from wrapper.store.search import Needle, Span, lines_in, span_between, time_of
+
+MAX_THREADS = 4
+
+
+def stored_lines(
+    histories: Mapping[str, History], since: str = "", until: str = "~", text: str = ""
+) -> Iterator[tuple[str, bytes]]:
+    """Each event's session and JSON. With `text`, most events that do not hold it are left out."""
+    needle = Needle(text) if text else None
+
+    def spans_of(history: History) -> list[Span]:
+        span = span_between(history, since, until)
+        return needle.spans_in(history, span) if needle else [span]
+
+    def timed(name: str, spans: list[Span]) -> Iterator[tuple[str, str, bytes]]:
+        for span in spans:
+            for line in lines_in(histories[name], span):
+                if (not needle or needle.may_be_in(line)) and since <= (time := time_of(line)) < until:
+                    yield time, name, line
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
+        streams = list(map(timed, histories, pool.map(spans_of, histories.values())))
+    return ((name, line) for _, name, line in heapq.merge(*streams, key=lambda item: item[0]))

@@ -1,0 +1,45 @@
+"""Runs git in a folder, so that neither the caller's variables nor the user's aliases change the answer."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from wrapper.base.errors import CcwError
+from wrapper.text.display import one_line
+
+# Set inside git's hooks, where they would point every call at the hook's repository.
+_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_DIFF_OPTS")
+
+
+class GitError(CcwError):
+    """git is missing, or refused. The message has its words."""
+
+
+def git(folder: Path, *arguments: str, env: Mapping[str, str] = {}) -> str:
+    """Its output, without the last newline."""
+    environ = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
+    try:
+        done = subprocess.run(
+            ["git", "-C", folder, "--no-optional-locks", "-c", "core.quotePath=false", *arguments],
+            env=environ | dict(env),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+    except OSError as error:
+        raise GitError(f"cannot run git: {error.strerror}") from None
+    if done.returncode:
+        raise GitError(f"git: {one_line(os.fsdecode(done.stderr)).removeprefix('fatal: ')}")
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def ask(folder: Path, *arguments: str) -> str:
+    """For a question to which failure means "there is none"."""
+    try:
+        return git(folder, *arguments)
+    except GitError:
+        return ""
+
+
+def commit_of(folder: Path, name: str) -> str:
+    return ask(folder, "rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
