@@ -71,7 +71,12 @@ def _store(events, killed, ended):
             if event["stream_type"] == "message_end":
                 journal.add_cost("model", Usage(**event["usage"]), 0.01, event["stop_reason"] == "end_turn")
         journal.commit()
-    shutil.copytree(ended, killed)  # with its write-ahead log, as a kill leaves it
+        if start % 1000 == 0:  # as in a pause
+            while journal.tidy():
+                pass
+    shutil.copytree(ended, killed)  # with its write-ahead log, as a kill in the middle of work leaves it
+    while journal.tidy():
+        pass
     journal.close()
 
 

@@ -13,8 +13,8 @@ from tests.store.test_history import FULL, RELEASED, said
 from wrapper.base.clock import timestamp
 from wrapper.client.stored import stored_lines
 from wrapper.protocol.events import Usage
+from wrapper.store import index, search
 from wrapper.store import journal as journals
-from wrapper.store import search
 from wrapper.store.costs import added, costs_between
 from wrapper.store.history import Chunk, History
 from wrapper.store.journal import Journal
@@ -28,7 +28,7 @@ WORDS = [
     "two\nlines",
     "日本語",
     "\u212aelvin",
-    "x" * 40_000,
+    "xxx " * 10_000,
     "plain",
 ]
 
@@ -46,7 +46,8 @@ def total(path, since=""):
 
 
 def test_a_search_misses_nothing_in_any_period(tmp_path, monkeypatch):
-    monkeypatch.setattr(search, "BLOCK_EVENTS", 7)
+    monkeypatch.setattr(search, "BLOCK_EVENTS", (9, 2))
+    monkeypatch.setattr(index, "STRETCH_BYTES", 20_000)
     pick, events = random.Random(1), []
     with contextlib.ExitStack() as stack:
         histories = {}
@@ -61,8 +62,12 @@ def test_a_search_misses_nothing_in_any_period(tmp_path, monkeypatch):
                     journal.add_events(
                         Chunk(first, batch[-1]["seq"], msgspec.json.Encoder().encode_lines(batch))
                     )
+                    journal.commit()
+                    while row < 100 and journal.tidy():
+                        pass
                     events += [(name, event) for event in batch]
             histories[name] = stack.enter_context(contextlib.closing(History(tmp_path / name, FULL)))
+        assert index.possible_spans(histories["a"], (0, 100), "absent") == []
         events.sort(key=lambda item: item[1]["time"])
         for text in [
             "",
@@ -74,7 +79,9 @@ def test_a_search_misses_nothing_in_any_period(tmp_path, monkeypatch):
             "o\nl",
             "本",
             "kelvin",
-            "xxx plain",
+            "xx  plain",
+            "lain pl",
+            "!",
         ] * 3:
             since, until = (
                 pick.choice(["", timestamp(pick.randrange(30) * 10)]),

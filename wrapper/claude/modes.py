@@ -25,6 +25,10 @@ def is_stricter(mode: str, than: str) -> bool:
     return _RANKS.get(mode, loosest) < _RANKS.get(than, loosest)
 
 
+def is_chosen(arguments: Sequence[str]) -> bool:
+    return SKIP in arguments or bool(take(arguments, [OPTION])[0])
+
+
 def shown_on(screen: str) -> str:
     """The mode that is named below the input box, or ""."""
     footer = screen.rpartition("\u2500" * 10)[2]

@@ -11,6 +11,7 @@ import click
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude import arguments as args
+from wrapper.claude import modes
 from wrapper.claude.launch import find_binary
 from wrapper.claude.prompt import check_text
 from wrapper.cli.naming import complete_known_name
@@ -85,7 +86,8 @@ def start(
     try:
         with where.claimed() as lock:
             has_claimed = True
-            folder = recipes.prepare(where, recipe, worktree=worktree, fresh=fresh)
+            keeps_mode = not fresh and not modes.is_chosen(claude_args or ())
+            folder = recipes.prepare(where, recipe, worktree=worktree, fresh=fresh, keeps_mode=keeps_mode)
             pid = run_in_background(settings, where, lock, folder, arguments)
         _await_boot(where, pid, prompt)
     except CcwError:

@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-from wrapper.store.history import History
-from wrapper.store.search import Needle, Span, lines_in, span_between, time_of
+from wrapper.store.history import History, Span
+from wrapper.store.search import Needle, lines_in, span_between, time_of
 
 MAX_THREADS = 4
 

@@ -106,6 +106,7 @@ class _App:
             await supervisor.fail_inherited_turns()
             tasks.start_soon(session.conversation.tailer.run)
             tasks.start_soon(callbacks.run)
+            tasks.start_soon(feed.journal.tidy_when_quiet)
 
             grace = min(settings.shutdown_seconds * LISTENER_SHARE, LISTENER_SECONDS)
             apps = {started.launcher.hook_socket: hook_app(session, started.launcher)}

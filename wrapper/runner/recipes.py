@@ -18,7 +18,7 @@ def recall(where: SessionDir) -> Recipe:
     return Recipe(origin=folder, folder=folder) if folder else {}
 
 
-def prepare(where: SessionDir, recipe: Recipe, *, worktree: bool, fresh: bool) -> Path:
+def prepare(where: SessionDir, recipe: Recipe, *, worktree: bool, fresh: bool, keeps_mode: bool) -> Path:
     """Gets the folder and the card ready, and returns the folder. Hold the name first."""
     if made := worktree_of(where):
         worktrees.restore(made)
@@ -35,7 +35,8 @@ def prepare(where: SessionDir, recipe: Recipe, *, worktree: bool, fresh: bool) -
     if card := where.read_card():
         # Unlike `ccw run`, this goes on with a conversation that was ended on purpose too.
         last = card.get("session_id") or Path(card.get("transcript", "")).stem
-        where.write_card(card | {"session_id": "" if fresh else last})
+        mode = card.get("permission_mode", "") if keeps_mode else ""
+        where.write_card(card | {"session_id": "" if fresh else last, "permission_mode": mode})
     return folder
 
 

@@ -35,7 +35,7 @@ def added(costs: Iterable[Cost]) -> Cost:
 def costs_between(stored: Stored, since: str, until: str) -> list[Cost]:
     """Added up by model and quarter of an hour, since a day starts at one of those in every time zone."""
     found = [cost for cost in unrecorded(stored) if since <= cost.time < until]
-    if _has_table(stored):
+    if stored.has_table("costs"):
         rows = stored.query(
             f"SELECT min(time), model, sum(cost_usd), {SUMS} FROM costs WHERE time >= ? AND time < ? "
             "GROUP BY substr(time, 1, 13), substr(time, 15, 2) / 15, model",
@@ -48,7 +48,9 @@ def costs_between(stored: Stored, since: str, until: str) -> list[Cost]:
 
 def dollars_since(stored: Stored, time: str) -> float:
     rows = (
-        stored.query("SELECT total(cost_usd) FROM costs WHERE time >= ?", time) if _has_table(stored) else []
+        stored.query("SELECT total(cost_usd) FROM costs WHERE time >= ?", time)
+        if stored.has_table("costs")
+        else []
     )
     return float(rows[0][0]) if rows else 0.0
 
@@ -56,7 +58,9 @@ def dollars_since(stored: Stored, time: str) -> float:
 def unrecorded(stored: Stored) -> list[Cost]:
     """The turns that 0.1.0 ended. It kept their tokens, and no row here."""
     latest, recorded = "", [0] * len(COUNTS)
-    if _has_table(stored) and (rows := stored.query(f"SELECT ifnull(max(time), ''), {SUMS} FROM costs")):
+    if stored.has_table("costs") and (
+        rows := stored.query(f"SELECT ifnull(max(time), ''), {SUMS} FROM costs")
+    ):
         latest, *recorded = rows[0]
     totals = [stored.counters.get(name, 0) for name in ("turns_ended", *TOKEN_KINDS)]
     if latest and totals[0] <= recorded[0]:
@@ -74,7 +78,3 @@ def unrecorded(stored: Stored) -> list[Cost]:
         if (trimmed := tuple(max(total - int(old) - new, 0) for total, old, new in counted))[0]:
             found.insert(0, found[0]._replace(counts=trimmed))
     return found
-
-
-def _has_table(stored: Stored) -> bool:
-    return bool(stored.query("SELECT 1 FROM sqlite_master WHERE name = 'costs'"))

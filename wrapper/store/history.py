@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,6 +18,7 @@ TOKEN_KINDS = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "
 NANO = 10**9
 
 T = TypeVar("T")
+Span = tuple[int, int]  # the events after the first seq, through the second
 
 
 class Chunk(NamedTuple):
@@ -64,12 +66,18 @@ class Stored:
         """For the store's own modules, which must heed `hidden_through`."""
         return list(self._rows(sql, *values))
 
-    def read(self, after: int) -> Chunk | None:
-        """The next events, or None when there are none yet. History is missing if they start late."""
+    def has_table(self, name: str) -> bool:
+        return bool(self.query("SELECT 1 FROM sqlite_master WHERE name = ?", name))
+
+    def read(self, after: int, enough: float = math.inf) -> Chunk | None:
+        """The next events, or None when there are none yet. History is missing if they start late.
+
+        It may stop at the seq that is `enough`.
+        """
         if after >= self.last_seq:
             return None
         start = max(after, self.hidden_through)
-        chunks = self._chunks_after(start)
+        chunks = self._chunks_after(start, enough)
         if not chunks:
             return Chunk(self.last_seq + 1, self.last_seq, b"")
         first_seq, last_seq, lines = chunks[0]
@@ -84,12 +92,12 @@ class Stored:
     def _hide(self, allowed: dict[str, bool]) -> None:
         self.hidden_through = max(0 if allowed[mark] else self.counters.get(mark, 0) for mark in allowed)
 
-    def _chunks_after(self, seq: int) -> list[Chunk]:
+    def _chunks_after(self, seq: int, enough: float) -> list[Chunk]:
         found, size = [], 0
         sql = "SELECT first_seq, last_seq, lines FROM events WHERE last_seq > ? ORDER BY last_seq"
         for row in self._rows(sql, seq):
             found.append(Chunk(*row))
-            if (size := size + len(row[2])) >= READ_BYTES:
+            if (size := size + len(row[2])) >= READ_BYTES or row[1] >= enough:
                 break
         return found
 
@@ -109,7 +117,7 @@ class History(Stored):
         self._db: sqlite3.Connection | None = None
         self._unlocked_at: int | None = None  # the file's time, while it is read without a lock
         self._open()
-        self.counters = dict(self._rows("SELECT name, value FROM counters"))
+        self.counters = dict(self.query("SELECT name, value FROM counters"))
         # The session's own latest policy holds too: it is stricter where the latest events lack the mark.
         allowed = allowances(settings)
         self._hide({mark: allowed[mark] and self.counters.get(mark) == self.last_seq for mark in allowed})
@@ -123,8 +131,6 @@ class History(Stored):
         self._held.close()
 
     def _rows(self, sql: str, *values: Any) -> Iterator[Any]:
-        if self._is_stale():
-            self._open()
         try:
             yield from self._db.execute(sql, values) if self._db else ()
         except sqlite3.Error as error:
@@ -133,8 +139,8 @@ class History(Stored):
     def query(self, sql: str, *values: Any) -> list[Any]:
         return self._undisturbed(lambda: Stored.query(self, sql, *values))
 
-    def _chunks_after(self, seq: int) -> list[Chunk]:
-        return self._undisturbed(lambda: Stored._chunks_after(self, seq))
+    def _chunks_after(self, seq: int, enough: float) -> list[Chunk]:
+        return self._undisturbed(lambda: Stored._chunks_after(self, seq, enough))
 
     def _undisturbed(self, read: Callable[[], T]) -> T:
         # A session that started in the middle of a read may have moved pages under it.
@@ -142,6 +148,7 @@ class History(Stored):
             found = read()
             if not self._is_stale():
                 return found
+        self._open()
         return read()
 
     def _is_stale(self) -> bool:

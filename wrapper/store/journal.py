@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import anyio
 import msgspec
 import structlog
 
@@ -19,7 +20,7 @@ from wrapper.base.wakeup import Wakeup
 from wrapper.config.settings import Settings
 from wrapper.protocol.events import Usage
 from wrapper.protocol.turns import Turn
-from wrapper.store import costs
+from wrapper.store import costs, index
 from wrapper.store.costs import Cost
 from wrapper.store.history import NANO, SCHEMA_VERSION, Chunk, Stored, allowances, check_version
 
@@ -44,6 +45,8 @@ MAX_TURNS, MAX_TURN_BYTES = 10_000, 64 * MIB
 MAX_UNSAVED_TURNS = MAX_UNSAVED_COSTS = 1000
 MAX_POSITIONS = 20_000
 COMMITS_BETWEEN_TRIMS = 2000
+QUIET_SECONDS = 2.0
+LOCK_MILLISECONDS = 100  # a reader that is stopped in the middle of a query must not stall `tidy`
 
 log = structlog.get_logger()
 
@@ -181,12 +184,33 @@ class Journal(Stored):
     def positions(self) -> dict[str, bytes]:
         return dict(self._rows("SELECT path, position FROM positions ORDER BY rowid"))
 
+    async def tidy_when_quiet(self) -> None:
+        seen = -1
+        while True:
+            while seen == self.last_seq:
+                await self.changed.wait()
+            seen = self.last_seq
+            await anyio.sleep(QUIET_SECONDS)
+            while seen == self.last_seq and self.tidy():
+                await anyio.sleep(0)
+
+    def tidy(self) -> bool:
+        """One short step of the work that only makes reading quicker. Returns whether there is more."""
+        with contextlib.suppress(sqlite3.Error):  # the next commit reports what is wrong
+            if db := self._db:
+                with db:
+                    if index.index_next(db):
+                        return True
+                # After a kill, every reader must replay what is left in the write-ahead log.
+                db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return False
+
     def close(self) -> None:
         self.commit()
         self._disconnect()
 
-    def _chunks_after(self, seq: int) -> list[Chunk]:
-        return super()._chunks_after(seq) or next(([c] for c in self._chunks if c.last_seq > seq), [])
+    def _chunks_after(self, seq: int, enough: float) -> list[Chunk]:
+        return super()._chunks_after(seq, enough) or next(([c] for c in self._chunks if c.last_seq > seq), [])
 
     def _with_unsaved(self, saved: list[TurnRow]) -> list[TurnRow]:
         return sorted(
@@ -226,6 +250,7 @@ class Journal(Stored):
         except BaseException:
             db.close()
             raise
+        db.execute(f"PRAGMA busy_timeout = {LOCK_MILLISECONDS}")
         self._db, self._saved_counters = db, {}
         return db
 

@@ -1,6 +1,7 @@
 """Finds stored events by time, and those that may hold a text, without decoding any."""
 
 import bisect
+import contextlib
 import itertools
 import json
 import re
@@ -8,15 +9,19 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from wrapper.store.history import History
+from wrapper.base.cpu import need_x86_64_v2
+from wrapper.store.history import History, Span
+from wrapper.store.index import possible_spans
 
-BLOCK_EVENTS = 256
+BLOCK_EVENTS = (256, 16)  # a block with a hit is searched again in smaller ones
 LARGE_ROW_BYTES = 32 * 1024  # larger rows are read one at a time, which bounds a block at 8 MiB
 MAPPED_BYTES = 8 * 1024 * 1024
 MAX_SPELLINGS, MAX_CHARACTERS = 32, 64
+_BLOCK = f"""SELECT min(first_seq), max(last_seq),
+    CAST(group_concat(CASE WHEN length(lines) < {LARGE_ROW_BYTES} THEN lines END, '') AS BLOB),
+    group_concat(CASE WHEN length(lines) >= {LARGE_ROW_BYTES} THEN last_seq END)
+FROM events WHERE last_seq > ? AND last_seq <= ?"""
 _TIME = re.compile(rb'"time": ?"([^"]*)"')
-
-Span = tuple[int, int]  # the events after the first seq, through the second
 
 
 def time_of(line: bytes) -> str:
@@ -42,7 +47,7 @@ def span_between(history: History, since: str, until: str) -> Span:
 
 def lines_in(history: History, span: Span) -> Iterator[bytes]:
     after, through = span
-    while after < through and (chunk := history.read(after)):
+    while after < through and (chunk := history.read(after, through)):
         yield from chunk.lines.splitlines()[: max(through + 1 - chunk.first_seq, 0)]
         after = chunk.last_seq
 
@@ -53,6 +58,8 @@ class Needle:
     def __init__(self, text: str) -> None:
         import hyperscan
 
+        need_x86_64_v2()
+        self._text = text
         # This mode compiles several times faster than the default one.
         self._database: Any = hyperscan.Database(mode=hyperscan.HS_MODE_VECTORED)
         literals = sorted(spellings(text))
@@ -70,42 +77,54 @@ class Needle:
     def spans_in(self, history: History, span: Span) -> list[Span]:
         """The parts of the span that are worth reading. SQLite and the scan both let other threads run."""
         found: list[Span] = []
-        oldest = history.query("SELECT first_seq - 1 FROM events ORDER BY last_seq LIMIT 1")
-        start, through = max(span[0], oldest[0][0] if oldest else span[1]), span[1]
-        mapped = MAPPED_BYTES
-        while start < through:
-            if mapped >= MAPPED_BYTES:  # mapped pages are quicker to read, but count as this process's memory
-                history.query("PRAGMA mmap_size = 0")
-                history.query(f"PRAGMA mmap_size = {1 << 30}")
-                mapped = 0
-            ends = history.query(
-                "SELECT last_seq FROM events WHERE last_seq >= ? LIMIT 1", start + BLOCK_EVENTS
-            )
-            end = ends[0][0] if ends else through
-            for data in _block(history, start, end):
-                mapped += len(data)
-                if self.may_be_in(data):
-                    first = found.pop()[0] if found and found[-1][1] == start else start
-                    found.append((first, min(end, through)))
-                    break
-            start = end
-        history.query("PRAGMA mmap_size = 0")
+        rows = _Rows(history)
+        with contextlib.closing(rows):
+            for possible in possible_spans(history, span, self._text):
+                for after, through in self._hits(rows, rows.around(possible), BLOCK_EVENTS):
+                    after = found.pop()[0] if found and found[-1][1] >= after else max(after, span[0])
+                    found.append((after, min(through, span[1])))
         return found
 
+    def _hits(self, rows: "_Rows", span: Span, sizes: tuple[int, ...]) -> Iterator[Span]:
+        for start in range(*span, sizes[0]):
+            block, pieces = rows.ending_in(start, min(start + sizes[0], span[1]))
+            if any(map(self.may_be_in, pieces)):
+                yield from self._hits(rows, block, sizes[1:]) if sizes[1:] else [block]
 
-def _block(history: History, after: int, through: int) -> Iterator[bytes]:
-    """The rows' bytes in a few pieces, as handing each small row to Python costs more than the search."""
-    rows = f"FROM events WHERE last_seq > {after:d} AND last_seq <= {through:d}"
-    small = f"length(lines) < {LARGE_ROW_BYTES}"
-    [(joined, large)] = history.query(
-        f"SELECT CAST(group_concat(CASE WHEN {small} THEN lines END, '') AS BLOB), "
-        f"group_concat(CASE WHEN NOT {small} THEN last_seq END) {rows}"
-    )
-    yield joined or b""
-    for seq in large.split(",") if large else ():
-        yield from (
-            lines for (lines,) in history.query("SELECT lines FROM events WHERE last_seq = ?", int(seq))
+
+class _Rows:
+    """Reads rows in a few large pieces, as handing each one to Python would cost more than searching it."""
+
+    def __init__(self, history: History) -> None:
+        self._query = history.query
+        self._mapped = MAPPED_BYTES
+
+    def around(self, span: Span) -> Span:
+        """From the first event that is still kept, to the end of the last one's row."""
+        sql = "SELECT first_seq, last_seq FROM events WHERE last_seq >= ? LIMIT 1"
+        first, last = self._query(sql, span[0] + 1), self._query(sql, span[1])
+        return (first[0][0] - 1, last[0][1] if last else span[1]) if first and span[0] < span[1] else (0, 0)
+
+    def ending_in(self, after: int, through: int) -> tuple[Span, Iterator[bytes]]:
+        """The events of the rows that end there, and their bytes."""
+        if self._mapped >= MAPPED_BYTES:  # mapped pages are quicker to read, but count as our memory
+            self.close()
+            self._query(f"PRAGMA mmap_size = {1 << 30}")
+        [(first_seq, last_seq, joined, large)] = self._query(_BLOCK, after, through)
+        self._mapped += len(joined or b"")
+        pieces = itertools.chain([joined or b""], map(self._large_row, large.split(",") if large else ()))
+        return (first_seq - 1, last_seq) if first_seq else (0, 0), pieces
+
+    def close(self) -> None:
+        self._query("PRAGMA mmap_size = 0")
+        self._mapped = 0
+
+    def _large_row(self, seq: str) -> bytes:
+        lines = b"".join(
+            row[0] for row in self._query("SELECT lines FROM events WHERE last_seq = ?", int(seq))
         )
+        self._mapped += len(lines)
+        return lines
 
 
 def spellings(text: str) -> set[bytes]:
