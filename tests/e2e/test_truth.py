@@ -27,6 +27,8 @@ def test_final_text_is_the_whole_answer(agent):
     assert agent.ask(script({"blocks": [{"text": "Said."}, {"thinking": "Hm."}]}))["finalText"] == "Said."
     split = [{"text": "One."}, {"thinking": "Hm."}, {"text": "Two."}]
     assert agent.ask(script({"blocks": split}))["finalText"] == "One.\n\nTwo."
+    unstreamed = {"text": "Lost.", "cut": 2, "error": 529, "retry": {"blocks": split}}
+    assert agent.ask(script(unstreamed))["finalText"] == "One.\n\nTwo."
     aside = call("Bash", command="true") | {"text": "Looking."}
     assert agent.ask(script(aside, {"text": "Found."}))["finalText"] == "Found."
     agent.model.scripts = {"Output token limit hit": [{"text": "ond half."}]}

@@ -55,6 +55,11 @@ ENDINGS = {
         "end_turn",
         "abc",
     ),
+    "an answer whose continuation opens with a thought": (
+        [*RUNNING, *IN_PIECES[:3], Fact("working", "", "p", message_id="n"), IN_PIECES[3], REST],
+        "end_turn",
+        "abc",
+    ),
     "a pause": (
         [*RUNNING, Fact("paused", "so far", "p", message_id="m"), *ANSWERED[-2:], REST],
         "pause_turn",
@@ -81,6 +86,11 @@ ENDINGS = {
     ),
     "a refused prompt, with a steer behind it": (
         [*RUNNING, msg.Steer("s"), Fact("blocked", "no"), REST],
+        "blocked",
+        "no",
+    ),
+    "a refused prompt, and a steer just after that": (
+        [*RUNNING, Fact("blocked", "no"), msg.Steer("s"), REST],
         "blocked",
         "no",
     ),
@@ -160,6 +170,11 @@ TIMERS = {
     "a rest while a subagent runs": ([*DELEGATED, closed("p"), REST], msg.End, 30),
     "a report that does not come": ([*DELEGATED, closed("p"), REPORTED[0], REST], msg.End, 1),
     "a status that stays silent": ([*ENTERED, sig.Prompted(prompt_id="p")], msg.End, 30),
+    "the next prompt, with only an error that claude got over on disk": (
+        [*RUNNING, Fact("api_error", "cut", "p"), stop("p", "x"), sig.Prompted(prompt_id="q")],
+        msg.End,
+        1.8,
+    ),
     "the next prompt, with the answer not on disk": (
         [*RUNNING, stop("p", "x"), sig.Prompted(prompt_id="q")],
         msg.End,

@@ -154,7 +154,7 @@ class Machine:
                 self._effects.append(msg.End(message.turn_id, "shutdown", error="the session has ended"))
             case msg.Submit():
                 self.queue.append(message)
-            case msg.Steer() if turn and not turn.abort.reason and not turn.is_superseded:
+            case msg.Steer() if turn and turn.takes_steers:
                 turn.delivery.steers.append(message)
             case msg.CancelSteer() if turn and message.steer in turn.delivery.steers:
                 turn.delivery.steers.remove(message.steer)

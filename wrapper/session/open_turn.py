@@ -49,6 +49,10 @@ class OpenTurn:
         return bool(has_run) and is_later and not self.expects_more
 
     @property
+    def takes_steers(self) -> bool:
+        return not (self.abort.reason or self.is_superseded or self.work.answer.is_refused)
+
+    @property
     def is_waiting_for_limit(self) -> bool:
         return self.work.usage_limit == "will_continue" and self.waits_for_limit and not self.abort.reason
 

@@ -1,11 +1,11 @@
 """A round: the main agent's work on one prompt, or on several notifications that it answers together."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from wrapper.claude import signals as sig
-from wrapper.transcript.facts import Fact
+from wrapper.transcript.facts import Fact, join_blocks
 
 
 @dataclass(eq=False)
@@ -21,7 +21,12 @@ class Round:
     last_record: Fact | None = None
     recorded_at: float = math.inf
     closed: bool = False
-    said: str = ""  # in all blocks of the last message, and in the messages that it continues
+    _blocks: list[str] = field(default_factory=list)  # the text of each record of the last message
+    _continues: str = ""  # the messages before it that ran out of tokens
+
+    @property
+    def said(self) -> str:
+        return self._continues + join_blocks(self._blocks)
 
     def record(self, fact: Fact, now: float) -> None:
         last = self.last_record
@@ -29,7 +34,10 @@ class Round:
             return  # about something else, such as a command that a person typed meanwhile
         self.recorded_at, self.closed = now, fact.kind == "closed"
         if fact.message_id:
-            self.said = _joined(self.said, last, fact)
+            if not last or last.message_id != fact.message_id:
+                self._continues = self.said if last and last.kind == "continued" else ""
+                self._blocks = []
+            self._blocks.append(fact.text)
         self.last_record = last if self.closed else fact
 
     @property
@@ -50,14 +58,6 @@ class Round:
         match self.last_record:
             case Fact("interrupted" | "output" | "not_delivered"):
                 return True
-            case Fact("api_error") if self.state == "stopped":  # after a tool call, claude goes on from one
+            case Fact("api_error") if isinstance(self.stop, sig.ApiFailed):
                 return True
         return self.closed or self.is_refused
-
-
-def _joined(said: str, last: Fact | None, block: Fact) -> str:
-    """As `claude -p` joins blocks: directly, or as paragraphs where a thought stands between them."""
-    if not last or (last.kind != "continued" and last.message_id != block.message_id):
-        return block.text
-    is_paragraph = said and block.text and last.message_id and not last.text
-    return f"{said.rstrip()}\n\n{block.text}" if is_paragraph else said + block.text

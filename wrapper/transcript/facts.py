@@ -1,6 +1,8 @@
 """What the main agent's records say about its work. The session decides on these, and none is emitted."""
 
 import re
+from collections.abc import Iterable
+from itertools import groupby
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -63,8 +65,14 @@ def fact_of(record: Record, prompt_id: str) -> Fact | None:
     content = record.message.content if record.message else record.content
     text = _text(content)
     if record.type == "assistant" and record.message:
+        if record.is_api_error_message and record.message.stop_reason == "tool_use":
+            return Fact(
+                "working", "", prompt_id, record.timestamp
+            )  # cut after a call, which claude still runs
         if record.is_api_error_message:
             return Fact("api_error", text, prompt_id, record.timestamp, limited_until=_limited_until(record))
+        if type(content) is list and len(content) > 1:  # a message that was not streamed is one record
+            text = join_blocks(_text([block]) for block in content)
         kind = _ENDINGS.get(record.message.stop_reason, "answered")
         return Fact(kind, text, prompt_id, record.timestamp, record.message.id or record.uuid)
     if record.type == "user" and not (text and record.message):
@@ -87,6 +95,12 @@ def fact_of(record: Record, prompt_id: str) -> Fact | None:
     if attached and attached.type == "queued_command" and not _is_flagged(record):
         return Fact("steered", "", prompt_id, record.timestamp)
     return None
+
+
+def join_blocks(texts: Iterable[str]) -> str:
+    """As `claude -p` joins a message: directly, or as paragraphs around a block with no text."""
+    paragraphs = ["".join(adjacent) for has_text, adjacent in groupby(texts, bool) if has_text]
+    return "\n\n".join([*map(str.rstrip, paragraphs[:-1]), *paragraphs[-1:]])
 
 
 def ruling_of(record: Record) -> Ruling | None:
