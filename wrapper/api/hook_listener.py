@@ -1,4 +1,4 @@
-"""Takes claude's hooks, on a loopback port of their own."""
+"""Takes claude's hooks and the mod's reports, on a loopback port of their own."""
 
 import contextlib
 import hmac
@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from wrapper.api.http import json_response, read_body, while_connected
 from wrapper.claude import hooks
 from wrapper.claude.launch import Launcher
+from wrapper.claude.mod import install, reports
 from wrapper.session.manager import Session
 
 MAX_HOOK_BYTES = 64 * 1024 * 1024
@@ -33,17 +34,27 @@ def hook_app(session: Session, launcher: Launcher) -> ASGIApp:
             refusal = json_response(b'{"error":"only claude may call this port"}', 401)
             refusal.headers["Connection"] = "close"
             return refusal
+        from_mod = request.scope["path"] == install.PATH
         try:
-            payload = hooks.parse(await read_body(request, MAX_HOOK_BYTES))
+            body = await read_body(request, MAX_HOOK_BYTES)
+            payload = reports.parse(body) if from_mod else hooks.parse(body)
         except (HTTPException, msgspec.ValidationError) as error:
             if (count := next(misunderstood)).bit_count() == 1:  # the 1st, 2nd, 4th...: never a flood
                 log.warning("a hook's payload was not understood", detail=error, count=count)
-            return json_response(b"")  # claude shows any other status to the person as a hook error
+            # claude would show any status but 200 to the person, as a hook's error.
+            return json_response(b"", 400 if from_mod else 200)
+        if not isinstance(payload, hooks.Payload):
+            return json_response(msgspec.json.encode(await answer_mod(request, payload)))
         if payload.changes_settings and session.claude:
             session.claude.check_settings()
         if payload.asks_permission:
             return json_response(await while_connected(request, lambda: session.take_hook(payload)) or b"")
         return json_response(await session.take_hook(payload))
+
+    async def answer_mod(request: Request, report: reports.Report) -> object:
+        if isinstance(report, reports.Watch):
+            return await while_connected(request, lambda: session.mod.answer(report))
+        return await session.mod.answer(report)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         response = await answer(Request(scope, receive))

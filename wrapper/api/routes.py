@@ -106,6 +106,7 @@ class Api:
                 is_command=message.command is not None,
                 queue=message.queue,
                 timeout=message.timeout_seconds,
+                max_cost=message.max_cost_usd,
                 key=request.headers.get("idempotency-key", ""),
                 callback_url=callback_url,
             )
@@ -233,6 +234,10 @@ class Api:
             usage=session.turns.usage() if self._settings.log_transcript else None,
             branch=branch_of(str(session.workplace.folder)),
             last_failure=self._feed.journal.last_failure(),
+            mod=session.mod.loaded,
+            cost_usd=None if session.mod.why_absent else self._feed.journal.cost_usd or 0.0,
+            model=session.mod.model or None,
+            context_percent=session.mod.context_percent,
         )
         return self._json(view, status)
 

@@ -17,6 +17,7 @@ from wrapper.claude import modes
 from wrapper.claude.answers import pre_answer
 from wrapper.claude.consent import SERVERS_OFF, Withheld
 from wrapper.claude.editor import Editor
+from wrapper.claude.mod import install
 from wrapper.claude.settings import ClaudeSettings
 from wrapper.config.settings import TABLE, Settings, variable
 from wrapper.terminal.child import Child
@@ -61,6 +62,7 @@ class Launcher:
         self.binary = find_binary(settings.claude)
         self.claude_settings = self._read_settings()
         self.home = self.claude_settings.home
+        self.mod_obstacle = install.obstacle(settings, self.claude_settings)
         self.editor = Editor(keeper.files, os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
         # Listening already, so a hook that fires before ccw serves just waits in the backlog.
         self.hook_socket = socket.create_server(("127.0.0.1", 0))
@@ -88,6 +90,8 @@ class Launcher:
     def start(self, resume: str, permission_mode: str) -> Child:
         if not self._folder.is_dir():
             raise CcwError(f"the working folder {self._folder} is gone")
+        if self.mod_obstacle and (needed := self._settings.needing_mod()):
+            raise SettingError(f"{needed} cannot be kept: {self.mod_obstacle}")
         if self._settings.unattended:
             self._pre_answer()
         # New for each launch, so that a dead claude's late hooks are refused.
@@ -97,11 +101,16 @@ class Launcher:
         try:
             text = json.dumps(args.merge(self._user_settings, self._own_settings()))
             settings = self.keeper.files.keep("settings.json", text)
-            return Child(
-                [self.binary, "--settings", str(settings), *arguments], self._environment(os.environ)
-            )
+            command = [self.binary, *self._mod_arguments(), "--settings", str(settings), *arguments]
+            return Child(command, self._environment(os.environ))
         except OSError as error:
             raise CcwError(f"cannot start {self.binary}: {error.strerror or error}") from None
+
+    def _mod_arguments(self) -> list[str]:
+        port = self.hook_socket.getsockname()[1]
+        if self.mod_obstacle:
+            return []
+        return install.install(self.keeper.files, self._settings, port, self.hook_secret)
 
     def _read_settings(self) -> ClaudeSettings:
         return ClaudeSettings(os.environ, self._folder, self._user_settings)

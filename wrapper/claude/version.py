@@ -43,9 +43,13 @@ def ask_version(binary: str) -> str:
         return ""
 
 
+def is_older(version: str, than: tuple[int, ...]) -> bool:
+    """False for a version that is not known."""
+    return () < tuple(map(int, re.findall(r"\d+", version)[:3])) < than
+
+
 def objection(version: str) -> str:
     """Why this version cannot be used, or nothing."""
-    numbers = tuple(map(int, re.findall(r"\d+", version)[:3]))
-    if not numbers or numbers >= OLDEST:
+    if not is_older(version, OLDEST):
         return ""
     return f"Claude Code {version} is too old: ccw needs {'.'.join(map(str, OLDEST))} or newer"

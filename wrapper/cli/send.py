@@ -35,6 +35,7 @@ INTERRUPTED = 130
 @click.option("--steer", is_flag=True, help="Add TEXT to the running turn, and return at once.")
 @click.option("--no-wait", is_flag=True, help="Print the turn's id, and return at once.")
 @click.option("--timeout", type=float, metavar="SECONDS", help="Fail the turn if it runs for longer.")
+@click.option("--max-cost-usd", type=float, metavar="DOLLARS", help="Fail the turn once it has cost this.")
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress, except what waits for you.")
 @setting_options("state_dir")
 def send(
@@ -44,6 +45,7 @@ def send(
     steer: bool,
     no_wait: bool,
     timeout: float | None,
+    max_cost_usd: float | None,
     quiet: bool,
     settings: Settings,
 ) -> None:
@@ -51,8 +53,10 @@ def send(
 
     It queues behind a running turn. The exit status is 0 if the turn completed, and 1 if it failed.
     """
-    if steer and (command or timeout is not None):
-        raise SettingError("--steer cannot be used with --command or --timeout")
+    if steer and (command or timeout is not None or max_cost_usd is not None):
+        raise SettingError("--steer cannot be used with --command, --timeout or --max-cost-usd")
+    if max_cost_usd is not None and not 0 < max_cost_usd < float("inf"):
+        raise SettingError("--max-cost-usd must be a number of US dollars above 0")
     if timeout is not None and not 0 < timeout < float("inf"):
         raise SettingError("--timeout must be a number of seconds above 0")
     name, text = _name_and_text(settings, first, second)
@@ -69,6 +73,8 @@ def send(
         _tell("this goes to the model as words; --command runs a slash command")
     before = client.describe()
     message = {"command" if command else "text": text, "queue": True, "timeoutSeconds": timeout}
+    if max_cost_usd:  # a session of an earlier release refuses the field
+        message["maxCostUsd"] = max_cost_usd
     turn = client.call("POST", "/v1/messages", Turn, message)
     if no_wait:
         return say(turn.turn_id)

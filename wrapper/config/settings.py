@@ -53,6 +53,13 @@ def notifier(text: str) -> str:
     return "" if text.lower() in ("off", "false", "no", "0") else text
 
 
+def dollars(text: str) -> float:
+    try:
+        return seconds(text)
+    except ValueError:
+        raise ValueError("must be a number of US dollars above 0, such as 2.50") from None
+
+
 def event_cap(text: str) -> int:
     if not text.isdecimal() or 0 < int(text) < MIN_EVENT_BYTES:
         raise ValueError(f"must be 0, or a whole number from {MIN_EVENT_BYTES} up")
@@ -99,6 +106,10 @@ class Settings:
     stream_policy: str = setting("full", one_of("full", "rationale"), "full, or rationale for prose only.")
     claude: str = setting("claude", str, "The Claude Code binary.")
     unattended: bool = setting(False, boolean, "Pre-answer onboarding, trust and the API-key question.")
+    mod: bool = setting(True, boolean, "Load ccw's mod into claude, for costs, caps and live words.")
+    max_cost_usd: float | None = setting(None, dollars, "Fail a turn that has cost this many dollars.")
+    daily_cost_usd: float | None = setting(None, dollars, "The most that this name may cost in a UTC day.")
+    shield: bool = setting(False, boolean, "Keep secrets from the model and from claude's transcript.")
     http_addr: tuple[str, int] | None = setting(None, address, "host:port for the API.")
     api_token: str = setting("", str, "The bearer token for /v1 over TCP.", secret=True)
     oidc_issuer: str = setting("", http_url, "Accept bearer tokens from this OIDC issuer.")
@@ -124,6 +135,11 @@ class Settings:
     )
     background_seconds: float | None = setting(None, seconds, "How long --once waits for background work.")
     shutdown_seconds: float = setting(20.0, seconds, "How long a shutdown may take.")
+
+    def needing_mod(self) -> str:
+        """The variables that are set, and that only the mod can honour."""
+        names = ("max_cost_usd", "daily_cost_usd", "shield")
+        return " and ".join(variable(name) for name in names if getattr(self, name))
 
     def own_secrets(self) -> dict[str, str]:
         return {variable(name): getattr(self, name) for name in SECRETS if getattr(self, name)}

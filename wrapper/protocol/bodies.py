@@ -20,6 +20,7 @@ class MessageRequest(Struct, rename="camel", forbid_unknown_fields=True):
     callback_url: Annotated[str, Meta(max_length=2048)] | None = None
     queue: bool = False
     timeout_seconds: Annotated[float, Meta(gt=0)] | None = None
+    max_cost_usd: Annotated[float, Meta(gt=0)] | None = None
 
 
 class SteerRequest(Struct, forbid_unknown_fields=True):
@@ -80,6 +81,10 @@ class SessionView(Struct, rename="camel", kw_only=True):
     usage: Usage | None
     branch: str = ""  # empty outside a repository, or when no branch is checked out
     last_failure: str = ""  # the stop reason of the last ended turn, if that failed
+    mod: bool = False
+    cost_usd: float | None = None
+    model: str | None = None
+    context_percent: float | None = None
 
 
 class TurnPage(Struct, rename="camel"):

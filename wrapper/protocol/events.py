@@ -167,6 +167,7 @@ class TurnEnd(Event, kw_only=True):
     duration_ms: int
     background_tasks: list[BackgroundTask]
     usage: Usage | UnsetType = UNSET
+    cost_usd: float | UnsetType = UNSET
     paths: list[str] | UnsetType = UNSET
 
 

@@ -5,7 +5,9 @@ from typing import Literal, get_args
 SessionStateName = Literal["booting", "ready", "busy", "waiting", "stopping", "dead"]
 TurnState = Literal["queued", "running", "complete", "failed"]
 Origin = Literal["api", "terminal", "agent"]
-Failure = Literal["interrupted", "api_error", "crashed", "timeout", "shutdown", "blocked", "not_delivered"]
+Failure = Literal[
+    "interrupted", "api_error", "crashed", "timeout", "shutdown", "blocked", "not_delivered", "budget"
+]
 StopReason = Literal["end_turn", "pause_turn", "command", Failure]
 Decision = Literal["allow", "deny", "withdrawn"]
 Decider = Literal["api", "terminal", "hook", "policy", "timeout", "claude"]  # claude, when it stopped asking

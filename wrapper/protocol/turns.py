@@ -16,6 +16,7 @@ class Turn(Struct, kw_only=True, rename="camel"):
     stop_reason: Literal[StopReason, ""] = ""
     error: str = ""
     usage: Usage | None = None
+    cost_usd: float | None = None
     background_tasks: list[BackgroundTask] = []
     started_at: str | None = None
     last_activity_at: str | None = None

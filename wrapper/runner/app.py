@@ -210,6 +210,10 @@ def _add_gauges(metrics: Metrics, session: Session, journal: Journal, printer: P
     metrics.gauge(
         "tailer_lag_bytes", "Transcript bytes not yet read.", lambda: session.conversation.tailer.lag_bytes
     )
+    metrics.gauge("mod_loaded", "1 while costs, caps and the shield can work.", lambda: session.mod.loaded)
+    metrics.total(
+        "cost_usd", "claude's estimate of the dollars spent.", lambda: session.costs.spent_in_this_run
+    )
     metrics.gauge("queued_turns", "Turns that wait to start.", lambda: len(session.machine.queue))
     metrics.gauge("open_approvals", "Approvals that wait for an answer.", lambda: len(session.approvals.open))
 

@@ -160,6 +160,8 @@ class Machine:
                 turn.delivery.steers.remove(message.steer)
             case msg.Interrupt() if turn:
                 self._abort(turn, "interrupted")
+            case msg.OverBudget() if turn:
+                self._abort(turn, "budget")
             case msg.Entered() if turn:
                 turn.delivery.move("enter", self._now)
             case msg.PersonTyped(enter=True):

@@ -19,8 +19,10 @@ from wrapper.protocol.events import SessionState, Stall
 from wrapper.protocol.states import SessionStateName
 from wrapper.session import messages as msg
 from wrapper.session.conversation import Conversation
+from wrapper.session.costs import Costs
 from wrapper.session.desk import ApprovalDesk
 from wrapper.session.machine import Machine
+from wrapper.session.mod import Mod
 from wrapper.session.refusal import BadInput, Conflict, NotReady, Unknown
 from wrapper.session.turns import Turns, new_id
 from wrapper.session.typist import Typist, logging_disk_errors
@@ -62,6 +64,8 @@ class Session:
             waits_for_limit=launcher.claude_settings.waits_at_usage_limit,
         )
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
+        self.costs = Costs(settings, feed.journal, self.machine, self.turns, self.step, tasks)
+        self.mod = Mod(settings, launcher, feed, self.costs)
         self.approvals = ApprovalDesk(feed, self.step, self.changed)
         self.viewers = Viewers(self._attended)
         self.conversation = Conversation(
@@ -88,6 +92,7 @@ class Session:
         is_command: bool = False,
         queue: bool = False,
         timeout: float | None = None,
+        max_cost: float | None = None,
         key: str = "",
         callback_url: str = "",
         lingers: msg.Linger | None = None,
@@ -96,6 +101,8 @@ class Session:
         _check(prompt.check_command if is_command else prompt.check_text, text)
         if key and (first := self.turns.by_key(key)):
             return first
+        if max_cost and self.mod.why_absent:
+            raise BadInput(f"maxCostUsd cannot be kept: {self.mod.why_absent}")
         waiting = self.machine.queue
         if self.stop_requested.is_set() or (self.machine.phase != "up" and not queue):
             raise NotReady(
@@ -106,6 +113,7 @@ class Session:
         if len(waiting) >= MAX_QUEUED or sum(len(turn.text) for turn in waiting) > MAX_QUEUED_CHARACTERS:
             raise Conflict("the queue is full")
         turn_id = self.turns.accept(key=key, callback_url=callback_url)
+        self.costs.submitted(turn_id, max_cost, is_command=is_command)
         self.step(
             msg.Submit(turn_id, text if is_command else prompt.as_words(text), is_command, timeout, lingers)
         )
@@ -193,6 +201,10 @@ class Session:
         if isinstance(signal, signals.Asked):
             return await self.approvals.ask(signal)
         self.step(signal or msg.Tick())
+        if isinstance(
+            signal, signals.Prompted | signals.ToolStarted | signals.ToolEnded | signals.Compacting
+        ):
+            await self.mod.confirm()
         if isinstance(signal, signals.ToolEnded) and (note := self.approvals.take_note(signal)):
             return hooks.note_after_tool(payload, note)
         if isinstance(signal, signals.Prompted):
@@ -229,6 +241,7 @@ class Session:
         match effect:
             case msg.Begin():
                 self.turns.begin(effect.turn_id, effect.origin)
+                self.costs.begin_turn(effect, self.mod.why_absent)
             case msg.Type() if self.claude:
                 self._typist.start(self.claude.keyboard, effect)
             case msg.PressEscape() if self.claude:
@@ -252,9 +265,10 @@ class Session:
                     self.claude.keyboard.doubt_box()
                 if effect.stop_reason == "command":
                     self.read_mode()
-                self.turns.end(effect)
+                self.turns.end(self.costs.end_turn(effect))
 
     async def _catch_up(self) -> None:
+        await self.mod.read_again()
         await self.conversation.tailer.drain()
         if self.claude:
             self.claude.look()

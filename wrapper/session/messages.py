@@ -38,6 +38,10 @@ class Interrupt(Struct, frozen=True):
     pass
 
 
+class OverBudget(Struct, frozen=True):
+    """The open turn has reached a cost cap."""
+
+
 class Request(Struct, frozen=True):
     approval_id: str
     asked: Asked
@@ -107,7 +111,7 @@ class Tick(Struct, frozen=True):
     pass
 
 
-FromCallers = Submit | Steer | CancelSteer | Interrupt | Decide | PersonTyped | Attended
+FromCallers = Submit | Steer | CancelSteer | Interrupt | OverBudget | Decide | PersonTyped | Attended
 FromClaude = Hook | Request | Status | Fact | Ruling | Progress
 Input = FromCallers | FromClaude | Entered | DialogRead | CaughtUp | Ready | Down | Gone | Inherited | Tick
 

@@ -7,6 +7,7 @@ import structlog
 
 from wrapper.base.errors import CcwError
 from wrapper.claude.launch import Launcher
+from wrapper.claude.mod.install import NO_SIDELOADING
 from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
@@ -67,6 +68,7 @@ class Supervisor:
                     await session.stop_requested.wait()
                     break
                 child = self._launcher.start(session.workplace.resumable(), session.workplace.permission_mode)
+                session.mod.expect_launch()
         except CcwError:
             session.stop(resume_next_time=True)
             session.step(msg.Gone("crashed", "claude cannot be kept running"))
@@ -82,6 +84,7 @@ class Supervisor:
         error: CcwError | None = None
         async with anyio.create_task_group() as watchers:
             claude.watch(watchers)
+            watchers.start_soon(session.mod.follow, claude)
             try:
                 booted = await self._boot(claude)
                 await session.changed.until(lambda: claude.exited or session.stop_requested.is_set())
@@ -124,6 +127,7 @@ class Supervisor:
         session = self._session
         if not await booting.until_ready(session, claude, self._launcher, self._settings):
             return False
+        await session.mod.until_loaded(claude)
         # A resumed conversation's history belongs to no turn, so it is read before one can begin.
         await self._drain(final=False)
         session.was_ready, session.boot_is_stuck = True, False
@@ -134,6 +138,8 @@ class Supervisor:
         await booting.check_version(self._session, self._launcher.binary)
         screen = claude.terminal.screen.text()
         log.error("claude exited before it was ready", screen=screen)
+        if NO_SIDELOADING in screen:  # a policy that claude has fetched, and ccw could not read beforehand
+            self._launcher.mod_obstacle = f"the policy {NO_SIDELOADING} forbids the mod"
         if claude.finds_no_conversation() and self._session.workplace.resumable():
             log.warning("claude cannot resume the conversation; a new one starts")
             self._session.workplace.forget_conversation()

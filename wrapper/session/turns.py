@@ -32,6 +32,7 @@ class _Live:
     turn: Turn
     row: TurnRow
     spending: Spending = field(default_factory=Spending)
+    model: str = ""  # the first that answered, under which `ccw cost` counts the turn
 
 
 class Turns:
@@ -80,13 +81,24 @@ class Turns:
     def touch(self, turn_id: str, now: str) -> None:
         self._live[turn_id].turn.last_activity_at = now
 
+    def set_cost(self, turn_id: str, usd: float | None) -> None:
+        self._live[turn_id].turn.cost_usd = usd
+        self._save(self._live[turn_id])
+
+    def charge(self, turn_id: str, usd: float) -> None:
+        if (so_far := self._live[turn_id].turn.cost_usd) is not None:
+            self.set_cost(turn_id, round(so_far + usd, 9))
+
     def spend(self, spent: Iterable[Spent]) -> None:
         """Stored with the next events, which are the ones that this came with."""
         touched = {}
         for item in spent:
             # A message can straddle a turn's start or end, and still counts once.
+            live = self._live.get(item.turn_id)
+            self._book_tokens(item, live.spending if live else self._last_turn)
             self._count(self._unowned.recent.pop(item.message_id, None), -1)
-            if live := self._live.get(item.turn_id):
+            if live:
+                live.model = live.model or item.model
                 live.spending.note(item.message_id, item.usage)
                 touched[item.turn_id] = live
             elif item.message_id not in self._last_turn.recent:
@@ -106,7 +118,7 @@ class Turns:
         turn.completed_at = turn.last_activity_at = timestamp()
         self._counters["turns_ended"] = self.ended_count + 1
         self._count(turn.usage)
-        self._journal.add_cost("", turn.usage or Usage(), None, turns=1)
+        self._journal.add_cost(live.model, Usage(), None, turns=1)
         self._last_turn = live.spending if turn.started_at else self._last_turn
         self.completed_count += not end.error
         self._save(live)
@@ -121,6 +133,7 @@ class Turns:
             duration_ms=max(round(seconds * 1000), 0),
             background_tasks=turn.background_tasks,
             usage=turn.usage or UNSET,
+            cost_usd=UNSET if turn.cost_usd is None else turn.cost_usd,
         )
         # A turn that never left the queue still gets both events, so that readers can pair them.
         start = [] if turn.started_at else [TurnStart(turn_id=turn.turn_id, origin=turn.origin)]
@@ -147,6 +160,13 @@ class Turns:
 
     async def ended(self, turn_id: str) -> None:
         await self.changed.until(lambda: turn_id not in self._live)
+
+    def _book_tokens(self, item: Spent, owner: Spending) -> None:
+        """For `ccw cost`. Each record of a message repeats its usage, so only the growth is new."""
+        before = self._unowned.recent.get(item.message_id) or owner.recent.get(item.message_id, Usage())
+        pairs = zip(*map(msgspec.structs.astuple, (item.usage, before)), strict=True)
+        if any(growth := [max(now - then, 0) for now, then in pairs]):
+            self._journal.add_cost(item.model, Usage(*growth), None)
 
     def _count(self, usage: Usage | None, sign: int = 1) -> None:
         for name, count in msgspec.structs.asdict(usage).items() if usage else ():

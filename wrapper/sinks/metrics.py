@@ -62,6 +62,10 @@ class Metrics:
     def gauge(self, name: str, help: str, read: Callable[[], float]) -> None:
         Gauge(f"ccw_{name}", help, registry=self._registry).set_function(read)
 
+    def total(self, name: str, help: str, read: Callable[[], float]) -> None:
+        """A counter that someone else keeps."""
+        self._registry.register(_Total(f"ccw_{name}", help, read))
+
     def count(self, events: Sequence[ev.Event]) -> None:
         streamed = [event for event in events if isinstance(event, ev.StreamEvent)]
         for kind, count in collections.Counter(map(attrgetter("stream_type"), streamed)).items():
@@ -88,6 +92,14 @@ class Metrics:
 
     def render(self) -> bytes:
         return generate_latest(self._registry)
+
+
+class _Total(Collector):
+    def __init__(self, name: str, help: str, read: Callable[[], float]) -> None:
+        self._name, self._help, self._read = name, help, read
+
+    def collect(self) -> Iterator[CounterMetricFamily]:
+        yield CounterMetricFamily(self._name, self._help, self._read())
 
 
 class _Maskings(Collector):

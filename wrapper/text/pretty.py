@@ -25,6 +25,7 @@ from wrapper.text.display import (
     as_text,
     clip,
     count,
+    dollars,
     duration,
     one_line,
     paint,
@@ -218,6 +219,8 @@ def _ending(event: ev.TurnEnd) -> _Entry:
     facts = [f"{seconds:.1f}s" if seconds < 10 else duration(seconds)]
     if any(spent := tokens(msgspec.structs.asdict(event.usage or ev.Usage()))):
         facts.append(f"{count(spent[0])} tokens in, {count(spent[1])} out")
+    if event.cost_usd:
+        facts.append(dollars(event.cost_usd))
     if tasks := event.background_tasks:
         facts.append(f"{len(tasks)} still in the background")
     if event.state == "complete":

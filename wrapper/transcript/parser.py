@@ -39,6 +39,7 @@ class Spent(Struct, gc=False):
     message_id: str
     usage: Usage
     timestamp: str
+    model: str = ""
 
 
 class Context(Struct, frozen=True, omit_defaults=True):
@@ -211,7 +212,8 @@ class Parser:
         self._content(record, agent, "assistant", message.content)
         usage = message.usage and message.usage.total()
         if usage and self._turn_of:
-            self.spent.append(Spent(self._turn_id, message_id or record.uuid, usage, record.timestamp))
+            key = message_id or record.uuid
+            self.spent.append(Spent(self._turn_id, key, usage, record.timestamp, message.model or ""))
         end = MessageEnd(
             session_id=record.session_id,
             transcript_uuid=record.uuid,

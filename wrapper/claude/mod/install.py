@@ -1,0 +1,39 @@
+"""Puts the mod where claude can load it. Imports nothing heavy."""
+
+import json
+from pathlib import Path
+
+from wrapper.claude.settings import ClaudeSettings
+from wrapper.config.settings import Settings
+from wrapper.terminal.scratch import Scratch
+
+OLDEST = (2, 1, 287)  # the first release that loads mods
+PATH = "/ccw-mod"  # on the hook listener
+NO_SIDELOADING = "disableSideloadFlags"  # with this policy, claude refuses to start if it is given a plugin
+
+
+def obstacle(settings: Settings, claude_settings: ClaudeSettings) -> str:
+    """Why the mod is not even offered to claude, or nothing."""
+    if not settings.mod:
+        return "the mod is turned off by CCW_MOD"
+    for layer in claude_settings.layers:
+        if layer.scope in ("server", "managed") and layer.values.get(NO_SIDELOADING) is True:
+            return f"{NO_SIDELOADING} in {layer.source} forbids the mod"
+    return ""
+
+
+def install(files: Scratch, settings: Settings, port: int, secret: str) -> list[str]:
+    """Returns claude's arguments. It gets a copy, since it writes files of its own into the folder."""
+    config = {
+        "address": f"http://127.0.0.1:{port}{PATH}",
+        "secret": secret,
+        "shield": settings.shield,
+        "enforcing": bool(settings.needing_mod()),
+    }
+    constants = "".join(f"export const {name} = {json.dumps(value)};\n" for name, value in config.items())
+    files.keep("mod/hooks/config.js", constants)
+    files.keep("mod/hooks/register.js", Path(__file__).with_name("register.js").read_text())
+    # A claude from before mods wants a `hooks` object, and then loads the plugin as an empty one.
+    files.keep("mod/hooks/hooks.json", '{"hooks": {}, "modules": ["./register.js"]}')
+    manifest = files.keep("mod/.claude-plugin/plugin.json", '{"name": "ccw"}')
+    return ["--plugin-dir", str(manifest.parents[1])]

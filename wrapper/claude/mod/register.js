@@ -1,0 +1,116 @@
+// Runs inside claude. It reports to ccw and obeys the answers; reports.py describes each report.
+import { address, secret, shield, enforcing } from "./config.js";
+
+const NOT_TO_CCW = { url: /^(?!http:\/\/127\.0\.0\.1:\d+\/ccw-mod$)/ };
+const UNREACHABLE = "ccw cannot be reached, so its cost cap or shield cannot be kept";
+const orders = { enforcing, wantsWords: false }; // each answer to "watch" renews these
+let readings = 0;
+
+async function ask($, kind, fields) {
+  const body = JSON.stringify({ kind, ...fields });
+  const answer = await $.http.fetch(address, { method: "POST", headers: { Authorization: secret }, body });
+  if (!answer.ok) throw new Error(`ccw answered ${answer.status}`);
+  return JSON.parse(answer.text);
+}
+
+async function report($, kind, fields) {
+  const [usage, listed, conversation, model] = await Promise.all(
+    [$.session.usage(), $.agent.list(), $.session.id(), $.session.model()]);
+  const agents = listed.map(({ id, cost, model }) => ({ id, cost, model }));
+  return ask($, kind, { ...fields, reading: { ...usage, number: ++readings, agents, conversation, model } });
+}
+
+// ccw holds each "watch" until it wants the next reading. Their absence tells it that the mod is gone.
+async function watch($) {
+  for (;;) Object.assign(orders, await report($, "watch").catch(() => $.clock.sleep(250)));
+}
+
+// A request waits for ccw's answer only while there is something to enforce.
+async function refusal($, fields) {
+  const answer = report($, "request", fields).catch(() => ({ refusal: UNREACHABLE }));
+  return orders.enforcing && (await answer).refusal;
+}
+
+async function* relayStep($, e, next) {
+  const { turnId, index, agentId } = e;
+  const refused = await refusal($, { agentId });
+  if (refused === UNREACHABLE) await $.turn.abort({ turnId }).catch(() => {}); // or it passes for an answer
+  if (refused) return { turnId, index, answer: "", toolUses: [], stopReason: "end_turn", usage: null };
+  const stream = next(e), step = { agentId, step: `${turnId}/${index}` };
+  let unsent = [], relayed = false, intact = true, sending, result, position = 0;
+  const send = () => unsent.length && intact &&
+    ask($, "words", { ...step, pieces: unsent.splice(0) }).catch(() => { intact = false; });
+  try {
+    for await (const chunk of stream) {
+      position++;
+      if (chunk.kind === "text" || chunk.kind === "thinking") {
+        if (unsent[0]?.index !== chunk.index) unsent = []; // a reader who comes late gets only the open block
+        unsent.push({ ...chunk, position });
+        if ((relayed ||= orders.wantsWords)) sending = Promise.resolve(sending).then(send);
+      } else {
+        await sending; // so that a block's words reach ccw before claude records the block
+      }
+      yield chunk;
+    }
+    return (result = await stream.result);
+  } finally {
+    report($, "response", { ...step, whole: intact && Boolean(result?.stopReason) }).catch(() => {});
+  }
+}
+
+// The shield. ccw answers with the strings to replace, each by its path.
+async function rewritten($, kind, fields, value) {
+  const text = JSON.stringify(value, function (key, inner) {
+    return key === "base64" || (key === "data" && (this.type === "base64" || this.mimeType)) ? null : inner;
+  });
+  const { refusal, changes } = await ask($, kind, { ...fields, value: JSON.parse(text) });
+  if (refusal) return { deny: refusal };
+  const copy = changes.length ? JSON.parse(JSON.stringify(value)) : value;
+  for (const [path, string] of changes) path.slice(0, -1).reduce((at, key) => at[key], copy)[path.at(-1)] = string;
+  return copy;
+}
+
+const hide = ($, value, tool) => rewritten($, "hide", { tool }, value);
+const WITHHELD = "ccw's shield could not check this for secrets, so it is withheld";
+const saying = (row, content) => ({ ...row, message: { ...row.message, content } });
+const withheld = (block) => block.type === "tool_result" ? { ...block, content: WITHHELD }
+  : block.type === "text" ? { ...block, text: WITHHELD } : block;
+
+async function shieldCall($, e, next) {
+  const call = await rewritten($, "reveal", {}, e);
+  if (call.deny) return call;
+  const outcome = await next(call), hidden = await hide($, outcome, e.tool);
+  if (hidden === outcome) return outcome;
+  return hidden.isError || hidden.deny ? { deny: hidden.deny ?? hidden.text } : { result: hidden.result, context: hidden.context };
+}
+
+// The last line of defence, for what no other hook sees, such as the system prompt.
+async function shieldRequest($, e) {
+  const body = JSON.parse(e.init.body), own = body.messages?.filter(({ role }) => role !== "assistant");
+  const shown = { system: body.system, tools: body.tools, own }, hidden = await hide($, shown);
+  if (hidden === shown) return e;
+  const messages = body.messages?.map((message) => message.role === "assistant" ? message : hidden.own.shift());
+  return { ...e, init: { ...e.init, body: JSON.stringify({ ...body, system: hidden.system, tools: hidden.tools, messages }) } };
+}
+
+export function register(on) {
+  on("session.start", async ($, e, next) => (await report($, "start").catch(() => {}), watch($), next(e)));
+  on("session.end", async ($, e, next) => (await report($, "end", { reason: e.reason }).catch(() => {}), next(e)));
+  on("turn.step", relayStep);
+  // Side calls and retries raise no turn.step.
+  on("http.fetch", NOT_TO_CCW, async ($, e, next) => {
+    if (next.origin.plugin !== "engine") return next(e);
+    const deny = await refusal($, { url: e.url });
+    return deny ? { deny } : next(shield && e.init?.body ? await shieldRequest($, e) : e);
+  }).catch(($, e, next) => next.called || !orders.enforcing ? next(e) : { deny: WITHHELD });
+  if (!shield) return;
+  on("classic.SessionStart", async ($, e, next) => (await ask($, "trusted"), next(e)));
+  on("tool.call", shieldCall).catch(() => ({ deny: WITHHELD }));
+  on("prompt.submit", async ($, e, next) => next(e.command ? e : { ...e, ...await hide($, { text: e.text }) }))
+    .catch(($, e, next) => next.called ? next(e) : { drop: WITHHELD });
+  on("command.run", async ($, e, next) => next({ ...e, ...await hide($, { args: e.args }) }))
+    .catch(($, e, next) => next.called ? next(e) : { text: WITHHELD });
+  on("prompt.attachment", async ($, e, next) => hide($, await next(e))).catch(() => ({ text: WITHHELD }));
+  on("session.append", async ($, e, next) => next(e.door === "response" ? e : saying(e, await hide($, e.message.content))))
+    .catch(($, e, next) => next(saying(e, e.message.content.map(withheld))));
+}

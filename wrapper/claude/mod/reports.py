@@ -1,0 +1,135 @@
+"""What the mod sends to ccw, and what ccw answers."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from wrapper.rationale.salvage import salvage
+
+
+class Shape(msgspec.Struct, rename="camel", kw_only=True):
+    pass
+
+
+class Dollars(Shape):
+    usd: float = 0.0
+
+
+class Context(Shape):
+    percent: float | None = None
+
+
+class Subagent(Shape):
+    id: str
+    model: str = ""
+    cost: Dollars = msgspec.field(default_factory=Dollars)
+
+
+class Reading(Shape):
+    """claude's own figures, as `/cost` and the status line have them."""
+
+    number: int  # reports can overtake one another
+    conversation: str
+    started_at: float
+    model: str
+    cost: Dollars
+    context: Context
+    agents: list[Subagent]
+
+
+class _Report(Shape, tag_field="kind", tag=str.lower):
+    pass
+
+
+class Start(_Report):
+    """The mod has been loaded, or loaded again."""
+
+    reading: Reading
+
+
+class Watch(_Report):
+    """Held until ccw wants another reading, and then answered with `Orders`."""
+
+    reading: Reading
+
+
+class End(_Report):
+    """The last reading before claude exits, or swaps its conversation and with it its total."""
+
+    reading: Reading
+
+
+class Request(_Report):
+    """A model request is about to leave: an agent's next step, or with `url` any that claude sends."""
+
+    reading: Reading
+    agent_id: str = ""
+    url: str = ""
+
+    @property
+    def is_free(self) -> bool:
+        return "count_tokens" in self.url or "count-tokens" in self.url
+
+
+class Piece(Shape):
+    kind: Literal["text", "thinking"]
+    index: int  # of its block in the response
+    position: int  # among all of the step's chunks, with or without words
+    text: str
+
+
+class Words(_Report, kw_only=True):
+    agent_id: str = ""
+    step: str
+    pieces: list[Piece]
+
+
+class Response(_Report, kw_only=True):
+    reading: Reading
+    agent_id: str = ""
+    step: str
+    whole: bool  # it was not cut or interrupted, and all of its words were sent
+
+
+class Trusted(_Report):
+    """Proves that no organisation's guard stands before the mod, which would keep prompts' files from it."""
+
+
+class Hide(_Report):
+    """Something on its way to the model or the transcript. With `tool`, it is that tool's result."""
+
+    value: Any
+    tool: str = ""
+
+
+class Reveal(_Report):
+    """A tool call that is about to run: its input, with the tool's name beside it."""
+
+    value: dict[str, Any]
+
+
+Report = Start | Watch | End | Request | Words | Response | Trusted | Hide | Reveal
+Change = tuple[tuple[str | int, ...], str]  # the path to a string, and its replacement
+
+
+class Orders(Shape):
+    enforcing: bool
+    wants_words: bool
+
+
+class Verdict(Shape):
+    refusal: str = ""
+    changes: list[Change] = []
+
+
+_decode = msgspec.json.Decoder(Report).decode
+
+
+def parse(body: bytes) -> Report:
+    """Raises msgspec.ValidationError for anything but a report."""
+    report: Report
+    try:
+        report = _decode(body)
+    except (ValueError, RecursionError):  # JavaScript's strings can hold lone surrogates
+        report = msgspec.convert(next(salvage(body), None), Report)
+    return report

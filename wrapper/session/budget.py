@@ -1,0 +1,59 @@
+"""The cost caps: what each piece of work may still spend. No I/O, and no clock."""
+
+import math
+from dataclasses import dataclass
+
+from wrapper.protocol.states import Origin
+
+REMEMBERED_AGENTS = 1000
+ROUNDING = 1e-9
+
+
+@dataclass
+class _Allowance:
+    cap: float = math.inf
+    is_callers: bool = False  # it came with the message, and not from the settings
+    spent: float = 0.0
+
+    @property
+    def is_used_up(self) -> bool:
+        return self.spent >= self.cap - ROUNDING
+
+
+class Budget:
+    def __init__(self, turn_cap: float | None, daily_cap: float | None) -> None:
+        self._turn_cap = turn_cap or math.inf
+        self._daily_cap = daily_cap or math.inf
+        self._latest = _Allowance(self._turn_cap)
+        self._of_agents: dict[str, _Allowance] = {}
+
+    @property
+    def has_cap(self) -> bool:
+        caps = (allowance.cap for allowance in (self._latest, *self._of_agents.values()))
+        return min(self._daily_cap, *caps) < math.inf
+
+    def begin_turn(self, origin: Origin, cap: float | None) -> None:
+        # Or else a background task's notification would give the stopped work a new allowance.
+        if origin == "agent" and (self._latest.is_callers or self._latest.is_used_up):
+            return
+        self._latest = _Allowance(min(cap or math.inf, self._turn_cap), is_callers=bool(cap))
+
+    def adopt(self, agent_id: str) -> None:
+        """This subagent works for the open turn, and draws on its allowance even after it has ended."""
+        self._of_agents.pop(agent_id, None)
+        self._of_agents[agent_id] = self._latest
+        if len(self._of_agents) > REMEMBERED_AGENTS:
+            del self._of_agents[next(iter(self._of_agents))]
+
+    def charge(self, agent_id: str, usd: float) -> None:
+        self._of_agents.get(agent_id, self._latest).spent += usd
+
+    def refusal(self, agent_id: str, spent_today: float) -> str:
+        """Why this agent may make no more requests, or nothing."""
+        allowance = self._of_agents.get(agent_id, self._latest)
+        if spent_today >= self._daily_cap - ROUNDING:
+            cap = f"the daily cap of ${self._daily_cap:g} (CCW_DAILY_COST_USD)"
+            return f"{cap} is reached, with ${spent_today:.4f} spent; it renews at 00:00 UTC"
+        if allowance.is_used_up:
+            return f"the turn's cap of ${allowance.cap:g} is reached, with ${allowance.spent:.4f} spent"
+        return ""

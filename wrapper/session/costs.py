@@ -1,0 +1,125 @@
+"""Books what claude spends, and stops the turn that reaches a cap."""
+
+from collections.abc import Callable, Sequence
+
+import anyio
+from anyio.abc import TaskGroup
+from msgspec.structs import replace
+
+from wrapper.base.clock import timestamp
+from wrapper.claude.mod.ledger import Charge
+from wrapper.config.settings import Settings
+from wrapper.protocol.events import Usage
+from wrapper.session import messages as msg
+from wrapper.session.budget import Budget
+from wrapper.session.machine import Machine
+from wrapper.session.turns import Turns
+from wrapper.store.journal import Journal
+
+# No request starts once a cap is reached. Escape waits this long, so that a finished answer is kept.
+ESCAPE_AFTER_SECONDS = 0.25
+
+
+class Costs:
+    def __init__(
+        self,
+        settings: Settings,
+        journal: Journal,
+        machine: Machine,
+        turns: Turns,
+        step: Callable[[msg.Input], None],
+        tasks: TaskGroup,
+    ) -> None:
+        self.budget = Budget(settings.max_cost_usd, settings.daily_cost_usd)
+        self.spent_in_this_run = 0.0
+        self._journal = journal
+        self._machine = machine
+        self._turns = turns
+        self._step = step
+        self._tasks = tasks
+        self._today = ("", 0.0)
+        self._submitted: dict[str, tuple[float | None, bool]] = {}  # the cap, and whether it is a command
+        self._stopped: dict[str, str] = {}  # why each of these turns fails as `budget`
+
+    def submitted(self, turn_id: str, cap: float | None, *, is_command: bool) -> None:
+        self._submitted[turn_id] = cap, is_command
+
+    def begin_turn(self, begin: msg.Begin, why_unmetered: str) -> None:
+        cap, is_command = self._submitted.get(begin.turn_id, (None, False))
+        self.budget.begin_turn(begin.origin, None if why_unmetered else cap)
+        if not why_unmetered:
+            self._turns.set_cost(begin.turn_id, 0.0)
+        refusal = self._refusal("") if begin.origin == "api" and not is_command else ""
+        if cap and why_unmetered:
+            refusal = f"its cap cannot be kept: {why_unmetered}"
+        if (
+            refusal
+        ):  # The prompt is not typed at all: it would stay in the conversation, and be acted on later.
+            self._stopped[begin.turn_id] = refusal
+            self._step(msg.OverBudget())
+
+    def end_turn(self, end: msg.End) -> msg.End:
+        """To claude, a refused request is an empty answer or an API error. Returns the true ending."""
+        self._submitted.pop(end.turn_id, None)
+        why = self._stopped.pop(end.turn_id, "")
+        is_overruled = why and end.stop_reason not in ("interrupted", "timeout", "crashed", "shutdown")
+        return replace(end, stop_reason="budget", error=why) if is_overruled else end
+
+    def lose_count(self) -> None:
+        """A part of a turn's cost must not pass for the whole."""
+        if self._machine.turn:
+            self._turns.set_cost(self._machine.turn.turn_id, None)
+
+    def book(self, charges: Sequence[Charge]) -> None:
+        """Stored at once, so that a kill in the middle of a turn loses nothing."""
+        if not charges:
+            return
+        for usd, model, agent_id in charges:
+            self._today = timestamp()[:10], self._spent_today() + usd
+            self.spent_in_this_run += usd
+            self._journal.add_cost(model, Usage(), usd)
+            if turn_id := self._turn_of(agent_id):
+                self._turns.charge(turn_id, usd)
+            self.budget.charge(agent_id, usd)
+        self._journal.commit()
+        self._stop_turn(self._refusal(""))
+
+    def refusal_of_step(self, agent_id: str) -> str:
+        is_turns = self._turn_of(agent_id)
+        refusal = self._refusal(agent_id)
+        if is_turns:
+            self._stop_turn(refusal)
+        return refusal
+
+    def refusal_of_request(self) -> str:
+        """It does not say whose it is, so it is judged as the latest turn's."""
+        refusal = self._refusal("")
+        self._stop_turn(refusal)
+        return refusal
+
+    def _turn_of(self, agent_id: str) -> str:
+        turn = self._machine.turn
+        is_for_no_turn = not agent_id and turn and turn.work.unowned_round
+        turn_id = "" if is_for_no_turn else self._machine.turn_of("", agent_id)
+        if agent_id and turn and turn_id and turn.origin != "agent":
+            self.budget.adopt(agent_id)
+        return turn_id
+
+    def _refusal(self, agent_id: str) -> str:
+        return self.budget.refusal(agent_id, self._spent_today())
+
+    def _spent_today(self) -> float:
+        if (day := timestamp()[:10]) != self._today[0]:
+            self._today = day, self._journal.cost_since(day)
+        return self._today[1]
+
+    def _stop_turn(self, why: str) -> None:
+        turn = self._machine.turn
+        if why and turn and turn.turn_id not in self._stopped:
+            self._stopped[turn.turn_id] = why
+            self._tasks.start_soon(self._abort_soon, turn.turn_id)
+
+    async def _abort_soon(self, turn_id: str) -> None:
+        await anyio.sleep(ESCAPE_AFTER_SECONDS)
+        if self._machine.turn and self._machine.turn.turn_id == turn_id:
+            self._step(msg.OverBudget())
