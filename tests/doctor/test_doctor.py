@@ -1,6 +1,8 @@
 """`ccw doctor` as a person runs it: on the real claude, and on binaries that are broken."""
 
 import json
+import os
+import shutil
 import signal
 import subprocess
 
@@ -105,7 +107,7 @@ def test_a_bad_binary_gives_its_cause(person, script, check, cause):
         person.install(script)
     results = person.doctor()
     assert list(failures(results)) == [check] and cause in results[check]["detail"]
-    assert {results[name]["status"] for name in NAMES[3:]} == {"skipped"}
+    assert {results[name]["status"] for name in NAMES[NAMES.index("prompt") :]} == {"skipped"}
     assert person.process.returncode == 1
     assert person.stderr == f"ccw: the {check} check failed: {results[check]['detail']}\n"
 
@@ -130,7 +132,9 @@ def test_settings_are_reported_as_text_that_a_terminal_does_not_obey(person):
     person.install(r"printf '\033]0;title\007'")
     (person.root / "home/.claude/settings.json").write_text('{"disableAllHooks": true}')
     out, err = person.start("doctor").communicate()
-    assert out.splitlines()[1].startswith("failed  settings") and "disableAllHooks" in out
+    assert (
+        out.splitlines()[NAMES.index("settings")].startswith("failed  settings") and "disableAllHooks" in out
+    )
     assert r"\x1b]0;title" in out and "\x1b" not in out + err
 
 
@@ -140,3 +144,26 @@ def test_run_refuses_an_old_release_in_one_line(person):
     oldest = ".".join(map(str, OLDEST))
     assert run.communicate()[1] == f"ccw: Claude Code 2.1.99 is too old: ccw needs {oldest} or newer\n"
     assert run.returncode == 2
+
+
+@pytest.mark.skipif(not (shutil.which("bwrap") or os.environ.get("CI")), reason="needs bubblewrap")
+def test_every_check_passes_in_the_persons_sandbox(person):
+    person.install(f'exec {bundled_binary()} "$@"')
+    (person.root / "home/.claude/settings.json").write_text('{"sandbox": {"enabled": true}}')
+    results = person.doctor()
+    assert not failures(results) and "the sandbox is on" in results["settings"]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "named"),
+    [
+        ({"CCW_OIDC_ISSUER": "https://a.invalid", "CCW_OIDC_AUDIENCE": "ccw"}, "CCW_OIDC_SUBJECTS"),
+        ({"CCW_CALLBACK_URL": "https://a.invalid", "ALL_PROXY": "socks4://b:secret@c"}, "CCW_CALLBACK_URL"),
+    ],
+)
+def test_the_persons_own_set_up_is_examined(person, variables, named):
+    person.env |= variables
+    (person.root / "project/.mcp.json").write_text('{"mcpServers": {"tracker": {}}}')
+    results = person.doctor()
+    assert named in failures(results)["machine"] and "secret" not in json.dumps(results)
+    assert results["project"]["status"] == "ok" and "tracker" in results["project"]["detail"]

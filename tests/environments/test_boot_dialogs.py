@@ -75,6 +75,12 @@ def test_a_question_that_was_not_foreseen_is_declined(job):
     assert "declined" in warnings(job) and OUTSIDE not in json.dumps(list(job.model.requests))
 
 
+def test_a_failed_boot_does_not_advise_what_is_already_set(job):
+    job.user_settings({"disableAllHooks": True})
+    assert job.start(env={"CCW_BOOT_SECONDS": "3"}, ready=False).wait() == 1
+    assert "not ready" in job.stderr and "CCW_UNATTENDED" not in job.stderr
+
+
 @pytest.mark.parametrize("file", ["home/.claude/settings.json", "work/.claude/settings.local.json"])
 def test_an_api_key_in_the_settings(job, file):
     write(job.root, {file: {"env": {"ANTHROPIC_API_KEY": job.env.pop("ANTHROPIC_API_KEY")}}})

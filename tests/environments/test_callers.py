@@ -24,8 +24,8 @@ with httpx.Client(headers={"Authorization": "Bearer " + sys.argv[2]}, trust_env=
 
 
 def test_an_agent_cannot_decide_on_its_own_request_but_a_person_can(agent):
-    agent.start(env=OVER_TCP)
-    url = f"http://{agent.event(msg='ccw started')['address']}/v1/approvals"
+    agent.start(env=OVER_TCP | {"CCW_HTTP_ADDR": "[::]:0"})
+    url = f"http://127.0.0.1:{agent.event(msg='ccw started')['address'].rpartition(':')[2]}/v1/approvals"
     (agent.work / "try.sh").write_text(
         f"""until [ -e go ]; do sleep 0.05; done
         {CCW[0]} approve agent; echo $?

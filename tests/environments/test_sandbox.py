@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,14 @@ pytestmark = pytest.mark.skipif(
     reason="claude's sandbox needs bubblewrap and socat",
 )
 SANDBOX = {"sandbox": {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}}
+
+
+@pytest.fixture(autouse=True)
+def short_temporary_folder(agent):
+    """The sandbox keeps sockets there, and pytest's own folders can be too long for those."""
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as agent.env["TMPDIR"]:
+        yield
+        agent.close()
 
 
 def assert_confined(agent):

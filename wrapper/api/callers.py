@@ -9,7 +9,9 @@ import pwd
 import socket
 import struct
 import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -40,12 +42,12 @@ class Callers:
         if connection.family == socket.AF_UNIX:
             return self._session_of(_peer(connection)[0]) == self._where.name
         try:
-            ports = connection.getpeername()[1], connection.getsockname()[1]
+            ends = _plain(connection.getpeername(), connection.getsockname())
         except OSError:
             return False
         for process in tree.descendants(self._keeper.pid, spare_own=True):
             with contextlib.suppress(psutil.Error):
-                if any(c.raddr and (c.laddr[1], c.raddr[1]) == ports for c in process.net_connections("tcp")):
+                if any(c.raddr and _plain(c.laddr, c.raddr) == ends for c in process.net_connections("tcp")):
                     return True
         return False
 
@@ -66,6 +68,11 @@ class Callers:
         # One agent may have started another, whose processes then have both variables.
         nearest = [found[process.pid] for process in lineage if process.pid in found]
         return next(iter([*nearest, *found.values()]), "")
+
+
+def _plain(*addresses: Sequence[Any]) -> list[tuple[str, int]]:
+    """A listener for both families sees an IPv4 address in its IPv6 form."""
+    return [(address[0].removeprefix("::ffff:"), address[1]) for address in addresses]
 
 
 def _variables(lineage: list[psutil.Process]) -> dict[str, str]:

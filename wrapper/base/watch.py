@@ -8,7 +8,10 @@ from typing import Any, Self
 
 import anyio
 
+from wrapper.base import kqueue
+
 POLL_SECONDS = 0.05
+KQUEUE_POLL_SECONDS = 1.0  # for the files that it has no room to watch
 # Some file systems accept a watch and never report.
 SAFETY_POLL_SECONDS = 5.0
 
@@ -19,13 +22,16 @@ if sys.platform == "linux":
         Mask.MODIFY | Mask.ATTRIB | Mask.CREATE | Mask.DELETE | Mask.MOVE | Mask.MOVE_SELF | Mask.ONLYDIR
     )
     _FOLDERS = Mask.ISDIR | Mask.IGNORED | Mask.MOVE_SELF | Mask.Q_OVERFLOW
+else:
+    _WRITES = 0
 
 
 class Watcher:
-    """A sync context manager around inotify. It polls where that is absent or used up."""
+    """A sync context manager around inotify or kqueue. It polls where those are absent or used up."""
 
     def __init__(self) -> None:
         self._inotify: Any = None
+        self._kqueue: kqueue.Kqueue | None = None
         self._folders: set[Path] = set()
         self._watches: set[Any] = set()
         self._watched: dict[Any, list[Path]] = {}  # The folders that exist, by their watch.
@@ -36,8 +42,10 @@ class Watcher:
         self._wait: anyio.CancelScope | None = None
 
     def __enter__(self) -> Self:
-        if sys.platform == "linux":
-            with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):
+            if kqueue.is_available():
+                self._kqueue = kqueue.Kqueue()
+            elif sys.platform == "linux":
                 self._inotify = Inotify(cache_size=256, sync_timeout=0)
         self._place_watches()
         return self
@@ -45,6 +53,9 @@ class Watcher:
     def __exit__(self, *_: object) -> None:
         if self._inotify is not None:
             self._inotify.close()
+        if self._kqueue:
+            self._kqueue.close()
+            self._kqueue = None
         self._inotify, self._watches, self._watched, self._polling = None, set(), {}, True
 
     def watch(self, folder: Path) -> None:
@@ -67,10 +78,16 @@ class Watcher:
 
     async def changed(self) -> set[Path] | None:
         """Waits for a change directly in a watched folder. Returns as `take` does, and None after a poll."""
+        poll = KQUEUE_POLL_SECONDS if self._kqueue else POLL_SECONDS
         try:
-            with anyio.move_on_after(POLL_SECONDS if self._polling else SAFETY_POLL_SECONDS) as self._wait:
+            with anyio.move_on_after(poll if self._polling else SAFETY_POLL_SECONDS) as self._wait:
                 if self._woken or self._changes:
                     self.wake()
+                if self._kqueue:  # it does not say what changed, so it only brings the next poll forward
+                    await anyio.wait_readable(self._kqueue.fd)
+                    if self._kqueue.take():
+                        self._place_watches()
+                    return None
                 if self._inotify is None:
                     await anyio.sleep_forever()
                 while True:
@@ -105,9 +122,11 @@ class Watcher:
 
     def _place_watches(self) -> None:
         """Watches each folder, or else its nearest parent. One that came or went counts as a change."""
+        self._placed_at = time.monotonic()
+        if self._kqueue:
+            self._kqueue.place(self._folders)
         if self._inotify is None:
             return
-        self._placed_at = time.monotonic()
         before, stale = self._watched, self._watches
         self._watched, self._watches, self._polling = {}, set(), False
         for folder in self._folders:

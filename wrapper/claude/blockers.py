@@ -55,11 +55,15 @@ def _variables(settings: ClaudeSettings) -> Iterator[str]:
 
 
 def _urls(settings: ClaudeSettings) -> Iterator[str]:
-    """The lists of all layers add up."""
+    """The lists of all layers add up. Under the sandbox, ccw has no HTTP hooks."""
     name = "allowedHttpHookUrls"
     lists = {x.source: x.values[name] for x in settings.layers if isinstance(x.values.get(name), list)}
     patterns = [re.escape(str(p)).replace(r"\*", ".*") for entries in lists.values() for p in entries]
-    if lists and not all(any(re.fullmatch(p, url) for p in patterns) for url in HOOK_URLS):
+    if (
+        lists
+        and not settings.sandboxed
+        and not all(any(re.fullmatch(p, url) for p in patterns) for url in HOOK_URLS)
+    ):
         yield f'{name} in {" and ".join(lists)} blocks ccw\'s hooks: add "http://127.0.0.1:*"'
 
 

@@ -125,7 +125,10 @@ class Launcher:
         port = self.hook_socket.getsockname()[1]
         secret_file = self.keeper.files.keep("hooks", f"{port} {self.hook_secret}")
         program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("relay.py"))]
-        relay = {"type": "command", "command": shlex.join(["exec", *program, str(port), str(secret_file)])}
+        relay: dict[str, Any] = {
+            "type": "command",
+            "command": shlex.join(["exec", *program, str(port), str(secret_file)]),
+        }
         http = {
             "type": "http",
             "url": f"http://127.0.0.1:{port}/",
@@ -137,6 +140,9 @@ class Launcher:
         post = http if self._hooks_use_http else relay
         hooks = {name: post | {"timeout": HOOK_SECONDS} for name in HTTP_HOOKS}
         hooks |= {name: relay | {"timeout": HOOK_SECONDS} for name in COMMAND_HOOKS}
+        # claude runs that file before each shell command.
+        mark = f'printf "%s\\n" {shlex.quote(self.keeper.shell_mark())} >> "${{CLAUDE_ENV_FILE:-/dev/null}}"'
+        hooks["SessionStart"]["command"] = f"{mark}; {relay['command']}"
         hooks["PermissionRequest"] = post | {
             "timeout": math.ceil(min(self._settings.approval_seconds, LONGEST_HOOK_SECONDS)) + HOOK_SECONDS
         }

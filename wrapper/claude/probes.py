@@ -11,7 +11,9 @@ STOP_FIELDS = ("prompt_id", "transcript_path", "last_assistant_message", "backgr
 LAST_RECORD = "turn_duration"
 
 
-def add_stop_hook(home: Home, command: str) -> None:
+def write_settings(home: Home, stop_hook: str, sandboxed: bool) -> None:
     home.config.mkdir(exist_ok=True)
-    hooks = {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}
-    (home.config / "settings.json").write_text(json.dumps({"hooks": hooks}))
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": stop_hook}]}]}
+    # Where the sandbox cannot start, claude would otherwise run the commands without it.
+    sandbox = {"enabled": sandboxed, "failIfUnavailable": sandboxed}
+    (home.config / "settings.json").write_text(json.dumps({"hooks": hooks, "sandbox": sandbox}))

@@ -27,9 +27,11 @@ def expect(holds: object, otherwise: str) -> None:
         raise CcwError(otherwise)
 
 
-def add_own_hook(trial: Trial) -> None:
+def add_own_settings(trial: Trial, *, sandboxed: bool) -> None:
     """A hook such as a person would have. It keeps Stop's payload for the `hooks` check."""
-    probes.add_stop_hook(Home(trial.environ), f"cat > {shlex.quote(str(trial.root / 'stop.json'))}")
+    probes.write_settings(
+        Home(trial.environ), f"cat > {shlex.quote(str(trial.root / 'stop.json'))}", sandboxed
+    )
 
 
 def boot(trial: Trial) -> str:

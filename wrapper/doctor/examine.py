@@ -13,13 +13,21 @@ from wrapper.base.errors import CcwError
 from wrapper.claude import blockers, version
 from wrapper.claude.launch import find_binary
 from wrapper.claude.settings import ClaudeSettings
-from wrapper.doctor import checks
+from wrapper.doctor import checks, surroundings
 from wrapper.doctor.trial import Trial
 from wrapper.scripted import scratch
 from wrapper.scripted.model import ScriptedModel
 from wrapper.terminal.keeper import Keeper, marker
 
-NAMES = ("binary", "settings", "boot", *(check.__name__ for check in checks.IN_SESSION), "teardown")
+NAMES = (
+    "binary",
+    "machine",
+    "settings",
+    "project",
+    "boot",
+    *(check.__name__ for check in checks.IN_SESSION),
+    "teardown",
+)
 # Shares of the time limit.
 CHECK_SHARE = 0.4
 BOOT_SHARE = 0.3  # less than a check, so that ccw gives up first and says why
@@ -45,20 +53,24 @@ class Examination:
         self._report = report
 
     def run(self) -> None:
+        settings = ClaudeSettings(os.environ, self._folder)
+        # The sandbox keeps sockets in the trial's temporary folder, and a socket's path must be short.
+        temporary = "/tmp" if settings.sandboxed and os.access("/tmp", os.W_OK) else ""
         # The keeper ends every process below this one and removes the folder, even if the doctor is killed.
-        with contextlib.closing(Keeper()) as keeper, ScriptedModel() as model:
+        with contextlib.closing(Keeper(temporary)) as keeper, ScriptedModel() as model:
             root = keeper.scratch.resolve()
             environ = self._environment(root, model.url) | {marker(keeper.scratch): "1"}
             usable = self._check("binary", partial(self._binary, environ))
-            settings = ClaudeSettings(os.environ, self._folder)
-            self._check("settings", partial(_settings, settings))
+            self._check("machine", partial(surroundings.machine, os.environ))
+            self._check("settings", partial(surroundings.settings, settings))
+            self._check("project", partial(surroundings.project, settings, self._folder))
             if not usable:
                 self._skip_rest("there is no usable binary")
             elif diversion := blockers.diversion(settings):
                 self._add(Result("boot", "failed", f"not tried, as it could spend tokens: {diversion}"))
                 self._skip_rest("claude was not started")
             else:
-                self._drive(Trial(root, environ, model))
+                self._drive(Trial(root, environ, model), settings)
 
     def _environment(self, root: Path, model_url: str) -> dict[str, str]:
         # The person's PATH, because the binary may be a script that needs its interpreter.
@@ -82,13 +94,13 @@ class Examination:
             raise CcwError(objection)
         return f"Claude Code {self.version} at {binary}"
 
-    def _drive(self, trial: Trial) -> None:
+    def _drive(self, trial: Trial, settings: ClaudeSettings) -> None:
         def attempt(check: checks.Check, by: float) -> bool:
             trial.deadline = min(time.monotonic() + self._seconds * CHECK_SHARE, by)
             return self._check(check.__name__, partial(check, trial))
 
         last_call = self._ends_at - self._seconds * TEARDOWN_SHARE
-        checks.add_own_hook(trial)
+        checks.add_own_settings(trial, sandboxed=settings.sandboxed)
         trial.start()
         if not attempt(checks.boot, last_call):
             self._skip_rest("claude did not boot")
@@ -119,9 +131,3 @@ class Examination:
     def _add(self, result: Result) -> None:
         self.results.append(result)
         self._report(result)
-
-
-def _settings(settings: ClaudeSettings) -> str:
-    if problems := blockers.problems(settings):
-        raise CcwError("; ".join(problems))
-    return "nothing turns hooks or the transcript off"

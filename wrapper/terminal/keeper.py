@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from wrapper.terminal.scratch import PREFIX, Scratch
 
 PR_SET_CHILD_SUBREAPER = 36
 MARKER_PREFIX = "CCW_RUN_"
+MARK_FILE = "mark"
 ORPHAN_GRACE_SECONDS = 1.0
 
 
@@ -19,11 +21,15 @@ def marker(scratch: Path) -> str:
     return MARKER_PREFIX + scratch.name.removeprefix(PREFIX).upper()
 
 
+def _marks(scratch: Path) -> tuple[str, str]:
+    return marker(scratch), f"/{scratch.name}/{MARK_FILE}"
+
+
 class Keeper:
     """Owns a private temporary folder, and a sleeping shell that clears up if this process vanishes."""
 
-    def __init__(self) -> None:
-        self.files = Scratch()
+    def __init__(self, temporary: str = "") -> None:
+        self.files = Scratch(temporary)
         self.scratch = self.files.path
         if sys.platform == "linux":
             import ctypes
@@ -43,11 +49,16 @@ class Keeper:
         )
         self.pid = self._shell.pid
 
+    def shell_mark(self) -> str:
+        """A line of shell that marks the shell and all it starts, where `marker` cannot be read."""
+        file = shlex.quote(str(self.files.keep(MARK_FILE, "")))
+        return f"if [ -r {file} ]; then exec 9< {file}; fi"
+
     def sweep(self, grace: float, *, spare_own: bool = True) -> None:
         """Ends all that claude started, and unless spared ccw's own subprocesses, within about `grace`."""
         from wrapper.terminal.tree import descendants, end, marked
 
-        end(lambda: descendants(self.pid, spare_own=spare_own) | marked(marker(self.scratch)), grace)
+        end(lambda: descendants(self.pid, spare_own=spare_own) | marked(*_marks(self.scratch)), grace)
 
     def close(self) -> None:
         self.sweep(0, spare_own=False)
@@ -63,7 +74,7 @@ def clear_up(scratch: Path) -> None:
     """Ends and removes what a killed ccw left."""
     from wrapper.terminal.tree import end, marked
 
-    end(lambda: marked(marker(scratch)), ORPHAN_GRACE_SECONDS)
+    end(lambda: marked(*_marks(scratch)), ORPHAN_GRACE_SECONDS)
     if scratch.name.startswith(PREFIX):
         shutil.rmtree(scratch, ignore_errors=True)
 

@@ -11,10 +11,10 @@ PREFIX = "ccw-run-"
 
 
 class Scratch:
-    def __init__(self) -> None:
+    def __init__(self, parent: str = "") -> None:
         # Named here, because tempfile would fall back to the agent's own folder.
         # claude splits the path of its editor, which lives here, on white space.
-        parent = os.environ.get("TMPDIR", "")
+        parent = parent or os.environ.get("TMPDIR", "")
         parent = os.path.abspath(parent) if parent.split() == [parent] else "/tmp"
         self.path = Path(parent, PREFIX + os.urandom(8).hex())
         self._kept: dict[Path, str] = {}

@@ -52,14 +52,22 @@ def is_own(child: psutil.Process) -> bool:
     return os.getsid(child.pid) == os.getsid(0)
 
 
-def marked(variable: str) -> set[psutil.Process]:
-    """The processes that inherited the variable, with their children, which may have dropped it."""
+def marked(variable: str, file: str) -> set[psutil.Process]:
+    """The processes that inherited the variable or the open file, and their children."""
     found: set[psutil.Process] = set()
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            if process not in found and variable in process.environ():
+            if process not in found and _bears(process, variable, file):
                 found.update(family(process.pid))
     return {process for process in found if process.pid != os.getpid()}
+
+
+def _bears(process: psutil.Process, variable: str, file: str) -> bool:
+    with contextlib.suppress(psutil.AccessDenied):
+        if variables := process.environ():
+            return variable in variables
+    # macOS hides the variables of its own programs, such as sh and sleep, and `env -i` has none.
+    return any(opened.path.endswith(file) for opened in process.open_files())
 
 
 def end(find: Callable[[], set[psutil.Process]], grace: float) -> None:
