@@ -9,7 +9,8 @@ ARG CLAUDE_CODE_VERSION=2.1.358
 WORKDIR /download
 RUN npm pack --silent "@anthropic-ai/claude-code-linux-$(node -p process.arch)@${CLAUDE_CODE_VERSION}" \
     && tar --extract --no-same-owner --file ./*.tgz \
-    && install package/claude /claude
+    && install package/claude /claude \
+    && install -D --mode 644 --target-directory /notices/claude-code package/LICENSE*
 
 
 FROM ${BASE} AS system
@@ -39,10 +40,11 @@ COPY deploy/healthcheck.py /opt/ccw/
 
 FROM system
 COPY --from=claude /claude /usr/local/bin/claude
+COPY --from=claude /notices /usr/share/doc
 COPY --from=ccw /opt/ccw /opt/ccw
 COPY --from=ccw /links /usr/local/bin
 ENV CCW_UNATTENDED=true \
-    CCW_HTTP_ADDR=0.0.0.0:8080 \
+    CCW_HTTP_ADDR=[::]:8080 \
     DISABLE_AUTOUPDATER=1 \
     HOME=/home/agent \
     LANG=C.UTF-8 \

@@ -4,8 +4,14 @@ DOCKER ?= docker
 IMAGE ?= ccw
 VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' wrapper/__init__.py)
 CHECK := DEPLOY_CACHE='$(DEPLOY_CACHE)' $(BIN)/pytest -v
+UV := $(BIN)/uv --system-certs
+FLOORS := $(DEPLOY_CACHE)/floors
+FLOOR_TESTS := tests/api/test_auth.py tests/api/test_callbacks.py tests/api/test_connections.py \
+	tests/environments/test_libraries.py tests/environments/test_networks.py tests/environments/test_reaper.py \
+	tests/e2e/test_stream.py tests/local/test_commands.py tests/local/test_pretty.py tests/redact/test_sources.py \
+	tests/transcript/test_damage.py tests/transcript/test_watch.py
 
-.PHONY: image check-image check-chart check-install
+.PHONY: image check-image check-chart check-install check-floors check-darwin
 
 image:
 	$(DOCKER) build --tag $(IMAGE):$(VERSION) --label org.opencontainers.image.version=$(VERSION) .
@@ -20,6 +26,23 @@ check-chart: $(VENV)/.dev $(DEPLOY_CACHE)/tools/bin/helm $(DEPLOY_CACHE)/debian/
 check-install: $(VENV)/.dev
 	deploy/checks/install.sh '$(DEPLOY_CACHE)' $(BIN)/python
 	$(CHECK) deploy/checks/installed.py
+
+# The tests that use the libraries most, on the lowest version of each that pyproject.toml allows.
+check-floors: $(VENV)/.dev
+	$(UV) venv --quiet --clear --python $(BIN)/python '$(FLOORS)'
+	$(UV) pip compile --quiet --python '$(FLOORS)' --resolution lowest-direct --no-deps pyproject.toml > '$(FLOORS)/lowest.txt'
+	$(UV) pip install --quiet --python '$(FLOORS)' --constraint '$(FLOORS)/lowest.txt' \
+		--editable . $(shell $(BIN)/pip freeze | grep -i -E '^(hypothesis|pytest|pytest-timeout|standardwebhooks)==')
+	$(UV) pip install --quiet --python '$(FLOORS)' --no-deps $(shell $(BIN)/pip freeze | grep -i '^claude.agent.sdk==')
+	'$(FLOORS)/bin/pytest' -q $(FLOOR_TESTS)
+
+# The types hold for macOS, and both kinds of Mac get the same versions whether or not they can compile.
+check-darwin: $(VENV)/.dev
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
+	for cpu in x86_64 aarch64; do \
+		resolve="$(UV) pip compile --quiet --no-header --python-platform $$cpu-apple-darwin pyproject.toml"; \
+		any=$$($$resolve) && test "$$any" = "$$($$resolve --only-binary :all:)" || exit 1; \
+	done
 
 $(DEPLOY_CACHE)/tools/bin/helm:
 	micromamba create --yes --quiet --prefix '$(DEPLOY_CACHE)/tools' --channel conda-forge \

@@ -36,6 +36,7 @@ env: []
 
 # A volume that is not persistent lasts as long as its pod. A new pod resumes the conversation only
 # if home and state are both persistent. An empty storageClass is the cluster's default.
+# Kubernetes refuses a change of size by `helm upgrade` alone: see "Growing a volume" in docs/deploy.md.
 volumes:
   workspace: {persistent: true, size: 10Gi, storageClass: ""}
   home: {persistent: true, size: 2Gi, storageClass: ""}
@@ -60,6 +61,8 @@ networkPolicy:
   enabled: false
   # The peers that may reach the API and /metrics. Empty lets nobody in.
   from: []
+  # Also lets an agent reach the EKS Pod Identity agent on its node, for AWS credentials.
+  eksPodIdentity: false
   # What an agent may reach: DNS, and HTTPS anywhere.
   egress:
     - ports:

@@ -25,5 +25,6 @@ nodeSelector: {pool: agents}
 tolerations: [{key: agents, operator: Exists}]
 networkPolicy:
   enabled: true
+  eksPodIdentity: true
   from: [{podSelector: {matchLabels: {role: orchestrator}}}]
 serviceMonitor: {enabled: true, labels: {release: prometheus}}

@@ -4,9 +4,9 @@
 set -eu
 cache=$1 tag=$2
 
-if ! { command -v buildah && command -v mmdebstrap; } >/dev/null; then
+if ! { command -v buildah && command -v mmdebstrap && command -v runc; } >/dev/null; then
     apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes buildah mmdebstrap
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes buildah mmdebstrap runc
 fi
 buildah() {
     command buildah --root "$cache/images" --storage-driver vfs "$@"

@@ -34,6 +34,14 @@ spec:
       storage: true
       schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
 """
+GROWING_VOLUME = """
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata: {name: growing}
+provisioner: example.invalid/none
+allowVolumeExpansion: true
+"""
+BOUND = '{"status": {"phase": "Bound", "capacity": {"storage": "10Gi"}}}'
 
 
 class Tools:
@@ -88,6 +96,7 @@ def cluster(tools, own_network):
         tools.serving("etcd --unsafe-no-fsync"),
         tools.serving(
             "kube-apiserver --etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1 --cert-dir=."
+            " --authorization-mode=RBAC"
             " --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --token-auth-file=tokens.csv"
             f" --service-cluster-ip-range=10.0.0.0/24 --service-account-issuer={SERVER}"
             " --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key"
@@ -106,7 +115,7 @@ def cluster(tools, own_network):
         tools.run("kubectl create serviceaccount default")
         tools.run("kubectl apply -f -", input=SERVICE_MONITORS)
         with tools.serving(
-            "kube-controller-manager --kubeconfig=kubeconfig --controllers=statefulset,job"
+            "kube-controller-manager --kubeconfig=kubeconfig --controllers=statefulset,job,garbagecollector"
             " --leader-elect=false --secure-port=0"
         ):
             yield tools
@@ -153,8 +162,53 @@ def test_every_option_is_accepted(cluster):
     assert "runAsUser" not in pod["securityContext"]
     assert container["args"][-1] == "Use $$(pwd): always.\nThanks"
     cluster.run("kubectl get service/full networkpolicy/full servicemonitor/full")
+    egress = json.loads(cluster.run("kubectl get networkpolicy/full -o json"))["spec"]["egress"]
+    assert [[port["port"] for port in rule["ports"]] for rule in egress] == [[53, 53, 443], [80]]
+    assert [peer["ipBlock"]["cidr"] for peer in egress[1]["to"]] == ["169.254.170.23/32", "fd00:ec2::23/128"]
     cluster.run("helm upgrade full", CHART, "--values", ALL_OPTIONS, "--set-json", "networkPolicy.from=[]")
     assert "ingress" not in json.loads(cluster.run("kubectl get networkpolicy/full -o json"))["spec"]
+
+
+def test_a_volume_grows_as_the_manual_says(cluster):
+    cluster.run("kubectl apply -f -", input=GROWING_VOLUME)
+    cluster.run("helm install grown", CHART, "--set", "volumes.workspace.storageClass=growing")
+    [before] = cluster.pods("app.kubernetes.io/instance=grown", 1)
+    # With no storage driver here, nothing else binds the claim.
+    cluster.run("kubectl patch pvc workspace-grown-0 -p", '{"spec": {"volumeName": "any"}}')
+    cluster.run("kubectl patch pvc workspace-grown-0 --subresource=status -p", BOUND)
+    upgrade = ["helm upgrade grown", CHART, "--reuse-values", "--set", "volumes.workspace.size=20Gi"]
+    cluster.run(
+        "kubectl patch pvc workspace-grown-0 -p", '{"spec":{"resources":{"requests":{"storage":"20Gi"}}}}'
+    )
+    cluster.run("kubectl delete statefulset grown --cascade=orphan")
+    cluster.run(*upgrade)
+    assert "20Gi" in cluster.run("kubectl get statefulset grown -o jsonpath={.spec.volumeClaimTemplates}")
+    until(lambda: "ownerReferences" in cluster.pods("app.kubernetes.io/instance=grown", 1)[0]["metadata"])
+    assert (
+        cluster.pods("app.kubernetes.io/instance=grown", 1)[0]["metadata"]["uid"] == before["metadata"]["uid"]
+    )
+
+
+def test_only_a_listed_service_account_gets_in(cluster, agent):
+    cluster.run("kubectl create namespace other")
+    for namespace in ("agents", "other"):
+        cluster.run("kubectl create serviceaccount orchestrator --namespace", namespace)
+    oidc = {
+        "CCW_OIDC_ISSUER": SERVER,
+        "CCW_OIDC_AUDIENCE": "ccw",
+        "CCW_OIDC_SUBJECTS": "system:serviceaccount:agents:orchestrator",
+    }
+    agent.start(
+        env=oidc | {"CCW_HTTP_ADDR": "127.0.0.1:0", "SSL_CERT_FILE": str(cluster.home / "apiserver.crt")}
+    )
+    cluster.run(
+        "kubectl create clusterrolebinding oidc-discovery --group=system:unauthenticated"
+        " --clusterrole=system:service-account-issuer-discovery"
+    )
+    for namespace, status in (("agents", 200), ("other", 401)):
+        token = cluster.run("kubectl create token orchestrator --audience=ccw --namespace", namespace)
+        with agent.tcp(token.strip()) as client:
+            assert client.get("/v1/session").status_code == status
 
 
 def test_the_job_is_accepted(cluster):

@@ -1,7 +1,7 @@
-"""Runs the built image as an engine would: PID 1, a read-only root, no capabilities, and our network."""
+"""Runs the built image under runc: PID 1, a read-only root, no capabilities, and our network."""
 
 import json
-import shlex
+import os
 import signal
 import subprocess
 
@@ -10,8 +10,6 @@ import psutil
 
 from tests.support.agent import PATIENCE, TOKEN, until
 from wrapper.scripted.scratch import model_variables
-
-DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 
 
 class Container:
@@ -26,33 +24,41 @@ class Container:
             trust_env=False,
         )
         self.process = None
+        self._runc, self._id = ["runc", "--root", folder / "runc"], f"ccw-check-{os.urandom(4).hex()}"
 
     def start(self, *arguments, env=None, user=None, tmpfs=("/tmp", "/home/agent", "/workspace"), binds=None):
         """`binds` maps a path inside to a folder outside. A tmpfs is noexec, as Docker mounts it."""
-        uid, gid = (user or self.image["User"]).split(":")
-        self._as_user = ["setpriv", "--reuid", uid, "--regid", gid, "--clear-groups", "--no-new-privs"]
-        # setpriv keeps its own capabilities until it starts a program. An engine has dropped them by then.
-        self._as_user += ["--bounding-set=-all", "--inh-caps=-all", "env"]
-        self._environ = dict(entry.split("=", 1) for entry in self.image["Env"])
-        self._environ |= model_variables(self.model.url) | {"CCW_API_TOKEN": TOKEN} | (env or {})
-        root = str(self.rootfs)
-        steps = [
-            ["mount", "--bind", "-o", "ro", root, root],
-            ["mount", "-t", "proc", "proc", f"{root}/proc"],
-            ["mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", f"{root}/dev"],
-            ["cp", "-a", *(f"/dev/{name}" for name in DEVICES), f"{root}/dev"],
-            ["mkdir", f"{root}/dev/pts"],
-            ["mount", "-t", "devpts", "-o", "newinstance,ptmxmode=0666", "devpts", f"{root}/dev/pts"],
-            ["ln", "-s", "pts/ptmx", "/proc/self/fd", f"{root}/dev"],
-            *(["mount", "-t", "tmpfs", "-o", "nosuid,nodev,noexec", "tmpfs", root + path] for path in tmpfs),
-            *(["mount", "--bind", str(source), root + path] for path, source in (binds or {}).items()),
+        environ = dict(entry.split("=", 1) for entry in self.image["Env"])
+        environ |= model_variables(self.model.url) | {"CCW_API_TOKEN": TOKEN} | (env or {})
+        uid, gid = map(int, (user or self.image["User"]).split(":"))
+        mounts = [
+            ("/proc", "proc", "proc", ""),
+            ("/dev", "tmpfs", "tmpfs", "nosuid,mode=755"),
+            ("/dev/pts", "devpts", "devpts", "newinstance,ptmxmode=0666"),
+            *((path, "tmpfs", "tmpfs", "nosuid,nodev,noexec") for path in tmpfs),
+            *((path, "bind", str(source), "bind") for path, source in (binds or {}).items()),
         ]
-        enter = ["exec", "unshare", "--root", root, "--wd", self.image["WorkingDir"], *self._as_user]
-        setup = " && ".join(map(shlex.join, [*steps, [*enter, *self.image["Entrypoint"], *arguments]]))
+        bundle = {
+            "ociVersion": "1.0.2",
+            "root": {"path": str(self.rootfs), "readonly": True},
+            "process": {
+                "args": [*self.image["Entrypoint"], *arguments],
+                "env": [f"{name}={value}" for name, value in environ.items()],
+                "cwd": self.image["WorkingDir"],
+                "user": {"uid": uid, "gid": gid},
+                "capabilities": {},
+                "noNewPrivileges": True,
+            },
+            "mounts": [
+                {"destination": path, "type": kind, "source": source, "options": options.split(",")}
+                for path, kind, source, options in mounts
+            ],
+            "linux": {"namespaces": [{"type": kind} for kind in ("mount", "pid", "ipc", "uts")]},
+        }
+        (self.folder / "config.json").write_text(json.dumps(bundle))
         with (self.folder / "stdout").open("wb") as stdout, (self.folder / "stderr").open("wb") as stderr:
             self.process = subprocess.Popen(
-                ["unshare", "--mount", "--pid", "--kill-child", "sh", "-c", setup],
-                env=self._environ,
+                [*self._runc, "run", "--bundle", self.folder, self._id],
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
@@ -76,10 +82,9 @@ class Container:
         until(lambda: self.events(action="turn_end", turn_id=turn["turnId"]), "the turn's events")
         return turn
 
-    def spawn(self, *arguments, **options):
+    def spawn(self, *arguments, tty=False, **options):
         """As `kubectl exec` runs it: with the container's user and its whole environment."""
-        enter = ["nsenter", "--target", str(self.processes()[0].pid), "--mount", "--pid", "--root", "--wd"]
-        return subprocess.Popen([*enter, *self._as_user, *arguments], env=self._environ, **options)
+        return subprocess.Popen([*self._runc, "exec", *["--tty"] * tty, self._id, *arguments], **options)
 
     def exec(self, *arguments):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -1,9 +1,11 @@
 """`make check-image`: the built image at work, with the real claude and the scripted model."""
 
 import contextlib
+import importlib.metadata
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -57,7 +59,7 @@ def healthy(box):
 
 def test_the_defaults(box):
     assert box.image["Entrypoint"] == ["ccw", "run"]
-    assert {"CCW_UNATTENDED=true", "CCW_HTTP_ADDR=0.0.0.0:8080"} <= set(box.image["Env"])
+    assert {"CCW_UNATTENDED=true", "CCW_HTTP_ADDR=[::]:8080"} <= set(box.image["Env"])
     box.start().ready()
     init, ccw, *_ = box.processes()
     assert (init.name(), ccw.name(), init.uids().real) == ("tini", "ccw", 10001)
@@ -65,6 +67,16 @@ def test_the_defaults(box):
     assert f"CLAUDE_CODE_VERSION={box.api.get('/v1/session').json()['claudeVersion']}\n" in (
         DEPLOY.with_name("Dockerfile").read_text()
     )
+    assert box.api.get("http://[::1]:8080/readyz").status_code == 200
+
+
+def test_the_manual_lists_the_licence_of_each_python_package(cache):
+    manual = DEPLOY.with_name("docs").joinpath("licences.md").read_text()
+    [packages] = cache.glob("rootfs/opt/ccw/lib/python*/site-packages")
+    shipped = {package.name.lower() for package in importlib.metadata.distributions(path=[str(packages)])}
+    listed = set(re.findall(r"`([\w-]+)`", manual.partition("## Python")[2]))
+    assert {name.replace("_", "-") for name in shipped} - listed == {"claude-code-wrapper"}
+    assert list(cache.glob("rootfs/usr/share/doc/claude-code/LICENSE*"))
 
 
 @pytest.mark.parametrize("mode", [None, *MODES])
@@ -210,7 +222,7 @@ def test_an_operator_steps_in(box):
     assert box.exec("test", "-e", "made").returncode == 0
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(ours, (40, 120))
-    attached = box.spawn("ccw", "attach", "agent", stdin=theirs, stdout=theirs, stderr=theirs)
+    attached = box.spawn("ccw", "attach", "agent", tty=True, stdin=theirs, stdout=theirs, stderr=theirs)
     os.close(theirs)
     with open(ours, "r+b", buffering=0) as terminal:
         screen = b""

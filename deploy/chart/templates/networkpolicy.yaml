@@ -15,5 +15,10 @@ spec:
       ports:
         - port: http
   {{- end }}
-  egress: {{- toYaml .Values.networkPolicy.egress | nindent 4 }}
+  {{- $egress := .Values.networkPolicy.egress }}
+  {{- if .Values.networkPolicy.eksPodIdentity }}
+  {{- $agent := list (dict "ipBlock" (dict "cidr" "169.254.170.23/32")) (dict "ipBlock" (dict "cidr" "fd00:ec2::23/128")) }}
+  {{- $egress = append $egress (dict "to" $agent "ports" (list (dict "port" 80 "protocol" "TCP"))) }}
+  {{- end }}
+  egress: {{- toYaml $egress | nindent 4 }}
 {{- end }}

@@ -6,6 +6,7 @@ metadata:
   labels: {{- include "ccw.labels" . | nindent 4 }}
 spec:
   clusterIP: None
+  ipFamilyPolicy: PreferDualStack
   # So that a pod's name resolves, and it is scraped, while it boots and while it stops.
   publishNotReadyAddresses: true
   selector: {{- include "ccw.selector" . | nindent 4 }}
