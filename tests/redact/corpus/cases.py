@@ -1,0 +1,129 @@
+"""The corpus: layouts from `recorded.txt` and `written.txt` filled with made-up secrets, and ordinary lines.
+
+In a layout, «name» is a slot for a generated value, and ⟦text⟧ stands for the base64 of the text.
+A hash puts each layout, with all its views, and each ordinary line either in the tuning part or aside.
+"""
+
+import base64
+import json
+import random
+import re
+import string
+import uuid
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+from tests.redact.support import ALNUM, b64, numbered, pem
+
+HEX = string.hexdigits[:16]
+_WORDS = "amber falcon winter harbor tiger maple rocket violet copper meadow pepper island dragon summer"
+
+
+class Case(NamedTuple):
+    name: str  # It ends as a file of its kind would, since the peers go by that.
+    text: str
+    secrets: list[str]  # As they stand in the text. Ordinary text has none.
+    aside: bool
+
+
+def _run(rng, alphabet, *lengths):
+    return "".join(rng.choices(alphabet, k=rng.choice(lengths)))
+
+
+def _human(rng):
+    first, second = rng.sample(_WORDS.split(), 2)
+    leet = first.capitalize().translate(str.maketrans("aeio", "4310"))
+    number = rng.choice([rng.randrange(10, 100), rng.randrange(1970, 2030)])
+    styles = [f"{first.title()}{number}!", f"{first}{second}{number}", f"{leet}_{second.title()}{number}"]
+    return rng.choice([*styles, f"{first.title()}-{second.title()}-{number}"])
+
+
+VALUES = {
+    "password": lambda rng: _human(rng) if rng.random() < 0.4 else _run(rng, ALNUM, 10, 12, 16, 22, 32),
+    "symbols": lambda rng: _run(rng, ALNUM, 1) + _run(rng, ALNUM + "!#$%&()*+-.=?@^_~", 13, 19, 39) + "x",
+    "words": lambda rng: rng.choice(" -").join(rng.sample(_WORDS.split(), 4)),
+    "token": lambda rng: _run(rng, rng.choice([ALNUM, ALNUM + "-_", ALNUM[:26] + string.digits]), 24, 32, 48),
+    "key": lambda rng: VALUES[rng.choice(["token", "hex", "uuid"])](rng),
+    "hex": lambda rng: _run(rng, HEX, 32, 40, 64),
+    "uuid": lambda rng: str(uuid.UUID(int=rng.getrandbits(128), version=4)),
+    "base64": lambda rng: base64.b64encode(rng.randbytes(32)).decode(),
+    "base32": lambda rng: base64.b32encode(rng.randbytes(20)).decode(),
+    "percent": lambda rng: quote(VALUES["base64"](rng), safe=""),
+    "fingerprint": lambda rng: _run(rng, HEX.upper(), 40),
+    "aws-id": lambda rng: "AK" + "IA" + _run(rng, string.ascii_uppercase + "234567", 16),
+    "aws-secret": lambda rng: _run(rng, ALNUM + "+/", 40),
+    "pem": lambda rng: pem(rng.random()),
+}
+# How an agent comes to see a file or an output.
+VIEWS = {
+    "numbered.txt": numbered,
+    "read.txt": lambda text: numbered(text, "→"),
+    "added.diff": lambda text: "@@ -0,0 +1 @@\n" + re.sub(r"(?m)^", "+", text),
+    "grep.txt": lambda text: "\n".join(f"./app/conf:{n}:{x}" for n, x in enumerate(text.split("\n"), 7)),
+    "inside.json": lambda text: json.dumps({"stdout": text}),
+}
+
+
+def fill(layout, rng):
+    """The text, and the generated values as they stand in it."""
+    values = []
+
+    def value(match):
+        if match[1]:
+            values.append(VALUES[match[1]](rng))
+        else:
+            values.append(b64(fill(match[2], rng)[0]))
+        return values[-1]
+
+    return re.sub(r"«([\w-]+)»|⟦([^⟧]*)⟧", value, layout).replace("␛", "\x1b").replace("␍", "\r"), values
+
+
+def _sections(file):
+    parts = re.split(r"(?m)^### (.*)\n", Path(__file__).with_name(file).read_text())
+    return zip(parts[1::2], (part.rstrip("\n") for part in parts[2::2]), strict=True)
+
+
+def _is_aside(text):
+    return zlib.crc32(text.encode()) % 3 == 0
+
+
+def with_secrets(seed=0):
+    """Each layout as it is, and in one of the views."""
+    for name, layout in (*_sections("recorded.txt"), *_sections("written.txt")):
+        rng = random.Random(f"{seed}{name}")
+        yield Case(name, *fill(layout, rng), _is_aside(name))
+        view = rng.choice(list(VIEWS))
+        text, secrets = fill(layout, rng)
+        yield Case(f"{name}.{view}", VIEWS[view](text), secrets, _is_aside(name))
+
+
+def ordinary(seed=0):
+    for name, lines in _sections("ordinary.txt"):
+        for number, line in enumerate(lines.split("\n")):
+            yield Case(f"{number}-{name}", fill(line, random.Random(f"{seed}{line}"))[0], [], _is_aside(line))
+
+
+def is_hidden(case, masked):
+    """No six characters in a row are left of any of its secrets, unless the layout has them too."""
+    around = case.text
+    for secret in case.secrets:
+        around = around.replace(secret, "\0")
+    pieces = {secret[at : at + 6] for secret in case.secrets for at in range(len(secret) - 5)}
+    return not any(piece in masked and piece not in around for piece in pieces)
+
+
+def mixed(rng, known, count):
+    """Texts for property tests: cases of the tuning part, cut, joined, and with a known secret among them."""
+    corpus = [case for case in (*with_secrets(rng.random()), *ordinary()) if not case.aside]
+    for _ in range(count):
+        parts = []
+        for case in rng.sample(corpus, rng.randrange(1, 4)):
+            text = case.text
+            if case.secrets and rng.random() < 0.3:
+                text = text.replace(case.secrets[0], known)
+            if rng.random() < 0.3:
+                text = text[: rng.randrange(len(text) + 1)]
+            parts += text, rng.choice(["\n", "\n", " ", "\r\n", "\t", "", '"', f" {known} ", "\x1b[0m", "。"])
+        yield "".join(parts[:-1])
