@@ -1,9 +1,11 @@
 import json
+import os
 
 import pytest
 
 from tests.support import netns
 from tests.support.agent import Agent
+from wrapper.redact import stores
 from wrapper.scripted.model import ScriptedModel
 
 ISOLATED = netns.isolate()
@@ -11,6 +13,17 @@ ISOLATED = netns.isolate()
 
 def pytest_report_header():
     return f"network: {'loopback only' if ISOLATED else 'not isolated (no namespace could be made)'}"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_credentials(tmp_path_factory):
+    """ccw learns secrets from the home folder and from files that variables name, so tests get neither."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name in ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME") or stores.is_named_by(name):
+                patch.delenv(name)
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        yield
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ def records(path):
 
 
 def tail(path, *flags):
-    done = subprocess.run([*CCW, "tail", str(path), *flags], env={}, capture_output=True, check=True)
+    done = subprocess.run([*CCW, "tail", str(path), *flags], env={}, cwd="/", capture_output=True, check=True)
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 

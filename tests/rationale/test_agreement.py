@@ -12,6 +12,12 @@ from tests.transcript.made import call, line, result
 from wrapper.cli.export import export
 from wrapper.cli.tail import tail
 
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # Both commands learn the secrets of the repository that they run in.
+
+
 TEXTS = [
     "Plain words.",
     "Before.\n```py\nx = 1\n```\nAfter.",

@@ -115,6 +115,7 @@ def test_a_line_past_the_limit_is_counted_and_the_rest_is_read(monkeypatch, tmp_
     monkeypatch.setattr(lines, "MAX_LINE_BYTES", 200)
     path = tmp_path / "long.jsonl"
     path.write_bytes(line("user", "long " * 100_000) + line("user", "Short."))
+    monkeypatch.chdir(tmp_path)
     result = json.loads(CliRunner().invoke(export_module.export, [str(path), "--format", "json"]).stdout)
     assert (result["turns"], result["stats"]["damaged_records"]) == ([{"role": "user", "text": "Short."}], 1)
 

@@ -113,7 +113,7 @@ ORDINARY = [
 ]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def fence():
     return redactor()
 

@@ -9,8 +9,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from wrapper.base.checkouts import main_checkout
 from wrapper.claude.answers import IMPORTS_ALLOWED
-from wrapper.claude.settings import ClaudeSettings, main_checkout, read
+from wrapper.claude.settings import ClaudeSettings, read
 
 SERVERS_ON, SERVERS_OFF = "enabledMcpjsonServers", "disabledMcpjsonServers"
 ALL_SERVERS_ON = "enableAllProjectMcpServers"

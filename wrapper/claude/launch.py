@@ -9,7 +9,7 @@ import socket
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude import arguments as args
@@ -22,6 +22,9 @@ from wrapper.claude.settings import ClaudeSettings
 from wrapper.config.settings import TABLE, Settings, variable
 from wrapper.terminal.child import Child
 from wrapper.terminal.keeper import Keeper, marker
+
+if TYPE_CHECKING:
+    from wrapper.claude.secrets import ClaudeSecrets
 
 HTTP_HOOKS = (
     "UserPromptSubmit",
@@ -74,6 +77,13 @@ class Launcher:
     @property
     def chooses_conversation(self) -> bool:
         return args.without_conversation(self._arguments) != self._arguments
+
+    def secrets(self) -> "ClaudeSecrets":
+        from wrapper.claude.secrets import ClaudeSecrets  # not needed before the launch
+
+        home = {"HOME": os.path.expanduser("~")}  # claude finds its home even without the variable
+        variables = [*home.items(), *self.claude_settings.variables()]
+        return ClaudeSecrets({**os.environ, **home}, self._arguments, variables)
 
     def sandbox_stops_hooks(self) -> bool:
         """True once the sandbox is turned on under a running claude, whose hooks cannot be changed."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wrapper.base.checkouts import main_checkout
 from wrapper.claude.home import Home
 
 MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
@@ -80,14 +81,3 @@ def read(scope: str, path: Path) -> Layer:
     except (ValueError, RecursionError) as error:
         problem = f"is not valid JSON in UTF-8: {error}"
     return Layer(str(path), scope, {} if problem else values, problem)
-
-
-def main_checkout(folder: Path) -> Path:
-    """The root of the folder's repository, also from a linked worktree. Outside one, the folder itself."""
-    root = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
-    try:
-        private = root / (root / ".git").read_text().removeprefix("gitdir:").strip()
-        shared = (private / (private / "commondir").read_text().strip()).resolve(strict=True)
-    except (OSError, ValueError):  # `.git` is a folder, or belongs to a submodule
-        return root
-    return shared.parent if shared.name == ".git" else shared

@@ -14,6 +14,7 @@ import click
 import msgspec
 
 from wrapper.base.errors import CcwError, SettingError
+from wrapper.claude.secrets import ClaudeSecrets
 from wrapper.cli.options import setting_options
 from wrapper.cli.terminal import need_folder
 from wrapper.client.sessions import known_sessions
@@ -47,7 +48,9 @@ def export(path: str, output_format: str, repo_root: str | None, settings: Setti
     root = Path(os.path.abspath(repo_root)) if repo_root else None
     if where and where.working_folder():
         root = root or Path(where.working_folder())
-    job = _Export(redactor_for(settings, folder).mask, root)
+    redactor = redactor_for(settings, folder, ClaudeSecrets(os.environ))
+    redactor.refresh()
+    job = _Export(redactor.mask, root)
     write = _write_json if output_format == "json" else _write_text
     try:
         if where:

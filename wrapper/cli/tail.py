@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from wrapper.base.errors import SettingError
+from wrapper.claude.secrets import ClaudeSecrets
 from wrapper.cli.options import OUTPUT_SETTINGS, setting_options
 from wrapper.cli.output import stream
 from wrapper.cli.terminal import need_folder
@@ -39,13 +40,16 @@ def tail(path: str, follow: bool, settings: Settings) -> None:
     if follow:
         for number in (*STOP_SIGNALS, signal.SIGALRM):
             signal.signal(number, lambda *_: os._exit(0))
-    renderer, formatted = Renderer(settings, need_folder()), stdout_format(settings)
+    renderer = Renderer(settings, need_folder(), ClaudeSecrets(os.environ))
+    formatted = stdout_format(settings)
+    renderer.redactor.refresh()
+    is_live = follow or not os.path.isfile(path)  # A saved file is older than any change still to come.
 
     debug = settings.log_level == "debug"
 
     def show(events: list[StreamEvent]) -> None:
         if events:
-            stream(formatted(renderer.render(events)))
+            stream(formatted(renderer.render(events, refresh=is_live)))
 
     try:
         if path == "-":

@@ -21,7 +21,7 @@ def changes_of(where: SessionDir, settings: Settings, *, stat: bool = False) -> 
 
 
 def _from_disk(where: SessionDir, settings: Settings, *, stat: bool) -> str:
-    from wrapper.claude.settings import ClaudeSettings
+    from wrapper.claude.secrets import ClaudeSecrets
     from wrapper.feed.masking import redactor_for
     from wrapper.git.changes import changes_since
 
@@ -29,8 +29,7 @@ def _from_disk(where: SessionDir, settings: Settings, *, stat: bool) -> str:
     changes = changes_since(where.read_baseline(), folder, stat=stat)
     flags = {name: text for name, text in recipe.get("flags", {}).items() if name.startswith("secret_")}
     first = Path(recipe.get("origin") or where.read_card().get("folder", folder))
-    redactor = redactor_for(
-        with_flags(settings, flags), first, ClaudeSettings(os.environ, folder).variables()
-    )
+    redactor = redactor_for(with_flags(settings, flags), first, ClaudeSecrets(os.environ))
     redactor.work_in(folder)
+    redactor.refresh()
     return changes.masked(redactor.mask)

@@ -14,7 +14,7 @@ import structlog
 
 from wrapper.claude.home import Home
 from wrapper.claude.running import Running, read_status
-from wrapper.claude.settings import ClaudeSettings
+from wrapper.claude.secrets import ClaudeSecrets
 from wrapper.config.settings import Settings
 from wrapper.feed import Renderer
 from wrapper.protocol.events import SessionState
@@ -33,8 +33,7 @@ class Onlooker:
         with contextlib.suppress(psutil.Error):  # its terminal may have secrets that this one lacks
             variables = psutil.Process(claude.pid).environ()
         folder = Path(claude.folder)
-        more = [*variables.items(), *ClaudeSettings(os.environ, folder).variables()]
-        self._renderer = Renderer(settings, folder, more)
+        self._renderer = Renderer(settings, folder, ClaudeSecrets(os.environ, (), list(variables.items())))
         structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
 
     def run(self, show: Callable[[bytes], None]) -> None:

@@ -8,8 +8,8 @@ import msgspec
 
 from wrapper.base.clock import timestamp
 from wrapper.config.settings import Settings
-from wrapper.feed.masking import Variables, redactor_for
-from wrapper.protocol.events import Event
+from wrapper.feed.masking import AgentSecrets, redactor_for
+from wrapper.protocol.events import Event, SessionState
 from wrapper.protocol.turns import Turn
 
 if TYPE_CHECKING:
@@ -20,8 +20,8 @@ _encoder = msgspec.json.Encoder()
 
 
 class Renderer:
-    def __init__(self, settings: Settings, folder: Path, more_variables: Variables = ()) -> None:
-        self.redactor = redactor_for(settings, folder, more_variables)
+    def __init__(self, settings: Settings, folder: Path, agent: AgentSecrets | None = None) -> None:
+        self.redactor = redactor_for(settings, folder, agent)
         self.last_seq = 0
         self._debug = settings.log_level == "debug"
         self._fence: Rationale | None = None
@@ -36,9 +36,11 @@ class Renderer:
         if self._fence:
             self._fence.work_in(folder)
 
-    def render(self, events: Sequence[Event]) -> bytes:
+    def render(self, events: Sequence[Event], *, refresh: bool = True) -> bytes:
         """NDJSON for the events that may leave. Only those are numbered, so `seq` has no holes."""
-        self.redactor.refresh()
+        if refresh:
+            # A change of state quotes nothing, so boot does not wait for the search of a large repository.
+            self.redactor.refresh(wait=not all(isinstance(event, SessionState) for event in events))
         if self._fence:
             events = self._fence.events(events)
         if not self._debug:

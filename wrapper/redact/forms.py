@@ -1,11 +1,12 @@
 """The ways in which a known secret gets printed, and the short seeds that give each one away."""
 
-import base64
 import json
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus
+
+from wrapper.redact.encoded import encodings_of
 
 SEED_BYTES = 8
 # Each seed adds to the time that the scanner takes to compile, so a large value gets them further apart.
@@ -49,9 +50,7 @@ def forms_of(secret: bytes, weights: bytes) -> Iterator[Form]:
         yield Form(text, [*_spread(text, 2), *(seed for seed in kept if seed[0] >= 0)])
 
     count = min(MAX_SEEDS // 4, max(2, round(len(secret) / ENCODED_STRIDE)))
-    for shift in range(3):
-        # Keep only the characters that do not depend on the bytes around the secret.
-        encoded = base64.b64encode(bytes(shift) + secret)[(0, 2, 3)[shift] : (shift + len(secret)) * 4 // 3]
+    for encoded in encodings_of(secret):
         url_safe = encoded.replace(b"+", b"-").replace(b"/", b"_")
         for text in dict.fromkeys((encoded, url_safe)):
             yield Form(text, _spread(text, count), "base64")

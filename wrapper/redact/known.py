@@ -5,12 +5,18 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from wrapper.redact.forms import RANDOM, forms_of, weigh
+from wrapper.redact.patterns import Found
 
 # A piece is masked from this many random bytes, or from three quarters of its secret.
 PIECE_BYTES = 16
 MIN_PIECE_BYTES = 12
 # How far a secret may resume after a line break: past a line number, a diff mark or a dump's side column.
 MAX_GAP = 128
+# How much of a secret must match past such a gap. At its start or end, there may be less left of it.
+PROBE_BYTES = 6
+# A start this short stands in any text by chance, so it counts only where a line or a dump's row ends.
+SHORT_PROBE_BYTES = 3
+BORDER = re.compile(rb"[^a-z0-9]{0,3}(?:[\n\r\x1b]|\\[nr]|  |\Z)")
 
 _FILLER = re.compile(rb"""[\s\\"']{0,%d}""" % MAX_GAP)
 _SPACE = re.compile(rb"\s*")
@@ -33,9 +39,6 @@ class Seed(NamedTuple):
     places: list[tuple[Spelling, int]]
     # A whole spelling needs only one of its seeds to be found. These are the ones that rely on this seed.
     wholes: list[tuple[Spelling, int]]
-
-
-Found = tuple[int, int, str]
 
 
 def seeds_of(values: Mapping[str, str]) -> list[Seed]:
@@ -96,7 +99,14 @@ def _pieces(text: bytes, hits: list[tuple[int, Seed]]) -> Iterator[Found]:
                 continue
             leap = _shortest_leap(spelling)
             stop, last = _follow(text, start, spelling.text, at, leap)
-            back, count = _follow(backwards, len(text) - start, spelling.text[:at][::-1], 0, leap)
+            back, count = _follow(
+                backwards,
+                len(text) - start,
+                spelling.text[:at][::-1],
+                0,
+                shortest_start(spelling),
+                backwards=True,
+            )
             if (count, last) == (at, len(spelling.text)) or _is_telling(spelling, at - count, last):
                 followed[id(spelling)] = stop
                 yield _found(text, spelling, len(text) - back, stop)
@@ -116,6 +126,11 @@ def _shortest_leap(spelling: Spelling) -> int:
     return 3 if len(spelling.weights) >= PIECE_BYTES or RANDOM in spelling.weights else PIECE_BYTES
 
 
+def shortest_start(spelling: Spelling) -> int:
+    """The same for the line before."""
+    return SHORT_PROBE_BYTES if spelling.encoding == "base64" else _shortest_leap(spelling)
+
+
 def _is_telling(spelling: Spelling, first: int, last: int) -> bool:
     weights, size = spelling.weights, len(spelling.text)
     piece = weights[first * len(weights) // size : -(-last * len(weights) // size)]
@@ -125,7 +140,9 @@ def _is_telling(spelling: Spelling, first: int, last: int) -> bool:
     return score >= PIECE_BYTES * RANDOM or (score >= MIN_PIECE_BYTES and score * 4 >= sum(weights) * 3)
 
 
-def _follow(text: bytes, here: int, wanted: bytes, at: int, leap: int) -> tuple[int, int]:
+def _follow(
+    text: bytes, here: int, wanted: bytes, at: int, leap: int, *, backwards: bool = False
+) -> tuple[int, int]:
     """How far `text` from `here` goes on as `wanted` does from `at`: the end in each."""
     while True:
         while at + 16 <= len(wanted) and text[here : here + 16] == wanted[at : at + 16]:
@@ -135,11 +152,17 @@ def _follow(text: bytes, here: int, wanted: bytes, at: int, leap: int) -> tuple[
         resume = _skip(_SPACE, wanted, at)
         if resume == len(wanted):
             return here, resume
-        probe = wanted[resume : resume + 6]
+        probe = wanted[resume : resume + PROBE_BYTES]
         found = _skip(_FILLER, text, here)
         if not text.startswith(probe[:3], found):
             far = text.find(probe, here, here + MAX_GAP) if len(probe) >= leap else -1
             if far < 0 or not _BREAK.search(text, max(0, here - 2), far):
+                return here, at
+            if (
+                backwards
+                and len(probe) <= SHORT_PROBE_BYTES
+                and not BORDER.match(text[max(0, far - 8) : far][::-1])
+            ):
                 return here, at
             if resume >= 8 and text.endswith(wanted[resume - 8 : resume], 0, far):
                 return here, at  # Another copy of the secret, and what lies between the two is not ours.

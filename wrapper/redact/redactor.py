@@ -1,140 +1,189 @@
 """Masks secrets in text and in rendered events."""
 
 import re
+import threading
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import msgspec
-
-from wrapper.protocol import states
-from wrapper.redact.matcher import Matcher, Span
-from wrapper.redact.shapes import SHAPES
+from wrapper.redact.encoded import decoded
+from wrapper.redact.events import EventMasker
+from wrapper.redact.looks import JUDGED_LENGTH, Place, is_credential, is_random
+from wrapper.redact.matcher import KINDS, KNOWN, Matcher, Span
+from wrapper.redact.memory import MAX_VALUE_BYTES, Memory
+from wrapper.redact.named import kind_of
+from wrapper.redact.names import Claim
+from wrapper.redact.screening import Screen, lines_at
 from wrapper.redact.sources import SecretSources
-from wrapper.redact.values import MIN_LENGTH
 
-_OWN_FIELDS = frozenset({"time", "level", "action"})
-# A mask can bare the start of a token that was glued to it, so masking repeats until nothing changes.
+# A mask can bare the start of a token that was glued to it, so the search repeats behind one.
 _MAX_ROUNDS = 8
-_ID_LENGTH = 40
-_MARKER = re.compile(rb"\[REDACTED:([\w.-]{1,80})\]")
-_JSON_STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
+# The shield's placeholders have a tag after the label.
+_MARKER = re.compile(rb"\[REDACTED:([\w.-]{1,80})(?::[0-9a-f]{8})?\]")
+_MARKER_BYTES = 100
+
+# From a secret's label and its text, to what stands in its place.
+Marker = Callable[[str, str], str]
 
 
 class Redactor:
     def __init__(self, sources: SecretSources) -> None:
         self.counts: Counter[str] = Counter()
+        self.memory = Memory()
+        self._memory_lock = threading.Lock()
         self._sources = sources
         self._build()
+        # Remembered values are looked for once in a whole batch, after its lines have added theirs.
+        self._first_pass = EventMasker(self._mask_recognised, self._mask_named, self._is_clean)
+        self._second_pass = EventMasker(self.mask, self._mask_named, lambda _: False)
 
-    def refresh(self) -> None:
-        """Learn the secrets of files that have changed. When none has, this costs one stat for each."""
-        if self._sources.refresh():
+    def refresh(self, *, wait: bool = True) -> None:
+        """Learn the secrets of files that have changed. When none has, this costs one stat for each.
+
+        A large repository is first searched in the background. Without `wait`, that may still go on.
+        """
+        if self._sources.refresh(wait=wait):
             self._build()
 
     def work_in(self, folder: Path) -> None:
-        """Also learn the secrets of this folder."""
+        """Learn the secrets of the folder where the agent now works. Those of earlier ones stay masked."""
         self._sources.add_folder(folder)
-        self.refresh()
+        self.refresh(wait=False)
 
     def _build(self) -> None:
         values = {value: _label(name, value) for value, name in self._sources.values.items()}
-        self._labels = {label.encode() for label in (*values.values(), *(shape.kind for shape in SHAPES))}
-        self._matcher = Matcher(values)
+        self._labels = {label.encode() for label in (*values.values(), *KINDS)}
+        self.matcher = Matcher(values)
+        self._screen = Screen(self.matcher, values)
 
-    def mask(self, text: str) -> str:
-        if len(text) < MIN_LENGTH and text.isascii():
-            return text
-        masked = original = text.encode("utf-8", "surrogatepass")
-        for _ in range(_MAX_ROUNDS):
-            spans = self._matcher.spans(masked)
-            if not spans or not (spans := [span for span in spans if not self._is_masked(masked, span)]):
-                break
-            masked = self._replace(masked, spans)
-        return text if masked is original else masked.decode("utf-8", "surrogatepass")
+    def mask(self, text: str, lead: str = "", *, marker: Marker | None = None) -> str:
+        """`lead` is what stood before the text. It counts as context, and is not returned.
+
+        A `marker` says what to put in place of each secret, and what it replaces is not counted.
+        """
+        return self._mask_recognised(text, lead, recall=True, marker=marker)
 
     def mask_lines(self, ndjson: bytes) -> bytes:
         """Mask every string in a batch of rendered events. Only lines that may hold a secret are decoded."""
-        view = memoryview(ndjson)
-        parts: list[bytes | memoryview] = []
-        done = 0
-        for start, end in self._matcher.suspect_lines(ndjson):
-            parts += view[done:start], self._mask_line(view[start:end])
-            done = end
-        return b"".join((*parts, view[done:])) if parts else ndjson
+        ndjson, masked, suspects = self._screen.screen(ndjson)
+        if masked:
+            self.counts[KNOWN] += masked
+        ndjson = self._first_pass.mask_lines(ndjson, suspects)
+        if not self.memory:
+            return ndjson
+        return self._second_pass.mask_lines(ndjson, lines_at(ndjson, [x.end for x in self.recalled(ndjson)]))
 
-    def _mask_line(self, line: memoryview) -> bytes:
-        try:
-            event = msgspec.json.decode(line)
-            # Most fields are short ids, and one scan clears them all.
-            ids = [value for value in event.values() if type(value) is str and len(value) <= _ID_LENGTH]
-            cleared = _ID_LENGTH if self._matcher.is_clean(" ".join(ids).encode()) else 0
-            for key, value in event.items():
-                kind = type(value)
-                if kind is str:
-                    if (
-                        len(value) > cleared
-                        and key not in _OWN_FIELDS
-                        and not (key in states.FIELDS and value in states.WORDS)
-                    ):
-                        event[key] = self.mask(value)
-                elif value and (kind is dict or kind is list):
-                    event[key] = self._mask_value(value, numbers=key == "input")
-            return msgspec.json.encode(event) + b"\n"
-        except RecursionError:  # Nested too deep to walk, but its strings can be taken one by one.
-            return re.sub(_JSON_STRING, self._mask_literal, line)
+    def recognised(self, text: bytes) -> list[Span]:
+        """What is known, or gives itself away by its shape or its context. The spans may overlap."""
+        found: list[Span] = []
+        for _ in range(_MAX_ROUNDS):
+            spans = self.matcher.spans(text)
+            if spans and b"[REDACTED:" in text:
+                spans = [span for span in spans if not self._is_masked(text, span)]
+            found += spans
+            if not any(text[span.end : span.end + 1].isalnum() for span in spans):
+                break
+            blanked = bytearray(text)
+            for span in spans:
+                blanked[span.start : span.end] = bytes(span.end - span.start)
+            text = bytes(blanked)
+        return found
 
-    def _mask_literal(self, literal: re.Match[bytes]) -> bytes:
-        return msgspec.json.encode(self.mask(msgspec.json.decode(literal[0])))
+    def recalled(self, text: bytes) -> list[Span]:
+        with self._memory_lock:
+            spans = [Span(start, end, kind, kind) for start, end, kind in self.memory.find(text)]
+        return [span for span in spans if not self._is_masked(text, span)]
 
-    def _mask_value(self, value: Any, *, numbers: bool) -> Any:
-        if isinstance(value, str):
-            return self.mask(value)
-        if isinstance(value, list):
-            return [self._mask_value(item, numbers=numbers) for item in value]
-        if isinstance(value, dict):
-            entries = {}
-            repeats: dict[str, int] = {}
-            for key, item in value.items():
-                name = masked = self.mask(key)
-                while masked != key and (name in entries or name in value):
-                    repeats[masked] = repeats.get(masked, 1) + 1
-                    name = f"{masked}#{repeats[masked]}"
-                entries[name] = self._mask_value(item, numbers=numbers)
-            return entries
-        if numbers and type(value) in (int, float):
-            digits = msgspec.json.encode(value).decode()
-            return value if (masked := self.mask(digits)) == digits else masked
-        return value
+    def remembered_phrases(self) -> list[bytes]:
+        """The remembered values that a cut between two words could split."""
+        with self._memory_lock:
+            return [text for text in self.memory.spellings() if b" " in text or not text.isascii()]
+
+    def remember(self, text: bytes, spans: list[Span]) -> None:
+        known = {span[:2] for span in spans if span.kind == KNOWN}
+        for start, end, _, kind, by_context in spans:
+            if by_context and (start, end) not in known and end - start <= MAX_VALUE_BYTES:
+                self._remember(text[start:end], kind)
+
+    def _remember(self, value: bytes, kind: str) -> None:
+        # One plain word or a short number would be masked wherever it is used in its ordinary sense.
+        if not re.fullmatch(rb"[A-Z]?[a-z]{1,13}|\d{1,11}", value) or is_random(value.decode()):
+            with self._memory_lock:
+                self.memory.add(value, kind)
+        if plain := decoded(value):
+            if inner := self.matcher.spans(plain):
+                self.remember(plain, inner)
+            elif len(plain.split()) == 1:
+                self._remember(plain.partition(b":")[2] or plain, kind)  # A login is `user:password`.
+
+    def _mask_recognised(
+        self, text: str, lead: str = "", *, recall: bool = False, marker: Marker | None = None
+    ) -> str:
+        data = (lead + text).encode("utf-8", "surrogatepass")
+        if spans := self.recognised(data):
+            self.remember(data, spans)
+        if recall and self.memory:
+            spans += self.recalled(data)
+        if not spans:
+            return text
+        start = len(lead.encode("utf-8", "surrogatepass"))
+        merged = [span for span in merge(data, spans) if span.end > start]
+        for span in () if marker else merged:
+            self.counts[span.kind] += 1
+        return replace(data, merged, start, len(data), marker)
+
+    def _mask_named(self, value: str, claim: Claim) -> str | None:
+        """The mask for a whole string, if it is the credential that the name of its field claims."""
+        if not is_credential(value[:JUDGED_LENGTH], claim, Place.QUOTED):
+            return None
+        if _MARKER.fullmatch((masked := self.mask(value)).encode("utf-8", "surrogatepass")):
+            return masked  # It has a better name.
+        self.counts[kind := kind_of(claim)] += 1
+        with self._memory_lock:
+            self.memory.add(value.encode("utf-8", "surrogatepass"), kind)
+        return f"[REDACTED:{kind}]"
+
+    def _is_clean(self, text: str) -> bool:
+        return self.matcher.is_clean(text.encode())
 
     def _is_masked(self, text: bytes, span: Span) -> bool:
         """Whether a span lies inside one of our own masks. Any other label could be a hiding place."""
-        start = text.rfind(b"[REDACTED:", max(0, span[0] - 90), span[0] + 10)
+        start = text.rfind(b"[REDACTED:", max(0, span.start - _MARKER_BYTES), span.start + 10)
         marker = _MARKER.match(text, start) if start >= 0 else None
-        return marker is not None and marker.end() >= span[1] and marker[1] in self._labels
+        if marker and marker[1] in self._labels and marker.end() > span.start:
+            return marker.end() >= span.end or span.by_context
+        return span.by_context and b"[REDACTED:" in text[span.start : span.end]
 
-    def _replace(self, text: bytes, spans: list[Span]) -> bytes:
-        """Overlapping spans become one mask, named by the one that comes first in `spans`."""
-        merged: list[list[int]] = []
-        for start, end, rank in sorted([(span[0], span[1], rank) for rank, span in enumerate(spans)]):
-            # A piece of a secret may begin or end inside a character.
-            while text[start] & 0xC0 == 0x80:
-                start -= 1
-            while end < len(text) and text[end] & 0xC0 == 0x80:
-                end += 1
-            if merged and start < merged[-1][1]:
-                merged[-1][1:] = max(merged[-1][1], end), min(merged[-1][2], rank)
-            else:
-                merged.append([start, end, rank])
-        view = memoryview(text)
-        parts: list[bytes | memoryview] = []
-        done = 0
-        for start, end, rank in merged:
-            _, _, label, kind = spans[rank]
-            self.counts[kind] += 1
-            parts += view[done:start], f"[REDACTED:{label}]".encode()
-            done = end
-        return b"".join((*parts, view[done:]))
+
+def merge(text: bytes, spans: list[Span]) -> list[Span]:
+    """Overlapping spans become one, named by the one that comes first in `spans`."""
+    merged: list[list[int]] = []
+    for start, end, rank in sorted([(span.start, span.end, rank) for rank, span in enumerate(spans)]):
+        # A piece of a secret may begin or end inside a character.
+        while text[start] & 0xC0 == 0x80:
+            start -= 1
+        while end < len(text) and text[end] & 0xC0 == 0x80:
+            end += 1
+        if merged and start < merged[-1][1]:
+            merged[-1][1:] = max(merged[-1][1], end), min(merged[-1][2], rank)
+        else:
+            merged.append([start, end, rank])
+    return [Span(start, end, spans[rank].label, spans[rank].kind) for start, end, rank in merged]
+
+
+def replace(text: bytes, merged: list[Span], start: int, end: int, marker: Marker | None = None) -> str:
+    """A stretch of the text, with masks in it."""
+
+    def read(start: int, end: int) -> str:
+        return text[start:end].decode("utf-8", "surrogatepass")
+
+    parts: list[str] = []
+    for span in merged:
+        if span.end > start and span.start < end:
+            mask = marker(span.label, read(span.start, span.end)) if marker else f"[REDACTED:{span.label}]"
+            parts += read(start, span.start), mask
+            start = span.end
+    return "".join((*parts, read(start, end)))
 
 
 def _label(name: str, value: str) -> str:

@@ -1,19 +1,12 @@
-"""Secrets that nobody told us about, known by their shape.
-
-The scanner looks for each shape's anchors, and the shape's pattern is tried only where one stands.
-The same is done on rendered JSON to choose the lines worth decoding, so a pattern that matches a string
-must also match that string's JSON rendering: where it accepts a quote, it accepts a backslash too.
-"""
+"""Secrets that nobody told us about, known by their shape."""
 
 import base64
 import re
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterable
 
-from wrapper.redact.values import is_placeholder
-
-# A token starts a word. The last letter of an escape (\n, \u0020, %20, a colour) belongs to no word.
-_ESCAPE_END = re.compile(rb"(?:\\[a-z]|\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|%[0-9a-fA-F]{2}|\[[0-9;]*[mK])\Z")
+from wrapper.redact import patterns
+from wrapper.redact.looks import is_placeholder
+from wrapper.redact.patterns import Found, Rule
 
 
 def _is_random(token: bytes) -> bool:
@@ -43,7 +36,7 @@ def _is_login(encoded: bytes) -> bool:
     return ":" in login and login.isprintable()
 
 
-class Shape:
+class Shape(Rule):
     """The secret is the pattern's group, or else all of its match."""
 
     def __init__(
@@ -55,29 +48,29 @@ class Shape:
         check: Callable[[bytes], bool] = _is_random,
         any_case: bool = False,
         starts_word: bool = True,
+        by_context: bool = True,
     ) -> None:
         self.kind = kind
         self.anchors = anchors.encode().split(b"|")
         self.any_case = any_case
-        self._source = pattern.encode()
+        self.by_context = by_context
+        self._pattern = patterns.pattern(pattern, re.IGNORECASE if any_case else 0)
         self._check = check
         self._starts_word = starts_word
 
-    @cached_property
-    def _pattern(self) -> re.Pattern[bytes]:
-        # Most shapes never meet their anchor, and compiling them all would slow every start.
-        return re.compile(self._source, re.IGNORECASE if self.any_case else 0)
-
     def _match(self, text: bytes, at: int) -> re.Match[bytes] | None:
-        inside_word = self._starts_word and at and text[at - 1 : at].isalnum()
-        if inside_word and not _ESCAPE_END.search(text, max(0, at - 16), at):
-            return None
-        return self._pattern.match(text, at)
+        match = self._pattern.match(text, at)
+        return match if match and (not self._starts_word or patterns.starts_word(text, at)) else None
 
     def may_match(self, rendered: bytes, at: int) -> bool:
-        return self._match(rendered, at) is not None
+        match = self._match(rendered, at)
+        secret = match and match[self._pattern.groups]
+        return bool(secret and (b"\\" in secret or self._check(secret)))
 
-    def find(self, text: bytes, at: int) -> tuple[int, int]:
+    def find(self, text: bytes, at: int) -> Iterable[Found]:
+        return [(*self._span(text, at), self.kind)]
+
+    def _span(self, text: bytes, at: int) -> tuple[int, int]:
         """The secret at an anchor. An empty span says that there is none, and where to look next."""
         match = self._match(text, at)
         if match is None:
@@ -91,7 +84,7 @@ class Shape:
 class PrivateKey(Shape):
     """Armour with a body, even numbered, cut short or without its first line. Armour alone is just code."""
 
-    _RUN = rb"[A-Za-z0-9+/=]{32,}"
+    _RUN = rb"(?=[a-z0-9+/=]{0,31}[A-Z])[A-Za-z0-9+/=]{32,}"  # With a capital, unlike a hash.
     # Room for a line number, a file name or the headers of an encrypted key, but not for other armour.
     _GAP = rb"(?:(?!-----)[\s\S]){0,200}?"
     MAX_BYTES = 1 << 15
@@ -99,7 +92,7 @@ class PrivateKey(Shape):
     def may_match(self, rendered: bytes, at: int) -> bool:
         return True
 
-    def find(self, text: bytes, at: int) -> tuple[int, int]:
+    def _span(self, text: bytes, at: int) -> tuple[int, int]:
         start = text.rfind(b"-----", max(0, at - 32), at)
         armour = self._pattern.match(text, start) if start >= 0 else None
         if armour is None:
@@ -122,9 +115,25 @@ class PrivateKey(Shape):
         return at
 
 
+_KEY_PART = patterns.pattern(
+    r"(-----END[A-Z0-9 ]{1,40}-----)|-----BEGIN[A-Z0-9 ]{0,41}-*|[A-Za-z0-9+/=]{32,}"
+)
+
+
+def open_key(text: bytes, floor: int) -> int:
+    """From where on the end of an unfinished text may turn out to be a part of a private key."""
+    start = len(text)
+    for part in reversed(list(_KEY_PART.finditer(text, floor))):
+        if part[1] or start - part.end() > 256:
+            break
+        if part[0] != part[0].lower():
+            start = part.start()
+    return start
+
+
 def _token(kind: str, prefixes: str, body: str) -> Shape:
     starts = "|".join(prefixes.replace(".", r"\.").split("|"))
-    return Shape(kind, prefixes, f"(?:{starts}){body}")
+    return Shape(kind, prefixes, f"(?:{starts}){body}", by_context=False)
 
 
 _ALNUM = "[A-Za-z0-9]"
@@ -137,7 +146,10 @@ _CREDENTIAL = r"([\w.~+/|:-]{%d,}=*)"
 # Where two shapes find the same text, the earlier one names it.
 SHAPES = (
     PrivateKey(
-        "private-key", "PRIVATE KEY-----|PRIVATE KEY BLOCK-----", "-----(BEGIN|END) [A-Z0-9 ]{1,40}-----"
+        "private-key",
+        "PRIVATE KEY-----|PRIVATE KEY BLOCK-----",
+        "-----(BEGIN|END) [A-Z0-9 ]{1,40}-----",
+        by_context=False,
     ),
     _token("anthropic-key", "sk-ant-", _URLSAFE + "{24,}"),
     _token("openrouter-key", "sk-or-v1-", _ALNUM + "{32,}"),
@@ -202,7 +214,12 @@ SHAPES = (
     _token("grafana-token", "glsa_|glc_eyJ", r"[\w+/]{32,}=*"),
     _token("newrelic-key", "NRAK-", "[A-Z0-9]{27,}"),
     # The second branch steps over a long run that is no JWT, so that it is read only once.
-    Shape("jwt", "eyJ", r"(eyJ[\w-]{8,}\.(?:ey[\w-]{6,}\.[\w-]*|[\w-]*(?:\.[\w-]{8,}){3}))|eyJ[\w-]{8,}"),
+    Shape(
+        "jwt",
+        "eyJ",
+        r"(eyJ[\w-]{8,}\.(?:ey[\w-]{6,}\.[\w-]*|[\w-]*(?:\.[\w-]{8,}){3}))|eyJ[\w-]{8,}",
+        by_context=False,
+    ),
     Shape(
         "url-password",
         "://",

@@ -1,51 +1,52 @@
 """Decides which named values are secrets. Pure: text in, (name, value) pairs out."""
 
-import io
 import re
 from collections.abc import Collection, Iterable, Iterator
 from urllib.parse import unquote
+
+from wrapper.redact.encoded import decoded
+from wrapper.redact.looks import JUDGED_LENGTH, Place, is_credential, is_placeholder
+from wrapper.redact.names import Claim, claim_of
+from wrapper.redact.patterns import Lazy
 
 MIN_LENGTH = 8
 
 Named = tuple[str, str]
 
-_SECRET_NAME = re.compile(
+_SECRET_NAME = Lazy(
     r"(?:(?:^|[_.-])(?:TOKEN|SECRET|PASS|CREDENTIALS?|APIKEY|AUTHTOKEN|AUTH|PAT)|[_.-](?:KEY|PWD)"
     r"|PASSWORD|PASSWD|PASSPHRASE|SECRET_KEY_BASE|SSHPASS|WEBHOOK_URL)(?:_?\d+|_B(?:ASE)?64)?$"
-    r"|^(?:DOCKER_AUTH_CONFIG|GOOGLE_CREDENTIALS_JSON)$"
+    r"|^(?:DOCKER_AUTH_CONFIG|GOOGLE_CREDENTIALS_JSON)$|BEARER_TOKEN_(?!FILE|PATH|URL)[A-Z]+$"
 )
-# A stock word is no secret, and masking it would damage every text that uses the word.
-_STOCK_WORDS = frozenset(
-    "anonymous changeit changeme change-me change_me credentials database default development disabled "  # noqa: SIM905
-    "example external internal localhost mypassword mysecret optional pass passwd password placeholder "
-    "postgres postgresql production pwd rabbitmq redacted replaceme required same-origin secret test token "
-    "undefined username".split()
-)
-_PLACEHOLDER = re.compile(
-    r"\$\{[^}]*\}?\}|\$\(.*|\$[A-Z_]+|<[\w .:/-]*>|\{\{?[\w .:\[\]()-]*\}\}?|\[[A-Za-z_ -]*\]|%\w|%\(\w+\)s"
-    r"|[*.•…]+|(?i:x{1,16}|your[-_ ]?(?:[a-z]+[-_ ])*(?:key|token|secret|password|here))"
-)
-_PATH = re.compile(
+_PATH = Lazy(
     r"(?:~|\.\.?)?(?:/(?:[a-z0-9_.-]+|[A-Z][a-z]+)){2,}"
     r"|[\w ./@~-]+\.(?:json|pem|key|p12|p8|pub|txt|ya?ml)|[\w./@~-]*/\.ssh/[\w.-]+"
 )
 # SORT_KEY=created_at names a column, and USE_AUTH=kerberos a mode.
-_SETTING_NAME = re.compile(r"(?:^|_)(?:(?:SORT|PARTITION|PRIMARY|FOREIGN|CACHE|ROUTING)_KEY|AUTH)$")
-_IDENTIFIER = re.compile(r"[A-Za-z][a-z]*(?:[_.:-][a-z]+|[A-Z][a-z]{2,})*")
+_SETTING_NAME = Lazy(r"(?:^|_)(?:(?:SORT|PARTITION|PRIMARY|FOREIGN|CACHE|ROUTING)_KEY|AUTH)$")
+_IDENTIFIER = Lazy(r"[A-Za-z][a-z]*(?:[_.:-][a-z]+|[A-Z][a-z]{2,})*")
 
 # A slash in a password is not allowed, but generated passwords have them.
-_USERINFO = re.compile(r"://([^\s/:@]*)(?::([^\s/]*|(?!\d+/)[^\s@]{1,128}))?@")
+_USERINFO = Lazy(r"://([^\s/:@]*)(?::([^\s/]*|(?!\d+/)[^\s@]{1,128}))?@")
 # One setting inside a longer text: JSON, YAML, INI, a query or a connection string.
-_SETTING_KEY = re.compile(r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*""")
-_SETTING_VALUE = re.compile(r""""[^"\n]*"|'[^'\n]*'|["']?[^\s"';&,]*""")
+_SETTING_KEY = Lazy(r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*""")
+_SETTING_VALUE = Lazy(r""""[^"\n]*"|'[^'\n]*'|["']?[^\s"';&,]*""")
+_HEADER = Lazy(r"(?<![\w-])([\w-]+)[ \t]*[:=][ \t]*((?:[^\n,]|,(?! ?[\w-]+[:=]))+)")
+_SCHEME = Lazy(r"^[A-Za-z-]{3,12} +(?=\S+$)")
 
 
 def is_secret_name(name: str) -> bool:
     return _SECRET_NAME.search(name.upper()) is not None
 
 
-def is_placeholder(value: str) -> bool:
-    return value.lower() in _STOCK_WORDS or _PLACEHOLDER.fullmatch(value) is not None
+def looks_as_claimed(value: str, claim: Claim) -> bool:
+    return bool(claim) and is_credential(value[:JUDGED_LENGTH], claim, Place.QUOTED)
+
+
+def _is_secret(name: str, value: str, *, any_name: bool) -> bool:
+    if any_name or is_secret_name(name):
+        return not is_ordinary(name, value)
+    return name != "PWD" and looks_as_claimed(value, claim_of(name))
 
 
 def is_ordinary(name: str, value: str) -> bool:
@@ -67,8 +68,10 @@ def secrets_among(
         value = padded.strip()
         if len(value) < MIN_LENGTH:
             continue
-        parts = list(_embedded(value))
-        if name in names or ((any_name or is_secret_name(name)) and not is_ordinary(name, value)):
+        parts = list(embedded(value))
+        if name.upper().endswith("HEADERS"):
+            parts += _header_secrets(value)
+        if name in names or _is_secret(name, value, any_name=any_name):
             yield name, value
             parts += _short_lines(value)
             if value[0] == value[-1] and value[0] in "\"'":  # `docker run --env-file` keeps the quotes.
@@ -78,37 +81,44 @@ def secrets_among(
                 yield name, part
 
 
-def _embedded(value: str) -> Iterator[str]:
-    for user, password in _USERINFO.findall(value):
+def embedded(value: str) -> Iterator[str]:
+    yield from url_secrets(value)
+    yield from (secret for _, secret in secret_settings(value))
+
+
+def _header_secrets(headers: str) -> Iterator[str]:
+    """In lines of `Name: value`, or in a list of `name=value` with commas between."""
+    for name, value in _HEADER.findall(headers.replace("\\n", "\n")):
+        credential = _SCHEME.sub("", unquote(value).strip())
+        is_named = claim_of(name) or name.lower().endswith(("authorization", "cookie"))
+        if is_named or looks_as_claimed(credential, Claim.SECRET):
+            yield credential
+            if name.lower() == "cookie":
+                cookies = re.findall(r"=([^;\s]+)", credential)
+                yield from (cookie for cookie in cookies if looks_as_claimed(cookie, Claim.SECRET))
+            yield decoded(credential.encode(errors="replace")).decode().partition(":")[2]
+
+
+def url_secrets(text: str) -> Iterator[str]:
+    for user, password in _USERINFO.findall(text):
         if password:
             yield from (password, unquote(password))
         elif len(user) >= 20 and not _IDENTIFIER.fullmatch(user):  # A token in the user's place.
             yield user
-    yield from (secret for _, secret in _secret_settings(value))
 
 
-def _secret_settings(text: str) -> Iterator[Named]:
+def secret_settings(text: str) -> Iterator[Named]:
     at = 0
     while key := _SETTING_KEY.search(text, at):
         at, name = key.end(), re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key[1])
-        if is_secret_name(name) and (spelled := _SETTING_VALUE.match(text, at)):
-            at, value = spelled.end(), spelled[0].strip("\"'").replace("\\n", "\n").strip()
-            if not is_ordinary(name, value):
+        if (is_secret_name(name) or claim_of(name)) and (spelled := _SETTING_VALUE.match(text, at)):
+            value = spelled[0].strip("\"'").replace("\\n", "\n").strip()
+            if _is_secret(name, value, any_name=False):
                 yield key[1], value
+            at = spelled.end()
 
 
 def _short_lines(value: str) -> list[str]:
     """Lines that could be printed alone, and are too short to be found as a piece of the whole."""
     lines = (line.strip() for line in value.splitlines())
     return [line for line in lines if len(line) < 32 and re.fullmatch(r"""[^\s"\[]+(?<!:)""", line)]
-
-
-def parse_dotenv(text: str) -> Iterator[Named]:
-    from dotenv.parser import parse_stream  # Slow to import, and most folders have no such file.
-
-    for binding in parse_stream(io.StringIO(text)):
-        if binding.key and binding.value:
-            yield binding.key, binding.value
-        # A line that is commented out, mistyped or swallowed by an open quote still shows its secret.
-        if not binding.value or "\n" in binding.value:
-            yield from _secret_settings(binding.original.string)

@@ -63,7 +63,7 @@ class _App:
         renderer = Renderer(
             self._settings,
             self._started.workplace.launch_folder,
-            self._started.launcher.claude_settings.variables(),
+            self._started.launcher.secrets(),
         )
         journal = Journal(self._started.where.journal, self._settings, printing=to_stdout)
         printer = Printer(self._settings, renderer, journal)

@@ -1,0 +1,91 @@
+"""Walks a rendered event, and masks each string with the context that the event's structure gives it."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import msgspec
+
+from wrapper.protocol import states
+from wrapper.redact.names import Claim, claim_of
+from wrapper.redact.placed import MAX_COMMAND, claim_of_file
+from wrapper.redact.screening import splice
+
+_OWN_FIELDS = frozenset({"time", "level", "action"})
+_ID_LENGTH = 40
+_JSON_STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
+# One field of a record may name the value that another holds, as a file's path does its content.
+_NAMING = ("name", "key", "path", "file", "field", "label", "selector", "element")
+_HOLDING = ("value", "content", "contents", "text", "string")
+_HEADERS = ("authorization", "cookie")
+_MAX_NAME = 256
+
+
+class EventMasker(NamedTuple):
+    mask: Callable[[str, str], str]  # A text, and what stands before it.
+    mask_named: Callable[[str, Claim], str | None]
+    is_clean: Callable[[str], bool]
+
+    def mask_lines(self, ndjson: bytes, lines: list[tuple[int, int]]) -> bytes:
+        """Masks the lines with the given bounds, and leaves the others."""
+        view = memoryview(ndjson)
+        return splice(ndjson, [(start, end, self._line(view[start:end])) for start, end in lines])
+
+    def _line(self, line: memoryview) -> bytes:
+        try:
+            event = msgspec.json.decode(line)
+            # Most fields are short ids, and one scan clears them all.
+            ids = [value for value in event.values() if type(value) is str and len(value) <= _ID_LENGTH]
+            cleared = _ID_LENGTH if self.is_clean(" ".join(ids)) else 0
+            for key, value in event.items():
+                kind = type(value)
+                if kind is str:
+                    if len(value) > cleared and not _is_own(key, value):
+                        event[key] = self.mask(value, "")
+                elif value and (kind is dict or kind is list):
+                    event[key] = self._value(value, Claim.NONE, "", numbers=key == "input")
+            return msgspec.json.encode(event) + b"\n"
+        except RecursionError:  # Nested too deep to walk, but its strings can be taken one by one.
+            return re.sub(_JSON_STRING, self._literal, line)
+
+    def _literal(self, literal: re.Match[bytes]) -> bytes:
+        return msgspec.json.encode(self.mask(msgspec.json.decode(literal[0]), ""))
+
+    def _value(self, value: Any, claim: Claim, lead: str, *, numbers: bool) -> Any:
+        if isinstance(value, str):
+            return (claim and self.mask_named(value.strip(), claim)) or self.mask(value, lead)
+        if isinstance(value, list):
+            items = []
+            for item in value:
+                items.append(self._value(item, claim, lead, numbers=numbers))
+                if isinstance(item, str):  # The strings of a list may be the words of a command.
+                    lead = f"{lead}{item[-MAX_COMMAND:]} "[-MAX_COMMAND:]
+            return items
+        if isinstance(value, dict):
+            return self._entries(value, claim, numbers=numbers)
+        if numbers and type(value) in (int, float):
+            digits = msgspec.json.encode(value).decode()
+            return value if (masked := self._value(digits, claim, "", numbers=False)) == digits else masked
+        return value
+
+    def _entries(self, record: dict[str, Any], held: Claim, *, numbers: bool) -> dict[str, Any]:
+        for key, item in record.items():
+            if isinstance(item, str) and len(item) <= _MAX_NAME and key.lower().endswith(_NAMING):
+                held = max(held, claim_of_file(item))
+        entries = {}
+        repeats: dict[str, int] = {}
+        for key, item in record.items():
+            name = masked = self.mask(key, "")
+            while masked != key and (name in entries or name in record):
+                repeats[masked] = repeats.get(masked, 1) + 1
+                name = f"{masked}#{repeats[masked]}"
+            word = key[-_MAX_NAME:].lower()
+            claim = Claim.NONE if word == "key" else claim_of(key[-_MAX_NAME:])
+            claim = max(claim, held) if word.endswith(_HOLDING) else claim
+            lead = f"{word}: " if word.endswith(_HEADERS) or word == "key" else ""
+            entries[name] = self._value(item, claim, lead, numbers=numbers)
+        return entries
+
+
+def _is_own(key: str, value: str) -> bool:
+    return key in _OWN_FIELDS or (key in states.FIELDS and value in states.WORDS)

@@ -1,0 +1,193 @@
+"""Whether a value looks like a credential, or like code, prose, a path or a placeholder."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+from operator import add
+
+from wrapper.redact.names import Claim, claim_of, word_set, words_of
+from wrapper.redact.patterns import Lazy
+
+# A longer value is judged by its start.
+JUDGED_LENGTH = 256
+
+
+class Place(IntEnum):
+    """How sure the syntax makes it that the text is the name's value, and is meant literally."""
+
+    NEARBY = 0  # after a space or a comma, in prose, or in a table
+    BARE = 1  # assigned without quotes, so it may be code
+    LINE = 2  # the same, but it ends a line that could be YAML or INI
+    QUOTED = 3
+    VARIABLE = 4  # as in a .env file, where nothing is code
+
+
+# A stock word is no secret, and masking it would damage every text that uses the word.
+_STOCK_WORDS = word_set(
+    "anonymous changeit changeme change-me change_me credentials database default development disabled "
+    "example external internal localhost mypassword mysecret optional pass passwd password placeholder "
+    "postgres postgresql production pwd rabbitmq redacted replaceme required same-origin secret test "
+    "token undefined username"
+)
+_PLACEHOLDER = Lazy(
+    r"\$\{[^}]*\}?\}|\$\(.*|\$[A-Z_]+|<[\w .:/-]*>|\{\{?[\w .:\[\]()-]*\}\}?|\[[A-Za-z_ -]*\]|%\w|%\(\w+\)s"
+    r"|[*.•…]+|(?i:x{1,16}|your[-_ ]?(?:[a-z]+[-_ ])*(?:key|token|secret|password|here))"
+)
+# What these match is no credential, however random the rest of it is.
+_NEVER = Lazy(
+    r"^(?:\$\(|\{[{%]|<%|#\{|\$[A-Z_][A-Z0-9_]*(?:$|[/:.-])|%\w+%$|<.*>$|\(\?|\^[(\[\\]|[,+.)].*[,+.(]$)"
+    r"|\$\{[\w{#!]|\[REDACTED|(?i:x{5}|your[_-]|example|redacted)|\*{3}|\.{3}|…|•"
+    r"|a-z|A-F|0-9\]|\\[dws][+*]|abcdefghijkl|[a-z]{4}Key$"
+    r"|^(?:(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z]{2,12}|Users)/|[a-z][\w+.-]*://|arn:|(?i:sha\d+)[:-]|-----)"
+    r"|\.(?:json|pem|key|crt|p12|pub|txt|ya?ml|[jt]sx?|py|go|rs|rb|java|md|html|png|jpg|pdf|csv|gz|zip|log)(?::\d+)*:?$"
+    r"|^[\^~<>=v]*\d+\.\d+(?:\.[\dx*]|$)|^\d{4}-\d\d-\d\d(?:$|T)|^0x[0-9a-fA-F]{1,16}$|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,6}$"
+)
+# And these are none unless they are random.
+_NOT_CHOSEN = Lazy(
+    r"[/\\|{}<>\[\]=,`]|\(.*\)|%[sdrv(]|^\$\w+$|^[-:@*&.!#]\D*$|^\d+[a-z]{1,7}$|:\D|^--|^\("
+    r"|(?i:^(?:fake|mock|dummy|wrong|invalid|sample|some|bad|not|no[_-])|change.?(?:me|this)|replace|placeholder|here$)"
+)
+_CHAIN = Lazy(r"[&*!@:$(\[-]{0,3}[A-Za-z_]\w*(?:(?:[?!]?\.|->|::)[$#]?[A-Za-z_]\w*)*")
+_TECHNICAL = Lazy(
+    r"(?i:(?:base|b|utf|sha|md|aes|rsa|hs|rs|es|u?int|float|oauth|x|ed|p|secp|pkcs|pbkdf|argon|ipv|http|tls|crc)"
+    r"[_-]?(?:128|256|384|512|509|25519|16|32|64)|(?:utf|sha|md|u?int|oauth|pkcs|pbkdf|argon|ipv|http|ec)-?\d\d?"
+    r"|i18n|k8s|e2e|2fa)(?!\d)|(?<![A-Za-z])[vVsS]\d(?![a-z\d])"
+)
+_SEGMENT = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_SNAKE_CASE = Lazy(r"[._]?[a-z]{1,12}\d{0,4}(?:[._:][a-z]{1,12}\d{0,4})+")
+_HEX = Lazy(r"(?=.*\d)(?=.*[a-fA-F])[0-9a-fA-F-]{16,}")
+_UUID = Lazy(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_ABBREVIATIONS = word_set(
+    "api as at aws by cfg cmd ctx db dns env gcp get html http https id in io is js jwt key my new of "
+    "on os pw pwd req set smtp sql src ssh ssl str tls tmp to ts ui url xml"
+)
+# For each letter, those that seldom follow it in an English word. Half of all random pairs are here.
+_RARE_PAIRS = frozenset(
+    row[0] + letter
+    for row in word_set(
+        "a:aehjoqz b:fghknqvwxz c:bdfgjnpqwxz d:cghjkmpqwxz e:jz f:bcghjkmnpqvwxz g:bcdfjkpqvwxyz "
+        "h:bcdfghjknpqsvwxz i:hijquwy j:bcdfghijklmnpqrtvwxyz k:bcdfghjkmopqrtuvxyz l:bghjkmqrwxz "
+        "m:cfghjnqrvwxz n:jqwxz o:hjqz p:bcgjkmnqvxz q:abcdefghijklmnopqrstvwxyz r:hjqxz s:bgjqvxz "
+        "t:bgjkqvxz u:hjkquvwxyz v:bcdfghjklmnpqrstuvwxyz w:bcfgjkmpqtuvwxyz x:bdfghjklmnoqrsuvwxyz "
+        "y:abdfghjkqruvxyz z:bcdfghjklmnpqrstuvwxyz"
+    )
+    for letter in row[2:]
+)
+# A value with one of these words in it is a label, a type, a state or a message.
+_TALK = word_set(
+    "and are argument auto been boolean can character characters confirm empty enabled encrypted enter "
+    "error expired false field filtered for forgot from generated has hashed hidden incorrect input "
+    "masked missing must none not null nullable object optional parameter plaintext please provided "
+    "required reset sensitive should string that the this true unchanged unknown use value varchar "
+    "variable was when will with you your"
+)
+
+
+def is_placeholder(value: str) -> bool:
+    return value.lower() in _STOCK_WORDS or _PLACEHOLDER.fullmatch(value) is not None
+
+
+def is_uuid(value: str) -> bool:
+    return _UUID.fullmatch(value) is not None
+
+
+def is_random(value: str) -> bool:
+    """True when most of the letters and digits make no words."""
+    value = value[:JUDGED_LENGTH]
+    if len(set(value)) < 6 or _SNAKE_CASE.fullmatch(value):
+        return False
+    if _HEX.fullmatch(value):
+        return True
+    segments = _SEGMENT.findall(_TECHNICAL.sub("_", value))
+    if segments and segments[-1].isdigit() and (len(segments[-1]) <= 4 or len(segments) <= 2):
+        segments.pop()  # as in a word and a year
+    length = sum(map(len, segments))
+    return length >= 6 and sum(map(_word_length, segments)) < 0.55 * length
+
+
+def _word_length(segment: str) -> int:
+    word = segment.lower()
+    if word in _ABBREVIATIONS:
+        return len(word)
+    if len(word) < 3 or set("aeiouy").isdisjoint(word):
+        return 0
+    rare = sum(map(_RARE_PAIRS.__contains__, map(add, word, word[1:])))
+    return 0 if rare > len(word) // 5 else len(word) - (len(word) == 3)
+
+
+@lru_cache(maxsize=1024)
+def is_credential(value: str, claim: Claim, place: Place) -> bool:
+    """Whether a value of at most JUDGED_LENGTH is what its name claims."""
+    if len(value) < (1000, 16, 8, 6)[claim] or _NEVER.search(value) or is_placeholder(value):
+        return False
+    if " " in value or "\n" in value:
+        if len(set(re.findall(r"[^\w\s]", value))) >= 10 and value.count(" ") < len(value) / 16:
+            return place is not Place.BARE and is_random(value)  # drawn from every printable character
+        return claim is Claim.PASSWORD and place >= Place.QUOTED and is_phrase(value, 4)
+    if place < Place.QUOTED and _is_code(value):
+        return False
+    if is_random(value):
+        return len(value) >= 8 or place > Place.NEARBY
+    if claim is Claim.KEY or _NOT_CHOSEN.search(value):
+        return False
+    if re.search(r"\d|[!@#$%^&*+?~]\w", _TECHNICAL.sub("_", value)):
+        return _is_chosen(value, claim, place)
+    return _is_plain_password(value, claim, place)
+
+
+def is_phrase(value: str, fewest: int) -> bool:
+    """Words picked at random, which a message is not: it has a capital, a short word or a telling one."""
+    words = re.split("[ -]", value)
+    return len(words) >= fewest and all(
+        re.fullmatch("[a-z]{3,}", word) and word not in _TALK and claim_of(word) < Claim.SECRET
+        for word in words
+    )
+
+
+def _is_code(value: str) -> bool:
+    chain = _CHAIN.match(value)
+    if not chain:
+        return False
+    parts, rest = re.findall(r"\w+", chain[0]), value[chain.end() :]
+    if any(len(part) >= 12 and is_random(part) for part in parts):
+        return False
+    if rest and rest[0] in "([<{" and (len(value) < 12 or not is_random(value)):
+        return True
+    wordy = any(len(part) > 3 and _word_length(part) for part in words_of(chain[0])[:2])
+    if len(parts) == 1:
+        return wordy and rest[:1] in ("(", "[")
+    if rest.strip("!?)]};,"):
+        return wordy and rest[0] in "([<{+-*/%,:)]"
+    return not re.fullmatch(r"[A-Z][\w.]*[a-z]\d{2,}!?", value)  # `Winter.Harbor42` reads no attribute
+
+
+def _is_chosen(value: str, claim: Claim, place: Place) -> bool:
+    """For words with digits or marks among them: a password that a person made up, or only a name?"""
+    if place is Place.VARIABLE:
+        return claim is Claim.PASSWORD or not value.isdigit()
+    if value.isdigit():
+        return claim is Claim.PASSWORD and place > Place.NEARBY
+    if not re.search(r"\d\d|\d[a-z]|[^\w.-]", value):  # as `password2` is the name of a second field
+        named = any(map(claim_of, words_of(value))) or "_" in value
+        return claim is Claim.PASSWORD and place > Place.NEARBY and not named
+    if claim is Claim.PASSWORD and place > Place.NEARBY:
+        return True
+    is_name = re.fullmatch(r"[a-z\d]+(?:[_.:-][a-z\d]+)+|[A-Z\d_-]+|(?i:test).*|.*[:?]", value)
+    return len(value) >= 8 and not is_name
+
+
+def _is_plain_password(value: str, claim: Claim, place: Place) -> bool:
+    """For words alone, which are far more often a name or a label."""
+    words = words_of(value)
+    if len(value) < 8 or not value.isascii() or not _TALK.isdisjoint(words) or _TECHNICAL.search(value):
+        return False
+    if place is Place.VARIABLE:
+        is_name = re.fullmatch(r"[A-Z_]+|[a-z]+(?:[_.][A-Za-z]+)+", value)
+        return not is_name and (claim is Claim.PASSWORD or len(value) >= 12)
+    if claim is not Claim.PASSWORD or place is Place.NEARBY:
+        return False
+    if "-" in value:
+        return is_phrase(value, 3)
+    if place is Place.QUOTED and len(words) >= 3 and value.isalpha():
+        return not any(map(claim_of, words))
+    return place >= Place.LINE and value.isalpha() and value.islower() and not claim_of(value) > Claim.SECRET

@@ -1,0 +1,93 @@
+"""Values that were recognised by their context, so that they stay masked when they come again without it.
+
+Compiling a scanner for each new value would be slow. So new values are looked up by four-byte words,
+which needs no preparation but reads slowly, until that has cost as much as compiling would.
+"""
+
+import base64
+import contextlib
+import re
+from collections.abc import Iterator
+from urllib.parse import quote, unquote_to_bytes
+
+import msgspec
+
+from wrapper.redact.patterns import Found
+from wrapper.redact.scanner import Scanner, rendered
+from wrapper.redact.values import MIN_LENGTH
+
+MAX_VALUES = 1024
+MAX_VALUE_BYTES = 4096
+_COMPILE_AFTER_BYTES = 4 << 20
+# The scanner is given only the end of each spelling: values that are alike differ there.
+_TAIL = 8
+
+
+class Memory:
+    def __init__(self) -> None:
+        self._values: dict[bytes, list[bytes]] = {}  # Each with its spellings, the longest unseen first.
+        self._by_tail: dict[bytes, dict[bytes, str]] = {}  # The spellings that end so, and their kinds.
+        self._scanner: Scanner[bytes] | None = None
+        self._new_tails: dict[int, set[bytes]] = {}  # Those that the scanner lacks, by their words.
+        self._read_slowly = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._values)
+
+    def spellings(self) -> Iterator[bytes]:
+        return (spelling for spellings in self._values.values() for spelling in spellings)
+
+    def add(self, value: bytes, kind: str) -> None:
+        if not MIN_LENGTH <= len(value) <= MAX_VALUE_BYTES:
+            return
+        self._values[value] = spellings = self._values.pop(value, None) or _spellings(value)
+        for spelling in spellings:
+            if (tail := spelling[-_TAIL:]) not in self._by_tail:
+                # Wherever a tail stands in a text, one of these words is at a multiple of four.
+                for at in range(4):
+                    self._new_tails.setdefault(memoryview(tail[at : at + 4]).cast("I")[0], set()).add(tail)
+            self._by_tail.setdefault(tail, {})[spelling] = kind
+        if len(self._values) > MAX_VALUES:
+            for spelling in self._values.pop(next(iter(self._values))):
+                alike = self._by_tail.get(spelling[-_TAIL:], {})
+                alike.pop(spelling, None)
+                if not alike:
+                    self._by_tail.pop(spelling[-_TAIL:], None)
+            if len(self._new_tails) > 64 * MAX_VALUES:
+                self._compile()
+
+    def find(self, text: bytes) -> list[Found]:
+        """In a string or in rendered lines."""
+        if self._new_tails and self._read_slowly + len(text) > _COMPILE_AFTER_BYTES:
+            self._compile()
+        hits = self._scanner.hits(text) if self._scanner else []
+        if self._new_tails:
+            self._read_slowly += len(text)
+            words = self._new_tails.keys() & memoryview(text)[: len(text) // 4 * 4].cast("I")
+            for tail in set().union(*(self._new_tails[word] for word in words)):
+                at = -1
+                while (at := text.find(tail, at + 1)) >= 0:
+                    hits.append((at + _TAIL, tail))
+        return [
+            (end - len(spelling), end, kind)
+            for end, tail in hits
+            for spelling, kind in self._by_tail.get(tail, {}).items()
+            if text.endswith(spelling, 0, end)
+        ]
+
+    def _compile(self) -> None:
+        self._scanner = Scanner([(tail, False, tail) for tail in self._by_tail])
+        self._new_tails, self._read_slowly = {}, 0
+
+
+def _spellings(value: bytes) -> list[bytes]:
+    plain = [value]
+    if not re.fullmatch(rb"[\w.-]+", value):
+        plain += quote(value, safe="").encode(), unquote_to_bytes(value)
+        if b"\\" in value:  # It may have been recognised inside JSON.
+            with contextlib.suppress(ValueError):
+                plain.append(msgspec.json.decode(b'"%b"' % value).encode())
+        plain += [rendered(text) for text in plain]
+        plain += [rendered(text) for text in plain]  # For JSON that a rendered line holds.
+    encoded = base64.b64encode(value)[: len(value) * 4 // 3]
+    return [text for text in dict.fromkeys([*plain, encoded]) if len(text) >= _TAIL and b"\0" not in text]

@@ -1,0 +1,199 @@
+"""A value that a name calls a credential, in whatever syntax ties the two together."""
+
+import re
+import string
+from collections.abc import Iterable
+
+from wrapper.redact.looks import Place, is_phrase, is_uuid
+from wrapper.redact.names import Claim, claim_of
+from wrapper.redact.patterns import BLANK, BREAK, COLOUR, NEXT_LINE, QUOTE, Found, Rule, pattern
+from wrapper.redact.reading import MAX_PHRASE, Value, credential_at, is_open, read_value
+
+MAX_NAME = 48
+
+_RARE_STEMS = "passw passphrase passcode secret credential creds mnemonic pwd psk pepper masterauth salt jwt"
+# These are parts of common words too, so the anchor includes what follows them.
+_SHORT_STEMS = "token key pass auth pw _pat"
+_AFTER_STEM = [*"=:\"'`\\ \t\r\n\x1b_.>(<]*[%?12-", "val", "str", "data"]
+_NAME_CHARACTERS = (string.ascii_letters + string.digits + "_.-").encode()
+
+_BLANKS = rf"(?: {{1,64}}+|{BLANK}){{0,16}}+"
+_GAP = rf"(?:[ ,:{{]{{1,80}}+|{QUOTE}|{NEXT_LINE}|{BLANK}){{1,40}}+"
+# What follows most stems in prose and code, and is quick to rule out.
+_ORDINARY = (
+    r"""\([^"'`\\]|[;}] """
+    r"| (?!(?:is|to|as|was|for|of|on|or|value|default) )[a-z]{1,15}+(?:[.,;]? (?![=:])|\.?\\n|\.?\n)"
+)
+# What may stand between a name and its value. The first that fits is taken.
+_TIES = {
+    # name: DB_PASSWORD, type: string, value: x
+    "field": (
+        rf"{_GAP}(?:(?i:type|description|sensitive|nullable|enabled)\b"
+        rf"[^\n,]{{0,100}}?(?:,|(?={BREAK})){_GAP}){{0,3}}"
+        rf"(?i:(?:parameter|secret|string)?value|default)(?:{QUOTE})?{_BLANKS}[:=]{_BLANKS}"
+    ),
+    # <password type="text">x</password>, or <key>password</key><string>x</string>
+    "element": (
+        rf"(?:</\w+>(?:{_GAP})?<(?:value|string)|(?: [\w:]+={QUOTE}[^<>\n]{{0,120}}?){{0,3}})>"
+        r"(?:<!\[CDATA\[)?(?=[^\s<]{1,4096}</)"
+    ),
+    # On the next line: a YAML block or list, a wrapped literal or a here-document.
+    "below": (
+        rf"""{_BLANKS}(?:[:=] ?(?:[|>][-+]?|[(\[])?|<<-? ?['"]?\w+['"]?)?{NEXT_LINE}{_BLANKS}(?:- )?"""
+        rf"(?=(?:{QUOTE})?[\w+/!@#$%-]{{8}})"
+    ),
+    "assigned": (
+        # A type, and an operator. The digits are a line number after a file's name.
+        rf"(?:(?:\??: ?(?:&'static )?| )[A-Za-z&.\[\]<>]{{1,32}}+(?: \| [A-Za-z]++)?(?= = ))?{_BLANKS}"
+        rf"(?:=>|[!=]==?|[:?]?=|:-|:(?!:)(?:\d{{1,4}}:(?=\S))?|%3[dD]|\xef\xbc\x9a|\|\||\?\?|or(?= {QUOTE}))"
+        # Markdown's bold, a YAML anchor, a changed value in a plan, and the start of ${OTHER:-default}.
+        rf"(?:\*\*|{COLOUR})?{_BLANKS}(?:&\w+ |\w+ -> (?={QUOTE}))?(?:(?:{QUOTE})?\$\{{[\w.]+:[-=]?(?!\?))?"
+        # A call or a list around a literal, the prefix of one, and ODBC's braces.
+        rf"(?:(?P<wrapped>(?:new )?[\w.:\[\]]{{0,24}}\(|\[ ?)(?={QUOTE})|[bru@](?={QUOTE})"
+        r"|\{(?=[^\s{}]+\};))?"
+    ),
+    # setPassword("x"), or define("PASSWORD", "x")
+    "argument": rf"(?:\(|,(?:{NEXT_LINE})?{_BLANKS}(?:default=)?)(?={QUOTE})",
+    # A flag, a line of a config file, a row of a table or a sentence, before what is no plain word.
+    "nearby": (
+        rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|->|--?(?:body|value|b)|is|to|as|was)(?::|{BLANK}){_BLANKS})?"
+        r"|(?= (?:for|of|is|to|on|was|\d|\())(?: [\w@.'()-]{1,32}+){1,5}?(?::| is) )"
+        rf"(?=(?:{QUOTE})?(?=\S{{6}})(?:[^\s\\]{{0,24}}?(?:\d|[a-z][A-Z]|[!@#$%^&]\w)|[A-Za-z]{{16}}))"
+    ),
+}
+_TIE = pattern(
+    rf"(?P<name>[\w.-]{{1,{MAX_NAME}}}+)(?!{_ORDINARY})"
+    rf"(?P<close>(?:{COLOUR}|{QUOTE}|\[\d*\]|[\]*)]){{0,8}}+)(?:"
+    + "|".join(f"(?P<{name}>{source})" for name, source in _TIES.items())
+    + rf")(?={QUOTE}|[^\s\\]{{2}})"
+)
+# The end of a whole string of a rendered event. Another field may hold the value that it names.
+_STRING_END = pattern(rf'[\w./-]{{1,{MAX_NAME}}}+"(?:[,}}\]]|:[\[{{])')
+_PLAIN_VALUE = pattern(
+    r"""(?![a-z]+ [a-z ]+")[^\s"'`\\]{1,200}+(?: |\\n|['`](?!\w)|\\"(?!\w))"""
+    r"""|\\"[^"\\]{0,200}+\\"|'[^'"\\]{0,200}+'|`[^`"\\]{0,200}+`"""
+)
+_ESCAPE = pattern(r"(?<=\\)(?:u00\w\w|[nrtbf])|(?<=%)[0-9A-F]{2}|(?<=[\[;])\d{0,3}[mK](?=[A-Za-z-])")
+_WORD_BEFORE = pattern(r"[A-Za-z]{2,16}[ /]\Z")
+_LINE_END = pattern(rf"{BREAK}|\Z")
+_PHRASE = pattern(rf"[a-z ]{{1,{MAX_PHRASE}}}+")
+
+
+class NamedValue(Rule):
+    any_case = True
+    anchors = tuple(
+        anchor.encode()
+        for anchor in (
+            *_RARE_STEMS.split(),
+            *("_keys", "ikeys"),
+            *(stem + after for stem in _SHORT_STEMS.split() for after in _AFTER_STEM),
+        )
+    )
+
+    def may_match(self, rendered: bytes, at: int) -> bool:
+        tie = _TIE.match(rendered, at)
+        if not tie:
+            return _STRING_END.match(rendered, at) is not None
+        if rendered.startswith(b"[REDACTED:", tie.end()):
+            return False
+        # Within one string and with no escape in the value, the rendering reads as the text would.
+        if _PLAIN_VALUE.match(rendered, tie.end()) and b'"' not in tie[0].replace(b'\\"', b""):
+            return bool(self._tied(rendered, at, tie))
+        return True
+
+    def find(self, text: bytes, at: int) -> Iterable[Found]:
+        tie = _TIE.match(text, at)
+        return self._tied(text, at, tie) if tie else ()
+
+    def _tied(self, text: bytes, at: int, tie: re.Match[bytes]) -> Iterable[Found]:
+        start, name = name_at(text, at, tie.end("name"))
+        claim = claim_of(name)
+        if not claim or text.endswith(b"[REDACTED:", 0, start) or text.startswith(b":secret:", start - 1):
+            return ()
+        value = _value(text, tie)
+        if _is_phrase_name(name) and not value.quoted and (phrase := _phrase_at(text, value.start)):
+            return [(*phrase, "password")]
+        place = _place(text, start, name, tie, value)
+        if tie["below"] is not None and not (
+            value.quoted or name[0] == "-" or re.search(rb"[|><]", tie["below"])
+        ):
+            claim = Claim.KEY  # The next line is more often the first of a nested block.
+            if text[value.end : value.end + 1] in (b":", b"(") or not tie["below"].strip().startswith(
+                (b":", b"=")
+            ):
+                return ()
+        span = credential_at(text, value, claim, place)
+        if not span or _is_identifier(text, start, name, span):
+            return ()
+        return [(*span, kind_of(claim))]
+
+    def undecided_from(self, text: bytes, at: int) -> int:
+        tie = _TIE.match(text, at)
+        if tie and claim_of(name := name_at(text, at, tie.end("name"))[1]):
+            words = _is_phrase_name(name) and _PHRASE.match(text, tie.end())
+            if is_open(text, tie.end()) or (words and words.end() == len(text)):
+                return tie.end()
+        return len(text)
+
+
+def kind_of(claim: Claim) -> str:
+    return "password" if claim is Claim.PASSWORD else "credential"
+
+
+def name_at(text: bytes, at: int, end: int) -> tuple[int, str]:
+    """The start of the name around a stem, and the name. A lone word gets the one before it: `API key`."""
+    before = text[max(0, at - MAX_NAME) : at]
+    start = at - len(before) + len(before.rstrip(_NAME_CHARACTERS))
+    if start < at and (escape := _ESCAPE.match(text, start)) and escape.end() <= at:
+        start = escape.end()
+    name = text[start:end]
+    if name.isalpha() and (word := _WORD_BEFORE.search(text, max(0, start - 17), start)):
+        escape = _ESCAPE.match(text, word.start())
+        name = text[escape.end() if escape else word.start() : start - 1] + b" " + name
+    return start, name.decode()
+
+
+def _value(text: bytes, tie: re.Match[bytes]) -> Value:
+    if tie["element"] is None:
+        return read_value(text, tie.end())
+    end = text.index(b"</", tie.end())
+    return Value(tie.end(), end - 3 * text.endswith(b"]]>", 0, end), True)
+
+
+def _place(text: bytes, start: int, name: str, tie: re.Match[bytes], value: Value) -> Place:
+    assigned, is_flag = tie["assigned"], name.startswith("-")
+    if tie["wrapped"] or (tie["argument"] is not None and not is_flag and not name.startswith("set")):
+        return Place.NEARBY
+    if assigned is None and not is_flag and tie["field"] is None and tie["element"] is None:
+        alone = tie["nearby"] is not None and not tie["nearby"].strip() and not tie["close"]
+        # `password x` as a line of its own is a setting, and `PASSWORD 'x'` is one anywhere.
+        is_setting = alone and (value.quoted or (" " not in name and _LINE_END.match(text, value.end)))
+        if not is_setting and tie["below"] is None:
+            return Place.NEARBY
+    ends_call = text[value.end + value.quoted : value.end + value.quoted + 1] in (b",", b")")
+    if assigned == b"=" and (name.isupper() or is_flag) and not ends_call:
+        return Place.VARIABLE
+    if value.quoted or (assigned == b"=" and text[start - 1 : start] in (b";", b"&", b"?")):
+        return Place.QUOTED
+    is_line = assigned in (b"=", b": ") and " " not in name and _LINE_END.match(text, value.end)
+    return Place.LINE if is_line else Place.BARE
+
+
+def _is_identifier(text: bytes, start: int, name: str, span: tuple[int, int]) -> bool:
+    """Outside a query, a UUID or words and a hash that are only called `key` identify a row or a cache."""
+    is_bare = re.split("[ .]", name)[-1].lower() == "key" and claim_of(name) is Claim.KEY
+    if not is_bare or text[start - 1 : start] in (b"&", b"?"):
+        return False
+    value = text[span[0] : span[1]].decode(errors="replace")
+    return is_uuid(value) or len(re.findall(r"(?<![^\W_])[A-Za-z][a-z]{3,12}(?![^\W_])", value)) >= 2
+
+
+def _is_phrase_name(name: str) -> bool:
+    return name.lower().endswith(("passphrase", "mnemonic"))
+
+
+def _phrase_at(text: bytes, at: int) -> tuple[int, int] | None:
+    words = _PHRASE.match(text, at)
+    if words and _LINE_END.match(text, words.end()) and is_phrase(words[0].decode(), 3):
+        return words.span()
+    return None

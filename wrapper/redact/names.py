@@ -1,0 +1,100 @@
+"""What a name says about the value that it is given."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+
+class Claim(IntEnum):
+    """The stronger the claim, the less a value must look like a credential to be taken for one."""
+
+    NONE = 0
+    KEY = 1  # Perhaps a credential, as `key` or `salt` may be. Only a long random value counts.
+    SECRET = 2  # A credential, which a machine usually makes.
+    PASSWORD = 3  # A credential, which a person often makes.
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SECRET_KEYS = word_set(
+    "access account admin aes api app application auth client consumer crypto decryption deploy encrypt "
+    "encryption hmac jwt licence license master priv private recovery secret security server service "
+    "session shared sign signing subscription unseal webhook write"
+)
+_PASSWORD_OWNERS = word_set(
+    "admin app bind db dest ftp key mail my mysql new old pg proxy redis require root smtp sql src ssh "
+    "store user wifi"
+)
+_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "passwort", "mnemonic")
+_SECRETS = ("secret", "token", "credential", "credentials", "masterauth", "psk")
+_KEYS = word_set("auth cred creds jwt key keys pat pepper salt secrets tokens passwords")
+# Before the stem, these say that the value is public or is only used to look something up.
+_HARMLESS_BEFORE = {
+    "key": word_set(
+        "cache column dedup dedupe foreign gpg group hash host i18n idempotency index lock lookup map object "
+        "partition pgp pub public publishable query range recv routing row s3 shard site sort storage "
+        "translation unique verify"
+    ),
+    "token": word_set("cancellation continuation idempotency key next page pagination request resume sync"),
+    "tokens": word_set("max"),
+    "secret": word_set("checksum existing pull"),
+}
+# After the stem, these leave its meaning as it is.
+_SAME_AFTER = word_set(
+    "b64 base base64 bytes confirm confirmation current data dev development hex key live local new old "
+    "plain plaintext primary prod production raw secondary staging str string test text val value"
+)
+# After the stem, these make it a name for something about the credential.
+_HARMLESS_AFTER = word_set(
+    "accessor address alg algorithm alias arn at changed checksum class count date digest dir encoding "
+    "encryption endpoint env error etag expiration expires expiry field file filename fingerprint "
+    "format hash hashed header helper hint id identifier ids index input label len length limit message "
+    "method mode model msg name names pair param path pattern placeholder policy prefix prompt provider "
+    "pub ref regex scope sha size sock source store suffix thumbprint time timeout title ttl type uid "
+    "uri url used user username uuid var version"
+)
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in re.findall(r"(?:[A-Z]?[a-z]+|[A-Z]+(?![a-z]))\d*", name))
+
+
+@lru_cache(maxsize=4096)
+def claim_of(name: str) -> Claim:
+    words = words_of(name)
+    if words[-2:] == ("secret", "id"):  # Vault's half of a login
+        return Claim.KEY
+    if name.endswith(("ClientToken", "--client-token")):  # AWS's name for an idempotency key
+        return Claim.NONE
+    ceiling = Claim.PASSWORD
+    for at in reversed(range(len(words))):
+        word = words[at].rstrip("0123456789")
+        before = words[at - 1] if at else ""
+        if before in _HARMLESS_BEFORE.get(word, ()):
+            return Claim.NONE
+        if claim := _claim_of_word(word, before):
+            return min(claim, ceiling)
+        if word in _HARMLESS_AFTER:
+            break
+        if word not in _SAME_AFTER and words[at] not in _SAME_AFTER:
+            ceiling = Claim.KEY if "password" not in words else Claim.SECRET
+    return Claim.NONE
+
+
+def _claim_of_word(word: str, before: str) -> Claim:
+    if word.endswith(_PASSWORDS):
+        return Claim.PASSWORD
+    for short in ("pass", "pwd", "pw"):
+        if word.endswith(short) and word.removesuffix(short) in _PASSWORD_OWNERS:
+            return Claim.PASSWORD
+        if word == short:
+            return Claim.PASSWORD if before or short != "pass" else Claim.SECRET
+    if word.endswith(_SECRETS):
+        return Claim.SECRET
+    stem = word.removesuffix("s")
+    if stem.endswith("key") and (stem.removesuffix("key") or before) in _SECRET_KEYS:
+        return Claim.SECRET
+    return Claim.KEY if word in _KEYS or word == "presharedkey" else Claim.NONE

@@ -1,0 +1,224 @@
+"""Credentials that have no name, and are known by their place in a command, a call, a URL or a file."""
+
+import re
+from collections.abc import Iterable
+
+from wrapper.redact.looks import JUDGED_LENGTH, Place, is_uuid
+from wrapper.redact.named import kind_of
+from wrapper.redact.names import Claim, claim_of
+from wrapper.redact.patterns import BLANK, NEXT_LINE, QUOTE, Found, Rule, pattern
+from wrapper.redact.reading import Value, credential_at, is_open, read_value
+
+MAX_COMMAND = 400
+
+# The rest of one command, which may be continued on the next line or be a list of strings.
+_ARGUMENTS = rf"(?:[^\n|;&\\]|\\++\r?\n|\\{{3,}}+n|\\(?!n)|&(?!&)|(?<=,)\n){{0,{MAX_COMMAND}}}?"
+_SPACE = rf"(?:[ =]++|{QUOTE},(?:{NEXT_LINE})?\s{{0,40}}(?={QUOTE}))"
+_STRING_COMMA = r"[^\n(),]{1,80}, ?"
+_USER = rf"(?:{QUOTE})?[\w.@$\\{{}}-]{{0,64}}"
+
+
+class Placed(Rule):
+    """`lead` runs from the anchor to the value. If it has a group, that is the value."""
+
+    def __init__(
+        self,
+        anchors: str,
+        lead: str,
+        claim: Claim = Claim.PASSWORD,
+        place: Place = Place.BARE,
+        *,
+        any_case: bool = False,
+        hint: str = "",
+        needs: str = "",
+    ) -> None:
+        """For common anchors, `may_match` wants `hint` to match there, or `needs` to be found nearby."""
+        self.anchors = anchors.encode().split(b"|")
+        self.any_case = any_case
+        self._lead = pattern(lead, re.IGNORECASE if any_case else 0)
+        self._hint = pattern(hint, re.IGNORECASE if any_case else 0) if hint else None
+        self._needs = pattern(needs) if needs else None
+        self._claim, self._place = claim, place
+
+    def may_match(self, rendered: bytes, at: int) -> bool:
+        if self._needs:
+            return self._needs.search(rendered, at, at + 4 * MAX_COMMAND) is not None
+        return not self._hint or self._hint.match(rendered, at) is not None
+
+    def find(self, text: bytes, at: int) -> Iterable[Found]:
+        lead = self._lead.match(text, at)
+        if not lead:
+            return ()
+        value = Value(*lead.span(1), True) if lead.lastindex else read_value(text, lead.end())
+        is_literal = value.quoted and not lead.lastindex and self._place is Place.BARE
+        span = credential_at(text, value, self._claim, Place.QUOTED if is_literal else self._place)
+        return [(*span, kind_of(self._claim))] if span else ()
+
+    def undecided_from(self, text: bytes, at: int) -> int:
+        lead = self._lead.match(text, at)
+        return lead.end() if lead and not lead.lastindex and is_open(text, lead.end()) else len(text)
+
+
+def _option(programs: str, flag: str, glued: str = _SPACE) -> Placed:
+    # A flag that only some subcommands have is looked for from the subcommand on.
+    lead = rf"""{_ARGUMENTS}(?<=[\s"'])(?:{flag}){glued}(?![-\s])"""
+    return Placed(programs, lead, needs=flag)
+
+
+def _call(functions: str, before: str, claim: Claim = Claim.PASSWORD) -> Placed:
+    lead = rf"[\w. =]{{0,24}}[(\[]\s{{0,40}}{before}\s{{0,40}}b?(?={QUOTE})"
+    return Placed(functions, lead, claim, Place.NEARBY)
+
+
+class _Session(Placed):
+    """A session cookie outside its header. A session that has a UUID is one of an agent or a trace."""
+
+    def find(self, text: bytes, at: int) -> Iterable[Found]:
+        found = super().find(text, at)
+        return [span for span in found if not is_uuid(text[span[0] : span[1]].decode(errors="replace"))]
+
+
+class Echoed(Rule):
+    """A value that is written to a file with a secret name, or piped to a program that asks for one."""
+
+    anchors = (b"echo ", b"printf ")
+    _ECHO = (
+        rf"\w+ (?:-n |{QUOTE}%s[\\n]{{0,5}}{QUOTE} )?"
+        rf"""(?:{QUOTE})?([^\s"'\\]{{6,{JUDGED_LENGTH}}}+)(?:{QUOTE})? ?"""
+    )
+    _START = pattern(rf"{_ECHO}(?:(\||>>?) ?([^\n;&]{{0,{MAX_COMMAND}}})|\Z)")
+    _READER = pattern(r"-stdin|chpasswd|sudo -\w*S|--with-token|\bsecrets? (?:set|create|put|versions)")
+
+    def may_match(self, rendered: bytes, at: int) -> bool:
+        return bool(self.find(rendered, at))
+
+    def find(self, text: bytes, at: int) -> Iterable[Found]:
+        echo = self._START.match(text, at)
+        if not echo or not echo[2] or b"=" in echo[1].rstrip(b"="):
+            return ()
+        start, end = echo.span(1)
+        if echo[2] != b"|":
+            claim = claim_of_file(
+                re.split(rb"""[\s\\"']""", echo[3].lstrip(b"\\\"'"))[0].decode(errors="replace")
+            )
+        elif reader := self._READER.search(echo[3]):
+            claim = Claim.PASSWORD
+            start += echo[1].find(b":") + 1 if reader[0] == b"chpasswd" else 0
+        else:
+            return ()
+        span = credential_at(text, Value(start, end, True), claim, Place.BARE)
+        return [(*span, kind_of(claim))] if span else ()
+
+    def undecided_from(self, text: bytes, at: int) -> int:
+        echo = self._START.match(text, at)
+        return echo.start(1) if echo and echo.end() == len(text) else len(text)
+
+
+def claim_of_file(path: str) -> Claim:
+    """For a file that holds one value and nothing else."""
+    folder, _, name = path.rpartition("/")
+    by_folder = Claim.SECRET if folder.endswith("secrets") else Claim.NONE
+    return max(claim_of(name.removesuffix(".txt").removesuffix("_file")), by_folder)
+
+
+class Around(Rule):
+    """A word of which the anchor is only a part. The pattern's group is the credential."""
+
+    def __init__(self, anchors: str, source: str, hint: str, place: Place) -> None:
+        self.anchors = anchors.encode().split(b"|")
+        self._pattern, self._hint, self._place = pattern(source), pattern(hint), place
+
+    def may_match(self, rendered: bytes, at: int) -> bool:
+        return self._hint.match(rendered, at) is not None
+
+    def find(self, text: bytes, at: int) -> Iterable[Found]:
+        if not self._hint.match(text, at):
+            return ()
+        floor = max(0, at - JUDGED_LENGTH // 2)
+        floor = max(floor, text.rfind(b" ", floor, at), text.rfind(b"\n", floor, at))
+        for match in self._pattern.finditer(text, floor, at + 2 * JUDGED_LENGTH):
+            if match.start() <= at + 1 and at <= match.end():
+                span = credential_at(text, Value(*match.span(1), True), Claim.PASSWORD, self._place)
+                return [(*span, "password")] if span else ()
+        return ()
+
+
+_PGPASS_REST = r"(?:\d{4,5}|\*):[\w*.-]{1,64}:[\w*.@-]{1,64}:"
+_TAB = r"(?:\t|\\++t)"
+
+PLACED: tuple[Rule, ...] = (
+    _option("mysql|mariadb|7z |7za ", "-p", glued=""),
+    _option(
+        "sshpass|mongo|docker login|podman login|az login|oc login|cf login|registry login",
+        "-p",
+        _SPACE + "?",
+    ),
+    _option("redis-cli|valkey-cli", "-a"),
+    _option("sqlcmd|bcp |zip |mosquitto_|ipmitool", "-P"),
+    _option("ldapsearch|ldapadd|ldapmodify|ldapdelete|ldapwhoami|ldappasswd", "-w"),
+    _option("openssl enc|openssl aes", "-k|-K"),
+    Placed(
+        "curl|smbclient|rpcclient",
+        rf"""{_ARGUMENTS}(?<=[\s"'])(?:-\w{{0,4}}[uU]|--(?:proxy-)?user){_SPACE}?{_USER}[:%]""",
+        needs=r"""-(?<=[\s"'tnrf]-)(?:\w{0,4}[uU]|-user|-proxy-user)[^\n:%]{0,200}[:%]""",
+    ),
+    Placed("USERPWD|stats auth|--auth |--basic-auth", rf"[\w -]{{6,12}}[ =,]+{_USER}:"),
+    Placed("htpasswd", r"htpasswd(?: -\w+){0,3} -\w*b\w*(?: -\w+){0,3}(?: [\w./$-]+){1,2} "),
+    Placed("add_user |change_password ", r"\w+ [\w.@-]+ "),
+    Placed("vault login ", r"vault login ", Claim.SECRET),
+    Placed("identified ", r"identified (?:with \w+ )?by ", any_case=True, hint="identified (?:with|by) "),
+    Placed("securestring ", r"securestring (?:-string )?", any_case=True),
+    Placed("jdbc:oracle:|sqlplus ", r"""(?:jdbc:oracle:\w+:|sqlplus (?:-\w+ )*)\w+/([^\s@"'\\]{1,128})@"""),
+    _call("auth=(|auth = (|BasicAuth(|DigestAuth(|basicAuth(|basic_auth(|.login(|Credential(", _STRING_COMMA),
+    _call("Credentials(|PasswordAuthentication(|.authenticate(", _STRING_COMMA),
+    _call("getConnection(|mysqli(|mysqli_connect(|new PDO(", f"(?:{_STRING_COMMA}){{2}}"),
+    _call(
+        "jwt.sign(|jwt.verify(|jwt.encode(|jwt.decode(",
+        rf"(?:\{{[^\n]{{0,120}}?\}}, ?|{_STRING_COMMA})",
+        Claim.SECRET,
+    ),
+    _call("createHmac(", _STRING_COMMA, Claim.SECRET),
+    _call("hmac.new(|Fernet(|SecretKeySpec(", "", Claim.SECRET),
+    Placed(
+        "?code=|&code=|?sig=|&sig=|;sig=|0026sig=|signature=|?appid=|&appid=",
+        r"[^=]+=",
+        Claim.KEY,
+        any_case=True,
+    ),
+    _Session(
+        "sessionid=|sessid=|session=|.sid=|_sid=",
+        r"[^=]+=(?=[\w%.-]{16})",
+        Claim.KEY,
+        any_case=True,
+        hint=r"[^=]+=[\w%.-]{16}",
+    ),
+    # A token in the place of a URL's user.
+    Placed("://", r"://([\w-]{20,256})(?::(?:x-oauth-basic)?)?@", Claim.KEY, hint=r"://[\w-]{20,256}+[:@]"),
+    # A row of a cookie jar, the secret beside an AWS key's id, and the private parts of a JSON Web Key.
+    Placed("TRUE\t|FALSE\t|TRUE\\|FALSE\\", rf"[A-Z]+{_TAB}\d+{_TAB}[\w.%-]+{_TAB}", Claim.KEY),
+    Placed(
+        "AKIA|ASIA",
+        rf"""A[A-Z0-9]{{19}}(?:{BLANK}|{QUOTE}|[,:|]){{1,16}}([A-Za-z0-9+/]{{40}})(?![\w+/])""",
+        Claim.KEY,
+    ),
+    *(
+        Placed(
+            f'"{part}"|"{part}\\',
+            rf'"\w+{QUOTE}: ?{QUOTE}([\w-]{{22,1400}}){QUOTE}',
+            Claim.KEY,
+            hint=rf'"\w+{QUOTE}: ?{QUOTE}[\w-]{{22}}',
+        )
+        for part in ("k", "d", "p", "q", "dp", "dq", "qi")
+    ),
+    Echoed(),
+    Around("@tcp(|@unix(", r"""\w:([^\s"'`]{1,128})@(?:tcp|unix)\(""", "@", Place.QUOTED),
+    # .pgpass has no word to find it by, only its usual ports and hosts.
+    Around(
+        ":*:|:543|:643|:654|432:|:25060:|:26257:|:postgres:|localhost:|0.0.1:|.com:|.net:|.org:|.io:|.internal:|.local:",
+        rf"""(?<![\w.*-])[\w.*-]{{1,128}}+:{_PGPASS_REST}((?:[^\s"\\]|\\++:){{1,128}}+)""",
+        r"[\w.*-]{0,16}+(?::[\w*.@-]{1,64}+){1,4}:[^\s:]{3}",
+        Place.VARIABLE,
+    ),
+    # The hashes of htpasswd and /etc/shadow can be cracked offline.
+    Placed(":$apr1$|:$2y$|:$2a$|:$2b$|:$6$|:$5$|:$y$", r":\$\w+\$([\w$./=-]{16,256})"),
+)

@@ -1,0 +1,136 @@
+"""The files in which common tools keep credentials, and the credentials in them."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from wrapper.redact.encoded import decoded
+from wrapper.redact.names import Claim, claim_of, word_set
+from wrapper.redact.patterns import Lazy
+from wrapper.redact.values import MIN_LENGTH, Named, is_ordinary, looks_as_claimed, url_secrets
+
+_IN_HOME = """
+    .netrc _netrc .pgpass .pg_service.conf .my.cnf .npmrc .yarnrc.yml .pypirc .pip/pip.conf .git-credentials
+    .gitconfig .aws/credentials .aws/config .aws/sso/cache/*.json .aws/cli/cache/*.json .s3cfg .boto
+    .azure/msal_token_cache.json .azure/service_principal_entries.json .azure/accessTokens.json .kube/config
+    .docker/config.json .vault-token .terraformrc .terraform.d/credentials.tfrc.json .cargo/credentials.toml
+    .gem/credentials .bundle/config .m2/settings.xml .gradle/gradle.properties .composer/auth.json
+    .databrickscfg .cache/huggingface/token
+"""
+_IN_CONFIG = """
+    pip/pip.conf git/credentials git/config gh/hosts.yml glab-cli/config.yml containers/auth.json
+    gcloud/application_default_credentials.json gcloud/legacy_credentials/*/adc.json helm/repositories.yaml
+    helm/registry/config.json rclone/rclone.conf pypoetry/auth.toml composer/auth.json doctl/config.yaml
+"""
+# Variables that name such a file, or the folder that it is in.
+_MOVED_BY = {
+    **dict.fromkeys(
+        word_set(
+            "NETRC PGPASSFILE PGSERVICEFILE NPM_CONFIG_USERCONFIG PIP_CONFIG_FILE GIT_CONFIG_GLOBAL "
+            "KUBECONFIG AWS_CONFIG_FILE GOOGLE_APPLICATION_CREDENTIALS REGISTRY_AUTH_FILE"
+        ),
+        "",
+    ),
+    "DOCKER_CONFIG": "config.json",
+    "CLOUDSDK_CONFIG": "application_default_credentials.json",
+    "AZURE_CONFIG_DIR": "msal_token_cache.json",
+    "GH_CONFIG_DIR": "hosts.yml",
+    "CARGO_HOME": "credentials.toml",
+}
+_IN_PROJECT = word_set(
+    ".netrc .pgpass .my.cnf .npmrc .yarnrc.yml .pypirc pip.conf .git-credentials .dockerconfigjson "
+    ".vault_pass .vault-token kubeconfig kubeconfig.yaml master.key service-account.json"
+)
+# These hold ordinary settings too, so a value must also look like a credential.
+_MIXED = word_set(
+    "auth.json credentials.json gradle.properties local.properties local.settings.json secrets.json "
+    "secrets.toml secrets.yaml secrets.yml terraform.tfvars"
+)
+_IN_FOLDER = {"credentials": ".key", ".kube": "config", ".docker": "config.json", ".aws": "credentials"}
+_ENDINGS = (*_IN_FOLDER.values(), ".auto.tfvars")
+
+_SETTING = Lazy(
+    r"""(?<![\w.-])([\w.-]++)(?:["']?[ \t]*[=:][ \t]*|>)"""
+    r"""(?=("(?:[^"\\\n]|\\.)*+"|'[^'\n]*'|[^\s<]{1,8192}+))"""
+)
+_IS_NETRC = Lazy(r"(?m)^[ \t]*(?:machine\s+[^\s=:]|default\s+(?:login|password)\s)")
+_NETRC = Lazy(r"""(?<!\S)(?:password|account)\s+("(?:[^"\\]|\\.)*+"|\S+)""")
+_PGPASS = Lazy(r"(?m)^(?:(?:[^:\\\n]|\\.)*+:)(?:\d+|\*):(?:(?:[^:\\\n]|\\.)*+:){2}([^\r\n]+)")
+
+
+def of_home(environ: Mapping[str, str], watch: Callable[[Path], object]) -> Iterator[Path]:
+    """Where the files would be. Most do not exist."""
+    home = environ.get("HOME", "")
+    config = environ.get("XDG_CONFIG_HOME") or (home and f"{home}/.config")
+    for folder, names in ((home, _IN_HOME), (config, _IN_CONFIG)):
+        present = _entries(folder) if folder and watch(Path(folder)) else set()
+        for name in (name for name in names.split() if name.partition("/")[0] in present):
+            fixed, star, _ = name.partition("*")
+            if not star:
+                yield Path(folder, name)
+            elif watch(Path(folder, fixed)):
+                yield from sorted(Path(folder).glob(name))
+    for name, value in environ.items():
+        if is_named_by(name):
+            paths = (path for path in value.split(os.pathsep) if path and not path.startswith("/dev/"))
+            yield from (Path(path, _MOVED_BY.get(name, "")).absolute() for path in paths)
+
+
+def _entries(folder: str) -> set[str]:
+    try:
+        return set(os.listdir(folder))
+    except OSError:
+        return set()
+
+
+def is_named_by(variable: str) -> bool:
+    # Such as AWS_SHARED_CREDENTIALS_FILE, AWS_WEB_IDENTITY_TOKEN_FILE and DB_PASSWORD_FILE.
+    is_secret = variable.endswith("_FILE") and claim_of(variable.removesuffix("_FILE")) >= Claim.SECRET
+    return is_secret or variable.upper() in _MOVED_BY
+
+
+def is_store(folder: str, name: str) -> bool:
+    """For a file of a project."""
+    if name in _IN_PROJECT or name in _MIXED:
+        return True
+    if not name.endswith(_ENDINGS):
+        return False
+    return name.endswith(_IN_FOLDER.get(os.path.basename(folder), ".auto.tfvars"))
+
+
+def secrets_in(file: str, text: str) -> Iterator[Named]:
+    for name, value in _candidates(file, text):
+        # Docker, npm and Kubernetes keep a login or a key in base64.
+        plain = decoded(value.encode(errors="replace")).decode()
+        password = plain.partition(":")[2] if name.endswith("auth") else plain
+        for secret in (password,) if "\n" in plain else (value, password):
+            if len(secret) >= MIN_LENGTH and not is_ordinary(name, secret):
+                yield name, secret
+
+
+def _candidates(file: str, text: str) -> Iterator[Named]:
+    if re.fullmatch(r"[^\s:=\[{#;]+=*\s*", text):  # A file of one value, such as a master key.
+        yield file, text.strip()
+        return
+    yield from ((file, secret) for secret in url_secrets(text))
+    for secret in (*(_NETRC.findall(text) if _IS_NETRC.search(text) else ()), *_PGPASS.findall(text)):
+        yield file, secret.strip('"')
+        yield file, re.sub(r"\\(.)", r"\1", secret.removeprefix('"').removesuffix('"'))
+    is_mixed = file in _MIXED or file.endswith(".tfvars")
+    for name, written in _SETTING.findall(text):
+        claim = claim_of(name)
+        if claim and not written.startswith(("{", "[")):
+            value = _unquoted(written)
+            is_sure = claim >= Claim.SECRET or name.endswith(("auth", "key-data"))
+            if (is_sure and not is_mixed) or "PRIVATE KEY" in value or looks_as_claimed(value, claim):
+                yield name, value
+
+
+def _unquoted(written: str) -> str:
+    with contextlib.suppress(ValueError):
+        if written[0] == '"':
+            return str(json.loads(written)).strip()
+    return written.strip("\"'")
