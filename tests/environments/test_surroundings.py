@@ -17,22 +17,22 @@ def test_a_session_goes_on_after_each_kind_of_cleaner(agent):
 
     def remove_files():
         for path in [path for path in temporary.rglob("*") if path.is_file()]:
-            path.unlink()
+            path.unlink(missing_ok=True)
 
     agent.start().ask("remember the heron")
-    for clean in (remove_files, lambda: shutil.rmtree(temporary)):
+    for clean in (remove_files, lambda: shutil.rmtree(temporary, ignore_errors=True)):
         clean()
         assert agent.ask("two\n\tlines")["finalText"] == "You said: two\n\tlines"
         clean()
         turn = agent.ask(script(call("Bash", command="echo $((6 * 7))")))
         assert agent.event(stream_type="tool_result", turn_id=turn["turnId"])["content"] == "42"
-    shutil.rmtree(temporary)
+    shutil.rmtree(temporary, ignore_errors=True)
     os.kill(agent.claude_pid(), 9)
     agent.event(action="claude_exit")
     assert agent.ask("again", queue=True)["state"] == "complete"
     assert "remember the heron" in json.dumps(agent.model.requests[-1])
     before = agent.session()["sessionId"]
-    shutil.rmtree(temporary)
+    shutil.rmtree(temporary, ignore_errors=True)
     assert agent.ask(command="/clear")["state"] == "complete"
     assert agent.session()["sessionId"] != before
     assert agent.stop() == 0

@@ -26,15 +26,16 @@ def hook_app(session: Session, launcher: Launcher) -> ASGIApp:
     misunderstood = itertools.count(1)
 
     async def answer(request: Request) -> Response:
-        with contextlib.suppress(OSError):  # the next prompt reports it
-            launcher.keeper.files.restore()
+        from_mod = request.scope["path"] == install.PATH
+        if not from_mod:  # which reports far more often
+            with contextlib.suppress(OSError):  # the next prompt reports it
+                launcher.keeper.files.restore()
         if not hmac.compare_digest(
             request.headers.get("authorization", "").encode(), launcher.hook_secret.encode()
         ):
             refusal = json_response(b'{"error":"only claude may call this port"}', 401)
             refusal.headers["Connection"] = "close"
             return refusal
-        from_mod = request.scope["path"] == install.PATH
         try:
             body = await read_body(request, MAX_HOOK_BYTES)
             payload = reports.parse(body) if from_mod else hooks.parse(body)
