@@ -44,7 +44,9 @@ def test_what_the_first_release_stored_decodes_unchanged(name):
         "events"
     ]
     assert stored
-    assert [json.loads(msgspec.json.encode(decode(json.dumps(event)))) for event in stored] == stored
+    for event in stored:
+        decoded = json.loads(msgspec.json.encode(decode(json.dumps(event))))
+        assert {name: value for name, value in decoded.items() if value or name in event} == event
 
 
 def test_the_parts_of_a_line_join_to_its_event():

@@ -43,6 +43,13 @@ def left_running(kind):
 # The story, and the turn's stop reason with its text or its error.
 ENDINGS = {
     "an answer": ([*ANSWERED, REST], "end_turn", "done"),
+    "a cancelled running turn": ([*RUNNING, msg.Cancel("t"), REST], "interrupted", "interrupted"),
+    "a cancelled queued turn": (
+        [msg.Down(for_good=False), *TYPED, msg.Cancel("t")],
+        "cancelled",
+        "never ran",
+    ),
+    "another turn's cancellation": ([*RUNNING, msg.Cancel("u"), *ANSWERED[-2:], REST], "end_turn", "done"),
     "an answer with no Stop": (
         [*RUNNING, REST, Fact("answered", "read", "p", message_id="m")],
         "end_turn",

@@ -32,10 +32,7 @@ class Callers:
         pid, uid = _peer(connection)
         if session := self._session_of(pid):
             return f"agent:{session}"
-        try:
-            return f"user:{pwd.getpwuid(uid).pw_name}"
-        except KeyError:  # as in a container that runs under any uid
-            return f"user:{uid}"
+        return user(uid)
 
     def is_own_agent(self, connection: socket.socket) -> bool:
         """Over TCP this looks through the agent's open sockets, which takes some milliseconds."""
@@ -73,6 +70,13 @@ class Callers:
 def _plain(*addresses: Sequence[Any]) -> list[tuple[str, int]]:
     """A listener for both families sees an IPv4 address in its IPv6 form."""
     return [(address[0].removeprefix("::ffff:"), address[1]) for address in addresses]
+
+
+def user(uid: int) -> str:
+    try:
+        return f"user:{pwd.getpwuid(uid).pw_name}"
+    except KeyError:  # as in a container that runs under any uid
+        return f"user:{uid}"
 
 
 def _variables(lineage: list[psutil.Process]) -> dict[str, str]:

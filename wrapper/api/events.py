@@ -57,7 +57,9 @@ class _Pages:
             await anyio.lowlevel.checkpoint()
 
     def gap(self, after: int, next_seq: int) -> bytes:
-        notice = Gap(time=timestamp(), after_seq=after, next_seq=next_seq)
+        notice = Gap(
+            time=timestamp(), after_seq=after, next_seq=next_seq, session=self._feed.renderer.session
+        )
         return self._gap_format % self._feed.renderer.value(notice)
 
     def _find(self, seq: int) -> _Page | None:

@@ -42,6 +42,14 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
         "GET": Operation(
             "get_turn", "Get a turn, or wait for its end.", Turn, query=bodies.WaitQuery, errors=(404,)
         ),
+        "DELETE": Operation(
+            "cancel_turn",
+            "Cancel this turn, queued or running. One that has ended stays as it is.",
+            Turn,
+            202,
+            query=bodies.WaitQuery,
+            errors=(404,),
+        ),
     },
     "/v1/messages/{turnId}/steers": {
         "GET": Operation(

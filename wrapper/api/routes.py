@@ -54,6 +54,8 @@ class Api:
         self._callers = callers
         self._auth = auth
         self._diffing = anyio.CapacityLimiter(1)
+        # The person at this machine must see what they approve, whatever may leave it.
+        self._shows_calls = not auth or settings.stream_policy == "full"
         self._streams = Streams(feed)
         self._held = limits.Slots(limits.MAX_HELD, "too many streams and waits are open")
 
@@ -103,6 +105,9 @@ class Api:
         with self._slot_for(wait):  # first, so that a refusal never hides a turn that was accepted
             turn_id = self._session.submit(
                 message.text or message.command or "",
+                caller=request.state.caller,
+                metadata=message.metadata,
+                on_approval=message.on_approval or "ask",
                 is_command=message.command is not None,
                 queue=message.queue,
                 timeout=message.timeout_seconds,
@@ -116,6 +121,13 @@ class Api:
         wait = read_query(request, bodies.WaitQuery).wait
         with self._slot_for(wait):
             return await self._turn(request, request.path_params["turnId"], wait, 200)
+
+    async def cancel_turn(self, request: Request) -> Response:
+        wait, turn_id = read_query(request, bodies.WaitQuery).wait, request.path_params["turnId"]
+        await refuse_fields(request)
+        with self._slot_for(wait):
+            self._session.cancel(turn_id, request.state.caller)
+            return await self._turn(request, turn_id, wait, 202)
 
     def _slot_for(self, wait: float) -> contextlib.AbstractContextManager[None]:
         return self._held if wait else contextlib.nullcontext()
@@ -138,11 +150,13 @@ class Api:
 
     async def steer(self, request: Request) -> Response:
         body = await read_json(request, bodies.SteerRequest)
-        return self._json(bodies.Accepted(self._session.steer(body.text)), 202)
+        return self._json(bodies.Accepted(self._session.steer(body.text, request.state.caller)), 202)
 
     async def put_steer(self, request: Request) -> Response:
         body, path = await read_json(request, bodies.SteerRequest), request.path_params
-        turn_id = self._session.steer(body.text, turn_id=path["turnId"], steer_id=path["id"])
+        turn_id = self._session.steer(
+            body.text, request.state.caller, turn_id=path["turnId"], steer_id=path["id"]
+        )
         return self._json(bodies.Accepted(turn_id), 202)
 
     async def list_steers(self, request: Request) -> Response:
@@ -158,17 +172,17 @@ class Api:
     async def interrupt(self, request: Request) -> Response:
         await refuse_fields(request)
         turn_id = self._session.turn_id
-        self._session.interrupt()
+        self._session.interrupt(request.state.caller)
         return self._json(bodies.Accepted(turn_id), 202)
 
     async def list_approvals(self, request: Request) -> Response:
-        # The person at this machine must see what they approve, whatever may leave it.
-        shows_input = not self._auth or self._settings.stream_policy == "full"
         approvals = []
         for a in self._session.approvals.open.values():
-            shown = a.asked.input if shows_input else {}
-            kind, summary = tools.approval_kind(a.asked.tool), self._render.shortened(tools.summary(shown))
-            approval = bodies.OpenApproval(a.id, a.turn_id, a.asked.tool, shown, kind, summary)
+            shown = a.asked.input if self._shows_calls else {}
+            summary = self._render.shortened(tools.summary(shown))
+            approval = bodies.OpenApproval(a.id, a.turn_id, a.asked.tool, shown, a.asked.kind, summary)
+            approval.tool_use_id, approval.agent_id = a.tool_use_id, a.asked.agent_id
+            approval.rule = a.asked.suggestion.rule if self._shows_calls else ""
             approval.overwrites = os.path.exists(tools.written_file(a.asked.tool, shown))
             approvals.append(self._render.value(approval))
         return json_response(b"[%b]" % b",".join(approvals))
@@ -178,13 +192,8 @@ class Api:
             raise HTTPException(403, "an agent cannot decide on its own session's requests")
         body = await read_json(request, bodies.Decision)
         approval_id = request.path_params["id"]
-        self._session.approvals.decide(
-            approval_id,
-            allow=body.decision == "allow",
-            message=body.message or "",
-            answers=body.answers or {},
-        )
-        return self._json(bodies.Decided(approval_id, body.decision))
+        rule = self._session.approvals.decide(approval_id, body, request.state.caller)
+        return self._json(bodies.Decided(approval_id, body.decision, rule if self._shows_calls else ""))
 
     async def events(self, request: Request) -> Response:
         after = read_query(request, bodies.EventsQuery).after
@@ -230,6 +239,7 @@ class Api:
             turns_queued=len(session.machine.queue),
             last_activity_at=session.last_activity_at,
             last_seq=self._feed.last_seq,
+            permission_mode=session.permission_mode(),
             claude_version=session.claude.status.version if session.claude else "",
             usage=session.turns.usage() if self._settings.log_transcript else None,
             branch=branch_of(str(session.workplace.folder)),

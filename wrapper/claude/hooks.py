@@ -5,8 +5,9 @@ from typing import Any
 
 import msgspec
 
-from wrapper.claude import signals
+from wrapper.claude import forms, rules, signals
 from wrapper.protocol.events import BackgroundTask
+from wrapper.protocol.states import ApprovalKind
 from wrapper.rationale.claude import NOTIFICATION
 from wrapper.rationale.salvage import salvage
 from wrapper.transcript.tools import approval_kind
@@ -34,10 +35,15 @@ class Payload(msgspec.Struct):
     last_assistant_message: str | None = None
     error: Any = None
     background_tasks: list[BackgroundTask] = []
+    permission_suggestions: Any = None
+    mcp_server_name: str = ""
+    message: Any = None
+    requested_schema: Any = None
+    url: Any = None
 
     @property
     def asks_permission(self) -> bool:
-        return self.hook_event_name == "PermissionRequest"
+        return self.hook_event_name in ("PermissionRequest", "Elicitation")
 
     @property
     def resumes(self) -> bool:
@@ -85,7 +91,18 @@ def signal_of(payload: Payload) -> signals.Hook | None:
         case "PostToolUse" | "PostToolUseFailure":
             return signals.ToolEnded(**_tasks_in(payload), **call)
         case "PermissionRequest" if isinstance(payload.tool_input, dict):
-            return signals.Asked(tool=payload.tool_name, input=payload.tool_input, **ids)
+            return signals.Asked(
+                tool=payload.tool_name,
+                input=payload.tool_input,
+                kind=approval_kind(payload.tool_name),
+                suggestion=rules.suggestion_in(payload.permission_suggestions),
+                **ids,
+            )
+        case "Elicitation":
+            server = payload.mcp_server_name
+            form = forms.as_input(server, str(payload.message), payload.requested_schema, payload.url)
+            kind: ApprovalKind = "question" if "questions" in form else "tool"
+            return signals.Asked(tool=forms.tool_of(server), input=form, kind=kind, is_form=True, **ids)
         case "SubagentStart":
             return signals.SubagentStarted(**ids)
         case "SubagentStop":
@@ -118,28 +135,30 @@ def _asks_for_background(tool_input: object) -> bool:
     return isinstance(tool_input, dict) and tool_input.get("run_in_background") in (True, "true")
 
 
-def questions(tool: str, tool_input: dict[str, Any]) -> list[str]:
-    asked = tool_input.get("questions") if approval_kind(tool) == "question" else None
+def questions(kind: ApprovalKind, tool_input: dict[str, Any]) -> list[str]:
+    asked = tool_input.get("questions") if kind == "question" else None
     return [str(q.get("question")) for q in asked if isinstance(q, dict)] if isinstance(asked, list) else []
 
 
-def allow(tool: str, tool_input: dict[str, Any], answers: dict[str, str]) -> bytes:
+def allow(
+    asked: signals.Asked, edited: dict[str, Any] | None, answers: dict[str, str], always: signals.Suggestion
+) -> bytes:
     decision: dict[str, Any] = {"behavior": "allow"}
     # For a question or a plan, claude takes a bare "allow" as no answer and goes on asking at the terminal.
-    if approval_kind(tool) != "tool":
+    if asked.kind != "tool" or edited is not None:
+        tool_input = asked.input if edited is None else edited
         decision["updatedInput"] = tool_input | ({"answers": answers} if answers else {})
-    return _answer(decision)
+    return _answer(decision | ({"updatedPermissions": always.updates} if always.updates else {}))
 
 
-def deny(message: str) -> bytes:
-    return _answer({"behavior": "deny", "message": message})
+def deny(asked: signals.Asked, message: str) -> bytes:
+    return forms.answer("decline") if asked.is_form else _answer({"behavior": "deny", "message": message})
 
 
 def note_after_tool(payload: Payload, note: str) -> bytes:
     """The model reads this together with the call's result."""
-    context = f"The user approved this call, and added: {note}"
     return msgspec.json.encode(
-        {"hookSpecificOutput": {"hookEventName": payload.hook_event_name, "additionalContext": context}}
+        {"hookSpecificOutput": {"hookEventName": payload.hook_event_name, "additionalContext": note}}
     )
 
 

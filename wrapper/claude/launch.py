@@ -153,7 +153,7 @@ class Launcher:
         # claude runs that file before each shell command.
         mark = f'printf "%s\\n" {shlex.quote(self.keeper.shell_mark())} >> "${{CLAUDE_ENV_FILE:-/dev/null}}"'
         hooks["SessionStart"]["command"] = f"{mark}; {relay['command']}"
-        hooks["PermissionRequest"] = post | {
+        hooks["PermissionRequest"] = hooks["Elicitation"] = post | {
             "timeout": math.ceil(min(self._settings.approval_seconds, LONGEST_HOOK_SECONDS)) + HOOK_SECONDS
         }
         own: dict[str, Any] = {"hooks": {name: [{"hooks": [hook]}] for name, hook in hooks.items()}}

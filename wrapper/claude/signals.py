@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from wrapper.protocol.events import BackgroundTask
+from wrapper.protocol.states import ApprovalKind
 
 Mode = Literal["rest", "busy", "dialog"]
 # Subagents and workflows are part of an answer. Shells and monitors may run for ever.
@@ -41,11 +42,19 @@ class ToolEnded(Hook, frozen=True, kw_only=True):
     waited_for: str = ""  # a subagent whose report is this call's result
 
 
+class Suggestion(Struct, frozen=True):
+    rule: str = ""  # in words
+    updates: tuple[dict[str, Any], ...] = ()  # the same, for claude
+
+
 class Asked(Hook, frozen=True, kw_only=True):
     """A permission request, a question or a plan. claude waits for the hook's answer."""
 
     tool: str
     input: dict[str, Any]
+    kind: ApprovalKind = "tool"
+    suggestion: Suggestion = Suggestion()
+    is_form: bool = False  # an MCP server asks, in the middle of a call. `tool` then names the server.
 
 
 class SubagentStarted(Hook, frozen=True, kw_only=True):

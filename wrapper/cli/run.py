@@ -1,5 +1,6 @@
 """`ccw run`: supervise one claude in the current folder."""
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -82,7 +83,9 @@ def supervise(
     async def send_prompt(session: "Session") -> int:
         if prompt is None or session.stop_requested.is_set():
             return int(once)
-        turn_id = session.submit(prompt, queue=True, lingers=lingers if once else None)
+        turn_id = session.submit(
+            prompt, caller=user(os.getuid()), queue=True, lingers=lingers if once else None
+        )
         if not once:
             return 0
         await session.turns.ended(turn_id)
@@ -91,6 +94,7 @@ def supervise(
         return 0 if turn and turn.state == "complete" else 1
 
     with boot.start(settings, need_folder(), name, claude_args, fresh=once) as started:
+        from wrapper.api.callers import user
         from wrapper.runner import app
         from wrapper.session.messages import Linger
 

@@ -14,7 +14,7 @@ from wrapper.repofiles import exists_under
 
 Ending = TypeVar("Ending", Turn, ev.TurnEnd)
 
-CONTENT_FREE = (ev.MessageEnd, ev.SessionState, ev.TurnStart, ev.ClaudeExit, ev.Stall)
+CONTENT_FREE = (ev.MessageEnd, ev.SessionState, ev.Intervention, ev.ClaudeExit, ev.Stall)
 # The only log fields that pass, besides numbers: the rest can quote the screen, a file or a tool.
 CONTENT_FREE_LOG_FIELDS = frozenset(
     {"time", "level", "msg", "action", "session", "turn_id", "name", "address", "cause"}
@@ -37,12 +37,17 @@ class Rationale:
     def events(self, events: Sequence[ev.Event]) -> list[ev.Event]:
         return [kept for event in events if (kept := self._event(event))]
 
-    def ending(self, ending: Ending) -> Ending:
+    def turn(self, turn: Turn) -> Turn:
+        return replace(self._ending(turn), text=self.prompt(turn.text))
+
+    def _ending(self, ending: Ending) -> Ending:
         # A command's answer is a program's output or a screen, not the assistant's words.
         spoken = "" if ending.stop_reason == "command" else ending.final_text
         return replace(
             ending,
             final_text=self._prose("assistant", spoken),
+            metadata=self._prose_within("user", ending.metadata),
+            output=self._prose_within("assistant", ending.output),
             error=ending.stop_reason if ending.error else "",
             background_tasks=[replace(task, description="") for task in ending.background_tasks],
         )
@@ -68,18 +73,30 @@ class Rationale:
             case ev.Raw():
                 return replace(event, raw_line="", parse_error="withheld")
             case ev.ApprovalRequest():
-                return replace(event, input={}, summary="")
+                return replace(event, input={}, summary="", rule=UNSET)
             case ev.ApprovalResult():
-                return replace(event, message=UNSET)
+                return replace(event, message=UNSET, input=UNSET, rule=UNSET)
+            case ev.TurnStart():
+                return replace(event, metadata=self._prose_within("user", event.metadata))
+            case ev.TurnEnd(stop_reason="cancelled"):  # the harvest is the running turn's
+                return replace(self._ending(event), paths=[])
             case ev.TurnEnd():
                 # Turns never overlap, so one harvest at a time is enough.
                 paths, self._harvest = self._harvest.paths(), self._new_harvest()
-                return replace(self.ending(event), paths=paths)
+                return replace(self._ending(event), paths=paths)
         return event if isinstance(event, CONTENT_FREE) else None
 
     def _prose(self, role: str, text: str) -> str:
         # Masked first: removing code could cut a secret into pieces that are no longer recognised.
         return prose(role, self._mask(text))
+
+    def _prose_within(self, role: str, value: Any) -> Any:
+        """JSON, with each of its strings and keys as prose."""
+        if isinstance(value, dict):
+            return {self._prose(role, key): self._prose_within(role, item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._prose_within(role, item) for item in value]
+        return self._prose(role, value) if isinstance(value, str) else value
 
     def _new_harvest(self) -> PathHarvest:
         return PathHarvest(str(self._folder), exists=exists_under(self._folder))

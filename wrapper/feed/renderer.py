@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from wrapper.base.clock import timestamp
 from wrapper.config.settings import Settings
@@ -23,6 +24,8 @@ class Renderer:
     def __init__(self, settings: Settings, folder: Path, agent: AgentSecrets | None = None) -> None:
         self.redactor = redactor_for(settings, folder, agent)
         self.last_seq = 0
+        self.session: str | UnsetType = UNSET  # its name, if it is live
+        self._shows_prompts = settings.log_transcript
         self._debug = settings.log_level == "debug"
         self._fence: Rationale | None = None
         if settings.stream_policy == "rationale":
@@ -45,10 +48,11 @@ class Renderer:
             events = self._fence.events(events)
         if not self._debug:
             events = [event for event in events if event.level != "debug"]
-        now = timestamp()
+        now, session = timestamp(), self.session
         for seq, event in enumerate(events, self.last_seq + 1):
             event.seq = seq
             event.time = now
+            event.session = session
             if (summary := getattr(event, "summary", "")) and len(summary) > MAX_SUMMARY:
                 event.summary = self.shortened(summary)  # type: ignore[attr-defined]
         self.last_seq += len(events)
@@ -61,7 +65,8 @@ class Renderer:
 
     def turn(self, turn: Turn) -> bytes:
         self.redactor.refresh()
-        return self.value(self._fence.ending(turn) if self._fence else turn)
+        turn = turn if self._shows_prompts else msgspec.structs.replace(turn, text="")
+        return self.value(self._fence.turn(turn) if self._fence else turn)
 
     def steer(self, steer_id: str, text: str) -> bytes:
         self.redactor.refresh()

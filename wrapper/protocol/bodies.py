@@ -5,11 +5,14 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from wrapper.protocol.events import Usage
-from wrapper.protocol.states import ApprovalKind, SessionStateName
+from wrapper.protocol.states import ApprovalKind, OnApproval, SessionStateName
 from wrapper.protocol.turns import Turn
 
 MAX_WAIT_SECONDS = 86_400
 MAX_INTEGER = 2**63 - 1
+
+MetadataKey = Annotated[str, Meta(min_length=1, max_length=64)]
+MetadataValue = Annotated[str, Meta(max_length=512)]
 
 
 class MessageRequest(Struct, rename="camel", forbid_unknown_fields=True):
@@ -19,6 +22,8 @@ class MessageRequest(Struct, rename="camel", forbid_unknown_fields=True):
     command: str | None = None
     callback_url: Annotated[str, Meta(max_length=2048)] | None = None
     queue: bool = False
+    metadata: Annotated[dict[MetadataKey, MetadataValue], Meta(max_length=16)] | None = None
+    on_approval: OnApproval | None = None
     timeout_seconds: Annotated[float, Meta(gt=0)] | None = None
     max_cost_usd: Annotated[float, Meta(gt=0)] | None = None
 
@@ -35,7 +40,9 @@ class WaitingSteer(Struct):
 class Decision(Struct, forbid_unknown_fields=True):
     decision: Literal["allow", "deny"]
     message: str | None = None
-    answers: dict[str, str] | None = None
+    answers: dict[str, str | bool | int | float | list[str]] | None = None
+    always: bool = False
+    input: dict[str, Any] | None = None
 
 
 class WaitQuery(Struct):
@@ -63,6 +70,9 @@ class OpenApproval(Struct, rename="camel"):
     kind: ApprovalKind = "tool"
     summary: str = ""
     overwrites: bool = False  # a file that exists
+    tool_use_id: str = ""
+    agent_id: str = ""  # of the subagent that asks
+    rule: str = ""  # what `always` would allow
 
 
 class SessionView(Struct, rename="camel", kw_only=True):
@@ -78,6 +88,7 @@ class SessionView(Struct, rename="camel", kw_only=True):
     last_activity_at: str
     last_seq: int
     claude_version: str
+    permission_mode: str = ""
     usage: Usage | None
     branch: str = ""  # empty outside a repository, or when no branch is checked out
     last_failure: str = ""  # the stop reason of the last ended turn, if that failed
@@ -101,6 +112,7 @@ class Accepted(Struct, rename="camel"):
 class Decided(Struct):
     id: str
     decision: Literal["allow", "deny"]
+    rule: str = ""  # what `always` has allowed
 
 
 class Health(Struct):

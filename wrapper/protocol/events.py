@@ -12,13 +12,14 @@ from wrapper.protocol import states
 
 
 class Event(Struct, kw_only=True, gc=False):
-    """The feed fills in `time` and `seq`."""
+    """The feed fills in `time`, `seq` and `session`."""
 
     time: str = ""
     level: str = "info"
     msg: str = ""
     action: str = ""
     seq: int = 0
+    session: str | UnsetType = UNSET  # its name, on the events of a live session
 
 
 class Usage(Struct, frozen=True, gc=False):
@@ -147,6 +148,23 @@ class TurnStart(Event, kw_only=True):
     action: Literal["turn_start"] = "turn_start"
     turn_id: str
     origin: states.Origin
+    caller: str = ""
+    metadata: dict[str, str] = {}
+
+
+class Intervention(Event, kw_only=True):
+    """A caller has added words to a turn, or asked for its end."""
+
+    msg: str = "a caller stepped in"
+    action: Literal["intervention"] = "intervention"
+    turn_id: str
+    kind: states.Intervention
+    caller: str
+
+
+class DeniedCall(Struct, frozen=True):
+    tool: str
+    tool_use_id: str
 
 
 class BackgroundTask(Struct, frozen=True):
@@ -169,6 +187,9 @@ class TurnEnd(Event, kw_only=True):
     usage: Usage | UnsetType = UNSET
     cost_usd: float | UnsetType = UNSET
     paths: list[str] | UnsetType = UNSET
+    metadata: dict[str, str] = {}
+    denials: list[DeniedCall] = []
+    output: dict[str, Any] | UnsetType = UNSET  # only an object, since a field keeps one type
 
 
 class ApprovalRequest(Event, kw_only=True):
@@ -182,6 +203,7 @@ class ApprovalRequest(Event, kw_only=True):
     kind: states.ApprovalKind | UnsetType = UNSET
     input: dict[str, Any]
     summary: str | UnsetType = UNSET
+    rule: str | UnsetType = UNSET  # what `always` would allow
 
 
 class ApprovalResult(Event, kw_only=True):
@@ -194,6 +216,10 @@ class ApprovalResult(Event, kw_only=True):
     decision: states.Decision
     decided_by: states.Decider
     message: str | UnsetType = UNSET
+    tool_use_id: str = ""
+    caller: str | UnsetType = UNSET
+    input: dict[str, Any] | UnsetType = UNSET  # what ran, if the caller edited it
+    rule: str | UnsetType = UNSET  # what the caller allowed from now on
 
 
 class ClaudeExit(Event, kw_only=True):
@@ -242,5 +268,7 @@ class Part(Event, kw_only=True):
 
 ENVELOPE = Event.__struct_fields__
 TranscriptEvent = Text | Thinking | ToolUse | ToolResult | Binary | MessageEnd | Passthrough | Raw
-OwnEvent = SessionState | TurnStart | TurnEnd | ApprovalRequest | ApprovalResult | ClaudeExit | Stall
+OwnEvent = (
+    SessionState | TurnStart | TurnEnd | Intervention | ApprovalRequest | ApprovalResult | ClaudeExit | Stall
+)
 AnyEvent = TranscriptEvent | OwnEvent | Gap | Log | Part

@@ -6,14 +6,25 @@ SessionStateName = Literal["booting", "ready", "busy", "waiting", "stopping", "d
 TurnState = Literal["queued", "running", "complete", "failed"]
 Origin = Literal["api", "terminal", "agent"]
 Failure = Literal[
-    "interrupted", "api_error", "crashed", "timeout", "shutdown", "blocked", "not_delivered", "budget"
+    "interrupted",
+    "api_error",
+    "crashed",
+    "timeout",
+    "shutdown",
+    "blocked",
+    "not_delivered",
+    "budget",
+    "cancelled",
+    "invalid_output",
 ]
 StopReason = Literal["end_turn", "pause_turn", "command", Failure]
 Decision = Literal["allow", "deny", "withdrawn"]
 Decider = Literal["api", "terminal", "hook", "policy", "timeout", "claude"]  # claude, when it stopped asking
 ApprovalKind = Literal["tool", "question", "plan"]
+Intervention = Literal["steer", "interrupt", "cancel"]
+OnApproval = Literal["ask", "deny"]
 
-_SETS = (SessionStateName, TurnState, Origin, StopReason, Decision, Decider, ApprovalKind)
+_SETS = (SessionStateName, TurnState, Origin, StopReason, Decision, Decider, ApprovalKind, Intervention)
 # These are never masked in the fields below, even if a secret equals one: the line would no longer decode.
 WORDS = frozenset(word for words in _SETS for word in get_args(words))
 FIELDS = frozenset({"state", "origin", "stop_reason", "stopReason", "decision", "decided_by", "kind"})

@@ -1,6 +1,6 @@
 """A turn's result, as the API, the journal and callbacks show it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -8,11 +8,21 @@ from wrapper.protocol.events import BackgroundTask, Usage
 from wrapper.protocol.states import Origin, StopReason, TurnState
 
 
+class Denial(Struct, frozen=True, rename="camel"):
+    tool: str
+    tool_use_id: str
+
+
 class Turn(Struct, kw_only=True, rename="camel"):
     turn_id: str
     state: TurnState = "queued"
     origin: Origin = "api"
+    caller: str = ""
+    text: str = ""
+    metadata: dict[str, str] = {}
     final_text: str = ""
+    output: Any = None
+    denials: list[Denial] = []
     stop_reason: Literal[StopReason, ""] = ""
     error: str = ""
     usage: Usage | None = None

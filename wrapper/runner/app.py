@@ -65,6 +65,7 @@ class _App:
             self._started.workplace.launch_folder,
             self._started.launcher.secrets(),
         )
+        renderer.session = self._started.where.name
         journal = Journal(self._started.where.journal, self._settings, printing=to_stdout)
         printer = Printer(self._settings, renderer, journal)
         journal.open()

@@ -49,7 +49,7 @@ class Approvals:
         """The request names no call. Its input can differ from the call's, as a plan's does."""
         taken = {approval.tool_use_id for approval in self.waiting}
         request = asked.asked
-        fitting = [c for c in calls if (c.agent_id, c.tool) == (request.agent_id, request.tool)]
+        fitting = [call for call in calls if _may_be_about(request, call)]
         fitting.sort(key=lambda call: (call.tool_use_id not in taken, call.input == request.input))
         approval = msg.Approval(
             asked.approval_id, turn_id, fitting[-1].tool_use_id if fitting else "", request
@@ -69,19 +69,28 @@ class Approvals:
         return [decision for decision in decisions if decision and self._open.pop(decision.approval_id)]
 
     def withdraw(self, approvals: list[msg.Approval]) -> list[msg.Decide]:
-        answer = hooks.deny("The turn has ended.")
-        return [msg.Decide(a.id, "withdrawn", "claude", answer) for a in approvals if self._open.pop(a.id)]
+        return [
+            msg.Decide(a.id, "withdrawn", "claude", hooks.deny(a.asked, "The turn has ended."))
+            for a in approvals
+            if self._open.pop(a.id)
+        ]
 
     def _follow_dialog(
         self, entry: _Open, status: sig.Status, now: float, by: Decider, aborting: bool
     ) -> None:
-        if entry.approval.asked.agent_id:
-            return  # a subagent's request gets no dialog while a hook has it
+        if entry.approval.asked.agent_id or entry.approval.asked.is_form:
+            return  # these get no dialog while a hook has them
         is_news = now - status.age > entry.asked_at - STATUS_SLACK_SECONDS
         if status.mode != "busy" or aborting:
             entry.state, entry.due_at = "waiting", entry.asked_at + self._seconds
         elif is_news and entry.state == "waiting":
             entry.state, entry.due_at, entry.answered_by = "dialog_gone", now + REFUSAL_SECONDS, by
+
+
+def _may_be_about(asked: sig.Asked, call: sig.ToolStarted) -> bool:
+    if asked.is_form:
+        return call.tool.startswith(f"{asked.tool}__")
+    return (call.agent_id, call.tool) == (asked.agent_id, asked.tool)
 
 
 def _decision(entry: _Open, message: msg.Input, now: float, by_person: bool) -> msg.Decide | None:
@@ -92,6 +101,8 @@ def _decision(entry: _Open, message: msg.Input, now: float, by_person: bool) -> 
             return msg.Decide(approval.id, "deny", "terminal")  # a person's no also ends claude's work
         case msg.Decide(approval_id=approval.id):
             return message
+        case Ruling() | sig.ToolEnded() if approval.asked.is_form:
+            pass  # they are about the call, and the server may have asked for another
         case Ruling(tool_use_id=approval.tool_use_id) if message.by or by == "terminal":
             return msg.Decide(approval.id, message.decision, message.by or by, message=message.message)
         case sig.ToolEnded(tool_use_id=approval.tool_use_id):
@@ -100,4 +111,6 @@ def _decision(entry: _Open, message: msg.Input, now: float, by_person: bool) -> 
         return None
     if entry.state == "dialog_gone":
         return msg.Decide(approval.id, "allow", by)
-    return msg.Decide(approval.id, "deny", "timeout", hooks.deny("Nobody approved this in time."))
+    return msg.Decide(
+        approval.id, "deny", "timeout", hooks.deny(approval.asked, "Nobody approved this in time.")
+    )

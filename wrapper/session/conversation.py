@@ -82,6 +82,9 @@ class Conversation:
         if self._emits:
             since = max(self._started_at, self._history_before)
             self._turns.spend([spent for spent in batch.spent if spent.turn_id or spent.timestamp >= since])
+        for fact in batch.facts:
+            if type(fact) is Ruling and fact.decision == "deny" and fact.by:
+                self._turns.deny(fact.turn_id, fact.tool, fact.tool_use_id)
         self._feed.emit(batch.events if self._emits else [], batch.positions)
         if any(event.turn_id and event.level != "debug" for event in batch.events):
             self._step(msg.Progress())

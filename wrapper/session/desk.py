@@ -2,37 +2,43 @@
 
 from collections import deque
 from collections.abc import Callable
+from typing import Any
 
+import msgspec
 from msgspec import UNSET
 
 from wrapper.base.wakeup import Wakeup
 from wrapper.claude import hooks
 from wrapper.claude.signals import Asked, ToolEnded
 from wrapper.feed.live import Feed
+from wrapper.protocol.bodies import Decision
 from wrapper.protocol.events import ApprovalRequest, ApprovalResult
 from wrapper.session import messages as msg
-from wrapper.session.refusal import BadInput, Conflict, Unknown
-from wrapper.session.turns import new_id
+from wrapper.session.refusal import Conflict, Unknown
+from wrapper.session.turns import Turns, new_id
+from wrapper.session.verdicts import verdict
 from wrapper.transcript import tools
 
 MAX_OPEN = 100
 REMEMBERED = 1000
+UNATTENDED = "This needs approval, and nobody can give it in this task. Go on without it if you can."
 
 
 class ApprovalDesk:
-    def __init__(self, feed: Feed, step: Callable[[msg.Input], None], changed: Wakeup) -> None:
+    def __init__(self, feed: Feed, turns: Turns, step: Callable[[msg.Input], None], changed: Wakeup) -> None:
         self.open: dict[str, msg.Approval] = {}
         self._answers: dict[str, bytes] = {}  # until their hooks have taken them
         self._closed: deque[str] = deque(maxlen=REMEMBERED)
         self._notes: deque[tuple[str, str]] = deque(maxlen=MAX_OPEN)  # until their calls have ended
         self._feed = feed
+        self._turns = turns
         self._step = step
         self._changed = changed
 
     async def ask(self, asked: Asked) -> bytes:
         """Returns the hook's answer. Cancel it when claude stops asking."""
         if len(self.open) >= MAX_OPEN:
-            return hooks.deny("Too many requests are waiting for approval.")
+            return hooks.deny(asked, "Too many requests are waiting for approval.")
         approval_id = new_id()
         self._step(msg.Request(approval_id, asked))
         try:
@@ -42,22 +48,26 @@ class ApprovalDesk:
             answer = self._answers.pop(approval_id)
         return answer
 
-    def decide(self, approval_id: str, *, allow: bool, message: str, answers: dict[str, str]) -> None:
-        if approval_id not in self.open:
+    def decide(self, approval_id: str, decision: Decision, caller: str) -> str:
+        """Returns the rule that now allows such calls, if there is one."""
+        if not (approval := self.open.get(approval_id)):
             raise Conflict("already decided") if approval_id in self._closed else Unknown("no such approval")
-        answer = hooks.deny(message or "The operator denied this.")
-        if allow:
-            asked = self.open[approval_id].asked
-            # The caller saw each question masked, and claude knows it unmasked.
-            mask = self._feed.renderer.redactor.mask
-            questions = hooks.questions(asked.tool, asked.input)
-            given = {q: answers.get(q) or answers.get(mask(q), "") for q in questions}
-            if not all(given.values()):
-                raise BadInput("answers needs an entry for each question, keyed by the question's text")
-            answer = hooks.allow(asked.tool, asked.input, given)
-            if message.strip():
-                self._notes.append((self.open[approval_id].tool_use_id, message))
-        self._step(msg.Decide(approval_id, "allow" if allow else "deny", "api", answer, message))
+        decided = verdict(approval, decision, caller, self._masked)
+        if decided.decision == "allow" and (note := self._note_for(decided)):
+            self._notes.append((approval.tool_use_id, note))
+        self._step(decided)
+        return decided.rule
+
+    def _note_for(self, allowed: msg.Decide) -> str:
+        notes = [f"The user approved this call, and added: {allowed.message}"] * bool(allowed.message.strip())
+        if allowed.edited is not None:  # claude would let the model believe that its own call ran
+            ran = msgspec.json.encode(self._masked(allowed.edited)).decode()
+            notes.append(f"The user edited this call before it ran. Its input was: {ran}")
+        return "\n".join(notes)
+
+    def _masked(self, tool_input: dict[str, Any]) -> dict[str, Any]:
+        shown: dict[str, Any] = msgspec.json.decode(self._feed.renderer.value({"input": tool_input}))["input"]
+        return shown
 
     def take_note(self, ended: ToolEnded) -> str:
         """The words that came with allowing this call, for which the approval's answer has no room."""
@@ -71,11 +81,16 @@ class ApprovalDesk:
             agent_id=asked.agent_id or UNSET,
             tool=asked.tool,
             tool_use_id=approval.tool_use_id,
-            kind=tools.approval_kind(asked.tool),
+            kind=asked.kind,
             input=asked.input,
             summary=tools.summary(asked.input),
+            rule=asked.suggestion.rule or UNSET,
         )
         self._feed.emit([request])
+        if caller := self._turns.denier_of(approval.turn_id):
+            self._step(
+                msg.Decide(approval.id, "deny", "policy", hooks.deny(asked, UNATTENDED), caller=caller)
+            )
 
     def closed(self, decided: msg.Decide) -> None:
         approval = self.open.pop(decided.approval_id)
@@ -85,9 +100,15 @@ class ApprovalDesk:
             approval_id=approval.id,
             turn_id=approval.turn_id,
             tool=approval.asked.tool,
-            kind=tools.approval_kind(approval.asked.tool),
+            kind=approval.asked.kind,
             decision=decided.decision,
             decided_by=decided.by,
             message=decided.message or UNSET,
+            tool_use_id=approval.tool_use_id,
+            caller="terminal" if decided.by == "terminal" else decided.caller or UNSET,
+            input=UNSET if decided.edited is None else decided.edited,
+            rule=decided.rule or UNSET,
         )
+        if decided.decision == "deny" and not approval.asked.is_form:
+            self._turns.deny(approval.turn_id, approval.asked.tool, approval.tool_use_id)
         self._feed.emit([result])

@@ -162,6 +162,11 @@ class Machine:
                 self._abort(turn, "interrupted")
             case msg.OverBudget() if turn:
                 self._abort(turn, "budget")
+            case msg.Cancel() if turn and turn.turn_id == message.turn_id:
+                self._abort(turn, "interrupted")
+            case msg.Cancel() if queued := [r for r in self.queue if r.turn_id == message.turn_id]:
+                self.queue.remove(queued[0])
+                self._effects.append(msg.End(message.turn_id, "cancelled", error="the turn never ran"))
             case msg.Entered() if turn:
                 turn.delivery.move("enter", self._now)
             case msg.PersonTyped(enter=True):

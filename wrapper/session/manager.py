@@ -15,8 +15,9 @@ from wrapper.claude.launch import Launcher
 from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
-from wrapper.protocol.events import SessionState, Stall
-from wrapper.protocol.states import SessionStateName
+from wrapper.protocol.events import Intervention, SessionState, Stall
+from wrapper.protocol.states import OnApproval, SessionStateName
+from wrapper.protocol.turns import Turn
 from wrapper.session import messages as msg
 from wrapper.session.conversation import Conversation
 from wrapper.session.costs import Costs
@@ -66,7 +67,7 @@ class Session:
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
         self.costs = Costs(settings, feed.journal, self.machine, self.turns, self.step, tasks)
         self.mod = Mod(settings, launcher, feed, self.costs)
-        self.approvals = ApprovalDesk(feed, self.step, self.changed)
+        self.approvals = ApprovalDesk(feed, self.turns, self.step, self.changed)
         self.viewers = Viewers(self._attended)
         self.conversation = Conversation(
             workplace, launcher.home, feed, self.machine, self.turns, self.step, emits=settings.log_transcript
@@ -89,7 +90,10 @@ class Session:
         self,
         text: str,
         *,
+        caller: str,
         is_command: bool = False,
+        metadata: dict[str, str] | None = None,
+        on_approval: OnApproval = "ask",
         queue: bool = False,
         timeout: float | None = None,
         max_cost: float | None = None,
@@ -112,14 +116,16 @@ class Session:
             raise Conflict("a turn is running; wait for it, or set queue")
         if len(waiting) >= MAX_QUEUED or sum(len(turn.text) for turn in waiting) > MAX_QUEUED_CHARACTERS:
             raise Conflict("the queue is full")
-        turn_id = self.turns.accept(key=key, callback_url=callback_url)
+        turn_id = new_id()
         self.costs.submitted(turn_id, max_cost, is_command=is_command)
+        turn = Turn(turn_id=turn_id, caller=caller, text=text, metadata=metadata or {})
+        self.turns.accept(turn, on_approval, key=key, callback_url=callback_url)
         self.step(
             msg.Submit(turn_id, text if is_command else prompt.as_words(text), is_command, timeout, lingers)
         )
         return turn_id
 
-    def steer(self, text: str, *, turn_id: str = "", steer_id: str = "") -> str:
+    def steer(self, text: str, caller: str, *, turn_id: str = "", steer_id: str = "") -> str:
         """With ids, the words reach only that turn, and only once."""
         _check(prompt.check_text, text)
         if (turn_id, steer_id) in self._steered:
@@ -135,6 +141,7 @@ class Session:
             raise Conflict("too many steers are waiting")
         steer = msg.Steer(prompt.as_words(text), steer_id or new_id())
         self._steered.append((turn.turn_id, steer.id))
+        self._feed.emit([Intervention(turn_id=turn.turn_id, kind="steer", caller=caller)])
         self.step(steer)
         return turn.turn_id
 
@@ -149,7 +156,14 @@ class Session:
         self.step(msg.CancelSteer(steer))
         return steer
 
-    def interrupt(self) -> None:
+    def cancel(self, turn_id: str, caller: str) -> None:
+        if (turn := self.turns.get(turn_id)) and not turn.ended:
+            self._feed.emit([Intervention(turn_id=turn_id, kind="cancel", caller=caller)])
+            self.step(msg.Cancel(turn_id))
+
+    def interrupt(self, caller: str) -> None:
+        if self.turn_id:
+            self._feed.emit([Intervention(turn_id=self.turn_id, kind="interrupt", caller=caller)])
         self.step(msg.Interrupt())
 
     def stop(self, *, resume_next_time: bool = False) -> None:
@@ -168,8 +182,14 @@ class Session:
     def read_mode(self) -> None:
         """No hook or record tells of a switch by a key or a command. The screen can only tighten the mode."""
         shown = modes.shown_on(self.claude.terminal.screen.text()) if self.claude else ""
+        self.workplace.seen_mode = shown or self.workplace.seen_mode
         if modes.is_stricter(shown, self.workplace.permission_mode):
             self.workplace.set_mode(shown)
+
+    def permission_mode(self) -> str:
+        if not self.workplace.seen_mode and self.claude and self.state == "ready":  # before the first prompt
+            self.workplace.seen_mode = modes.shown_on(self.claude.terminal.screen.text())
+        return self.workplace.seen_mode
 
     async def _read_mode_once_drawn(self) -> None:
         for seconds in REDRAW_SECONDS:
@@ -214,6 +234,8 @@ class Session:
             # Holding claude for a moment lets the turn before this prompt end first.
             with anyio.move_on_after(HOLD_PROMPT_SECONDS):
                 await self.changed.until(lambda: not (self.machine.turn and self.machine.turn.is_superseded))
+            if not signal.notifies:
+                self.turns.note_prompt(self.machine.turn_of(signal.prompt_id, ""), payload.prompt)
         return b""
 
     def tick(self) -> None:

@@ -1,6 +1,6 @@
 """What goes into the machine, besides claude's own signals and records, and what comes out."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -42,6 +42,12 @@ class OverBudget(Struct, frozen=True):
     """The open turn has reached a cost cap."""
 
 
+class Cancel(Struct, frozen=True):
+    """Ends that turn, whether it is queued or running."""
+
+    turn_id: str
+
+
 class Request(Struct, frozen=True):
     approval_id: str
     asked: Asked
@@ -55,6 +61,9 @@ class Decide(Struct, frozen=True):
     by: Decider
     answer: bytes = b""  # for the hook
     message: str = ""
+    caller: str = ""
+    edited: dict[str, Any] | None = None  # the input that runs in place of the model's
+    rule: str = ""
 
 
 class Entered(Struct, frozen=True):
@@ -111,7 +120,7 @@ class Tick(Struct, frozen=True):
     pass
 
 
-FromCallers = Submit | Steer | CancelSteer | Interrupt | OverBudget | Decide | PersonTyped | Attended
+FromCallers = Submit | Steer | CancelSteer | Interrupt | Cancel | OverBudget | Decide | PersonTyped | Attended
 FromClaude = Hook | Request | Status | Fact | Ruling | Progress
 Input = FromCallers | FromClaude | Entered | DialogRead | CaughtUp | Ready | Down | Gone | Inherited | Tick
 

@@ -14,13 +14,15 @@ from msgspec import UNSET
 from wrapper.base.clock import timestamp
 from wrapper.base.wakeup import Wakeup
 from wrapper.feed.live import Feed
-from wrapper.protocol.events import TurnEnd, TurnStart, Usage
-from wrapper.protocol.states import Origin
-from wrapper.protocol.turns import Turn
+from wrapper.protocol.events import DeniedCall, TurnEnd, TurnStart, Usage
+from wrapper.protocol.states import OnApproval, Origin
+from wrapper.protocol.turns import Denial, Turn
 from wrapper.session.messages import End
 from wrapper.session.spending import Spending, add
 from wrapper.store.journal import TurnRow
 from wrapper.transcript.parser import Spent
+
+MAX_DENIALS = 1000
 
 
 def new_id() -> str:
@@ -33,6 +35,7 @@ class _Live:
     row: TurnRow
     spending: Spending = field(default_factory=Spending)
     model: str = ""  # the first that answered, under which `ccw cost` counts the turn
+    denier: str = ""  # the caller who wants its approvals denied unasked
 
 
 class Turns:
@@ -45,6 +48,7 @@ class Turns:
         self._counters = feed.journal.counters
         self._counts_usage = counts_usage
         self._default_callback = "" if calls_back else None
+        self._last_denier = ""
         self._live: dict[str, _Live] = {}
         self._unowned, self._last_turn = Spending(), Spending()
         for row in self._journal.unfinished_turns():
@@ -64,19 +68,41 @@ class Turns:
         ended = Usage(*(self._counters.get(name, 0) for name in Usage.__struct_fields__))
         return add(ended, *(live.spending.total() for live in self._live.values()))
 
-    def accept(self, *, key: str = "", callback_url: str = "") -> str:
-        turn_id = new_id()
-        self._save(self._add(turn_id, key, callback_url))
+    def accept(self, turn: Turn, on_approval: OnApproval, *, key: str, callback_url: str) -> None:
+        live = self._add(turn, key, callback_url)
+        live.denier = turn.caller if on_approval == "deny" else ""
+        self._save(live)
         self._journal.commit()
-        return turn_id
 
     def begin(self, turn_id: str, origin: Origin) -> None:
-        live = self._live.get(turn_id) or self._add(turn_id)
+        if not (live := self._live.get(turn_id)):
+            caller = "terminal" if origin == "terminal" else f"agent:{self._feed.renderer.session}"
+            live = self._add(Turn(turn_id=turn_id, caller=caller))
+            # What claude goes on with by itself has nobody to ask, if the turn before it had nobody.
+            live.denier = self._last_denier if origin == "agent" else ""
+        self._last_denier = live.denier
         turn = live.turn
         turn.state, turn.origin = "running", origin
         turn.started_at = turn.last_activity_at = timestamp()
         self._save(live)
-        self._feed.emit([TurnStart(turn_id=turn_id, origin=origin)])
+        self._feed.emit([_start_of(turn)])
+
+    def denier_of(self, turn_id: str) -> str:
+        return live.denier if (live := self._live.get(turn_id)) else ""
+
+    def deny(self, turn_id: str, tool: str, tool_use_id: str) -> None:
+        """Both an approval and the transcript can tell of the same call. Stored with the next events."""
+        if (live := self._live.get(turn_id)) and tool_use_id:
+            denials = live.turn.denials
+            if len(denials) < MAX_DENIALS and all(known.tool_use_id != tool_use_id for known in denials):
+                denials.append(Denial(tool, tool_use_id))
+                self._save(live)
+
+    def note_prompt(self, turn_id: str, text: str) -> None:
+        """For a turn that did not come through the API."""
+        if (live := self._live.get(turn_id)) and not live.turn.text:
+            live.turn.text = text
+            self._save(live)
 
     def touch(self, turn_id: str, now: str) -> None:
         self._live[turn_id].turn.last_activity_at = now
@@ -134,9 +160,12 @@ class Turns:
             background_tasks=turn.background_tasks,
             usage=turn.usage or UNSET,
             cost_usd=UNSET if turn.cost_usd is None else turn.cost_usd,
+            metadata=turn.metadata,
+            denials=[DeniedCall(denial.tool, denial.tool_use_id) for denial in turn.denials],
+            output=turn.output if isinstance(turn.output, dict) else UNSET,
         )
         # A turn that never left the queue still gets both events, so that readers can pair them.
-        start = [] if turn.started_at else [TurnStart(turn_id=turn.turn_id, origin=turn.origin)]
+        start = [] if turn.started_at else [_start_of(turn)]
         self._feed.emit([*start, ended])
         self.changed.notify()
 
@@ -172,12 +201,12 @@ class Turns:
         for name, count in msgspec.structs.asdict(usage).items() if usage else ():
             self._counters[name] = min(self._counters.get(name, 0) + sign * count, sys.maxsize)
 
-    def _add(self, turn_id: str, key: str = "", callback_url: str = "") -> _Live:
+    def _add(self, turn: Turn, key: str = "", callback_url: str = "") -> _Live:
         number = self._counters["last_turn"] = self._counters.get("last_turn", 0) + 1
         row = TurnRow(
-            number, turn_id, key and _digest(key), callback_url=callback_url or self._default_callback
+            number, turn.turn_id, key and _digest(key), callback_url=callback_url or self._default_callback
         )
-        live = self._live[turn_id] = _Live(Turn(turn_id=turn_id), row)
+        live = self._live[turn.turn_id] = _Live(turn, row)
         return live
 
     def _save(self, live: _Live) -> None:
@@ -185,6 +214,10 @@ class Turns:
         live.row.body = self._feed.renderer.turn(live.turn)
         live.row.spending = b"" if live.turn.ended else msgspec.json.encode(live.spending)
         self._journal.put_turn(live.row)
+
+
+def _start_of(turn: Turn) -> TurnStart:
+    return TurnStart(turn_id=turn.turn_id, origin=turn.origin, caller=turn.caller, metadata=turn.metadata)
 
 
 def _digest(key: str) -> str:

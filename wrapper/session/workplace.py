@@ -24,6 +24,7 @@ class Workplace:
         self.transcript = Path(last["transcript"]) if last.get("transcript") else None
         self.session_id = last.get("session_id", "") if resumes and not fresh else ""
         self.permission_mode = "" if fresh else last.get("permission_mode", "")
+        self.seen_mode = ""  # the latest that a hook or the screen gave. It is only for showing.
         self.session_id = self.resumable()
         # A conversation that was read to its end and then left is private to whoever goes on with it.
         was_cut_short = last.get("scratch") or last.get("unread")
@@ -45,6 +46,7 @@ class Workplace:
         self._save()
 
     def set_mode(self, mode: str) -> None:
+        self.seen_mode = mode
         if mode != self.permission_mode:
             self.permission_mode = mode
             self._save()

@@ -11,7 +11,6 @@ import sys
 import tempfile
 
 import anyio
-import msgspec
 import structlog
 
 from wrapper.base.wakeup import Wakeup
@@ -77,7 +76,7 @@ class Notifier:
         hidden = {variable(name) + suffix for name in SECRETS for suffix in ("", "_FILE")}
         environ = {name: value for name, value in os.environ.items() if name not in hidden}
         environ |= {"CCW_NOTIFY_TITLE": title, "CCW_NOTIFY_BODY": body}
-        event = msgspec.json.encode(msgspec.json.decode(line) | {"session": self._name}) + b"\n"
+        event = line + b"\n"
         problem = await _run(command, environ, event) if command else ""
         if problem and not self._has_failed:
             log.warning("CCW_NOTIFY failed", cause=problem)

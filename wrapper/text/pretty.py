@@ -36,7 +36,12 @@ from wrapper.text.display import (
 from wrapper.text.escaping import neutralise
 
 LEVEL_STYLES = {"debug": DIM, "info": DIM, "warning": YELLOW, "error": RED}
-DECIDERS = {"timeout": ": nobody answered in time", "terminal": " at the terminal", "hook": " by a hook"}
+DECIDERS = {
+    "timeout": ": nobody answered in time",
+    "terminal": " at the terminal",
+    "hook": " by a hook",
+    "policy": ": nobody is asked in this turn",
+}
 PIPE_COLUMNS, MIN_COLUMNS = 160, 20
 MAX_WRAPPED = 100_000  # textwrap takes quadratic time on one long word
 # How many lines of each kind of text are shown.
@@ -139,6 +144,8 @@ class Pretty:
                 return [heading, _Entry("│", asked, YELLOW, lines=0, rail="│")] if asked else [heading]
             case ev.ApprovalResult():
                 return [_decision(event)]
+            case ev.Intervention():
+                return [_Entry("·", f"{event.kind} by {event.caller}", DIM)]
             case ev.ClaudeExit():
                 code = event.exit_code
                 how = f"exited with status {code}" if code >= 0 else f"was killed by signal {-code}"
@@ -223,6 +230,8 @@ def _ending(event: ev.TurnEnd) -> _Entry:
         facts.append(dollars(event.cost_usd))
     if tasks := event.background_tasks:
         facts.append(f"{len(tasks)} still in the background")
+    if event.denials:
+        facts.append(f"{len(event.denials)} denied")
     if event.state == "complete":
         return _Entry("✓", f"in {' · '.join(facts)}", GREEN, "done")
     said = f"({event.stop_reason}) after {' · '.join(facts)}\n{event.error}"
@@ -233,6 +242,8 @@ def _decision(event: ev.ApprovalResult) -> _Entry:
     tool = event.tool
     how = DECIDERS.get(event.decided_by, "")
     if event.decision == "allow":
+        how += f", and from now on {one_line(event.rule)}" if event.rule else ""
+        how += f", edited to:\n{request_text('tool', event.input)}" if event.input else ""
         return _Entry("✓", ("answered" if event.kind == "question" else f"{tool} allowed") + how, GREEN)
     if event.decision == "deny":
         return _Entry("✗", f"{tool} denied{how}", RED)

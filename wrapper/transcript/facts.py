@@ -1,7 +1,7 @@
 """What the main agent's records say about its work. The session decides on these, and none is emitted."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import Any, Literal
 
@@ -59,6 +59,8 @@ class Ruling(Struct, frozen=True, gc=False):
     by: Decider | None
     message: str = ""
     timestamp: str = ""
+    tool: str = ""
+    turn_id: str = ""
 
 
 def fact_of(record: Record, prompt_id: str) -> Fact | None:
@@ -103,18 +105,26 @@ def join_blocks(texts: Iterable[str]) -> str:
     return "\n\n".join([*map(str.rstrip, paragraphs[:-1]), *paragraphs[-1:]])
 
 
-def ruling_of(record: Record) -> Ruling | None:
+def ruling_of(record: Record, tools: Mapping[str, str], turn_id: str) -> Ruling | None:
+    """`tools` has the name of each call's tool."""
     asked = record.permission_decision
-    source, is_refused = (
-        (asked.source, asked.decision != "accept") if asked else ("", record.tool_denial_kind)
-    )
-    if not is_refused and not source.startswith(("hook", "user")):
+    if not (asked or record.tool_denial_kind or record.tool_call_ended):
         return None
     match record.message and record.message.content:
         case [{"tool_use_id": str(call)} as result, *_]:
-            said = _text(result.get("content")) if is_refused and source == "hook" else ""
-            by = _DECIDERS.get(source.partition("_")[0], "policy")
-            return Ruling(call, "deny" if is_refused else "allow", by, said, record.timestamp)
+            if asked:
+                is_refused = asked.decision != "accept"
+                # A rule against a file is recorded as if a person had refused.
+                source = "rule" if asked.reason_type == "rule" else asked.source.partition("_")[0]
+            elif record.tool_denial_kind:
+                is_refused, source = True, ""
+            else:  # a rule can take a whole tool away
+                is_refused, source = "is disabled for this session" in _text(result.get("content")), "rule"
+            if is_refused or source in ("hook", "user"):
+                said = _text(result.get("content")) if is_refused and source == "hook" else ""
+                decision: Literal["allow", "deny"] = "deny" if is_refused else "allow"
+                by = _DECIDERS.get(source, "policy")
+                return Ruling(call, decision, by, said, record.timestamp, tools.get(call, ""), turn_id)
     return None
 
 

@@ -180,9 +180,9 @@ class Parser:
             if not agent and (fact := fact_of(record, self._prompt_id)):
                 self.facts.append(fact)
                 self._steered = self._prompt_id if fact.kind == "steered" else self._steered
-            elif kind == "user" and (ruling := ruling_of(record)):
-                self.facts.append(ruling)
             self._turn_id = self._turn(self._prompt_id, agent, record.timestamp)
+            if kind == "user" and (ruling := ruling_of(record, self._memory.tools, self._turn_id)):
+                self.facts.append(ruling)
         if kind != "assistant" and kind != "user":
             self._other(record, agent, source)
         elif (message := record.message) is None or type(message.content) not in (list, str):

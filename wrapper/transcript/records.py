@@ -113,9 +113,10 @@ class Attached(_Fields, rename="camel"):
     origin: Any = None
 
 
-class Permission(Struct, gc=False):
+class Permission(Struct, gc=False, rename="camel"):
     decision: str = ""
     source: str = ""
+    reason_type: Any = None
 
 
 class Record(_Fields, rename="camel"):
@@ -146,6 +147,7 @@ class Record(_Fields, rename="camel"):
     quota_limits: Any = None
     permission_decision: Permission | None = None
     tool_denial_kind: Any = None
+    tool_call_ended: Any = None
     retry_attempt: int = 0
     max_retries: int = 0
 

@@ -44,6 +44,8 @@ def summary(tool_input: dict[str, Any]) -> str:
     for name in _TELLING:
         if (value := tool_input.get(name)) and type(value) is str:
             return value
+    if "server" in tool_input and type(asked := tool_input.get("message")) is str:
+        return asked
     if type(asked := tool_input.get("questions")) is list:
         return " ".join(q["question"] for q in asked if type(q) is dict and type(q.get("question")) is str)
     return " ".join(f"{k}={'…' if isinstance(v, dict | list) else v}" for k, v in tool_input.items())
