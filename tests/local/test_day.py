@@ -77,11 +77,10 @@ def test_a_whole_day(desk, model):
 
     until(lambda: ("web", "approval_request") in told(), "a notification")
     assert "approve Bash: touch page.html" in ok(desk, "ls")
-    assert "allowed Bash" in ok(desk, "approve", "web")
-    until(lambda: told().count(("web", "approval_request")) == 2, "a notification")
-    ok(desk, "approve", "web")
+    assert "web: always allows " in ok(desk, "approve", "web", "--always")
     until(lambda: ("web", "turn_end") in told(), "a notification")
-    assert told()[0] == ("api", "turn_end") and SECRET not in notices.read_text()
+    assert told() == [("api", "turn_end"), ("web", "approval_request"), ("web", "turn_end")]
+    assert SECRET not in notices.read_text()
 
     # See.
     assert ccw(desk, "send", "web", script({"error": 400, "text": "No."})).returncode == 1
@@ -90,6 +89,7 @@ def test_a_whole_day(desk, model):
         ("ccw/api", ""),
         ("ccw/web", "api_error"),
     ]
+    assert rows["api"]["costUsd"] > 0 and re.search(r"api +ready .* ccw/api +\$0\.\d+ +\d+% ", ok(desk, "ls"))
     patch = ok(desk, "diff", "api")
     assert "Say bye" in patch and "+print('bye')" in patch and "+k = [REDACTED:DEPLOY_TOKEN]" in patch
     assert "2 files changed" in ok(desk, "diff", "api", "--stat")
@@ -120,6 +120,13 @@ def test_a_whole_day(desk, model):
     )
     spent = {entry["key"]: entry for entry in json.loads(ok(desk, "cost", "--json"))}
     assert (spent["web"]["turns"], spent["web"]["usage"]) == (2, rows["web"]["usage"])
+    assert spent["web"]["costUsd"] == dead["web"]["costUsd"] == pytest.approx(rows["web"]["costUsd"])
+    assert spent["api"]["costUsd"] > rows["api"]["costUsd"]  # with the turn that was cut short
+    assert dead["api"]["usage"] == spent["api"]["usage"]
+    by_model = ccw(desk, "cost", "--by", "model")
+    assert (
+        rows["api"]["model"] in by_model.stdout and "unknown" not in by_model.stdout and not by_model.stderr
+    )
     days = json.loads(ok(desk, "cost", "--by", "day", "--json"))
     assert sum(day["turns"] for day in days) == 3 and date.fromisoformat(days[-1]["key"])
     assert "The walrus is in, with [REDACTED:DEPLOY_TOKEN]." in ok(desk, "export", "api")

@@ -56,9 +56,12 @@ def interrupt(name: str | None, settings: Settings) -> None:
     multiple=True,
     help="One for each question, in order: a choice's number (or 1,3 for several), or your own words.",
 )
+@click.option("--always", is_flag=True, help="Also accept the rule that claude suggests, until claude exits.")
 @click.option("--show", is_flag=True, help="Only print what waits, in full.")
 @setting_options("state_dir")
-def approve(name: str | None, wanted: str, answers: Sequence[str], show: bool, settings: Settings) -> None:
+def approve(
+    name: str | None, wanted: str, answers: Sequence[str], always: bool, show: bool, settings: Settings
+) -> None:
     """Allow what the agent asks for, or answer its questions."""
     client = Client(UnixSocket(choose(settings, name)))
     if show:
@@ -73,9 +76,17 @@ def approve(name: str | None, wanted: str, answers: Sequence[str], show: bool, s
             f"give one --answer for each question: {len(asked)} in all" if asked else "this takes no --answer"
         )
     given = {str(q.get("question")): _resolve(q, answer) for q, answer in zip(asked, answers, strict=True)}
-    client.call("POST", f"/v1/approvals/{approval.id}", Decided, {"decision": "allow", "answers": given})
+    decision = {"decision": "allow", "answers": given} | (
+        {"always": True} if always and approval.rule else {}
+    )
+    rule = client.call("POST", f"/v1/approvals/{approval.id}", Decided, decision).rule
     done = f"answered {'; '.join(given.values())}" if given else f"allowed {_in_short(approval)}"
-    return say(f"{client.name}: {display.one_line(done)}")
+    say(f"{client.name}: {display.one_line(done)}")
+    if rule:
+        say(f"{client.name}: always allows {display.one_line(rule)}")
+    elif always:
+        click.echo("ccw: claude suggests no rule for this, so it was allowed only once", err=True)
+    return None
 
 
 @click.command()
@@ -147,6 +158,7 @@ def _in_short(approval: OpenApproval) -> str:
 
 def _in_full(approval: OpenApproval) -> str:
     text = neutralise(display.request_text(approval.kind, approval.input))
+    text += f"\n--always allows {display.one_line(approval.rule)}" if approval.rule else ""
     return f"{display.one_line(approval.tool)} ({approval.id[:8]})" + f"\n{text}".replace("\n", "\n  ")
 
 

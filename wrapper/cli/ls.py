@@ -89,7 +89,7 @@ def _cells(session: dict[str, Any], place_room: int) -> tuple[str, ...]:
         session["state"],
         display.duration(time.time() - datetime.fromisoformat(session["stateSince"]).timestamp()),
         place(session.get("branch") or ""),
-        display.dollars(session["costUsd"]),
+        display.dollars(session.get("costUsd")),
         "-" if context is None else f"{context:.0f}%",
         display.count(sum(session["usage"].values())) if session["usage"] else "-",
         place(display.from_home(session["folder"])),

@@ -14,6 +14,7 @@ from wrapper.client.transport import Gone, read_all, request
 from wrapper.client.unix import UnixSocket
 from wrapper.config.settings import Settings
 from wrapper.git.branch import branch_of
+from wrapper.store.costs import added, costs_between
 from wrapper.store.folder import SessionDir
 from wrapper.store.history import TOKEN_KINDS, History
 from wrapper.text.display import one_line
@@ -79,12 +80,16 @@ def _totals(journal: Path, _written: float) -> dict[str, Any]:
     with contextlib.suppress(CcwError), contextlib.closing(History(journal, Settings())) as history:
         counters = history.counters
         usage = {kind: counters.get(kind, 0) for kind in TOKEN_KINDS}
+        if (was_cut_short := history.has_open_turn()) and (spent := costs_between(history, "", "~")):
+            usage = dict(
+                zip(TOKEN_KINDS, added(spent).counts[1:], strict=True)
+            )  # the counters lack that turn
         return {
             "usage": usage if any(usage.values()) else None,
             "costUsd": history.cost_usd,
             "lastSeq": history.last_seq,
             "turnsCompleted": counters.get("turns_ended", 0),
             # The next start will give a turn that a kill left open this ending.
-            "lastFailure": "crashed" if history.has_open_turn() else history.last_failure(),
+            "lastFailure": "crashed" if was_cut_short else history.last_failure(),
         }
     return {}

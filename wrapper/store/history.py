@@ -1,7 +1,6 @@
 """Reads a journal, and keeps back what a stricter stream policy than its writer's must not show."""
 
 import contextlib
-import json
 import math
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -57,10 +56,13 @@ class Stored:
         return self.counters["cost_nanodollars"] / NANO if "cost_nanodollars" in self.counters else None
 
     def last_failure(self) -> str:
-        """The stop reason of the last turn that ended, if that failed."""
-        rows = self.query("SELECT body FROM turns WHERE ended ORDER BY number DESC LIMIT 1")
-        turn = json.loads(rows[0][0]) if rows else {}
-        return str(turn["stopReason"]) if turn.get("state") == "failed" else ""
+        """The stop reason of the last turn that ended, if it failed. A cancelled one never ran."""
+        rows = self.query(
+            "SELECT json_extract(turn, '$.state'), json_extract(turn, '$.stopReason') AS reason "
+            "FROM (SELECT number, CAST(body AS TEXT) AS turn FROM turns WHERE ended) "
+            "WHERE reason != 'cancelled' ORDER BY number DESC LIMIT 1"
+        )
+        return next((reason for state, reason in rows if state == "failed"), "")
 
     def query(self, sql: str, *values: Any) -> list[Any]:
         """For the store's own modules, which must heed `hidden_through`."""
