@@ -193,6 +193,19 @@ def test_a_prompt_among_claudes_arguments_is_sent_once(desk):
     assert where(desk, "work").read_recipe()["arguments"] == []
 
 
+def test_claudes_own_worktree_is_kept_through_restarts_and_by_rm(desk):
+    ok(desk, "start", "--", "--worktree", "own")
+    ok(desk, "send", "Hello.")
+    first = listed(desk)["work"]
+    for _ in range(2):  # with no prompt between them
+        ok(desk, "stop")
+        assert "on worktree-own" in ok(desk, "start")
+    assert listed(desk)["work"]["sessionId"] == first["sessionId"]
+    ok(desk, "stop")
+    ok(desk, "rm", "work", "--force")
+    assert Path(first["folder"], "app.py").exists()
+
+
 def test_a_plain_claude_is_listed_and_followed(desk):
     asking = script({"text": f"It is {SECRET}.", **call("Bash", command="touch x")})
     command = [desk.env["CCW_CLAUDE"], asking, "--permission-mode", "manual"]

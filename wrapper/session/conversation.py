@@ -1,5 +1,6 @@
 """The way from claude's transcript to the feed, and to the machine."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -61,6 +62,9 @@ class Conversation:
         if payload.permission_mode and not payload.agent_id:
             workplace.set_mode(payload.permission_mode)
         is_known = (path, payload.session_id) == (workplace.transcript, workplace.session_id)
+        if payload.resumes and payload.session_id == workplace.resumable() and not os.path.exists(path):
+            # claude names a file of the launch folder here, and only then goes back into its worktree.
+            is_known = workplace.folder.is_dir()
         if not payload.transcript_path or is_known or payload.agent_id:
             return
         if self._home.holds_transcript(path):
