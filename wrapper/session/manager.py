@@ -133,10 +133,8 @@ class Session:
         if turn_id not in ("", self.turn_id):
             raise Conflict("that turn is not running")
         turn = self.machine.turn
-        if not turn or turn.abort.reason or turn.is_superseded or self.machine.phase != "up":
+        if not turn or not turn.takes_steers or self.machine.phase != "up":
             raise Conflict("no turn is running")
-        if not turn.takes_steers:
-            raise Conflict("the turn is ending")
         if len(turn.delivery.steers) >= MAX_STEERS:
             raise Conflict("too many steers are waiting")
         steer = msg.Steer(prompt.as_words(text), steer_id or new_id())
