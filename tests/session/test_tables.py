@@ -29,11 +29,15 @@ AT_LIMIT = [*RUNNING, FAILED, Fact("api_error", "", "p", limited_until=1), Fact(
 ASKED = [*RUNNING, msg.Request("r", sig.Asked(prompt_id="p", tool="Bash", input={})), DIALOG]
 
 
-def left_running(kind):
+def notified(prompt_id):
+    return sig.Prompted(prompt_id=prompt_id, notifies=frozenset("s"))
+
+
+def left_running(kind, agent_id=""):
     return [
         msg.Submit("t", "words", lingers=msg.Linger(600, 30)),
         *RUNNING[1:],
-        sig.ToolEnded(prompt_id="p", tool_use_id="u", left_running=("s", kind)),
+        sig.ToolEnded(prompt_id="p", agent_id=agent_id, tool_use_id="u", left_running=("s", kind)),
         stop("p", "on", (BackgroundTask("s", "shell", "make"),)),
         closed("p"),
         REST,
@@ -86,6 +90,16 @@ ENDINGS = {
     "a usage limit": ([*AT_LIMIT, 1, Fact("will_not_continue")], "api_error", "overloaded"),
     "background work that is needed": ([*left_running("overrun"), 600], "timeout", "make"),
     "background work that is not": ([*left_running("shell"), 30], "end_turn", "on"),
+    "a subagent's shell whose end nobody is told of": (
+        [*left_running("shell", agent_id="a"), 9, Fact("task_ended", "s")],
+        "end_turn",
+        "on",
+    ),
+    "a late notice, between two notifications that are answered together": (
+        [notified("m"), BUSY, Fact("notice", "A hook blocked"), notified("n"), stop("n", "both"), REST],
+        "end_turn",
+        "both",
+    ),
     "a prompt whose hooks are lost": (
         [*ENTERED, Fact("prompted", "", "p"), BUSY, 99, Fact("answered", "x", "p", message_id="m"), REST],
         "end_turn",

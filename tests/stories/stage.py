@@ -94,11 +94,11 @@ class Stage:
         [prompt] = story.prompts
         began = time.time()
         self.agent.start("--once", "--prompt", prompt.text, claude=CLAUDE_FLAGS, ready=False)
+        self._wait(lambda: self._events("turn_start"), "the turn to start")
+        self.show.calls.append(Call("prompt", prompt.name, self._events("turn_start")[0]["turn_id"], began))
         self._wait(lambda: self.agent.process.poll() is not None, "ccw to exit")
         self.show.exit_status = self.agent.wait()
         self._take_events()
-        for start in self._events("turn_start")[:1]:
-            self.show.calls.append(Call("prompt", prompt.name, start["turn_id"], began))
 
     def _play_through_api(self, story):
         if not self.agent.process:

@@ -140,6 +140,8 @@ class Machine:
                 self._status(message)
             case Fact():
                 self._work.record(message, self._now, in_turn=bool(turn))
+                if turn and turn.lingers and message.kind == "task_ended":
+                    turn.last_hook = self._now  # whoever waited for it is about to wake
                 if turn and self._work.answer.is_refused:
                     turn.delivery.steers.clear()
                 if turn and message.kind in ("prompted", "steered") and turn.delivery.state == "entered":

@@ -30,8 +30,9 @@ class Round:
 
     def record(self, fact: Fact, now: float) -> None:
         last = self.last_record
-        if not fact.prompt_id and (self.state in ("working", "stopped") or (fact.kind == "notice" and last)):
-            return  # about something else, such as a command that a person typed meanwhile
+        is_aside = fact.kind == "notice" and (last or self.is_notification)
+        if not fact.prompt_id and (self.state in ("working", "stopped") or is_aside):
+            return  # about something else: the round before, or a command that a person typed meanwhile
         self.recorded_at, self.closed = now, fact.kind == "closed"
         if fact.message_id:
             if not last or last.message_id != fact.message_id:

@@ -14,6 +14,7 @@ class Task:
     running: bool = True
     reports_due: int = 1  # one for each time that it starts or wakes
     parent: str = ""  # the subagent that started it, and that gets its report
+    has_ended: bool = False  # for good, whatever a late hook lists
 
     @property
     def is_agent(self) -> bool:
@@ -80,10 +81,15 @@ class Tasks(dict[str, Task]):
                 for task_id, task in self.items():
                     # The list is older than the hook. It can miss a task that has only just started.
                     if not task.is_agent:
-                        task.running = task_id in listed
+                        task.running = task_id in listed and not task.has_ended
                         task.reports_due |= task.running
                     elif task.own or task.kind == "workflow":
                         task.running &= task_id in listed
+
+    def shell_ended(self, task_id: str) -> None:
+        """No hook announces the end of a subagent's shell, and there may be no later Stop to list it."""
+        if (task := self.get(task_id)) and task.parent and not task.is_agent:
+            task.running, task.has_ended = False, True
 
     def disown(self) -> None:
         """The turn has ended, so none of its agents is thought to run or to owe it a report."""

@@ -102,6 +102,9 @@ class Work:
         self.tasks.note(hook, in_turn and self.is_own_hook(cause), by_call=isinstance(cause, sig.ToolStarted))
 
     def record(self, fact: Fact, now: float, *, in_turn: bool) -> None:
+        if fact.kind == "task_ended":
+            self.tasks.shell_ended(fact.text)
+            return
         if fact.limited_until and in_turn:
             self.usage_limit, self.limited_until = "hit", fact.limited_until
         if fact.kind in ("will_continue", "will_not_continue"):

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from wrapper.protocol.states import Decider
 from wrapper.rationale import claude
+from wrapper.transcript.outcomes import notified_tasks
 from wrapper.transcript.records import Record
 
 Kind = Literal[
@@ -28,6 +29,7 @@ Kind = Literal[
     "not_delivered",  # an unknown command
     "will_continue",  # by itself, once a usage limit is reset
     "will_not_continue",
+    "task_ended",  # its id is the text. claude has queued the notification, and may never deliver it
 ]
 
 _ENDINGS: dict[str | None, Kind] = {None: "working", "tool_use": "working", "pause_turn": "paused"}
@@ -77,6 +79,9 @@ def fact_of(record: Record, prompt_id: str) -> Fact | None:
             text = join_blocks(_text([block]) for block in content)
         kind = _ENDINGS.get(record.message.stop_reason, "answered")
         return Fact(kind, text, prompt_id, record.timestamp, record.message.id or record.uuid)
+    if record.type == "queue-operation":
+        tasks = notified_tasks(text)
+        return Fact("task_ended", tasks[0].id, "", record.timestamp) if tasks else None
     if record.type == "user" and not (text and record.message):
         return None
     if said := _said_by_claude(record, text):
