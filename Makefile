@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := $(VENV)/node_modules/.bin
 
-.PHONY: demo test lint bench check-stories
+.PHONY: demo test lint bench check-firefox check-stories
 
 demo: $(VENV)/.demo
 	@$(BIN)/ccw demo
@@ -16,6 +16,13 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+
+# The page's tests again, in the Firefox on PATH. The latest Playwright needs commands that Firefox ESR lacks.
+check-firefox: $(VENV)/.dev $(VENV)/for-firefox
+	CCW_TEST_BROWSER=firefox PYTHONPATH=$(VENV)/for-firefox $(BIN)/pytest tests/ui
+
+$(VENV)/for-firefox: | $(VENV)/.dev
+	$(BIN)/pip install --quiet --target $@ playwright==1.62.0
 
 # TRANSCRIPTS is a folder of Claude Code transcripts. Without it, some are generated.
 bench: $(VENV)/.dev

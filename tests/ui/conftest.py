@@ -6,7 +6,8 @@ import pytest
 from tests.support.agent import PATIENCE
 from tests.ui.support import FakeSession, Ui
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+IN_FIREFOX = os.environ.get("CCW_TEST_BROWSER") == "firefox"
+CHROMIUMS = ("chromium", "chromium-browser", "google-chrome")
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -19,23 +20,27 @@ QUIET = [
 
 # Not for the whole run: Playwright keeps an event loop running in this thread, where other tests start one.
 @pytest.fixture(scope="module")
-def chromium():
-    path = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the page is untested: no chromium on PATH")
+def browser():
+    names = ("firefox-esr", "firefox") if IN_FIREFOX else CHROMIUMS
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        is_required = IN_FIREFOX or os.environ.get("CI")
+        (pytest.fail if is_required else pytest.skip)(f"the page is untested: no {names[0]} on PATH")
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
-        yield browser
-        browser.close()
+        if IN_FIREFOX:  # this channel drives an ordinary Firefox, over WebDriver BiDi
+            launched = playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+        else:
+            launched = playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield launched
+        launched.close()
 
 
 @pytest.fixture
-def page(chromium):
+def page(browser):
     """Not at any address yet. No test may cause a script error or a breach of the content security policy."""
-    context = chromium.new_context(viewport={"width": 1280, "height": 900})
+    context = browser.new_context(viewport={"width": 1280, "height": 900})
     context.set_default_timeout(PATIENCE * 1000)
     errors = []
     context.on("weberror", lambda error: errors.append(error.error))

@@ -3,10 +3,11 @@
 import json
 import signal
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.agent import Agent, until
+from tests.support.agent import GATE, Agent, until
 from wrapper.scripted.script import call, script
 
 ASKS = ("--permission-mode", "manual", "--allowedTools", "Agent")
@@ -55,6 +56,12 @@ def test_two_agents_with_approvals_an_interrupt_and_a_restart(page, ui, agent, o
     page.locator(".call .summary").last.press("Enter")
     expect(page.locator(".call .error")).to_contain_text("Not that.")
     expect(page).to_have_title("other · ccw")
+    expect(page.locator("#cost")).to_contain_text("$")
+
+    turn = other.submit(script(*[call("Bash", command="python3 -c pass")] * 2))
+    expect(request.locator(".rule")).to_contain_text("Bash(python3")
+    request.get_by_role("button", name="Always allow").click()
+    assert other.result(turn)["state"] == "complete"
 
     page.locator("nav a", has_text="agent").click()
     expect(page.get_by_label("Message")).to_have_value("half a thought")
@@ -67,7 +74,7 @@ def test_two_agents_with_approvals_an_interrupt_and_a_restart(page, ui, agent, o
     expect(page.locator(".end strong")).to_have_text(["Interrupted", "Done"])
 
     agent.stop(signal.SIGKILL)
-    expect(page.locator("#advice")).to_contain_text("ccw run --name agent")
+    expect(page.locator("#advice")).to_contain_text("ccw start agent")
     expect(names).to_have_text(["other", "agent"])
     agent.start()
     send(page, "back again")
@@ -104,13 +111,15 @@ def test_a_question_and_a_plan(page, ui, agent):
     file = f"{plans}/{told.partition(f'{plans}/')[2].partition('.md')[0]}.md"
     plan = call("Write", file_path=file, content="# The plan\n\nPaint it **blue**.\n")
     turn = agent.submit(script(plan, call("ExitPlanMode"), call("ExitPlanMode")), queue=True)
-    expect(request.locator(".prose strong")).to_have_text(["The plan", "blue"])
+    expect(request.locator(".prose :is(h1, strong)")).to_have_text(["The plan", "blue"])
     request.get_by_label("What should change?").fill("Two coats.")
     request.get_by_role("button", name="Keep planning").click()
     until(lambda: len(agent.events(action="approval_request")) == 3)
     expect(request.get_by_label("What should change?")).to_have_value("")
+    request.get_by_label("What should change?").fill("Mind the floor.")
     request.get_by_role("button", name="Approve plan").click()
     assert agent.result(turn)["state"] == "complete"
+    assert "Mind the floor." in json.dumps(agent.model.requests[-1]["messages"])
     refused, approved = agent.events(stream_type="tool_result", tool="ExitPlanMode")
     assert "Two coats." in refused["content"] and not approved["is_error"]
 
@@ -133,10 +142,10 @@ def test_diffs_subagents_masks_and_hostile_text(page, ui, agent):
     send(page, f"begin {hostile}")
 
     expect(request.locator(".added")).to_have_text(["one", hostile])
-    request.get_by_role("button", name="Allow").click()
+    request.get_by_role("button", name="Allow", exact=True).click()
     expect(request.locator(".line")).to_have_text(["one", "two", "<img"])
     expect(request.locator(".removed")).to_have_text("one")
-    request.get_by_role("button", name="Allow").click()
+    request.get_by_role("button", name="Allow", exact=True).click()
     expect(request.locator(".unseen")).to_have_text("U+202E")
     expect(request).to_contain_text(hostile)
     request.get_by_role("button", name="Deny").click()
@@ -159,3 +168,113 @@ def test_diffs_subagents_masks_and_hostile_text(page, ui, agent):
     send(page, "/context")
     expect(page.locator(".end strong")).to_have_text(["Done", "Done"])
     assert agent.events(action="turn_end")[-1]["stop_reason"] == "command"
+
+
+def test_words_run_once_or_come_back(page, ui, agent, fake):
+    neighbour = fake("neighbour")
+    box, pending = page.get_by_label("Message"), page.locator("#pending li")
+    agent.start(claude=ASKS)
+    page.goto(ui.link)
+    expect(page.locator("#state")).to_have_text("Ready")
+
+    # A frozen session takes the request when it thaws, however the page was answered.
+    process = psutil.Process(agent.process.pid)
+    page.route("**/agent/messages", lambda route: (process.suspend(), route.continue_()), times=1)
+    try:
+        send(page, "only once")
+        expect(pending).to_contain_text("May have arrived")
+        send(page, "only once")
+        expect(page.locator("#state")).to_have_text("Not answering")
+        send(page, "on second thoughts")
+        page.locator("nav a", has_text="neighbour").click()
+        expect(page.locator("#name")).to_have_text("neighbour")
+        send(page, "meanwhile")
+        until(lambda: neighbour.actions)
+        page.go_back()
+        page.reload()
+        pending.get_by_role("button", name="Cancel").click()
+        expect(box).to_have_value("on second thoughts")
+    finally:
+        process.resume()
+    expect(page.locator(".answer")).to_contain_text("only once")
+    expect(pending).to_have_count(0)
+    assert len(agent.api.get("/v1/messages").json()["turns"]) == 1
+
+    # Steers wait behind an approval, and an interrupt drops them.
+    send(page, script(call("Bash", command="touch no")))
+    expect(page.locator(".approval")).to_be_visible()
+    for words in ("go left", "go right"):
+        box.fill(words)
+        box.press("Control+Enter")
+    pending.filter(has_text="go right").get_by_role("button", name="Cancel").click()
+    expect(box).to_have_value("go right")
+    box.fill("")
+    page.get_by_role("button", name="Interrupt", exact=True).click()
+    expect(box).to_have_value("go left")
+    expect(page.locator("#state")).to_have_text("Interrupted")
+
+    # Anyone's queued message can be cancelled, and one's own comes back when the session stops.
+    send(page, script(call("Bash", command="touch no")))
+    expect(page.locator(".approval")).to_be_visible()
+    foreign = agent.submit("from a script", queue=True)
+    send(page, "never ran")
+    pending.filter(has_text="from a script").get_by_role("button", name="Cancel").click()
+    assert agent.result(foreign)["stopReason"] == "cancelled"
+    expect(box).to_have_value("from a script")
+    box.fill("")
+    agent.stop()
+    expect(box).to_have_value("never ran")
+    assert not (agent.work / "no").exists()
+
+
+def test_edits_tasks_and_a_kill_are_told_as_they_were(page, ui, agent):
+    def status(text):
+        return page.locator(".call", has_text=text).locator(".status")
+
+    (many := agent.work / "many.txt").write_text("a a\nb\na\n")
+    errands = [
+        {"name": "Agent", "input": {"description": name, "prompt": "errand"}} for name in ("Ann", "Bob")
+    ]
+    agent.model.scripts["errand"] = [call("Bash", command="touch asked")]
+    agent.model.scripts["edit"] = [
+        call("Read", file_path=str(many)),
+        call("Edit", file_path=str(many), old_string="a", new_string="c", replace_all=True),
+        call("Edit", file_path=str(many), old_string="missing", new_string="d"),
+        call("Write", file_path=str(many), content="c c\n"),
+        call("Write", file_path=str(agent.work / "new.txt"), content="1\n2\n"),
+        call("Bash", command="exit 3", run_in_background=True),
+    ]
+    agent.model.scripts["wait"] = [{"tools": errands}, call("Bash", command=GATE)]
+    allowed = ("Edit", "Write", "Bash(exit:*)", "Bash(touch started)", "Bash(sleep:*)", "Bash([:*)")
+    agent.start(claude=(*ASKS, *allowed)).ask("edit")
+    page.set_viewport_size({"width": 1280, "height": 2000})
+    page.goto(ui.link)
+    expect(status("exit 3")).to_have_text("failed")
+    edits = page.locator(".call .summary").filter(has_text=".txt").all_inner_texts()[1:]
+    assert [" ".join(edit.split()[2:]).split(" 0.")[0] for edit in edits] == [
+        "+2 \u22122 3 places",
+        "failed",
+        "\u22122 overwrote",
+        "+2 created",
+    ]
+
+    agent.submit("wait", queue=True)
+    askers = page.locator(".asker", has_text="Subagent")
+    until(lambda: sorted(askers.all_inner_texts()) == ["Subagent · Ann", "Subagent · Bob"])
+    expect(status("touch started")).to_be_visible()
+    agent.stop(signal.SIGKILL)
+    page.reload()
+    for is_running in (False, True):
+        if is_running:
+            agent.start().ask("again")
+            expect(page.locator(".answer").last).to_contain_text("again")
+        expect(status("touch asked")).to_have_text(["never answered"] * 2)
+        expect(page.locator(".call", has_text="touch started")).to_have_count(1)
+        expect(page.locator(".call:not(.subagent)", has_text="Agent").locator(".dot.warning")).to_have_count(
+            2
+        )
+        expect(page.locator(".dot.running, .approval")).to_have_count(0)
+    assert (
+        page.locator(".call").count()
+        == len(agent.api.get("/v1/transcript").text.split('"tool_use","tool"')) - 1
+    )

@@ -5,7 +5,8 @@ import random
 from playwright.sync_api import expect
 
 from tests.support.agent import until
-from tests.ui.support import Ui, said, streamed, tool_call
+from tests.ui.made import said, streamed, tool_call
+from tests.ui.support import Ui
 
 MAX_NODES = 2500
 
@@ -158,11 +159,7 @@ def test_keys_themes_steering_and_a_narrow_window(page, ui, fake):
     expect(page.get_by_label("Message")).to_have_value("")
     page.keyboard.press("Escape")
     page.keyboard.press("X")
-    until(
-        lambda: (
-            [path for verb, path, _ in session.requests if verb == "POST"] == ["/v1/steer", "/v1/interrupt"]
-        )
-    )
+    until(lambda: sorted(verb for verb, _, _ in session.actions) == ["DELETE", "PUT"])
 
 
 def test_many_sessions_and_tabs_stay_within_the_browsers_connections(page, ui, fake):

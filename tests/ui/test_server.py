@@ -16,7 +16,7 @@ from tests.ui.support import Ui
 
 def test_only_the_token_from_this_origin_reaches_a_session(ui, fake):
     session = fake("app")
-    path = "/api/sessions/app/interrupt"
+    path = "/api/sessions/app/messages"
     refused = [
         (401, {"Authorization": ""}),
         (401, {"Authorization": f"Bearer {ui.token[:-1]}"}),
@@ -30,13 +30,14 @@ def test_only_the_token_from_this_origin_reaches_a_session(ui, fake):
     ]
     for status, headers in refused:
         assert ui.http.post(path, headers=headers, params={"token": ui.token}).status_code == status, headers
-        assert ui.http.get("/api/sessions", headers=headers).status_code == status, headers
+        for data in ("sessions", "sessions/app/history", "sessions/app/diff", "link"):
+            assert ui.http.get(f"/api/{data}", headers=headers).status_code == status, headers
     assert ui.http.get("/", headers={"Host": "rebound.example"}).status_code == 403
     assert session.requests == []
 
     assert ui.http.post(path, headers={"Origin": ui.origin, "Idempotency-Key": "k"}).status_code == 200
     [(method, passed, headers)] = session.requests
-    assert (method, passed, headers["idempotency-key"]) == ("POST", "/v1/interrupt", "k")
+    assert (method, passed, headers["idempotency-key"]) == ("POST", "/v1/messages", "k")
     assert ui.token not in json.dumps(headers)
     listening = [c.laddr for c in psutil.Process(ui.process.pid).net_connections() if c.status == "LISTEN"]
     assert listening == [("127.0.0.1", ui.port)]
@@ -46,8 +47,9 @@ def test_only_the_listed_routes_are_forwarded(ui, fake):
     session = fake("app")
     routes = ["attach", "attach/keys", "session", "transcript", "%2e%2e/metrics", "approvals/%2e%2e"]
     routes += ["approvals/%2e%2e%2fattach", "events/%2e%2e/attach", "events%3f/attach", "/attach", "events/"]
+    routes += ["interrupt", "steer", "messages/%2e%2e/session", "messages/a/steers/%2e%2e"]
     for route in routes:
-        for method in ("GET", "POST", "DELETE"):
+        for method in ("GET", "POST", "PUT", "DELETE"):
             assert ui.http.request(method, f"/api/sessions/app/{route}").status_code == 404, route
     for name in ("other", "%2e%2e", "%00"):
         assert ui.http.get(f"/api/sessions/{name}/approvals").json() == {"error": "no such session"}

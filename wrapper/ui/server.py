@@ -4,8 +4,10 @@ import signal
 import socket
 from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated
 
 import anyio
+from msgspec import Meta
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -13,11 +15,19 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from wrapper.api.http import read_json, read_query
+from wrapper.api.operations import SSE, TEXT
 from wrapper.api.server import serving
+from wrapper.base.errors import CcwError
+from wrapper.base.threads import off_loop
+from wrapper.client.changes import changes_of
 from wrapper.config.settings import Settings
-from wrapper.ui.forward import Forward
+from wrapper.protocol.bodies import EventsQuery
+from wrapper.ui import markdown
+from wrapper.ui.forward import Forward, session_in
 from wrapper.ui.guard import Guard
 from wrapper.ui.roster import Roster
+from wrapper.ui.stored import stored_events
 
 STATIC = Path(__file__).with_name("static")
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -46,18 +56,42 @@ def _app(settings: Settings, roster: Roster, token: str) -> ASGIApp:
         return Response(file.read_bytes(), media_type=MEDIA_TYPES[file.suffix])
 
     async def sessions(request: Request) -> Response:
-        return StreamingResponse(roster.server_sent(), media_type="text/event-stream")
+        return StreamingResponse(roster.server_sent(), media_type=SSE)
+
+    async def link(request: Request) -> Response:
+        """Lets a tab try its token."""
+        return JSONResponse({})
+
+    async def history(request: Request) -> Response:
+        where, after = session_in(request, settings), read_query(request, EventsQuery).after
+        frames = await off_loop(lambda: stored_events(where, settings, after))
+        return StreamingResponse(frames, media_type=SSE)
+
+    async def diff(request: Request) -> Response:
+        where = session_in(request, settings)
+        text = await off_loop(lambda: changes_of(where, settings))
+        return Response(text.encode(errors="backslashreplace"), media_type=TEXT)
 
     routes = [
+        Route("/api/link", link),
+        Route("/api/markdown", _markdown, methods=["POST"]),
         Route("/api/sessions", sessions),
+        Route("/api/sessions/{name}/history", history),
+        Route("/api/sessions/{name}/diff", diff),
         Route("/api/sessions/{name}/{route:path}", Forward(settings)),
         *(Route(path, static) for path in files),
     ]
-    app = Starlette(routes=routes, exception_handlers={HTTPException: _error})
+    app = Starlette(routes=routes, exception_handlers={HTTPException: _error, CcwError: _error})
     app.router.redirect_slashes = False
     return Guard(app, token, set(files))
 
 
+async def _markdown(request: Request) -> Response:
+    texts = await read_json(request, list[Annotated[str, Meta(max_length=markdown.MAX_CHARACTERS)]])
+    return JSONResponse(await off_loop(lambda: [markdown.tree_of(text) for text in texts]))
+
+
 async def _error(request: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    return JSONResponse({"error": error.detail}, error.status_code)
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code)
+    return JSONResponse({"error": str(error)}, 409)

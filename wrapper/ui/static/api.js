@@ -8,31 +8,52 @@ export class Refused extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;
+    this.mayHaveArrived = status === 0 || status === 504;
   }
 }
 
-/** Moves the token out of the address. Storage belongs to this port alone. */
-export function takeToken() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+export const inAddress = (key) => new URLSearchParams(location.hash.slice(1)).get(key);
+
+/**
+ * Moves a link's token from the address to the storage that all tabs of this port share, once it has proved
+ * good. For an old link this never returns, so that its tab cannot disturb the others.
+ */
+export async function takeToken(onProblem) {
+  const token = inAddress("token");
   if (!token) return;
-  localStorage.setItem(TOKEN_KEY, token);
   history.replaceState(null, "", location.pathname);
+  for (;;) {
+    try {
+      await request("link", {}, token);
+      return localStorage.setItem(TOKEN_KEY, token);
+    } catch (error) {
+      onProblem(error);
+      await (error.status === 401 ? new Promise(() => {}) : beforeRetry());
+    }
+  }
 }
 
-async function request(path, options) {
-  const headers = { Authorization: `Bearer ${localStorage.getItem(TOKEN_KEY)}`, ...options.headers };
-  const response = await fetch(`api/${path}`, { ...options, headers, credentials: "omit" }).catch(() => {
-    throw new Refused(0, "ccw ui cannot be reached");
-  });
-  if (!response.ok) throw new Refused(response.status, (await response.json()).error);
+function unreachable() {
+  throw new Refused(0, "ccw ui cannot be reached");
+}
+
+export async function request(path, options = {}, token = localStorage.getItem(TOKEN_KEY)) {
+  const headers = { Authorization: `Bearer ${encodeURIComponent(token)}`, ...options.headers };
+  const response = await fetch(`api/${path}`, { ...options, headers, credentials: "omit" }).catch(
+    unreachable,
+  );
+  if (!response.ok) throw new Refused(response.status, (await response.json().catch(unreachable)).error);
   return response;
 }
 
-export const get = async (name, route) => (await request(`sessions/${name}/${route}`, {})).json();
-
-export async function post(name, route, body = {}, headers = {}) {
-  const options = { method: "POST", body: JSON.stringify(body), headers };
-  return (await request(`sessions/${name}/${route}`, options)).json();
+/** A call to one session's API. */
+export async function call(method, name, route, { body, ...options } = {}) {
+  const response = await request(`sessions/${name}/${route}`, {
+    ...options,
+    method,
+    body: JSON.stringify(body),
+  });
+  return response.json().catch(unreachable);
 }
 
 /** Yields the data of server-sent events, a batch for each read. A line that is cut off is never yielded. */

@@ -1,99 +1,115 @@
-// The open permission requests, questions and plans of the chosen session, each as a form.
+// The chosen session's open requests. The oldest is lowest and new ones stack on top, so that none moves.
 
-import { beforeRetry, get, post } from "./api.js";
-import { inputSections } from "./calls.js";
-import { arrange, el } from "./dom.js";
-import { plural } from "./format.js";
-import { hasOptions, questionFields } from "./questions.js";
-import { sectionView } from "./section.js";
-import { oneLine } from "./text.js";
-
-const SHORT_REQUEST_LINES = 8;
-const WORDING = {
-  question: { title: "Claude has a question", yes: "Answer", no: "Decline", hint: "Why not? (optional)" },
-  plan: { title: "Claude has a plan", yes: "Approve plan", no: "Keep planning", hint: "What should change?" },
-  tool: { yes: "Allow", no: "Deny", hint: "Reason for denying (optional)" },
-};
+import { beforeRetry, call } from "./api.js";
+import { Card } from "./card.js";
+import { arrange, watchMouse } from "./dom.js";
+import { keep, recall } from "./kept.js";
+import { answers, isRunning } from "./roster.js";
 
 export class Approvals {
-  #name = "";
-  #cards = new Map(); // kept by id, so that a half-filled form survives a refresh
-  #asked = 0;
+  #shown = null; // {session, outbox, timeline}
+  #cards = [];
+  #open = null; // the ids that the session last listed
+  #asOf = "";
+  #asking = new AbortController();
 
-  constructor(container, focusElsewhere) {
+  constructor(container, composer, focusElsewhere) {
     this.container = container;
+    this.composer = composer;
     this.focusElsewhere = focusElsewhere;
+    this.isPointedAt = watchMouse(container, () => this.#draw());
+    container.addEventListener("focusout", () => setTimeout(() => this.#draw()));
+    container.addEventListener("input", () => this.#keepForms());
   }
 
-  async refresh(name) {
-    const ticket = ++this.#asked;
-    if (name !== this.#name) this.#show([]);
-    this.#name = name;
-    while (name && ticket === this.#asked) {
-      const open = await get(name, "approvals").catch(beforeRetry);
-      if (open && ticket === this.#asked) return this.#show(open);
+  show(session, outbox, timeline) {
+    if (session.name !== this.#shown?.session.name) [this.#cards, this.#open] = [[], null];
+    this.#shown = { session, outbox, timeline };
+    // Events prompt a refresh sooner. This one covers a change of session, a death and a hidden tab.
+    const asOf = [
+      session.name,
+      session.state,
+      session.stateSince,
+      session.approvals?.map(({ id }) => id),
+    ].join();
+    if (asOf !== this.#asOf) this.refresh();
+    this.#asOf = asOf;
+    this.#draw();
+  }
+
+  async refresh() {
+    const { session } = this.#shown;
+    this.#asking.abort();
+    const { signal } = (this.#asking = new AbortController());
+    if (!isRunning(session)) return this.#take([]);
+    while (answers(session) && !signal.aborted) {
+      const open = await call("GET", session.name, "approvals", { signal }).catch(beforeRetry);
+      if (open && !signal.aborted) return this.#take(open);
     }
   }
 
   focus() {
-    this.container.firstElementChild?.focus();
+    this.#cards.find(({ state }) => state !== "closed")?.node.focus();
   }
 
-  #show(open) {
+  #take(open) {
+    const { name } = this.#shown.session;
+    const forms = recall(name, "forms", {});
+    this.#open = open.map(({ id }) => id);
+    for (const approval of open.filter(({ id }) => !this.#cards.some((card) => card.approval.id === id))) {
+      const card = new Card(name, approval, (error) => this.#answered(card, error));
+      card.values = forms[approval.id] ?? [];
+      this.#cards.push(card);
+    }
+    this.#draw();
+  }
+
+  #answered({ name, state, approval }, error) {
+    // The card is about to go, and with it what it says.
+    if ([404, 409].includes(error?.status)) this.composer.sayFailed(name, "answered", error);
+    if (state === "answered") keep(name, "forms", { ...recall(name, "forms", {}), [approval.id]: undefined });
+    this.refresh();
+    this.#draw();
+  }
+
+  #keepForms() {
+    const filled = Object.fromEntries(this.#cards.map((card) => [card.approval.id, card.values]));
+    keep(this.#shown.session.name, "forms", filled);
+  }
+
+  #draw() {
+    if (!this.#shown) return;
     const hadFocus = this.container.contains(document.activeElement);
-    this.#cards = new Map(open.map((a) => [a.id, this.#cards.get(a.id) ?? this.#card(this.#name, a)]));
-    arrange(this.container, [...this.#cards.values()]);
+    for (const card of this.#cards) {
+      if (card.state === "open" && !this.#open.includes(card.approval.id)) card.state = "closed";
+    }
+    this.#cards = this.#cards.filter((card, at) => this.#stays(card, this.#cards.slice(at + 1)));
+    const waiting = this.#cards.filter(({ state }) => state !== "closed").length;
+    for (const card of this.#cards)
+      card.describe(this.#shown.timeline.work.askerOf(card.approval.id), waiting - 1);
+    const nodes = this.#cards.map(({ node }) => node);
+    arrange(this.container, nodes);
+    if (this.#open) this.#giveBackOrphanedWords();
     if (!hadFocus || this.container.contains(document.activeElement)) return;
-    if (open.length) this.focus();
+    if (waiting) this.focus();
     else this.focusElsewhere();
   }
 
-  #card(name, { id, tool, input, kind: asked }) {
-    const kind = asked === "question" && !hasOptions(input) ? "tool" : (asked ?? "tool");
-    const words = WORDING[kind];
-    const questions = kind === "question" && questionFields(input.questions);
-    const shown = kind === "plan" ? { ...input } : input;
-    if (kind === "plan") delete shown.planFilePath;
-    const sections = questions ? [] : inputSections(shown);
-    // Where scroll bars are hidden, nothing else would say that more follows below the fold.
-    const lines = sections.reduce((sum, { text }) => sum + text.split("\n").length, 0);
-    const length = lines > SHORT_REQUEST_LINES && el("small", {}, plural(lines, "line"));
-    const problem = el("p.failure", { role: "alert" });
-    const reason = el("input", { placeholder: words.hint, ariaLabel: words.hint, autocomplete: "off" });
+  /** A closed card stays while someone writes in it, or while its going would move another under the pointer. */
+  #stays(card, above) {
+    if (card.state !== "closed") return card.state !== "answered";
+    return card.isTypedIn || (this.isPointedAt() && above.some(({ state }) => state !== "closed"));
+  }
 
-    const decide = async (decision, event) => {
-      // The second half of a double click could land on the next request.
-      if (event.detail > 1 || event.repeat) return;
-      try {
-        const more =
-          decision === "deny" ? { message: reason.value } : questions && { answers: questions.read() };
-        await post(name, `approvals/${id}`, { decision, ...more });
-        this.refresh(this.#name);
-      } catch (error) {
-        problem.textContent = error.message;
-      }
-    };
-    const onkeydown = (event) => {
-      if (event.key !== "Enter" || event.isComposing || event.target.tagName !== "INPUT") return;
-      event.preventDefault();
-      decide(event.target === reason ? "deny" : "allow", event);
-    };
-    const button = (shape, decision, label) =>
-      el(shape, { type: "button", onclick: (event) => decide(decision, event) }, label);
-
-    return el(
-      "form.approval",
-      { tabIndex: -1, ariaLabel: words.title ?? `Allow ${tool}?`, onkeydown },
-      el("h2", {}, words.title ?? ["Allow ", oneLine(tool), "?"], length),
-      el("div.request", {}, questions ? questions.nodes : sections.map((s) => sectionView(s))),
-      problem,
-      el(
-        "div.actions",
-        {},
-        button("button.primary", "allow", words.yes),
-        button("button", "deny", words.no),
-        reason,
-      ),
-    );
+  #giveBackOrphanedWords() {
+    const { session, outbox } = this.#shown;
+    const forms = { ...recall(session.name, "forms", {}) };
+    for (const [id, values = []] of Object.entries(forms)) {
+      if (this.#cards.some((card) => card.approval.id === id)) continue;
+      delete forms[id];
+      keep(session.name, "forms", forms);
+      const text = values.filter((value) => typeof value === "string" && value.trim()).join("\n");
+      if (text) outbox.giveBack({ text }, "The request has closed. You had written these words in it.");
+    }
   }
 }

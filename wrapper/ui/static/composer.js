@@ -1,21 +1,22 @@
-// The message box: send, queue, steer, run a slash command, interrupt.
+// The message box: send, queue, steer, run a slash command, interrupt. It is there in every state of a session.
 
-import { post } from "./api.js";
+import { call } from "./api.js";
 import { $, setText } from "./dom.js";
+import { keep, recall } from "./kept.js";
 import { isRunning } from "./roster.js";
+import { HOLD_MILLISECONDS, hold } from "./steady.js";
 
 const COMMAND = /^\/[a-z][\w:-]*(\s|$)/i;
 
 export class Composer {
   #session = null;
-  #drafts = new Map();
-  #attempt = null; // the last send that may have arrived, so that trying again cannot start a second turn
-  #busy = false;
+  #outbox = null;
+  #notices = new Map(); // for each session
+  #turnReplacedAt = -Infinity;
 
   constructor(form, onSent) {
     this.form = form;
     this.box = $("textarea", form);
-    this.outcome = $(".outcome", form);
     this.onSent = onSent;
     form.onsubmit = (event) => {
       event.preventDefault();
@@ -27,75 +28,86 @@ export class Composer {
       this.interrupt();
       this.box.focus(); // the button is about to go
     };
-    this.box.oninput = () => {
-      this.#say("");
-      this.#draw();
-    };
+    this.box.oninput = () => this.#write(this.box.value);
     this.box.onkeydown = (event) => {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       event.preventDefault();
-      if ((event.ctrlKey || event.metaKey) && this.#session.turnId) this.#send("steer");
-      else form.requestSubmit();
+      if (event.repeat) return; // it would send words that have just come back
+      if (!(event.ctrlKey || event.metaKey) || !this.#session.turnId) form.requestSubmit();
+      else if (!this.#isTurnNew()) this.#send("steer");
     };
   }
 
-  show(session) {
-    if (session.name !== this.#session?.name) {
-      this.#drafts.set(this.#session?.name, this.box.value);
-      this.box.value = this.#drafts.get(session.name) ?? "";
-      this.#say("");
+  show(session, outbox) {
+    const before = this.#session;
+    [this.#session, this.#outbox] = [session, outbox];
+    if (session.name !== before?.name) this.box.value = recall(session.name, "draft", "");
+    if (session.turnId !== before?.turnId) {
+      for (const control of this.form.querySelectorAll(".acts")) hold(control);
+      if (before?.turnId && before.name === session.name) this.#turnReplacedAt = performance.now();
     }
-    this.#session = session;
+    // Words that come back must not mix with others that are being written.
+    const returned = outbox.entries.filter(({ state, isShelved }) => state === "returned" && !isShelved);
+    if (this.box.value) returned.forEach((entry) => outbox.shelve(entry));
+    else if (returned.length) this.takeBack(returned);
     this.#draw();
   }
 
+  takeBack(entries) {
+    const texts = [this.box.value, ...entries.map(({ text }) => text)];
+    this.#write(texts.filter(Boolean).join("\n\n"), entries.at(-1).why);
+    entries.forEach((entry) => this.#outbox.remove(entry));
+  }
+
+  /** Ends the turn that is shown, and no other. */
   interrupt() {
-    post(this.#session.name, "interrupt").catch((error) => this.#say(`Not interrupted: ${error.message}`));
+    const { name, turnId } = this.#session;
+    if (!turnId || this.#isTurnNew()) return;
+    call("DELETE", name, `messages/${turnId}`).catch((error) => this.sayFailed(name, "interrupted", error));
   }
 
-  async #send(kind) {
-    const [{ name }, text] = [this.#session, this.box.value];
-    if (!text.trim() || this.#busy) return;
-    const what = JSON.stringify([name, kind, text]);
-    if (this.#attempt?.what !== what) this.#attempt = { what, key: crypto.randomUUID() };
-    this.#busy = true;
-    try {
-      if (kind === "steer") await post(name, "steer", { text });
-      else
-        await post(name, "messages", { [kind]: text, queue: true }, { "Idempotency-Key": this.#attempt.key });
-      this.#attempt = null;
-      this.#drafts.delete(name);
-      if (this.#session.name === name && this.box.value.startsWith(text)) {
-        this.box.value = this.box.value.slice(text.length);
-      }
-      this.#say("");
-      this.box.focus();
-      this.onSent();
-    } catch (error) {
-      this.#say(`Not sent: ${error.message}`);
-    }
-    this.#busy = false;
+  sayFailed(name, done, { mayHaveArrived, message }) {
+    this.#notices.set(name, `${mayHaveArrived ? "May yet be" : "Not"} ${done}: ${message}.`);
     this.#draw();
   }
 
-  #say(problem) {
-    this.problem = problem;
-    this.outcome.classList.toggle("failure", Boolean(problem));
-    const queued = this.#session?.turnsQueued;
-    setText(this.outcome, problem || (queued ? `${queued} queued` : ""));
+  /** A key that is pressed just as one turn follows another was meant for the earlier one. */
+  #isTurnNew() {
+    const isNew = performance.now() - this.#turnReplacedAt < HOLD_MILLISECONDS;
+    if (isNew) this.sayFailed(this.#session.name, "done", { message: "another turn has just begun" });
+    return isNew;
+  }
+
+  #send(kind) {
+    const [{ name }, text] = [this.#session, this.box.value];
+    this.box.focus();
+    if (!text.trim()) return;
+    if (!isRunning(this.#session)) return this.sayFailed(name, "sent", { message: `${name} is not running` });
+    this.#write("");
+    this.#outbox.add(kind, text);
+    this.onSent();
+  }
+
+  #write(text, notice = "") {
+    if (this.box.value !== text) this.box.value = text;
+    keep(this.#session.name, "draft", text);
+    this.#notices.set(this.#session.name, notice);
+    this.#draw();
   }
 
   #draw() {
-    const { name, state, turnId } = this.#session;
+    const { name, state, turnId, turnsQueued } = this.#session;
     const { send, steer, words, interrupt } = this.form.elements;
     const isCommand = COMMAND.test(this.box.value);
     this.box.placeholder = `Message ${name}`;
     this.box.rows = Math.min(8, this.box.value.split("\n", 8).length);
-    this.form.hidden = !isRunning(this.#session);
-    interrupt.hidden = !turnId;
-    steer.hidden = !turnId || !this.box.value;
+    // A button that does not apply keeps its place, so that no other slides under the pointer.
+    interrupt.classList.toggle("absent", !turnId);
+    steer.classList.toggle("absent", !turnId);
     words.hidden = !isCommand;
-    setText(send, isCommand ? "Run command" : state === "ready" ? "Send" : "Queue");
-    this.#say(this.problem);
+    send.disabled = !isRunning(this.#session);
+    setText(send, isCommand ? "Run command" : state === "ready" || send.disabled ? "Send" : "Queue");
+    setText($(".outcome", this.form), turnsQueued && !isCommand ? `${turnsQueued} queued` : "");
+    setText($("#notice"), this.#notices.get(name) ?? "");
   }
 }

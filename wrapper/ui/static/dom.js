@@ -7,7 +7,7 @@ export function el(shape, properties, ...children) {
   const [tag, ...classes] = shape.split(".");
   const node = Object.assign(document.createElement(tag), properties);
   node.classList.add(...classes.filter(Boolean));
-  for (const child of children.flat(2)) if (child) node.append(child);
+  for (const child of children.flat(Infinity)) if (child) node.append(child);
   return node;
 }
 
@@ -27,4 +27,17 @@ export function arrange(parent, nodes) {
 /** Leaves equal text alone, so that a selection survives and a screen reader stays quiet. */
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
+}
+
+export const isTextField = (node) => node.matches("textarea, input:not([type=radio], [type=checkbox])");
+
+/** Whether a mouse is over the node. `:hover` would not do, as it stays on after a touch. */
+export function watchMouse(node, onLeave) {
+  let isOver = false;
+  node.addEventListener("pointerenter", ({ pointerType }) => (isOver = pointerType === "mouse"));
+  node.addEventListener("pointerleave", () => {
+    isOver = false;
+    onLeave();
+  });
+  return () => isOver;
 }

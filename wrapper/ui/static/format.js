@@ -13,6 +13,12 @@ export const USAGE_FIELDS = {
 
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
+export const joined = (...parts) => parts.filter(Boolean).join(" · ");
+
+export const attachment = ({ media_type, bytes }) => `Attachment: ${media_type}, ${plural(bytes, "byte")}`;
+
+export const dollars = (usd) => (usd > 0 ? `$${usd.toFixed(usd < 0.1 ? 4 : 2)}` : "");
+
 export function tokens(usage) {
   const total = Object.keys(USAGE_FIELDS).reduce((sum, field) => sum + (usage?.[field] ?? 0), 0);
   return total ? `${compact.format(total)} tokens` : "";
@@ -40,11 +46,17 @@ export function clock(time) {
   return (date.toDateString() === new Date().toDateString() ? clockFormat : dateFormat).format(date);
 }
 
-export function decision({ result }) {
-  if (!result) return "waits for you";
-  if (result.decided_by === "timeout") return "not answered in time";
-  const allow = result.kind === "question" ? "answered" : "allowed";
-  return { allow, deny: "denied" }[result.decision] ?? result.decision;
+const FAILURES = {
+  interrupted: ["warning", "Interrupted"],
+  cancelled: ["warning", "Cancelled"],
+  api_error: ["failure", "Failed: API error"],
+  not_delivered: ["failure", "Not delivered"],
+};
+
+/** The tone and the words for a turn's end. `failure` is its stop reason if it failed. */
+export function ending(failure) {
+  if (!failure) return ["success", "Done"];
+  return FAILURES[failure] ?? ["failure", `Failed: ${failure.replaceAll("_", " ")}`];
 }
 
 const ACTIVITIES = {
@@ -57,7 +69,13 @@ const ACTIVITIES = {
 };
 const ASKS = { question: "Has a question", plan: "Has a plan to review" };
 
-export function activity(session) {
+/** The tone and the words for a session's state. One that is at rest after a failure says so. */
+export const standing = (session) =>
+  session.state === "ready" && session.lastFailure
+    ? ending(session.lastFailure)
+    : [session.state, activity(session)];
+
+function activity(session) {
   const said = session.activity || session.state;
   const [kind, detail] = said.split(": ");
   if (Object.hasOwn(ACTIVITIES, said)) return ACTIVITIES[said];

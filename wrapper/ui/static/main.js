@@ -1,11 +1,13 @@
 // Wires the page together. The address holds the chosen session, so Back and reload work.
 
-import { takeToken } from "./api.js";
+import { inAddress } from "./api.js";
 import { $, setText } from "./dom.js";
 import { bindKeys } from "./keys.js";
+import { notifyAbout, offerNotifications } from "./notify.js";
 import { inOrder, needsAttention, watchRoster } from "./roster.js";
 import { SessionPane } from "./session.js";
 import { drawSidebar } from "./sidebar.js";
+import { guardControls } from "./steady.js";
 
 const THEME_KEY = "ccw-theme";
 const LINK_PROBLEMS = {
@@ -17,15 +19,23 @@ const pane = new SessionPane();
 let sessions = [];
 let link = "";
 
-const chosen = () => new URLSearchParams(location.hash.slice(1)).get("session");
+const chosen = () => inAddress("session");
+
+/** The pane never changes to another session by itself: someone may be typing in it. */
+function sessionToShow() {
+  const session = sessions.find(({ name }) => name === chosen());
+  if (session) return session;
+  if (pane.session?.name === chosen()) return { name: chosen(), state: "dead", isRemoved: true };
+  if (sessions.length) history.replaceState(null, "", `#session=${sessions[0].name}`);
+  return sessions[0];
+}
 
 function draw() {
-  takeToken();
-  let session = sessions.find(({ name }) => name === chosen());
-  if (!session && (session = sessions[0])) history.replaceState(null, "", `#session=${session.name}`);
+  const session = sessionToShow();
   drawSidebar(sessions, session?.name);
+  pane.watch(session?.isRemoved ? [...sessions, session] : sessions);
   pane.show(session, link === "up");
-  $("#welcome").hidden = link !== "up" || sessions.length > 0;
+  $("#welcome").hidden = link !== "up" || Boolean(session);
   $("#link").hidden = !LINK_PROBLEMS[link];
   setText($("#link"), LINK_PROBLEMS[link] ?? "");
 }
@@ -44,25 +54,31 @@ function switchTheme() {
 
 document.documentElement.dataset.theme = localStorage.getItem(THEME_KEY) ?? "";
 $("#theme").onclick = switchTheme;
-bindKeys([
+const { reader, composer } = pane;
+const inPane = (action) => () => pane.session && action();
+const shortcuts = [
   ["n", "Next session that needs you", () => chooseNext(sessions.filter(needsAttention), 1)],
   ["]", "Next session", () => chooseNext(sessions, 1)],
   ["[", "Previous session", () => chooseNext(sessions, -1)],
   ["a", "Go to the open request", () => pane.approvals.focus()],
-  ["m", "Write a message", () => pane.composer.box.focus()],
-  ["X", "Interrupt the running turn (Shift+X)", () => pane.composer.interrupt()],
-  ["/", "Search", () => (pane.search.input.focus(), pane.search.input.select())],
-  ["j", "Next row", () => pane.list.step(1)],
-  ["k", "Previous row", () => pane.list.step(-1)],
-  ["l", "Follow the latest", () => pane.list.toEnd()],
+  ["m", "Write a message", () => composer.box.focus()],
+  ["X", "Interrupt the running turn (Shift+X)", inPane(() => composer.interrupt())],
+  ["v", "Next view: everything, summaries, failures, changes", inPane(() => reader.nextView())],
+  ["/", "Search", () => (reader.search.input.focus(), reader.search.input.select())],
+  ["j", "Next row", () => reader.list.step(1), { repeats: true }],
+  ["k", "Previous row", () => reader.list.step(-1), { repeats: true }],
+  ["l", "Follow the latest", () => reader.list.toEnd()],
   ["t", "Light or dark", switchTheme],
-]);
+];
+bindKeys(shortcuts, () => reader.search.end());
+guardControls();
+offerNotifications();
 
-takeToken();
-addEventListener("hashchange", draw);
+addEventListener("hashchange", () => (inAddress("token") ? location.reload() : draw()));
 document.addEventListener("visibilitychange", draw);
 setInterval(() => drawSidebar(sessions, chosen()), 1000); // the waiting times
 watchRoster((roster) => {
   [sessions, link] = [inOrder(roster.sessions), roster.link];
   draw();
+  notifyAbout(sessions, chosen());
 });

@@ -6,19 +6,19 @@ import { plain } from "./text.js";
 export const hasOptions = ({ questions }) =>
   Array.isArray(questions) && questions.every((q) => Array.isArray(q?.options));
 
-/** `read` returns the answers by question, and throws while one is missing. */
-export function questionFields(questions) {
-  const fields = questions.map(field);
+/** `read` returns the answers by question. It throws while one is missing, unless a schema may allow that. */
+export function questionFields({ questions, requestedSchema }) {
+  const fields = questions.map((question, index) => field(question, index, Boolean(requestedSchema)));
   return {
     nodes: fields.map(({ node }) => node),
     read: () => Object.fromEntries(fields.map(({ read }) => read())),
   };
 }
 
-function field({ question, header, options, multiSelect }, index) {
+function field({ question, header, options, multiSelect }, index, mayBeOptional) {
   const text = (shape, value) => value && el(shape, {}, plain(String(value)));
   const own = el("input.own", {
-    placeholder: "Something else…",
+    placeholder: options.length ? "Something else…" : "Your answer",
     ariaLabel: "Your own answer",
     autocomplete: "off",
   });
@@ -41,7 +41,7 @@ function field({ question, header, options, multiSelect }, index) {
   function read() {
     const chosen = [...boxes.filter((box) => box.checked).map((box) => box.value), own.value.trim()];
     const answer = chosen.filter(Boolean).join(", ");
-    if (answer) return [question, answer];
+    if (answer || mayBeOptional) return [question, answer];
     (boxes[0] ?? own).focus();
     throw new Error("Each question needs an answer.");
   }

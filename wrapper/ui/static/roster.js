@@ -1,11 +1,14 @@
 // The live list of sessions. A browser allows six connections to a host, so one tab listens for all tabs.
 
-import { beforeRetry, stream } from "./api.js";
+import { beforeRetry, stream, takeToken } from "./api.js";
 
 const SHARED_NAME = "ccw-roster";
 
+const linkAfter = (error) => (error.status === 401 ? "refused" : "down");
+
 /** Calls back with `{sessions, link}`, where `link` is "up", "down" or "refused". */
-export function watchRoster(onChange) {
+export async function watchRoster(onChange) {
+  await takeToken((error) => onChange({ sessions: [], link: linkAfter(error) }));
   const tabs = new BroadcastChannel(SHARED_NAME);
   let latest = { sessions: [], link: "" };
   let leading = false;
@@ -31,7 +34,7 @@ export function watchRoster(onChange) {
           if (batch.length) publish({ sessions: JSON.parse(batch.at(-1)), link: "up" });
         }
       } catch (error) {
-        if (error.status === 401) link = "refused";
+        link = linkAfter(error);
       }
       if (link !== latest.link) publish({ link });
       await beforeRetry();
@@ -41,6 +44,7 @@ export function watchRoster(onChange) {
 
 export const needsAttention = (session) => ["waiting", "unresponsive"].includes(session.state);
 export const isRunning = (session) => session.state !== "dead";
+export const answers = (session) => !["dead", "unresponsive", "connecting"].includes(session.state);
 
 /** Those that need a person, longest wait first; then by name, so that the list holds still. */
 export function inOrder(sessions) {

@@ -1,42 +1,75 @@
-// How each kind of timeline row looks.
+// How each kind of row looks.
 
-import { gist, inputSections } from "./calls.js";
+import { coloured, uncoloured } from "./ansi.js";
+import { fileChange, gist, inputSections, resultSection, within } from "./calls.js";
 import { el } from "./dom.js";
-import { clock, decision, elapsed, tokens, tokensInDetail } from "./format.js";
+import { clock, dollars, elapsed, ending, joined, plural, tokens, tokensInDetail } from "./format.js";
+import { highlight } from "./highlight.js";
+import { copyButton } from "./prose.js";
+import { change, progress } from "./row.js";
 import { sectionView, turnToMatch } from "./section.js";
-import { oneLine } from "./text.js";
-import { attachment, change } from "./timeline.js";
+import { exactLine, oneLine } from "./text.js";
 
 const ORIGINS = { terminal: "typed at the terminal", agent: "started by the agent" };
-const FAILURES = { interrupted: "Interrupted", api_error: "API error", not_delivered: "Not delivered" };
-const SHORT_DIFF_CHARACTERS = 1200; // a diff up to this long shows without a click
+const PREVIEW_CHARACTERS = { diff: 1200, todos: 1200 }; // a call's section up to this long needs no click
+const FILE_PREVIEW_CHARACTERS = 6000;
+const FILES_IN_A_SUMMARY = 12;
 
-/** `context` has the session's `folder`, the search's `found` and `current`, and `redraw`. */
+/** `context` has the session's `folder`, the search's `found` and `current`, `isFolded`, and `redraw`. */
 export function rowView(row, context) {
-  const classes = `${row.kind}.${row.agent ? "subagent" : ""}.${row === context.current ? "current" : ""}`;
-  const badge = row.introducesAgent && el("div.agent", {}, "Subagent · ", oneLine(row.agent.name));
-  return el(`article.row.${classes}`, { tabIndex: -1 }, el("div", {}, badge, VIEWS[row.kind](row, context)));
+  const marks = [row.agent && "subagent", row.isLive && "live", row === context.current && "current"];
+  const badge = row.heading && el("div.agent", {}, "Subagent · ", oneLine(row.heading));
+  const content = el("div", {}, badge, VIEWS[row.kind](row, context));
+  return el(`article.row.${row.kind}.${marks.filter(Boolean).join(".")}`, { tabIndex: -1 }, content);
 }
 
 /** Opens the row at the part that holds a match. */
-export function expose(row, found) {
-  for (const section of sections(row)) turnToMatch(section, found);
+export async function expose(row, found) {
+  await Promise.all(sections(row).map((section) => turnToMatch(section, found)));
   change(row, { open: true });
 }
 
+export const isInProse = (row) => (row.kind === "answer" && !row.isOutput) || row.label === "Thinking";
+
 function sections(row) {
-  if (row.kind !== "call") {
-    return (row.sections ??= [{ kind: row.kind === "answer" ? "prose" : "words", text: row.text ?? "" }]);
+  if (row.kind === "call") return callSections(row);
+  const text = row.text ?? "";
+  if (isInProse(row)) {
+    // A live row keeps its section, whose last tree is shown until the next one comes.
+    const [section = { kind: "prose" }] = row.sections ?? [];
+    return (row.sections = [
+      section.text === text ? section : Object.assign(section, { text, starts: null }),
+    ]);
   }
-  row.sections ??= inputSections(row.input);
-  if (!row.result) return row.sections;
-  const { full_content, content, attachments } = row.result;
-  const text = [full_content ?? content, ...attachments.map(attachment)].filter(Boolean).join("\n");
-  row.output ??= { kind: row.result.is_error ? "error" : "output", text: text || "No output" };
-  return [...row.sections, row.output];
+  const kind = row.kind === "file" ? "diff" : row.isOutput ? "output" : "words";
+  return (row.sections ??= [
+    { kind, ...(kind === "diff" || row.kind === "prompt" ? { text } : coloured(text)) },
+  ]);
 }
 
-const bodies = (row, { found }) => sections(row).map((section) => sectionView(section, found));
+function callSections(row) {
+  const { input, result, approval } = row;
+  row.sections ??= [
+    ...inputSections(input, result?.change?.created),
+    ...(result ? [resultSection(row)] : []),
+  ];
+  const { message, input: edited } = approval?.result ?? {};
+  if (!(message || edited)) return row.sections;
+  const ranAs = edited ? inputSections(edited).map((section) => ({ ...section, label: "Allowed as" })) : [];
+  row.remarks ??= [
+    ...ranAs,
+    ...(message ? [{ kind: "words", label: "Said with the answer", text: message }] : []),
+  ];
+  return [...row.sections, ...row.remarks];
+}
+
+function bodies(row, { found }) {
+  return sections(row).map((section) => {
+    const node = sectionView(section, found);
+    if (section.kind === "code") node.prepend(copyButton(section.text));
+    return node;
+  });
+}
 
 /** A `preview` shows until the row is first folded or unfolded. */
 function foldable(row, context, summary, preview) {
@@ -48,71 +81,108 @@ function foldable(row, context, summary, preview) {
     context.redraw(row);
   }
   return [
-    el("button.summary", { onclick, ariaExpanded: String(Boolean(shown)) }, summary),
+    highlight(
+      el("button.summary", { onclick, ariaExpanded: String(Boolean(shown)) }, summary),
+      context.found,
+    ),
     shown && el("div.details", {}, shown),
   ];
 }
 
-/** The tone of a call, and the words for it. */
-function progress({ result, approval, abandoned, ts }) {
-  const decided = approval?.result?.decision;
-  if (approval && decided !== "allow")
-    return [{ deny: "failure", withdrawn: "" }[decided] ?? "warning", decision(approval)];
-  if (!result) return abandoned ? ["", "no result"] : ["running", "running"];
-  if (result.is_error) return ["failure", "failed"];
-  const took = Date.parse(result.ts) - Date.parse(ts);
-  return ["success", approval ? decision(approval) : took >= 100 && elapsed(took)];
+const path = (text, classes = "") =>
+  el(`span.path.${classes}`, {}, el("span", { dir: "ltr" }, exactLine(text)));
+
+const counts = ({ added, removed, words }) => [
+  added && el("span.count.success", {}, `+${added}`),
+  removed && el("span.count.failure", {}, `−${removed}`),
+  words && el("span.fate", {}, words),
+];
+
+/** Each file once, with the sum of its edits if all of them are known. */
+function filesChanged(row, { folder, redraw }) {
+  const byPath = Map.groupBy(row.turn.calls.map(fileChange).filter(Boolean), (edit) => edit.path);
+  const items = [...byPath].slice(0, row.open ? Infinity : FILES_IN_A_SUMMARY).map(([file, edits]) => {
+    const sum = (field) => edits.reduce((total, edit) => total + edit[field], 0);
+    const words = edits.find(({ words }) => words === "created" || words === "overwrote")?.words;
+    return el(
+      "li",
+      {},
+      path(within(folder, file)),
+      counts({ added: sum("added"), removed: sum("removed"), words }),
+    );
+  });
+  function onclick() {
+    change(row, { open: true });
+    redraw(row);
+  }
+  const more = byPath.size - items.length;
+  if (more) items.push(el("li", {}, el("button", { onclick }, `and ${more} more`)));
+  return items.length && el("ul.files", { ariaLabel: "Files changed" }, items);
 }
 
 const VIEWS = {
   prompt: bodies,
   answer: bodies,
 
-  turn: (row) =>
-    el(
-      "h2",
-      {},
+  turn(row, { isFolded, redraw }) {
+    function onclick() {
+      change(row, { folded: !isFolded(row) });
+      redraw(row);
+    }
+    const heading = el(
+      "button.fold",
+      { onclick, ariaExpanded: String(!isFolded(row)) },
       el("strong", {}, `Turn ${row.number}`),
-      el("span", {}, [clock(row.time), ORIGINS[row.origin]].filter(Boolean).join(" · ")),
+      el("span", {}, joined(clock(row.time), ORIGINS[row.origin])),
       el("span.tokens", { title: tokensInDetail(row.usage) }, tokens(row.usage)),
-    ),
+    );
+    return el("h2", {}, heading);
+  },
 
   end(row, context) {
-    const { state, stop_reason: reason, duration_ms, usage } = row.end;
-    const failed = state === "failed";
-    const tone = !failed ? "success" : reason === "interrupted" ? "warning" : "failure";
-    const facts = [elapsed(duration_ms), tokensInDetail(usage)].filter(Boolean).join(" · ");
-    const verdict = failed ? (FAILURES[reason] ?? `Failed: ${reason}`) : "Done";
+    const { state, stop_reason, duration_ms, usage, cost_usd } = row.end;
+    const [tone, verdict] = ending(state === "failed" && stop_reason);
+    const failures = row.failures && el("span.failure", {}, plural(row.failures, "failure"));
+    const facts = joined(dollars(cost_usd), elapsed(duration_ms), tokensInDetail(usage));
     return [
-      el("p", {}, el(`strong.${tone}`, {}, verdict), facts),
+      row.turn && filesChanged(row, context),
+      el("p", {}, el(`strong.${tone}`, {}, verdict), failures, facts),
       tone === "failure" && bodies(row, context),
     ];
   },
 
   aside(row, context) {
     const text = row.summary === "" ? "A note to the model" : (row.summary ?? row.text);
+    const latest = row.isLive && text.trimEnd().split("\n").at(-1);
     const summary = [
-      el("span.tool", {}, row.label),
-      !row.open && el("span.gist", {}, oneLine(text, context.found)),
+      el(`span.tool.${row.tone ?? ""}`, {}, row.label),
+      !row.open && el("span.gist", {}, oneLine(latest || uncoloured(text))),
     ];
     return foldable(row, context, summary);
   },
 
   call(row, context) {
-    const patch = sections(row).find((section) => section.kind === "diff");
     const [tone, words] = progress(row);
+    const subject = row.errand ?? row.todo ?? within(context.folder, gist(row));
+    const took = !row.task && tone === "success" && Date.parse(row.result.ts) - Date.parse(row.ts);
     const summary = [
       el(`span.dot.${tone}`),
-      el("span.tool", {}, oneLine(row.tool || "Tool", context.found)),
-      el("span.gist", {}, oneLine(gist(row, context.folder), context.found)),
-      patch?.added && el("span.count.success", {}, `+${patch.added}`),
-      patch?.removed && el("span.count.failure", {}, `−${patch.removed}`),
+      el("span.tool", {}, exactLine(row.tool || "Tool")),
+      row.input.file_path ? path(subject, "gist") : el("span.gist", {}, exactLine(subject)),
+      counts(fileChange(row) ?? {}),
       sections(row).some(({ text }) => text.includes("[REDACTED:")) && el("span.masked", {}, "masked"),
-      el(`span.status.${tone === "success" ? "" : tone}`, {}, words),
+      el(`span.status.${tone === "success" ? "" : tone}`, {}, words || (took >= 100 && elapsed(took))),
     ];
-    const previews = patch?.text.length <= SHORT_DIFF_CHARACTERS && tone === "success";
-    return foldable(row, context, summary, previews && { ...patch, label: "" });
+    const [first, second] = sections(row);
+    const previews =
+      tone === "success" && first.text.length <= PREVIEW_CHARACTERS[first.kind] && second.kind !== "diff";
+    return foldable(row, context, summary, previews && { ...first, label: "" });
   },
 
-  note: (row, { found }) => el(`p.${row.tone}`, {}, oneLine(row.text, found)),
+  file(row, context) {
+    const previews = row.text && row.text.length <= FILE_PREVIEW_CHARACTERS;
+    return foldable(row, context, [path(row.path), counts(row)], previews && sections(row)[0]);
+  },
+
+  note: (row, { found }) => highlight(el(`p.${row.tone}`, {}, oneLine(row.text)), found),
 };

@@ -1,6 +1,10 @@
 // Finds text in every loaded row, drawn or not, folded or not.
 
+import { uncoloured } from "./ansi.js";
+import { answersInProse, resultText } from "./calls.js";
 import { $, setText } from "./dom.js";
+import { withoutMarkup } from "./prose.js";
+import { isInProse } from "./rows.js";
 
 const TYPING_MILLISECONDS = 120;
 
@@ -39,19 +43,31 @@ export class Search {
       : rows.filter((row, index) => {
           if (this.#checked[index] !== row.version) {
             this.#checked[index] = row.version;
-            const output = row.result?.full_content ?? row.result?.content;
-            this.#verdicts[index] = holds([row.text, row.tool, row.input, output], found);
+            this.#verdicts[index] = matches(row, found);
           }
           return this.#verdicts[index];
         });
     this.#report();
   }
 
+  /** The place that was reached stays. */
+  end() {
+    if (!this.input.value) return;
+    this.input.value = "";
+    this.#start();
+  }
+
   #start() {
     clearTimeout(this.typing);
     this.typing = 0;
     const query = this.input.value;
-    this.found = query ? new RegExp(`(${query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i") : null;
+    const literal = query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+    this.found = query.trim()
+      ? RegExp(
+          literal.replace(/\s+/g, (_, at) => (at ? "\\s+" : "\\s")),
+          "i",
+        )
+      : null;
     [this.#checked, this.current] = [[], null];
     this.update(this.#rows);
     this.#move(-1);
@@ -69,6 +85,17 @@ export class Search {
     this.form.classList.toggle("active", Boolean(this.found));
     setText($("output", this.form), !this.found ? "" : count ? `${place} of ${count}` : "No match");
   }
+}
+
+/** Both as it was written and as it is shown. */
+function matches(row, found) {
+  const { text = "", result, input } = row;
+  const output = result && resultText(result);
+  if (holds([text, row.tool, row.path, input, output], found)) return true;
+  const prose = [isInProse(row) && text, input?.plan, result && answersInProse(row) && output];
+  if (prose.some((markdown) => typeof markdown === "string" && found.test(withoutMarkup(markdown))))
+    return true;
+  return [text, output].some((raw) => raw?.includes("\x1b") && found.test(uncoloured(raw)));
 }
 
 function holds(value, found) {

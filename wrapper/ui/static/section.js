@@ -2,61 +2,87 @@
 
 import { el } from "./dom.js";
 import { plural } from "./format.js";
-import { endsInFence, plain, prose } from "./text.js";
+import { highlight } from "./highlight.js";
+import { PROSE_CHARACTERS, parse, proseNodes } from "./prose.js";
+import { exact, plain } from "./text.js";
 
 const PART_CHARACTERS = 12_000;
 const PART_LINES = 300;
-const DIFF_CLASSES = { "+": "added", "-": "removed" };
+const DIFF_CLASSES = { "+": "added", "-": "removed", "@": "hunk" };
+
+// Markdown cannot be cut into parts, so it is shown whole or else as it was written.
+const isProse = ({ kind, text }) => kind === "prose" && text.length <= PROSE_CHARACTERS;
 
 /** The section keeps its own `part`, so it looks the same when it scrolls back into view. */
 export function sectionView(section, found) {
-  section.starts ??= partStarts(section.text);
-  const body = el("div.body");
-  const place = el("span");
-  const last = section.starts.length - 1;
-
-  function show(part) {
-    section.part = Math.max(0, Math.min(last, part));
-    body.replaceChildren(...partNodes(section, found).filter(Boolean));
-    body.scrollTop = 0;
-    place.textContent = `Part ${section.part + 1} of ${last + 1} · ${plural(section.text.length, "character")}`;
-  }
-  const button = (name, part) => el("button", { type: "button", onclick: () => show(part()) }, name);
-
-  show(section.part ?? 0);
-  return el(
-    `div.section.${section.kind}`,
-    {},
-    section.label && el("div.label", {}, plain(section.label.slice(0, 1000), found)),
-    last &&
-      el(
-        "div.pager",
-        {},
-        place,
-        button("First", () => 0),
-        button("Previous", () => section.part - 1),
-        button("Next", () => section.part + 1),
-        button("Last", () => last),
-      ),
-    body,
-  );
+  const label = section.label && highlight(el("div.label", {}, exact(section.label)), found);
+  return el(`div.section.${section.kind}`, {}, label, (isProse(section) ? whole : inParts)(section, found));
 }
 
-export function turnToMatch(section, found) {
+/** Makes the part that holds a match ready to be drawn. */
+export async function turnToMatch(section, found) {
+  if (isProse(section)) return parse(section);
   const at = section.text.search(found);
   section.starts ??= partStarts(section.text);
   if (at >= 0) section.part = section.starts.findLastIndex((start) => start <= at);
 }
 
-function partNodes({ kind, text, starts, part }, found) {
-  const start = starts[part];
-  const shown = text.slice(start, starts[part + 1]);
-  if (kind === "prose") return prose(shown, found, endsInFence(text.slice(0, start)));
-  if (kind !== "diff") return plain(shown, found);
+function whole(section, found) {
+  const body = el("div.body");
+  function fill() {
+    // Until its tree comes, the text only holds the place.
+    body.classList.toggle("unparsed", section.tree === undefined);
+    body.replaceChildren(...(section.tree ? proseNodes(section.tree) : plain(section.text)));
+    return highlight(body, found);
+  }
+  parse(section)?.then(() => body.isConnected && fill());
+  return fill();
+}
+
+function inParts(section, found) {
+  section.starts ??= partStarts(section.text);
+  const last = section.starts.length - 1;
+  const body = el("div.body");
+  const place = el("span");
+  const button = (name, part) => el("button", { type: "button", name, onclick: () => show(part()) }, name);
+  const pager = el(
+    "div.pager",
+    {},
+    place,
+    button("First", () => 0),
+    button("Previous", () => section.part - 1),
+    button("Next", () => section.part + 1),
+    button("Last", () => last),
+  );
+
+  function show(part) {
+    section.part = Math.max(0, Math.min(last, part));
+    body.replaceChildren(...partNodes(section));
+    highlight(body, found).scrollTop = 0;
+    place.textContent = `Part ${section.part + 1} of ${last + 1} · ${plural(section.text.length, "character")}`;
+    pager.classList.toggle("unfinished", section.part < last);
+  }
+
+  show(section.part ?? 0);
+  return [last && pager, body];
+}
+
+function partNodes({ kind, text, colours, starts, part }) {
+  const [start, end = text.length] = starts.slice(part, part + 2);
+  const shown = text.slice(start, end);
+  if (colours?.length) return colouredNodes(text, colours, start, end);
+  if (kind !== "diff") return kind === "code" || kind === "fields" ? exact(shown) : plain(shown);
   // A part can begin inside a very long line, which then keeps that line's mark.
   const lineStart = start && text.lastIndexOf("\n", start - 1) + 1;
-  const lines = ((lineStart < start ? text[lineStart] : "") + shown).replace(/\n$/, "").split("\n");
-  return lines.map((line) => el(`div.line.${DIFF_CLASSES[line[0]] ?? ""}`, {}, plain(line.slice(1), found)));
+  const lines = ((lineStart < start ? text[lineStart] : "") + shown).replace(/\r?\n$/, "").split(/\r?\n/);
+  return lines.map((line) => el(`div.line.${DIFF_CLASSES[line[0]] ?? ""}`, {}, exact(line.slice(1))));
+}
+
+function colouredNodes(text, colours, start, end) {
+  return [{ start: 0, classes: "" }, ...colours].flatMap((colour, index) => {
+    const piece = text.slice(Math.max(start, colour.start), Math.min(end, colours[index]?.start ?? end));
+    return piece ? el(`span.${colour.classes}`, {}, plain(piece)) : [];
+  });
 }
 
 function partStarts(text) {

@@ -1,20 +1,22 @@
-// Turns events into rows. No DOM. Rows are only ever appended; one that changes gets a new `version`.
+// Turns events into rows. No DOM. Rows are only ever appended.
 
-import { gist } from "./calls.js";
-import { USAGE_FIELDS, decision, plural } from "./format.js";
+import { USAGE_FIELDS, attachment, plural } from "./format.js";
+import { Live } from "./live.js";
+import { change, decision } from "./row.js";
+import { Work } from "./work.js";
 
 export class Timeline {
   rows = [];
+  turns = new Map(); // each turn's first row, by its id
+  work = new Work();
+  live = new Live();
   size = 0; // in events
   complete = true; // whether it starts at the session's first event and has no hole
-  #turns = new Map();
-  #calls = new Map(); // those with no result yet
-  #approvals = new Map();
-  #errands = new Map(); // a subagent's prompt -> what its caller called it
-  #agents = new Map();
+  #seq = 0;
+  #openTurn = null;
 
   note(text, tone = "") {
-    this.#push({ kind: "note", text, tone });
+    this.#push({ kind: "note", text, tone, turn: this.#openTurn });
   }
 
   gap(missing) {
@@ -23,29 +25,32 @@ export class Timeline {
       ? `${plural(missing, "event")} no longer in the journal`
       : "the journal was replaced";
     this.note(`History is missing: ${cause}.`, "warning");
+    this.#openTurn = null; // its end may be among them
+  }
+
+  addDelta(delta) {
+    const agent = delta.agent_id && this.work.agent(delta);
+    this.live.add(delta, { agent, turn: this.turns.get(delta.turn_id) });
   }
 
   add(event) {
     this.size++;
+    this.#seq = event.seq;
     switch (event.action) {
       case "agent_stream":
         return this.#addFromTranscript(event);
-      case "turn_start": {
-        const number = this.complete ? this.#turns.size + 1 : "";
-        const row = { kind: "turn", number, time: event.time, origin: event.origin, usage: {} };
-        return this.#turns.set(event.turn_id, this.#push(row));
-      }
+      case "turn_start":
+        return this.#startTurn(event);
       case "turn_end":
         return this.#endTurn(event);
       case "approval_request":
-        this.#approvals.set(event.approval_id, { tool: event.tool, kind: event.kind, subject: gist(event) });
-        return this.#pairApprovals();
-      case "approval_result": {
-        const approval = this.#approvals.get(event.approval_id);
-        if (approval) approval.result = event;
-        return change(approval?.call);
-      }
+        return this.work.request(event);
+      case "approval_result":
+        return this.work.decision(event);
+      case "session_state":
+        return ["booting", "dead"].includes(event.state) && this.#halt();
       case "claude_exit":
+        this.#halt();
         if (event.expected) return this.note("Claude Code exited.");
         return this.note(`Claude Code exited unexpectedly, with status ${event.exit_code}.`, "failure");
       case "stall":
@@ -53,32 +58,44 @@ export class Timeline {
     }
   }
 
+  /** The session is dead, and these are all its events. A killed one had no time to say so. */
+  close() {
+    this.#halt();
+    if (this.#openTurn) this.note("The session ended in the middle of this turn.", "failure");
+    this.#openTurn = null;
+  }
+
+  #halt() {
+    this.work.halt();
+    this.live.clear();
+  }
+
   #addFromTranscript(event) {
-    const turn = this.#turns.get(event.turn_id);
-    const agent = event.agent_id && this.#agent(event);
-    const push = (row) => this.#push({ ...row, agent });
+    const { turn_id: turnId, text } = event;
+    const turn = this.turns.get(turnId);
+    const agent = event.agent_id && this.work.agent(event);
+    const push = (row) => this.#push(Object.assign(row, { agent, turn }));
     switch (event.stream_type) {
       case "text":
         if (event.role !== "user") {
-          if (turn && !agent) turn.answered = true;
-          return push({ kind: "answer", text: event.text });
+          const row = push({ kind: "answer", text, ...this.live.settle(event) });
+          return turn && !agent && turn.answers.push(row);
         }
-        if (agent) return push({ kind: "aside", label: "Instructions", text: event.text });
-        return push(event.injected ? notice(event) : { kind: "prompt", text: event.text });
+        for (const report of event.tasks ?? []) this.work.report(report);
+        if (event.injected) return push(notice(event));
+        if (agent) return push({ kind: "aside", label: "Instructions", text });
+        push({ kind: "prompt", text, isFirst: !turn?.wasPrompted });
+        return turn && (turn.wasPrompted = true);
       case "thinking":
-        return event.text && push({ kind: "aside", label: "Thinking", text: event.text });
+        return text && push({ kind: "aside", label: "Thinking", text, ...this.live.settle(event) });
       case "tool_use": {
-        const { tool, input, summary } = event;
-        const row = push({ kind: "call", tool, input, summary, ts: event.ts });
-        if (input.prompt && input.description) this.#errands.set(input.prompt, String(input.description));
-        this.#calls.set(event.tool_use_id, row);
-        return this.#pairApprovals();
+        const { tool, input, summary, ts } = event;
+        const row = push({ kind: "call", tool, input, summary, ts, turnId });
+        turn?.calls.push(row);
+        return this.work.call(row, event);
       }
-      case "tool_result": {
-        const row = this.#calls.get(event.tool_use_id) ?? push({ kind: "call", tool: event.tool, input: {} });
-        this.#calls.delete(event.tool_use_id);
-        return change(row, { result: event });
-      }
+      case "tool_result":
+        return this.work.result(event, () => push({ kind: "call", tool: event.tool, input: {} }));
       case "message_end":
         if (!turn || turn.end) return;
         for (const field in USAGE_FIELDS) turn.usage[field] = (turn.usage[field] ?? 0) + event.usage[field];
@@ -89,54 +106,55 @@ export class Timeline {
       case "raw":
         return push({ kind: "aside", label: "Unreadable", text: `${event.parse_error}\n${event.raw_line}` });
       default:
-        return event.text && push(notice(event));
+        return text && push(notice(event));
     }
   }
 
-  /** A request names no call, and can come before or after the call's own event. */
-  #pairApprovals() {
-    for (const approval of this.#approvals.values()) {
-      const { tool, kind, subject } = approval; // only the request has a plan's text
-      const fits = (call) => !call.approval && call.tool === tool && (kind === "plan" || gist(call) === subject);
-      approval.call ??= [...this.#calls.values()].find(fits);
-      if (approval.call && !approval.call.approval) change(approval.call, { approval });
-    }
+  #startTurn({ turn_id, time, origin }) {
+    const number = this.complete ? this.turns.size + 1 : "";
+    const turn = { kind: "turn", number, time, origin, usage: {}, calls: [], answers: [] };
+    this.turns.set(turn_id, (turn.turn = turn));
+    // A queued turn that is cancelled starts and ends while another runs, and must not seem to own its rows.
+    if (this.#openTurn) turn.neverRan = true;
+    else this.#openTurn = this.#push(turn);
   }
 
   #endTurn(end) {
-    const turn = this.#turns.get(end.turn_id);
-    for (const { call, tool, result } of this.#approvals.values()) {
-      if (!call) this.#push({ kind: "note", text: `${tool}: ${decision({ result })}`, tone: "" });
+    const turn = this.turns.get(end.turn_id);
+    const { final_text: text, stop_reason: reason } = end;
+    if (turn?.neverRan) {
+      turn.end = end;
+      return this.note(`A queued message never ran: ${end.error}.`);
     }
-    this.#approvals.clear();
+    if (reason === "crashed" || reason === "shutdown") this.#halt();
+    for (const approval of this.work.endTurn(end)) this.note(`${approval.tool}: ${decision(approval)}`);
     // A command, or a session that streams no transcript, has its answer only here.
-    if (end.final_text && !turn?.answered) this.#push({ kind: "answer", text: end.final_text });
-    for (const call of this.#calls.values()) change(call, { abandoned: true });
-    this.#calls.clear();
-    change(turn, { end, usage: end.usage ?? {} });
-    this.#push({ kind: "end", end, text: end.error });
-  }
-
-  #agent(event) {
-    if (!this.#agents.has(event.agent_id)) {
-      this.#agents.set(event.agent_id, { name: this.#errands.get(event.text) ?? event.agent_id });
+    if (text && !turn?.answers.length) {
+      const row = this.#push({ kind: "answer", text, isOutput: reason === "command", turn });
+      turn?.answers.push(row);
     }
-    return this.#agents.get(event.agent_id);
+    for (const row of turn?.answers ?? []) row.concludes = text.includes(row.text.trim());
+    change(turn, { end, usage: end.usage ?? {} });
+    this.#push({ kind: "end", end, text: end.error, turn });
+    this.#openTurn = null;
+    this.live.clear();
   }
 
   #push(row) {
     row.version = 0;
     row.index = this.rows.length;
-    row.introducesAgent = Boolean(row.agent) && this.rows.at(-1)?.agent !== row.agent;
+    row.seq = this.#seq;
     this.rows.push(row);
     return row;
   }
 }
 
-const notice = ({ text, summary }) => ({ kind: "aside", label: "Claude Code", text, summary });
-
-export function change(row, fields) {
-  if (row) Object.assign(row, fields).version++;
+function notice({ text, summary, subtype }) {
+  return {
+    kind: "aside",
+    label: "Claude Code",
+    text,
+    summary,
+    tone: subtype === "api_error" ? "failure" : "",
+  };
 }
-
-export const attachment = ({ media_type, bytes }) => `Attachment: ${media_type}, ${plural(bytes, "byte")}`;

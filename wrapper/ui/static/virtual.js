@@ -1,15 +1,27 @@
 // A list of any length that keeps only the rows near the view in the DOM. Unseen rows have a guessed height.
+// The rows' `index` rises, and may have holes.
 
 import { arrange } from "./dom.js";
 
 const GUESSED_HEIGHT = 40;
 const MARGIN = 500; // pixels drawn above and below the view
+const MAX_SELECTED_ROWS = 5000;
+
+/** The last position for which this holds, or 0. */
+function lastWhere(length, holds) {
+  let [low, high] = [0, length - 1];
+  while (low < high) {
+    const middle = (low + high + 1) >> 1;
+    if (holds(middle)) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
 
 export class VirtualList {
   #rows = [];
   #offsets = [0]; // each row's top, and then the whole height
   #drawn = new Map(); // row -> {node, version}
-  #target = null; // the row to bring into view at the next layout
   #scheduled = false;
   #scrollTop = 0;
   following = true;
@@ -22,6 +34,7 @@ export class VirtualList {
     this.sizes = new ResizeObserver(() => this.schedule());
     this.sizes.observe(scroller);
     scroller.addEventListener("scroll", () => this.layout(), { passive: true });
+    document.addEventListener("selectionchange", () => this.schedule());
     // The browser would glide there, and measuring rows on the way ends a glide early.
     scroller.addEventListener("keydown", (event) => {
       const pages = { PageUp: -0.9, PageDown: 0.9, Home: -1e6 }[event.key];
@@ -32,13 +45,26 @@ export class VirtualList {
     });
   }
 
-  show(rows) {
-    if (rows !== this.#rows) {
-      this.#rows = rows;
-      this.#offsets = [0];
-      this.toEnd();
-    }
-    this.schedule();
+  /** The first row in view that is on the screen already, if any is, and how far its top is above the view. */
+  get place() {
+    const { scrollTop, clientHeight } = this.scroller;
+    const inView = this.#rows.slice(
+      this.#positionAt(scrollTop),
+      this.#positionAt(scrollTop + clientHeight) + 1,
+    );
+    const row = inView.find((row) => this.#drawn.has(row)) ?? inView[0];
+    return row && { row, index: row.index, shift: scrollTop - this.#offsets[this.#positionOf(row)] };
+  }
+
+  /** `place` is `{index, shift}`, null for the end, or left out to stay. */
+  show(rows, place) {
+    this.#noteScroll();
+    if (place !== undefined) this.following = !place;
+    place ??= this.place;
+    this.#rows = rows;
+    this.#offsets.length = rows.length + 1;
+    this.#addUp(0);
+    this.layout(place);
   }
 
   schedule() {
@@ -51,7 +77,7 @@ export class VirtualList {
   }
 
   redraw() {
-    for (const drawn of this.#drawn.values()) drawn.version = -1;
+    for (const drawn of this.#drawn.values()) drawn.isStale = true;
     this.schedule();
   }
 
@@ -63,58 +89,72 @@ export class VirtualList {
 
   /** Returns the row's node, drawn but not necessarily in view. */
   draw(row) {
-    this.following = false;
-    this.#scrollTop = this.scroller.scrollTop;
-    if (!this.#drawn.has(row)) this.#target = row;
-    this.layout();
+    this.#stopFollowing();
+    this.layout(
+      this.#drawn.has(row) ? undefined : { index: row.index, shift: -this.scroller.clientHeight / 3 },
+    );
     return this.#drawn.get(row)?.node;
   }
 
-  /** Redraws a row that a person folded or unfolded, leaving it under their pointer. */
-  refold(row) {
-    this.draw(row);
+  /** Has `update` show a row that a person folded or unfolded, and leaves it under their pointer. */
+  refold(row, update) {
+    this.#stopFollowing();
+    this.#drawn.get(row).isStale = true;
+    update();
     if (this.#atEnd()) this.toEnd();
   }
 
   /** Moves the focus by rows, starting from the last one in view. */
   step(count) {
-    const [focused] = [...this.#drawn].find(([, { node }]) => node.contains(document.activeElement)) ?? [];
-    const lastInView = this.#indexAt(this.scroller.scrollTop + this.scroller.clientHeight - 1);
-    const row = this.#rows[focused ? focused.index + count : lastInView];
+    const focused = this.#rowHolding(document.activeElement);
+    const lastInView = this.#positionAt(this.scroller.scrollTop + this.scroller.clientHeight - 1);
+    const row = this.#rows[focused ? this.#positionOf(focused) + count : lastInView];
     const node = row && this.draw(row);
-    (node?.querySelector(".summary") ?? node)?.focus();
+    (node?.querySelector(".summary, .fold") ?? node)?.focus();
   }
 
-  layout() {
-    const { scrollTop, clientHeight } = this.scroller;
-    const rows = this.#rows;
-    if (scrollTop !== this.#scrollTop) {
-      // Only moving up leaves the end: the view also moves when rows or the window change size.
-      this.following = this.#atEnd() || (this.following && scrollTop > this.#scrollTop);
-    }
-    this.#addUp(this.#offsets.length - 1);
+  /** The row at `place` stays where it is on the screen, while guesses are replaced by measurements. */
+  layout(place = this.place) {
+    this.#noteScroll();
+    const { clientHeight } = this.scroller;
+    const offsets = this.#offsets;
+    const anchor = place ? this.#positionOf(place) : 0;
+    const end = () => offsets.at(-1) - clientHeight;
+    const top = () => (this.following ? end() : Math.min(end(), offsets[anchor] + (place?.shift ?? 0)));
 
-    // The anchor keeps its place on the screen while guesses are replaced by measurements.
-    const anchor = this.#target?.index ?? this.#anchorAt(scrollTop, clientHeight);
-    const shift = this.#target ? -clientHeight / 3 : scrollTop - this.#offsets[anchor];
-    const top = () => (this.following ? this.#offsets.at(-1) - clientHeight : this.#offsets[anchor] + shift);
-    this.#target = null;
+    let first = this.#positionAt(top() - MARGIN);
+    let last = this.#positionAt(top() + clientHeight + MARGIN);
+    const ends = this.#selectionEnds();
+    const [from, to] = [Math.min(first, ...ends), Math.max(last, ...ends)];
+    if (!getSelection().isCollapsed && to - from < MAX_SELECTED_ROWS) [first, last] = [from, to];
+    const shown = this.#rows.slice(first, last + 1);
+    this.#mount(first, shown, ends);
 
-    const first = this.#indexAt(top() - MARGIN);
-    const shown = rows.slice(first, this.#indexAt(top() + clientHeight + MARGIN) + 1);
-    this.#mount(shown);
-    this.content.style.height = `${this.#offsets.at(-1)}px`;
+    this.content.style.height = `${offsets.at(-1)}px`;
     let resized = false;
     for (const row of shown) {
       const { height } = this.#drawn.get(row).node.getBoundingClientRect();
       if (height && height !== row.height) [row.height, resized] = [height, true];
     }
     if (resized) this.#addUp(first);
-    this.content.style.height = `${this.#offsets.at(-1)}px`;
-    this.content.style.paddingTop = `${this.#offsets[first]}px`;
+    this.content.style.height = `${offsets.at(-1)}px`;
+    this.content.style.paddingTop = `${offsets[first]}px`;
     if (Math.abs(top() - this.scroller.scrollTop) >= 1) this.scroller.scrollTop = top();
     this.#scrollTop = this.scroller.scrollTop;
     this.onLayout();
+  }
+
+  #noteScroll() {
+    const { scrollTop } = this.scroller;
+    // Only moving up leaves the end: the view also moves when rows or the window change size.
+    if (scrollTop !== this.#scrollTop)
+      this.following = this.#atEnd() || (this.following && scrollTop > this.#scrollTop);
+    this.#scrollTop = scrollTop;
+  }
+
+  #stopFollowing() {
+    this.following = false;
+    this.#scrollTop = this.scroller.scrollTop;
   }
 
   #atEnd() {
@@ -122,34 +162,39 @@ export class VirtualList {
     return scrollHeight - scrollTop - clientHeight < 1;
   }
 
-  #mount(shown) {
+  /** The positions of the rows where the selection starts and ends. A selection dies with their nodes. */
+  #selectionEnds() {
+    const { anchorNode, focusNode } = getSelection();
+    const rows = [anchorNode, focusNode].map((node) => this.#rowHolding(node));
+    return rows.flatMap((row) =>
+      row && this.#rows[this.#positionOf(row)] === row ? this.#positionOf(row) : [],
+    );
+  }
+
+  #mount(first, shown, ends) {
     const before = this.#drawn;
     const focused = this.content.contains(document.activeElement) && document.activeElement;
+    const selected = getSelection().isCollapsed ? [] : ends;
+    const positions = [...new Set([...shown.map((_, step) => first + step), ...ends])].sort((a, b) => a - b);
     let heir = this.scroller;
     this.#drawn = new Map();
-    for (const row of shown) {
+    for (const position of positions) {
+      const row = this.#rows[position];
       let drawn = before.get(row);
-      if (drawn?.version !== row.version) {
+      if (!drawn || drawn.isStale || (drawn.version !== row.version && !selected.includes(position))) {
         const hadFocus = focused && drawn?.node.contains(focused);
         drawn = { node: this.view(row), version: row.version };
         this.sizes.observe(drawn.node);
-        if (hadFocus) heir = drawn.node.querySelector(".summary") ?? drawn.node;
+        if (hadFocus) heir = drawn.node.querySelector(".summary, .fold") ?? drawn.node;
       }
+      // A click's row is kept far out of view, in case Shift and another click select from there.
+      drawn.node.classList.toggle("parked", position < first || position >= first + shown.length);
       this.#drawn.set(row, drawn);
     }
-    arrange(
-      this.content,
-      shown.map((row) => this.#drawn.get(row).node),
-    );
+    const nodes = [...this.#drawn.values()].map(({ node }) => node);
+    arrange(this.content, nodes);
     for (const { node } of before.values()) if (!node.isConnected) this.sizes.unobserve(node);
     if (focused && !focused.isConnected) heir.focus({ preventScroll: true });
-  }
-
-  /** The first row in view that is on the screen already, if any is. */
-  #anchorAt(scrollTop, height) {
-    const first = this.#indexAt(scrollTop);
-    const inView = this.#rows.slice(first, this.#indexAt(scrollTop + height) + 1);
-    return inView.find((row) => this.#drawn.has(row))?.index ?? first;
   }
 
   #addUp(from) {
@@ -157,13 +202,8 @@ export class VirtualList {
     for (let i = from; i < rows.length; i++) offsets[i + 1] = offsets[i] + (rows[i].height ?? GUESSED_HEIGHT);
   }
 
-  #indexAt(y) {
-    let [low, high] = [0, this.#rows.length - 1];
-    while (low < high) {
-      const middle = (low + high + 1) >> 1;
-      if (this.#offsets[middle] <= y) low = middle;
-      else high = middle - 1;
-    }
-    return low;
-  }
+  #rowHolding = (inner) => [...this.#drawn].find(([, { node }]) => node.contains(inner))?.[0];
+  #positionAt = (y) => lastWhere(this.#rows.length, (position) => this.#offsets[position] <= y);
+  #positionOf = ({ index }) =>
+    lastWhere(this.#rows.length, (position) => this.#rows[position].index <= index);
 }

@@ -1,0 +1,73 @@
+"""The Markdown parser, with no browser."""
+
+import random
+import re
+
+import pytest
+
+from wrapper.ui.markdown import tree_of
+
+
+def texts(nodes):
+    for node in nodes:
+        if isinstance(node, str):
+            yield node
+        else:
+            yield from (node.get(key, "") for key in ("info", "text"))
+            yield from texts(node.get("children", []))
+
+
+@pytest.mark.parametrize(
+    ("row", "cells"),
+    [
+        ("| `a | b` | c |", ["a | b", "c"]),
+        (r"| `a \| b` | ``|`` |", ["a | b", "|"]),
+        ("| a | b | c | d |", ["a", "b | c | d"]),
+        ("a | `b|c`", ["a", "b|c"]),
+        ("| ` | b |", ["`", "b"]),
+    ],
+)
+def test_a_table_keeps_its_cells_whole(row, cells):
+    [table] = tree_of(f"| x | y |\r\n|---|---|\r\n{row}\r\n")
+    [body_row] = table["children"][1]["children"]
+    assert ["".join(texts([cell])) for cell in body_row["children"]] == cells
+
+
+def test_no_word_is_dropped():
+    rng = random.Random(3)
+    marks = [
+        "\n",
+        "\n\n",
+        "|",
+        "|-|-|\n",
+        "`",
+        "```",
+        "[",
+        "](",
+        ")",
+        "]: ",
+        '"',
+        "!",
+        "<!--",
+        "> ",
+        "- ",
+        "*",
+        " ",
+    ]
+    samples = [
+        "> " * 200 + "w1x",
+        "- " * 200 + "w1x",
+        "*a " * 2000 + "w1x" + " a*" * 2000,
+        "[w1x]: w2x",
+        "[](w1x 'w2x')",
+    ]
+    samples += ["".join(rng.choice([*marks, *[f"w{n}x"] * 6]) for n in range(30)) for _ in range(500)]
+    for text in samples:
+        shown = "".join(texts(tree_of(text)))
+        assert re.findall(r"w\d+x", shown) == re.findall(r"w\d+x", text), text
+
+
+def test_the_route_refuses_what_is_no_list_of_short_texts(ui):
+    assert ui.http.post("/api/markdown", json=["- [x] a"]).text.count("☑ a") == 1
+    for body in ({}, [1], ["x" * 60_001]):
+        assert ui.http.post("/api/markdown", json=body).status_code == 400

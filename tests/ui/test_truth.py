@@ -1,0 +1,166 @@
+"""What the page says has happened."""
+
+from playwright.sync_api import expect
+
+from tests.support import disguises
+from tests.ui.made import asked, end, result, said, start, tool_call, turn, use
+from wrapper.text.escaping import neutralise
+
+
+def test_an_ended_session_shows_all_its_history(page, ui, fake):
+    session = fake("app")
+    fake("other").close()
+    session.emit(start(), said("seen"))
+    page.goto(f"{ui.link}")
+    expect(page.locator(".answer")).to_have_text(["seen"])
+    page.keyboard.press("]")
+    expect(page.locator("#doubt")).to_have_text("This may not be all: other has no journal.")
+    session.emit(said("missed"), use("1", "Bash", {"command": "make"}))
+    session.die()
+    expect(page.locator("nav .dead")).to_have_count(2)
+    page.keyboard.press("[")
+    for _ in range(2):
+        expect(page.locator(".answer")).to_have_text(["seen", "missed"])
+        expect(page.locator(".call .status")).to_have_text("no result")
+        expect(page.locator(".note")).to_have_text("The session ended in the middle of this turn.")
+        expect(page.locator("#doubt")).to_be_empty()
+        page.reload()
+
+
+def test_calls_and_tasks_end_as_they_did(page, ui, fake):
+    def errand(key):
+        return use(key, "Agent", {"description": "Look", "prompt": "Same words."})
+
+    def shell(key):
+        return tool_call(key, "Bash", {"command": key}, "", task={"id": key, "status": "running"})
+
+    session = fake("app")
+    statuses = page.locator(".call .status")
+    session.emit(start(), errand("1"), errand("2"))
+    # The second call's subagent speaks first, and only the results tell.
+    session.emit(asked("Same words.", agent_id="B"), asked("Same words.", agent_id="A"))
+    session.emit(*(result(key, "", task={"id": agent, "status": "running"}) for key, agent in ("1A", "2B")))
+    session.emit(*shell("fails"), *shell("passes"), *shell("serves"))
+    page.goto(ui.link)
+    expect(page.locator(".agent")).to_have_text(["Subagent · Look (2)", "Subagent · Look"])
+    expect(statuses).to_have_text(["in the background"] * 5)
+
+    reports = [{"id": "A", "status": "failed"}, {"id": "fails", "status": "failed"}]
+    session.emit(asked("<news>", injected=True, tasks=[*reports, {"id": "passes", "status": "completed"}]))
+    session.emit(start("queued"), end("queued", "cancelled", duration_ms=0), end(failure="interrupted"))
+    expect(page.locator(".turn, .note, .end")).to_contain_text(["Turn 1", "never ran", "Interrupted"])
+    expect(page.locator(".turn")).to_have_count(1)
+    expect(statuses).to_have_text(["failed", "stopped", "failed", "", "in the background"])
+
+    session.emit(start("u"), use("3", "Bash", {"command": "slow"}, turn_id="u"))
+    session.emit({"action": "session_state", "state": "booting"}, end("u", "crashed"))
+    session.emit(result("3", "It was cut off.", True, turn_id=""))
+    expect(statuses).to_have_text(["failed", "stopped", "failed", "", "cut off", "failed"])
+
+
+def test_a_failed_turn_is_no_success_and_the_browser_is_told(page, ui, fake):
+    fake("app")
+    session = fake("other")
+    session.view |= {"turnsCompleted": 0}
+    page.add_init_script(
+        """window.raised = [];
+        window.Notification = class {
+          static permission = "default";
+          static async requestPermission() { this.permission = "granted"; }
+          constructor(title, { body }) { raised.push([title, body]); }
+        };"""
+    )
+    page.goto(ui.link)
+    expect(page.locator("nav .activity")).to_have_text(["Ready", "Ready"])
+    page.get_by_role("button", name="Notifications").click()
+    session.view |= {"turnsCompleted": 1, "lastFailure": "api_error"}
+    expect(page).to_have_title("other failed · ccw")
+    expect(page.locator("nav .activity")).to_have_text(["Ready", "Failed: API error"])
+    session.ask("1", command="ls", more={"summary": "ls"})
+    expect(page).to_have_title("(1) other needs you · ccw")
+    assert page.evaluate("raised") == [["other: Failed: API error", ""], ["other: Wants to use Bash", "ls"]]
+
+
+def test_hidden_characters_are_marked_as_in_a_terminal(page, ui, fake):
+    session = fake("app")
+    session.ask("1", command="mv \u200f1 2; mv \u05d0 3 4")
+    page.goto(ui.link)
+    expect(page.locator(".approval .unseen")).to_have_text("U+200F")
+    lefts = page.locator(".request .body").evaluate(
+        """(body) => [..."1234"].map((digit) => {
+          const node = [...body.childNodes].find((node) => node.data?.includes(digit));
+          const range = new Range();
+          range.setStart(node, node.data.indexOf(digit));
+          range.setEnd(node, node.data.indexOf(digit) + 1);
+          return range.getBoundingClientRect().left;
+        })"""
+    )
+    assert lefts == sorted(lefts)
+
+    texts = [f"a{hidden}b" for hidden in disguises.hidden_characters()]
+    texts += [*disguises.ORDINARY, *disguises.ONLY_IN_PROSE, *disguises.DISGUISED]
+    for exact in (False, True):
+        counts = page.evaluate(
+            """async ([texts, exact]) => {
+              const { splitAtUnseen } = await import("./unseen.js");
+              return texts.map((text) => splitAtUnseen(text, exact).length >> 1);
+            }""",
+            [texts, exact],
+        )
+        assert counts == [neutralise(text, exact=exact).count("\\") for text in texts]
+
+
+def test_summaries_failures_cost_and_the_diff(page, ui, fake):
+    session = fake("app")
+    rows = page.locator(".row")
+    edit = {"file_path": "/srv/app/a.py", "old_string": "x", "new_string": "y\nz"}
+    work = [
+        said("Let me look."),
+        *tool_call("1", "Edit", edit, "Done."),
+        *tool_call("2", "Edit", edit | {"file_path": "/srv/app/b.py"}, "No match.", is_error=True),
+        *tool_call("3", "Edit", edit, "Done."),
+    ]
+    session.emit(*turn("t", asked("Fix it."), *work, said("Fixed."), final_text="Fixed.", cost_usd=0.25))
+    session.emit(*turn("u", asked("Thanks."), said("Welcome.")))
+    session.view |= {"costUsd": 1.5, "contextPercent": 42}
+    session.answers["/v1/diff"] = (
+        "commit 1234567 Fix it\n\ndiff --git a/my file b/my file\nnew file mode 100644\n--- /dev/null\n"
+        "+++ b/my file\n@@ -0,0 +1,2 @@\n+one\u2028diff --git a/x b/x\n+++ two\n"
+    )
+    page.goto(ui.link)
+    expect(page.locator("#cost, #context")).to_have_text(["$1.50", "42% of context"])
+
+    page.get_by_role("button", name="Summaries").click()
+    expect(rows).to_contain_text(["Turn 1", "Fix it.", "b.py", "Fixed.", "Done", "Turn 2"])
+    expect(rows).to_have_count(9)
+    expect(page.locator(".end").first).to_have_text("a.py+4\u22122Done1 failure$0.25 · 1.0s")
+    page.get_by_role("button", name="Turn 1").click()
+    expect(rows).to_have_count(12)
+
+    page.get_by_role("button", name="Failures").click()
+    expect(rows).to_have_count(2)
+    expect(page.locator(".call")).to_have_text("Editb.pyfailed")
+    page.get_by_role("searchbox").fill("let me")
+    expect(page.locator(".current mark")).to_have_text("Let me")
+
+    page.get_by_role("button", name="Changes").click()
+    expect(page.locator(".note")).to_contain_text(["1 file changed", "1234567 Fix it"])
+    expect(page.locator(".file .summary")).to_have_text("my file+2created")
+    expect(page.locator(".file .added")).to_have_text(["oneU+2028diff --git a/x b/x", "++ two"])
+
+
+def test_live_words_give_way_to_the_stored_ones(page, ui, fake):
+    session = fake("app")
+    answers = page.locator(".answer")
+    session.emit(start(), said("Before."))
+    page.goto(ui.link)
+    expect(answers).to_have_text(["Before."])
+    session.write_live("One **bold")
+    expect(page.locator(".live")).to_have_text("One **bold")
+    session.write_live("** block.")
+    expect(page.locator(".live strong")).to_have_text("bold")
+    session.write_live("The next")
+    session.emit(said("One **bold** block."))
+    expect(answers).to_have_text(["Before.", "One bold block.", "The next"])
+    session.emit(end(failure="api_error"))
+    expect(answers).to_have_text(["Before.", "One bold block."])
