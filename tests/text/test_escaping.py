@@ -20,3 +20,4 @@ def test_ordinary_text_is_left_alone():
 def test_prose_cannot_carry_a_disguise():
     assert {text: neutralise(text).count("\\") for text in disguises.DISGUISED} == disguises.DISGUISED
     assert neutralise("mv \u200f1 2") == r"mv \u200f1 2"
+    assert neutralise("a\r\nb \\\r\nc") == "a\nb \\\\r\nc"

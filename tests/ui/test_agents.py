@@ -2,6 +2,7 @@
 
 import json
 import signal
+import subprocess
 
 import psutil
 import pytest
@@ -246,6 +247,7 @@ def test_edits_tasks_and_a_kill_are_told_as_they_were(page, ui, agent):
     ]
     agent.model.scripts["wait"] = [{"tools": errands}, call("Bash", command=GATE)]
     allowed = ("Edit", "Write", "Bash(exit:*)", "Bash(touch started)", "Bash(sleep:*)", "Bash([:*)")
+    subprocess.run(["git", "init", "--quiet", agent.work], check=True)
     agent.start(claude=(*ASKS, *allowed)).ask("edit")
     page.set_viewport_size({"width": 1280, "height": 2000})
     page.goto(ui.link)
@@ -264,6 +266,9 @@ def test_edits_tasks_and_a_kill_are_told_as_they_were(page, ui, agent):
     expect(status("touch started")).to_be_visible()
     agent.stop(signal.SIGKILL)
     page.reload()
+    page.get_by_role("button", name="Changes").click()
+    expect(page.locator(".file", has_text="new.txt").locator(".added")).to_have_text(["1", "2"])
+    page.get_by_role("button", name="Everything").click()
     for is_running in (False, True):
         if is_running:
             agent.start().ask("again")

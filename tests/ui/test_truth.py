@@ -83,9 +83,9 @@ def test_a_failed_turn_is_no_success_and_the_browser_is_told(page, ui, fake):
 
 def test_hidden_characters_are_marked_as_in_a_terminal(page, ui, fake):
     session = fake("app")
-    session.ask("1", command="mv \u200f1 2; mv \u05d0 3 4")
+    session.ask("1", command="mv \u200f1 2; mv \u05d0 3 4\r\necho \\\r\nls")
     page.goto(ui.link)
-    expect(page.locator(".approval .unseen")).to_have_text("U+200F")
+    expect(page.locator(".approval .unseen")).to_have_text(["U+200F", "U+000D"])
     lefts = page.locator(".request .body").evaluate(
         """(body) => [..."1234"].map((digit) => {
           const node = [...body.childNodes].find((node) => node.data?.includes(digit));

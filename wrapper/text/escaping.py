@@ -35,7 +35,8 @@ def neutralise(text: str, *, exact: bool = False) -> str:
 
     `exact` is for commands and paths, where a no-break space or any direction mark would mislead too.
     """
-    text = text.replace("\r\n", "\n")
+    # After a backslash the return matters: a shell then runs the next line as a command of its own.
+    text = re.sub(r"\r(?<!\\\r)\n", "\n", text) if "\r" in text else text
     is_ascii = text.isascii()
     if text.replace("\n", "").isprintable() if is_ascii else not (exact or re.search(_ANY_IN_PROSE, text)):
         return text  # nearly all text, and these tests are several times faster than the patterns

@@ -3,7 +3,9 @@
 const source = (...patterns) => patterns.map((pattern) => pattern.source).join("|");
 
 const UNSEEN =
-  /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\p{Default_Ignorable_Code_Point}\p{Cs}\u2028\u2029\ufff9-\ufffb\u{13430}-\u{1343f}]|\r(?!\n)/u;
+  /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\p{Default_Ignorable_Code_Point}\p{Cs}\u2028\u2029\ufff9-\ufffb\u{13430}-\u{1343f}]/u;
+// After a backslash the return matters: a shell then runs the next line as a command of its own.
+const RETURN = /\r(?!\n)|(?<=\\)\r/;
 const LIKE_A_SPACE = /[^\P{Zs} ]|\u2800/u;
 
 const SYMBOL = String.raw`[\xa9\xae\u203c\u2049\u2122-\u27bf\u2934-\u2b55\u3030\u303d\u3297\u3299\u{1f000}-\u{1faff}]`;
@@ -19,8 +21,8 @@ const ORDINARY = [
 const DIRECTION_IN_PROSE =
   /[\u05d0-\u05f2\u0620-\u06d3][.,:;!?)"'\u060c\u061b\u061f]{0,3}[\u061c\u200e\u200f]/u;
 
-const IN_PROSE = RegExp(`${source(DIRECTION_IN_PROSE, ...ORDINARY)}|(${source(UNSEEN)})`, "gu");
-const IN_EXACT = RegExp(`${source(...ORDINARY)}|(${source(UNSEEN, LIKE_A_SPACE)})`, "gu");
+const IN_PROSE = RegExp(`${source(DIRECTION_IN_PROSE, ...ORDINARY)}|(${source(UNSEEN, RETURN)})`, "gu");
+const IN_EXACT = RegExp(`${source(...ORDINARY)}|(${source(UNSEEN, RETURN, LIKE_A_SPACE)})`, "gu");
 
 /**
  * Like `split` with a group: every second piece is an unseen character. `exact` is for commands and paths,
