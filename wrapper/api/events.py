@@ -1,5 +1,6 @@
 """The journal as HTTP streams. Each reader has its own place in it, so a slow one slows nobody."""
 
+import contextlib
 from array import array
 from collections.abc import AsyncIterator, Callable
 from itertools import accumulate
@@ -9,6 +10,7 @@ import anyio
 import anyio.lowlevel
 
 from wrapper.base.clock import timestamp
+from wrapper.feed.deltas import Reader
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import Gap
 from wrapper.store.history import Chunk
@@ -45,15 +47,16 @@ class _Pages:
         self._in_use: WeakSet[_Page] = WeakSet()
 
     async def between(self, after: int, end: int) -> AsyncIterator[tuple[int, bytes]]:
-        """Pieces of the stream, to `end` or a little past it, each with the last seq of its page."""
+        """Pieces of the stream, up to `end`, each with the seq that it leads up to."""
         while after < end:
             page = self._find(after + 1) or self._load(after)
             if page.first_seq > after + 1:
                 yield page.first_seq - 1, self.gap(after, page.first_seq)
-            for start in range(page.start_of(max(after + 1, page.first_seq)), len(page.data), PIECE_BYTES):
-                yield page.last_seq, page.data[start : start + PIECE_BYTES]
+            first, after = max(after + 1, page.first_seq), max(min(end, page.last_seq), page.first_seq - 1)
+            stop = page.start_of(after + 1)
+            for start in range(page.start_of(first), stop, PIECE_BYTES):
+                yield after, page.data[start : min(start + PIECE_BYTES, stop)]
                 await anyio.lowlevel.checkpoint()
-            after = page.last_seq
             await anyio.lowlevel.checkpoint()
 
     def gap(self, after: int, next_seq: int) -> bytes:
@@ -79,23 +82,29 @@ class Streams:
         self._events = _Pages(feed, _as_server_sent, b"event: gap\ndata: %b\n\n")
         self._transcript = _Pages(feed, _as_transcript_line, b"%b\n")
 
-    async def server_sent(self, after: int) -> AsyncIterator[bytes]:
+    async def server_sent(self, after: int, *, deltas: bool = False) -> AsyncIterator[bytes]:
         feed = self._feed
         if after > feed.last_seq:
             # The reader knows a journal that is gone, so all of this one is new to it.
             yield self._events.gap(after, 1)
             after = 0
-        while not feed.closed or after < feed.last_seq:
-            if after < feed.last_seq:
-                async for reached, piece in self._events.between(after, feed.last_seq):
-                    after = reached
-                    yield piece
-            elif not await self._news_after(after):
-                yield b": ping\n\n"
+        with feed.deltas.reader() if deltas else contextlib.nullcontext(Reader()) as live:
+            while not feed.closed or after < feed.last_seq:
+                if lines := live.take(after):
+                    yield b"".join(b"event: delta\ndata: %b\n" % line for line in lines)
+                elif after < feed.last_seq:
+                    # Only as far as the next delta, which must keep its place among the events.
+                    end = live.waiting[0][0] if live.waiting else feed.last_seq
+                    async for reached, piece in self._events.between(after, end):
+                        after = reached
+                        yield piece
+                elif not await self._news_after(after, live):
+                    yield b": ping\n\n"
 
-    async def _news_after(self, seq: int) -> bool:
+    async def _news_after(self, seq: int, live: Reader) -> bool:
+        feed = self._feed
         with anyio.move_on_after(HEARTBEAT_SECONDS) as quiet:
-            await self._feed.journal.changed.until(lambda: self._feed.closed or seq < self._feed.last_seq)
+            await feed.journal.changed.until(lambda: feed.closed or seq < feed.last_seq or live.waiting)
         return not quiet.cancelled_caught
 
     async def transcript(self) -> AsyncIterator[bytes]:

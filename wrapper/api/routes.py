@@ -196,13 +196,14 @@ class Api:
         return self._json(bodies.Decided(approval_id, body.decision, rule if self._shows_calls else ""))
 
     async def events(self, request: Request) -> Response:
-        after = read_query(request, bodies.EventsQuery).after
+        query = read_query(request, bodies.EventsQuery)
+        after = query.after
         # A browser that reconnects repeats the first URL, so the header is the newer of the two.
         if last_id := request.headers.get("last-event-id"):
             if not (last_id.isascii() and last_id.isdecimal() and len(last_id) < 19):
                 raise refusal.BadInput("Last-Event-ID must be an event's seq")
             after = int(last_id)
-        return Stream(self._streams.server_sent(after), SSE, self._held)
+        return Stream(self._streams.server_sent(after, deltas=query.deltas), SSE, self._held)
 
     async def transcript(self, request: Request) -> Response:
         return Stream(self._streams.transcript(), NDJSON, self._held)

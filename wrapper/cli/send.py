@@ -23,6 +23,7 @@ from wrapper.store.folder import NAME
 from wrapper.text import display
 from wrapper.text.escaping import neutralise
 from wrapper.text.pretty import Pretty
+from wrapper.text.preview import Preview
 
 MAX_TEXT_BYTES = 2 * 1024 * 1024  # the API takes no more
 INTERRUPTED = 130
@@ -134,27 +135,39 @@ def _explain_wait(client: Client, session: bodies.SessionView, *, quiet: bool) -
 def _follow(client: Client, turn_id: str, after: int, *, quiet: bool, command: bool) -> ev.TurnEnd | Turn:
     """Shows the turn's progress, and whatever holds it up. Returns how it ended."""
     pretty = Pretty(colour=display.wants_colour(2), fd=2)
-    held = ""  # the latest words, which belong on stdout alone if they turn out to be the answer
-    for event in map(decode, client.lines(after)):
-        shown, may_be_answer = getattr(event, "turn_id", "") == turn_id and not quiet, False
-        match event:
-            case ev.TurnEnd() if event.turn_id == turn_id:
-                return event
-            case ev.Gap() if (turn := client.turn(turn_id)).ended:
-                return turn
-            case ev.ApprovalRequest():
-                shown = True
-            case ev.SessionState(activity="dialog"):
-                shown = not command  # the session itself reads and closes a dialog that a command opens
-            case ev.Text(role="assistant"):
-                may_be_answer = not event.agent_id
-            case ev.Text() | ev.Passthrough(summary=str()) if not event.agent_id:
-                shown = False  # it only repeats what was sent
-        if shown and (lines := pretty.render(event)):
-            lines, held = (held, lines) if may_be_answer else (held + lines, "")
-            click.echo(lines, nl=False, err=True)
-        if isinstance(event, ev.ApprovalRequest):
-            _tell(_how_to_answer(client.name, event.approval_id, event.kind))
+    preview = Preview(2)
+    held: ev.AnyEvent | None = None  # the latest words, which belong on stdout alone if they are the answer
+
+    def show(text: str) -> None:
+        click.echo(text, nl=False, err=True, color=True)
+
+    try:
+        for event in map(decode, client.lines(after, deltas=display.can_redraw(2) and not quiet)):
+            shown, may_be_answer = getattr(event, "turn_id", "") == turn_id and not quiet, False
+            match event:
+                case ev.TurnEnd() if event.turn_id == turn_id:
+                    return event
+                case ev.Gap() if (turn := client.turn(turn_id)).ended:
+                    return turn
+                case ev.ApprovalRequest():
+                    shown = True
+                case ev.SessionState(activity="dialog"):
+                    shown = not command  # the session itself reads and closes a dialog that a command opens
+                case ev.Text(role="assistant"):
+                    may_be_answer = not event.agent_id
+                case ev.Text() | ev.Passthrough(summary=str()) if not event.agent_id:
+                    shown = False  # it only repeats what was sent
+            if shown and held and pretty.render(event):
+                show(preview.show(held, pretty.render))
+                held = None
+            if shown and may_be_answer:
+                held = event
+            elif shown:
+                show(preview.show(event, pretty.render))
+            if isinstance(event, ev.ApprovalRequest):
+                show(preview.around(f"ccw: {_how_to_answer(client.name, event.approval_id, event.kind)}\n"))
+    finally:
+        show(preview.erase())
     raise CcwError(f"{client.name} ended before the turn did")
 
 

@@ -86,7 +86,9 @@ def kinds_of(event: ev.AnyEvent) -> set[str]:
     kinds = {KIND_OF.get(type(event), "")}
     if isinstance(event, ev.Text):
         kinds.add("prompts" if event.role == "user" else "text")
-    if isinstance(event, ev.StreamEvent) and event.agent_id:
+    if isinstance(event, ev.Delta):
+        kinds.add(event.stream_type)
+    if isinstance(event, ev.StreamEvent | ev.Delta) and event.agent_id:
         kinds.add("subagents")
     if (isinstance(event, ev.ToolResult) and event.is_error) or event.level in ("warning", "error"):
         kinds.add("errors")

@@ -3,6 +3,7 @@
 import os
 import signal
 from collections.abc import Sequence
+from functools import partial
 
 import click
 
@@ -16,8 +17,11 @@ from wrapper.client.merged import Merged
 from wrapper.client.plain import PREFIX, plain_claudes
 from wrapper.client.sessions import is_running, known_sessions
 from wrapper.config.settings import Settings
+from wrapper.protocol.events import Delta
 from wrapper.store.folder import SessionDir, state_root
+from wrapper.text.display import can_redraw
 from wrapper.text.notices import notice_of
+from wrapper.text.preview import Preview
 
 
 @click.command()
@@ -46,7 +50,8 @@ def watch(wanted: Sequence[str], last: int, view: View, settings: Settings) -> N
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: os._exit(0))
-    merged = Merged(sessions, last=last)
+    # Whether a block passes --grep is known only at its end.
+    merged = Merged(sessions, last=last, deltas=can_redraw(1) and not (view.as_json or view.text))
     for name in plain:
         from wrapper.client.onlooker import Onlooker
 
@@ -58,7 +63,12 @@ def watch(wanted: Sequence[str], last: int, view: View, settings: Settings) -> N
         click.echo(f"ccw: waiting for {', '.join(absent)} to start", err=True)
     view.label([*wanted, *running], is_alone=len(wanted) == 1)
     rings = os.isatty(1) and not view.as_json
+    preview = Preview(1)
     for name, event, line in merged:
+        render = partial(view.render, name, line=line)
         if view.passes(event):
             bell = "\a" if rings and event.time >= began and notice_of(event) else ""
-            stream((view.render(name, event, line) + bell).encode())
+            stream((preview.show(event, render, name) + bell).encode())
+        elif not isinstance(event, Delta):  # a turn's end clears its words, even where it is not shown
+            preview.take(event, render, name)
+            stream(preview.around("").encode())

@@ -32,9 +32,9 @@ class Client:
     def turn(self, turn_id: str, wait: float = 0) -> Turn:
         return self.call("GET", f"/v1/messages/{turn_id}?wait={wait}", Turn)
 
-    def lines(self, after: int) -> Generator[bytes, None, None]:
+    def lines(self, after: int, *, deltas: bool = False) -> Generator[bytes, None, None]:
         """Each event's JSON. It ends when the session does, and raises Gone if that was killed."""
-        answer = request(self.transport, "GET", f"/v1/events?after={after}")
+        answer = request(self.transport, "GET", f"/v1/events?after={after}{'&deltas=true' * deltas}")
         with contextlib.closing(answer):
             unfinished: list[bytes] = []
             while chunk := answer.read():

@@ -16,7 +16,7 @@ from wrapper.client.sessions import is_running
 from wrapper.client.transport import Gone
 from wrapper.client.unix import UnixSocket
 from wrapper.protocol.decoding import decode
-from wrapper.protocol.events import AnyEvent, Gap
+from wrapper.protocol.events import AnyEvent, Delta, Gap
 from wrapper.store.folder import SessionDir
 
 SCAN_SECONDS = 0.25
@@ -26,9 +26,10 @@ Named = tuple[str, AnyEvent, bytes]  # the session, and the event with its JSON
 
 
 class Merged:
-    def __init__(self, find: Callable[[], list[SessionDir]], *, last: int) -> None:
+    def __init__(self, find: Callable[[], list[SessionDir]], *, last: int, deltas: bool = False) -> None:
         """A session that runs already starts `last` events back. A later one starts at its own start."""
         self._find = find
+        self._deltas = deltas
         self._began = timestamp()
         self._backlog = {where.name: last for where in find() if is_running(where)}
         self._seen: dict[str, int] = {}  # each entry belongs to that session's reader
@@ -68,9 +69,10 @@ class Merged:
         except CcwError:
             return  # dead or hung; the next scan tries again
         try:
-            for line in client.lines(self._seen[name]):
+            for line in client.lines(self._seen[name], deltas=self._deltas):
                 event = decode(line)
-                self._seen[name] = event.next_seq - 1 if isinstance(event, Gap) else event.seq
+                if not isinstance(event, Delta):
+                    self._seen[name] = event.next_seq - 1 if isinstance(event, Gap) else event.seq
                 self._events.put((name, event, line))
         except Gone:
             notice = {"time": timestamp(), "level": "error", "msg": "ended abruptly", "action": "log"}

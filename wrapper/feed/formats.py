@@ -15,19 +15,32 @@ class _Levelled(msgspec.Struct):
     level: str
 
 
+def is_pretty(settings: Settings) -> bool:
+    return settings.log_format == "pretty" or (os.isatty(1) and not settings.log_format)
+
+
+def shows_live_words(settings: Settings) -> bool:
+    if not is_pretty(settings):
+        return False
+    from wrapper.text.display import can_redraw
+
+    return can_redraw(1)
+
+
 def stdout_format(settings: Settings) -> Callable[[bytes], bytes]:
     steps: list[Callable[[bytes], bytes]] = []
     # Debug events are dropped before they are numbered. Info events are always kept for the journal.
     if (floor := LEVELS[settings.log_level]) > LEVELS["info"]:
         decode = msgspec.json.Decoder(_Levelled).decode
         steps.append(lambda line: line if LEVELS[decode(line).level] >= floor else b"")
-    if settings.log_format == "pretty" or (os.isatty(1) and not settings.log_format):
+    if is_pretty(settings):
         from wrapper.protocol import decoding
         from wrapper.text.display import wants_colour
         from wrapper.text.pretty import Pretty
+        from wrapper.text.preview import Preview
 
-        pretty = Pretty(colour=wants_colour(1))
-        steps.append(lambda line: pretty.render(decoding.decode(line)).encode())
+        pretty, preview = Pretty(colour=wants_colour(1)), Preview(1)
+        steps.append(lambda line: preview.show(decoding.decode(line), pretty.render).encode())
     elif settings.max_event_bytes:
         steps.append(lambda line: split_line(line, settings.max_event_bytes))
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
 
+from wrapper.feed.deltas import Deltas
 from wrapper.feed.renderer import Renderer
 from wrapper.protocol.events import Event
 from wrapper.store.history import Chunk
@@ -17,6 +18,7 @@ class Feed:
     def __init__(self, renderer: Renderer, journal: Journal) -> None:
         self.renderer = renderer
         self.journal = journal
+        self.deltas = Deltas(renderer, journal)
         self.closed = False
         # These see each event before the policy and the masks do, so they may only count.
         self.counters: list[Callable[[Sequence[Event]], None]] = []
@@ -28,6 +30,7 @@ class Feed:
 
     def emit(self, events: Sequence[Event], positions: Mapping[str, object] = {}) -> None:
         """Stores the events, the positions, and whatever was put in the journal before, as one."""
+        self.deltas.before(events)
         for count in self.counters:
             count(events)
         if lines := self.renderer.render(events):

@@ -10,11 +10,12 @@ from msgspec import UNSET, UnsetType
 from wrapper.base.clock import timestamp
 from wrapper.config.settings import Settings
 from wrapper.feed.masking import AgentSecrets, redactor_for
-from wrapper.protocol.events import Event, SessionState
+from wrapper.protocol.events import Delta, Event, SessionState
 from wrapper.protocol.turns import Turn
 
 if TYPE_CHECKING:
     from wrapper.feed.policy import Rationale
+    from wrapper.redact.stream import StreamMasker
 
 MAX_SUMMARY = 500
 _encoder = msgspec.json.Encoder()
@@ -26,6 +27,8 @@ class Renderer:
         self.last_seq = 0
         self.session: str | UnsetType = UNSET  # its name, if it is live
         self._shows_prompts = settings.log_transcript
+        # The rationale policy can only judge a whole block.
+        self.allows_deltas = settings.log_transcript and settings.stream_policy == "full"
         self._debug = settings.log_level == "debug"
         self._fence: Rationale | None = None
         if settings.stream_policy == "rationale":
@@ -57,6 +60,18 @@ class Renderer:
                 event.summary = self.shortened(summary)  # type: ignore[attr-defined]
         self.last_seq += len(events)
         return self.redactor.mask_lines(_encoder.encode_lines(events))
+
+    def masker(self) -> "StreamMasker":
+        """For the words of one block. A piece cannot be masked alone, since a secret can span several."""
+        from wrapper.redact.stream import StreamMasker
+
+        self.redactor.refresh()
+        return StreamMasker(self.redactor)
+
+    def delta(self, delta: Delta) -> bytes:
+        """Its text must have come from a `masker`."""
+        delta.time, delta.session = timestamp(), self.session
+        return _encoder.encode(delta) + b"\n"
 
     def shortened(self, summary: str) -> str:
         """Masked first, as half of a secret would not be recognised."""

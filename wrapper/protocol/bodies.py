@@ -56,6 +56,7 @@ class PageQuery(Struct):
 
 class EventsQuery(Struct):
     after: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] = 0
+    deltas: bool = False
 
 
 class DiffQuery(Struct):

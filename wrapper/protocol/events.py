@@ -252,6 +252,18 @@ class Gap(Event, kw_only=True):
     next_seq: int
 
 
+class Delta(Event, kw_only=True):
+    """Words of a block that is still being written. A block's deltas join to the `text` of its event."""
+
+    msg: str = "live words"
+    action: Literal["delta"] = "delta"
+    seq: int | UnsetType = UNSET  # type: ignore[assignment]
+    turn_id: str
+    agent_id: str | UnsetType = UNSET
+    stream_type: Literal["text", "thinking"]
+    text: str
+
+
 class Log(Event, kw_only=True):
     """A line of ccw's own log. On the wire, its `fields` stand beside `msg`."""
 
@@ -271,4 +283,4 @@ TranscriptEvent = Text | Thinking | ToolUse | ToolResult | Binary | MessageEnd |
 OwnEvent = (
     SessionState | TurnStart | TurnEnd | Intervention | ApprovalRequest | ApprovalResult | ClaudeExit | Stall
 )
-AnyEvent = TranscriptEvent | OwnEvent | Gap | Log | Part
+AnyEvent = TranscriptEvent | OwnEvent | Gap | Delta | Log | Part

@@ -78,14 +78,14 @@ class Costs:
             self._today = timestamp()[:10], self._spent_today() + usd
             self.spent_in_this_run += usd
             self._journal.add_cost(model, Usage(), usd)
-            if turn_id := self._turn_of(agent_id):
+            if turn_id := self.turn_of(agent_id):
                 self._turns.charge(turn_id, usd)
             self.budget.charge(agent_id, usd)
         self._journal.commit()
         self._stop_turn(self._refusal(""))
 
     def refusal_of_step(self, agent_id: str) -> str:
-        is_turns = self._turn_of(agent_id)
+        is_turns = self.turn_of(agent_id)
         refusal = self._refusal(agent_id)
         if is_turns:
             self._stop_turn(refusal)
@@ -97,7 +97,8 @@ class Costs:
         self._stop_turn(refusal)
         return refusal
 
-    def _turn_of(self, agent_id: str) -> str:
+    def turn_of(self, agent_id: str) -> str:
+        """The turn that this agent's present request is for, if any."""
         turn = self._machine.turn
         is_for_no_turn = not agent_id and turn and turn.work.unowned_round
         turn_id = "" if is_for_no_turn else self._machine.turn_of("", agent_id)

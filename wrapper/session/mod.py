@@ -18,6 +18,7 @@ from wrapper.claude import version
 from wrapper.claude.launch import Launcher
 from wrapper.claude.mod import install, reports
 from wrapper.claude.mod.ledger import Ledger
+from wrapper.claude.mod.words import Blocks
 from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
@@ -40,6 +41,8 @@ class Mod:
         self._settings = settings
         self._launcher = launcher
         self._costs = costs
+        self._deltas = feed.deltas
+        self._deltas.on_readers_changed = lambda: self._release.cancel()
         self._changed = Wakeup()
         self._claude: Claude | None = None
         self._watches = 0  # how many have been held, which shows that the mod had its latest orders
@@ -52,6 +55,7 @@ class Mod:
         self.loaded = self._is_trusted = False
         self.why_absent = self._launcher.mod_obstacle  # empty too while it is not known yet
         self._ledger = Ledger()
+        self._blocks = Blocks(self._deltas, self._costs.turn_of)
         self._orders_sent: reports.Orders | None = None
         self._changed.notify()
 
@@ -65,7 +69,7 @@ class Mod:
 
     @property
     def _orders(self) -> reports.Orders:
-        return reports.Orders(enforcing=self._is_enforcing, wants_words=False)
+        return reports.Orders(enforcing=self._is_enforcing, wants_words=self._deltas.are_wanted)
 
     @property
     def _is_whole(self) -> bool:
@@ -158,6 +162,10 @@ class Mod:
                 if report.url:
                     return reports.Verdict(refusal=self._costs.refusal_of_request())
                 return reports.Verdict(refusal=self._costs.refusal_of_step(report.agent_id))
+            case reports.Words():
+                self._blocks.take(report)
+            case reports.Response():
+                self._blocks.end(report)
         return reports.Verdict()
 
     async def _hold(self) -> None:

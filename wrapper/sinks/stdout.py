@@ -13,6 +13,8 @@ from wrapper.base.stdio import write_all
 from wrapper.base.threads import off_loop
 from wrapper.config.settings import Settings
 from wrapper.feed import Renderer, stdout_format
+from wrapper.feed.deltas import Deltas, Reader
+from wrapper.feed.formats import shows_live_words
 from wrapper.feed.logs import route_logs
 from wrapper.store.journal import Journal
 
@@ -26,6 +28,7 @@ class Printer:
     def __init__(self, settings: Settings, renderer: Renderer, journal: Journal) -> None:
         self._renderer = renderer
         self._format = stdout_format(settings)
+        self._shows_live_words = journal.printing and shows_live_words(settings)
         self._logs: deque[tuple[int, bytes]] = deque()  # each with the event that it follows
         self._logs_dropped = 0
         self._held_warnings: deque[bytes] = deque(maxlen=MAX_HELD_WARNINGS)  # while stdout is not ours
@@ -37,15 +40,20 @@ class Printer:
     def lag(self) -> int:
         return self._journal.last_seq - self._journal.printed_seq
 
-    async def run(self) -> None:
+    async def run(self, deltas: Deltas) -> None:
+        with deltas.reader() if self._shows_live_words else contextlib.nullcontext(Reader()) as live:
+            await self._print(live)
+
+    async def _print(self, live: Reader) -> None:
         journal = self._journal
         while journal.printing:
-            await journal.changed.until(lambda: self._logs or self.lag)
+            await journal.changed.until(lambda: self._logs or self.lag or live.waiting)
             printed = journal.printed_seq
             chunk = journal.read(printed)
             if chunk and (missing := chunk.first_seq - printed - 1):
                 log.error("events were lost before stdout took them", after_seq=printed, count=missing)
-            data = self._format(self._logs_through(printed) + (chunk.lines if chunk else b""))
+            words = b"".join(live.take(journal.last_seq))
+            data = self._format(words + self._logs_through(printed) + (chunk.lines if chunk else b""))
             self._writing = True
             try:
                 # From a thread, as a write to a full pipe would freeze the loop, and cannot be cancelled.

@@ -11,8 +11,12 @@ from wrapper.text.escaping import neutralise
 BOLD, DIM, RED, GREEN, YELLOW, CYAN, MASKED = "1", "2", "31", "32", "33", "36", "1;35"
 
 
+def can_redraw(fd: int) -> bool:
+    return os.isatty(fd) and os.environ.get("TERM") != "dumb"
+
+
 def wants_colour(fd: int) -> bool:
-    return os.isatty(fd) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return can_redraw(fd) and not os.environ.get("NO_COLOR")
 
 
 def paint(text: str, style: str) -> str:

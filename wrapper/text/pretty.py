@@ -77,7 +77,7 @@ class Pretty:
         clock = _clock((isinstance(event, ev.StreamEvent) and event.ts) or event.time)
         margin = " " * (len(clock) + 1)
         shown_label = f"{self._paint(label, label_style)} " if label else ""
-        indent = "  ┆ " if isinstance(event, ev.StreamEvent) and event.agent_id else ""
+        indent = "  ┆ " if isinstance(event, ev.StreamEvent | ev.Delta) and event.agent_id else ""
         taken = len(margin) + len(label) + bool(label) + len(indent) + 2
         out: list[str] = []
         for entry in entries:
@@ -127,6 +127,10 @@ class Pretty:
 
     def _own(self, event: ev.Event) -> list[_Entry]:
         match event:
+            case ev.Delta(stream_type="text"):
+                return [_Entry("●", event.text, lines=0)]
+            case ev.Delta():
+                return [_Entry("∴", event.text, DIM, lines=0)]
             case ev.SessionState():
                 return self._state(event.state, event.activity)
             case ev.TurnStart():

@@ -1,0 +1,69 @@
+"""Live words at the foot of a terminal. They are redrawn as they grow, and give way to the finished block."""
+
+import os
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from wrapper.protocol import events as ev
+
+MAX_ROWS, MIN_ROWS = 16, 2  # for all the blocks that are being written, and for each
+SHOWN_CHARACTERS = 4000
+NO_WRAP, WRAP = "\x1b[?7l", "\x1b[?7h"  # a row that the terminal wrapped would not be erased
+
+Render = Callable[[ev.AnyEvent], str]
+
+
+class Preview:
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+        self._live: dict[tuple[str, str, str], tuple[ev.Delta, Render]] = {}
+        self._rows: list[str] = []
+
+    def show(self, event: ev.AnyEvent, render: Render, session: str = "") -> str:
+        """What to write for this event."""
+        self.take(event, render, session)
+        return self.around("" if isinstance(event, ev.Delta) else render(event))
+
+    def take(self, event: ev.AnyEvent, render: Render, session: str = "") -> None:
+        match event:
+            case ev.Delta():
+                key = session, event.agent_id or "", event.stream_type
+                first = self._live[key][0] if key in self._live else replace(event, text="")
+                self._live[key] = replace(first, text=first.text + event.text), render
+            case ev.Text(role="assistant") | ev.Thinking():
+                key = session, event.agent_id or "", event.stream_type
+                delta, _ = self._live.pop(key, (None, None))
+                # The next block can begin before this one is stored.
+                if delta and delta.text.startswith(event.text) and (rest := delta.text[len(event.text) :]):
+                    self._live[key] = replace(delta, text=rest), render
+            case ev.TurnEnd():
+                self._live = {k: v for k, v in self._live.items() if v[0].turn_id != event.turn_id}
+            case ev.ClaudeExit() | ev.SessionState(state="booting"):
+                self._live = {k: v for k, v in self._live.items() if k[0] != session}
+
+    def around(self, lines: str) -> str:
+        """What to write so that these lines appear above the live words."""
+        drawn, self._rows = self._rows, self._draw()
+        if not lines and drawn == self._rows:
+            return ""
+        erased = f"\r\x1b[{len(drawn)}A\x1b[J" if drawn else ""
+        return erased + lines + (f"{NO_WRAP}{''.join(self._rows)}{WRAP}" if self._rows else "")
+
+    def erase(self) -> str:
+        self._live.clear()
+        return self.around("")
+
+    def _draw(self) -> list[str]:
+        if not self._live:
+            return []
+        # The cursor cannot go back to rows that have scrolled off the screen.
+        room = min(max(os.get_terminal_size(self._fd).lines - 2, 1), MAX_ROWS)
+        each = max(room // len(self._live), MIN_ROWS)
+        rows: list[str] = []
+        for delta, render in self._live.values():
+            # Cut in steps, so that the wrapping does not shift with every word.
+            start = max(len(delta.text) // SHOWN_CHARACTERS - 1, 0) * SHOWN_CHARACTERS
+            rendered = render(replace(delta, text=delta.text[start:]))
+            rows += [f"{row}\n" for row in rendered.split("\n")[:-1][-each:]]
+        return rows[-room:]
