@@ -184,6 +184,7 @@ class Api:
             approval.tool_use_id, approval.agent_id = a.tool_use_id, a.asked.agent_id
             approval.rule = a.asked.suggestion.rule if self._shows_calls else ""
             approval.overwrites = os.path.exists(tools.written_file(a.asked.tool, shown))
+            approval.secrets = self._session.mod.secrets_in(a.asked.input)
             approvals.append(self._render.value(approval))
         return json_response(b"[%b]" % b",".join(approvals))
 

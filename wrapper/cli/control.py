@@ -153,13 +153,16 @@ def _only(client: Client, wanted: str) -> OpenApproval:
 
 
 def _in_short(approval: OpenApproval) -> str:
-    return display.clip(display.one_line(f"{approval.tool}: {approval.summary}"), 200)
+    return display.clip(
+        display.one_line(f"{approval.tool}{display.uses_secrets(approval.secrets)}: {approval.summary}"), 200
+    )
 
 
 def _in_full(approval: OpenApproval) -> str:
     text = neutralise(display.request_text(approval.kind, approval.input))
     text += f"\n--always allows {display.one_line(approval.rule)}" if approval.rule else ""
-    return f"{display.one_line(approval.tool)} ({approval.id[:8]})" + f"\n{text}".replace("\n", "\n  ")
+    heading = f"{display.one_line(approval.tool)} ({approval.id[:8]}){display.uses_secrets(approval.secrets)}"
+    return heading + f"\n{text}".replace("\n", "\n  ")
 
 
 def _ask(question: dict[str, Any]) -> str:

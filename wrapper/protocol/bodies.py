@@ -74,6 +74,7 @@ class OpenApproval(Struct, rename="camel"):
     tool_use_id: str = ""
     agent_id: str = ""  # of the subagent that asks
     rule: str = ""  # what `always` would allow
+    secrets: list[str] = []  # under the shield, the names of those that the call would use
 
 
 class SessionView(Struct, rename="camel", kw_only=True):

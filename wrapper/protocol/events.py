@@ -204,6 +204,7 @@ class ApprovalRequest(Event, kw_only=True):
     input: dict[str, Any]
     summary: str | UnsetType = UNSET
     rule: str | UnsetType = UNSET  # what `always` would allow
+    secrets: list[str] | UnsetType = UNSET  # under the shield, the names of those that the call would use
 
 
 class ApprovalResult(Event, kw_only=True):

@@ -52,6 +52,7 @@ class Redactor:
 
     def _build(self) -> None:
         values = {value: _label(name, value) for value, name in self._sources.values.items()}
+        self.known = values  # each with its label
         self._labels = {label.encode() for label in (*values.values(), *KINDS)}
         self.matcher = Matcher(values)
         self._screen = Screen(self.matcher, values)

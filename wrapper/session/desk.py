@@ -25,13 +25,21 @@ UNATTENDED = "This needs approval, and nobody can give it in this task. Go on wi
 
 
 class ApprovalDesk:
-    def __init__(self, feed: Feed, turns: Turns, step: Callable[[msg.Input], None], changed: Wakeup) -> None:
+    def __init__(
+        self,
+        feed: Feed,
+        turns: Turns,
+        step: Callable[[msg.Input], None],
+        changed: Wakeup,
+        secrets_in: Callable[[dict[str, Any]], list[str]],
+    ) -> None:
         self.open: dict[str, msg.Approval] = {}
         self._answers: dict[str, bytes] = {}  # until their hooks have taken them
         self._closed: deque[str] = deque(maxlen=REMEMBERED)
         self._notes: deque[tuple[str, str]] = deque(maxlen=MAX_OPEN)  # until their calls have ended
         self._feed = feed
         self._turns = turns
+        self._secrets_in = secrets_in
         self._step = step
         self._changed = changed
 
@@ -85,6 +93,7 @@ class ApprovalDesk:
             input=asked.input,
             summary=tools.summary(asked.input),
             rule=asked.suggestion.rule or UNSET,
+            secrets=self._secrets_in(asked.input) or UNSET,
         )
         self._feed.emit([request])
         if caller := self._turns.denier_of(approval.turn_id):

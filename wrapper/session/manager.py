@@ -67,7 +67,7 @@ class Session:
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
         self.costs = Costs(settings, feed.journal, self.machine, self.turns, self.step, tasks)
         self.mod = Mod(settings, launcher, feed, self.costs)
-        self.approvals = ApprovalDesk(feed, self.turns, self.step, self.changed)
+        self.approvals = ApprovalDesk(feed, self.turns, self.step, self.changed, self.mod.secrets_in)
         self.viewers = Viewers(self._attended)
         self.conversation = Conversation(
             workplace, launcher.home, feed, self.machine, self.turns, self.step, emits=settings.log_transcript

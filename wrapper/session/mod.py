@@ -6,8 +6,10 @@ for claude's total at any time, and finds out when the mod has gone, which claud
 
 import contextlib
 import math
+import os
 import signal
 import time
+from typing import Any
 
 import anyio
 import structlog
@@ -16,13 +18,15 @@ from wrapper.base.errors import SettingError
 from wrapper.base.wakeup import Wakeup
 from wrapper.claude import version
 from wrapper.claude.launch import Launcher
-from wrapper.claude.mod import install, reports
+from wrapper.claude.mod import install, reports, shielding
 from wrapper.claude.mod.ledger import Ledger
 from wrapper.claude.mod.words import Blocks
 from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
+from wrapper.redact.shield import Shield
 from wrapper.session.costs import Costs
+from wrapper.store.journal import Journal
 
 ANSWER_SECONDS = 5.0  # well within the time that claude waits for a hook
 OPTIONAL_LOAD_SECONDS = 1.0  # a mod that loads later than this is still used
@@ -41,6 +45,8 @@ class Mod:
         self._settings = settings
         self._launcher = launcher
         self._costs = costs
+        self._redactor = feed.renderer.redactor
+        self._shield = Shield(self._redactor, _shield_key(feed.journal) if settings.shield else b"")
         self._deltas = feed.deltas
         self._deltas.on_readers_changed = lambda: self._release.cancel()
         self._changed = Wakeup()
@@ -74,6 +80,10 @@ class Mod:
     @property
     def _is_whole(self) -> bool:
         return self.loaded and (self._is_trusted or not self._settings.shield)
+
+    def secrets_in(self, tool_input: dict[str, Any]) -> list[str]:
+        """Under the shield, the names of the secrets that a call would use."""
+        return shielding.secrets_in(self._shield, tool_input) if self._settings.shield else []
 
     async def until_loaded(self, claude: Claude) -> None:
         """For a claude that is otherwise ready. Raises SettingError if a setting needs the mod in vain."""
@@ -166,6 +176,14 @@ class Mod:
                 self._blocks.take(report)
             case reports.Response():
                 self._blocks.end(report)
+            case reports.Trusted():
+                self._is_trusted = True
+                self._changed.notify()
+            case reports.Hide():
+                self._redactor.refresh()
+                return shielding.hide(self._shield, report)
+            case reports.Reveal():
+                return shielding.reveal(self._shield, report)
         return reports.Verdict()
 
     async def _hold(self) -> None:
@@ -182,3 +200,8 @@ class Mod:
         finally:
             self._is_held = self._release is not release
             self._changed.notify()
+
+
+def _shield_key(journal: Journal) -> bytes:
+    """It is kept, so that the placeholders in a resumed conversation still stand for their secrets."""
+    return journal.counters.setdefault("shield_key", int.from_bytes(os.urandom(8)) >> 1).to_bytes(8)

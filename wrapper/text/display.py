@@ -94,6 +94,10 @@ def choices(question: Mapping[str, Any]) -> list[dict[str, Any]]:
     return _objects(question.get("options"))
 
 
+def uses_secrets(names: Sequence[str]) -> str:
+    return f" uses the secret{'s' * (len(names) > 1)} {one_line(', '.join(names))}" if names else ""
+
+
 def request_text(kind: object, tool_input: Mapping[str, Any]) -> str:
     """All that an approval would allow, or all that a question asks."""
     if kind != "question":

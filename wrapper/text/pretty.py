@@ -31,6 +31,7 @@ from wrapper.text.display import (
     paint,
     request_text,
     tokens,
+    uses_secrets,
     width,
 )
 from wrapper.text.escaping import neutralise
@@ -144,7 +145,9 @@ class Pretty:
             case ev.ApprovalRequest():
                 title = "question" if event.kind == "question" else f"approve {event.tool}?"
                 asked = request_text(event.kind, event.input)
-                heading = _Entry("?", f"({event.approval_id[:8]})", YELLOW, title)
+                heading = _Entry(
+                    "?", f"({event.approval_id[:8]}){uses_secrets(event.secrets or [])}", YELLOW, title
+                )
                 return [heading, _Entry("│", asked, YELLOW, lines=0, rail="│")] if asked else [heading]
             case ev.ApprovalResult():
                 return [_decision(event)]

@@ -1,0 +1,55 @@
+"""Where the shield applies in what claude hands the mod: which strings are hidden, and which are restored."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from wrapper.claude.mod.reports import Hide, Reveal, Verdict
+from wrapper.redact.shield import Shield, Unrestorable
+
+SHELLS = ("Bash", "PowerShell", "Monitor")
+# Any other tool passes its input to a model or a person, as Agent and AskUserQuestion do, and gets placeholders.
+GIVEN_VALUES = (*SHELLS, "Edit", "MultiEdit", "Write", "NotebookEdit", "Read", "Grep", "Glob")
+MCP_PREFIX = "mcp__"
+# Such a value means the same in a command whether it stands bare, in quotes or in a here-document.
+PLAIN_TO_A_SHELL = re.compile(r"[\w@%+=:,./-]*")
+
+Path = tuple[str | int, ...]
+
+
+def hide(shield: Shield, report: Hide) -> Verdict:
+    changes = []
+    for path, text in _strings(report.value):
+        hidden = shield.hide(text, is_verbatim=report.tool == "Read" and path[0] == "result")
+        if hidden != text:
+            changes.append((path, hidden))
+    return Verdict(changes=changes)
+
+
+def reveal(shield: Shield, report: Reveal) -> Verdict:
+    tool = str(report.value.get("tool"))
+    if tool not in GIVEN_VALUES and not tool.startswith(MCP_PREFIX):
+        return Verdict()
+    changes = []
+    for path, text in _strings(report.value):
+        if tool in SHELLS and path == ("description",):
+            continue
+        try:
+            restored = shield.restore(text, fits=PLAIN_TO_A_SHELL if tool in SHELLS else None)
+        except Unrestorable as error:
+            return Verdict(refusal=f"ccw's shield did not run this call. {error}")
+        if restored != text:
+            changes.append((path, restored))
+    return Verdict(changes=changes)
+
+
+def secrets_in(shield: Shield, tool_input: dict[str, Any]) -> list[str]:
+    return sorted({name for _, text in _strings(tool_input) for name in shield.names_in(text)})
+
+
+def _strings(value: object, path: Path = ()) -> Iterator[tuple[Path, str]]:
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _strings(item, (*path, key))

@@ -1,0 +1,99 @@
+"""Swaps secrets for placeholders that can be swapped back.
+
+A placeholder such as `[REDACTED:DB_PASSWORD:5e1c09ab]` stands for one exact text. Its tag is a keyed digest of
+that text, so it is the same after a restart, tells the model nothing, and does not occur in a file by chance.
+"""
+
+import hashlib
+import itertools
+import re
+
+from wrapper.redact.redactor import Redactor
+
+MAX_REMEMBERED_CHARACTERS = 8 * 1024 * 1024
+MAX_LOOKALIKES = 1000
+ENTRY_CHARACTERS = 200  # what an entry costs besides its text
+
+# Also one whose tag is damaged or missing. Without a tag it is a mask, as ccw's events have them.
+_PLACEHOLDER = re.compile(r"\[REDACTED:([\w.-]{1,80})(:\w{0,16}\]?|\])")
+
+
+class Unrestorable(Exception):
+    """The text holds a placeholder whose value cannot be put back."""
+
+
+class Shield:
+    def __init__(self, redactor: Redactor, key: bytes) -> None:
+        self._redactor = redactor
+        self._key = key
+        self._texts: dict[str, str] = {}  # by placeholder, the most recently used last
+        self._size = 0
+        self._lookalikes: set[str] = set()
+
+    def hide(self, text: str, *, is_verbatim: bool = False) -> str:
+        """`is_verbatim` says that the text is as a file has it.
+
+        In any other, a secret of several lines may have line numbers inside it, which must not be written back.
+        """
+
+        def placeholder(label: str, secret: str) -> str:
+            found = self._placeholder(label, secret)
+            if is_verbatim or "\n" not in secret:
+                self._remember(found, secret)
+            return found
+
+        if is_verbatim and len(self._lookalikes) < MAX_LOOKALIKES:
+            masks = (found[0] for found in _PLACEHOLDER.finditer(text) if found[2] == "]")
+            self._lookalikes.update(itertools.islice(masks, MAX_LOOKALIKES))
+        return self._redactor.mask(text, marker=placeholder)
+
+    def names_in(self, text: str) -> list[str]:
+        names: list[str] = []
+
+        def note(label: str, _: str) -> str:
+            names.append(label)
+            return ""
+
+        self._redactor.mask(text, marker=note)
+        return names
+
+    def restore(self, text: str, *, fits: re.Pattern[str] | None = None) -> str:
+        """Raises Unrestorable, also for a value that does not match `fits`."""
+        return _PLACEHOLDER.sub(lambda found: self._value(found, fits), text)
+
+    def _value(self, found: re.Match[str], fits: re.Pattern[str] | None) -> str:
+        placeholder, label, tag = found[0], found[1], found[2]
+        if placeholder not in self._texts:  # It may be from before a restart.
+            for secret, name in self._redactor.known.items():
+                if name == label:
+                    self._remember(self._placeholder(label, secret), secret)
+        if (value := self._texts.get(placeholder)) is None:
+            stands_for_one = any(known.startswith(f"[REDACTED:{label}:") for known in self._texts)
+            if tag == "]" and (placeholder in self._lookalikes or not stands_for_one):
+                return placeholder
+            raise Unrestorable(
+                f"{placeholder} stands for a secret that cannot be put back. "
+                "Read the file again, and copy its placeholders exactly."
+            )
+        value = self.restore(value)  # a second look can hide a longer text around a placeholder
+        if fits and not fits.fullmatch(value):
+            raise Unrestorable(
+                f"The secret behind {placeholder} has characters that a shell would act on. "
+                "Let the command read it from its variable or file, or change files with Edit or Write."
+            )
+        return value
+
+    def _placeholder(self, label: str, secret: str) -> str:
+        digest = secret.encode(errors="surrogatepass")
+        while True:  # Two texts must never share a tag.
+            digest = hashlib.blake2s(digest, key=self._key).digest()
+            placeholder = f"[REDACTED:{label}:{digest.hex()[:8]}]"
+            if self._texts.get(placeholder, secret) == secret:
+                return placeholder
+
+    def _remember(self, placeholder: str, secret: str) -> None:
+        if self._texts.pop(placeholder, None) is None:
+            self._size += len(secret) + ENTRY_CHARACTERS
+        self._texts[placeholder] = secret
+        while self._size > MAX_REMEMBERED_CHARACTERS:
+            self._size -= len(self._texts.pop(next(iter(self._texts)))) + ENTRY_CHARACTERS
