@@ -29,6 +29,7 @@ def test_piped_it_gives_json_with_the_secret_masked_and_leaves_nothing(agent):
         in results[0]["content"]
     )
     assert any(event.get("stream_type") == "thinking" for event in events)
+    assert next(event for event in events if event["action"] == "turn_end")["cost_usd"] > 0.01
     assert sorted(agent.home.rglob("*")) == home_before
     assert not list((agent.root / "tmp").iterdir())
 

@@ -1,6 +1,7 @@
 """claude's own names for what `ccw doctor` has it do."""
 
 import json
+from pathlib import Path
 
 from wrapper.claude.home import Home
 
@@ -9,6 +10,10 @@ SHELL, SUBAGENT, WRITE = "Bash", "Agent", "Write"
 ARGUMENTS = ("--permission-mode", "default", "--allowedTools", SHELL, SUBAGENT)
 STOP_FIELDS = ("prompt_id", "transcript_path", "last_assistant_message", "background_tasks")
 LAST_RECORD = "turn_duration"
+
+
+def transcripts(home: Home, session_id: str) -> list[Path]:
+    return list(home.config.glob(f"projects/*/{session_id}.jsonl"))
 
 
 def write_settings(home: Home, stop_hook: str, sandboxed: bool) -> None:

@@ -38,13 +38,14 @@ esac
 """,
 }
 CLAUDE_ARGS = ("--permission-mode", "manual", "--allowedTools", "Bash", "Read", "Edit")
-PAUSE_SECONDS = 0.7  # before each reply, so that a person can follow
+PAUSE_SECONDS, CHARACTERS_A_SECOND = 0.3, 110  # so that a person can follow
 OPENING = """\
 The real Claude Code is about to fix a small project in a scratch folder. Its model is
 scripted, so it needs no key and no network. The project prints a secret: watch for it.
 """
 CLOSING = """
-claude saw the token, plain and in base64. The stream did not.
+claude saw the token, plain and in base64. The stream did not. With --shield, nor would claude.
+The cost is claude's own estimate for the scripted tokens. Nothing was spent.
 `ccw demo | cat` prints the same events as JSON, and `ccw run` supervises your own claude."""
 
 
@@ -71,7 +72,7 @@ def demo(settings: Settings) -> None:
         settings = dataclasses.replace(
             settings, claude=os.path.abspath(binary), state_dir=settings.state_dir or root / "state"
         )
-        replies = _replies(root / "work", PAUSE_SECONDS if for_person else 0)
+        replies = _replies(root / "work", for_person)
         with ScriptedModel({PROMPT: replies}) as model:
             _move_into(root, model.url)
             if for_person:
@@ -95,7 +96,7 @@ def _move_into(root: Path, model_url: str) -> None:
     os.chdir(root / "work")
 
 
-def _replies(work: Path, pause: float) -> list["Reply"]:
+def _replies(work: Path, for_person: bool) -> list["Reply"]:
     from wrapper.scripted.script import call
 
     conf = str(work / "deploy.conf")
@@ -114,4 +115,6 @@ def _replies(work: Path, pause: float) -> list["Reply"]:
             "Also, `check.sh --verbose` prints your deploy token, so keep it out of CI logs."
         },
     ]
-    return [reply | {"delay": pause} for reply in replies]
+    usage = {"input_tokens": 400, "cache_read_input_tokens": 14_000, "output_tokens": 150}
+    pacing = {"delay": PAUSE_SECONDS, "pace": CHARACTERS_A_SECOND} if for_person else {}
+    return [reply | {"usage": usage} | pacing for reply in replies]

@@ -13,19 +13,21 @@ from wrapper.base.errors import CcwError
 from wrapper.claude import blockers, version
 from wrapper.claude.launch import find_binary
 from wrapper.claude.settings import ClaudeSettings
-from wrapper.doctor import checks, surroundings
+from wrapper.config.settings import read_settings
+from wrapper.doctor import checks, mod_checks, surroundings
 from wrapper.doctor.trial import Trial
 from wrapper.scripted import scratch
 from wrapper.scripted.model import ScriptedModel
 from wrapper.terminal.keeper import Keeper, marker
 
+IN_SESSION = (*checks.IN_SESSION, *mod_checks.CHECKS)
 NAMES = (
     "binary",
     "machine",
     "settings",
     "project",
     "boot",
-    *(check.__name__ for check in checks.IN_SESSION),
+    *(check.__name__ for check in IN_SESSION),
     "teardown",
 )
 # Shares of the time limit.
@@ -106,7 +108,7 @@ class Examination:
             self._skip_rest("claude did not boot")
             return
         obstacle = ""
-        for check in checks.IN_SESSION:
+        for check in IN_SESSION:
             if obstacle:
                 self._add(Result(check.__name__, "skipped", obstacle))
             elif not attempt(check, last_call) and (check is checks.prompt or not trial.is_ready()):
@@ -117,6 +119,11 @@ class Examination:
         began = time.monotonic()
         try:
             status, detail = "ok", check()
+        except mod_checks.Unavailable as reason:
+            needed = _needing_mod()
+            status, detail = (
+                ("failed", f"{needed} is set, but {reason}") if needed else ("skipped", str(reason))
+            )
         except CcwError as error:
             status, detail = "failed", str(error)
             if time.monotonic() > self._ends_at - self._seconds * TEARDOWN_SHARE:
@@ -131,3 +138,9 @@ class Examination:
     def _add(self, result: Result) -> None:
         self.results.append(result)
         self._report(result)
+
+
+def _needing_mod() -> str:
+    with contextlib.suppress(CcwError):  # the `machine` check has reported it
+        return read_settings(os.environ, {}).needing_mod()
+    return ""

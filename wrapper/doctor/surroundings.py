@@ -15,6 +15,8 @@ from wrapper.config.settings import read_settings
 def machine(environ: Mapping[str, str]) -> str:
     need_x86_64_v2()
     own = read_settings(environ, {})
+    if (needed := own.needing_mod()) and not own.mod:
+        raise CcwError(f"{needed} needs the mod, which CCW_MOD turns off")
     for name, url in (("CCW_CALLBACK_URL", own.callback_url), ("CCW_OIDC_ISSUER", own.oidc_issuer)):
         if url and not _has_route(url):
             raise CcwError(f"the proxy for {name} is not an http, https or socks5 URL")

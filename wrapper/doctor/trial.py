@@ -1,10 +1,11 @@
 """One real `ccw run` in a scratch home, seen from the outside as an orchestrator sees it."""
 
+import contextlib
 import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -68,15 +69,31 @@ class Trial:
                 raise CcwError(otherwise)
             time.sleep(POLL_SECONDS)
 
-    def post(self, path: str, body: Json | None = None) -> Json:
+    @contextlib.contextmanager
+    def beside(self, folder: str, variables: dict[str, str]) -> Iterator["Trial"]:
+        """A second run with other settings, in the same home and working folder."""
+        (root := self.root / folder).mkdir()
+        other = Trial(root, self.environ | variables | {"CCW_STATE_DIR": str(root / "state")}, self.model)
+        other.work, other.deadline = self.work, self.deadline
+        other.start()
+        try:
+            yield other
+        finally:
+            other.process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                other.process.wait(max(self.deadline - time.monotonic(), 0))
+
+    def client(self) -> Client:
         if self.process.poll() is not None:
             raise CcwError(self.last_words())
-        session = UnixSocket(self.where, max(self.deadline - time.monotonic(), 1))
-        answer: Json = Client(session).call("POST", path, dict, body)
+        return Client(UnixSocket(self.where, max(self.deadline - time.monotonic(), 1)))
+
+    def post(self, path: str, body: Json | None = None) -> Json:
+        answer: Json = self.client().call("POST", path, dict, body)
         return answer
 
-    def submit(self, text: str) -> str:
-        turn_id: str = self.post("/v1/messages", {"text": text, "queue": True})["turnId"]
+    def submit(self, text: str, **fields: object) -> str:
+        turn_id: str = self.post("/v1/messages", {"text": text, "queue": True, **fields})["turnId"]
         return turn_id
 
     def during(self, turn_id: str, condition: Callable[[], T], otherwise: str) -> T:

@@ -29,7 +29,7 @@ from wrapper.session.costs import Costs
 from wrapper.store.journal import Journal
 
 ANSWER_SECONDS = 5.0  # well within the time that claude waits for a hook
-OPTIONAL_LOAD_SECONDS = 1.0  # a mod that loads later than this is still used
+OPTIONAL_LOAD_SECONDS = 2.0  # a mod that loads later than this is still used
 # Nothing announces the end of a side call, so readings follow each request, further and further apart.
 FIRST_READING_SECONDS, LAST_READING_SECONDS = 0.25, 15.0
 DID_NOT_LOAD = "claude did not load ccw's mod; its organisation's policy may forbid mods"
@@ -94,6 +94,8 @@ class Mod:
             )
         needed = self._settings.needing_mod()
         with anyio.move_on_after(ANSWER_SECONDS if needed else OPTIONAL_LOAD_SECONDS):
+            await self._changed.until(lambda: self._ledger.last or self.why_absent)
+        with anyio.move_on_after(ANSWER_SECONDS if self._ledger.last else 0):  # it has started to load
             await self._changed.until(lambda: self._is_whole or self.why_absent)
         if self._is_whole or claude.exited:
             return
@@ -156,6 +158,7 @@ class Mod:
         if isinstance(report, reports.Start):
             self._ledger.restart_numbering()
             self._orders_sent = None
+            self._changed.notify()
         if reading := getattr(report, "reading", None):
             self._costs.book(self._ledger.take(reading))
             self.model = reading.model

@@ -1,0 +1,91 @@
+"""What the mod adds to a session: costs, caps, live words and the shield."""
+
+import contextlib
+import json
+import re
+import time
+
+from wrapper.claude import probes
+from wrapper.claude.home import Home
+from wrapper.claude.probes import SHELL
+from wrapper.doctor.checks import SECRET_NAME, Check, expect
+from wrapper.doctor.trial import Trial
+from wrapper.protocol import events as ev
+from wrapper.protocol.decoding import decode
+from wrapper.scripted.script import call, script
+
+DEAR = {"usage": {"input_tokens": 20_000, "output_tokens": 20_000}}
+LOW_CAP = 0.02  # under the price of one such reply from any model, and over that of the side calls
+
+
+class Unavailable(Exception):
+    """This claude does without the feature, which is a fault only for someone who has asked for it."""
+
+
+def cost(trial: Trial) -> str:
+    _need_mod(trial)
+    spent = trial.answer_to(trial.submit(script({"text": "Priced.", **DEAR}))).get("cost_usd", 0)
+    expect(spent > LOW_CAP, f"a dear turn's cost was ${spent}")
+    view = trial.client().describe()
+    expect((view.cost_usd or 0) >= spent, f"the session's cost is {view.cost_usd}, less than a turn's")
+    expect(view.model and view.context_percent, "the session has no model, or no figure for its context")
+    return "a turn and the session have claude's own dollar figure"
+
+
+def cap(trial: Trial) -> str:
+    _need_mod(trial)
+    before = len(trial.model.sent)
+    end = trial.end_of(trial.submit(script(*[call(SHELL, command="true") | DEAR] * 3), maxCostUsd=LOW_CAP))
+    expect(end["stop_reason"] == "budget", f"a turn past its cap ended as `{end['stop_reason']}`")
+    expect(len(trial.model.sent) == before + 1, "claude made another request after the cap was reached")
+    trial.answer_to(trial.submit("Still there?"))
+    return "no request follows the one that reaches a cap, and the next turn runs"
+
+
+def words(trial: Trial) -> str:
+    _need_mod(trial)
+    client, said = trial.client(), f"Live words, and {trial.environ[SECRET_NAME]} among them, one by one."
+    after, turn_id = client.describe().last_seq, trial.submit(script({"text": said, "pace": 150}))
+    pieces = []
+    with contextlib.closing(client.lines(after, deltas=True)) as lines:
+        for event in map(decode, lines):
+            pieces += [event.text] if isinstance(event, ev.Delta) else []
+            if isinstance(event, ev.TurnEnd) or time.monotonic() > trial.deadline:
+                break
+    answer = trial.answer_to(turn_id)["final_text"]
+    expect(len(pieces) > 1, "the answer did not arrive in pieces")
+    expect("".join(pieces) == answer, "the pieces do not join to the masked answer")
+    return "they arrive as they are written, and join to the masked answer"
+
+
+def shield(trial: Trial) -> str:
+    _need_mod(trial)
+    secret = trial.environ[SECRET_NAME]
+    with trial.beside("shielded", {"CCW_SHIELD": "true"}) as shielded:
+        shielded.until(lambda: shielded.is_ready() or shielded.process.poll() == 2, "it did not become ready")
+        if not shielded.is_ready():
+            raise Unavailable(shielded.last_words())
+        failing = call(SHELL, command=f"echo ${SECRET_NAME}; exit 1")
+        shielded.answer_to(shielded.submit(f"It is {secret}. {script(failing)}"))
+        seen = json.dumps(trial.model.requests[-1])
+        expect(secret not in seen, "a planted secret reached the model")
+        placeholders = re.findall(rf"\[REDACTED:{SECRET_NAME}:\w+\]", seen)
+        expect(len(placeholders) >= 2, "the prompt and the result have no placeholders")
+        shielded.answer_to(shielded.submit(script(call(SHELL, command=f"echo {placeholders[0]} > restored"))))
+        file = trial.work / "restored"
+        expect(file.exists() and file.read_text().strip() == secret, "a tool did not get the real value")
+        session_id = shielded.client().describe().session_id
+        for transcript in probes.transcripts(Home(trial.environ), session_id):
+            expect(
+                secret.encode() not in transcript.read_bytes(), "a planted secret is in claude's transcript"
+            )
+    return "a planted secret reaches neither the model nor the transcript, and a tool still gets it"
+
+
+CHECKS: tuple[Check, ...] = (cost, cap, words, shield)
+
+
+def _need_mod(trial: Trial) -> None:
+    if not trial.client().describe().mod:
+        causes = [line["cause"] for line in trial.events(level="warning") if "mod" in line.get("cause", "")]
+        raise Unavailable(causes[-1] if causes else "claude did not load ccw's mod")
