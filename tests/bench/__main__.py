@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from tests.bench import corpus, files, history, live, session
+from tests.bench import corpus, files, history, live, sdk, session
 from tests.support import netns
 from wrapper.scripted.model import ScriptedModel
 

@@ -26,6 +26,19 @@ def run(root, corpus, model):
     _turns(folders, model)
 
 
+def seconds_to_ready(root, model):
+    agent = Agent(root, model)
+    outlet, inlet = os.pipe()
+    with open(outlet, "rb") as stdout:
+        began = time.perf_counter()
+        agent.start(env=secrets(20), stdout=inlet, ready=False)
+        next(line for line in stdout if b'"state":"ready"' in line)
+        seconds = time.perf_counter() - began
+        agent.close()
+    os.close(inlet)
+    return seconds
+
+
 def _boot(folders, model):
     def bare():
         claude = Bare(next(folders), model)
@@ -34,16 +47,7 @@ def _boot(folders, model):
         return seconds
 
     def ours():
-        agent = Agent(next(folders), model)
-        outlet, inlet = os.pipe()
-        with open(outlet, "rb") as stdout:
-            began = time.perf_counter()
-            agent.start(env=secrets(20), stdout=inlet, ready=False)
-            next(line for line in stdout if b'"state":"ready"' in line)
-            seconds = time.perf_counter() - began
-            agent.close()
-        os.close(inlet)
-        return seconds
+        return seconds_to_ready(next(folders), model)
 
     theirs, mine = (seconds * 1000 for seconds in medians(bare, ours, rounds=11))
     row("Start to ready", f"{mine / theirs:.2f} x bare", f"{mine:.0f} ms, bare {theirs:.0f}")
