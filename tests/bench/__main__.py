@@ -11,7 +11,7 @@ from tests.bench import corpus, files, history, live, sdk, session
 from tests.support import netns
 from wrapper.scripted.model import ScriptedModel
 
-PARTS = {"files": files.run, "live": live.run, "session": session.run, "history": history.run}
+PARTS = {"files": files.run, "live": live.run, "session": session.run, "history": history.run, "sdk": sdk.run}
 
 
 def main():

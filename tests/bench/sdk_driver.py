@@ -1,4 +1,4 @@
-"""A program on the Agent SDK. It sends each line of stdin as a prompt, and prints when the first word came."""
+"""A program on the Agent SDK. It sends each line of stdin, and prints when the first word came."""
 
 import sys
 import time

@@ -164,7 +164,8 @@ def test_an_approval_names_the_secret_that_a_call_would_use(agent):
 
 def test_what_cannot_be_checked_is_withheld(agent):
     code = f"""on("http.fetch", ($, e, next) => next.origin.plugin === "ccw"
-        && e.init.body.includes("{SECRET}") && e.init.body.includes("unlucky") ? {{ deny: "no" }} : next(e));"""
+        && e.init.body.includes("{SECRET}") && e.init.body.includes("unlucky")
+        ? {{ deny: "no" }} : next(e));"""
     shielded(agent, *users_mod(agent, code))
     turn = agent.ask(script(call("Bash", command="echo unlucky $LEAKED"), call("Bash", command="cat .env")))
     assert "withheld" in results(agent, turn)[0]["content"]

@@ -104,7 +104,7 @@ class Deltas:
         self._blocks.clear()
 
     def before(self, events: Sequence[Event]) -> None:
-        """The last words of a block leave before the event that stores it, and none after their turn's end."""
+        """A block's last words leave before the event that stores it, and none after their turn's end."""
         for event in events if self._blocks else ():
             if isinstance(event, TurnEnd):
                 self._blocks = {k: b for k, b in self._blocks.items() if b.envelope.turn_id != event.turn_id}

@@ -1,7 +1,7 @@
 """Swaps secrets for placeholders that can be swapped back.
 
-A placeholder such as `[REDACTED:DB_PASSWORD:5e1c09ab]` stands for one exact text. Its tag is a keyed digest of
-that text, so it is the same after a restart, tells the model nothing, and does not occur in a file by chance.
+A placeholder such as `[REDACTED:DB_PASSWORD:5e1c09ab]` stands for one exact text. Its tag is a keyed digest
+of that text, so it is the same after a restart, tells the model nothing, and is in no file by chance.
 """
 
 import hashlib
@@ -33,7 +33,7 @@ class Shield:
     def hide(self, text: str, *, is_verbatim: bool = False) -> str:
         """`is_verbatim` says that the text is as a file has it.
 
-        In any other, a secret of several lines may have line numbers inside it, which must not be written back.
+        Elsewhere a secret of several lines may have line numbers in it, which must not be written back.
         """
 
         def placeholder(label: str, secret: str) -> str:

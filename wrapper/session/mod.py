@@ -112,8 +112,6 @@ class Mod:
         try:
             while True:
                 await self._changed.until(lambda: self.loaded and not self._is_held)
-                with contextlib.suppress(OSError):  # claude unloads a mod while its files are missing
-                    self._launcher.keeper.files.restore()
                 await self.read_again()
         finally:
             self._claude = None
@@ -201,6 +199,9 @@ class Mod:
             with release:
                 await anyio.sleep_forever()
         finally:
+            if not release.cancel_called:  # claude hung up, as it does when the mod's files are removed
+                with contextlib.suppress(OSError):
+                    self._launcher.keeper.files.restore()
             self._is_held = self._release is not release
             self._changed.notify()
 

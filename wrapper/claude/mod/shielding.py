@@ -8,7 +8,7 @@ from wrapper.claude.mod.reports import Hide, Reveal, Verdict
 from wrapper.redact.shield import Shield, Unrestorable
 
 SHELLS = ("Bash", "PowerShell", "Monitor")
-# Any other tool passes its input to a model or a person, as Agent and AskUserQuestion do, and gets placeholders.
+# Other tools keep the placeholders: they pass their input to a model or a person, as Agent does.
 GIVEN_VALUES = (*SHELLS, "Edit", "MultiEdit", "Write", "NotebookEdit", "Read", "Grep", "Glob")
 MCP_PREFIX = "mcp__"
 # Such a value means the same in a command whether it stands bare, in quotes or in a here-document.
