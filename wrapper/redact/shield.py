@@ -16,6 +16,7 @@ ENTRY_CHARACTERS = 200  # what an entry costs besides its text
 
 # Also one whose tag is damaged or missing. Without a tag it is a mask, as ccw's events have them.
 _PLACEHOLDER = re.compile(r"\[REDACTED:([\w.-]{1,80})(:\w{0,16}\]?|\])")
+_TAG = re.compile(r":[0-9a-f]{8}\]")
 
 
 class Unrestorable(Exception):
@@ -28,7 +29,7 @@ class Shield:
         self._key = key
         self._texts: dict[str, str] = {}  # by placeholder, the most recently used last
         self._size = 0
-        self._lookalikes: set[str] = set()
+        self._lookalikes: set[str] = set()  # that files really hold, and that are therefore ordinary text
 
     def hide(self, text: str, *, is_verbatim: bool = False) -> str:
         """`is_verbatim` says that the text is as a file has it.
@@ -42,10 +43,11 @@ class Shield:
                 self._remember(found, secret)
             return found
 
+        hidden = self._redactor.mask(text, marker=placeholder)
         if is_verbatim and len(self._lookalikes) < MAX_LOOKALIKES:
-            masks = (found[0] for found in _PLACEHOLDER.finditer(text) if found[2] == "]")
-            self._lookalikes.update(itertools.islice(masks, MAX_LOOKALIKES))
-        return self._redactor.mask(text, marker=placeholder)
+            others = (found[0] for found in _PLACEHOLDER.finditer(hidden) if not _TAG.fullmatch(found[2]))
+            self._lookalikes.update(itertools.islice(others, MAX_LOOKALIKES))
+        return hidden
 
     def names_in(self, text: str) -> list[str]:
         names: list[str] = []
@@ -69,7 +71,7 @@ class Shield:
                     self._remember(self._placeholder(label, secret), secret)
         if (value := self._texts.get(placeholder)) is None:
             stands_for_one = any(known.startswith(f"[REDACTED:{label}:") for known in self._texts)
-            if tag == "]" and (placeholder in self._lookalikes or not stands_for_one):
+            if placeholder in self._lookalikes or (tag == "]" and not stands_for_one):
                 return placeholder
             raise Unrestorable(
                 f"{placeholder} stands for a secret that cannot be put back. "
