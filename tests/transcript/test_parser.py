@@ -151,3 +151,11 @@ def test_memory_keeps_the_latest_and_no_more(monkeypatch):
     assert not known.is_repeat(60)
     assert "85" in known.tools
     assert len(known.tools) <= 20
+
+
+@pytest.mark.parametrize(("on_screen", "thoughts"), [("old", ["old"]), ("new", ["old", "new"])])
+def test_the_thought_that_escape_writes_is_emitted_unless_it_is_a_repeat(on_screen, thoughts):
+    block = {"type": "thinking", "thinking": on_screen, "signature": ""}
+    made_up = line("assistant", "a2", message={"id": "x", "model": "<synthetic>", "content": [block]})
+    events = parse(assistant("a1", {"type": "thinking", "thinking": "old"}, stop="end_turn") + made_up)
+    assert [event["text"] for event in events if event["stream_type"] == "thinking"] == thoughts

@@ -77,7 +77,7 @@ class Parser:
         self._file_agent: Agent = agent_id or UNSET
         self._turn_of = turn_of
         self._dropped = frozenset() if debug else records.BOOKKEEPING
-        self._prompt_id = self._turn_id = self._last_uuid = ""
+        self._prompt_id = self._turn_id = self._last_uuid = self._last_thought = ""
         self._steered: str | None = None  # the prompt id
         self._last_key = 0
         self._in_parents_call = False
@@ -189,8 +189,14 @@ class Parser:
             self._raw(record, agent, as_text(source), "the record has no message content")
         elif kind == "user":
             self._user(record, agent, message.content)
-        elif not self._in_parents_call:
+        elif not self._in_parents_call and not self._repeats_thought(message):
             self._assistant(record, agent, message)
+
+    def _repeats_thought(self, message: Message) -> bool:
+        """At Escape, claude writes the thought on its screen, even one that it has written before."""
+        return message.model == records.MADE_UP_MODEL and message.content == [
+            {"type": "thinking", "thinking": self._last_thought, "signature": ""}
+        ]
 
     def _user(self, record: Record, agent: Agent, content: Any) -> None:
         # Tools run while their message still streams, so results and their notes can come between its blocks.
@@ -303,6 +309,7 @@ class Parser:
             elif kind in ("thinking", "redacted_thinking") and type(text := block.get("thinking", "")) is str:
                 flagged = _is_flagged(record, content) if flagged is None else flagged
                 injected = flagged or role == "user"
+                self._last_thought = text
                 emit(Thinking(**self._common(record, agent), text=text, injected=injected or UNSET))
             elif kind in blocks.BINARY:
                 binary = blocks.describe_binary(block)

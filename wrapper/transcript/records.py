@@ -15,6 +15,7 @@ from wrapper.protocol.events import Usage
 FORK_HEADER = "fork-context-ref"
 # The last fragment of a stream that was cut has its message's id after this, and the same usage again.
 CUT_PREFIX = "msg_cut_"
+MADE_UP_MODEL = "<synthetic>"  # on the messages that claude writes itself
 BOOKKEEPING = frozenset(
     {
         FORK_HEADER,
