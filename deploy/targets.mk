@@ -11,7 +11,7 @@ FLOOR_TESTS := tests/api/test_auth.py tests/api/test_callbacks.py tests/api/test
 	tests/e2e/test_stream.py tests/local/test_commands.py tests/local/test_pretty.py tests/redact/test_sources.py \
 	tests/transcript/test_damage.py tests/transcript/test_watch.py
 
-.PHONY: image check-image check-chart check-install check-floors check-darwin
+.PHONY: image check-image check-chart check-install check-floors check-darwin check-traces check-dashboard
 
 image:
 	$(DOCKER) build --tag $(IMAGE):$(VERSION) --label org.opencontainers.image.version=$(VERSION) .
@@ -44,6 +44,12 @@ check-darwin: $(VENV)/.dev
 		any=$$($$resolve) && test "$$any" = "$$($$resolve --only-binary :all:)" || exit 1; \
 	done
 
+check-traces: $(VENV)/.dev $(DEPLOY_CACHE)/phoenix/bin/phoenix
+	$(CHECK) --timeout 600 deploy/checks/traces.py
+
+check-dashboard: $(VENV)/.dev $(DEPLOY_CACHE)/prometheus/bin/prometheus
+	$(CHECK) --timeout 600 deploy/checks/dashboard.py
+
 $(DEPLOY_CACHE)/tools/bin/helm:
 	micromamba create --yes --quiet --prefix '$(DEPLOY_CACHE)/tools' --channel conda-forge \
 		etcd kubernetes-client kubernetes-helm kubernetes-server
@@ -54,3 +60,11 @@ $(DEPLOY_CACHE)/debian/usr/bin/promtool:
 	apt-get update -qq
 	cd '$(DEPLOY_CACHE)/debian' && { apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; } \
 		&& dpkg-deb --extract prom*.deb . && rm prom*.deb
+
+# This Phoenix imports a class that version 1.46 of the SDK has dropped.
+$(DEPLOY_CACHE)/phoenix/bin/phoenix:
+	$(PYTHON) -m venv '$(DEPLOY_CACHE)/phoenix'
+	'$(DEPLOY_CACHE)/phoenix/bin/pip' install --quiet arize-phoenix==20.26.1 'opentelemetry-sdk<1.46'
+
+$(DEPLOY_CACHE)/prometheus/bin/prometheus:
+	micromamba create --yes --quiet --prefix '$(DEPLOY_CACHE)/prometheus' --channel conda-forge prometheus

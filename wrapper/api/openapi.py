@@ -67,8 +67,7 @@ def _describe(path: str, operation: Operation, schemas: _Schemas) -> Json:
     if needs_auth(path):
         described["security"] = [{"bearer": []}]
         errors |= {401, 503}
-    if operation.header:
-        parameters.append(_parameter(operation.header, "header"))
+    parameters += [_parameter(name, "header") for name in operation.headers]
     if operation.query:
         fields = msgspec.json.schema(operation.query)["$defs"][operation.query.__name__]["properties"]
         parameters += [_parameter(name, "query") | {"schema": schema} for name, schema in fields.items()]

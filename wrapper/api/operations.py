@@ -16,7 +16,7 @@ class Operation(NamedTuple):
     media_type: str = JSON
     query: Any = None
     body: Any = None
-    header: str = ""
+    headers: tuple[str, ...] = ()
     errors: tuple[int, ...] = ()  # besides those that come with auth, a query or a body
 
 
@@ -33,7 +33,7 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
             202,
             query=bodies.WaitQuery,
             body=bodies.MessageRequest,
-            header="Idempotency-Key",
+            headers=("Idempotency-Key", "traceparent"),
             errors=(409,),
         ),
         "GET": Operation("list_turns", "List the turns.", bodies.TurnPage, query=bodies.PageQuery),
@@ -95,7 +95,7 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
             events.TranscriptEvent | events.OwnEvent | events.Gap | events.Delta,
             media_type=SSE,
             query=bodies.EventsQuery,
-            header="Last-Event-ID",
+            headers=("Last-Event-ID",),
         ),
     },
     "/v1/transcript": {

@@ -107,6 +107,7 @@ class Api:
                 message.text or message.command or "",
                 caller=request.state.caller,
                 metadata=message.metadata,
+                traceparent=request.headers.get("traceparent", ""),
                 on_approval=message.on_approval or "ask",
                 is_command=message.command is not None,
                 queue=message.queue,

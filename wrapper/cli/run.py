@@ -84,7 +84,11 @@ def supervise(
         if prompt is None or session.stop_requested.is_set():
             return int(once)
         turn_id = session.submit(
-            prompt, caller=user(os.getuid()), queue=True, lingers=lingers if once else None
+            prompt,
+            caller=user(os.getuid()),
+            queue=True,
+            lingers=lingers if once else None,
+            traceparent=os.environ.get("TRACEPARENT", "") if once else "",
         )
         if not once:
             return 0

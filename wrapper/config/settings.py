@@ -133,6 +133,11 @@ class Settings:
     notify: str = setting(
         "", notifier, "A command to run when a person is needed or a turn ends; desktop; off."
     )
+    traces: str = setting(
+        "off",
+        one_of("off", "on", "content"),
+        "OpenTelemetry traces: off, on, or content for masked text too.",
+    )
     background_seconds: float | None = setting(None, seconds, "How long --once waits for background work.")
     shutdown_seconds: float = setting(20.0, seconds, "How long a shutdown may take.")
 

@@ -150,6 +150,7 @@ class TurnStart(Event, kw_only=True):
     origin: states.Origin
     caller: str = ""
     metadata: dict[str, str] = {}
+    traceparent: str | UnsetType = UNSET
 
 
 class Intervention(Event, kw_only=True):

@@ -1,5 +1,6 @@
 """A turn's result, as the API, the journal and callbacks show it."""
 
+import re
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -20,6 +21,7 @@ class Turn(Struct, kw_only=True, rename="camel"):
     caller: str = ""
     text: str = ""
     metadata: dict[str, str] = {}
+    traceparent: str = ""
     final_text: str = ""
     output: Any = None
     denials: list[Denial] = []
@@ -35,3 +37,9 @@ class Turn(Struct, kw_only=True, rename="camel"):
     @property
     def ended(self) -> bool:
         return self.state in ("complete", "failed")
+
+
+def valid_traceparent(text: str) -> str:
+    """W3C Trace Context has a malformed one ignored, and so this is empty for it."""
+    found = re.fullmatch(r"([0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2})(-.*)?", text.strip())
+    return found[1] if found else ""

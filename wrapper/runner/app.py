@@ -5,9 +5,11 @@ import functools
 import math
 import signal
 from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
 import anyio
 import structlog
+from anyio.abc import TaskGroup
 from starlette.types import ASGIApp
 
 from wrapper import __version__
@@ -33,6 +35,9 @@ from wrapper.sinks.stdout import Printer
 from wrapper.store.folder import make_private
 from wrapper.store.journal import Journal
 from wrapper.transcript import records, tools
+
+if TYPE_CHECKING:
+    from wrapper.sinks.traces.sink import Traces
 
 # When each last step must be over, as a share of CCW_SHUTDOWN_SECONDS from the request to stop.
 CALLBACKS_BY, STDOUT_BY = 0.7, 0.9
@@ -104,6 +109,7 @@ class _App:
             tasks.start_soon(off_loop, lambda: _note_baseline(started))
             tasks.start_soon(self._take_signals, session)
             tasks.start_soon(self._note_stop, session)
+            traces = self._start_traces(feed, metrics, tasks)
             await supervisor.fail_inherited_turns()
             tasks.start_soon(session.conversation.tailer.run)
             tasks.start_soon(callbacks.run)
@@ -134,12 +140,27 @@ class _App:
                 session.workplace.forget_conversation()
                 session.workplace.set_mode("")
             with self._until(CALLBACKS_BY):
-                if settings.notify:
-                    await notifier.flush()
-                await callbacks.flush()
+                async with anyio.create_task_group() as flushes:
+                    flushes.start_soon(callbacks.flush)
+                    if settings.notify:
+                        flushes.start_soon(notifier.flush)
+                    if traces:
+                        flushes.start_soon(traces.flush)
             feed.end_streams()
             await listeners.aclose()
             tasks.cancel_scope.cancel()
+
+    def _start_traces(self, feed: Feed, metrics: Metrics, tasks: TaskGroup) -> "Traces | None":
+        if self._settings.traces == "off":
+            if "trace_next_seq" in feed.journal.counters:  # what happens now must not be sent later
+                feed.journal.counters["trace_next_seq"] = 0
+            return None
+        from wrapper.sinks.traces.sink import Traces
+
+        name = feed.renderer.redactor.mask(self._started.where.name)
+        traces = Traces(feed.journal, metrics, name, content=self._settings.traces == "content")
+        tasks.start_soon(traces.run)
+        return traces
 
     async def _keep_socket(self, app: ASGIApp, listeners: contextlib.AsyncExitStack, grace: float) -> None:
         """A socket that the state folder's path is too long for lies in /tmp, within a cleaner's reach."""

@@ -42,6 +42,10 @@ def start(
     fresh: bool,
     holds_name: bool = False,
 ) -> Iterator[Started]:
+    if settings.traces != "off":
+        from wrapper.config.tracing import check_tracing
+
+        check_tracing(os.environ)
     early_signals: list[int] = []
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # as under nohup

@@ -17,7 +17,7 @@ from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import Intervention, SessionState, Stall
 from wrapper.protocol.states import OnApproval, SessionStateName
-from wrapper.protocol.turns import Turn
+from wrapper.protocol.turns import Turn, valid_traceparent
 from wrapper.session import messages as msg
 from wrapper.session.conversation import Conversation
 from wrapper.session.costs import Costs
@@ -93,6 +93,7 @@ class Session:
         caller: str,
         is_command: bool = False,
         metadata: dict[str, str] | None = None,
+        traceparent: str = "",
         on_approval: OnApproval = "ask",
         queue: bool = False,
         timeout: float | None = None,
@@ -119,6 +120,7 @@ class Session:
         turn_id = new_id()
         self.costs.submitted(turn_id, max_cost, is_command=is_command)
         turn = Turn(turn_id=turn_id, caller=caller, text=text, metadata=metadata or {})
+        turn.traceparent = valid_traceparent(traceparent)
         self.turns.accept(turn, on_approval, key=key, callback_url=callback_url)
         self.step(
             msg.Submit(turn_id, text if is_command else prompt.as_words(text), is_command, timeout, lingers)

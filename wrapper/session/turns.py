@@ -217,7 +217,13 @@ class Turns:
 
 
 def _start_of(turn: Turn) -> TurnStart:
-    return TurnStart(turn_id=turn.turn_id, origin=turn.origin, caller=turn.caller, metadata=turn.metadata)
+    return TurnStart(
+        turn_id=turn.turn_id,
+        origin=turn.origin,
+        caller=turn.caller,
+        metadata=turn.metadata,
+        traceparent=turn.traceparent or UNSET,
+    )
 
 
 def _digest(key: str) -> str:

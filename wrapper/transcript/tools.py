@@ -40,6 +40,11 @@ def written_file(tool: str, tool_input: dict[str, Any]) -> str:
     return path if tool == "Write" and type(path := tool_input.get("file_path")) is str else ""
 
 
+def subagent_name(tool_input: dict[str, Any]) -> str:
+    """The type of subagent that this call asks for, or ""."""
+    return name if type(name := tool_input.get("subagent_type")) is str else ""
+
+
 def summary(tool_input: dict[str, Any]) -> str:
     for name in _TELLING:
         if (value := tool_input.get(name)) and type(value) is str:
