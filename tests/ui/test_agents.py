@@ -125,7 +125,7 @@ def test_a_question_and_a_plan(page, ui, agent):
     assert "Two coats." in refused["content"] and not approved["is_error"]
 
 
-def test_diffs_subagents_masks_and_hostile_text(page, ui, agent):
+def test_diffs_subagents_live_words_masks_and_hostile_text(page, ui, agent):
     hostile = "<img src=x onerror=alert(1)><script>alert(2)</script> [a](javascript:alert(3)) ![b](/c.png)"
     file = str(agent.work / "page.html")
     agent.model.scripts["errand"] = [{"text": f"The key is {SECRET}."}]
@@ -166,8 +166,16 @@ def test_diffs_subagents_masks_and_hostile_text(page, ui, agent):
         assert url.startswith(ui.origin) and ui.token not in url and not headers.get("referer")
         assert kind != "image" or url.endswith("icon.svg")
 
+    words = f"Slowly, {SECRET} and " + "so on " * 400
+    agent.model.scripts["ramble"] = [{"text": words, "pace": 40}]
+    send(page, "ramble")
+    expect(page.locator(".live .masked")).to_have_text("[REDACTED:DEPLOY_TOKEN]")
+    page.get_by_role("button", name="Interrupt", exact=True).click()
+    expect(page.locator(".end strong")).to_have_text(["Done", "Interrupted"])
+    expect(page.locator(".live")).to_have_count(0)
+
     send(page, "/context")
-    expect(page.locator(".end strong")).to_have_text(["Done", "Done"])
+    expect(page.locator(".end strong")).to_have_text(["Done", "Interrupted", "Done"])
     assert agent.events(action="turn_end")[-1]["stop_reason"] == "command"
 
 
