@@ -12,7 +12,7 @@ from tests.support.agent import PATIENCE
 from wrapper.config.settings import Settings
 from wrapper.session.messages import End
 from wrapper.session.turns import Turns
-from wrapper.sinks import callbacks
+from wrapper.sinks import callbacks, webhook
 from wrapper.sinks.metrics import Metrics
 
 pytestmark = pytest.mark.anyio
@@ -88,7 +88,7 @@ async def test_dead_hanging_and_unusable_urls_are_dropped_at_the_horizon(sender,
     with dead_url() as dead:
         ids = [sender.end_turn(url) for url in (dead, dead + "x" * 70_000)]
         await sender.settled(*ids)
-    monkeypatch.setattr(callbacks, "ATTEMPT_SECONDS", 0.1)
+    monkeypatch.setattr(webhook, "ATTEMPT_SECONDS", 0.1)
     ids.append(sender.end_turn(receiver.url))
     await sender.settled(*ids)
     causes = ["ConnectError (ConnectionRefusedError)", "InvalidURL", "TimeoutError"]

@@ -1,6 +1,5 @@
-"""What docs/api.md shows, run as it stands."""
+"""The API against its manual, of this release and of the first."""
 
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,8 +12,8 @@ from wrapper.scripted.script import call, script
 PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text()
 
 
-def test_the_orchestrator(shared):
-    program = re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1]
+def test_the_first_releases_orchestrator_runs_unchanged(shared):
+    program = (Path(__file__).parents[2] / "testdata/orchestrator-0.1.0.py").read_text()
     prompts = [
         script(call("Write", file_path=str(shared.work / "made.txt"), content="made"), {"text": "Written."}),
         script(call("Read", file_path=str(shared.root / "outside.txt")), {"text": "Not\u2028allowed."}),

@@ -5,7 +5,7 @@ from collections import Counter
 
 from tests.api.support import BEARER, SECRET, SLOW, address_of, busy, connect, head, response_on
 from tests.support.agent import until
-from wrapper.session.manager import MAX_QUEUED
+from wrapper.session.intake import MAX_QUEUED
 
 
 def race(agent, count, fields, *headers):

@@ -18,7 +18,7 @@ class Rig:
     def __init__(self):
         self.machine = Machine(map(str, itertools.count()).__next__, stall_seconds=300, approval_seconds=900)
         self.now = 100.0
-        self.owed, self.ends, self.effects = set(), [], []
+        self.owed, self.ends, self.effects, self.checks = set(), [], [], []
         self.running, self.restart_wanted, self.reading = None, False, False
         self.send(REST, msg.Ready())
 
@@ -54,6 +54,12 @@ class Rig:
             self.reading = True
         elif isinstance(effect, msg.Restart):
             self.restart_wanted = True
+        elif isinstance(effect, msg.Check):
+            self.checks.append(effect)
+
+    def check_answers(self, problem):
+        checks, self.checks = self.checks, []
+        return self.send(*(msg.Checked(check.turn_id, check.answer, problem) for check in checks))
 
     def wait(self, seconds):
         end = self.now + seconds

@@ -130,6 +130,8 @@ def random_input(pick, number):
     return pick.choice(
         [
             msg.Submit(f"t{number}", "words", pick.random() < 0.3, pick.choice([None, 0.5, 20])),
+            msg.Submit(f"t{number}", "words", fresh=pick.random() < 0.5, schema=pick.choice(["", "{}"])),
+            msg.Cancel(f"t{pick.randrange(number + 1)}"),
             *[msg.Entered(), REST, BUSY, sig.Prompted(**ids), sig.Stopped(text="x", **ids)] * 2,
             *[DIALOG, sig.Status("rest", age=3), closed("p"), msg.Progress(), msg.PersonTyped()],
             *[msg.Steer("s"), msg.Interrupt(), msg.Attended(pick.random() < 0.5), msg.Ready(), msg.Ready()],
@@ -158,11 +160,12 @@ def test_every_turn_ends_exactly_once_whatever_arrives(block):
         for number in range(60):
             rig.send(random_input(pick, number), catch_up=pick.random() < 0.7)
             if pick.random() < 0.3:
+                rig.check_answers(pick.choice(["", "wrong"]))
                 rig.wait(pick.choice([0.05, 0.5, 2, 40]))
             assert rig.machine.turn_of(pick.choice(["p", "q", ""]), "") in ("", rig.running), seed
         # Once claude is at rest, or has been restarted on request, time alone must end every turn.
-        for _ in range(len(rig.owed) + 4):
-            rig.send(REST).wait(600)
+        for _ in range(4 * len(rig.owed) + 4):
+            rig.check_answers("wrong").send(REST).wait(600)
             if rig.machine.phase != "up" or rig.restart_wanted:
                 rig.send(msg.Down(False), msg.Gone("crashed"), msg.Ready())
         assert not rig.owed, seed

@@ -27,6 +27,23 @@ IN_PIECES = [
 ]
 AT_LIMIT = [*RUNNING, FAILED, Fact("api_error", "", "p", limited_until=1), Fact("will_continue"), REST]
 ASKED = [*RUNNING, msg.Request("r", sig.Asked(prompt_id="p", tool="Bash", input={})), DIALOG]
+CLEARING = [msg.Submit("t", "words", fresh=True), msg.Entered()]
+CLEARED = [*CLEARING, sig.SessionStarted(), BUSY, REST, Fact("output")]
+WITH_IMAGE = [msg.Submit("t", "words", images=("1.png",))]
+CHECKING = [msg.Submit("t", "words", schema="{}"), *ANSWERED[1:], REST]
+WRONG, RIGHT = msg.Checked("t", "done", "no luck"), msg.Checked("t", "done", output={})
+
+
+def tried_again(prompt_id):
+    return [
+        WRONG,
+        msg.Entered(),
+        sig.Prompted(prompt_id=prompt_id),
+        BUSY,
+        stop(prompt_id, "done"),
+        closed(prompt_id),
+        REST,
+    ]
 
 
 def notified(prompt_id):
@@ -54,6 +71,34 @@ ENDINGS = {
         "never ran",
     ),
     "another turn's cancellation": ([*RUNNING, msg.Cancel("u"), *ANSWERED[-2:], REST], "end_turn", "done"),
+    "a prompt in a new conversation": ([*CLEARED, 2, *ANSWERED[1:], REST], "end_turn", "done"),
+    "no new conversation": ([*CLEARING, BUSY, REST, Fact("output")], "not_delivered", "new conversation"),
+    "an interrupt before the new conversation's prompt": ([*CLEARED, msg.Interrupt()], "interrupted", ""),
+    "a crash before the new conversation's prompt": ([*CLEARED, *CRASH], "crashed", "it died"),
+    "a valid output": ([*CHECKING, 99, RIGHT], "end_turn", "done"),
+    "a valid output at the last try": (
+        [*CHECKING, *tried_again("q"), *tried_again("r"), RIGHT],
+        "end_turn",
+        "done",
+    ),
+    "no valid output": (
+        [*CHECKING, *tried_again("q"), *tried_again("r"), WRONG],
+        "invalid_output",
+        "no luck",
+    ),
+    "a check that gives up": (
+        [*CHECKING, msg.Checked("t", "done", "slow", is_hopeless=True)],
+        "invalid_output",
+        "slow",
+    ),
+    "an interrupt between two tries": ([*CHECKING, msg.Interrupt(), WRONG], "interrupted", ""),
+    "a crash before the check": ([*CHECKING, *CRASH, RIGHT], "crashed", "it died"),
+    "an attachment that is not taken": ([*WITH_IMAGE, msg.NotTaken("no image")], "blocked", "no image"),
+    "an image that is dropped after Enter": (
+        [*WITH_IMAGE, *ANSWERED[1:-1], REST, Fact("prompted", prompt_id="p"), closed("p")],
+        "blocked",
+        "attached image",
+    ),
     "an answer with no Stop": (
         [*RUNNING, REST, Fact("answered", "read", "p", message_id="m")],
         "end_turn",
@@ -164,6 +209,7 @@ ENDINGS = {
 
 # The story, and the first effect that silence then has, with the seconds that it takes.
 TIMERS = {
+    "an image that is never pasted": (WITH_IMAGE, msg.End, 30),
     "timeoutSeconds": (LIMITED, msg.PressEscape, 60),
     "needed background work": ([*left_running("overrun"), 301], msg.End, 299),
     "other background work": (left_running("shell"), msg.End, 30),
@@ -212,7 +258,7 @@ def test_ending(name):
     if stop_reason in ("end_turn", "pause_turn", "command"):
         assert (end.final_text, end.error) == (said, "")
     else:
-        assert said in end.error and not end.final_text
+        assert said in end.error and bool(end.final_text) == (stop_reason == "invalid_output")
 
 
 @pytest.mark.parametrize("name", TIMERS)
@@ -234,6 +280,17 @@ def test_time_for_which_ccw_was_frozen_does_not_count_against_a_prompt():
     rig = Rig().play(ENTERED)
     rig.now += 20
     assert rig.send(msg.Tick()).play([*ANSWERED[2:], REST, 2]).results() == [("end_turn", "done")]
+
+
+def test_a_steer_waits_for_the_prompt_of_a_new_conversation():
+    rig = Rig().play(
+        [*CLEARING, msg.Steer("more"), *CLEARED[2:], 2, *RUNNING[1:], Fact("prompted", prompt_id="p")]
+    )
+    assert [effect.text for effect in rig.effects if isinstance(effect, msg.Type)] == [
+        "/clear",
+        "words",
+        "more",
+    ]
 
 
 def test_a_running_subagent_holds_the_turn():

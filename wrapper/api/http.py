@@ -1,6 +1,7 @@
 """What every route needs: bounded bodies, JSON errors, and noticing that the caller has gone."""
 
 import codecs
+import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar, cast
 
@@ -12,6 +13,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from wrapper.api import limits
+from wrapper.protocol.bodies import MAX_MESSAGE_BYTES, MessageRequest
 
 T = TypeVar("T")
 
@@ -41,14 +43,19 @@ def json_response(body: bytes, status: int = 200) -> Response:
     return Response(body, status, media_type="application/json")
 
 
-async def read_body(request: Request, limit: int = limits.MAX_BODY_BYTES) -> bytes:
+async def read_body(
+    request: Request, limit: int = limits.MAX_BODY_BYTES, uploads: limits.Slots | None = None
+) -> bytes:
+    """A body takes one of `uploads` while it grows past the usual limit."""
     too_large = HTTPException(413, f"the body is over {limit} bytes")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     body = bytearray()
     try:
-        with anyio.fail_after(limits.BODY_SECONDS):
+        with anyio.fail_after(limits.BODY_SECONDS), contextlib.ExitStack() as held:
             async for chunk in request.stream():
+                if uploads and len(body) <= limits.MAX_BODY_BYTES < len(body) + len(chunk):
+                    held.enter_context(uploads)
                 body += chunk
                 if len(body) > limit:
                     raise too_large
@@ -59,6 +66,20 @@ async def read_body(request: Request, limit: int = limits.MAX_BODY_BYTES) -> byt
 
 async def read_json(request: Request, shape: type[T]) -> T:
     return _decode(await read_body(request), shape)
+
+
+async def read_message(request: Request, uploads: limits.Slots) -> MessageRequest:
+    """Only attachments may take a body past the usual limit."""
+    body = await read_body(request, MAX_MESSAGE_BYTES, uploads)
+    too_large = HTTPException(413, f"the body is over {limits.MAX_BODY_BYTES} bytes, besides its attachments")
+    if len(body) > limits.MAX_BODY_BYTES and b'"attachments"' not in body:
+        raise too_large
+    message = _decode(body, MessageRequest)
+    if len(body) > limits.MAX_BODY_BYTES:
+        rest = msgspec.json.encode(msgspec.structs.replace(message, attachments=None))
+        if len(rest) > limits.MAX_BODY_BYTES:
+            raise too_large
+    return message
 
 
 async def refuse_fields(request: Request) -> None:

@@ -6,6 +6,7 @@ from starlette.exceptions import HTTPException
 
 MAX_HEAD_BYTES, HEAD_SECONDS = 64 * 1024, 10.0
 MAX_BODY_BYTES, BODY_SECONDS = 2 * 1024 * 1024, 30.0
+MAX_UPLOADS = 8  # bodies that may be larger than that, for their attachments
 
 # There are three listeners, and the last quarter of the descriptors is for the session itself.
 _DESCRIPTORS = resource.getrlimit(resource.RLIMIT_NOFILE)[0]

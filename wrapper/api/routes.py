@@ -17,10 +17,18 @@ from wrapper.api import limits
 from wrapper.api.auth import Auth
 from wrapper.api.callers import Callers
 from wrapper.api.events import Streams
-from wrapper.api.http import Stream, json_response, read_json, read_query, refuse_fields, while_connected
+from wrapper.api.http import (
+    Stream,
+    json_response,
+    read_json,
+    read_message,
+    read_query,
+    refuse_fields,
+    while_connected,
+)
 from wrapper.api.operations import NDJSON, OPERATIONS, SSE, TEXT, Operation, needs_auth
 from wrapper.base.errors import CcwError
-from wrapper.config.settings import Settings, http_url
+from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
 from wrapper.git.branch import branch_of
 from wrapper.protocol import bodies
@@ -57,6 +65,7 @@ class Api:
         # The person at this machine must see what they approve, whatever may leave it.
         self._shows_calls = not auth or settings.stream_policy == "full"
         self._streams = Streams(feed)
+        self._uploads = limits.Slots(limits.MAX_UPLOADS, "too many large bodies are being sent")
         self._held = limits.Slots(limits.MAX_HELD, "too many streams and waits are open")
 
     def app(self, *more_routes: Route) -> Starlette:
@@ -95,27 +104,13 @@ class Api:
 
     async def submit(self, request: Request) -> Response:
         wait = read_query(request, bodies.WaitQuery).wait
-        message = await read_json(request, bodies.MessageRequest)
-        if (message.text is None) == (message.command is None):
-            raise refusal.BadInput("give either text or command")
-        try:
-            callback_url = http_url(message.callback_url) if message.callback_url else ""
-        except ValueError as error:
-            raise refusal.BadInput(f"callbackUrl {error}") from None
+        message = await read_message(request, self._uploads)
         with self._slot_for(wait):  # first, so that a refusal never hides a turn that was accepted
-            turn_id = self._session.submit(
-                message.text or message.command or "",
-                caller=request.state.caller,
-                metadata=message.metadata,
-                traceparent=request.headers.get("traceparent", ""),
-                on_approval=message.on_approval or "ask",
-                is_command=message.command is not None,
-                queue=message.queue,
-                timeout=message.timeout_seconds,
-                max_cost=message.max_cost_usd,
-                key=request.headers.get("idempotency-key", ""),
-                callback_url=callback_url,
+            key, traceparent = (request.headers.get(name, "") for name in ("idempotency-key", "traceparent"))
+            turn_id = await self._session.intake.submit(
+                message, request.state.caller, key=key, traceparent=traceparent
             )
+            del message  # its attachments are on disk, and the wait may be long
             return await self._turn(request, turn_id, wait, 202)
 
     async def get_turn(self, request: Request) -> Response:
@@ -127,7 +122,7 @@ class Api:
         wait, turn_id = read_query(request, bodies.WaitQuery).wait, request.path_params["turnId"]
         await refuse_fields(request)
         with self._slot_for(wait):
-            self._session.cancel(turn_id, request.state.caller)
+            self._session.intake.cancel(turn_id, request.state.caller)
             return await self._turn(request, turn_id, wait, 202)
 
     def _slot_for(self, wait: float) -> contextlib.AbstractContextManager[None]:
@@ -151,29 +146,29 @@ class Api:
 
     async def steer(self, request: Request) -> Response:
         body = await read_json(request, bodies.SteerRequest)
-        return self._json(bodies.Accepted(self._session.steer(body.text, request.state.caller)), 202)
+        return self._json(bodies.Accepted(self._session.intake.steer(body.text, request.state.caller)), 202)
 
     async def put_steer(self, request: Request) -> Response:
         body, path = await read_json(request, bodies.SteerRequest), request.path_params
-        turn_id = self._session.steer(
+        turn_id = self._session.intake.steer(
             body.text, request.state.caller, turn_id=path["turnId"], steer_id=path["id"]
         )
         return self._json(bodies.Accepted(turn_id), 202)
 
     async def list_steers(self, request: Request) -> Response:
-        steers = self._session.waiting_steers(request.path_params["turnId"])
+        steers = self._session.intake.waiting_steers(request.path_params["turnId"])
         return json_response(
             b"[%b]" % b",".join(self._render.steer(steer.id, steer.text) for steer in steers)
         )
 
     async def cancel_steer(self, request: Request) -> Response:
-        steer = self._session.cancel_steer(request.path_params["turnId"], request.path_params["id"])
+        steer = self._session.intake.cancel_steer(request.path_params["turnId"], request.path_params["id"])
         return json_response(self._render.steer(steer.id, steer.text))
 
     async def interrupt(self, request: Request) -> Response:
         await refuse_fields(request)
         turn_id = self._session.turn_id
-        self._session.interrupt(request.state.caller)
+        self._session.intake.interrupt(request.state.caller)
         return self._json(bodies.Accepted(turn_id), 202)
 
     async def list_approvals(self, request: Request) -> Response:

@@ -3,13 +3,14 @@
 import contextlib
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import anyio
 import psutil
 
 from wrapper.base.wakeup import Wakeup
-from wrapper.claude import prompt
+from wrapper.claude import attachments, prompt
 from wrapper.claude.editor import Editor
 from wrapper.terminal.pty import Terminal
 from wrapper.terminal.tree import family
@@ -62,6 +63,7 @@ class Keyboard:
         self,
         text: str,
         *,
+        images: Sequence[Path] = (),
         at_rest: bool,
         may_dismiss: Callable[[], bool],
         entered: Callable[[], None],
@@ -74,7 +76,12 @@ class Keyboard:
             while self._person_is_editing():
                 await anyio.sleep(PERSON_SECONDS)
             async with self._busy:
-                if not await self._fill_box(typed, may_paste=at_rest):
+                if not await self._fill_box("" if images else typed, may_paste=at_rest and not images):
+                    continue
+                if (
+                    images
+                    and await self._replace_box(f"{text}\n\n{await self._paste_images(images)} ") is None
+                ):
                     continue
                 entered()
                 self._box_is_empty, self._person_typed = True, False
@@ -137,11 +144,25 @@ class Keyboard:
         """False when a dialog or the person's editor has the keyboard."""
         was_empty, self._box_is_empty = self._box_is_empty, False
         if was_empty and may_paste and prompt.can_paste(text) and self._mode() == "rest":
-            await self._terminal.write(b"\x1b[200~" + text.encode() + b"\x1b[201~")
+            await self._paste(text)
             return True
         if self._person_typed and not await self._take_draft():
             return False
         return await self._replace_box(text) is not None and self._mode() != "dialog"
+
+    async def _paste(self, text: str) -> None:
+        await self._terminal.write(b"\x1b[200~" + text.encode() + b"\x1b[201~")
+
+    async def _paste_images(self, images: Sequence[Path]) -> str:
+        """Into an empty box. Returns the words that stand for them. Raises NotTaken."""
+        names: list[str] = []
+        for count, image in enumerate(images, 1):
+            await self._paste(str(image))
+            while len(names) < count:
+                await anyio.sleep(KEY_GAP_SECONDS)
+                screen = await anyio.to_thread.run_sync(self._terminal.screen.text)
+                names = attachments.images_in_box(screen, image)
+        return " ".join(names)
 
     async def _take_draft(self) -> bool:
         await anyio.sleep_until(self._last_key + PERSON_SECONDS)

@@ -6,6 +6,7 @@ import unicodedata
 from wrapper.rationale.claude import NOTIFICATION
 
 MAX_PASTE_CHARACTERS = 790  # claude wraps a paste of over 800 in tags that the model is told to trust less
+NEW_CONVERSATION = "/clear"
 EXIT_WORDS = frozenset({"exit", "quit", ":q", ":q!", ":wq", ":wq!"})
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _COMMAND = re.compile(r"/[^\s/][^\r\n]*")
@@ -38,6 +39,11 @@ def as_words(text: str) -> str:
     if visible.lower() in EXIT_WORDS:
         return f"{text.rstrip()}."
     return text
+
+
+def printable(text: str) -> str:
+    """For ccw's own additions to a prompt. In a JSON string, the escapes mean what they replace."""
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def as_typed(text: str) -> str:

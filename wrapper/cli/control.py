@@ -14,8 +14,8 @@ from wrapper.cli.naming import for_each, name_argument
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
 from wrapper.client.api import Client
+from wrapper.client.errors import Gone
 from wrapper.client.sessions import choose, holds_name, known_sessions
-from wrapper.client.transport import Gone
 from wrapper.client.unix import UnixSocket
 from wrapper.config.settings import Settings
 from wrapper.protocol.bodies import Accepted, Decided, OpenApproval, SessionView

@@ -13,6 +13,7 @@ import click
 
 from wrapper.base.errors import SettingError
 from wrapper.claude.launch import find_binary
+from wrapper.cli.job import Job
 from wrapper.cli.options import setting_options
 from wrapper.cli.run import supervise
 from wrapper.config.settings import TABLE, Settings
@@ -77,7 +78,7 @@ def demo(settings: Settings) -> None:
             _move_into(root, model.url)
             if for_person:
                 click.echo(OPENING)
-            status = supervise(settings, "demo", CLAUDE_ARGS, PROMPT, once=True)
+            status = supervise(settings, "demo", CLAUDE_ARGS, Job(PROMPT, once=True))
     if for_person and status == 0:
         click.echo(CLOSING)
     sys.exit(status)

@@ -1,23 +1,25 @@
 """`ccw run`: supervise one claude in the current folder."""
 
+import contextlib
+import dataclasses
+import json
 import os
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 import click
 
 from wrapper.base.errors import SettingError
 from wrapper.claude.prompt import check_text
+from wrapper.cli import task
+from wrapper.cli.job import Job
 from wrapper.cli.options import setting_options
+from wrapper.cli.output import say
 from wrapper.cli.terminal import detach_key_option, need_folder, need_terminal
 from wrapper.config.settings import TABLE, Settings
 from wrapper.runner import boot
-
-if TYPE_CHECKING:
-    from wrapper.session.manager import Session
-
-NEEDED_SECONDS, OPTIONAL_SECONDS = 600.0, 30.0
 
 
 class _Run(click.Command):
@@ -39,8 +41,16 @@ class _Run(click.Command):
 
 @click.command(cls=_Run)
 @click.option("--name", help="The session's name. The default comes from the folder.")
-@click.option("--prompt", help="A first prompt.")
+@click.option("--prompt", help="A first prompt, or - to read it from stdin.")
+@click.option(
+    "--prompt-file", type=click.Path(allow_dash=True), metavar="FILE", help="Read it from this file."
+)
 @click.option("--once", is_flag=True, help="Exit after the prompt's turn: 0 if it completed, 1 if it failed.")
+@task.timeout_option
+@task.schema_option
+@task.approval_option
+@click.option("--answer", is_flag=True, help="Print only the answer on stdout, and progress on stderr.")
+@click.option("--summary", type=click.Path(path_type=Path), metavar="FILE", help="Append a Markdown summary.")
 @click.option("--attach", is_flag=True, help="Show claude's own screen in place of the events.")
 @detach_key_option
 @setting_options(*TABLE)
@@ -48,66 +58,92 @@ class _Run(click.Command):
 def run(
     name: str | None,
     prompt: str | None,
+    prompt_file: str | None,
     once: bool,
+    timeout: float | None,
+    schema: dict[str, Any] | None,
+    on_approval: str | None,
+    answer: bool,
+    summary: Path | None,
     attach: bool,
     detach_key: str,
     claude_args: Sequence[str],
     settings: Settings,
 ) -> None:
     """Supervise Claude Code in this folder, and print its events. Arguments after -- go to claude."""
-    if once and prompt is None:
-        raise SettingError("--once needs --prompt")
+    if attach and (answer or "-" in (prompt, prompt_file)):
+        raise SettingError("--attach needs stdin and stdout, so it cannot be used with --answer or -")
+    if (answer or summary) and not once:
+        raise SettingError(f"{'--answer' if answer else '--summary'} needs --once")
+    prompt = _read_prompt(prompt, prompt_file)
+    if prompt is None and once:
+        raise SettingError("--once needs --prompt or --prompt-file")
+    if prompt is None and (timeout or on_approval or schema is not None):
+        raise SettingError("--timeout, --output-schema and --on-approval need --prompt or --prompt-file")
+    if attach:
+        need_terminal("--attach")
+    if schema is not None:
+        _check_schema(schema)
+    fields = {"timeout_seconds": timeout, "output_schema": schema, "on_approval": on_approval}
+    job = Job(prompt, once, fields, settings.background_seconds)
+    if summary:
+        from wrapper.cli.summary import Summary
+
+        job.summary = Summary(summary, need_folder())
+    if answer:
+        settings = dataclasses.replace(settings, log_format=settings.log_format or "pretty")
+    with _events_on_stderr() if answer else contextlib.nullcontext():
+        status = supervise(settings, name, claude_args, job, detach_key=detach_key if attach else "")
+    if job.turn:
+        task.warn_of_denials(job.turn)
+        if answer and job.answer:
+            say(job.answer)
+        if answer and status:
+            raise task.failure_of(job.turn)
+    sys.exit(status)
+
+
+def supervise(
+    settings: Settings, name: str | None, claude_args: Sequence[str], job: Job, *, detach_key: str = ""
+) -> int:
+    """Returns the exit status. With a `detach_key`, this terminal is attached."""
+    with boot.start(settings, need_folder(), name, claude_args, fresh=job.once) as started:
+        from wrapper.runner import app
+
+        if not detach_key:
+            return app.serve(settings, started, job.run)
+        from wrapper.cli.attach import in_this_terminal
+
+        companion = in_this_terminal(started.where, detach_key, job.run)
+        return app.serve(settings, started, companion, to_stdout=False)
+
+
+def _read_prompt(prompt: str | None, path: str | None) -> str | None:
+    if prompt is not None and path is not None:
+        raise SettingError("give either --prompt or --prompt-file")
+    flag, path = "--prompt" if path is None else "--prompt-file", "-" if prompt == "-" else path
+    prompt = prompt if path is None else task.read_text(path, "the prompt")
     try:
         if prompt is not None:
             check_text(prompt)
     except ValueError as error:
-        raise SettingError(f"--prompt: {error}") from None
-    if attach:
-        need_terminal("--attach")
-    sys.exit(
-        supervise(settings, name, claude_args, prompt, once=once, detach_key=detach_key if attach else "")
-    )
+        raise SettingError(f"{flag}: {error}") from None
+    return prompt
 
 
-def supervise(
-    settings: Settings,
-    name: str | None,
-    claude_args: Sequence[str],
-    prompt: str | None,
-    *,
-    once: bool,
-    detach_key: str = "",
-) -> int:
-    """Returns the exit status. With a `detach_key`, this terminal is attached."""
+def _check_schema(schema: dict[str, Any]) -> None:
+    from wrapper.session.outputs import examine
 
-    async def send_prompt(session: "Session") -> int:
-        if prompt is None or session.stop_requested.is_set():
-            return int(once)
-        turn_id = session.submit(
-            prompt,
-            caller=user(os.getuid()),
-            queue=True,
-            lingers=lingers if once else None,
-            traceparent=os.environ.get("TRACEPARENT", "") if once else "",
-        )
-        if not once:
-            return 0
-        await session.turns.ended(turn_id)
-        session.stop()
-        turn = session.turns.get(turn_id)
-        return 0 if turn and turn.state == "complete" else 1
+    if problem := examine(json.dumps(schema)).problem:
+        raise SettingError(f"--output-schema: {problem}")
 
-    with boot.start(settings, need_folder(), name, claude_args, fresh=once) as started:
-        from wrapper.api.callers import user
-        from wrapper.runner import app
-        from wrapper.session.messages import Linger
 
-        limit = settings.background_seconds
-        lingers = Linger(limit or NEEDED_SECONDS, limit or OPTIONAL_SECONDS)
-
-        if not detach_key:
-            return app.serve(settings, started, send_prompt)
-        from wrapper.cli.attach import in_this_terminal
-
-        companion = in_this_terminal(started.where, detach_key, send_prompt)
-        return app.serve(settings, started, companion, to_stdout=False)
+@contextlib.contextmanager
+def _events_on_stderr() -> Iterator[None]:
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)

@@ -3,29 +3,32 @@
 import os
 import stat
 import sys
+from collections.abc import Sequence
+from typing import Any
 
 import click
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude.prompt import check_command, check_text
+from wrapper.cli import task
 from wrapper.cli.naming import complete_name
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
 from wrapper.client.api import Client
+from wrapper.client.files import read_attachment
 from wrapper.client.sessions import choose, known_sessions
 from wrapper.client.unix import UnixSocket
 from wrapper.config.settings import Settings
 from wrapper.protocol import bodies
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
+from wrapper.protocol.states import OnApproval
 from wrapper.protocol.turns import Turn
 from wrapper.store.folder import NAME
 from wrapper.text import display
-from wrapper.text.escaping import neutralise
 from wrapper.text.pretty import Pretty
 from wrapper.text.preview import Preview
 
-MAX_TEXT_BYTES = 2 * 1024 * 1024  # the API takes no more
 INTERRUPTED = 130
 
 
@@ -35,7 +38,13 @@ INTERRUPTED = 130
 @click.option("-c", "--command", is_flag=True, help="TEXT is a slash command, such as /compact.")
 @click.option("--steer", is_flag=True, help="Add TEXT to the running turn, and return at once.")
 @click.option("--no-wait", is_flag=True, help="Print the turn's id, and return at once.")
-@click.option("--timeout", type=float, metavar="SECONDS", help="Fail the turn if it runs for longer.")
+@click.option("--fresh", is_flag=True, help="Begin a new conversation first.")
+@click.option(
+    "--file", "files", multiple=True, type=click.Path(), help="Attach an image or a PDF. Repeatable."
+)
+@task.schema_option
+@task.approval_option
+@task.timeout_option
 @click.option("--max-cost-usd", type=float, metavar="DOLLARS", help="Fail the turn once it has cost this.")
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress, except what waits for you.")
 @setting_options("state_dir")
@@ -45,6 +54,10 @@ def send(
     command: bool,
     steer: bool,
     no_wait: bool,
+    fresh: bool,
+    files: Sequence[str],
+    schema: dict[str, Any] | None,
+    on_approval: OnApproval | None,
     timeout: float | None,
     max_cost_usd: float | None,
     quiet: bool,
@@ -54,15 +67,13 @@ def send(
 
     It queues behind a running turn. The exit status is 0 if the turn completed, and 1 if it failed.
     """
-    if steer and (command or timeout is not None or max_cost_usd is not None):
-        raise SettingError("--steer cannot be used with --command, --timeout or --max-cost-usd")
+    if steer and (command or fresh or files or (schema, on_approval, timeout, max_cost_usd) != (None,) * 4):
+        raise SettingError("--steer cannot be used with --command, --timeout or any other flag of a new turn")
     if max_cost_usd is not None and not 0 < max_cost_usd < float("inf"):
         raise SettingError("--max-cost-usd must be a number of US dollars above 0")
-    if timeout is not None and not 0 < timeout < float("inf"):
-        raise SettingError("--timeout must be a number of seconds above 0")
     name, text = _name_and_text(settings, first, second)
     client = Client(UnixSocket(choose(settings, name)))
-    text = _read_stdin() if text == "-" else text
+    text = task.read_text("-", "the prompt") if text == "-" else text
     try:
         check_command(text := text.strip()) if command else check_text(text)
     except ValueError as error:
@@ -71,25 +82,36 @@ def send(
         client.call("POST", "/v1/steer", bodies.Accepted, {"text": text})
         return click.echo(f"{client.name}: added to the running turn", err=True)
     if not command and text.startswith("/") and NAME.fullmatch(text.split()[0][1:]):
-        _tell("this goes to the model as words; --command runs a slash command")
+        task.tell("this goes to the model as words; --command runs a slash command")
     before = client.describe()
-    message = {"command" if command else "text": text, "queue": True, "timeoutSeconds": timeout}
-    if max_cost_usd:  # a session of an earlier release refuses the field
-        message["maxCostUsd"] = max_cost_usd
-    turn = client.call("POST", "/v1/messages", Turn, message)
+    message = bodies.MessageRequest(
+        text=None if command else text,
+        command=text if command else None,
+        queue=True,
+        fresh=fresh,
+        output_schema=schema,
+        attachments=[read_attachment(path) for path in files] or None,
+        on_approval=on_approval,
+        timeout_seconds=timeout,
+        max_cost_usd=max_cost_usd,
+    )
+    turn = client.submit(message)
     if no_wait:
         return say(turn.turn_id)
     try:
         if turn.state == "queued":
             _explain_wait(client, before, quiet=quiet)
-        ending = _follow(client, turn.turn_id, before.last_seq, quiet=quiet, command=command)
+        turn = _follow(client, turn, before.last_seq, quiet=quiet, command=command)
+        if schema is not None and turn.state == "complete" and turn.output is None:
+            turn = client.turn(turn.turn_id)  # the ending's event has only an output that is an object
     except KeyboardInterrupt:
-        _tell(f"the turn goes on; `ccw interrupt {client.name}` ends the one that is running")
+        task.tell(f"the turn goes on; `ccw interrupt {client.name}` ends the one that is running")
         sys.exit(INTERRUPTED)
-    if ending.final_text:
-        say(neutralise(ending.final_text).rstrip("\n"))
-    if ending.state != "complete":
-        raise CcwError(f"the turn failed ({ending.stop_reason}): {display.one_line(ending.error)}")
+    if answer := task.answer_of(turn, is_json=schema is not None):
+        say(answer)
+    task.warn_of_denials(turn)
+    if turn.state != "complete":
+        raise task.failure_of(turn)
     return None
 
 
@@ -107,33 +129,24 @@ def _stdin_is_redirected() -> bool:
     return bool(sys.stdin) and stat.S_IFMT(os.fstat(0).st_mode) in (stat.S_IFIFO, stat.S_IFREG)
 
 
-def _read_stdin() -> str:
-    if os.isatty(0):
-        _tell("type the prompt, then Ctrl-D on a line of its own")
-    data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1) if sys.stdin else b""
-    if len(data) > MAX_TEXT_BYTES:
-        raise SettingError("the prompt is over 2 MiB; name the file in a prompt, and claude will read it")
-    try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeError:
-        raise SettingError("stdin is not UTF-8 text") from None
-
-
 def _explain_wait(client: Client, session: bodies.SessionView, *, quiet: bool) -> None:
     if session.state == "waiting":
         approvals = client.approvals()
         for approval in approvals:
             what = display.one_line(f"{approval.tool}: {approval.summary[:200]}")
-            _tell(f"queued behind a turn that waits for approval of {what}")
-            _tell(_how_to_answer(client.name, approval.id, approval.kind))
+            task.tell(f"queued behind a turn that waits for approval of {what}")
+            task.tell(_how_to_answer(client.name, approval.id, approval.kind))
         if not approvals:
-            _tell(f"queued behind a dialog; answer it with `ccw attach {client.name}`")
+            task.tell(f"queued behind a dialog; answer it with `ccw attach {client.name}`")
     elif not quiet:
-        _tell("queued until claude is ready" if session.state == "booting" else "queued behind another turn")
+        task.tell(
+            "queued until claude is ready" if session.state == "booting" else "queued behind another turn"
+        )
 
 
-def _follow(client: Client, turn_id: str, after: int, *, quiet: bool, command: bool) -> ev.TurnEnd | Turn:
+def _follow(client: Client, sent: Turn, after: int, *, quiet: bool, command: bool) -> Turn:
     """Shows the turn's progress, and whatever holds it up. Returns how it ended."""
+    turn_id = sent.turn_id
     pretty = Pretty(colour=display.wants_colour(2), fd=2)
     preview = Preview(2)
     held: ev.AnyEvent | None = None  # the latest words, which belong on stdout alone if they are the answer
@@ -146,10 +159,10 @@ def _follow(client: Client, turn_id: str, after: int, *, quiet: bool, command: b
             shown, may_be_answer = getattr(event, "turn_id", "") == turn_id and not quiet, False
             match event:
                 case ev.TurnEnd() if event.turn_id == turn_id:
-                    return event
+                    return sent.ended_by(event)
                 case ev.Gap() if (turn := client.turn(turn_id)).ended:
                     return turn
-                case ev.ApprovalRequest():
+                case ev.ApprovalRequest() if not event.unasked:
                     shown = True
                 case ev.SessionState(activity="dialog"):
                     shown = not command  # the session itself reads and closes a dialog that a command opens
@@ -164,7 +177,7 @@ def _follow(client: Client, turn_id: str, after: int, *, quiet: bool, command: b
                 held = event
             elif shown:
                 show(preview.show(event, pretty.render))
-            if isinstance(event, ev.ApprovalRequest):
+            if isinstance(event, ev.ApprovalRequest) and not event.unasked:
                 show(preview.around(f"ccw: {_how_to_answer(client.name, event.approval_id, event.kind)}\n"))
     finally:
         show(preview.erase())
@@ -175,7 +188,3 @@ def _how_to_answer(name: str, approval_id: str, kind: object) -> str:
     target = f"{name} --id {approval_id[:8]}"
     answer = " --answer …" if kind == "question" else ""
     return f"waiting for `ccw approve {target}{answer}` or `ccw deny {target}`"
-
-
-def _tell(message: str) -> None:
-    click.echo(f"ccw: {message}", err=True)

@@ -18,7 +18,7 @@ from wrapper.cli.naming import complete_known_name
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
 from wrapper.cli.terminal import need_folder
-from wrapper.client.transport import Gone, Unresponsive
+from wrapper.client.errors import Gone, Unresponsive
 from wrapper.client.unix import UnixSocket
 from wrapper.config.settings import TABLE, Settings, variable, with_flags
 from wrapper.runner import recipes

@@ -2,13 +2,17 @@
 
 import contextlib
 import json
-from collections.abc import Generator
+import string
+from collections.abc import Generator, Iterator, Mapping
 from typing import TypeVar
+from urllib.parse import quote
 
 import msgspec
 
-from wrapper.client.transport import Transport, read_all, request
-from wrapper.protocol.bodies import OpenApproval, SessionView
+from wrapper.base.errors import CcwError
+from wrapper.client.errors import Gone
+from wrapper.client.transport import Answer, Transport, read_all, request
+from wrapper.protocol.bodies import Decided, Decision, MessageRequest, OpenApproval, SessionView
 from wrapper.protocol.turns import Turn
 
 T = TypeVar("T")
@@ -19,9 +23,27 @@ class Client:
         self.name = transport.name
         self.transport = transport
 
-    def call(self, method: str, path: str, shape: type[T], body: object = None) -> T:
-        data = b"" if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
-        return msgspec.json.decode(read_all(request(self.transport, method, path, data)), type=shape)
+    def call(
+        self, method: str, path: str, shape: type[T], body: object = None, headers: Mapping[str, str] = {}
+    ) -> T:
+        text = "" if body is None else json.dumps(msgspec.to_builtins(body), ensure_ascii=False)
+        answer = read_all(request(self.transport, method, path, text.encode(errors="replace"), headers))
+        try:
+            return msgspec.json.decode(answer, type=shape)
+        except msgspec.ValidationError as error:
+            raise CcwError(f"{self.name} gave an answer that this ccw does not know: {error}") from None
+        except msgspec.DecodeError:
+            raise Gone(f"{self.name} gave an answer that is cut short, or is not ccw's") from None
+
+    def submit(self, message: MessageRequest, key: str = "") -> Turn:
+        headers = {"Idempotency-Key": quote(key, safe=string.punctuation)} if key else {}
+        return self.call("POST", "/v1/messages", Turn, message, headers)
+
+    def cancel(self, turn_id: str) -> Turn:
+        return self.call("DELETE", f"/v1/messages/{turn_id}", Turn)
+
+    def decide(self, approval_id: str, decision: Decision) -> Decided:
+        return self.call("POST", f"/v1/approvals/{approval_id}", Decided, decision)
 
     def describe(self) -> SessionView:
         return self.call("GET", "/v1/session", SessionView)
@@ -32,15 +54,21 @@ class Client:
     def turn(self, turn_id: str, wait: float = 0) -> Turn:
         return self.call("GET", f"/v1/messages/{turn_id}?wait={wait}", Turn)
 
+    def events(self, after: int, *, deltas: bool = False) -> Answer:
+        return request(self.transport, "GET", f"/v1/events?after={after}{'&deltas=true' * deltas}")
+
     def lines(self, after: int, *, deltas: bool = False) -> Generator[bytes, None, None]:
         """Each event's JSON. It ends when the session does, and raises Gone if that was killed."""
-        answer = request(self.transport, "GET", f"/v1/events?after={after}{'&deltas=true' * deltas}")
-        with contextlib.closing(answer):
-            unfinished: list[bytes] = []
-            while chunk := answer.read():
-                *lines, rest = chunk.split(b"\n")
-                for line in lines:
-                    whole, unfinished = b"".join([*unfinished, line]), []
-                    if whole.startswith(b"data: "):
-                        yield whole[6:]
-                unfinished.append(rest)
+        with contextlib.closing(self.events(after, deltas=deltas)) as answer:
+            yield from data_lines(answer)
+
+
+def data_lines(answer: Answer) -> Iterator[bytes]:
+    unfinished: list[bytes] = []
+    while chunk := answer.read():
+        *lines, rest = chunk.split(b"\n")
+        for line in lines:
+            whole, unfinished = b"".join([*unfinished, line]), []
+            if whole.startswith(b"data: "):
+                yield whole[6:]
+        unfinished.append(rest)

@@ -12,7 +12,8 @@ from wrapper.base.threads import off_loop
 from wrapper.base.wakeup import Wakeup
 from wrapper.client.api import Client
 from wrapper.client.console import Console, read_input
-from wrapper.client.transport import Answer, Gone, read_all, request
+from wrapper.client.errors import Gone
+from wrapper.client.transport import Answer, read_all, request
 from wrapper.client.unix import UnixSocket
 from wrapper.store.folder import SessionDir
 

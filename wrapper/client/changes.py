@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from wrapper.client.transport import Gone, read_all, request
+from wrapper.client.errors import Gone
+from wrapper.client.transport import read_all, request
 from wrapper.client.unix import UnixSocket
 from wrapper.config.settings import Settings, with_flags
 from wrapper.store.folder import SessionDir

@@ -12,8 +12,8 @@ import msgspec
 from wrapper.base.clock import timestamp
 from wrapper.base.errors import CcwError
 from wrapper.client.api import Client
+from wrapper.client.errors import Gone
 from wrapper.client.sessions import is_running
-from wrapper.client.transport import Gone
 from wrapper.client.unix import UnixSocket
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.events import AnyEvent, Delta, Gap

@@ -10,7 +10,8 @@ from typing import Any
 
 from wrapper.base.clock import timestamp
 from wrapper.base.errors import CcwError
-from wrapper.client.transport import Gone, read_all, request
+from wrapper.client.errors import Gone
+from wrapper.client.transport import read_all, request
 from wrapper.client.unix import UnixSocket
 from wrapper.config.settings import Settings
 from wrapper.git.branch import branch_of

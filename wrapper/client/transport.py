@@ -4,16 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Protocol
 
-from wrapper.base.errors import CcwError, SettingError
+from wrapper.client.errors import error_for
 from wrapper.text.display import one_line
-
-
-class Gone(CcwError):
-    """Nothing listens, or the session hung up."""
-
-
-class Unresponsive(CcwError):
-    """The session is there, and does not answer."""
 
 
 class Answer(Protocol):
@@ -41,10 +33,15 @@ def read_all(answer: Answer) -> bytes:
         answer.close()
 
 
-def request(transport: Transport, method: str, path: str, body: bytes = b"") -> Answer:
-    """Raises CcwError, with the session's own words, unless the status is a success."""
-    answer = transport.send(method, path, body)
-    if answer.status >= 300:
-        kind = SettingError if answer.status in (400, 413) else CcwError
-        raise kind(f"{transport.name}: {one_line(json.loads(read_all(answer))['error'])}")
-    return answer
+def request(
+    transport: Transport, method: str, path: str, body: bytes = b"", headers: Mapping[str, str] = {}
+) -> Answer:
+    """Raises one of `errors`, with the session's own words, unless the status is a success."""
+    answer = transport.send(method, path, body, headers)
+    if answer.status < 300:
+        return answer
+    try:
+        said = str(json.loads(read_all(answer))["error"])
+    except (ValueError, LookupError, TypeError):  # a proxy's page
+        said = f"HTTP {answer.status}"
+    raise error_for(answer.status, f"{transport.name}: {one_line(said)}")

@@ -8,7 +8,8 @@ import threading
 from collections.abc import Iterator, Mapping
 
 from wrapper.base.errors import CcwError
-from wrapper.client.transport import Answer, Gone, Unresponsive
+from wrapper.client.errors import Gone, Unresponsive
+from wrapper.client.transport import Answer
 from wrapper.store.folder import SessionDir
 
 READ_BYTES = 65536

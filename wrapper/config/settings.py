@@ -116,6 +116,7 @@ class Settings:
     oidc_audience: str = setting("", str, "The audience that those tokens must have.")
     oidc_subjects: tuple[str, ...] = setting((), names, "Their accepted subjects, comma-separated, with *.")
     callback_url: str = setting("", http_url, "Where turn results are posted by default.")
+    approval_url: str = setting("", http_url, "Where each approval request is posted.")
     callback_secret: str = setting("", str, "The key that signs callbacks.", secret=True)
     secret_names: tuple[str, ...] = setting((), names, "More variables to mask, comma-separated.")
     secret_files: tuple[Path, ...] = setting((), paths, "More secret files or folders, comma-separated.")

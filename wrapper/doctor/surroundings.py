@@ -17,7 +17,11 @@ def machine(environ: Mapping[str, str]) -> str:
     own = read_settings(environ, {})
     if (needed := own.needing_mod()) and not own.mod:
         raise CcwError(f"{needed} needs the mod, which CCW_MOD turns off")
-    for name, url in (("CCW_CALLBACK_URL", own.callback_url), ("CCW_OIDC_ISSUER", own.oidc_issuer)):
+    for name, url in (
+        ("CCW_CALLBACK_URL", own.callback_url),
+        ("CCW_APPROVAL_URL", own.approval_url),
+        ("CCW_OIDC_ISSUER", own.oidc_issuer),
+    ):
         if url and not _has_route(url):
             raise CcwError(f"the proxy for {name} is not an http, https or socks5 URL")
     return "the CPU, ccw's own settings and the proxy variables are usable"

@@ -1,6 +1,7 @@
 """From masked NDJSON to the bytes that stdout gets."""
 
 import os
+import re
 from collections.abc import Callable
 
 import msgspec
@@ -9,6 +10,8 @@ from wrapper.config.settings import Settings
 from wrapper.feed.parts import split_line
 
 LEVELS = {"debug": 10, "info": 20, "warning": 30, "error": 40}
+# The start of what GitHub Actions would take for a command: `::` first on a line, or `##[` anywhere.
+_COMMAND = re.compile(rb"^[ \t\x80-\xff]*:(?=:)|##(?=\[)", re.MULTILINE)
 
 
 class _Levelled(msgspec.Struct):
@@ -29,6 +32,7 @@ def shows_live_words(settings: Settings) -> bool:
 
 def stdout_format(settings: Settings) -> Callable[[bytes], bytes]:
     steps: list[Callable[[bytes], bytes]] = []
+    in_actions = os.environ.get("GITHUB_ACTIONS") == "true"
     # Debug events are dropped before they are numbered. Info events are always kept for the journal.
     if (floor := LEVELS[settings.log_level]) > LEVELS["info"]:
         decode = msgspec.json.Decoder(_Levelled).decode
@@ -41,8 +45,13 @@ def stdout_format(settings: Settings) -> Callable[[bytes], bytes]:
 
         pretty, preview = Pretty(colour=wants_colour(1)), Preview(1)
         steps.append(lambda line: preview.show(decoding.decode(line), pretty.render).encode())
-    elif settings.max_event_bytes:
-        steps.append(lambda line: split_line(line, settings.max_event_bytes))
+        if in_actions:
+            steps.append(lambda lines: _COMMAND.sub(rb"\g<0>\\", lines))
+    else:
+        if in_actions:
+            steps.append(lambda line: line.replace(b"##[", b"##\\u005b"))  # the same string, in JSON
+        if settings.max_event_bytes:
+            steps.append(lambda line: split_line(line, settings.max_event_bytes))
 
     def format_line(line: bytes) -> bytes:
         for step in steps:

@@ -42,7 +42,9 @@ class Rationale:
 
     def _ending(self, ending: Ending) -> Ending:
         # A command's answer is a program's output or a screen, not the assistant's words.
-        spoken = "" if ending.stop_reason == "command" else ending.final_text
+        # Nor is an output, in whose JSON any code would lie on one line, and pass for prose.
+        is_data = ending.output not in (None, UNSET) or ending.stop_reason in ("command", "invalid_output")
+        spoken = "" if is_data else ending.final_text
         return replace(
             ending,
             final_text=self._prose("assistant", spoken),

@@ -10,18 +10,29 @@ from wrapper.protocol.turns import Turn
 
 MAX_WAIT_SECONDS = 86_400
 MAX_INTEGER = 2**63 - 1
+MAX_MESSAGE_BYTES = 32 * 1024 * 1024  # with its attachments
 
+MediaType = Literal["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"]
 MetadataKey = Annotated[str, Meta(min_length=1, max_length=64)]
 MetadataValue = Annotated[str, Meta(max_length=512)]
 
 
-class MessageRequest(Struct, rename="camel", forbid_unknown_fields=True):
+class Attachment(Struct, rename="camel", forbid_unknown_fields=True):
+    media_type: MediaType
+    data: Annotated[bytes, Meta(min_length=1)]  # base64 on the wire
+
+
+# Defaults are left out, since a session of an earlier release refuses fields that it does not know.
+class MessageRequest(Struct, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
     """Either `text`, which is words for the model, or `command`, which is a slash command."""
 
     text: str | None = None
     command: str | None = None
     callback_url: Annotated[str, Meta(max_length=2048)] | None = None
     queue: bool = False
+    fresh: bool = False
+    output_schema: dict[str, Any] | None = None
+    attachments: Annotated[list[Attachment], Meta(max_length=20)] | None = None
     metadata: Annotated[dict[MetadataKey, MetadataValue], Meta(max_length=16)] | None = None
     on_approval: OnApproval | None = None
     timeout_seconds: Annotated[float, Meta(gt=0)] | None = None
@@ -37,7 +48,7 @@ class WaitingSteer(Struct):
     text: str
 
 
-class Decision(Struct, forbid_unknown_fields=True):
+class Decision(Struct, forbid_unknown_fields=True, omit_defaults=True):
     decision: Literal["allow", "deny"]
     message: str | None = None
     answers: dict[str, str | bool | int | float | list[str]] | None = None

@@ -206,6 +206,7 @@ class ApprovalRequest(Event, kw_only=True):
     summary: str | UnsetType = UNSET
     rule: str | UnsetType = UNSET  # what `always` would allow
     secrets: list[str] | UnsetType = UNSET  # under the shield, the names of those that the call would use
+    unasked: bool | UnsetType = UNSET  # it waits for nobody: its turn denies all requests
 
 
 class ApprovalResult(Event, kw_only=True):

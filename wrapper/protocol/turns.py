@@ -3,9 +3,9 @@
 import re
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, structs
 
-from wrapper.protocol.events import BackgroundTask, Usage
+from wrapper.protocol.events import BackgroundTask, TurnEnd, Usage
 from wrapper.protocol.states import Origin, StopReason, TurnState
 
 
@@ -37,6 +37,15 @@ class Turn(Struct, kw_only=True, rename="camel"):
     @property
     def ended(self) -> bool:
         return self.state in ("complete", "failed")
+
+    def ended_by(self, end: TurnEnd) -> "Turn":
+        """For a reader that has the ending's event, and may not be able to ask for the turn again."""
+        told = {
+            k: v for k, v in structs.asdict(end).items() if k in self.__struct_fields__ and v is not UNSET
+        }
+        told["denials"] = [Denial(call.tool, call.tool_use_id) for call in end.denials]
+        began = self.started_at or (end.time if end.duration_ms else None)
+        return structs.replace(self, **told, started_at=began, completed_at=end.time)
 
 
 def valid_traceparent(text: str) -> str:

@@ -28,6 +28,7 @@ from wrapper.feed.live import Feed
 from wrapper.runner.boot import STOP_SIGNALS, Started, listen_privately
 from wrapper.session.manager import Session
 from wrapper.session.supervisor import Supervisor
+from wrapper.sinks.approvals import ApprovalPosts
 from wrapper.sinks.callbacks import Callbacks
 from wrapper.sinks.metrics import Metrics
 from wrapper.sinks.notify import Notifier
@@ -113,6 +114,8 @@ class _App:
             await supervisor.fail_inherited_turns()
             tasks.start_soon(session.conversation.tailer.run)
             tasks.start_soon(callbacks.run)
+            if settings.approval_url:
+                tasks.start_soon(ApprovalPosts(settings.approval_url, callbacks.webhook, feed.journal).run)
             tasks.start_soon(feed.journal.tidy_when_quiet)
 
             grace = min(settings.shutdown_seconds * LISTENER_SHARE, LISTENER_SECONDS)

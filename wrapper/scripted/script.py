@@ -10,10 +10,17 @@ import msgspec
 from wrapper.base.errors import SettingError
 from wrapper.rationale.claude import OPENINGS
 from wrapper.scripted.reply import CheckedReply
+from wrapper.session.steps import RETRY_OPENING
 
 MARKER = "@script "
-# User-role text that claude writes itself. It carries a script on, where a person's prompt starts a new one.
-CLAUDES_OWN = ("<", *OPENINGS, "Your response above was", "Your claude.ai usage limit has reset")
+# User-role text that claude or ccw writes. It carries a script on, where a person's prompt starts a new one.
+CLAUDES_OWN = (
+    "<",
+    *OPENINGS,
+    "Your response above was",
+    "Your claude.ai usage limit has reset",
+    RETRY_OPENING,
+)
 ECHO_CHARACTERS = 200
 
 Reply = dict[str, Any]  # as a script spells it; `CheckedReply` has the fields

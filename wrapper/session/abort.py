@@ -10,11 +10,12 @@ ESCAPE_EVERY_SECONDS = 1.0  # over claude's double-press window, in which a seco
 SPARING_SECONDS = 2.5
 ESCAPE_SECONDS = 15.0  # a claude that ignores Escape for this long is restarted
 
-Reason = Literal["interrupted", "timeout", "budget"]
+Reason = Literal["interrupted", "timeout", "budget", "blocked"]
 ERRORS: dict[Reason, str] = {
     "interrupted": "the turn was interrupted",
     "timeout": "the turn ran past its timeoutSeconds",
     "budget": "the turn reached a cost cap",
+    "blocked": "claude does not take an attached image: it is damaged, or too large",
 }
 
 

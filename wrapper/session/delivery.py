@@ -9,6 +9,7 @@ from wrapper.claude.signals import Mode
 from wrapper.session.messages import Steer
 
 DELIVERY_SECONDS = 20.0
+IMAGE_SECONDS = 10.0  # claude scales a large one down as it is pasted
 STEER_RECEIPT_SECONDS = 5.0  # older releases send none
 
 State = Literal["typing", "entered", "received", "typing_steer", "entered_steer"]
@@ -30,6 +31,8 @@ class Delivery:
     state: State
     since: float
     steers: deque[Steer] = field(default_factory=deque)
+    keeps_steers: bool = False  # for the prompt that follows this one
+    images: int = 0
 
     def move(self, move: Move, now: float) -> None:
         """A move that the table does not have changes nothing."""
@@ -46,7 +49,7 @@ class Delivery:
 
     @property
     def is_done(self) -> bool:
-        return self.state == "received" and not self.steers
+        return self.state == "received" and (self.keeps_steers or not self.steers)
 
     def overdue_at(self, mode: Mode, mode_since: float, *, aborting: bool) -> float:
         if self.state == "received":
@@ -58,4 +61,4 @@ class Delivery:
         if self.state == "entered" and mode_since >= self.since and not aborting:
             # claude has taken it, and runs the user's SessionStart hooks before it says so.
             return math.inf if mode == "busy" else since + DELIVERY_SECONDS
-        return self.since + DELIVERY_SECONDS
+        return self.since + DELIVERY_SECONDS + IMAGE_SECONDS * self.images

@@ -83,6 +83,7 @@ class ApprovalDesk:
 
     def opened(self, approval: msg.Approval) -> None:
         self.open[approval.id], asked = approval, approval.asked
+        denier = self._turns.denier_of(approval.turn_id)
         request = ApprovalRequest(
             approval_id=approval.id,
             turn_id=approval.turn_id,
@@ -94,11 +95,12 @@ class ApprovalDesk:
             summary=tools.summary(asked.input),
             rule=asked.suggestion.rule or UNSET,
             secrets=self._secrets_in(asked.input) or UNSET,
+            unasked=bool(denier) or UNSET,
         )
         self._feed.emit([request])
-        if caller := self._turns.denier_of(approval.turn_id):
+        if denier:
             self._step(
-                msg.Decide(approval.id, "deny", "policy", hooks.deny(asked, UNATTENDED), caller=caller)
+                msg.Decide(approval.id, "deny", "policy", hooks.deny(asked, UNATTENDED), caller=denier)
             )
 
     def closed(self, decided: msg.Decide) -> None:

@@ -16,6 +16,7 @@ Small machines side by side each follow one thing, and this one connects them:
     tasks.py       running, then owing a report
     work.py        whose each round and task is
     abort.py       idle -> escaping -> restarting
+    steps.py       clearing -> asking -> checking, for a turn that is more than one prompt
     approvals.py   waiting, until someone decides
 
 `open_turn.py` reads their states, and says when the turn is over and how it ended.
@@ -27,6 +28,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from wrapper.claude import signals as sig
+from wrapper.claude.prompt import NEW_CONVERSATION
 from wrapper.protocol.events import BackgroundTask
 from wrapper.protocol.states import Origin, StopReason
 from wrapper.session import messages as msg
@@ -34,6 +36,7 @@ from wrapper.session.abort import Reason
 from wrapper.session.approvals import Approvals
 from wrapper.session.delivery import DELIVERY_SECONDS, Delivery
 from wrapper.session.open_turn import CONTRADICTION_SECONDS, DOUBT_SECONDS, OpenTurn
+from wrapper.session.steps import Steps
 from wrapper.session.work import Work
 from wrapper.transcript.facts import Fact
 
@@ -139,13 +142,7 @@ class Machine:
             case sig.Status():
                 self._status(message)
             case Fact():
-                self._work.record(message, self._now, in_turn=bool(turn))
-                if turn and turn.lingers and message.kind == "task_ended":
-                    turn.last_hook = self._now  # whoever waited for it is about to wake
-                if turn and self._work.answer.is_refused:
-                    turn.delivery.steers.clear()
-                if turn and message.kind in ("prompted", "steered") and turn.delivery.state == "entered":
-                    turn.delivery.move("receipt", self._now)  # its hook was lost, and it runs all the same
+                self._fact(message)
             case msg.Request(asked=asked):
                 turn_id, calls = self.turn_of(asked.prompt_id, asked.agent_id), [*self._work.tools.values()]
                 self._effects.append(self.approvals.open(message, turn_id, calls, self._now))
@@ -171,6 +168,10 @@ class Machine:
                 self._effects.append(msg.End(message.turn_id, "cancelled", error="the turn never ran"))
             case msg.Entered() if turn:
                 turn.delivery.move("enter", self._now)
+            case msg.NotTaken() if turn and turn.delivery.state == "typing":
+                self._end(msg.End(turn.turn_id, "blocked", error=message.why))
+            case msg.Checked() if turn and turn.turn_id == message.turn_id:
+                turn.steps.take(message)
             case msg.PersonTyped(enter=True):
                 self._person_entered = self._now
             case msg.Attended():
@@ -181,7 +182,7 @@ class Machine:
                 since, self._reading_since = self._reading_since, None
                 # Any sign of life during the read has moved the turn's end past the read's start.
                 if turn and since and self._is_acting and self._over_at(turn) <= since:
-                    self._end(turn.ending())
+                    self._finish_step(turn)
             case msg.Ready() if self.phase == "booting":
                 self.phase = "up"
             case msg.Down() if self.phase in ("booting", "up"):
@@ -199,6 +200,7 @@ class Machine:
         self._work.note(hook, self._now, in_turn=bool(turn), delivering=delivering)
         if not turn:
             return
+        turn.steps.is_cleared |= isinstance(hook, sig.SessionStarted)
         if self._work.is_own_hook(hook):
             turn.last_hook = turn.last_progress = self._now
             if isinstance(hook, sig.Stopped) and not self._work.answer.is_tick:
@@ -208,6 +210,19 @@ class Machine:
         # Many commands fire no hook of this kind, and any other is their receipt.
         if self._work.is_command or (isinstance(hook, sig.Prompted) and not hook.notifies):
             turn.delivery.move("receipt", self._now)
+
+    def _fact(self, fact: Fact) -> None:
+        self._work.record(fact, self._now, in_turn=bool(self.turn))
+        if not (turn := self.turn):
+            return
+        if turn.lingers and fact.kind == "task_ended":
+            turn.last_hook = self._now  # whoever waited for it is about to wake
+        if self._work.answer.is_refused:
+            turn.delivery.steers.clear()
+        if fact.kind in ("prompted", "steered") and turn.delivery.state == "entered":
+            turn.delivery.move("receipt", self._now)  # its hook was lost, and it runs all the same
+        if self._work.is_own(fact.prompt_id, "") and turn.steps.finds_images_missing(fact):
+            self._abort(turn, "blocked")
 
     def _status(self, status: sig.Status) -> None:
         self.mode, self._mode_since = status.mode, self._now - status.age
@@ -220,7 +235,7 @@ class Machine:
             self._begin_unasked(by_claude=False, is_command=True)
 
     def _abort(self, turn: OpenTurn, reason: Reason) -> None:
-        turn.deadline = math.inf
+        turn.deadline, turn.steps.halted = math.inf, turn.steps.halted or reason
         has_finished = self._work.answer.stop and self._rest_since <= self._now and not turn.expects_more
         if turn.abort.reason or has_finished or turn.is_superseded:
             return
@@ -237,9 +252,9 @@ class Machine:
         while turn := self.turn:
             answer = self._work.answer
             is_answered = answer.stop and answer.is_written and not turn.expects_more
-            if is_answered or turn.is_superseded or turn.abort.reason:
+            if ((is_answered or turn.is_superseded) and turn.steps.is_last) or turn.abort.reason:
                 self._end(turn.ending())
-            elif gone.cause == "quit" and self._work.is_command:
+            elif gone.cause == "quit" and self._work.is_command and turn.steps.is_last:
                 self._end(msg.End(turn.turn_id, "command"))
             elif turn.abort.state == "restarting" and not turn.delivery.has_prompt:
                 self._end(msg.End(turn.turn_id, "not_delivered", error="claude did not confirm the prompt"))
@@ -271,11 +286,18 @@ class Machine:
         self._effects.append(msg.Begin(turn.turn_id, origin))
 
     def _deliver(self, request: msg.Submit) -> None:
-        turn = self._open(
-            request.turn_id, "api", Delivery("typing", self._now), request.is_command, request.lingers
-        )
-        turn.deadline = self._now + (request.timeout or math.inf)
-        self._effects += [msg.Begin(turn.turn_id, "api"), msg.Type(request.text)]
+        self._effects.append(msg.Begin(request.turn_id, "api"))
+        steps = Steps(request, "clearing" if request.fresh else "asking")
+        self._type_step(steps, self._now + (request.timeout or math.inf))
+
+    def _type_step(self, steps: Steps, deadline: float) -> OpenTurn:
+        clears = steps.state == "clearing"
+        step = msg.Submit(steps.request.turn_id, NEW_CONVERSATION, True) if clears else steps.request
+        delivery = Delivery("typing", self._now, keeps_steers=clears, images=len(step.images))
+        turn = self._open(step.turn_id, "api", delivery, step.is_command, step.lingers)
+        turn.steps, turn.deadline = steps, deadline
+        self._effects.append(msg.Type(step.text, images=step.images, pdfs=step.pdfs))
+        return turn
 
     def _open(
         self,
@@ -287,10 +309,31 @@ class Machine:
     ) -> OpenTurn:
         now = self._now
         self._work.begin(now, adopts=origin != "api", is_command=is_command, holds_all=bool(lingers))
-        self.turn = OpenTurn(turn_id, origin, now, self._work, delivery, last_hook=now, last_progress=now)
+        self.turn = OpenTurn(
+            turn_id,
+            origin,
+            now,
+            self._work,
+            delivery,
+            Steps(msg.Submit(turn_id, "")),
+            last_hook=now,
+            last_progress=now,
+        )
         # A person at claude's screen sees the wait, and can cancel it.
         self.turn.lingers, self.turn.waits_for_limit = lingers, self._waits_for_limit or origin == "terminal"
         return self.turn
+
+    def _finish_step(self, turn: OpenTurn) -> None:
+        match following := turn.steps.after(turn.ending()):
+            case msg.End():
+                self._end(following)
+            case msg.Check():
+                self._effects.append(following)
+            case msg.Steer():
+                turn.delivery.steers.append(following)
+            case msg.Submit():
+                self._work.end()
+                self._type_step(turn.steps, turn.deadline).delivery.steers = turn.delivery.steers
 
     def _end(self, end: msg.End) -> None:
         own = [approval for approval in self.approvals.waiting if self._work.is_own_hook(approval.asked)]
@@ -320,7 +363,9 @@ class Machine:
 
     def _can_steer(self, turn: OpenTurn) -> bool:
         """A steer must not take the place of a prompt that a hook refuses."""
-        is_free = turn.delivery.state == "received" and self.mode != "dialog"
+        is_free = (
+            turn.delivery.state == "received" and self.mode != "dialog" and not turn.delivery.keeps_steers
+        )
         return bool(turn.delivery.steers) and is_free and not self._work.answer.may_be_refused
 
     def _timers(self, turn: OpenTurn) -> list[tuple[float, Callable[[OpenTurn], None]]]:
@@ -330,7 +375,10 @@ class Machine:
             (max(overdue, self._thawed + DELIVERY_SECONDS), self._give_up_delivery),
             (self._escape_at(turn), self._escape),
             (turn.last_progress + self._stall_seconds, self._report_stall),
-            (math.inf if self._reading_since else self._over_at(turn), self._catch_up),
+            (
+                math.inf if self._reading_since or turn.steps.state == "checking" else self._over_at(turn),
+                self._catch_up,
+            ),
         ]
 
     def _give_up_delivery(self, turn: OpenTurn) -> None:

@@ -2,36 +2,34 @@
 
 import time
 from collections import deque
-from collections.abc import Callable
 
 import anyio
 import structlog
 from anyio.abc import TaskGroup
 
 from wrapper.base.clock import timestamp
+from wrapper.base.threads import off_loop
 from wrapper.base.wakeup import Wakeup
-from wrapper.claude import hooks, modes, prompt, signals
+from wrapper.claude import hooks, modes, signals
 from wrapper.claude.launch import Launcher
 from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
-from wrapper.protocol.events import Intervention, SessionState, Stall
-from wrapper.protocol.states import OnApproval, SessionStateName
-from wrapper.protocol.turns import Turn, valid_traceparent
+from wrapper.protocol.events import SessionState, Stall
+from wrapper.protocol.states import SessionStateName
 from wrapper.session import messages as msg
+from wrapper.session import outputs
 from wrapper.session.conversation import Conversation
 from wrapper.session.costs import Costs
 from wrapper.session.desk import ApprovalDesk
+from wrapper.session.intake import Intake
 from wrapper.session.machine import Machine
 from wrapper.session.mod import Mod
-from wrapper.session.refusal import BadInput, Conflict, NotReady, Unknown
 from wrapper.session.turns import Turns, new_id
 from wrapper.session.typist import Typist, logging_disk_errors
 from wrapper.session.viewers import Viewers
 from wrapper.session.workplace import Workplace
 
-MAX_QUEUED, MAX_QUEUED_CHARACTERS = 100, 16 * 1024 * 1024
-MAX_STEERS, REMEMBERED_STEERS = 16, 1000
 HOLD_PROMPT_SECONDS = 3.0
 REDRAW_SECONDS = (0.15, 1.0)
 
@@ -67,6 +65,9 @@ class Session:
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
         self.costs = Costs(settings, feed.journal, self.machine, self.turns, self.step, tasks)
         self.mod = Mod(settings, launcher, feed, self.costs)
+        self.intake = Intake(
+            self.machine, self.turns, self.costs, self.mod, feed, launcher.keeper.files, self.step
+        )
         self.approvals = ApprovalDesk(feed, self.turns, self.step, self.changed, self.mod.secrets_in)
         self.viewers = Viewers(self._attended)
         self.conversation = Conversation(
@@ -75,96 +76,15 @@ class Session:
         self.stop_requested = anyio.Event()
         self.resumes_next_time = True
         self._launcher = launcher
-        self._feed = feed
+        self.feed = feed
         self._tasks = tasks
         self._inbox: deque[msg.Input] = deque()  # only ever holds what one step's effects caused
-        self._steered: deque[tuple[str, str]] = deque(maxlen=REMEMBERED_STEERS)
         self._timer = anyio.CancelScope()
         self._typist = Typist(self.machine, self.viewers, self.step, tasks)
         self._had_prompt = False  # the first can be one of claude's arguments, unless someone pressed Enter
         tasks.start_soon(self._keep_time)
 
-    # What callers ask for.
-
-    def submit(
-        self,
-        text: str,
-        *,
-        caller: str,
-        is_command: bool = False,
-        metadata: dict[str, str] | None = None,
-        traceparent: str = "",
-        on_approval: OnApproval = "ask",
-        queue: bool = False,
-        timeout: float | None = None,
-        max_cost: float | None = None,
-        key: str = "",
-        callback_url: str = "",
-        lingers: msg.Linger | None = None,
-    ) -> str:
-        """Returns the turn's id."""
-        _check(prompt.check_command if is_command else prompt.check_text, text)
-        if key and (first := self.turns.by_key(key)):
-            return first
-        if max_cost and self.mod.why_absent:
-            raise BadInput(f"maxCostUsd cannot be kept: {self.mod.why_absent}")
-        waiting = self.machine.queue
-        if self.stop_requested.is_set() or (self.machine.phase != "up" and not queue):
-            raise NotReady(
-                "the session is stopping" if self.stop_requested.is_set() else "claude is not ready yet"
-            )
-        if (self.machine.turn or waiting) and not queue:
-            raise Conflict("a turn is running; wait for it, or set queue")
-        if len(waiting) >= MAX_QUEUED or sum(len(turn.text) for turn in waiting) > MAX_QUEUED_CHARACTERS:
-            raise Conflict("the queue is full")
-        turn_id = new_id()
-        self.costs.submitted(turn_id, max_cost, is_command=is_command)
-        turn = Turn(turn_id=turn_id, caller=caller, text=text, metadata=metadata or {})
-        turn.traceparent = valid_traceparent(traceparent)
-        self.turns.accept(turn, on_approval, key=key, callback_url=callback_url)
-        self.step(
-            msg.Submit(turn_id, text if is_command else prompt.as_words(text), is_command, timeout, lingers)
-        )
-        return turn_id
-
-    def steer(self, text: str, caller: str, *, turn_id: str = "", steer_id: str = "") -> str:
-        """With ids, the words reach only that turn, and only once."""
-        _check(prompt.check_text, text)
-        if (turn_id, steer_id) in self._steered:
-            return turn_id
-        if turn_id not in ("", self.turn_id):
-            raise Conflict("that turn is not running")
-        turn = self.machine.turn
-        if not turn or not turn.takes_steers or self.machine.phase != "up":
-            raise Conflict("no turn is running")
-        if len(turn.delivery.steers) >= MAX_STEERS:
-            raise Conflict("too many steers are waiting")
-        steer = msg.Steer(prompt.as_words(text), steer_id or new_id())
-        self._steered.append((turn.turn_id, steer.id))
-        self._feed.emit([Intervention(turn_id=turn.turn_id, kind="steer", caller=caller)])
-        self.step(steer)
-        return turn.turn_id
-
-    def waiting_steers(self, turn_id: str) -> list[msg.Steer]:
-        turn = self.machine.turn
-        return list(turn.delivery.steers) if turn and turn.turn_id == turn_id else []
-
-    def cancel_steer(self, turn_id: str, steer_id: str) -> msg.Steer:
-        if not (steer := next((s for s in self.waiting_steers(turn_id) if s.id == steer_id), None)):
-            was_known = (turn_id, steer_id) in self._steered
-            raise Conflict("that steer is no longer waiting") if was_known else Unknown("no such steer")
-        self.step(msg.CancelSteer(steer))
-        return steer
-
-    def cancel(self, turn_id: str, caller: str) -> None:
-        if (turn := self.turns.get(turn_id)) and not turn.ended:
-            self._feed.emit([Intervention(turn_id=turn_id, kind="cancel", caller=caller)])
-            self.step(msg.Cancel(turn_id))
-
-    def interrupt(self, caller: str) -> None:
-        if self.turn_id:
-            self._feed.emit([Intervention(turn_id=self.turn_id, kind="interrupt", caller=caller)])
-        self.step(msg.Interrupt())
+    # What callers ask of the session itself. `intake` takes what they ask of turns.
 
     def stop(self, *, resume_next_time: bool = False) -> None:
         if not self.stop_requested.is_set():
@@ -276,17 +196,20 @@ class Session:
                 self.approvals.closed(effect)
             case msg.CatchUp():
                 self._tasks.start_soon(self._catch_up)
+            case msg.Check():
+                self._tasks.start_soon(self._check_answer, effect)
             case msg.Restart() if self.claude:
                 log.warning("restarting claude", cause=effect.why, screen=self.claude.terminal.screen.text())
                 self._tasks.start_soon(self.claude.end, 2.0)
             case msg.Stalled():
                 quiet = round(effect.quiet_seconds)
-                self._feed.emit([Stall(turn_id=self.turn_id, activity=self.activity(), quiet_seconds=quiet)])
+                self.feed.emit([Stall(turn_id=self.turn_id, activity=self.activity(), quiet_seconds=quiet)])
             case msg.End():
                 if self.claude and effect.stop_reason != "end_turn":
                     self.claude.keyboard.doubt_box()
                 if effect.stop_reason == "command":
                     self.read_mode()
+                self.intake.ended(effect.turn_id)
                 self.turns.end(self.costs.end_turn(effect))
 
     async def _catch_up(self) -> None:
@@ -295,6 +218,10 @@ class Session:
         if self.claude:
             self.claude.look()
         self.step(msg.CaughtUp())
+
+    async def _check_answer(self, check: msg.Check) -> None:
+        found = await off_loop(lambda: outputs.examine(check.schema, check.answer))
+        self.step(msg.Checked(check.turn_id, check.answer, found.problem, found.output, found.is_hopeless))
 
     async def _keep_time(self) -> None:
         while True:
@@ -330,11 +257,4 @@ class Session:
         if news != self._announced:
             self.state, self.state_since, self._announced = state, timestamp(), news
             session_id = self.workplace.session_id
-            self._feed.emit([SessionState(state=state, session_id=session_id, activity=self.activity())])
-
-
-def _check(check: Callable[[str], None], text: str) -> None:
-    try:
-        check(text)
-    except ValueError as error:
-        raise BadInput(str(error)) from None
+            self.feed.emit([SessionState(state=state, session_id=session_id, activity=self.activity())])

@@ -1,5 +1,6 @@
 """What goes into the machine, besides claude's own signals and records, and what comes out."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -23,6 +24,10 @@ class Submit(Struct, frozen=True):
     is_command: bool = False
     timeout: float | None = None
     lingers: Linger | None = None
+    fresh: bool = False
+    schema: str = ""  # as JSON
+    images: tuple[Path, ...] = ()
+    pdfs: tuple[Path, ...] = ()
 
 
 class Steer(Struct, frozen=True):
@@ -68,6 +73,22 @@ class Decide(Struct, frozen=True):
 
 class Entered(Struct, frozen=True):
     """Enter has been pressed on the prompt or the steer that was being typed."""
+
+
+class NotTaken(Struct, frozen=True):
+    """claude does not take one of the prompt's attachments, so the prompt was not entered."""
+
+    why: str
+
+
+class Checked(Struct, frozen=True):
+    """The answer to `Check`."""
+
+    turn_id: str
+    answer: str
+    problem: str = ""
+    output: Any = None
+    is_hopeless: bool = False
 
 
 class PersonTyped(Struct, frozen=True):
@@ -122,7 +143,8 @@ class Tick(Struct, frozen=True):
 
 FromCallers = Submit | Steer | CancelSteer | Interrupt | Cancel | OverBudget | Decide | PersonTyped | Attended
 FromClaude = Hook | Request | Status | Fact | Ruling | Progress
-Input = FromCallers | FromClaude | Entered | DialogRead | CaughtUp | Ready | Down | Gone | Inherited | Tick
+FromEffects = Entered | NotTaken | DialogRead | CaughtUp | Checked
+Input = FromCallers | FromClaude | FromEffects | Ready | Down | Gone | Inherited | Tick
 
 
 class Begin(Struct, frozen=True):
@@ -133,6 +155,8 @@ class Begin(Struct, frozen=True):
 class Type(Struct, frozen=True):
     text: str
     is_steer: bool = False
+    images: tuple[Path, ...] = ()
+    pdfs: tuple[Path, ...] = ()
 
 
 class PressEscape(Struct, frozen=True):
@@ -153,6 +177,14 @@ class CatchUp(Struct, frozen=True):
     """Read the transcript to its end and the status once more, then answer with `CaughtUp`."""
 
 
+class Check(Struct, frozen=True):
+    """Validate this answer, then answer with `Checked`."""
+
+    turn_id: str
+    schema: str
+    answer: str
+
+
 class Restart(Struct, frozen=True):
     why: str
 
@@ -167,6 +199,7 @@ class End(Struct, frozen=True):
     final_text: str = ""
     error: str = ""  # empty when the turn is complete
     tasks: tuple[BackgroundTask, ...] = ()
+    output: Any = None
 
 
-Effect = Begin | Type | PressEscape | Approval | Decide | CatchUp | Restart | Stalled | End
+Effect = Begin | Type | PressEscape | Approval | Decide | CatchUp | Check | Restart | Stalled | End

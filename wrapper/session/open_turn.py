@@ -10,6 +10,7 @@ from wrapper.protocol.states import Failure, Origin, StopReason
 from wrapper.session.abort import ERRORS, Abort
 from wrapper.session.delivery import Delivery
 from wrapper.session.messages import DialogRead, End, Linger
+from wrapper.session.steps import Steps
 from wrapper.session.work import Work
 from wrapper.transcript.facts import Fact
 
@@ -27,6 +28,7 @@ class OpenTurn:
     began: float
     work: Work
     delivery: Delivery
+    steps: Steps
     deadline: float = math.inf
     abort: Abort = field(default_factory=Abort)
     last_hook: float = 0.0
@@ -142,7 +144,7 @@ class OpenTurn:
 
     def activity(self) -> str:
         work = self.work
-        if not self.delivery.has_prompt:
+        if not self.delivery.has_prompt or self.steps.state == "clearing":
             return "delivering"
         if self.abort.reason:
             return "interrupting"

@@ -139,7 +139,7 @@ class Turns:
         seconds = time.time() - datetime.fromisoformat(turn.started_at).timestamp() if turn.started_at else 0
         turn.state = "failed" if end.error else "complete"
         turn.stop_reason, turn.final_text, turn.error = end.stop_reason, end.final_text, end.error
-        turn.background_tasks = list(end.tasks)
+        turn.background_tasks, turn.output = list(end.tasks), None if end.error else end.output
         turn.usage = live.spending.total() if self._counts_usage else None
         turn.completed_at = turn.last_activity_at = timestamp()
         self._counters["turns_ended"] = self.ended_count + 1

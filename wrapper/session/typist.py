@@ -7,6 +7,7 @@ import anyio
 import structlog
 from anyio.abc import TaskGroup
 
+from wrapper.claude import attachments
 from wrapper.claude.keyboard import Keyboard
 from wrapper.session import messages as msg
 from wrapper.session.delivery import DELIVERY_SECONDS
@@ -46,15 +47,20 @@ class Typist:
             self._step(msg.Entered())
 
         with scope, logging_disk_errors():  # the turn then fails as not delivered
-            await keyboard.submit(
-                order.text,
-                at_rest=not order.is_steer,
-                may_dismiss=lambda: not (order.is_steer or self._viewers),
-                entered=entered,
-                received=lambda: (
-                    not turn or turn is not self._machine.turn or not turn.delivery.awaits_receipt
-                ),
-            )
+            try:
+                attachments.check_pdfs(order.pdfs)
+                await keyboard.submit(
+                    order.text,
+                    images=order.images,
+                    at_rest=not order.is_steer,
+                    may_dismiss=lambda: not (order.is_steer or self._viewers),
+                    entered=entered,
+                    received=lambda: (
+                        not turn or turn is not self._machine.turn or not turn.delivery.awaits_receipt
+                    ),
+                )
+            except attachments.NotTaken as refusal:
+                self._step(msg.NotTaken(str(refusal)))
 
 
 @contextlib.contextmanager

@@ -6,7 +6,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
@@ -17,11 +16,9 @@ from wrapper.base.wakeup import Wakeup
 from wrapper.config.settings import Settings
 from wrapper.feed import Renderer
 from wrapper.sinks.metrics import Metrics
-from wrapper.sinks.outbound import Outbound, cause_of
-from wrapper.sinks.signing import signing_key, webhook_headers
+from wrapper.sinks.webhook import Failure, Webhook
 from wrapper.store.journal import Journal
 
-ATTEMPT_SECONDS = 15.0
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 600.0
 HORIZON_SECONDS = 72 * 3600  # from the turn's end
 LAST_ATTEMPTS, LAST_PAUSE_SECONDS = 3, 0.25  # at shutdown
@@ -42,26 +39,18 @@ class _Owed:
         return urlsplit(self.url).netloc.rpartition("@")[2].lower()
 
 
-class _Failure(NamedTuple):
-    cause: str
-    final: bool = False
-    retry_after: float = 0
-
-
 class Callbacks:
     def __init__(self, settings: Settings, journal: Journal, renderer: Renderer, metrics: Metrics) -> None:
-        self._key = signing_key(settings.callback_secret)
+        self.webhook = Webhook(settings.callback_secret)
         self._default_url = settings.callback_url
         self._journal = journal
         self._render = renderer
         self._count = metrics.callbacks
-        self._outbound = Outbound()
         self._owed: dict[str, _Owed] = {}  # oldest first
         self._progress = Wakeup()
         self._flushing = anyio.Event()
         self._at_once = anyio.Semaphore(MAX_AT_ONCE)
         self._lanes: WeakValueDictionary[str, anyio.Semaphore] = WeakValueDictionary()
-        self._warn_unsigned = not self._key
         metrics.gauge("callbacks_owed", "Results that wait to be delivered.", lambda: len(self._owed))
 
     async def run(self) -> None:
@@ -120,32 +109,16 @@ class Callbacks:
         with anyio.move_on_after(min(seconds, LONGEST_PAUSE_SECONDS)):
             await self._flushing.wait()
 
-    async def _attempt(self, turn_id: str, url: str) -> _Failure | None:
+    async def _attempt(self, turn_id: str, url: str) -> Failure | None:
         row = self._journal.turn(turn_id)
         turn = row.turn() if row else None
         if not (turn and turn.completed_at):
-            return _Failure("the journal has lost the turn", final=True)
+            return Failure("the journal has lost the turn", final=True)
         if not url:
-            return _Failure("CCW_CALLBACK_URL is no longer set", final=True)
-        if self._warn_unsigned:
-            self._warn_unsigned = False
-            log.warning("callbacks are not signed until CCW_CALLBACK_SECRET is set")
+            return Failure("CCW_CALLBACK_URL is no longer set", final=True)
         expired = time.time() - datetime.fromisoformat(turn.completed_at).timestamp() > HORIZON_SECONDS
-        body = self._render.turn(turn)
-        headers = webhook_headers(self._key, turn_id, int(time.time()), body)
-        headers["Content-Type"] = "application/json"
-        try:
-            client = await self._outbound.client()
-            with anyio.fail_after(ATTEMPT_SECONDS):
-                # As a stream, so that the answer's body is never read.
-                async with client.stream("POST", url, content=body, headers=headers) as response:
-                    status, retry_after = response.status_code, response.headers.get("retry-after", "")
-        except Exception as error:  # httpx lets many kinds through for odd URLs, and none may end the session
-            return _Failure(cause_of(error), final=expired)
-        if 200 <= status < 300:
-            return None
-        asked = float(retry_after) if retry_after.isdecimal() else 0
-        return _Failure(f"HTTP {status}", final=expired or status == 410, retry_after=asked)
+        failure = await self.webhook.post(url, turn_id, self._render.turn(turn))
+        return failure._replace(final=True) if failure and expired else failure
 
     def _most_expendable(self) -> str:
         """The oldest result for the receiver that is furthest behind."""

@@ -44,5 +44,5 @@ class Screen:
         import pyte
 
         screen = pyte.Screen(self.size[1], self.size[0])
-        pyte.ByteStream(screen).feed(_FOREIGN.sub(b"", self.output))
+        pyte.ByteStream(screen).feed(_FOREIGN.sub(b"", bytes(self.output)))
         return "\n".join(line.rstrip() for line in screen.display if line.strip())

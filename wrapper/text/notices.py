@@ -6,6 +6,8 @@ from wrapper.protocol import events as ev
 def notice_of(event: ev.AnyEvent) -> tuple[str, str] | None:
     """What the session did, and the detail."""
     match event:
+        case ev.ApprovalRequest(unasked=True):
+            return None
         case ev.ApprovalRequest(kind="question"):
             return "needs you", event.summary or "It has a question."
         case ev.ApprovalRequest():

@@ -51,6 +51,7 @@ class Fact(Struct, frozen=True, gc=False):
     timestamp: str = ""
     message_id: str = ""
     limited_until: int = 0  # on the API error for a usage limit, in seconds since 1970
+    images: int = 0  # in a prompt
 
 
 class Ruling(Struct, frozen=True, gc=False):
@@ -93,7 +94,8 @@ def fact_of(record: Record, prompt_id: str) -> Fact | None:
     if record.is_meta and text.startswith("Output token limit hit"):
         return Fact("continued", "", prompt_id, record.timestamp)
     if record.type == "user" and not (_is_flagged(record) or claude.is_injected(text)):
-        return Fact("prompted", "", prompt_id, record.timestamp)
+        images = sum(type(block) is dict and block.get("type") == "image" for block in _blocks(content))
+        return Fact("prompted", "", prompt_id, record.timestamp, images=images)
     if record.subtype == "turn_duration":
         return Fact("closed", "", prompt_id, record.timestamp)
     attached = record.attachment
@@ -157,6 +159,10 @@ def _said_by_claude(record: Record, text: str) -> tuple[Kind, str] | None:
 
 def _is_flagged(record: Record) -> bool:
     return claude.is_flagged(record, has_output=False, has_result=False)
+
+
+def _blocks(content: Any) -> list[Any]:
+    return content if type(content) is list else []
 
 
 def _text(content: Any) -> str:

@@ -1,0 +1,72 @@
+"""Images and PDFs that go with a prompt. claude takes them as files, each kind in its own way.
+
+An image's path is pasted into the input box, as `@path` passes over one of more than 256 KB in silence.
+A PDF cannot be put into a prompt at all: claude tells the model of it, and the model reads it.
+"""
+
+import contextlib
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wrapper.terminal.scratch import Scratch
+
+if TYPE_CHECKING:  # claude is launched before anything heavy is imported
+    from wrapper.protocol.bodies import Attachment
+
+FOLDER = "attachments"
+# The box lies between the screen's last two rules.
+_BOX = re.compile("\u2500{10}[^\n]*\n([^\u2500]*)\u2500{10}[^\n]*[^\u2500]*\\Z")
+_IMAGE = re.compile(r"\[Image#(\d+)\]")
+
+
+class NotTaken(Exception):
+    pass
+
+
+def read_rule(scratch: Path) -> str:
+    """Lets the model read these files, and nothing else of ccw's, without asking."""
+    return f"Read(/{scratch.resolve() / FOLDER}/**)"
+
+
+def save(scratch: Scratch, turn_id: str, attachments: Sequence["Attachment"]) -> list[Path]:
+    """Raises OSError."""
+    scratch.restore()
+    folder = scratch.path.resolve() / FOLDER / turn_id
+    folder.mkdir(parents=True)
+    paths = [folder / f"{n}.{file.media_type.partition('/')[2]}" for n, file in enumerate(attachments, 1)]
+    for path, file in zip(paths, attachments, strict=True):
+        path.write_bytes(file.data)
+    return paths
+
+
+def remove(scratch: Scratch, turn_id: str) -> None:
+    shutil.rmtree(scratch.path / FOLDER / turn_id, ignore_errors=True)
+
+
+def is_pdf(path: Path) -> bool:
+    return path.suffix == ".pdf"
+
+
+def with_pdfs(text: str, paths: Sequence[Path]) -> str:
+    named = " ".join(f'@"{path}"' for path in paths if is_pdf(path))
+    return f"{text}\n\nThese PDFs are attached. Read them first: {named}" if named else text
+
+
+def check_pdfs(paths: Sequence[Path]) -> None:
+    """As claude will when the model reads them, which is too late to keep the prompt from running."""
+    for path in filter(is_pdf, paths):
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            if file.read(5) == b"%PDF-":
+                continue
+        raise NotTaken(f"claude does not take attachment {path.stem}: it is not a PDF")
+
+
+def images_in_box(screen: str, pasted: Path) -> list[str]:
+    """What stands for each image in the input box. claude leaves the path of one that it cannot read."""
+    box = "".join(found[1].split()) if (found := _BOX.search(screen)) else ""
+    if f"/{pasted.name}" in box:
+        raise NotTaken(f"claude does not take attachment {pasted.stem}: it cannot read it as an image")
+    return [f"[Image #{number}]" for number in _IMAGE.findall(box)]

@@ -1,0 +1,45 @@
+"""`ccw run --summary`: gathers what a turn did, and appends it to a file."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from wrapper.base.errors import CcwError, SettingError
+from wrapper.feed.live import Feed
+from wrapper.git.changes import baseline_of, changes_since
+from wrapper.protocol import events as ev
+from wrapper.protocol.decoding import decode
+from wrapper.protocol.turns import Turn
+from wrapper.text.summary import Calls, markdown
+
+
+class Summary:
+    def __init__(self, path: Path, folder: Path) -> None:
+        """Make it before the turn, so that a bad path costs nothing, and earlier edits are left out."""
+        self._path = path.absolute()
+        self._append("", SettingError)
+        self._baseline = baseline_of(folder)
+
+    def write(self, turn: Turn, answer: str, feed: Feed, after: int, folder: Path) -> None:
+        """Once claude has gone. `after` is the last event from before the turn."""
+        changes = None
+        with contextlib.suppress(CcwError):  # no repository, or no git: the tools' own edits are listed
+            found = changes_since(self._baseline, folder, stat=True)
+            feed.renderer.redactor.refresh()
+            changes = found.masked(feed.renderer.redactor.mask)
+        calls = Calls.of(_events_of(turn.turn_id, feed, after))
+        self._append(markdown(turn, answer, calls, changes), CcwError)
+
+    def _append(self, text: str, failure: type[CcwError]) -> None:
+        try:
+            with self._path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+                file.write(text)
+        except OSError as error:
+            raise failure(f"--summary: cannot write {self._path}: {error.strerror}") from None
+
+
+def _events_of(turn_id: str, feed: Feed, after: int) -> Iterator[ev.AnyEvent]:
+    while chunk := feed.journal.read(after):
+        after = chunk.last_seq
+        events = map(decode, chunk.lines.splitlines())
+        yield from (event for event in events if getattr(event, "turn_id", "") == turn_id)

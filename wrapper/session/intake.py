@@ -1,0 +1,195 @@
+"""What callers ask of turns: it is checked here, recorded, and then given to the machine."""
+
+import json
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+import anyio
+
+from wrapper.claude import attachments, prompt
+from wrapper.config.settings import http_url
+from wrapper.feed.live import Feed
+from wrapper.protocol.bodies import MessageRequest
+from wrapper.protocol.events import Intervention
+from wrapper.protocol.turns import Turn, valid_traceparent
+from wrapper.session import messages as msg
+from wrapper.session import outputs
+from wrapper.session.costs import Costs
+from wrapper.session.machine import Machine
+from wrapper.session.mod import Mod
+from wrapper.session.refusal import BadInput, Conflict, NotReady, Unknown
+from wrapper.session.steps import with_schema
+from wrapper.session.turns import Turns, new_id
+from wrapper.terminal.scratch import Scratch
+
+MAX_QUEUED, MAX_QUEUED_CHARACTERS, MAX_ATTACHED_BYTES = 100, 16 * 1024 * 1024, 128 * 1024 * 1024
+MAX_STEERS, REMEMBERED_STEERS = 16, 1000
+MAX_VALIDATORS = 2
+
+
+class Intake:
+    def __init__(
+        self,
+        machine: Machine,
+        turns: Turns,
+        costs: Costs,
+        mod: Mod,
+        feed: Feed,
+        scratch: Scratch,
+        step: Callable[[msg.Input], None],
+    ) -> None:
+        self._machine = machine
+        self._turns = turns
+        self._costs = costs
+        self._mod = mod
+        self._feed = feed
+        self._scratch = scratch
+        self._step = step
+        self._steered: deque[tuple[str, str]] = deque(maxlen=REMEMBERED_STEERS)
+        self._attached_bytes: dict[str, int] = {}
+        self._validators = anyio.CapacityLimiter(MAX_VALIDATORS)
+        self._sound_schema = ""  # the last one, as a caller tends to use one for all its tasks
+
+    async def submit(
+        self,
+        message: MessageRequest,
+        caller: str,
+        *,
+        key: str = "",
+        traceparent: str = "",
+        lingers: msg.Linger | None = None,
+    ) -> str:
+        """Returns the turn's id."""
+        text, is_command = _words_of(message), message.command is not None
+        schema = (
+            "" if message.output_schema is None else json.dumps(message.output_schema, ensure_ascii=False)
+        )
+        if schema and not (key and self._turns.by_key(key)):
+            await self._check_schema(schema)
+        # Nothing waits from here on, so two requests with one key cannot both get through.
+        if key and (first := self._turns.by_key(key)):
+            return first
+        self._check_room(message)
+        turn = Turn(turn_id=new_id(), caller=caller, text=text, metadata=message.metadata or {})
+        turn.traceparent = valid_traceparent(traceparent)
+        files = self._attach(turn.turn_id, message)
+        self._costs.submitted(turn.turn_id, message.max_cost_usd, is_command=is_command)
+        self._turns.accept(
+            turn, message.on_approval or "ask", key=key, callback_url=message.callback_url or ""
+        )
+        text = text if is_command else attachments.with_pdfs(prompt.as_words(text), files)
+        self._step(
+            msg.Submit(
+                turn.turn_id,
+                with_schema(text, schema) if schema else text,
+                is_command,
+                message.timeout_seconds,
+                lingers,
+                fresh=message.fresh,
+                schema=schema,
+                images=tuple(path for path in files if not attachments.is_pdf(path)),
+                pdfs=tuple(filter(attachments.is_pdf, files)),
+            )
+        )
+        return turn.turn_id
+
+    def ended(self, turn_id: str) -> None:
+        if self._attached_bytes.pop(turn_id, None) is not None:
+            attachments.remove(self._scratch, turn_id)
+
+    def steer(self, text: str, caller: str, *, turn_id: str = "", steer_id: str = "") -> str:
+        """With ids, the words reach only that turn, and only once."""
+        _check(prompt.check_text, text)
+        if (turn_id, steer_id) in self._steered:
+            return turn_id
+        turn = self._machine.turn
+        if turn_id and not (turn and turn.turn_id == turn_id):
+            raise Conflict("that turn is not running")
+        if not turn or not turn.takes_steers or self._machine.phase != "up":
+            raise Conflict("no turn is running")
+        if len(turn.delivery.steers) >= MAX_STEERS:
+            raise Conflict("too many steers are waiting")
+        steer = msg.Steer(prompt.as_words(text), steer_id or new_id())
+        self._steered.append((turn.turn_id, steer.id))
+        self._feed.emit([Intervention(turn_id=turn.turn_id, kind="steer", caller=caller)])
+        self._step(steer)
+        return turn.turn_id
+
+    def waiting_steers(self, turn_id: str) -> list[msg.Steer]:
+        turn = self._machine.turn
+        return list(turn.delivery.steers) if turn and turn.turn_id == turn_id else []
+
+    def cancel_steer(self, turn_id: str, steer_id: str) -> msg.Steer:
+        if not (steer := next((s for s in self.waiting_steers(turn_id) if s.id == steer_id), None)):
+            was_known = (turn_id, steer_id) in self._steered
+            raise Conflict("that steer is no longer waiting") if was_known else Unknown("no such steer")
+        self._step(msg.CancelSteer(steer))
+        return steer
+
+    def cancel(self, turn_id: str, caller: str) -> None:
+        if (turn := self._turns.get(turn_id)) and not turn.ended:
+            self._feed.emit([Intervention(turn_id=turn_id, kind="cancel", caller=caller)])
+            self._step(msg.Cancel(turn_id))
+
+    def interrupt(self, caller: str) -> None:
+        if turn := self._machine.turn:
+            self._feed.emit([Intervention(turn_id=turn.turn_id, kind="interrupt", caller=caller)])
+            self._step(msg.Interrupt())
+
+    async def _check_schema(self, schema: str) -> None:
+        if schema != self._sound_schema:
+            verdict = await anyio.to_thread.run_sync(
+                outputs.examine, schema, abandon_on_cancel=True, limiter=self._validators
+            )
+            if verdict.problem:
+                raise BadInput(f"outputSchema: {verdict.problem}")
+            self._sound_schema = schema
+
+    def _check_room(self, message: MessageRequest) -> None:
+        machine, waiting = self._machine, self._machine.queue
+        if machine.phase in ("stopping", "dead"):
+            raise NotReady("the session is stopping")
+        if message.max_cost_usd and self._mod.why_absent:
+            raise BadInput(f"maxCostUsd cannot be kept: {self._mod.why_absent}")
+        if machine.phase != "up" and not message.queue:
+            raise NotReady("claude is not ready yet")
+        if (machine.turn or waiting) and not message.queue:
+            raise Conflict("a turn is running; wait for it, or set queue")
+        if len(waiting) >= MAX_QUEUED or sum(len(turn.text) for turn in waiting) > MAX_QUEUED_CHARACTERS:
+            raise Conflict("the queue is full")
+
+    def _attach(self, turn_id: str, message: MessageRequest) -> list[Path]:
+        if not message.attachments:
+            return []
+        size = sum(len(file.data) for file in message.attachments)
+        if size + sum(self._attached_bytes.values()) > MAX_ATTACHED_BYTES:
+            raise Conflict("the queue is full of attachments")
+        self._attached_bytes[turn_id] = size
+        try:
+            return attachments.save(self._scratch, turn_id, message.attachments)
+        except OSError as error:
+            self.ended(turn_id)
+            raise NotReady(
+                f"cannot write the attachments in the temporary folder: {error.strerror}"
+            ) from None
+
+
+def _words_of(message: MessageRequest) -> str:
+    """Raises BadInput unless the message makes sense by itself."""
+    if (message.text is None) == (message.command is None):
+        raise BadInput("give either text or command")
+    if message.command is not None and (message.attachments or message.output_schema is not None):
+        raise BadInput("attachments and outputSchema go with text, not with a command")
+    if message.callback_url:
+        _check(http_url, message.callback_url, "callbackUrl ")
+    text = message.text or message.command or ""
+    _check(prompt.check_text if message.command is None else prompt.check_command, text)
+    return text
+
+
+def _check(check: Callable[[str], object], text: str, field: str = "") -> None:
+    try:
+        check(text)
+    except ValueError as error:
+        raise BadInput(f"{field}{error}") from None

@@ -1,0 +1,64 @@
+"""Posts each approval request to `CCW_APPROVAL_URL`, and tries again for as long as it waits.
+
+Nothing is owed across a restart, which withdraws every request.
+"""
+
+import re
+
+import anyio
+import structlog
+
+from wrapper.protocol import events as ev
+from wrapper.protocol.decoding import decode
+from wrapper.sinks.webhook import Webhook
+from wrapper.store.journal import Journal
+
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 60.0
+MAX_AT_ONCE = 8
+# `action` is the fourth field, and all before it are ccw's own.
+_WANTED = re.compile(rb'^.{0,120}"action":"approval_re(?:quest|sult)".*', re.MULTILINE)
+
+log = structlog.get_logger()
+
+
+class ApprovalPosts:
+    def __init__(self, url: str, webhook: Webhook, journal: Journal) -> None:
+        self._url = url
+        self._webhook = webhook
+        self._journal = journal
+        self._after = journal.last_seq
+        self._decided: dict[str, anyio.Event] = {}  # for each that is being posted
+        self._at_once = anyio.Semaphore(MAX_AT_ONCE)
+
+    async def run(self) -> None:
+        journal = self._journal
+        async with anyio.create_task_group() as posts:
+            while True:
+                await journal.changed.until(lambda: self._after < journal.last_seq)
+                chunk = journal.read(self._after)
+                assert chunk, "there are newer events"
+                self._after = chunk.last_seq
+                for line in _WANTED.findall(chunk.lines):
+                    match event := decode(line):
+                        case ev.ApprovalRequest() if not event.unasked:
+                            self._decided[event.approval_id] = anyio.Event()
+                            posts.start_soon(self._post, event.approval_id, line)
+                        case ev.ApprovalResult() if event.approval_id in self._decided:
+                            self._decided[event.approval_id].set()
+                await anyio.sleep(0)
+
+    async def _post(self, approval_id: str, line: bytes) -> None:
+        decided, pause = self._decided[approval_id], FIRST_PAUSE_SECONDS
+        while True:
+            async with self._at_once:
+                if decided.is_set() and (pause > FIRST_PAUSE_SECONDS or len(self._decided) > MAX_AT_ONCE):
+                    break  # one that was decided at once is still posted, unless others wait
+                failure = await self._webhook.post(self._url, approval_id, line)
+            if failure and pause == FIRST_PAUSE_SECONDS:
+                log.warning("an approval could not be posted to CCW_APPROVAL_URL", cause=failure.cause)
+            if not failure or failure.final:
+                break
+            with anyio.move_on_after(min(max(pause, failure.retry_after), LONGEST_PAUSE_SECONDS)):
+                await decided.wait()
+            pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+        del self._decided[approval_id]

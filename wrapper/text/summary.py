@@ -1,0 +1,86 @@
+"""A turn as Markdown, for a CI job's page. All that the agent or a tool wrote stands in code blocks."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+
+from wrapper.protocol import events as ev
+from wrapper.protocol.turns import Turn
+from wrapper.text.display import clip, count, dollars, duration, one_line, tokens
+from wrapper.text.escaping import neutralise
+
+# GitHub drops a summary of more than 1 MiB.
+MAX_CHARACTERS, MAX_LINES, MAX_COLUMNS = 30_000, 100, 300
+
+
+@dataclass
+class Calls:
+    """What a turn's events say of its tool calls."""
+
+    seconds: float = 0
+    described: dict[str, str] = field(default_factory=dict)  # by id
+    failed: dict[str, str] = field(default_factory=dict)
+    written: dict[str, None] = field(default_factory=dict)  # paths, in order
+
+    @classmethod
+    def of(cls, events: Iterable[ev.AnyEvent]) -> "Calls":
+        calls, summaries = cls(), {}
+        for event in events:
+            match event:
+                case ev.ToolUse():
+                    summaries[event.tool_use_id] = event.summary or ""
+                    calls.described[event.tool_use_id] = _line(f"{event.tool}: {event.summary or ''}")
+                case ev.ToolResult(is_error=True):
+                    calls.failed[event.tool_use_id] = _line(event.summary or event.content)
+                case ev.ToolResult(change=ev.FileChange()):
+                    calls.written[_line(summaries.get(event.tool_use_id, ""))] = None
+                case ev.TurnEnd():
+                    calls.seconds = event.duration_ms / 1000
+        return calls
+
+
+def markdown(turn: Turn, answer: str, calls: Calls, changes: str | None) -> str:
+    """`changes` is git's account, if there is a repository."""
+    denied = {d.tool_use_id: calls.described.get(d.tool_use_id) or _line(d.tool) for d in turn.denials}
+    failed = [
+        f"{calls.described.get(call, 'a tool')}\n    {said}"
+        for call, said in calls.failed.items()
+        if call not in denied
+    ]
+    ending = "complete" if turn.state == "complete" else "failed"
+    facts = [duration(calls.seconds), "cost unknown" if turn.cost_usd is None else dollars(turn.cost_usd)]
+    if turn.usage:
+        spent = tokens(msgspec.structs.asdict(turn.usage))
+        facts.append(f"{count(spent[0])} tokens in, {count(spent[1])} out")
+    parts = [f"## Claude Code: {ending} (`{turn.stop_reason}`)", " · ".join(facts)]
+    if denied:
+        said = "1 tool call was" if len(denied) == 1 else f"{len(denied)} tool calls were"
+        parts.append(f"> [!WARNING]\n> {said} denied, so the work may be incomplete.")
+    sections = {
+        "Error": turn.error,
+        "Answer": answer,
+        "Files changed": _some(changes.splitlines() if changes else [*calls.written]),
+        "Denied tools": _some([*denied.values()]),
+        "Failed tools": _some(failed),
+    }
+    parts += [f"### {title}\n\n{_block(text)}" for title, text in sections.items() if text]
+    parts += [] if sections["Files changed"] or changes is None else ["No files were changed."]
+    return "\n" + "\n\n".join(parts) + "\n"
+
+
+def _line(text: str) -> str:
+    return clip(one_line(text[: 2 * MAX_COLUMNS]), MAX_COLUMNS)
+
+
+def _some(lines: Sequence[str]) -> str:
+    more = [f"… and {len(lines) - MAX_LINES} more"] * (len(lines) > MAX_LINES)
+    return "\n".join([*lines[:MAX_LINES], *more])
+
+
+def _block(text: str) -> str:
+    text = neutralise(text)
+    text = text if len(text) <= MAX_CHARACTERS else f"{text[:MAX_CHARACTERS]}\n… cut here"
+    fence = "`" * (max(map(len, ["``", *re.findall("`+", text)])) + 1)
+    return f"{fence}text\n{text}\n{fence}"
