@@ -10,8 +10,9 @@ from structlog.testing import capture_logs
 from tests.api.support import SIGNING_KEY, Receiver, feed_in
 from tests.support.agent import PATIENCE
 from wrapper.config.settings import Settings
+from wrapper.protocol.turns import Turn
 from wrapper.session.messages import End
-from wrapper.session.turns import Turns
+from wrapper.session.turns import Turns, new_id
 from wrapper.sinks import callbacks, webhook
 from wrapper.sinks.metrics import Metrics
 
@@ -25,7 +26,8 @@ class Sender:
         self.callbacks = callbacks.Callbacks(settings, feed.journal, feed.renderer, self.metrics)
 
     def end_turn(self, url):
-        turn_id = self.turns.accept(callback_url=url)
+        turn_id = new_id()
+        self.turns.accept(Turn(turn_id=turn_id), "ask", key="", callback_url=url)
         self.turns.end(End(turn_id=turn_id, stop_reason="end_turn"))
         return turn_id
 

@@ -2,11 +2,16 @@
 
 import getpass
 import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
 
 from tests.api.support import SECRET, SLOW
-from tests.support.agent import until
+from tests.support.agent import CCW, until
 from wrapper.scripted.script import call, script
 
+EVENTS = Path(__file__).parents[2] / "docs/events.md"
 ME = f"user:{getpass.getuser()}"
 
 
@@ -71,6 +76,12 @@ def test_the_log_says_who_asked_who_allowed_and_what_ran(operated):
         == approval["toolUseId"]
         == operated.event(stream_type="tool_use")["tool_use_id"]
     )
+    recipe = re.search(r"```sh\n(ccw log --json.*?)```", EVENTS.read_text(), re.DOTALL)[1]
+    if shutil.which("jq"):
+        command = ["bash", "-c", recipe.replace("ccw", CCW[0], 1)]
+        found = json.loads(subprocess.run(command, env=operated.env, capture_output=True).stdout)
+        assert (found["session"], found["sent_by"], found["decision"]["caller"]) == ("agent", "token", ME)
+        assert found["cost_usd"] == turn["costUsd"] > 0
     assert {line["session"] for line in operated.lines} == {"agent"} and SECRET not in str(operated.lines)
 
 

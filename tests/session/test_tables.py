@@ -209,6 +209,11 @@ ENDINGS = {
 
 # The story, and the first effect that silence then has, with the seconds that it takes.
 TIMERS = {
+    "a dialog in a turn that asks nobody": (
+        [msg.Submit("t", "words", asks_nobody=True), *RUNNING[1:], DIALOG],
+        msg.PressEscape,
+        10,
+    ),
     "an image that is never pasted": (WITH_IMAGE, msg.End, 30),
     "timeoutSeconds": (LIMITED, msg.PressEscape, 60),
     "needed background work": ([*left_running("overrun"), 301], msg.End, 299),

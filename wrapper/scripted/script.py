@@ -19,6 +19,7 @@ CLAUDES_OWN = (
     *OPENINGS,
     "Your response above was",
     "Your claude.ai usage limit has reset",
+    "[Image: ",
     RETRY_OPENING,
 )
 ECHO_CHARACTERS = 200

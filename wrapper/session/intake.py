@@ -87,6 +87,7 @@ class Intake:
                 message.timeout_seconds,
                 lingers,
                 fresh=message.fresh,
+                asks_nobody=message.on_approval == "deny",
                 schema=schema,
                 images=tuple(path for path in files if not attachments.is_pdf(path)),
                 pdfs=tuple(filter(attachments.is_pdf, files)),

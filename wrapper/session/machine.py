@@ -42,6 +42,7 @@ from wrapper.transcript.facts import Fact
 
 DIALOG_DRAW_SECONDS = 0.4
 APPROVAL_FIRST_SECONDS = 3.0  # a dialog that is also an approval is denied through its hook
+UNASKED_DIALOG_SECONDS = 10.0  # the same, in a turn that waits for nobody
 LIMIT_DIALOG_SECONDS = 0.8  # at a usage limit claude may open a dialog, half a second later
 # A timer this late shows that ccw was frozen, and probably claude with it. Such silence proves nothing.
 FROZEN_SECONDS = 1.0
@@ -408,7 +409,8 @@ class Machine:
         if self.mode == "dialog" and turn.origin == "api" and self._work.is_command:
             return max(turn.abort.next_escape, self._mode_since + DIALOG_DRAW_SECONDS)
         if self.mode == "dialog" and not self._attended:  # some questions fire no hook
-            return max(turn.abort.next_escape, max(self._mode_since, turn.last_hook) + self._dialog_seconds)
+            seconds = UNASKED_DIALOG_SECONDS if turn.steps.request.asks_nobody else self._dialog_seconds
+            return max(turn.abort.next_escape, max(self._mode_since, turn.last_hook) + seconds)
         return math.inf
 
     def _escape(self, turn: OpenTurn) -> None:

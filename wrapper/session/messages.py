@@ -25,6 +25,7 @@ class Submit(Struct, frozen=True):
     timeout: float | None = None
     lingers: Linger | None = None
     fresh: bool = False
+    asks_nobody: bool = False  # its approvals are denied at once
     schema: str = ""  # as JSON
     images: tuple[Path, ...] = ()
     pdfs: tuple[Path, ...] = ()
