@@ -53,7 +53,8 @@ class EventMasker(NamedTuple):
 
     def _value(self, value: Any, claim: Claim, lead: str, *, numbers: bool) -> Any:
         if isinstance(value, str):
-            return (claim and self.mask_named(value.strip(), claim)) or self.mask(value, lead)
+            mask = claim and self.mask_named(value.strip(), claim)
+            return value.replace(value.strip(), mask) if mask else self.mask(value, lead)
         if isinstance(value, list):
             items = []
             for item in value:

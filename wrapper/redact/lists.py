@@ -1,15 +1,17 @@
-"""Several credentials under one heading: the cookies of a header, and a column of a table."""
+"""Several credentials under one heading: the cookies of a header, and a column of a table or an INSERT."""
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import cycle
 
 from wrapper.redact.looks import Place
 from wrapper.redact.named import kind_of
 from wrapper.redact.names import Claim, claim_of
-from wrapper.redact.patterns import BLANK, BREAK, QUOTE, REACH, Found, Rule, pattern
-from wrapper.redact.reading import Value, credential_at
+from wrapper.redact.patterns import BLANK, BREAK, NEXT_LINE, QUOTE, REACH, Found, Rule, pattern
+from wrapper.redact.reading import Value, credential_at, is_open, read_value
 
 MAX_HEADING = 400
+MAX_INSERT = REACH - 1024
 
 
 class Cookies(Rule):
@@ -79,3 +81,38 @@ class Column(Rule):
             if not following or not (bar in row or re.search(rb"---|\xe2\x94", row)):
                 return
             at = following.end()
+
+
+class Insert(Rule):
+    any_case = True
+    anchors = (b"insert into",)
+    _COLUMNS = pattern(
+        rf"(?i)insert into [^\s(]{{1,80}} ?\(([^()]{{1,{MAX_HEADING}}})\)(?:\s|{BREAK})*+values"
+    )
+    # A string or another value, and what follows it.
+    _ITEM = pattern(rf"(?:{NEXT_LINE}|[\s(]){{0,80}}+('[^'\n]{{0,400}}'|[\w.$?:-]{{1,80}}(?:\(\))?)?(\)?,?)")
+
+    def find(self, text: bytes, at: int) -> Iterator[Found]:
+        for start, claim in self._values(text, at):
+            if span := credential_at(text, read_value(text, start), claim, Place.QUOTED):
+                yield *span, kind_of(claim)
+
+    def undecided_from(self, text: bytes, at: int) -> int:
+        return next((start for start, _ in self._values(text, at) if is_open(text, start)), len(text))
+
+    def _values(self, text: bytes, at: int) -> Iterator[tuple[int, Claim]]:
+        """Where each string starts whose column has a secret name."""
+        columns = self._COLUMNS.match(text, at)
+        if not columns:
+            return
+        here = columns.end()
+        for claim in cycle([claim_of(name.decode(errors="replace")) for name in columns[1].split(b",")]):
+            item = self._ITEM.match(text, here)
+            if not item or here > at + MAX_INSERT:
+                return
+            start = item.start(1) if item[1] else item.start(2)
+            if claim and text.startswith(b"'", start):
+                yield start, claim
+            if not (item[1] and item[2].endswith(b",")):
+                return
+            here = item.end()

@@ -38,7 +38,7 @@ _NEVER = Lazy(
     r"^(?:\$\(|\{[{%]|<%|#\{|\$[A-Z_][A-Z0-9_]*(?:$|[/:.-])|%\w+%$|<.*>$|\(\?|\^[(\[\\]|[,+.)].*[,+.(]$)"
     r"|\$\{[\w{#!]|\[REDACTED|(?i:x{5}|your[_-]|example|redacted)|\*{3}|\.{3}|…|•"
     r"|a-z|A-F|0-9\]|\\[dws][+*]|abcdefghijkl|[a-z]{4}Key$"
-    r"|^(?:(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z]{2,12}|Users)/|[a-z][\w+.-]*://|arn:|(?i:sha\d+)[:-]|-----)"
+    r"|^(?:(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z]{2,12}|Users)/|[a-z][\w+.-]*://|arn:|(?i:sha\d+)[:-]|-----)|^ENC[\[(]"
     r"|\.(?:json|pem|key|crt|p12|pub|txt|ya?ml|[jt]sx?|py|go|rs|rb|java|md|html|png|jpg|pdf|csv|gz|zip|log)(?::\d+)*:?$"
     r"|^[\^~<>=v]*\d+\.\d+(?:\.[\dx*]|$)|^\d{4}-\d\d-\d\d(?:$|T)|^0x[0-9a-fA-F]{1,16}$|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,6}$"
 )
@@ -55,6 +55,7 @@ _TECHNICAL = Lazy(
 )
 _SEGMENT = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _SNAKE_CASE = Lazy(r"[._]?[a-z]{1,12}\d{0,4}(?:[._:][a-z]{1,12}\d{0,4})+")
+_FIELD = Lazy(r"(?:new|old|current|confirm|hashed|plain|raw|user|the|db|get|set|reset|change)?pass\w+")
 _HEX = Lazy(r"(?=.*\d)(?=.*[a-fA-F])[0-9a-fA-F-]{16,}")
 _UUID = Lazy(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _ABBREVIATIONS = word_set(
@@ -127,6 +128,8 @@ def is_credential(value: str, claim: Claim, place: Place) -> bool:
     if place < Place.QUOTED and _is_code(value):
         return False
     if is_random(value):
+        if claim is Claim.KEY and re.fullmatch(r"\D*[/.:]\D*", value):  # such as a cipher's name
+            return False
         return len(value) >= 8 or place > Place.NEARBY
     if claim is Claim.KEY or _NOT_CHOSEN.search(value):
         return False
@@ -172,6 +175,8 @@ def _is_chosen(value: str, claim: Claim, place: Place) -> bool:
         return claim is Claim.PASSWORD and place > Place.NEARBY and not named
     if claim is Claim.PASSWORD and place > Place.NEARBY:
         return True
+    if place is Place.BARE and value.islower() and claim_of(value):
+        return False
     is_name = re.fullmatch(r"[a-z\d]+(?:[_.:-][a-z\d]+)+|[A-Z\d_-]+|(?i:test).*|.*[:?]", value)
     return len(value) >= 8 and not is_name
 
@@ -189,5 +194,5 @@ def _is_plain_password(value: str, claim: Claim, place: Place) -> bool:
     if "-" in value:
         return is_phrase(value, 3)
     if place is Place.QUOTED and len(words) >= 3 and value.isalpha():
-        return not any(map(claim_of, words))
-    return place >= Place.LINE and value.isalpha() and value.islower() and not claim_of(value) > Claim.SECRET
+        return words[0] in ("my", "super", "very") or not any(map(claim_of, words))
+    return place >= Place.LINE and value.isalpha() and value.islower() and not _FIELD.fullmatch(value)

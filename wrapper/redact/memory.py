@@ -46,7 +46,7 @@ class Memory:
                 # Wherever a tail stands in a text, one of these words is at a multiple of four.
                 for at in range(4):
                     self._new_tails.setdefault(memoryview(tail[at : at + 4]).cast("I")[0], set()).add(tail)
-            self._by_tail.setdefault(tail, {})[spelling] = kind
+            self._by_tail.setdefault(tail, {}).setdefault(spelling, kind)
         if len(self._values) > MAX_VALUES:
             for spelling in self._values.pop(next(iter(self._values))):
                 alike = self._by_tail.get(spelling[-_TAIL:], {})
@@ -81,13 +81,13 @@ class Memory:
 
 
 def _spellings(value: bytes) -> list[bytes]:
-    plain = [value]
+    plain, meant = [value], value
     if not re.fullmatch(rb"[\w.-]+", value):
         plain += quote(value, safe="").encode(), unquote_to_bytes(value)
         if b"\\" in value:  # It may have been recognised inside JSON.
             with contextlib.suppress(ValueError):
-                plain.append(msgspec.json.decode(b'"%b"' % value).encode())
+                plain.append(meant := msgspec.json.decode(b'"%b"' % value).encode())
         plain += [rendered(text) for text in plain]
         plain += [rendered(text) for text in plain]  # For JSON that a rendered line holds.
-    encoded = base64.b64encode(value)[: len(value) * 4 // 3]
+    encoded = base64.b64encode(meant)[: len(meant) * 4 // 3]
     return [text for text in dict.fromkeys([*plain, encoded]) if len(text) >= _TAIL and b"\0" not in text]

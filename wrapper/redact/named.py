@@ -5,16 +5,17 @@ import string
 from collections.abc import Iterable
 
 from wrapper.redact.looks import Place, is_phrase, is_uuid
-from wrapper.redact.names import Claim, claim_of
+from wrapper.redact.names import Claim, claim_of, ends_in_stem
 from wrapper.redact.patterns import BLANK, BREAK, COLOUR, NEXT_LINE, QUOTE, Found, Rule, pattern
 from wrapper.redact.reading import MAX_PHRASE, Value, credential_at, is_open, read_value
 
 MAX_NAME = 48
 
 _RARE_STEMS = "passw passphrase passcode secret credential creds mnemonic pwd psk pepper masterauth salt jwt"
+_OTHER_ANCHORS = "_keys ikeys authtok kennwort senha access_code recovery_code otp_seed wallet_seed"
 # These are parts of common words too, so the anchor includes what follows them.
 _SHORT_STEMS = "token key pass auth pw _pat"
-_AFTER_STEM = [*"=:\"'`\\ \t\r\n\x1b_.>(<]*[%?12-", "val", "str", "data"]
+_AFTER_STEM = [*"=:\"'`\\ \t\r\n\x1b_.>(<]*[%?&12-", "val", "str", "data"]
 _NAME_CHARACTERS = (string.ascii_letters + string.digits + "_.-").encode()
 
 _BLANKS = rf"(?: {{1,64}}+|{BLANK}){{0,16}}+"
@@ -28,7 +29,7 @@ _ORDINARY = (
 _TIES = {
     # name: DB_PASSWORD, type: string, value: x
     "field": (
-        rf"{_GAP}(?:(?i:type|description|sensitive|nullable|enabled)\b"
+        rf"{_GAP}(?:(?i:type|description|sensitive|nullable|enabled|permissions)\b"
         rf"[^\n,]{{0,100}}?(?:,|(?={BREAK})){_GAP}){{0,3}}"
         rf"(?i:(?:parameter|secret|string)?value|default)(?:{QUOTE})?{_BLANKS}[:=]{_BLANKS}"
     ),
@@ -39,24 +40,26 @@ _TIES = {
     ),
     # On the next line: a YAML block or list, a wrapped literal or a here-document.
     "below": (
-        rf"""{_BLANKS}(?:[:=] ?(?:[|>][-+]?|[(\[])?|<<-? ?['"]?\w+['"]?)?{NEXT_LINE}{_BLANKS}(?:- )?"""
+        rf"""{_BLANKS}(?:[:=] ?(?:[|>][-+]?|[(\[])?|>|<<-? ?['"]?\w+['"]?)?{NEXT_LINE}{_BLANKS}(?:- )?"""
         rf"(?=(?:{QUOTE})?[\w+/!@#$%-]{{8}})"
     ),
     "assigned": (
         # A type, and an operator. The digits are a line number after a file's name.
-        rf"(?:(?:\??: ?(?:&'static )?| )[A-Za-z&.\[\]<>]{{1,32}}+(?: \| [A-Za-z]++)?(?= = ))?{_BLANKS}"
-        rf"(?:=>|[!=]==?|[:?]?=|:-|:(?!:)(?:\d{{1,4}}:(?=\S))?|%3[dD]|\xef\xbc\x9a|\|\||\?\?|or(?= {QUOTE}))"
+        rf"(?:(?:\??: ?(?:&'static )?| As | )[A-Za-z&.?\[\]<>]{{1,32}}+(?: \| [A-Za-z]++)?(?= = ))?"
+        rf"{_BLANKS}(?:=>|<-(?= )|"
+        rf"[!=]==?|[:?]?=|:-|:(?!:)(?:\d{{1,4}}:(?=\S))?|%3[dD]|\xef\xbc\x9a|\|\||\?\?|or(?= {QUOTE}))"
         # Markdown's bold, a YAML anchor, a changed value in a plan, and the start of ${OTHER:-default}.
         rf"(?:\*\*|{COLOUR})?{_BLANKS}(?:&\w+ |\w+ -> (?={QUOTE}))?(?:(?:{QUOTE})?\$\{{[\w.]+:[-=]?(?!\?))?"
-        # A call or a list around a literal, the prefix of one, and ODBC's braces.
+        # A call or a list around a literal, the prefix of one, ODBC's braces, and two of three quotes.
         rf"(?:(?P<wrapped>(?:new )?[\w.:\[\]]{{0,24}}\(|\[ ?)(?={QUOTE})|[bru@](?={QUOTE})"
-        r"|\{(?=[^\s{}]+\};))?"
+        r"|\{(?=[^\s{}]{1,128}\};)"
+        rf"|{QUOTE}{QUOTE}(?={QUOTE}\S))?"
     ),
     # setPassword("x"), or define("PASSWORD", "x")
     "argument": rf"(?:\(|,(?:{NEXT_LINE})?{_BLANKS}(?:default=)?)(?={QUOTE})",
     # A flag, a line of a config file, a row of a table or a sentence, before what is no plain word.
     "nearby": (
-        rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|->|--?(?:body|value|b)|is|to|as|was)(?::|{BLANK}){_BLANKS})?"
+        rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|→|->|--?(?:body|value|b)|is|to|as|was)(?::|{BLANK}){_BLANKS})?"
         r"|(?= (?:for|of|is|to|on|was|\d|\())(?: [\w@.'()-]{1,32}+){1,5}?(?::| is) )"
         rf"(?=(?:{QUOTE})?(?=\S{{6}})(?:[^\s\\]{{0,24}}?(?:\d|[a-z][A-Z]|[!@#$%^&]\w)|[A-Za-z]{{16}}))"
     ),
@@ -71,11 +74,12 @@ _TIE = pattern(
 _STRING_END = pattern(rf'[\w./-]{{1,{MAX_NAME}}}+"(?:[,}}\]]|:[\[{{])')
 _PLAIN_VALUE = pattern(
     r"""(?![a-z]+ [a-z ]+")[^\s"'`\\]{1,200}+(?: |\\n|['`](?!\w)|\\"(?!\w))"""
-    r"""|\\"[^"\\]{0,200}+\\"|'[^'"\\]{0,200}+'|`[^`"\\]{0,200}+`"""
+    r"""|\\"[^"\\]{0,200}+\\"(?! ->)|'[^'"\\]{0,200}+'|`[^`"\\]{0,200}+`"""
 )
 _ESCAPE = pattern(r"(?<=\\)(?:u00\w\w|[nrtbf])|(?<=%)[0-9A-F]{2}|(?<=[\[;])\d{0,3}[mK](?=[A-Za-z-])")
 _WORD_BEFORE = pattern(r"[A-Za-z]{2,16}[ /]\Z")
 _LINE_END = pattern(rf"{BREAK}|\Z")
+_CHANGED_TO = pattern(rf"{QUOTE} -> (?={QUOTE})")
 _PHRASE = pattern(rf"[a-z ]{{1,{MAX_PHRASE}}}+")
 
 
@@ -85,7 +89,7 @@ class NamedValue(Rule):
         anchor.encode()
         for anchor in (
             *_RARE_STEMS.split(),
-            *("_keys", "ikeys"),
+            *_OTHER_ANCHORS.split(),
             *(stem + after for stem in _SHORT_STEMS.split() for after in _AFTER_STEM),
         )
     )
@@ -114,18 +118,14 @@ class NamedValue(Rule):
         if _is_phrase_name(name) and not value.quoted and (phrase := _phrase_at(text, value.start)):
             return [(*phrase, "password")]
         place = _place(text, start, name, tie, value)
-        if tie["below"] is not None and not (
-            value.quoted or name[0] == "-" or re.search(rb"[|><]", tie["below"])
-        ):
-            claim = Claim.KEY  # The next line is more often the first of a nested block.
-            if text[value.end : value.end + 1] in (b":", b"(") or not tie["below"].strip().startswith(
-                (b":", b"=")
-            ):
-                return ()
-        span = credential_at(text, value, claim, place)
-        if not span or _is_identifier(text, start, name, span):
+        if tie["below"] is not None and not (value.quoted or name[0] == "-"):
+            claim, place = _below(text, tie["below"], value, claim, place)
+        if place is Place.NEARBY and tie["nearby"] is not None and not ends_in_stem(name):
             return ()
-        return [(*span, kind_of(claim))]
+        changed = _CHANGED_TO.match(text, value.end)  # as a plan shows it
+        values = [value, read_value(text, changed.end())] if changed else [value]
+        spans = filter(None, [credential_at(text, value, claim, place) for value in values])
+        return [(*span, kind_of(claim)) for span in spans if not _is_identifier(text, start, name, span)]
 
     def undecided_from(self, text: bytes, at: int) -> int:
         tie = _TIE.match(text, at)
@@ -177,6 +177,15 @@ def _place(text: bytes, start: int, name: str, tie: re.Match[bytes], value: Valu
         return Place.QUOTED
     is_line = assigned in (b"=", b": ") and " " not in name and _LINE_END.match(text, value.end)
     return Place.LINE if is_line else Place.BARE
+
+
+def _below(text: bytes, tie: bytes, value: Value, claim: Claim, place: Place) -> tuple[Claim, Place]:
+    """Unless a block was announced, the next line is more often the first of a nested one."""
+    if re.search(rb"[|><]", tie):
+        return claim, place
+    if text[value.end : value.end + 1] in (b":", b"(") or not tie.strip().startswith((b":", b"=")):
+        return Claim.NONE, place
+    return (claim, Place.NEARBY) if _LINE_END.match(text, value.end) else (Claim.KEY, place)
 
 
 def _is_identifier(text: bytes, start: int, name: str, span: tuple[int, int]) -> bool:

@@ -27,8 +27,9 @@ _PASSWORD_OWNERS = word_set(
     "admin app bind db dest ftp key mail my mysql new old pg proxy redis require root smtp sql src ssh "
     "store user wifi"
 )
-_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "passwort", "mnemonic")
-_SECRETS = ("secret", "token", "credential", "credentials", "masterauth", "psk")
+_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "senha", "mnemonic")
+_SECRETS = ("secret", "token", "credential", "credentials", "masterauth", "authtok", "psk")
+_PAIRS = {("access", "code"), ("recovery", "code"), ("otp", "seed"), ("totp", "seed"), ("wallet", "seed")}
 _KEYS = word_set("auth cred creds jwt key keys pat pepper salt secrets tokens passwords")
 # Before the stem, these say that the value is public or is only used to look something up.
 _HARMLESS_BEFORE = {
@@ -48,12 +49,13 @@ _SAME_AFTER = word_set(
 )
 # After the stem, these make it a name for something about the credential.
 _HARMLESS_AFTER = word_set(
-    "accessor address alg algorithm alias arn at changed checksum class count date digest dir encoding "
-    "encryption endpoint env error etag expiration expires expiry field file filename fingerprint "
-    "format hash hashed header helper hint id identifier ids index input label len length limit message "
-    "method mode model msg name names pair param path pattern placeholder policy prefix prompt provider "
-    "pub ref regex scope sha size sock source store suffix thumbprint time timeout title ttl type uid "
-    "uri url used user username uuid var version"
+    "accessor address alg algorithm alias arn at audience changed checksum class contract count css date "
+    "digest dir domain encoding encryption endpoint env error etag expiration expires expiry field file "
+    "filename fingerprint format go hash hashed header helper hint html id identifier ids index input "
+    "issuer java js jsx label len length limit md message method mint mode model msg name names pair "
+    "param path pattern php placeholder png policy prefix project prompt provider pub py rb ref regex rs "
+    "scope sha size sock source store suffix svg tenant thumbprint time timeout title ts tsx ttl type uid "
+    "uri url used user username uuid var version vue"
 )
 
 
@@ -84,6 +86,12 @@ def claim_of(name: str) -> Claim:
     return Claim.NONE
 
 
+def ends_in_stem(name: str) -> bool:
+    """False for `token-refresh`, which may as well be a branch or a container."""
+    last = words_of(name)[-1].rstrip("0123456789")
+    return last in _SAME_AFTER or bool(_claim_of_word(last, ""))
+
+
 def _claim_of_word(word: str, before: str) -> Claim:
     if word.endswith(_PASSWORDS):
         return Claim.PASSWORD
@@ -94,6 +102,8 @@ def _claim_of_word(word: str, before: str) -> Claim:
             return Claim.PASSWORD if before or short != "pass" else Claim.SECRET
     if word.endswith(_SECRETS):
         return Claim.SECRET
+    if (before, word) in _PAIRS:
+        return Claim.KEY
     stem = word.removesuffix("s")
     if stem.endswith("key") and (stem.removesuffix("key") or before) in _SECRET_KEYS:
         return Claim.SECRET

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, AnyStr
 REACH = 8192
 
 COLOUR = r"(?:\x1b|\\++u001b)\[[\d;]{0,12}[mK]"
-QUOTE = r"""\\*+["'`]"""
+QUOTE = r"""(?:\\*+["'`]|\\++u0022|&quot;)"""
 BLANK = rf"(?:[ \t]|\\++t|{COLOUR})"
 BREAK = r"(?:\r?\n|(?:\\++r)?\\++n)"
 # A line break, and what `cat -n`, `grep -n` or a diff puts before the next line.

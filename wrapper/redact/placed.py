@@ -11,8 +11,6 @@ from wrapper.redact.reading import Value, credential_at, is_open, read_value
 
 MAX_COMMAND = 400
 
-# The rest of one command, which may be continued on the next line or be a list of strings.
-_ARGUMENTS = rf"(?:[^\n|;&\\]|\\++\r?\n|\\{{3,}}+n|\\(?!n)|&(?!&)|(?<=,)\n){{0,{MAX_COMMAND}}}?"
 _SPACE = rf"(?:[ =]++|{QUOTE},(?:{NEXT_LINE})?\s{{0,40}}(?={QUOTE}))"
 _STRING_COMMA = r"[^\n(),]{1,80}, ?"
 _USER = rf"(?:{QUOTE})?[\w.@$\\{{}}-]{{0,64}}"
@@ -59,9 +57,15 @@ class Placed(Rule):
         return lead.end() if lead and not lead.lastindex and is_open(text, lead.end()) else len(text)
 
 
+def _flag_of(programs: str, flag: str) -> str:
+    """The rest of one command up to a flag. It may be continued on the next line, or be a list of strings."""
+    character = r"[^\n|;&\\]|\\++\r?\n|\\{3,}+n|\\(?!n)|&(?!&)|(?<=,)\n"
+    # Where the program is named again, that anchor takes over, so that no stretch is read twice.
+    return rf""".(?:(?!{programs})(?:{character})){{0,{MAX_COMMAND}}}?(?<=[\s"'])(?:{flag})"""
+
+
 def _option(programs: str, flag: str, glued: str = _SPACE) -> Placed:
-    # A flag that only some subcommands have is looked for from the subcommand on.
-    lead = rf"""{_ARGUMENTS}(?<=[\s"'])(?:{flag}){glued}(?![-\s])"""
+    lead = rf"{_flag_of(programs, flag)}{glued}(?![-\s])"
     return Placed(programs, lead, needs=flag)
 
 
@@ -156,11 +160,26 @@ PLACED: tuple[Rule, ...] = (
     _option("redis-cli|valkey-cli", "-a"),
     _option("sqlcmd|bcp |zip |mosquitto_|ipmitool", "-P"),
     _option("ldapsearch|ldapadd|ldapmodify|ldapdelete|ldapwhoami|ldappasswd", "-w"),
+    _option("put-parameter|secret set", "--value|--body"),
+    _option("ssh-keygen", "-N"),
+    Placed("--from-literal", r"--from-literal[= ][\w.-]+=", Claim.SECRET),
+    Placed("lftp -u |net user ", r"lftp -u [\w.@-]+,|net user [\w.-]+ "),
+    Placed(" on >", " on >"),  # Redis's ACL
+    Placed("set password", r"set password (?:for \S{1,80} )?= ?(?:password\()?", any_case=True),
+    # Terraform's state of a random_password.
+    Placed("bcrypt_hash", rf"(?s:.){{1,{2 * MAX_COMMAND}}}?\bresult{QUOTE}: ?"),
+    Placed(
+        "webhook",
+        rf"[\w-]{{1,32}}{QUOTE}? ?[:=] ?{QUOTE}?https?://[\w./@-]{{1,200}}/([\w-]{{16,256}})",
+        Claim.KEY,
+        any_case=True,
+        hint=r"\S{1,48} ?[:=] ?\S{0,8}http",
+    ),
     _option("openssl enc|openssl aes", "-k|-K"),
     Placed(
         "curl|smbclient|rpcclient",
-        rf"""{_ARGUMENTS}(?<=[\s"'])(?:-\w{{0,4}}[uU]|--(?:proxy-)?user){_SPACE}?{_USER}[:%]""",
-        needs=r"""-(?<=[\s"'tnrf]-)(?:\w{0,4}[uU]|-user|-proxy-user)[^\n:%]{0,200}[:%]""",
+        _flag_of("curl|smbclient|rpcclient", r"-\w{0,4}[uU]|--(?:proxy-)?user") + rf"{_SPACE}?{_USER}[:%]",
+        needs=r"""-(?<=[\s"'tnrf]-)(?:\w{0,4}[uU]|-user|-proxy-user)\b""",
     ),
     Placed("USERPWD|stats auth|--auth |--basic-auth", rf"[\w -]{{6,12}}[ =,]+{_USER}:"),
     Placed("htpasswd", r"htpasswd(?: -\w+){0,3} -\w*b\w*(?: -\w+){0,3}(?: [\w./$-]+){1,2} "),

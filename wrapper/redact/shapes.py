@@ -59,8 +59,9 @@ class Shape(Rule):
         self._starts_word = starts_word
 
     def _match(self, text: bytes, at: int) -> re.Match[bytes] | None:
-        match = self._pattern.match(text, at)
-        return match if match and (not self._starts_word or patterns.starts_word(text, at)) else None
+        if self._starts_word and not patterns.starts_word(text, at):
+            return None
+        return self._pattern.match(text, at)
 
     def may_match(self, rendered: bytes, at: int) -> bool:
         match = self._match(rendered, at)

@@ -112,7 +112,7 @@ def secrets_in(file: str, text: str) -> Iterator[Named]:
 
 
 def _candidates(file: str, text: str) -> Iterator[Named]:
-    if re.fullmatch(r"[^\s:=\[{#;]+=*\s*", text):  # A file of one value, such as a master key.
+    if re.fullmatch(r"[^\s:=\[{<#;]+=*\s*", text):  # A file of one value, such as a master key.
         yield file, text.strip()
         return
     yield from ((file, secret) for secret in url_secrets(text))

@@ -13,7 +13,7 @@ from wrapper.redact.patterns import REACH
 from wrapper.redact.redactor import Redactor, merge, replace
 from wrapper.redact.shapes import open_key
 
-# The furthest that a rule which waits for more words stands before the text that it holds back.
+# How much a rule reads before its anchor, generously.
 _LEAD_BYTES = 1024
 _LONG_HOLD_BYTES = 4096
 _FILLER = b" \t\n\r\v\f\\\"'"
@@ -62,7 +62,7 @@ class StreamMasker:
         return end
 
     def _decided(self, words: bytes, text: bytes) -> int:
-        matcher, floor = self._redactor.matcher, max(0, self._released - _LEAD_BYTES)
+        matcher, floor = self._redactor.matcher, max(0, self._released - REACH)
         if not self._known or self._known.seeds is not matcher.seeds:
             self._known = _Known(matcher.seeds)
         return min(

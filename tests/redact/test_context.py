@@ -1,0 +1,168 @@
+"""Unknown secrets are found by what stands around them, and remembered."""
+
+import json
+import re
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from tests.redact.corpus import cases
+from tests.redact.support import b64, noise, pem, redactor, rows
+from wrapper.redact import Redactor, memory
+
+VALUE = noise(22)
+
+
+@pytest.fixture
+def forgetful(monkeypatch):
+    monkeypatch.setattr(Redactor, "remember", lambda *_: None)
+    return redactor()
+
+
+def masked_events(fence, *events):
+    lines = fence.mask_lines(b"".join(msgspec.json.encode(event) + b"\n" for event in events))
+    return [json.loads(line) for line in lines.splitlines()]
+
+
+def test_the_tuning_part_of_the_corpus(forgetful):
+    """With other values than it was tuned on. The part kept aside is left to `make bench-secrets`."""
+    corpus = [case for seed in range(1, 6) for case in cases.with_secrets(seed) if not case.aside]
+    results = masked_events(forgetful, *({"content": case.text} for case in corpus))
+    missed = [
+        case for case, x in zip(corpus, results, strict=True) if not cases.is_hidden(case, x["content"])
+    ]
+    assert len(missed) <= len(corpus) / 100, missed
+    ordinary = [case.text for case in cases.ordinary(1) if not case.aside]
+    ordinary += [
+        f'"src/auth.py": "{noise(40, cases.HEX)}"',
+        f"token-refresh {noise(40, cases.HEX)} [ahead 1]",
+    ]
+    assert [forgetful.mask(line) for line in ordinary] == ordinary
+
+
+def test_the_corpus_is_large_enough_and_its_files_hold_no_token(forgetful):
+    assert len(list(cases.with_secrets())) >= 300 and len(list(cases.ordinary())) >= 300
+    for file in ("recorded.txt", "written.txt", "ordinary.txt"):
+        text = (Path(cases.__file__).parent / file).read_bytes()
+        assert all(span.by_context for span in forgetful.recognised(text))
+
+
+@pytest.mark.parametrize(
+    ("layout", "kind"),
+    [
+        ("db:\n  password: @@\n  port: 5432", "password"),
+        ('{"client_secret":"@@","id":7}', "credential"),
+        ('{"body": "{\\"token\\": \\"@@\\", \\"n\\": 1}"}', "credential"),
+        ("Server=db;Password=@@;Pooling=true", "password"),
+        ("GET /x?a=1&api_key=@@&b=2 HTTP/1.1", "credential"),
+        ("<password>@@</password>", "password"),
+        ("mysql -uroot -p@@ shop", "password"),
+        ("Cookie: lang=en; sid=@@; theme=dark", "cookie"),
+        ("     3\tdb:5432:shop:app:@@\n", "password"),
+        (
+            "INSERT INTO users (id, password, name) VALUES (1, NULL, 'a'),\n(2, '@@', 'Tiger2031');",
+            "password",
+        ),
+        ('~ password = "none" -> "@@"', "password"),
+        ('"bcrypt_hash": null,\n"length": 22,\n"result": "@@",', "password"),
+        ("{&quot;token&quot;:&quot;@@&quot;}", "credential"),
+        ("CHAT_WEBHOOK=https://chat.test/hooks/@@", "credential"),
+        ('PASSWORD = """@@"""', "password"),
+        ("Temporary password:\n@@\n", "password"),
+        ("Its password is @@.", "password"),
+    ],
+)
+def test_only_the_value_is_masked(layout, kind):
+    fence, expected = redactor(), layout.replace("@@", f"[REDACTED:{kind}]")
+    assert fence.mask(layout.replace("@@", VALUE)) == expected
+    assert fence.mask(expected) == expected
+    assert fence.counts == {kind: 1}
+
+
+def test_a_long_value_and_wrapped_base64():
+    fence = redactor()
+    assert fence.mask(f"token: {noise(20_000)} next") == "token: [REDACTED:credential] next"
+    assert fence.mask("\n".join(rows(b64(pem()), 76)) + "\n$ ls") == "[REDACTED:encoded-secret]\n$ ls"
+    for harmless in (b64(pem(label="CERTIFICATE")), b64("const password = form.password;")):
+        assert fence.mask(f"data:\n  file: {harmless}") == f"data:\n  file: {harmless}"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"password": "@@"},
+        {"login": {"user": "anna", "apiKey": "@@"}},
+        {"headers": {"Authorization": "token @@"}},
+        {"headers": {"Cookie": "a=1; sid=@@"}},
+        {"env": [{"name": "DB_PASSWORD", "value": "@@"}]},
+        {"env": [{"value": "@@", "name": "DB_PASSWORD"}]},
+        {"args": ["login", "--password", "@@"]},
+        {"args": ["mysql", "-u", "root", "-p@@"]},
+        {"api_keys": ["@@"]},
+        {"key": "@@"},
+        {"selector": "#password", "text": "@@"},
+        {"file_path": "/app/config/master.key", "content": "@@\n"},
+        {"content": "@@", "file_path": "/app/secrets/db.txt"},
+        {"file_path": "/app/.env", "content": "A=1\nSMTP_PASS=@@\n"},
+        {"file_path": "/app/a.py", "old_string": "TOKEN = None", "new_string": 'TOKEN = "@@"'},
+    ],
+    ids=str,
+)
+def test_the_fields_of_a_tools_input(given):
+    [event] = masked_events(
+        redactor(), {"summary": VALUE, "input": json.loads(json.dumps(given).replace("@@", VALUE))}
+    )
+    assert re.sub(r"\[REDACTED:[a-z]+\]", "@@", json.dumps(event)) == json.dumps(
+        {"summary": "@@", "input": given}
+    )
+
+
+def test_an_inputs_short_passwords_and_its_ordinary_fields():
+    ordinary = {"key": "Enter", "pattern": "password", "token": "${TOKEN}", "max_tokens": 12345678}
+    events = [{"input": {"password": "hunter2", "passcode": 492817}}, {"input": ordinary}]
+    masked = {"input": dict.fromkeys(events[0]["input"], "[REDACTED:password]")}
+    assert masked_events(redactor(), *events) == [masked, {"input": ordinary}]
+
+
+@pytest.mark.parametrize("value", [VALUE, "Tiger2031!", 'a"b\\c/9Zk+q7=X'])
+@pytest.mark.parametrize("compile_after", [0, 1 << 30])
+def test_a_recognised_value_stays_masked(value, compile_after, monkeypatch):
+    monkeypatch.setattr(memory, "_COMPILE_AFTER_BYTES", compile_after)
+    fence, mask = redactor(), "[REDACTED:password]"
+    first = masked_events(fence, {"content": json.dumps({"password": value})}, {"text": f"try {value} now"})
+    assert first[1] == {"text": f"try {mask} now"}
+    for shift in range(4):
+        assert masked_events(fence, {"text": "." * shift + value}) == [{"text": "." * shift + mask}]
+    assert fence.mask(json.dumps([value])) == f'["{mask}"]'
+    assert fence.mask(b64(value)).startswith(mask)
+
+
+def test_what_base64_held_is_remembered_too():
+    fence = redactor()
+    fence.mask(f'"auth": "{b64(f"ci:{VALUE}")}"\ndata:\n  db: {b64(noise(12))}')
+    assert fence.mask(f"{VALUE} {noise(12)}") == "[REDACTED:credential] [REDACTED:encoded-secret]"
+
+
+def test_a_plain_word_is_masked_only_where_it_is_a_password():
+    assert (
+        redactor().mask("DB_PASSWORD=sunshine in the sunshine")
+        == "DB_PASSWORD=[REDACTED:password] in the sunshine"
+    )
+
+
+def test_the_value_unseen_for_longest_is_forgotten(monkeypatch):
+    monkeypatch.setattr(memory, "MAX_VALUES", 3)
+    fence, values = redactor(), [noise(20, seed=n) for n in range(4)]
+    for value in (*values[:3], values[0], values[3]):
+        fence.mask(f"token={value}")
+    assert [value for value in values if fence.mask(value) == value] == [values[1]]
+
+
+def test_a_marker_chooses_the_replacement_and_its_placeholders_are_left_alone():
+    fence = redactor({"DB_PASSWORD": VALUE})
+    shielded = fence.mask(
+        f"password: {VALUE}", marker=lambda label, text: f"[REDACTED:{label}:{len(text):08x}]"
+    )
+    assert shielded == "password: [REDACTED:DB_PASSWORD:00000016]" == fence.mask(shielded)
+    assert not fence.counts
