@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := $(VENV)/node_modules/.bin
 
-.PHONY: demo test lint bench check-firefox check-stories
+.PHONY: demo test lint bench bench-secrets check-firefox check-stories
 
 demo: $(VENV)/.demo
 	@$(BIN)/ccw demo
@@ -28,6 +28,16 @@ $(VENV)/for-firefox: | $(VENV)/.dev
 bench: $(VENV)/.dev
 	-test -d $(PEERS) || npm install --silent --prefix $(VENV) ccusage@20.0.24
 	PATH="$(abspath $(PEERS)):$$PATH" $(BIN)/python -m tests.bench $(TRANSCRIPTS)
+
+# Masking on the corpus beside two scanners, and on hostile text. ASIDE=--aside uses the third kept aside.
+bench-secrets: $(VENV)/.dev $(VENV)/scanners/.installed
+	$(BIN)/python -m tests.redact.corpus.compare --peers $(VENV)/scanners/bin $(ASIDE)
+	$(BIN)/python -m tests.redact.corpus.hostile
+
+$(VENV)/scanners/.installed: | $(VENV)/.dev
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet credsweeper==1.19.5 detect-secrets==1.5.0
+	touch $@
 
 # Looks for wrong results in random stories. SEEDS="7 31" plays only those.
 COUNT ?= 1000

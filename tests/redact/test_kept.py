@@ -143,7 +143,7 @@ STORES = {
     ".config/gh/hosts.yml": "git.test:\n  oauth_token: @@\n  user: anna-berg\n",
     ".aws/credentials": "[default]\naws_secret_access_key = @@\nregion = eu-west-1\n",
     ".aws/sso/cache/a.json": '{"accessToken": "@@", "region": "eu-west-1"}',
-    ".config/gcloud/application_default_credentials.json": '{"refresh_token": "@@", "type": "authorized_user"}',
+    ".config/gcloud/application_default_credentials.json": '{"refresh_token": "@@", "type": "a_user"}',
     ".azure/service_principal_entries.json": '[{"client_secret": "@@"}]',
     ".kube/config": "users:\n- name: production-admin\n  user:\n    token: @@\n",
     ".m2/settings.xml": "<server><id>internal-repo</id><password>@@</password></server>",

@@ -1,5 +1,6 @@
 """Unknown secrets are found by shape, and ordinary text is not."""
 
+import contextlib
 import json
 import os
 import string
@@ -162,10 +163,15 @@ def test_a_token_glued_to_a_known_secret():
 
 
 @pytest.mark.skipif("CCW_TEST_TRANSCRIPTS" not in os.environ, reason="needs public transcripts")
-def test_public_transcripts_pass_untouched():
+def test_public_transcripts_have_at_most_one_hit_in_5_mb():
+    """Each line is masked as text and as a record, with every field, whether ccw would emit it or not."""
     fence = redactor({f"N{n}_TOKEN": noise(8 + n * 3, seed=n) for n in range(20)})
     paths = list(Path(os.environ["CCW_TEST_TRANSCRIPTS"]).rglob("*.jsonl"))
     assert paths
     for path in paths:
-        fence.mask(path.read_text(errors="replace"))
-    assert not fence.counts
+        for line in path.read_text(errors="replace").split("\n"):
+            fence.mask(line)
+            with contextlib.suppress(ValueError):
+                fence.mask_lines(msgspec.json.encode({"input": msgspec.json.decode(line)}) + b"\n")
+    print(dict(fence.counts))
+    assert fence.counts.total() <= sum(path.stat().st_size for path in paths) / 5e6

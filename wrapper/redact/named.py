@@ -72,6 +72,8 @@ _TIE = pattern(
 )
 # The end of a whole string of a rendered event. Another field may hold the value that it names.
 _STRING_END = pattern(rf'[\w./-]{{1,{MAX_NAME}}}+"(?:[,}}\]]|:[\[{{])')
+# A mask, or a name in code, which most values are and which is quick to tell.
+_NO_VALUE = pattern(r"\[REDACTED:|[a-z]{2,12}+(?:[._][a-z]{2,12}+)++(?:[,;)]{0,3}(?: |\\n)|\([a-z)])")
 _PLAIN_VALUE = pattern(
     r"""(?![a-z]+ [a-z ]+")[^\s"'`\\]{1,200}+(?: |\\n|['`](?!\w)|\\"(?!\w))"""
     r"""|\\"[^"\\]{0,200}+\\"(?! ->)|'[^'"\\]{0,200}+'|`[^`"\\]{0,200}+`"""
@@ -98,7 +100,7 @@ class NamedValue(Rule):
         tie = _TIE.match(rendered, at)
         if not tie:
             return _STRING_END.match(rendered, at) is not None
-        if rendered.startswith(b"[REDACTED:", tie.end()):
+        if _NO_VALUE.match(rendered, tie.end()):
             return False
         # Within one string and with no escape in the value, the rendering reads as the text would.
         if _PLAIN_VALUE.match(rendered, tie.end()) and b'"' not in tie[0].replace(b'\\"', b""):

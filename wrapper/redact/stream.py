@@ -137,4 +137,4 @@ def _overhang(text: bytes, joined: bytes, after: bytes = b"") -> int:
         return text[start:].translate(None, _FILLER) + more in joined
 
     start = bisect_left(range(len(text)), True, key=is_part)
-    return len(text) - len(text[start:].lstrip(_FILLER))
+    return len(text) - len(text[start:].lstrip())  # An escaped secret may start with a backslash.

@@ -17,7 +17,9 @@ SHORT, LONG = 40_000, 320_000
 
 
 def seconds(unit, size):
-    text = "".join(unit.replace("@@", noise(20, seed=n)) if "@@" in unit else unit for n in range(size // len(unit)))
+    text = "".join(
+        unit.replace("@@", noise(20, seed=n)) if "@@" in unit else unit for n in range(size // len(unit))
+    )
     fence, line = redactor(), msgspec.json.encode({"text": text + " mysql -p"}) + b"\n"
     began = time.process_time()
     fence.mask_lines(line)
