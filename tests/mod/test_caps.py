@@ -21,7 +21,7 @@ def test_a_turn_stops_at_its_cap_and_the_next_one_runs(agent):
     assert len(agent.model.sent) == 1 + 3
 
     dear_answer = agent.ask(script({"text": "Paid for.", **DEAR}), maxCostUsd=each / 2)
-    assert (dear_answer["stopReason"], len(agent.model.sent)) == ("budget", 5)
+    assert (dear_answer["stopReason"], dear_answer["finalText"]) == ("budget", "Paid for.")
     assert agent.ask(script(LOOP, LOOP, {"text": "Free again."}))["finalText"] == "Free again."
 
     sent = subprocess.run(

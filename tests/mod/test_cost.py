@@ -6,7 +6,7 @@ import signal
 
 from pytest import approx
 
-from tests.mod.support import DEAR, metric, own_figure, users_mod, without_mods
+from tests.mod.support import DEAR, LOOP, metric, own_figure, users_mod, without_mods
 from tests.support.agent import GATE, TOOLS_ALLOWED, until
 from wrapper.scripted.script import call, script
 
@@ -84,3 +84,13 @@ def test_without_the_mod_turns_work_and_cost_is_unknown(agent):
         refusal = agent.api.post("/v1/messages", json={"text": "hi", "maxCostUsd": 1})
         assert refusal.status_code == 400 and reason in refusal.json()["error"]
         agent.stop()
+
+
+def test_an_earlier_turns_subagent_is_not_charged_to_the_open_turn_and_obeys_the_daily_cap(agent):
+    agent.start(env={"CCW_DAILY_COST_USD": "0.2"})
+    pauses = [call("Bash", command=GATE, run_in_background=True), {"text": "Waiting."}]
+    agent.ask(script(call("Agent", description="d", prompt=script(*pauses, LOOP, LOOP))))
+    later = agent.ask(script(call("Bash", command="touch go; sleep 600")))
+    assert later["stopReason"] == "budget" and later["costUsd"] < 0.05
+    assert "daily" in later["error"] and agent.session()["costUsd"] > 0.2
+    assert sum(sent.reply.usage.input_tokens > 1000 for sent in agent.model.sent) == 1

@@ -16,8 +16,7 @@ from wrapper.session.machine import Machine
 from wrapper.session.turns import Turns
 from wrapper.store.journal import Journal
 
-# No request starts once a cap is reached. Escape waits this long, so that a finished answer is kept.
-ESCAPE_AFTER_SECONDS = 0.25
+LOOK_AGAIN_SECONDS = 0.1
 
 
 class Costs:
@@ -118,9 +117,11 @@ class Costs:
         turn = self._machine.turn
         if why and turn and turn.turn_id not in self._stopped:
             self._stopped[turn.turn_id] = why
-            self._tasks.start_soon(self._abort_soon, turn.turn_id)
+            self._tasks.start_soon(self._end_its_work, turn.turn_id)
 
-    async def _abort_soon(self, turn_id: str) -> None:
-        await anyio.sleep(ESCAPE_AFTER_SECONDS)
-        if self._machine.turn and self._machine.turn.turn_id == turn_id:
-            self._step(msg.OverBudget())
+    async def _end_its_work(self, turn_id: str) -> None:
+        """With no tool or subagent running, claude stops by itself, and its last answer is kept."""
+        while (turn := self._machine.turn) and turn.turn_id == turn_id:
+            if turn.work.tools or turn.expects_more:
+                self._step(msg.OverBudget())
+            await anyio.sleep(LOOK_AGAIN_SECONDS)

@@ -184,6 +184,7 @@ class Session:
             case msg.Begin():
                 self.turns.begin(effect.turn_id, effect.origin)
                 self.costs.begin_turn(effect, self.mod.why_absent)
+                self.mod.renew_orders()
             case msg.Type() if self.claude:
                 self._typist.start(self.claude.keyboard, effect)
             case msg.PressEscape() if self.claude:

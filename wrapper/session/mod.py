@@ -48,7 +48,7 @@ class Mod:
         self._redactor = feed.renderer.redactor
         self._shield = Shield(self._redactor, _shield_key(feed.journal) if settings.shield else b"")
         self._deltas = feed.deltas
-        self._deltas.on_readers_changed = lambda: self._release.cancel()
+        self._deltas.on_readers_changed = self.renew_orders
         self._changed = Wakeup()
         self._claude: Claude | None = None
         self._watches = 0  # how many have been held, which shows that the mod had its latest orders
@@ -84,6 +84,10 @@ class Mod:
     def secrets_in(self, tool_input: dict[str, Any]) -> list[str]:
         """Under the shield, the names of the secrets that a call would use."""
         return shielding.secrets_in(self._shield, tool_input) if self._settings.shield else []
+
+    def renew_orders(self) -> None:
+        if self._orders != self._orders_sent:
+            self._release.cancel()
 
     async def until_loaded(self, claude: Claude) -> None:
         """For a claude that is otherwise ready. Raises SettingError if a setting needs the mod in vain."""
@@ -167,15 +171,14 @@ class Mod:
                 self._orders_sent = self._orders
                 return self._orders_sent
             case reports.Request() if not report.is_free:
-                self._last_request = time.monotonic()
-                soon = anyio.current_time() + FIRST_READING_SECONDS
-                self._release.deadline = min(self._release.deadline, soon)
+                self._read_soon()
                 if report.url:
                     return reports.Verdict(refusal=self._costs.refusal_of_request())
                 return reports.Verdict(refusal=self._costs.refusal_of_step(report.agent_id))
             case reports.Words():
                 self._blocks.take(report)
             case reports.Response():
+                self._read_soon()
                 self._blocks.end(report)
             case reports.Trusted():
                 self._is_trusted = True
@@ -187,12 +190,16 @@ class Mod:
                 return shielding.reveal(self._shield, report)
         return reports.Verdict()
 
+    def _read_soon(self) -> None:
+        self._last_request = time.monotonic()
+        self._release.deadline = min(self._release.deadline, anyio.current_time() + FIRST_READING_SECONDS)
+
     async def _hold(self) -> None:
         self.loaded, self.why_absent, self._is_held = True, "", True
         self._watches += 1
         self._changed.notify()
         self._release.cancel()
-        quiet = (time.monotonic() - self._last_request) / 2
+        quiet = time.monotonic() - self._last_request
         seconds = min(max(quiet, FIRST_READING_SECONDS), LAST_READING_SECONDS)
         self._release = release = anyio.move_on_after(seconds)
         try:

@@ -1,10 +1,9 @@
 // Runs inside claude. It reports to ccw and obeys the answers; reports.py describes each report.
 import { address, secret, shield, enforcing } from "./config.js";
 
-const NOT_TO_CCW = { url: /^(?!http:\/\/127\.0\.0\.1:\d+\/ccw-mod$)/ };
 const UNREACHABLE = "ccw cannot be reached, so its cost cap or shield cannot be kept";
 const orders = { enforcing, wantsWords: false }; // each answer to "watch" renews these
-let readings = 0;
+let readings = 0, openSteps = 0, hadSubagents = false;
 
 async function ask($, kind, fields) {
   const body = JSON.stringify({ kind, ...fields });
@@ -15,7 +14,7 @@ async function ask($, kind, fields) {
 
 async function report($, kind, fields) {
   const [usage, listed, conversation, model] = await Promise.all(
-    [$.session.usage(), $.agent.list(), $.session.id(), $.session.model()]);
+    [$.session.usage(), hadSubagents ? $.agent.list() : [], $.session.id(), $.session.model()]);
   const agents = listed.map(({ id, cost, model }) => ({ id, cost, model }));
   return ask($, kind, { ...fields, reading: { ...usage, number: ++readings, agents, conversation, model } });
 }
@@ -33,6 +32,7 @@ async function refusal($, fields) {
 
 async function* relayStep($, e, next) {
   const { turnId, index, agentId } = e;
+  hadSubagents ||= Boolean(agentId);
   const refused = await refusal($, { agentId });
   if (refused === UNREACHABLE) await $.turn.abort({ turnId }).catch(() => {}); // or it passes for an answer
   if (refused) return { turnId, index, answer: "", toolUses: [], stopReason: "end_turn", usage: null };
@@ -41,6 +41,7 @@ async function* relayStep($, e, next) {
   const send = () => unsent.length && intact &&
     ask($, "words", { ...step, pieces: unsent.splice(0) }).catch(() => { intact = false; });
   try {
+    openSteps++;
     for await (const chunk of stream) {
       position++;
       if (chunk.kind === "text" || chunk.kind === "thinking") {
@@ -54,14 +55,16 @@ async function* relayStep($, e, next) {
     }
     return (result = await stream.result);
   } finally {
+    openSteps--;
     report($, "response", { ...step, whole: intact && Boolean(result?.stopReason) }).catch(() => {});
   }
 }
 
 // The shield. ccw answers with the strings to replace, each by its path.
 async function rewritten($, kind, fields, value) {
-  const text = JSON.stringify(value, function (key, inner) {
-    return key === "base64" || (key === "data" && (this.type === "base64" || this.mimeType)) ? null : inner;
+  const text = JSON.stringify(value, function (key, inner) { // images would pass the limit on a request's size
+    const isMedia = key === "base64" || (key === "data" && (this.type === "base64" || this.mimeType));
+    return isMedia && inner?.length > 4096 ? null : inner;
   });
   const { refusal, changes } = await ask($, kind, { ...fields, value: JSON.parse(text) });
   if (refusal) return { deny: refusal };
@@ -81,25 +84,27 @@ async function shieldCall($, e, next) {
   if (call.deny) return call;
   const outcome = await next(call), hidden = await hide($, outcome, e.tool);
   if (hidden === outcome) return outcome;
-  return hidden.isError || hidden.deny ? { deny: hidden.deny ?? hidden.text } : { result: hidden.result, context: hidden.context };
+  if (hidden.isError || hidden.deny) return { deny: hidden.deny ?? hidden.text }; // a mod's only kind of error
+  return { result: hidden.result, context: hidden.context };
 }
 
 // The last line of defence, for what no other hook sees, such as the system prompt.
 async function shieldRequest($, e) {
-  const body = JSON.parse(e.init.body), own = body.messages?.filter(({ role }) => role !== "assistant");
-  const shown = { system: body.system, tools: body.tools, own }, hidden = await hide($, shown);
+  const body = JSON.parse(e.init.body), told = body.messages?.filter(({ role }) => role !== "assistant");
+  const shown = { system: body.system, tools: body.tools, told }, hidden = await hide($, shown);
   if (hidden === shown) return e;
-  const messages = body.messages?.map((message) => message.role === "assistant" ? message : hidden.own.shift());
-  return { ...e, init: { ...e.init, body: JSON.stringify({ ...body, system: hidden.system, tools: hidden.tools, messages }) } };
+  const messages = body.messages?.map((message) => message.role === "assistant" ? message : hidden.told.shift());
+  const safe = { ...body, system: hidden.system, tools: hidden.tools, messages };
+  return { ...e, init: { ...e.init, body: JSON.stringify(safe) } };
 }
 
 export function register(on) {
   on("session.start", async ($, e, next) => (await report($, "start").catch(() => {}), watch($), next(e)));
-  on("session.end", async ($, e, next) => (await report($, "end", { reason: e.reason }).catch(() => {}), next(e)));
+  on("session.end", async ($, e, next) => (await report($, "end").catch(() => {}), next(e)));
   on("turn.step", relayStep);
-  // Side calls and retries raise no turn.step.
-  on("http.fetch", NOT_TO_CCW, async ($, e, next) => {
-    if (next.origin.plugin !== "engine") return next(e);
+  // Side calls and retries raise no turn.step. With nothing to enforce, an open step's readings cover them.
+  on("http.fetch", async ($, e, next) => {
+    if (next.origin.plugin !== "engine" || (openSteps && !orders.enforcing)) return next(e);
     const deny = await refusal($, { url: e.url });
     return deny ? { deny } : next(shield && e.init?.body ? await shieldRequest($, e) : e);
   }).catch(($, e, next) => next.called || !orders.enforcing ? next(e) : { deny: WITHHELD });
