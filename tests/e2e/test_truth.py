@@ -141,6 +141,7 @@ def test_what_claude_makes_up_after_a_crash_belongs_to_no_turn(agent):
     ours = [e.get("text") for e in agent.events(turn_id=turn["turnId"]) if e.get("role")]
     assert ours == ["next", "You said: next", None] and turn["usage"] == USAGE
     assert agent.event(stream_type="tool_result")["turn_id"] == ""
+    assert all(made_up.get("injected") for made_up in agent.events(stream_type="text", turn_id=""))
 
 
 def test_a_forked_conversations_history_belongs_to_no_turn(agent):

@@ -45,6 +45,19 @@ def take(arguments: Sequence[str], options: Sequence[str]) -> tuple[list[str], l
     return values, others
 
 
+def added_folders(arguments: Sequence[str]) -> list[str]:
+    """`--add-dir` takes every word up to the next option."""
+    folders, is_listing = [], False
+    for argument in arguments:
+        if argument.startswith("-"):
+            option, equals, value = argument.partition("=")
+            is_listing = argument == "--add-dir"
+            folders += [value] if equals and option == "--add-dir" else []
+        elif is_listing:
+            folders.append(argument)
+    return folders
+
+
 def without_conversation(arguments: Sequence[str]) -> list[str]:
     return [a for a in take(arguments, CONVERSATION_OPTIONS)[1] if a not in CONVERSATION_SWITCHES]
 

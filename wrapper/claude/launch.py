@@ -129,7 +129,10 @@ class Launcher:
         self.withheld = Withheld(self.claude_settings, self._folder)
         keys = [layer.env.get("ANTHROPIC_API_KEY", "") for layer in self.claude_settings.layers]
         project = self.withheld.project if self.withheld.imports else None
-        pre_answer(self.home.answers, self.withheld.trusted, keys, no_imports_in=project)
+        # The operator chose these as they chose the working folder.
+        added = [self._folder / os.path.expanduser(name) for name in args.added_folders(self._arguments)]
+        trusted = [*self.withheld.trusted, *filter(os.path.isdir, added)]
+        pre_answer(self.home.answers, trusted, keys, no_imports_in=project)
 
     def _own_settings(self) -> dict[str, Any]:
         port = self.hook_socket.getsockname()[1]

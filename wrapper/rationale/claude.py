@@ -45,7 +45,9 @@ def is_flagged(record: Fields, *, has_output: bool, has_result: bool) -> bool:
         source = record.get("attachment")
         if source.get("isMeta") or source.get("commandMode") not in (None, "prompt"):
             return True
-    elif (message := record.get("message")) and message.get("role") not in (None, kind):
+    elif (message := record.get("message")) and (
+        message.get("role") not in (None, kind) or message.get("model") == "<synthetic>"
+    ):
         return True
     origin = source.get("origin")
     if isinstance(origin, dict) and origin.get("kind", "human") != "human":

@@ -50,6 +50,11 @@ class Redactor:
         self._sources.add_folder(folder)
         self.refresh(wait=False)
 
+    def visit(self, folder: Path) -> None:
+        """Learn the secrets that a folder has now, without following it."""
+        self._sources.visit(folder)
+        self._build()
+
     def _build(self) -> None:
         values = {value: _label(name, value) for value, name in self._sources.values.items()}
         self.known = values  # each with its label

@@ -55,6 +55,15 @@ class SecretSources:
             self._folders = [*self._folders[:1], folder]
             self._changes.unsettle()
 
+    def visit(self, folder: Path) -> None:
+        """Reads another folder once. Its secrets then stay, as those of an earlier working folder do."""
+        own = self._folders
+        self.add_folder(folder)
+        self.refresh(wait=False)  # starts the walk of a large repository
+        self.refresh()
+        self._folders = own
+        self._changes.unsettle()
+
     def refresh(self, *, wait: bool = True) -> bool:
         """Read the files that have changed. True when there is a new secret."""
         before = self.values

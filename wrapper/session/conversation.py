@@ -18,6 +18,8 @@ from wrapper.session.workplace import Workplace
 from wrapper.transcript.facts import Ruling
 from wrapper.transcript.tailer import Batch, Position, Tailer
 
+MAX_FOLDERS = 256
+
 log = structlog.get_logger()
 
 
@@ -42,6 +44,7 @@ class Conversation:
         self._step = step
         self._emits = emits
         self._refused = ""
+        self._folders_seen: set[str] = set()
         self._started_at = timestamp()
         self._history_before = ""  # when the conversation was last resumed
         stored = {
@@ -82,7 +85,15 @@ class Conversation:
     def _turn_of(self, prompt_id: str, agent_id: str, written_at: str, steered: bool) -> str:
         return "" if self._is_history(written_at) else self._machine.turn_of(prompt_id, agent_id, steered)
 
+    def _learn_secrets_of(self, folders: set[str]) -> None:
+        """A resumed conversation can come from another project, and a tool can `cd` into one."""
+        for folder in map(Path, sorted(folders - self._folders_seen)[:MAX_FOLDERS]):
+            if folder.is_absolute() and not folder.is_relative_to(self._workplace.folder):
+                self._feed.renderer.redactor.visit(folder)
+        self._folders_seen = folders | (self._folders_seen if len(self._folders_seen) < MAX_FOLDERS else set())
+
     def _deliver(self, batch: Batch) -> None:
+        self._learn_secrets_of(batch.folders)
         if self._emits:
             since = max(self._started_at, self._history_before)
             self._turns.spend([spent for spent in batch.spent if spent.turn_id or spent.timestamp >= since])

@@ -65,12 +65,13 @@ class Parser:
     def __init__(
         self, memory: Memory, *, agent_id: str = "", turn_of: TurnOf | None = None, debug: bool = True
     ) -> None:
-        """Without `turn_of`, events have no turn and nothing is added to `spent` or `facts`.
+        """Without `turn_of`, events have no turn and nothing is added to `spent`, `facts` or `folders`.
 
         Without `debug`, bookkeeping is dropped at once. It is half of all records.
         """
         self.spent: list[Spent] = []
         self.facts: list[Fact | Ruling] = []
+        self.folders: set[str] = set()
         # Set when lines that were already parsed may come again: those with no uuid are then skipped too.
         self.rereading = False
         self._memory = memory
@@ -177,6 +178,8 @@ class Parser:
         if kind == "user":
             self._prompt_id = record.prompt_id or self._prompt_id
         if self._turn_of:
+            if type(record.cwd) is str:
+                self.folders.add(record.cwd)
             if not agent and (fact := fact_of(record, self._prompt_id)):
                 self.facts.append(fact)
                 self._steered = self._prompt_id if fact.kind == "steered" else self._steered

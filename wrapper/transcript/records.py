@@ -130,6 +130,7 @@ class Record(_Fields, rename="camel"):
     timestamp: str = ""
     prompt_id: str = ""
     agent_id: str = ""
+    cwd: Any = None
     is_sidechain: Any = None
     is_meta: Any = None
     is_compact_summary: Any = None

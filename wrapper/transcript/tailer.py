@@ -39,6 +39,7 @@ class Batch(Struct):
     spent: list[Spent]
     facts: list[Fact | Ruling]
     positions: dict[str, Position]  # Of the files that moved on, by path.
+    folders: set[str] = set()  # Where claude worked as it wrote the records.
 
 
 class Tailer:
@@ -226,7 +227,8 @@ class Tailer:
         for reader, events in parsed.items():
             batch.spent += reader.parser.spent
             batch.facts += reader.parser.facts
-            reader.parser.spent, reader.parser.facts = [], []
+            batch.folders.update(reader.parser.folders)
+            reader.parser.spent, reader.parser.facts, reader.parser.folders = [], [], set()
             position = reader.position()
             if position == self._ledger.positions.get(reader.path, Position()):
                 continue
