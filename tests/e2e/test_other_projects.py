@@ -31,7 +31,7 @@ def test_resuming_another_projects_conversation_masks_its_secrets(agent, other):
     conversation = agent.session()["sessionId"]
     agent.stop()
     agent.work, agent.name = here, "second"
-    agent.start(claude=(*TOOLS_ALLOWED, "--resume", conversation))
+    agent.start(claude=(*TOOLS_ALLOWED, "--resume", conversation)).ask("Go on.")
     assert_masked(agent)
 
 

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support.agent import TOOLS_ALLOWED, running, until
+from tests.support.agent import GATE, TOOLS_ALLOWED, running, until
 from wrapper.scripted.model import USAGE
 from wrapper.scripted.script import call, script
 
@@ -196,3 +196,26 @@ def test_a_turn_that_will_go_on_says_until_when_and_an_interrupt_cancels_that(su
     subscriber.api.post("/v1/interrupt")
     assert subscriber.result(turn_id)["stopReason"] == "interrupted"
     assert [e for e in subscriber.lines if e.get("text", "").startswith("Automatic continue cancelled")]
+
+
+@pytest.mark.parametrize("first", [{"usage_limit": 3600}, {"text": "I will report."}])
+def test_a_usage_limit_in_a_subagent_does_not_leave_the_turn_at_a_dialog(subscriber, first):
+    limit = {"usage_limit": 3600}
+    child = call("Agent", description="Work", prompt=script(call("Bash", command=GATE), limit))
+    turn_id = subscriber.start().submit(script(child, first, limit, limit))
+    subscriber.event(subtype="turn_duration")
+    if first == limit:
+        until(lambda: [e for e in subscriber.events() if "continue cancelled" in e.get("text", "")])
+    (subscriber.work / "go").touch()
+    turn = subscriber.result(turn_id)
+    assert turn["stopReason"] == "api_error" and "limit" in turn["error"]
+
+
+def test_the_wait_for_a_reset_outlasts_a_subagents_report(subscriber):
+    subscriber.user_settings({"autoContinueAtUsageLimit": True})
+    limit = {"usage_limit": 3600}
+    child = call("Agent", description="Work", prompt=script(call("Bash", command=GATE), limit))
+    turn_id = subscriber.start().submit(script(child, limit, limit, limit), timeoutSeconds=6)
+    subscriber.event(subtype="turn_duration")
+    (subscriber.work / "go").touch()
+    assert subscriber.result(turn_id)["stopReason"] == "timeout"

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 import time
 
 import pytest
@@ -121,6 +122,34 @@ def test_a_decision_by_the_users_hook_is_logged(agent, behavior, pause):
     agent.until_session(state="busy")
     call_id = agent.event(stream_type="tool_use")["tool_use_id"]
     assert agent.event(action="approval_request")["tool_use_id"] == call_id
+
+
+def test_a_hook_that_denies_and_stops_claude_blocks_the_turn(agent):
+    decision = {"hookEventName": "PermissionRequest", "decision": {"behavior": "deny", "interrupt": True}}
+    said = json.dumps({"hookSpecificOutput": decision})
+    agent.user_settings(hook("PermissionRequest", f"{GATE}; echo '{said}'"))
+    turn_id = agent.start(claude=ASKS).submit(script(call("Bash", command="touch made")))
+    agent.event(action="approval_request")
+    (agent.work / "go").touch()
+    assert decided(agent) == ("deny", "hook")
+    assert outcome(agent.result(turn_id)) == ("failed", "blocked", "")
+
+
+def test_a_command_that_finds_nothing_is_blocked(agent):
+    agent.start()
+    for command in ("/resume nosuch", "/add-dir /nosuch"):
+        turn = agent.ask(command=command)
+        assert turn["stopReason"] == "blocked" and "was not found" in turn["error"]
+
+
+def test_a_declined_dialog_is_quoted_without_the_conversation(agent):
+    git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com"]
+    for words in (["init"], ["commit", "--allow-empty", "--message=First"]):
+        subprocess.run([*git, *words, "--quiet"], cwd=agent.work, env=agent.env, check=True)
+    agent.start(claude=(*TOOLS_ALLOWED, "--worktree", "side"))
+    agent.ask(script(call("Bash", command="touch heron")))
+    error = agent.ask(command="/exit")["error"]
+    assert "Keep worktree" in error and "heron" not in error
 
 
 def test_a_persons_no_is_logged(agent):

@@ -115,3 +115,11 @@ def test_jobs_that_start_together_keep_each_others_answers(tmp_path):
         list(pool.map(lambda folder: answers.pre_answer(file, [folder], []), folders))
     assert set(json.loads(file.read_text())["projects"]) == set(map(str, folders))
     assert os.listdir(tmp_path) == [file.name]
+
+
+def test_folders_that_the_operator_adds_are_trusted(job):
+    folders = [job.root / name for name in ("one", "two", "three")]
+    for folder in folders:
+        folder.mkdir()
+    job.start(claude=["--add-dir", str(folders[0]), "../../two", f"--add-dir={folders[2]}"])
+    assert job.ask("hello")["state"] == "complete"

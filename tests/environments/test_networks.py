@@ -10,7 +10,7 @@ import pytest
 
 from tests.api.support import Receiver
 from wrapper.runner import boot
-from wrapper.sinks.outbound import Outbound
+from wrapper.sinks.outbound import Outbound, cause_of
 from wrapper.sinks.proxies import proxy_for
 
 CLUSTER = (
@@ -59,8 +59,9 @@ def test_a_range_is_reached_directly_and_the_rest_through_the_proxy(environ):
             "/near",
             "http://far.invalid/",
         ]
-        with pytest.raises(httpx.ProxyError):
+        with pytest.raises(httpx.ProxyError) as failure:
             asyncio.run(get("https://far.invalid/"))
+        assert cause_of(failure.value) == "the proxy's URL is not http, https or socks5"
 
 
 @pytest.mark.parametrize("scheme", ["socks5", "socks5h", "socks"])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.agent import GATE
 from wrapper.scripted.script import call, script
 
 pytestmark = pytest.mark.skipif(
@@ -63,3 +64,15 @@ def test_turning_it_on_under_a_running_claude_keeps_the_conversation(agent):
     agent.event(action="claude_exit")
     assert_confined(agent)
     assert "remember the heron" in json.dumps(agent.model.requests[-1])
+
+
+def test_turning_it_on_in_mid_turn_fails_that_turn_and_says_why(agent):
+    agent.user_settings({})
+    running = agent.start().submit(script(call("Bash", command=GATE), call("Bash", command="touch later")))
+    queued = agent.submit("next", queue=True)
+    agent.event(stream_type="tool_use")
+    agent.user_settings(SANDBOX)
+    turn = agent.result(running)
+    assert turn["stopReason"] == "crashed" and "sandbox was turned on" in turn["error"]
+    assert agent.result(queued)["finalText"] == "You said: next"
+    assert not (agent.work / "later").exists()

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import anyio
 
+STEPS = 5
+
 
 class Wakeup:
     def __init__(self) -> None:
@@ -21,3 +23,11 @@ class Wakeup:
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
             await self.wait()
+
+    async def within(self, seconds: float, condition: Callable[[], object]) -> bool:
+        """Waits in steps, so that a time in which this process was frozen counts as only one of them."""
+        for _ in range(STEPS):
+            with anyio.move_on_after(seconds / STEPS):
+                await self.until(condition)
+                return True
+        return bool(condition())

@@ -19,7 +19,8 @@ from wrapper.terminal.child import Child
 from wrapper.terminal.pty import Terminal
 from wrapper.terminal.reaper import reap
 
-_DIALOG_TOP = re.compile("^\u2594{20}.*\n", re.MULTILINE)
+# A panel's rule, or the plain one below the command that opened the dialog.
+_DIALOG_TOP = re.compile(r"^(?:\u2594{20}|\u276f /.*\s+\u2500{20}).*\n", re.MULTILINE)
 _CONFIRMATION = re.compile(r"^\W*\d\. (Yes|No)\b|\benter to confirm", re.MULTILINE | re.IGNORECASE)
 _RETRY = re.compile(r"retrying in .* attempt \d+/\d+", re.IGNORECASE)
 
@@ -41,6 +42,7 @@ class Claude:
         self.status = StatusFile(launcher.home.sessions, child)
         self.session_started = False
         self.quitting = False
+        self.why_ended = ""  # when ccw itself did that, to start it again
         self._launcher = launcher
         self._declined: set[str] = set()
         self._mode = ""
@@ -94,6 +96,7 @@ class Claude:
     def check_settings(self) -> None:
         if self._launcher.sandbox_stops_hooks():
             log.warning("claude's sandbox was turned on; claude restarts, so that its hooks still arrive")
+            self.why_ended = "its sandbox was turned on"
             self.child.send(signal.SIGTERM)
 
     async def end(self, grace: float) -> None:

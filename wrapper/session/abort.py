@@ -26,6 +26,10 @@ class Abort:
     next_escape: float = 0.0
     _first_escape: float = math.inf
 
+    @property
+    def has_escaped(self) -> bool:
+        return self._first_escape < math.inf
+
     def escape(self, now: float, *, own_agents: bool, other_agents: bool) -> msg.Effect:
         """One key stops all subagents. Another turn's are spared, unless they hide whether claude stopped."""
         first = self.state == "idle"

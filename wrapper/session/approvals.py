@@ -25,7 +25,7 @@ class _Open:
     approval: msg.Approval
     asked_at: float
     due_at: float
-    state: Literal["waiting", "dialog_gone"] = "waiting"
+    state: Literal["waiting", "dialog_gone", "hung_up"] = "waiting"
     answered_by: Decider = "hook"  # once its dialog has gone
 
 
@@ -62,6 +62,12 @@ class Approvals:
         if isinstance(message, msg.PersonTyped) and mode == "dialog":
             self._last_key = now
         by_person = now - self._last_key < KEY_SECONDS and not aborting
+        if isinstance(message, msg.Decide) and message.decision == "withdrawn":
+            entry = self._open.get(message.approval_id)
+            if entry and not (by_person or aborting or entry.approval.asked.is_form):
+                # claude hangs up when a hook tells it to stop. The transcript will say whether one did.
+                entry.state, entry.due_at = "hung_up", now + REFUSAL_SECONDS
+                return []
         if isinstance(message, sig.Status):
             for entry in self._open.values():
                 self._follow_dialog(entry, message, now, "terminal" if by_person else "hook", aborting)
@@ -78,7 +84,7 @@ class Approvals:
     def _follow_dialog(
         self, entry: _Open, status: sig.Status, now: float, by: Decider, aborting: bool
     ) -> None:
-        if entry.approval.asked.agent_id or entry.approval.asked.is_form:
+        if entry.approval.asked.agent_id or entry.approval.asked.is_form or entry.state == "hung_up":
             return  # these get no dialog while a hook has them
         is_news = now - status.age > entry.asked_at - STATUS_SLACK_SECONDS
         if status.mode != "busy" or aborting:
@@ -103,7 +109,9 @@ def _decision(entry: _Open, message: msg.Input, now: float, by_person: bool) -> 
             return message
         case Ruling() | sig.ToolEnded() if approval.asked.is_form:
             pass  # they are about the call, and the server may have asked for another
-        case Ruling(tool_use_id=approval.tool_use_id) if message.by or by == "terminal":
+        case Ruling(tool_use_id=approval.tool_use_id) if (
+            message.by or by == "terminal" or entry.state == "hung_up"
+        ):
             return msg.Decide(approval.id, message.decision, message.by or by, message=message.message)
         case sig.ToolEnded(tool_use_id=approval.tool_use_id):
             return msg.Decide(approval.id, "allow", by)
@@ -111,6 +119,8 @@ def _decision(entry: _Open, message: msg.Input, now: float, by_person: bool) -> 
         return None
     if entry.state == "dialog_gone":
         return msg.Decide(approval.id, "allow", by)
+    if entry.state == "hung_up":
+        return msg.Decide(approval.id, "withdrawn", "claude")
     return msg.Decide(
         approval.id, "deny", "timeout", hooks.deny(approval.asked, "Nobody approved this in time.")
     )

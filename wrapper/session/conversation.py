@@ -90,7 +90,9 @@ class Conversation:
         for folder in map(Path, sorted(folders - self._folders_seen)[:MAX_FOLDERS]):
             if folder.is_absolute() and not folder.is_relative_to(self._workplace.folder):
                 self._feed.renderer.redactor.visit(folder)
-        self._folders_seen = folders | (self._folders_seen if len(self._folders_seen) < MAX_FOLDERS else set())
+        if len(self._folders_seen) > MAX_FOLDERS:
+            self._folders_seen.clear()
+        self._folders_seen |= folders
 
     def _deliver(self, batch: Batch) -> None:
         self._learn_secrets_of(batch.folders)

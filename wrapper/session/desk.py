@@ -34,7 +34,7 @@ class ApprovalDesk:
         secrets_in: Callable[[dict[str, Any]], list[str]],
     ) -> None:
         self.open: dict[str, msg.Approval] = {}
-        self._answers: dict[str, bytes] = {}  # until their hooks have taken them
+        self._answers: dict[str, bytes | None] = {}  # for as long as their hooks wait
         self._closed: deque[str] = deque(maxlen=REMEMBERED)
         self._notes: deque[tuple[str, str]] = deque(maxlen=MAX_OPEN)  # until their calls have ended
         self._feed = feed
@@ -48,18 +48,21 @@ class ApprovalDesk:
         if len(self.open) >= MAX_OPEN:
             return hooks.deny(asked, "Too many requests are waiting for approval.")
         approval_id = new_id()
+        self._answers[approval_id] = None
         self._step(msg.Request(approval_id, asked))
         try:
-            await self._changed.until(lambda: approval_id in self._answers)
+            await self._changed.until(lambda: self._answers[approval_id] is not None)
         finally:
             self._step(msg.Decide(approval_id, "withdrawn", "claude"))  # unless it has been decided
             answer = self._answers.pop(approval_id)
-        return answer
+        return answer or b""
 
     def decide(self, approval_id: str, decision: Decision, caller: str) -> str:
         """Returns the rule that now allows such calls, if there is one."""
         if not (approval := self.open.get(approval_id)):
             raise Conflict("already decided") if approval_id in self._closed else Unknown("no such approval")
+        if approval_id not in self._answers:
+            raise Conflict("claude has stopped asking")
         decided = verdict(approval, decision, caller, self._masked)
         if decided.decision == "allow" and (note := self._note_for(decided)):
             self._notes.append((approval.tool_use_id, note))
@@ -80,6 +83,12 @@ class ApprovalDesk:
     def take_note(self, ended: ToolEnded) -> str:
         """The words that came with allowing this call, for which the approval's answer has no room."""
         return next((note for call, note in self._notes if call == ended.tool_use_id), "")
+
+    def notice(self, session: str) -> str:
+        """For a person at claude's screen, which shows no dialog for some requests while a hook has them."""
+        requests = (approval.asked for approval in self.open.values())
+        tool = next((asked.tool for asked in requests if asked.agent_id or asked.is_form), "")
+        return tool and f"{tool} waits for you: run `ccw approve {session}` or `ccw deny {session}`"
 
     def opened(self, approval: msg.Approval) -> None:
         self.open[approval.id], asked = approval, approval.asked
@@ -105,7 +114,8 @@ class ApprovalDesk:
 
     def closed(self, decided: msg.Decide) -> None:
         approval = self.open.pop(decided.approval_id)
-        self._answers[approval.id] = decided.answer
+        if approval.id in self._answers:
+            self._answers[approval.id] = decided.answer
         self._closed.append(approval.id)
         result = ApprovalResult(
             approval_id=approval.id,

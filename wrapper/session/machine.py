@@ -38,12 +38,13 @@ from wrapper.session.delivery import DELIVERY_SECONDS, Delivery
 from wrapper.session.open_turn import CONTRADICTION_SECONDS, DOUBT_SECONDS, OpenTurn
 from wrapper.session.steps import Steps
 from wrapper.session.work import Work
-from wrapper.transcript.facts import Fact
+from wrapper.transcript.facts import Fact, Ruling
 
 DIALOG_DRAW_SECONDS = 0.4
 APPROVAL_FIRST_SECONDS = 3.0  # a dialog that is also an approval is denied through its hook
 UNASKED_DIALOG_SECONDS = 10.0  # the same, in a turn that waits for nobody
 LIMIT_DIALOG_SECONDS = 0.8  # at a usage limit claude may open a dialog, half a second later
+AFTER_FAILURE_SECONDS = 5.0  # a dialog that opens this close to a failed API call is about that
 # A timer this late shows that ccw was frozen, and probably claude with it. Such silence proves nothing.
 FROZEN_SECONDS = 1.0
 PERSON_SECONDS = 5.0  # work that starts this soon after a person's Enter is theirs
@@ -81,6 +82,7 @@ class Machine:
             self._thawed = now
         self._take(message)
         aborting = bool(self.turn and self.turn.abort.reason)
+        aborting |= self.phase != "up" or bool(self.turn and self.turn.abort.state != "idle")
         self._effects += self.approvals.take(message, now, self.mode, aborting=aborting)
         if self.phase in ("booting", "up"):
             self._adopt_round()
@@ -173,8 +175,12 @@ class Machine:
                 self._end(msg.End(turn.turn_id, "blocked", error=message.why))
             case msg.Checked() if turn and turn.turn_id == message.turn_id:
                 turn.steps.take(message)
-            case msg.PersonTyped(enter=True):
-                self._person_entered = self._now
+            case msg.PersonTyped():
+                self._person_entered = self._now if message.enter else self._person_entered
+                if turn:
+                    turn.was_typed_in = True
+            case Ruling(by=None) if turn and not (turn.abort.has_escaped or turn.was_typed_in):
+                turn.is_halted_by_hook = True  # it is recorded as a person's no, and nobody pressed a key
             case msg.Attended():
                 self._attended = message.attended
             case msg.DialogRead() if turn:
@@ -206,6 +212,8 @@ class Machine:
             turn.last_hook = turn.last_progress = self._now
             if isinstance(hook, sig.Stopped) and not self._work.answer.is_tick:
                 turn.idle_since = self._now
+        if isinstance(hook, sig.ApiFailed):
+            turn.api_failed_at = self._now
         if isinstance(hook, sig.Prompted):
             turn.abort.next_escape = min(turn.abort.next_escape, self._now + DIALOG_DRAW_SECONDS / 2)
         # Many commands fire no hook of this kind, and any other is their receipt.
@@ -408,10 +416,17 @@ class Machine:
             )  # or claude goes on later
         if self.mode == "dialog" and turn.origin == "api" and self._work.is_command:
             return max(turn.abort.next_escape, self._mode_since + DIALOG_DRAW_SECONDS)
+        if self._shows_limit_dialog(turn):
+            return max(turn.abort.next_escape, self._mode_since + LIMIT_DIALOG_SECONDS)
         if self.mode == "dialog" and not self._attended:  # some questions fire no hook
             seconds = UNASKED_DIALOG_SECONDS if turn.steps.request.asks_nobody else self._dialog_seconds
             return max(turn.abort.next_escape, max(self._mode_since, turn.last_hook) + seconds)
         return math.inf
+
+    def _shows_limit_dialog(self, turn: OpenTurn) -> bool:
+        """A subagent that reaches a usage limit opens one too, and its report waits behind it."""
+        is_unclaimed = self.mode == "dialog" and not (self._attended or self.approvals.waiting)
+        return is_unclaimed and abs(self._mode_since - turn.api_failed_at) < AFTER_FAILURE_SECONDS
 
     def _escape(self, turn: OpenTurn) -> None:
         agents = self._work.tasks.running_agents(own=True)
@@ -426,7 +441,8 @@ class Machine:
         ):
             self._work.usage_limit = "none"  # the person chooses
             return
-        stops_own = bool(turn.abort.reason or self._work.usage_limit == "none") and self._own_agents()
+        is_at_limit = self._work.usage_limit != "none" or self._shows_limit_dialog(turn)
+        stops_own = bool(turn.abort.reason or not is_at_limit) and self._own_agents()
         others = bool(self._work.tasks.running_agents(own=False))
         self._effects.append(turn.abort.escape(self._now, own_agents=stops_own, other_agents=others))
         if self._work.usage_limit == "hit":  # otherwise claude confirms that it will not go on

@@ -64,7 +64,7 @@ class Session:
         )
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
         self.costs = Costs(settings, feed.journal, self.machine, self.turns, self.step, tasks)
-        self.mod = Mod(settings, launcher, feed, self.costs)
+        self.mod = Mod(settings, launcher, feed, self.costs, self.step)
         self.intake = Intake(
             self.machine, self.turns, self.costs, self.mod, feed, launcher.keeper.files, self.step
         )
@@ -177,6 +177,7 @@ class Session:
         self._typist.stop_unless_wanted()
         self._timer.deadline = anyio.current_time() + self.machine.next_tick() - time.monotonic()
         self._announce_state()
+        self.mod.show(self.approvals.notice(self.name) if self.viewers else "")
         self.changed.notify()
 
     def _carry_out(self, effect: msg.Effect) -> None:
@@ -201,6 +202,7 @@ class Session:
                 self._tasks.start_soon(self._check_answer, effect)
             case msg.Restart() if self.claude:
                 log.warning("restarting claude", cause=effect.why, screen=self.claude.terminal.screen.text())
+                self.claude.why_ended = effect.why
                 self._tasks.start_soon(self.claude.end, 2.0)
             case msg.Stalled():
                 quiet = round(effect.quiet_seconds)

@@ -9,6 +9,7 @@ import math
 import os
 import signal
 import time
+from collections.abc import Callable
 from typing import Any
 
 import anyio
@@ -27,6 +28,7 @@ from wrapper.feed.live import Feed
 from wrapper.redact.shield import Shield
 from wrapper.session.costs import Costs
 from wrapper.store.journal import Journal
+from wrapper.transcript.facts import Ruling
 
 ANSWER_SECONDS = 5.0  # well within the time that claude waits for a hook
 OPTIONAL_LOAD_SECONDS = 2.0  # a mod that loads later than this is still used
@@ -40,8 +42,11 @@ log = structlog.get_logger()
 
 
 class Mod:
-    def __init__(self, settings: Settings, launcher: Launcher, feed: Feed, costs: Costs) -> None:
-        self.model = ""
+    def __init__(
+        self, settings: Settings, launcher: Launcher, feed: Feed, costs: Costs, step: Callable[[Ruling], None]
+    ) -> None:
+        self.model = self._notice = ""
+        self._step = step
         self._settings = settings
         self._launcher = launcher
         self._costs = costs
@@ -75,11 +80,19 @@ class Mod:
 
     @property
     def _orders(self) -> reports.Orders:
-        return reports.Orders(enforcing=self._is_enforcing, wants_words=self._deltas.are_wanted)
+        return reports.Orders(
+            enforcing=self._is_enforcing, wants_words=self._deltas.are_wanted, notice=self._notice
+        )
 
     @property
     def _is_whole(self) -> bool:
         return self.loaded and (self._is_trusted or not self._settings.shield)
+
+    def show(self, notice: str) -> None:
+        """Pins a line below claude's input box, or with "" removes it."""
+        if notice != self._notice:
+            self._notice = notice
+            self._release.cancel()
 
     def secrets_in(self, tool_input: dict[str, Any]) -> list[str]:
         """Under the shield, the names of the secrets that a call would use."""
@@ -126,9 +139,7 @@ class Mod:
             return
         seen = self._watches
         self._release.cancel()
-        with anyio.move_on_after(ANSWER_SECONDS) as waited:
-            await self._changed.until(lambda: self._watches > seen or not self.loaded)
-        if waited.cancelled_caught:
+        if not await self._changed.within(ANSWER_SECONDS, lambda: self._watches > seen or not self.loaded):
             self.loaded, self.why_absent = False, UNLOADED
             self._changed.notify()
             self._costs.lose_count()
@@ -152,6 +163,7 @@ class Mod:
         cause = self.why_absent or DID_NOT_LOAD
         if self._is_enforcing:
             log.error("claude is ended, since the cost cap or the shield would lapse", cause=cause)
+            self._claude.why_ended = f"the cost cap or the shield would lapse, as {cause}"
             self._claude.child.send(signal.SIGKILL)
         else:
             log.warning("there are no costs, caps or live words until the mod is back", cause=cause)
@@ -180,6 +192,8 @@ class Mod:
             case reports.Response():
                 self._read_soon()
                 self._blocks.end(report)
+            case reports.Running():  # if its request is still open, only a hook can have allowed it
+                self._step(Ruling(report.call, "allow", "hook"))
             case reports.Trusted():
                 self._is_trusted = True
                 self._changed.notify()

@@ -32,6 +32,9 @@ class OpenTurn:
     deadline: float = math.inf
     abort: Abort = field(default_factory=Abort)
     last_hook: float = 0.0
+    api_failed_at: float = -math.inf  # for any agent
+    was_typed_in: bool = False  # by a person
+    is_halted_by_hook: bool = False
     idle_since: float = 0.0  # when the main agent last answered anything but a monitor's tick
     last_progress: float = 0.0  # infinite once a stall has been reported
     dialog: DialogRead = field(default_factory=DialogRead)
@@ -133,6 +136,10 @@ class OpenTurn:
             return "end_turn", ""
         if record.kind in ("output", "notice"):  # claude refused the prompt with a notice of its own
             return "blocked", record.text
+        if record.kind == "interrupted" and self.is_halted_by_hook and not self.was_typed_in:
+            return "blocked", "a hook denied a call, and told claude to stop"
+        if record.kind == "interrupted" and self.was_typed_in:
+            return "interrupted", "a person at the terminal stopped claude, or refused a call"
         return "interrupted", "claude stopped without an answer"
 
     def _needed_tasks(self) -> str:

@@ -116,7 +116,8 @@ class Supervisor:
         if claude.quitting:
             session.step(msg.Gone("quit", "claude was told to exit"))
         elif not expected:
-            session.step(msg.Gone("crashed", f"claude died: {problem}"))
+            restarted = claude.why_ended and f"ccw restarted claude: {claude.why_ended}"
+            session.step(msg.Gone("crashed", restarted or f"claude died: {problem}"))
             if not booted and claude.keyboard.has_been_typed_on:  # asking again would ignore their no
                 raise CcwError("claude exited after the answer at the terminal")
             if not booted:

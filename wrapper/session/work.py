@@ -106,7 +106,9 @@ class Work:
             self.tasks.shell_ended(fact.text)
             return
         if fact.limited_until and in_turn:
-            self.usage_limit, self.limited_until = "hit", fact.limited_until
+            # A wait that is already set is not announced again.
+            self.usage_limit = "will_continue" if self.usage_limit == "will_continue" else "hit"
+            self.limited_until = fact.limited_until
         if fact.kind in ("will_continue", "will_not_continue"):
             goes_on = fact.kind == "will_continue" and self.usage_limit != "none"
             self.usage_limit = "will_continue" if goes_on else "none"

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import anyio.to_thread
 
 from wrapper import __version__
+from wrapper.base.errors import CcwError
 
 if TYPE_CHECKING:
     import httpx
@@ -41,6 +42,8 @@ def _new_client() -> "httpx.AsyncClient":
 
 def cause_of(error: BaseException) -> str:
     """The kinds of error, outermost and innermost. Their messages can quote a URL, and so a credential."""
+    if isinstance(error, CcwError):  # ccw's own words
+        return str(error)
     root = error
     while inner := root.__cause__ or root.__context__:
         root = inner

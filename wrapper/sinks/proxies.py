@@ -8,9 +8,16 @@ from urllib.request import getproxies
 
 import httpx
 
+from wrapper.base.errors import CcwError
+
 DEFAULT_PORTS = {"http": 80, "https": 443}
 _ADDRESS = re.compile(r"[\d.]+|.*:.*")
 _ENTRY = re.compile(r"(?:(?P<scheme>\w+)://)?(?:\[(?P<bracketed>.*)\]|(?P<host>[^:]*))(?::(?P<port>\d+))?")
+
+
+class UnusableProxy(httpx.ProxyError, CcwError):
+    def __init__(self) -> None:
+        super().__init__("the proxy's URL is not http, https or socks5")
 
 
 class ProxyChooser(httpx.AsyncBaseTransport):
@@ -25,7 +32,7 @@ class ProxyChooser(httpx.AsyncBaseTransport):
         try:
             transport = self._through(proxy_for(request.url, self._proxies))
         except (ValueError, httpx.InvalidURL):  # the message would quote the proxy's password
-            raise httpx.ProxyError("the proxy's URL is not http, https or socks5") from None
+            raise UnusableProxy from None
         return await transport.handle_async_request(request)
 
 

@@ -41,6 +41,7 @@ _NOTICES: dict[str, Kind] = {
 # A person's no is recorded like any interrupt, with no source.
 _DECIDERS: dict[str, Decider | None] = {"hook": "hook", "user": "terminal", "": None}
 _OUTPUT = re.compile(r"<(local-command-std(?:out|err)|bash-stdout)>(.*?)</\1>", re.DOTALL)
+_NOT_FOUND = re.compile(r"(Session|Path) .* was not found\.")  # a failure that is written as plain output
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -146,7 +147,7 @@ def _said_by_claude(record: Record, text: str) -> tuple[Kind, str] | None:
     if output := _OUTPUT.match(text):
         said = _COLOUR.sub("", output[2]).strip()
         failure: Kind = "api_error" if "API Error" in said else "blocked"
-        return failure if output[1].endswith("err") else "output", said
+        return failure if output[1].endswith("err") or _NOT_FOUND.fullmatch(said) else "output", said
     if record.type != "system":
         return None
     if re.search("(blocked|stopped) by hook", text[:100]):

@@ -2,7 +2,7 @@
 import { address, secret, shield, enforcing } from "./config.js";
 
 const UNREACHABLE = "ccw cannot be reached, so its cost cap or shield cannot be kept";
-const orders = { enforcing, wantsWords: false }; // each answer to "watch" renews these
+const orders = { enforcing, wantsWords: false, notice: "" }; // each answer to "watch" renews these
 let readings = 0, openSteps = 0, hadSubagents = false;
 
 async function ask($, kind, fields) {
@@ -21,7 +21,11 @@ async function report($, kind, fields) {
 
 // ccw holds each "watch" until it wants the next reading. Their absence tells it that the mod is gone.
 async function watch($) {
-  for (;;) Object.assign(orders, await report($, "watch").catch(() => $.clock.sleep(250)));
+  for (;;) {
+    const shown = orders.notice;
+    Object.assign(orders, await report($, "watch").catch(() => $.clock.sleep(250)));
+    if (orders.notice !== shown) $.ui.status(orders.notice || undefined);
+  }
 }
 
 // A request waits for ccw's answer only while there is something to enforce.
@@ -102,6 +106,9 @@ export function register(on) {
   on("session.start", async ($, e, next) => (await report($, "start").catch(() => {}), watch($), next(e)));
   on("session.end", async ($, e, next) => (await report($, "end").catch(() => {}), next(e)));
   on("turn.step", relayStep);
+  // Only for shells: a hook here changes how claude runs its web tools.
+  on("tool.run", { tool: "Bash", agentId: /./ }, ($, e, next) =>
+    (ask($, "running", { call: e.tool_use_id }).catch(() => {}), next(e)));
   // Side calls and retries raise no turn.step. With nothing to enforce, an open step's readings cover them.
   on("http.fetch", async ($, e, next) => {
     if (next.origin.plugin !== "engine" || (openSteps && !orders.enforcing)) return next(e);

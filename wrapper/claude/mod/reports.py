@@ -91,6 +91,12 @@ class Response(_Report, kw_only=True):
     whole: bool  # it was not cut or interrupted, and all of its words were sent
 
 
+class Running(_Report):
+    """A subagent's shell command has passed the permission check, which nothing else announces."""
+
+    call: str
+
+
 class Trusted(_Report):
     """Proves that no organisation's guard stands before the mod, which would keep prompts' files from it."""
 
@@ -108,13 +114,14 @@ class Reveal(_Report):
     value: dict[str, Any]
 
 
-Report = Start | Watch | End | Request | Words | Response | Trusted | Hide | Reveal
+Report = Start | Watch | End | Request | Words | Response | Running | Trusted | Hide | Reveal
 Change = tuple[tuple[str | int, ...], str]  # the path to a string, and its replacement
 
 
 class Orders(Shape):
     enforcing: bool
     wants_words: bool
+    notice: str = ""  # for the person at claude's screen
 
 
 class Verdict(Shape):
