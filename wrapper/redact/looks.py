@@ -97,8 +97,8 @@ def is_random(value: str) -> bool:
     value = value[:JUDGED_LENGTH]
     if len(set(value)) < 6 or _SNAKE_CASE.fullmatch(value):
         return False
-    if _HEX.fullmatch(value):
-        return True
+    if _HEX.fullmatch(value) or (len(value) >= 16 and len(_SEGMENT.findall(value)) > len(value) / 2.4):
+        return True  # Its pieces are too short to be words, which spares the slower look at each.
     segments = _SEGMENT.findall(_TECHNICAL.sub("_", value))
     if segments and segments[-1].isdigit() and (len(segments[-1]) <= 4 or len(segments) <= 2):
         segments.pop()  # as in a word and a year
