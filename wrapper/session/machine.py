@@ -19,7 +19,8 @@ Small machines side by side each follow one thing, and this one connects them:
     steps.py       clearing -> asking -> checking, for a turn that is more than one prompt
     approvals.py   waiting, until someone decides
 
-`open_turn.py` reads their states, and says when the turn is over and how it ended.
+`open_turn.py` reads their states, and says when the turn is over and how it ended. `escaping.py` says when
+to press Escape.
 """
 
 import math
@@ -31,20 +32,16 @@ from wrapper.claude import signals as sig
 from wrapper.claude.prompt import NEW_CONVERSATION
 from wrapper.protocol.events import BackgroundTask
 from wrapper.protocol.states import Origin, StopReason
+from wrapper.session import escaping
 from wrapper.session import messages as msg
-from wrapper.session.abort import Reason
+from wrapper.session.abort import Abort, Reason
 from wrapper.session.approvals import Approvals
 from wrapper.session.delivery import DELIVERY_SECONDS, Delivery
-from wrapper.session.open_turn import CONTRADICTION_SECONDS, DOUBT_SECONDS, OpenTurn
+from wrapper.session.open_turn import DOUBT_SECONDS, OpenTurn, Seen
 from wrapper.session.steps import Steps
 from wrapper.session.work import Work
 from wrapper.transcript.facts import Fact, Ruling
 
-DIALOG_DRAW_SECONDS = 0.4
-APPROVAL_FIRST_SECONDS = 3.0  # a dialog that is also an approval is denied through its hook
-UNASKED_DIALOG_SECONDS = 10.0  # the same, in a turn that waits for nobody
-LIMIT_DIALOG_SECONDS = 0.8  # at a usage limit claude may open a dialog, half a second later
-AFTER_FAILURE_SECONDS = 5.0  # a dialog that opens this close to a failed API call is about that
 # A timer this late shows that ccw was frozen, and probably claude with it. Such silence proves nothing.
 FROZEN_SECONDS = 1.0
 PERSON_SECONDS = 5.0  # work that starts this soon after a person's Enter is theirs
@@ -60,7 +57,7 @@ class Machine:
         waits_for_limit: bool = False,
     ) -> None:
         self.phase: Literal["booting", "up", "stopping", "dead"] = "booting"  # again after a crash
-        self.mode: sig.Mode = "busy"
+        self.seen = Seen()
         self.turn: OpenTurn | None = None
         self.queue: deque[msg.Submit] = deque()
         self.approvals = Approvals(approval_seconds)
@@ -68,10 +65,9 @@ class Machine:
         self._new_id = new_id
         self._waits_for_limit = waits_for_limit
         self._stall_seconds = stall_seconds
-        self._dialog_seconds = approval_seconds + APPROVAL_FIRST_SECONDS
-        self._mode_since = self._person_entered = self._thawed = -math.inf
+        self._approval_seconds = approval_seconds
+        self._person_entered = self._thawed = -math.inf
         self._due = math.inf
-        self._attended = False
         self._reading_since: float | None = None  # while a `CatchUp` is under way
         self._now = 0.0
         self._effects: list[msg.Effect] = []
@@ -81,9 +77,10 @@ class Machine:
         if now > self._due + FROZEN_SECONDS:
             self._thawed = now
         self._take(message)
-        aborting = bool(self.turn and self.turn.abort.reason)
-        aborting |= self.phase != "up" or bool(self.turn and self.turn.abort.state != "idle")
-        self._effects += self.approvals.take(message, now, self.mode, aborting=aborting)
+        abort = self.turn.abort if self.turn else Abort()
+        aborting = self.phase != "up" or bool(abort.reason) or abort.state != "idle"
+        self._effects += self.approvals.take(message, now, self.seen.mode, aborting=aborting)
+        self.seen.has_approval = bool(self.approvals.waiting)
         if self.phase in ("booting", "up"):
             self._adopt_round()
         while self._is_acting and self._act():
@@ -113,27 +110,8 @@ class Machine:
     def _is_acting(self) -> bool:
         return self.phase == "up" and not (self.turn and self.turn.abort.state == "restarting")
 
-    @property
-    def _rest_since(self) -> float:
-        """When the open turn's work came to rest. The status stays busy for other turns' subagents too."""
-        work, answer = self._work, self._work.answer
-        if self.mode == "rest":
-            return self._mode_since
-        if (
-            self.mode == "dialog"
-            or work.unowned_round
-            or work.compacting
-            or work.tasks.running_agents(own=True)
-        ):
-            return math.inf
-        if not work.tasks.running_agents(own=False):
-            return math.inf
-        if answer.is_written:
-            return answer.recorded_at + CONTRADICTION_SECONDS * work.expects_more
-        return max(self._mode_since, answer.began) + DOUBT_SECONDS if work.is_command else math.inf
-
     def _over_at(self, turn: OpenTurn) -> float:
-        return max(turn.over_at(self._rest_since), self._thawed + DOUBT_SECONDS)
+        return max(turn.over_at(turn.rest_since(self.seen)), self._thawed + DOUBT_SECONDS)
 
     # Inputs.
 
@@ -182,7 +160,7 @@ class Machine:
             case Ruling(by=None) if turn and not (turn.abort.has_escaped or turn.was_typed_in):
                 turn.is_halted_by_hook = True  # it is recorded as a person's no, and nobody pressed a key
             case msg.Attended():
-                self._attended = message.attended
+                self.seen.attended = message.attended
             case msg.DialogRead() if turn:
                 turn.dialog = message
             case msg.CaughtUp():
@@ -215,7 +193,7 @@ class Machine:
         if isinstance(hook, sig.ApiFailed):
             turn.api_failed_at = self._now
         if isinstance(hook, sig.Prompted):
-            turn.abort.next_escape = min(turn.abort.next_escape, self._now + DIALOG_DRAW_SECONDS / 2)
+            turn.abort.next_escape = min(turn.abort.next_escape, self._now + escaping.DIALOG_DRAW_SECONDS / 2)
         # Many commands fire no hook of this kind, and any other is their receipt.
         if self._work.is_command or (isinstance(hook, sig.Prompted) and not hook.notifies):
             turn.delivery.move("receipt", self._now)
@@ -234,18 +212,24 @@ class Machine:
             self._abort(turn, "blocked")
 
     def _status(self, status: sig.Status) -> None:
-        self.mode, self._mode_since = status.mode, self._now - status.age
+        self.seen.mode, self.seen.since = status.mode, self._now - status.age
         if turn := self.turn:
-            if self.mode != "dialog":
+            if self.seen.mode != "dialog":
                 turn.abort.dialog_closed()
-            if self._work.is_command and self._mode_since >= turn.delivery.since:
+            if self._work.is_command and self.seen.since >= turn.delivery.since:
                 turn.delivery.move("receipt", self._now)
-        elif self.phase == "up" and self.mode == "busy" and self._now - self._person_entered < PERSON_SECONDS:
+        elif (
+            self.phase == "up"
+            and self.seen.mode == "busy"
+            and self._now - self._person_entered < PERSON_SECONDS
+        ):
             self._begin_unasked(by_claude=False, is_command=True)
 
     def _abort(self, turn: OpenTurn, reason: Reason) -> None:
         turn.deadline, turn.steps.halted = math.inf, turn.steps.halted or reason
-        has_finished = self._work.answer.stop and self._rest_since <= self._now and not turn.expects_more
+        has_finished = (
+            self._work.answer.stop and turn.rest_since(self.seen) <= self._now and not turn.expects_more
+        )
         if turn.abort.reason or has_finished or turn.is_superseded:
             return
         turn.abort.reason = reason
@@ -275,7 +259,7 @@ class Machine:
                 )
             self._adopt_round()
         self._effects += self.approvals.withdraw(self.approvals.waiting)
-        self.mode, self._work = "busy", Work()
+        self.seen.mode, self._work = "busy", Work()
         if self.phase == "stopping":
             self.phase, reason = "dead", "not_delivered" if reason == "crashed" else reason
             self._effects += [msg.End(request.turn_id, reason, error=error) for request in self.queue]
@@ -356,7 +340,7 @@ class Machine:
         """Does the next thing that is due, if there is one."""
         turn = self.turn
         # A dialog that a person is looking at is theirs to close.
-        if not turn and self.queue and not (self.mode == "dialog" and self._attended):
+        if not turn and self.queue and not (self.seen.mode == "dialog" and self.seen.attended):
             self._deliver(self.queue.popleft())
         elif not turn and self._work.tasks.running_agents(own=False):
             self._begin_unasked(by_claude=True)
@@ -373,16 +357,18 @@ class Machine:
     def _can_steer(self, turn: OpenTurn) -> bool:
         """A steer must not take the place of a prompt that a hook refuses."""
         is_free = (
-            turn.delivery.state == "received" and self.mode != "dialog" and not turn.delivery.keeps_steers
+            turn.delivery.state == "received"
+            and self.seen.mode != "dialog"
+            and not turn.delivery.keeps_steers
         )
         return bool(turn.delivery.steers) and is_free and not self._work.answer.may_be_refused
 
     def _timers(self, turn: OpenTurn) -> list[tuple[float, Callable[[OpenTurn], None]]]:
-        overdue = turn.delivery.overdue_at(self.mode, self._mode_since, aborting=bool(turn.abort.reason))
+        overdue = turn.delivery.overdue_at(self.seen.mode, self.seen.since, aborting=bool(turn.abort.reason))
         return [
             (turn.deadline, lambda turn: self._abort(turn, "timeout")),
             (max(overdue, self._thawed + DELIVERY_SECONDS), self._give_up_delivery),
-            (self._escape_at(turn), self._escape),
+            (escaping.due_at(turn, self.seen, self._now, self._approval_seconds), self._escape),
             (turn.last_progress + self._stall_seconds, self._report_stall),
             (
                 math.inf if self._reading_since or turn.steps.state == "checking" else self._over_at(turn),
@@ -401,56 +387,8 @@ class Machine:
             error = "claude's input box did not take the prompt; `ccw doctor` may say why"
             self._end(msg.End(turn.turn_id, "not_delivered", error=error))
 
-    def _escape_at(self, turn: OpenTurn) -> float:
-        if turn.is_superseded or turn.delivery.state != "received":
-            return math.inf
-        # Just after the prompt, the status can still be the rest that came before it.
-        work = self._work
-        is_resting = self.mode == "rest" or self._rest_since <= self._now
-        working = not is_resting or (self._rest_since < turn.began and not work.answer.stop)
-        if turn.abort.reason and (working or (turn.abort.state == "idle" and self._own_agents())):
-            return turn.abort.next_escape
-        if work.usage_limit != "none" and work.current.stop and not turn.is_waiting_for_limit:
-            return max(
-                turn.abort.next_escape, turn.last_hook + LIMIT_DIALOG_SECONDS
-            )  # or claude goes on later
-        if self.mode == "dialog" and turn.origin == "api" and self._work.is_command:
-            return max(turn.abort.next_escape, self._mode_since + DIALOG_DRAW_SECONDS)
-        if self._shows_limit_dialog(turn):
-            return max(turn.abort.next_escape, self._mode_since + LIMIT_DIALOG_SECONDS)
-        if self.mode == "dialog" and not self._attended:  # some questions fire no hook
-            seconds = UNASKED_DIALOG_SECONDS if turn.steps.request.asks_nobody else self._dialog_seconds
-            return max(turn.abort.next_escape, max(self._mode_since, turn.last_hook) + seconds)
-        return math.inf
-
-    def _shows_limit_dialog(self, turn: OpenTurn) -> bool:
-        """A subagent that reaches a usage limit opens one too, and its report waits behind it."""
-        is_unclaimed = self.mode == "dialog" and not (self._attended or self.approvals.waiting)
-        return is_unclaimed and abs(self._mode_since - turn.api_failed_at) < AFTER_FAILURE_SECONDS
-
     def _escape(self, turn: OpenTurn) -> None:
-        agents = self._work.tasks.running_agents(own=True)
-        if turn.abort.reason and self._work.answer.stop and any(task.kind == "workflow" for task in agents):
-            self._effects.append(turn.abort.restart("no key stops a workflow"))
-            return
-        if (
-            self._work.usage_limit == "hit"
-            and self.mode == "dialog"
-            and self._attended
-            and not turn.abort.reason
-        ):
-            self._work.usage_limit = "none"  # the person chooses
-            return
-        is_at_limit = self._work.usage_limit != "none" or self._shows_limit_dialog(turn)
-        stops_own = bool(turn.abort.reason or not is_at_limit) and self._own_agents()
-        others = bool(self._work.tasks.running_agents(own=False))
-        self._effects.append(turn.abort.escape(self._now, own_agents=stops_own, other_agents=others))
-        if self._work.usage_limit == "hit":  # otherwise claude confirms that it will not go on
-            self._work.usage_limit = "none"
-
-    def _own_agents(self) -> bool:
-        """Whether any of the turn's subagents runs, or has paused and would wake."""
-        return any(task.running and (task.is_agent or task.parent) for task in self._work.tasks.unfinished())
+        self._effects += escaping.press(turn, self.seen, self._now)
 
     def _report_stall(self, turn: OpenTurn) -> None:
         self._effects.append(msg.Stalled(self._now - turn.last_progress))

@@ -254,7 +254,7 @@ class Session:
             state = "waiting" if machine.phase == "booting" and self.boot_is_stuck else machine.phase
         elif machine.turn and machine.turn.steps.request.asks_nobody and not self.approvals.open:
             state = "busy"  # claude shows each request's dialog for a moment
-        elif self.approvals.open or machine.mode == "dialog":
+        elif self.approvals.open or machine.seen.mode == "dialog":
             state = "waiting"
         else:
             state = "busy" if machine.turn or machine.queue else "ready"

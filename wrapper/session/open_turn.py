@@ -22,6 +22,16 @@ CONTRADICTION_SECONDS = 30.0  # the status says rest, and the hooks say work
 
 
 @dataclass
+class Seen:
+    """claude's status as it was last read, and whether a person is looking at its screen."""
+
+    mode: sig.Mode = "busy"
+    since: float = -math.inf
+    attended: bool = False
+    has_approval: bool = False  # which explains a dialog
+
+
+@dataclass
 class OpenTurn:
     turn_id: str
     origin: Origin
@@ -60,6 +70,18 @@ class OpenTurn:
     @property
     def is_waiting_for_limit(self) -> bool:
         return self.work.usage_limit == "will_continue" and self.waits_for_limit and not self.abort.reason
+
+    def rest_since(self, seen: Seen) -> float:
+        """When this turn's work came to rest. The status stays busy for other turns' subagents too."""
+        work, answer = self.work, self.work.answer
+        if seen.mode == "rest":
+            return seen.since
+        is_working = work.unowned_round or work.compacting or work.tasks.running_agents(own=True)
+        if seen.mode == "dialog" or is_working or not work.tasks.running_agents(own=False):
+            return math.inf
+        if answer.is_written:
+            return answer.recorded_at + CONTRADICTION_SECONDS * work.expects_more
+        return max(seen.since, answer.began) + DOUBT_SECONDS if work.is_command else math.inf
 
     def over_at(self, rest_since: float) -> float:
         """When the turn is over if nothing else happens. `rest_since` is infinite while claude works."""
