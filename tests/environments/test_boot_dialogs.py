@@ -123,3 +123,16 @@ def test_folders_that_the_operator_adds_are_trusted(job):
         folder.mkdir()
     job.start(claude=["--add-dir", str(folders[0]), "../../two", f"--add-dir={folders[2]}"])
     assert job.ask("hello")["state"] == "complete"
+
+
+def test_a_rule_that_claude_skips_is_logged_and_the_others_hold(job):
+    job.user_settings({"permissions": {"allow": ["bash(ls)"], "defaultMode": "plan"}})
+    assert job.start(claude=[], env={"CCW_BOOT_SECONDS": "20"}).ask("hello")["state"] == "complete"
+    assert job.session()["permissionMode"] == "plan"
+    assert any("bash(ls)" in line.get("screen", "") for line in job.events(level="warning"))
+
+
+def test_a_settings_file_that_claude_refuses_is_named(job):
+    job.user_settings({"model": 5})
+    assert job.start(ready=False).wait() == 1
+    assert "finds an error in" in job.stderr

@@ -11,7 +11,7 @@ from anyio.abc import TaskGroup
 
 from wrapper.base.wakeup import Wakeup
 from wrapper.claude import consent
-from wrapper.claude.keyboard import ESCAPE, Keyboard
+from wrapper.claude.keyboard import ENTER, ESCAPE, Keyboard
 from wrapper.claude.launch import Launcher
 from wrapper.claude.signals import Status
 from wrapper.claude.status import StatusFile
@@ -22,6 +22,8 @@ from wrapper.terminal.reaper import reap
 # A panel's rule, or the plain one below the command that opened the dialog.
 _DIALOG_TOP = re.compile(r"^(?:\u2594{20}|\u276f /.*\s+\u2500{20}).*\n", re.MULTILINE)
 _CONFIRMATION = re.compile(r"^\W*\d\. (Yes|No)\b|\benter to confirm", re.MULTILINE | re.IGNORECASE)
+_SKIPPED_VALUES = re.compile(r"^ *Settings Warning$.*^ *\u276f 1\. Continue$", re.MULTILINE | re.DOTALL)
+_INVALID_SETTINGS = re.compile(r"^ *Settings Error\s+(\S.*)", re.MULTILINE)
 _RETRY = re.compile(r"retrying in .* attempt \d+/\d+", re.IGNORECASE)
 
 log = structlog.get_logger()
@@ -44,7 +46,7 @@ class Claude:
         self.quitting = False
         self.why_ended = ""  # when ccw itself did that, to start it again
         self._launcher = launcher
-        self._declined: set[str] = set()
+        self._answered: set[str] = set()
         self._mode = ""
         self._changed = changed
         self._on_status = on_status
@@ -87,11 +89,25 @@ class Claude:
     async def decline_consent(self) -> str:
         """Says no, once, if the screen asks about a server or an import. Returns the question."""
         question = self.terminal.screen.text()
-        if question in self._declined or not consent.DIALOG.search(question):
+        if question in self._answered or not consent.DIALOG.search(question):
             return ""
-        self._declined.add(question)
+        self._answered.add(question)
         await self.terminal.write(ESCAPE)
         return question
+
+    async def pass_settings_warning(self) -> str:
+        """Goes on without the values that claude has skipped, as `claude -p` does. Returns the warning."""
+        warning = self.terminal.screen.text()
+        if warning in self._answered or not _SKIPPED_VALUES.search(warning):
+            return ""
+        self._answered.add(warning)
+        await self.terminal.write(ENTER)
+        return warning
+
+    def invalid_settings_file(self) -> str:
+        """The one that the screen asks about. Going on without it would drop its deny rules too."""
+        asked = _INVALID_SETTINGS.search(self.terminal.screen.text())
+        return asked[1] if asked else ""
 
     def check_settings(self) -> None:
         if self._launcher.sandbox_stops_hooks():

@@ -33,9 +33,8 @@ async def until_ready(session: Session, claude: Claude, launcher: Launcher, sett
     limit = settings.boot_seconds
     first_wait = min(STUCK_SECONDS, limit / 2)
     while not await decided_within(first_wait) and launcher.withheld and not session.viewers:
-        if not (question := await claude.decline_consent()):
+        if not await _answer_unattended(claude):
             break
-        log.warning("ccw declined what claude asked; to allow it, run claude here once", screen=question)
     if not await decided_within(0):
         await check_version(session, launcher.binary)
         if claude.terminal.screen.takes_pastes and not claude.session_started:
@@ -57,6 +56,18 @@ async def until_ready(session: Session, claude: Claude, launcher: Launcher, sett
         return False
     _refuse_if_old(claude.status.version)
     return True
+
+
+async def _answer_unattended(claude: Claude) -> bool:
+    """Whether the screen showed a question that ccw has now answered."""
+    if file := claude.invalid_settings_file():
+        log.error("claude refuses a settings file", screen=claude.terminal.screen.text())
+        raise CcwError(f"claude finds an error in {file}; `claude doctor` in this folder says which")
+    if screen := await claude.decline_consent():
+        log.warning("ccw declined what claude asked; to allow it, run claude here once", screen=screen)
+    elif screen := await claude.pass_settings_warning():
+        log.warning("claude has skipped some values in its settings, and goes on", screen=screen)
+    return bool(screen)
 
 
 async def check_version(session: Session, binary: str) -> None:
