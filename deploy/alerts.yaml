@@ -12,7 +12,7 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "claude keeps exiting. See the claude_exit events."}
       - alert: CcwTurnsFailing
-        expr: sum without (result) (increase(ccw_turns_total{result!~"complete|interrupted|shutdown"}[30m])) > 2
+        expr: sum without (result) (increase(ccw_turns_total{result!~"complete|interrupted|cancelled|shutdown"}[30m])) > 2
         labels: {severity: warning}
         annotations: {summary: "Turns are failing. See the turn_end events."}
       - alert: CcwStalled

@@ -103,6 +103,7 @@ async def test_a_restart_repeats_nothing_and_loses_no_queued_task(agent, number,
         tasks.start_soon(run, "second", "true")
         await off_loop(lambda: (agent.until_session(turnsQueued=1), agent.stop(number), agent.start()))
     assert (turns["first"].stop_reason, turns["second"].stop_reason) == (reason, "end_turn")
+    assert "echo first" in turns["first"].text
     assert (agent.work / "runs").read_text().split() == ["first", "second"]
     assert len({event.seq for event in events}) == len(events)
 

@@ -32,6 +32,12 @@ def test_a_fresh_turn_with_an_output_at_its_second_try(operated):
     assert "walrus" not in seen and "at /n: the value is not of type" in seen and "required" in seen
 
 
+def test_a_fresh_turn_that_is_cancelled_at_once_never_sends_its_prompt(operated):
+    turn_id = operated.submit("about the narwhal", fresh=True)
+    assert operated.api.delete(f"/v1/messages/{turn_id}?wait=40").json()["stopReason"] == "interrupted"
+    assert operated.ask("next")["finalText"] == "You said: next" and "narwhal" not in seen_by_model(operated)
+
+
 def test_three_wrong_answers_fail_the_turn(operated):
     turn = operated.ask(script(*[{"text": "{}"}] * 3, {"text": '{"n": 1}'}), outputSchema=SCHEMA)
     assert (turn["stopReason"], turn["output"], turn["finalText"]) == ("invalid_output", None, "{}")

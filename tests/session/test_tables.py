@@ -214,7 +214,7 @@ TIMERS = {
         msg.PressEscape,
         10,
     ),
-    "an image that is never pasted": (WITH_IMAGE, msg.End, 30),
+    "an image that is never pasted": (WITH_IMAGE, msg.End, 50),
     "timeoutSeconds": (LIMITED, msg.PressEscape, 60),
     "needed background work": ([*left_running("overrun"), 301], msg.End, 299),
     "other background work": (left_running("shell"), msg.End, 30),

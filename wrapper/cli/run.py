@@ -12,7 +12,6 @@ from typing import Any
 import click
 
 from wrapper.base.errors import SettingError
-from wrapper.claude.prompt import check_text
 from wrapper.cli import task
 from wrapper.cli.job import Job
 from wrapper.cli.options import setting_options
@@ -75,7 +74,7 @@ def run(
         raise SettingError("--attach needs stdin and stdout, so it cannot be used with --answer or -")
     if (answer or summary) and not once:
         raise SettingError(f"{'--answer' if answer else '--summary'} needs --once")
-    prompt = _read_prompt(prompt, prompt_file)
+    prompt = task.read_prompt(prompt, prompt_file)
     if prompt is None and once:
         raise SettingError("--once needs --prompt or --prompt-file")
     if prompt is None and (timeout or on_approval or schema is not None):
@@ -116,19 +115,6 @@ def supervise(
 
         companion = in_this_terminal(started.where, detach_key, job.run)
         return app.serve(settings, started, companion, to_stdout=False)
-
-
-def _read_prompt(prompt: str | None, path: str | None) -> str | None:
-    if prompt is not None and path is not None:
-        raise SettingError("give either --prompt or --prompt-file")
-    flag, path = "--prompt" if path is None else "--prompt-file", "-" if prompt == "-" else path
-    prompt = prompt if path is None else task.read_text(path, "the prompt")
-    try:
-        if prompt is not None:
-            check_text(prompt)
-    except ValueError as error:
-        raise SettingError(f"{flag}: {error}") from None
-    return prompt
 
 
 def _check_schema(schema: dict[str, Any]) -> None:

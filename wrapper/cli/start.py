@@ -13,10 +13,10 @@ from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude import arguments as args
 from wrapper.claude import modes
 from wrapper.claude.launch import find_binary
-from wrapper.claude.prompt import check_text
 from wrapper.cli.naming import complete_known_name
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
+from wrapper.cli.task import read_prompt
 from wrapper.cli.terminal import need_folder
 from wrapper.client.errors import Gone, Unresponsive
 from wrapper.client.unix import UnixSocket
@@ -53,7 +53,7 @@ class _Start(click.Command):
 @click.command(cls=_Start, short_help="Start a session in the background.")
 @click.argument("name", required=False, shell_complete=complete_known_name)
 @click.option("--worktree", is_flag=True, help="Give the agent a git worktree and a branch of its own.")
-@click.option("--prompt", help="A first prompt.")
+@click.option("--prompt", help="A first prompt, or - to read it from stdin.")
 @click.option("--fresh", is_flag=True, help="Begin a new conversation.")
 @setting_options(*TABLE)
 def start(
@@ -68,11 +68,7 @@ def start(
 
     A known NAME starts again in its own folder, with its arguments and its conversation.
     """
-    try:
-        if prompt is not None:
-            check_text(prompt)
-    except ValueError as error:
-        raise SettingError(f"--prompt: {error}") from None
+    prompt = read_prompt(prompt)
     where = SessionDir(state_root(settings.state_dir), name or default_name(need_folder()))
     args.check(claude_args or ())
     is_new, before = not where.path.exists(), recipes.recall(where)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wrapper.base.errors import CcwError, SettingError
+from wrapper.claude.prompt import check_text
 from wrapper.config.settings import seconds
 
 if TYPE_CHECKING:  # claude is launched before anything heavy is imported
@@ -32,6 +33,19 @@ def read_text(path: str, what: str) -> str:
         return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeError:
         raise SettingError(f"{source} is not UTF-8 text") from None
+
+
+def read_prompt(prompt: str | None, path: str | None = None) -> str | None:
+    if prompt is not None and path is not None:
+        raise SettingError("give either --prompt or --prompt-file")
+    flag, path = "--prompt" if path is None else "--prompt-file", "-" if prompt == "-" else path
+    prompt = prompt if path is None else read_text(path, "the prompt")
+    try:
+        if prompt is not None:
+            check_text(prompt)
+    except ValueError as error:
+        raise SettingError(f"{flag}: {error}") from None
+    return prompt
 
 
 def _read_schema(context: click.Context, option: click.Parameter, path: str | None) -> dict[str, Any] | None:

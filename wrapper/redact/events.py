@@ -42,7 +42,7 @@ class EventMasker(NamedTuple):
                 if kind is str:
                     if len(value) > cleared and not _is_own(key, value):
                         event[key] = self.mask(value, "")
-                elif value and (kind is dict or kind is list):
+                elif value and (kind is dict or kind is list or key == "output"):
                     event[key] = self._value(value, Claim.NONE, "", numbers=key in ("input", "output"))
             return msgspec.json.encode(event) + b"\n"
         except RecursionError:  # Nested too deep to walk, but its strings can be taken one by one.

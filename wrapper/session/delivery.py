@@ -9,7 +9,7 @@ from wrapper.claude.signals import Mode
 from wrapper.session.messages import Steer
 
 DELIVERY_SECONDS = 20.0
-IMAGE_SECONDS = 10.0  # claude scales a large one down as it is pasted
+IMAGE_SECONDS = 30.0  # claude scales a large one down as it is pasted
 STEER_RECEIPT_SECONDS = 5.0  # older releases send none
 
 State = Literal["typing", "entered", "received", "typing_steer", "entered_steer"]

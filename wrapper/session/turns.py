@@ -35,6 +35,7 @@ class _Live:
     row: TurnRow
     spending: Spending = field(default_factory=Spending)
     model: str = ""  # the first that answered, under which `ccw cost` counts the turn
+    masked_text: str | None = None
     denier: str = ""  # the caller who wants its approvals denied unasked
 
 
@@ -101,7 +102,7 @@ class Turns:
     def note_prompt(self, turn_id: str, text: str) -> None:
         """For a turn that did not come through the API."""
         if (live := self._live.get(turn_id)) and not live.turn.text:
-            live.turn.text = text
+            live.turn.text, live.masked_text = text, None
             self._save(live)
 
     def touch(self, turn_id: str, now: str) -> None:
@@ -209,9 +210,19 @@ class Turns:
         live = self._live[turn.turn_id] = _Live(turn, row)
         return live
 
+    def _body(self, live: _Live) -> bytes:
+        """A running turn is saved at each message, and masking a long prompt that often would be slow."""
+        render = self._feed.renderer.turn
+        if live.turn.ended or live.masked_text is None:
+            body = render(live.turn)
+            live.masked_text = msgspec.json.decode(body, type=Turn).text
+            return body
+        shown = msgspec.json.decode(render(msgspec.structs.replace(live.turn, text="")), type=Turn)
+        return msgspec.json.encode(msgspec.structs.replace(shown, text=live.masked_text))
+
     def _save(self, live: _Live) -> None:
         live.row.ended = live.turn.ended
-        live.row.body = self._feed.renderer.turn(live.turn)
+        live.row.body = self._body(live)
         live.row.spending = b"" if live.turn.ended else msgspec.json.encode(live.spending)
         self._journal.put_turn(live.row)
 
