@@ -134,7 +134,8 @@ def test_rationale_policy_lets_only_prose_out(agent):
 
 
 def test_history_from_a_looser_policy_is_not_served(agent):
-    agent.start().ask(script(call("Bash", command="echo HIDDEN"), {"text": "```\nHIDDEN\n```"}))
+    agent.model.scripts = {"Run this": [call("Bash", command="echo HIDDEN"), {"text": "```\nHIDDEN\n```"}]}
+    agent.start().ask("Run this:\n```\necho HIDDEN\n```")
     agent.stop()
     agent.start(env={"CCW_STREAM_POLICY": "rationale"})
     transcript = agent.api.get("/v1/transcript").text
