@@ -4,13 +4,13 @@ from pathlib import Path
 
 from tests.fleet.support import SECRET, busy_turn, server, web
 from tests.support.agent import until
-from tests.ui.conftest import chromium  # noqa: F401
+from tests.ui.conftest import browser  # noqa: F401
 
 PHOENIX = "http://127.0.0.1:6006"
 SCREENSHOT = Path(__file__).parents[2] / "build/trace.png"
 
 
-def test_phoenix_understands_a_turn(own_network, cache, tmp_path, agent, chromium):  # noqa: F811
+def test_phoenix_understands_a_turn(own_network, cache, tmp_path, agent, browser):  # noqa: F811
     environ = {
         "HOME": str(tmp_path),
         "PHOENIX_HOST": "127.0.0.1",
@@ -42,7 +42,7 @@ def test_phoenix_understands_a_turn(own_network, cache, tmp_path, agent, chromiu
         assert sum(counted) == sum(turn["usage"].values())
         assert SECRET not in str(spans) and "[REDACTED:DEPLOY_TOKEN]" in str(spans)
 
-        page = chromium.new_page(viewport={"width": 1500, "height": 950})
+        page = browser.new_page(viewport={"width": 1500, "height": 950})
         page.goto(f"{PHOENIX}/redirects/traces/{spans[0]['context']['trace_id']}")
         page.get_by_text("await_approval Write").first.wait_for(timeout=60_000)
         page.get_by_text("All is done.").last.wait_for()

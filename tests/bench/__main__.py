@@ -7,11 +7,18 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from tests.bench import corpus, files, history, live, sdk, session
+from tests.bench import corpus, files, fleet, history, live, sdk, session
 from tests.support import netns
 from wrapper.scripted.model import ScriptedModel
 
-PARTS = {"files": files.run, "live": live.run, "session": session.run, "history": history.run, "sdk": sdk.run}
+PARTS = {
+    "files": files.run,
+    "live": live.run,
+    "session": session.run,
+    "history": history.run,
+    "sdk": sdk.run,
+    "fleet": fleet.run,
+}
 
 
 def main():

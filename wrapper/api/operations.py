@@ -115,6 +115,11 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
             errors=(409,),
         ),
     },
+    "/v1/cost": {
+        "GET": Operation(
+            "cost", "Get what was spent, and when.", list[bodies.Spending], query=bodies.CostQuery
+        ),
+    },
     "/v1/session": {
         "GET": Operation("describe", "Get the session's state.", bodies.SessionView),
         "DELETE": Operation("stop", "Shut the session down.", bodies.SessionView, 202, errors=(400,)),

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import socket
 from collections.abc import Awaitable, Callable
 from typing import cast
 
@@ -32,10 +33,12 @@ from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
 from wrapper.git.branch import branch_of
 from wrapper.protocol import bodies
+from wrapper.protocol.events import Usage
 from wrapper.protocol.turns import Turn
 from wrapper.session import refusal
 from wrapper.session.manager import Session
 from wrapper.sinks.metrics import Metrics
+from wrapper.store.costs import costs_between
 from wrapper.transcript import tools
 
 Handler = Callable[[Request], Awaitable[Response]]
@@ -61,6 +64,7 @@ class Api:
         self._metrics = metrics
         self._callers = callers
         self._auth = auth
+        self._instance_id = session.workplace.where.instance_id()
         self._diffing = anyio.CapacityLimiter(1)
         # The person at this machine must see what they approve, whatever may leave it.
         self._shows_calls = not auth or settings.stream_policy == "full"
@@ -223,10 +227,20 @@ class Api:
         text = changes.masked(self._render.redactor.mask)
         return Response(text.encode(errors="backslashreplace"), media_type=TEXT)
 
+    async def cost(self, request: Request) -> Response:
+        query = read_query(request, bodies.CostQuery)
+        rows = [
+            bodies.Spending(row.time, row.model, row.counts[0], row.cost_usd, Usage(*row.counts[1:]))
+            for row in costs_between(self._feed.journal, query.since, query.until or "~")
+        ]
+        return json_response(b"[%b]" % b",".join(map(self._render.value, rows)))
+
     async def describe(self, request: Request, status: int = 200) -> Response:
         session = self._session
         view = bodies.SessionView(
             name=session.name,
+            host=socket.gethostname(),
+            instance_id=self._instance_id,
             folder=str(session.workplace.folder).encode(errors="replace").decode(),
             state=session.state,
             state_since=session.state_since,

@@ -3,9 +3,11 @@
 import contextlib
 import os
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +15,7 @@ from wrapper.base.errors import CcwError, SettingError
 from wrapper.cli.naming import for_each, name_argument
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
+from wrapper.cli.remote import client_of, remote_instead
 from wrapper.client.api import Client
 from wrapper.client.errors import Gone
 from wrapper.client.sessions import choose, holds_name, known_sessions
@@ -22,6 +25,10 @@ from wrapper.protocol.bodies import Accepted, Decided, OpenApproval, SessionView
 from wrapper.store.folder import SessionDir
 from wrapper.text import display
 from wrapper.text.escaping import neutralise
+
+if TYPE_CHECKING:
+    from wrapper.client.fleet import Fleet
+    from wrapper.client.member import Member
 
 POLL_SECONDS = 0.02
 STOP_SECONDS = 120  # far past any sensible CCW_SHUTDOWN_SECONDS
@@ -35,9 +42,10 @@ id_option = click.option(
 @click.command()
 @name_argument
 @setting_options("state_dir")
-def interrupt(name: str | None, settings: Settings) -> None:
+@remote_instead
+def interrupt(name: str | None, fleet: "Fleet | None", settings: Settings) -> None:
     """End the running turn, as Escape does."""
-    client = Client(UnixSocket(choose(settings, name)))
+    client = client_of(settings, fleet, name)
     if turn_id := client.call("POST", "/v1/interrupt", Accepted).turn_id:
         turn = client.turn(turn_id, INTERRUPT_SECONDS)
         outcomes = {"failed": "interrupted", "complete": "the turn had just finished"}
@@ -59,11 +67,18 @@ def interrupt(name: str | None, settings: Settings) -> None:
 @click.option("--always", is_flag=True, help="Also accept the rule that claude suggests, until claude exits.")
 @click.option("--show", is_flag=True, help="Only print what waits, in full.")
 @setting_options("state_dir")
+@remote_instead
 def approve(
-    name: str | None, wanted: str, answers: Sequence[str], always: bool, show: bool, settings: Settings
+    name: str | None,
+    wanted: str,
+    answers: Sequence[str],
+    always: bool,
+    show: bool,
+    fleet: "Fleet | None",
+    settings: Settings,
 ) -> None:
     """Allow what the agent asks for, or answer its questions."""
-    client = Client(UnixSocket(choose(settings, name)))
+    client = client_of(settings, fleet, name)
     if show:
         return say("\n\n".join(map(_in_full, _waiting(client, wanted))))
     approval = _only(client, wanted)
@@ -94,9 +109,12 @@ def approve(
 @id_option
 @click.option("-m", "--message", help="Tell the agent why, or what to do instead.")
 @setting_options("state_dir")
-def deny(name: str | None, wanted: str, message: str | None, settings: Settings) -> None:
+@remote_instead
+def deny(
+    name: str | None, wanted: str, message: str | None, fleet: "Fleet | None", settings: Settings
+) -> None:
     """Refuse what the agent asks for."""
-    client = Client(UnixSocket(choose(settings, name)))
+    client = client_of(settings, fleet, name)
     approval = _only(client, wanted)
     client.call("POST", f"/v1/approvals/{approval.id}", Decided, {"decision": "deny", "message": message})
     say(f"{client.name}: denied {_in_short(approval)}")
@@ -106,16 +124,34 @@ def deny(name: str | None, wanted: str, message: str | None, settings: Settings)
 @name_argument
 @click.option("--all", "every", is_flag=True, help="Every running session.")
 @setting_options("state_dir")
-def stop(name: str | None, every: bool, settings: Settings) -> None:
+@remote_instead
+def stop(name: str | None, every: bool, fleet: "Fleet | None", settings: Settings) -> None:
     """Shut a session down, and wait until it has ended."""
     if every and name:
         raise SettingError("give a name or --all, not both")
+    if fleet:
+        members = fleet.settled() if every else [fleet.only(name)]
+        return _stop_together({member.label: partial(_stop_elsewhere, member) for member in members})
     sessions = list(filter(holds_name, known_sessions(settings))) if every else [choose(settings, name)]
     if not sessions:
         return say("no session is running")
-    with ThreadPoolExecutor(len(sessions)) as pool:  # together, as each can take its time
-        endings = {where: pool.submit(_stop, where) for where in sessions}
-        return for_each(sessions, lambda where: say(f"{where.name}: {endings[where].result()}"))
+    return _stop_together({where.name: partial(_stop, where) for where in sessions})
+
+
+def _stop_together(stops: dict[str, Callable[[], str]]) -> None:
+    with ThreadPoolExecutor(len(stops)) as pool:  # each can take its time
+        endings = {name: pool.submit(stop) for name, stop in stops.items()}
+        for_each(list(stops), lambda name: say(f"{name}: {endings[name].result()}"))
+
+
+def _stop_elsewhere(member: "Member") -> str:
+    if member.problem:
+        raise member.problem
+    client = Client(member.transport())
+    last_seq = client.call("DELETE", "/v1/session", SessionView).last_seq
+    with contextlib.suppress(Gone):  # the stream lasts as long as the session
+        deque(client.lines(last_seq), 0)
+    return "stopped"
 
 
 def _stop(where: SessionDir) -> str:

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,10 +12,15 @@ from wrapper.cli.naming import complete_known_name
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
 from wrapper.cli.period import histories, period_options
+from wrapper.cli.remote import remote_too
 from wrapper.config.settings import Settings
 from wrapper.store.costs import Cost, added, costs_between
 from wrapper.store.history import TOKEN_KINDS
 from wrapper.text import display
+
+if TYPE_CHECKING:
+    from wrapper.client.api import Client
+    from wrapper.client.fleet import Fleet
 
 HEADINGS = ("TURNS", "COST", "INPUT", "OUTPUT", "CACHE WRITE", "CACHE READ")
 
@@ -25,12 +31,28 @@ HEADINGS = ("TURNS", "COST", "INPUT", "OUTPUT", "CACHE WRITE", "CACHE READ")
 @period_options
 @click.option("--json", "as_json", is_flag=True, help="Print one array of {key, turns, costUsd, usage}.")
 @setting_options("state_dir")
-def cost(names: Sequence[str], by: str, since: str, until: str, as_json: bool, settings: Settings) -> None:
+@remote_too
+def cost(
+    names: Sequence[str],
+    by: str,
+    since: str,
+    until: str,
+    as_json: bool,
+    fleet: "Fleet | None",
+    settings: Settings,
+) -> None:
     """Show the turns, dollars and tokens of the named sessions, or of all, running or ended."""
     groups: dict[str, list[Cost]] = defaultdict(list)
-    with histories(settings, names) as opened:
-        for name, history in opened.items():
-            for item in costs_between(history, since, until):
+
+    def fetch(client: "Client") -> list[Cost]:
+        from wrapper.client.gathered import costs_of
+
+        return costs_of(client, since, until)
+
+    with histories(settings, names, fleet, fetch) as (opened, fetched):
+        spent = {name: costs_between(history, since, until) for name, history in opened.items()} | fetched
+        for name, items in spent.items():
+            for item in items:
                 groups[name if by == "session" else _key(item, by)].append(item)
         totals = {key: added(groups[key]) for key in sorted(groups)}
         if as_json:

@@ -2,8 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,11 +12,16 @@ from wrapper.cli.naming import complete_known_name
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import stream
 from wrapper.cli.period import histories, period_options
+from wrapper.cli.remote import remote_too
 from wrapper.cli.viewing import View, view_options
 from wrapper.client.stored import stored_lines
 from wrapper.config.settings import Settings
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.events import AnyEvent
+
+if TYPE_CHECKING:
+    from wrapper.client.api import Client
+    from wrapper.client.fleet import Fleet
 
 
 @click.command(short_help="Print what the sessions have done.")
@@ -24,16 +30,30 @@ from wrapper.protocol.events import AnyEvent
 @click.option("-n", "--last", type=click.IntRange(0), metavar="N", help="Only the last N events that pass.")
 @view_options
 @setting_options("state_dir", "stream_policy", "log_transcript")
+@remote_too
 def log(
-    names: Sequence[str], since: str, until: str, last: int | None, view: View, settings: Settings
+    names: Sequence[str],
+    since: str,
+    until: str,
+    last: int | None,
+    view: View,
+    fleet: "Fleet | None",
+    settings: Settings,
 ) -> None:
     """Print the stored events of the named sessions, or of all, oldest first. They need not be running."""
-    with histories(settings, names) as opened:
+
+    def fetch(client: "Client") -> Iterator[bytes]:
+        from wrapper.client.gathered import events_of
+
+        return events_of(client, since, until)
+
+    with histories(settings, names, fleet, fetch) as (opened, fetched):
         for name, history in opened.items():
             if history.hidden_through:
                 click.echo(f"ccw: {name}: what was stored under a looser policy is not shown", err=True)
-        view.label(opened, is_alone=len(set(names)) == 1)
-        decoded = ((name, decode(line), line) for name, line in stored_lines(opened, since, until, view.text))
+        view.label([*opened, *fetched], is_alone=len(set(names)) == 1 == len(opened) + len(fetched))
+        stored = stored_lines(opened, since, until, view.text, fetched)
+        decoded = ((name, decode(line), line) for name, line in stored)
         passed: Iterable[tuple[str, AnyEvent, bytes]] = (item for item in decoded if view.passes(item[1]))
         day = ""
         for name, event, line in passed if last is None else deque(passed, last):

@@ -6,17 +6,23 @@ import shutil
 import sys
 import time
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from wrapper.base.errors import CcwError
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
+from wrapper.cli.remote import remote_too
+from wrapper.client.errors import Unavailable
 from wrapper.client.overview import overview
 from wrapper.client.plain import plain_claudes, plain_row
 from wrapper.client.sessions import known_sessions
 from wrapper.config.settings import Settings
 from wrapper.text import display
+
+if TYPE_CHECKING:
+    from wrapper.client.fleet import Fleet
 
 HEADINGS = ("NAME", "STATE", "FOR", "BRANCH", "COST", "CONTEXT", "TOKENS", "FOLDER", "DOING")
 # In the order in which they are listed.
@@ -35,13 +41,18 @@ ACTIVITIES = {"model": "thinking", "api_retry": "retrying the API", "dialog": "a
 PLACE_SHARE, MIN_COLUMNS = 0.16, 16  # of a terminal's width
 
 
-@click.command(short_help="List the sessions on this machine.")
+@click.command(short_help="List the sessions.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON array, sorted by name.")
 @click.option("-a", "--all", "every", is_flag=True, help="With --json, plain claude sessions too.")
 @setting_options("state_dir")
-def ls(as_json: bool, every: bool, settings: Settings) -> None:
-    """List the sessions on this machine, those that wait for you first."""
+@remote_too
+def ls(as_json: bool, every: bool, fleet: "Fleet | None", settings: Settings) -> None:
+    """List the sessions on this machine and at any --remote, those that wait for you first."""
+    if fleet:
+        fleet.members()  # they are asked while this machine's are
     sessions = overview(known_sessions(settings))
+    elsewhere = fleet.settled() if fleet else []
+    sessions += [member.row() for member in elsewhere]
     if every or not as_json:
         plain = plain_claudes({session.get("sessionId") for session in sessions})
         sessions += [plain_row(name, claude) for name, claude in plain.items()]
@@ -52,6 +63,11 @@ def ls(as_json: bool, every: bool, settings: Settings) -> None:
         say(_table(sorted(sessions, key=lambda session: order.get(session["state"], 0))))
     else:
         click.echo("No sessions. Start one with `ccw start` or `ccw run`.", err=True)
+    # A pod that is down is only a state. A wrong token or name is the caller's to mend.
+    if problems := [
+        str(m.problem) for m in elsewhere if m.problem and not isinstance(m.problem, Unavailable)
+    ]:
+        raise CcwError("\nccw: ".join(problems))
 
 
 def _table(sessions: list[dict[str, Any]]) -> str:
@@ -92,7 +108,7 @@ def _cells(session: dict[str, Any], place_room: int) -> tuple[str, ...]:
         display.dollars(session.get("costUsd")),
         "-" if context is None else f"{context:.0f}%",
         display.count(sum(session["usage"].values())) if session["usage"] else "-",
-        place(display.from_home(session["folder"])),
+        place(session["folder"] if "url" in session else display.from_home(session["folder"])),
         _doing(session),
     )
 

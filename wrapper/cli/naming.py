@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -10,6 +10,8 @@ from wrapper.base.errors import CcwError
 from wrapper.client.sessions import is_running, known_sessions
 from wrapper.config.settings import read_settings
 from wrapper.store.folder import SessionDir
+
+T = TypeVar("T")
 
 
 def complete_name(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
@@ -28,7 +30,7 @@ def _starting_with(context: click.Context, typed: str) -> list[SessionDir]:
     return [where for where in known if where.name.startswith(typed)]
 
 
-def for_each(sessions: list[SessionDir], work: Callable[[SessionDir], object]) -> None:
+def for_each(sessions: list[T], work: Callable[[T], object]) -> None:
     """One that fails keeps no other from its turn."""
     problems = []
     for where in sessions:

@@ -4,7 +4,7 @@ import contextlib
 import resource
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -14,6 +14,12 @@ from wrapper.client.sessions import choose, known_sessions
 from wrapper.config.settings import Settings
 from wrapper.store.history import History
 from wrapper.text.when import read_when
+
+if TYPE_CHECKING:
+    from wrapper.client.api import Client
+    from wrapper.client.fleet import Fleet
+
+T = TypeVar("T")
 
 EXAMPLES = "2h, 3 days ago, yesterday, tuesday, 14:30 or 2027-01-05"
 OPEN_FILES = 4096  # each history holds up to three
@@ -37,18 +43,35 @@ def period_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @contextlib.contextmanager
-def histories(settings: Settings, names: Sequence[str] = ()) -> Iterator[dict[str, History]]:
-    """Of those sessions, or of all. One that cannot be read keeps no other from it, and fails the command."""
+def histories(
+    settings: Settings, names: Sequence[str], fleet: "Fleet | None", fetch: "Callable[[Client], T]"
+) -> Iterator[tuple[dict[str, History], dict[str, T]]]:
+    """Of those sessions, or of all: the histories on this machine, and what was fetched from the others.
+
+    One that cannot be read keeps no other from it, and fails the command.
+    """
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES), hard))
-    opened, problems = {}, []
+    opened: dict[str, History] = {}
+    fetched: dict[str, T] = {}
+    problems: list[str] = []
+    known, here = known_sessions(settings), list(dict.fromkeys(names))
+    if fleet:
+        from wrapper.client.gathered import gathered
+
+        members, local = fleet.settled(names), {where.name for where in known}
+        here = [name for name in here if name in local]
+        for name in set(names) - local:
+            if not any(member.answers_to(name) for member in members):
+                raise fleet.no_such(name)
+        fetched, problems = gathered(members, fetch)
     with contextlib.ExitStack() as stack:
-        for where in [choose(settings, name) for name in dict.fromkeys(names)] or known_sessions(settings):
+        for where in [choose(settings, name) for name in here] if names else known:
             try:
                 opened[where.name] = stack.enter_context(contextlib.closing(History(where.journal, settings)))
             except CcwError as error:
                 problems.append(str(error))
-        yield opened
+        yield opened, fetched
     if problems:
         raise CcwError("; ".join(problems))

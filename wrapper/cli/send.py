@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,10 +14,10 @@ from wrapper.cli import task
 from wrapper.cli.naming import complete_name
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
+from wrapper.cli.remote import client_of, named_again, remote_instead
 from wrapper.client.api import Client
 from wrapper.client.files import read_attachment
-from wrapper.client.sessions import choose, known_sessions
-from wrapper.client.unix import UnixSocket
+from wrapper.client.sessions import known_sessions
 from wrapper.config.settings import Settings
 from wrapper.protocol import bodies
 from wrapper.protocol import events as ev
@@ -28,6 +28,9 @@ from wrapper.store.folder import NAME
 from wrapper.text import display
 from wrapper.text.pretty import Pretty
 from wrapper.text.preview import Preview
+
+if TYPE_CHECKING:
+    from wrapper.client.fleet import Fleet
 
 INTERRUPTED = 130
 
@@ -48,6 +51,7 @@ INTERRUPTED = 130
 @click.option("--max-cost-usd", type=float, metavar="DOLLARS", help="Fail the turn once it has cost this.")
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress, except what waits for you.")
 @setting_options("state_dir")
+@remote_instead
 def send(
     first: str | None,
     second: str | None,
@@ -61,6 +65,7 @@ def send(
     timeout: float | None,
     max_cost_usd: float | None,
     quiet: bool,
+    fleet: "Fleet | None",
     settings: Settings,
 ) -> None:
     """Send a prompt, and print the answer. With no TEXT, or `-`, it is read from stdin.
@@ -71,8 +76,8 @@ def send(
         raise SettingError("--steer cannot be used with --command, --timeout or any other flag of a new turn")
     if max_cost_usd is not None and not 0 < max_cost_usd < float("inf"):
         raise SettingError("--max-cost-usd must be a number of US dollars above 0")
-    name, text = _name_and_text(settings, first, second)
-    client = Client(UnixSocket(choose(settings, name)))
+    name, text = _name_and_text(settings, fleet, first, second)
+    client = client_of(settings, fleet, name)
     text = task.read_text("-", "the prompt") if text == "-" else text
     try:
         check_command(text := text.strip()) if command else check_text(text)
@@ -95,7 +100,7 @@ def send(
         timeout_seconds=timeout,
         max_cost_usd=max_cost_usd,
     )
-    turn = client.submit(message)
+    turn = client.submit(message, traceparent=os.environ.get("TRACEPARENT", ""))
     if no_wait:
         return say(turn.turn_id)
     try:
@@ -105,7 +110,7 @@ def send(
         if schema is not None and turn.state == "complete" and turn.output is None:
             turn = client.turn(turn.turn_id)  # the ending's event has only an output that is an object
     except KeyboardInterrupt:
-        task.tell(f"the turn goes on; `ccw interrupt {client.name}` ends the one that is running")
+        task.tell(f"the turn goes on; `ccw interrupt {named_again(client)}` ends the one that is running")
         sys.exit(INTERRUPTED)
     if answer := task.answer_of(turn, is_json=schema is not None):
         say(answer)
@@ -115,12 +120,17 @@ def send(
     return None
 
 
-def _name_and_text(settings: Settings, first: str | None, second: str | None) -> tuple[str | None, str]:
+def _name_and_text(
+    settings: Settings, fleet: "Fleet | None", first: str | None, second: str | None
+) -> tuple[str | None, str]:
     if first is None or second is not None:
         return first, "-" if second is None else second
-    if any(where.name == first for where in known_sessions(settings)):
+    if fleet.settled([first]) if fleet else any(where.name == first for where in known_sessions(settings)):
         return first, "-"
-    if NAME.fullmatch(first) and _stdin_is_redirected():
+    if (
+        NAME.fullmatch(first.partition("@")[0] if fleet and " " not in first else first)
+        and _stdin_is_redirected()
+    ):
         return first, "-"  # a mistyped name must not become the prompt
     return None, first
 
@@ -135,7 +145,7 @@ def _explain_wait(client: Client, session: bodies.SessionView, *, quiet: bool) -
         for approval in approvals:
             what = display.one_line(f"{approval.tool}: {approval.summary[:200]}")
             task.tell(f"queued behind a turn that waits for approval of {what}")
-            task.tell(_how_to_answer(client.name, approval.id, approval.kind))
+            task.tell(_how_to_answer(named_again(client), approval.id, approval.kind))
         if not approvals:
             task.tell(f"queued behind a dialog; answer it with `ccw attach {client.name}`")
     elif not quiet:
@@ -178,7 +188,11 @@ def _follow(client: Client, sent: Turn, after: int, *, quiet: bool, command: boo
             elif shown:
                 show(preview.show(event, pretty.render))
             if isinstance(event, ev.ApprovalRequest) and not event.unasked:
-                show(preview.around(f"ccw: {_how_to_answer(client.name, event.approval_id, event.kind)}\n"))
+                show(
+                    preview.around(
+                        f"ccw: {_how_to_answer(named_again(client), event.approval_id, event.kind)}\n"
+                    )
+                )
     finally:
         show(preview.erase())
     raise CcwError(f"{client.name} ended before the turn did")

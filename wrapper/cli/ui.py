@@ -3,13 +3,18 @@
 import contextlib
 import os
 import signal
+from typing import TYPE_CHECKING
 
 import click
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
+from wrapper.cli.remote import remote_too
 from wrapper.config.settings import Settings
+
+if TYPE_CHECKING:
+    from wrapper.client.fleet import Fleet
 
 
 @click.command()
@@ -18,7 +23,8 @@ from wrapper.config.settings import Settings
 )
 @click.option("--no-open", is_flag=True, help="Print the link, and start no browser.")
 @setting_options("state_dir")
-def ui(settings: Settings, port: int, no_open: bool) -> None:
+@remote_too
+def ui(settings: Settings, fleet: "Fleet | None", port: int, no_open: bool) -> None:
     """Watch and answer all sessions on one page."""
     import secrets
     import socket
@@ -54,6 +60,6 @@ def ui(settings: Settings, port: int, no_open: bool) -> None:
         listener,
         browser.opened(link) if browser.is_available() and not no_open else contextlib.nullcontext(),
     ):
-        anyio.run(server.serve, settings, listener, token, ready)
+        anyio.run(server.serve, settings, fleet, listener, token, ready)
     if failures:
         raise failures[0]

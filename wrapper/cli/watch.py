@@ -4,6 +4,7 @@ import os
 import signal
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,16 +13,21 @@ from wrapper.base.errors import SettingError
 from wrapper.cli.naming import complete_name
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import stream
+from wrapper.cli.remote import remote_too
 from wrapper.cli.viewing import View, view_options
 from wrapper.client.merged import Merged
 from wrapper.client.plain import PREFIX, plain_claudes
 from wrapper.client.sessions import is_running, known_sessions
 from wrapper.config.settings import Settings
 from wrapper.protocol.events import Delta
-from wrapper.store.folder import SessionDir, state_root
+from wrapper.store.folder import NAME, SessionDir, state_root
 from wrapper.text.display import can_redraw
 from wrapper.text.notices import notice_of
 from wrapper.text.preview import Preview
+
+if TYPE_CHECKING:
+    from wrapper.client.fleet import Fleet
+    from wrapper.client.member import Member
 
 
 @click.command()
@@ -36,22 +42,36 @@ from wrapper.text.preview import Preview
 )
 @view_options
 @setting_options("state_dir", "secret_names", "secret_files", "stream_policy")
-def watch(wanted: Sequence[str], last: int, view: View, settings: Settings) -> None:
+@remote_too
+def watch(wanted: Sequence[str], last: int, view: View, fleet: "Fleet | None", settings: Settings) -> None:
     """Follow the named sessions, or all of ccw's, until Ctrl-C. New and restarted ones join in.
 
     A plain claude is followed by the name that `ccw ls` gives it.
     """
     wanted, began = list(dict.fromkeys(wanted)), timestamp()
     plain = [name for name in wanted if name.startswith(PREFIX)]
-    named = [SessionDir(state_root(settings.state_dir), name) for name in wanted if name not in plain]
+    here = [name for name in wanted if name not in plain and (NAME.fullmatch(name) or not fleet)]
+    named = [SessionDir(state_root(settings.state_dir), name) for name in here]
+    told: dict[str, str] = {}
 
     def sessions() -> list[SessionDir]:
         return named if wanted else known_sessions(settings)
 
+    def elsewhere() -> "list[Member]":
+        members = fleet.members(wanted) if fleet else []
+        for member in members:
+            problem = str(member.problem or "") if member.was_asked else ""
+            if problem and not told.get(member.url):
+                click.echo(f"ccw: {problem}", err=True)
+            told[member.url] = problem
+        return members
+
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: os._exit(0))
     # Whether a block passes --grep is known only at its end.
-    merged = Merged(sessions, last=last, deltas=can_redraw(1) and not (view.as_json or view.text))
+    merged = Merged(
+        sessions, last=last, deltas=can_redraw(1) and not (view.as_json or view.text), elsewhere=elsewhere
+    )
     for name in plain:
         from wrapper.client.onlooker import Onlooker
 
@@ -59,9 +79,12 @@ def watch(wanted: Sequence[str], last: int, view: View, settings: Settings) -> N
             raise SettingError(f"no plain claude is running as {name!r}; `ccw ls` lists them")
         merged.add(name, Onlooker(claude, settings, last).run)
     running = plain + [where.name for where in sessions() if is_running(where)]
-    if absent := [name for name in wanted if name not in running] or ["a session"] * (not running):
+    members = fleet.settled(wanted, briefly=True) if fleet else []
+    running += [member.label for member in members]
+    unknown = [name for name in wanted if not any(member.answers_to(name) for member in members)]
+    if absent := [name for name in unknown if name not in running] or ["a session"] * (not running):
         click.echo(f"ccw: waiting for {', '.join(absent)} to start", err=True)
-    view.label([*wanted, *running], is_alone=len(wanted) == 1)
+    view.label([*wanted, *running], is_alone=len(wanted) == 1 and not fleet)
     rings = os.isatty(1) and not view.as_json
     preview = Preview(1)
     for name, event, line in merged:

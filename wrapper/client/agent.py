@@ -55,6 +55,7 @@ class Agent:
         on_approval: OnApproval | Literal["ask", "deny"] | None = None,
         on_event: OnEvent | None = None,
         key: str = "",
+        traceparent: str = "",
     ) -> Turn:
         """Returns the turn once it has ended, complete or failed.
 
@@ -80,12 +81,12 @@ class Agent:
             self._client, self._patience, on_event, on_approval if callable(on_approval) else None
         )
         first_key, cancels = key or str(uuid.uuid4()), not key
-        turn = await self._send(message, first_key, follower, cancels)
+        turn = await self._send(message, first_key, traceparent, follower, cancels)
         # A restart fails the turns in the queue. They never began, so sending them again repeats nothing.
         for number in range(2, MAX_SENDS + 1):
             if turn.started_at or turn.stop_reason not in ("not_delivered", "shutdown"):
                 break
-            turn = await self._send(message, f"{first_key}/{number}", follower, cancels)
+            turn = await self._send(message, f"{first_key}/{number}", traceparent, follower, cancels)
         return turn
 
     async def describe(self) -> SessionView:
@@ -107,9 +108,11 @@ class Agent:
     async def decide(self, approval_id: str, verdict: Verdict) -> Decided:
         return await off_loop(partial(self._client.decide, approval_id, as_decision(verdict)))
 
-    async def _send(self, message: MessageRequest, key: str, follower: Follower, cancels: bool) -> Turn:
+    async def _send(
+        self, message: MessageRequest, key: str, traceparent: str, follower: Follower, cancels: bool
+    ) -> Turn:
         after = (await self.describe()).last_seq
-        turn = await patiently(partial(self._client.submit, message, key), self._patience)
+        turn = await patiently(partial(self._client.submit, message, key, traceparent), self._patience)
         try:
             return await follower.follow(turn, after, has_output=message.output_schema is not None)
         except BaseException as error:

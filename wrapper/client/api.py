@@ -1,5 +1,6 @@
 """A session's API as typed calls, over any transport."""
 
+import bisect
 import contextlib
 import json
 import string
@@ -13,7 +14,8 @@ from wrapper.base.errors import CcwError
 from wrapper.client.errors import Gone
 from wrapper.client.transport import Answer, Transport, read_all, request
 from wrapper.protocol.bodies import Decided, Decision, MessageRequest, OpenApproval, SessionView
-from wrapper.protocol.turns import Turn
+from wrapper.protocol.decoding import decode
+from wrapper.protocol.turns import Turn, valid_traceparent
 
 T = TypeVar("T")
 
@@ -35,8 +37,9 @@ class Client:
         except msgspec.DecodeError:
             raise Gone(f"{self.name} gave an answer that is cut short, or is not ccw's") from None
 
-    def submit(self, message: MessageRequest, key: str = "") -> Turn:
+    def submit(self, message: MessageRequest, key: str = "", traceparent: str = "") -> Turn:
         headers = {"Idempotency-Key": quote(key, safe=string.punctuation)} if key else {}
+        headers |= {"traceparent": valid} if (valid := valid_traceparent(traceparent)) else {}
         return self.call("POST", "/v1/messages", Turn, message, headers)
 
     def cancel(self, turn_id: str) -> Turn:
@@ -61,6 +64,16 @@ class Client:
         """Each event's JSON. It ends when the session does, and raises Gone if that was killed."""
         with contextlib.closing(self.events(after, deltas=deltas)) as answer:
             yield from data_lines(answer)
+
+    def last_seq_before(self, time: str, last_seq: int) -> int:
+        """Found by halving, as a journal also holds the earlier runs under that name, and may be long."""
+
+        def next_is_later(after: int) -> bool:
+            with contextlib.closing(self.lines(after)) as lines:
+                event = next(map(decode, lines), None)
+            return bool(event and event.seq and event.time >= time)
+
+        return bisect.bisect_left(range(last_seq), True, key=next_is_later)
 
 
 def data_lines(answer: Answer) -> Iterator[bytes]:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from wrapper.client.errors import Gone
-from wrapper.client.transport import read_all, request
+from wrapper.client.transport import Transport, read_all, request
 from wrapper.client.unix import UnixSocket
 from wrapper.config.settings import Settings, with_flags
 from wrapper.store.folder import SessionDir
@@ -15,10 +15,13 @@ PATIENCE_SECONDS = 120  # git can take long in a large repository
 def changes_of(where: SessionDir, settings: Settings, *, stat: bool = False) -> str:
     try:
         # Only the session knows the secrets in its own environment.
-        path = f"/v1/diff?stat={str(stat).lower()}"
-        return read_all(request(UnixSocket(where, PATIENCE_SECONDS), "GET", path)).decode()
+        return changes_from(UnixSocket(where, PATIENCE_SECONDS), stat=stat)
     except Gone:
         return _from_disk(where, settings, stat=stat)
+
+
+def changes_from(session: Transport, *, stat: bool = False) -> str:
+    return read_all(request(session, "GET", f"/v1/diff?stat={str(stat).lower()}")).decode()
 
 
 def _from_disk(where: SessionDir, settings: Settings, *, stat: bool) -> str:

@@ -1,11 +1,11 @@
 """The events of several sessions as one stream, which new and restarted sessions join."""
 
-import bisect
 import contextlib
 import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -14,10 +14,14 @@ from wrapper.base.errors import CcwError
 from wrapper.client.api import Client
 from wrapper.client.errors import Gone
 from wrapper.client.sessions import is_running
+from wrapper.client.transport import Transport
 from wrapper.client.unix import UnixSocket
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.events import AnyEvent, Delta, Gap
 from wrapper.store.folder import SessionDir
+
+if TYPE_CHECKING:
+    from wrapper.client.member import Member
 
 SCAN_SECONDS = 0.25
 MAX_WAITING_EVENTS = 256
@@ -26,9 +30,18 @@ Named = tuple[str, AnyEvent, bytes]  # the session, and the event with its JSON
 
 
 class Merged:
-    def __init__(self, find: Callable[[], list[SessionDir]], *, last: int, deltas: bool = False) -> None:
+    def __init__(
+        self,
+        find: Callable[[], list[SessionDir]],
+        *,
+        last: int,
+        deltas: bool = False,
+        elsewhere: "Callable[[], list[Member]]" = list,
+    ) -> None:
         """A session that runs already starts `last` events back. A later one starts at its own start."""
         self._find = find
+        self._elsewhere = elsewhere
+        self._last = last
         self._deltas = deltas
         self._began = timestamp()
         self._backlog = {where.name: last for where in find() if is_running(where)}
@@ -56,16 +69,24 @@ class Merged:
         self._readers = {name: reader for name, reader in self._readers.items() if reader.is_alive()}
         for where in self._find():
             if where.name not in self._readers and where.socket.exists():
-                reader = threading.Thread(target=self._read, args=(Client(UnixSocket(where)),), daemon=True)
-                self._readers[where.name] = reader
-                reader.start()
+                self._start(UnixSocket(where))
+        for member in self._elsewhere():
+            if member.name and member.name not in self._readers and not member.problem:
+                self._backlog[member.name] = self._last
+                self._start(member.transport())
+
+    def _start(self, transport: Transport) -> None:
+        reader = threading.Thread(target=self._read, args=(Client(transport),), daemon=True)
+        self._readers[transport.name] = reader
+        reader.start()
 
     def _read(self, client: Client) -> None:
         name = client.name
         try:
             last_seq = client.describe().last_seq
             if name not in self._seen:
-                self._seen[name] = max(self._last_old_seq(client, last_seq) - self._backlog.get(name, 0), 0)
+                old = client.last_seq_before(self._began, last_seq)
+                self._seen[name] = max(old - self._backlog.get(name, 0), 0)
         except CcwError:
             return  # dead or hung; the next scan tries again
         try:
@@ -80,13 +101,3 @@ class Merged:
             self._events.put((name, decode(line), line))
         except CcwError:
             return
-
-    def _last_old_seq(self, client: Client, last_seq: int) -> int:
-        """A journal also holds the earlier runs under that name, and may be long."""
-
-        def next_is_new(after: int) -> bool:
-            with contextlib.closing(client.lines(after)) as lines:
-                event = next(map(decode, lines), None)
-            return bool(event and event.seq and event.time >= self._began)
-
-        return bisect.bisect_left(range(last_seq), True, key=next_is_new)

@@ -31,10 +31,7 @@ def overview(sessions: list[SessionDir]) -> list[dict[str, Any]]:
         try:
             view = {"approvals": [], "costUsd": None} | _get(where, "/v1/session")
             if view["state"] == "waiting":
-                view["approvals"] = [
-                    {key: one_line(a.get(key, "")) for key in ("id", "tool", "kind", "summary")}
-                    for a in _get(where, "/v1/approvals")
-                ]
+                view["approvals"] = in_brief(_get(where, "/v1/approvals"))
             rows[where] = view
         except Gone:
             rows[where] = _from_disk(where)
@@ -49,6 +46,10 @@ def overview(sessions: list[SessionDir]) -> list[dict[str, Any]]:
     for thread in threads:
         thread.join()
     return [rows.get(where) or _from_disk(where) for where in sessions]
+
+
+def in_brief(approvals: list[dict[str, Any]]) -> list[dict[str, str]]:
+    return [{key: one_line(a.get(key, "")) for key in ("id", "tool", "kind", "summary")} for a in approvals]
 
 
 def _get(where: SessionDir, path: str) -> Any:

@@ -1,6 +1,7 @@
 """The transport to a session's TCP port, or to a proxy in front of it."""
 
 import contextlib
+import functools
 import socket
 import ssl
 import threading
@@ -20,27 +21,42 @@ SILENT_STREAM_SECONDS = 45.0  # three missed pings: a host that has gone closes 
 
 
 class Remote:
-    def __init__(self, url: str, token: str, patience: float = 10) -> None:
+    def __init__(
+        self,
+        url: str,
+        token: str,
+        patience: float = 10,
+        *,
+        name: str = "",
+        host: str = "",
+        silence: float = SILENT_STREAM_SECONDS,
+    ) -> None:
+        """The token goes to `url` and nowhere else. `host` is the name that led to its address."""
         try:
             base = httpx.URL(http_url(url))
         except (ValueError, httpx.InvalidURL):
             raise SettingError("a session's address must be an http or https URL") from None
         if not (token.isascii() and token.strip().isprintable()):
             raise SettingError("the token has characters that a header cannot carry")
-        self.name = base.netloc.decode()  # without any password
+        self.name = name or base.netloc.decode()  # without any password
+        self.url = url
         self._patience = patience
+        self._silence = silence
         headers = {"User-Agent": f"ccw/{__version__}", "Accept-Encoding": "identity"}
         headers |= {"Authorization": f"Bearer {token.strip()}"} if token.strip() else {}
+        headers |= {"Host": host} if host and host.isascii() else {}
+        # A proxy would read the token in a plain request. It cannot see into a tunnel.
+        proxy = proxy_for(base, getproxies()) if base.scheme == "https" else None
         # No connection is kept, so there is nothing to close, and none is stale after a restart.
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
         try:
-            way = httpx.HTTPTransport(proxy=proxy_for(base, getproxies()), limits=limits)
+            way = httpx.HTTPTransport(_tls(base.scheme), proxy=proxy, limits=limits)
         except (ValueError, httpx.InvalidURL):  # the message would quote the proxy's password
             raise SettingError("the proxy's URL is not http, https or socks5") from None
         self._http = httpx.Client(base_url=base, headers=headers, transport=way, trust_env=False)
 
     def send(self, method: str, path: str, body: bytes = b"", headers: Mapping[str, str] = {}) -> Answer:
-        silence = SILENT_STREAM_SECONDS if path.startswith("/v1/events") else 0
+        silence = self._silence if path.startswith("/v1/events") else 0
         timeout = httpx.Timeout(self._patience, read=max(self._patience, silence))
         headers = {"Content-Type": "application/json", **headers} if body else headers
         request = self._http.build_request(method, path, content=body, headers=headers, timeout=timeout)
@@ -66,6 +82,12 @@ class _Answer:
             socket.socket.shutdown(line, socket.SHUT_RDWR)  # below TLS, which another thread may be reading
         with self._reading:
             self._response.close()
+
+
+@functools.cache
+def _tls(scheme: str) -> ssl.SSLContext:
+    """Loading the root certificates takes longer than many calls, and plain HTTP needs none."""
+    return httpx.create_ssl_context() if scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 @contextlib.contextmanager

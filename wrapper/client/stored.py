@@ -12,7 +12,11 @@ MAX_THREADS = 4
 
 
 def stored_lines(
-    histories: Mapping[str, History], since: str = "", until: str = "~", text: str = ""
+    histories: Mapping[str, History],
+    since: str = "",
+    until: str = "~",
+    text: str = "",
+    fetched: Mapping[str, Iterator[bytes]] = {},
 ) -> Iterator[tuple[str, bytes]]:
     """Each event's session and JSON. With `text`, most events that do not hold it are left out."""
     needle = Needle(text) if text else None
@@ -27,6 +31,10 @@ def stored_lines(
                 if (not needle or needle.may_be_in(line)) and since <= (time := time_of(line)) < until:
                     yield time, name, line
 
+    def timed_as_fetched(name: str) -> Iterator[tuple[str, str, bytes]]:
+        return ((time_of(line), name, line) for line in fetched[name] if not needle or needle.may_be_in(line))
+
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
         streams = list(map(timed, histories, pool.map(spans_of, histories.values())))
+    streams += map(timed_as_fetched, fetched)
     return ((name, line) for _, name, line in heapq.merge(*streams, key=lambda item: item[0]))

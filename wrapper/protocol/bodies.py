@@ -13,6 +13,7 @@ MAX_INTEGER = 2**63 - 1
 MAX_MESSAGE_BYTES = 32 * 1024 * 1024  # with its attachments
 
 MediaType = Literal["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"]
+Time = Annotated[str, Meta(pattern=r"^([0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9:.]{2,12}Z?)?)?$")]
 MetadataKey = Annotated[str, Meta(min_length=1, max_length=64)]
 MetadataValue = Annotated[str, Meta(max_length=512)]
 
@@ -74,6 +75,23 @@ class DiffQuery(Struct):
     stat: bool = False
 
 
+class CostQuery(Struct):
+    """Each is a UTC time in the form that events have, or its start, such as a date."""
+
+    since: Time = ""
+    until: Time = ""
+
+
+class Spending(Struct, rename="camel"):
+    """Of one model in a quarter of an hour. `time` is when the first of it was spent."""
+
+    time: str
+    model: str
+    turns: int
+    cost_usd: float | None
+    usage: Usage
+
+
 class OpenApproval(Struct, rename="camel"):
     id: str
     turn_id: str
@@ -103,6 +121,8 @@ class SessionView(Struct, rename="camel", kw_only=True):
     claude_version: str
     permission_mode: str = ""
     usage: Usage | None
+    host: str = ""  # in Kubernetes, the pod
+    instance_id: str = ""  # tells whether two addresses lead to the same session
     branch: str = ""  # empty outside a repository, or when no branch is checked out
     last_failure: str = ""  # the stop reason of the last ended turn, if that failed
     mod: bool = False

@@ -102,6 +102,17 @@ class SessionDir:
         finally:
             os.close(lock)
 
+    def instance_id(self) -> str:
+        """The same for every process on this machine, and for no other session anywhere."""
+        import hashlib
+
+        marks: list[object] = [os.uname().nodename, self.name]
+        with contextlib.suppress(OSError):
+            found = self.path.stat()
+            marks += [found.st_dev, found.st_ino]
+            marks.append(Path("/proc/sys/kernel/random/boot_id").read_text())  # clones share all the rest
+        return hashlib.sha256(repr(marks).encode()).hexdigest()[:16]
+
     def read_card(self) -> Card:
         return cast(Card, self._read("session.json"))
 

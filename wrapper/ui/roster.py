@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Any
 
 import anyio
@@ -10,6 +11,7 @@ import anyio
 from wrapper.base.errors import CcwError
 from wrapper.base.threads import off_loop
 from wrapper.base.wakeup import Wakeup
+from wrapper.client.fleet import Fleet
 from wrapper.client.overview import overview
 from wrapper.client.sessions import known_sessions
 from wrapper.config.settings import Settings
@@ -17,12 +19,15 @@ from wrapper.store.folder import SessionDir
 from wrapper.text.display import from_home
 
 POLL_SECONDS = 0.5
+REDRAW_SECONDS = 0.05  # changes elsewhere that come closer together are announced as one
 HEARTBEAT_SECONDS = 15
 
 
 class Roster:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, fleet: Fleet | None) -> None:
         self._settings = settings
+        self._fleet = fleet
+        self._elsewhere: dict[str, dict[str, Any]] = {}
         self._views: dict[str, dict[str, Any]] = {}
         self._asking: set[str] = set()
         self._listeners = 0
@@ -32,6 +37,8 @@ class Roster:
     async def keep_current(self) -> None:
         """Each session is asked on its own, so one that hangs delays no other."""
         async with anyio.create_task_group() as tasks:
+            if self._fleet:
+                tasks.start_soon(self._follow, self._fleet)
             while True:
                 await self._wanted.until(lambda: self._listeners)
                 known = self._look_for_sessions()
@@ -45,6 +52,18 @@ class Roster:
                         await answered.wait()
                 self._changed.notify()
                 await anyio.sleep(POLL_SECONDS)
+
+    async def _follow(self, fleet: Fleet) -> None:
+        fleet.follow()
+        await self._wanted.until(lambda: self._listeners)
+        await off_loop(lambda: fleet.settled(briefly=True))
+        while True:
+            changes, rows = fleet.changes, [member.row() for member in fleet.members() if member.was_asked]
+            self._elsewhere = {row["name"]: row | {"place": row["folder"]} for row in rows}
+            self._changed.notify()
+            await anyio.sleep(REDRAW_SECONDS)
+            await off_loop(partial(fleet.wait, changes))
+            await self._wanted.until(lambda: self._listeners)
 
     def _look_for_sessions(self) -> dict[str, SessionDir]:
         known = {}
@@ -60,7 +79,8 @@ class Roster:
         try:
             while True:
                 await self._changed.wait()
-                views = json.dumps([self._views[name] for name in sorted(self._views)])
+                known = self._elsewhere | self._views
+                views = json.dumps([known[name] for name in sorted(known)])
                 if views != sent or anyio.current_time() - sent_at > HEARTBEAT_SECONDS:
                     sent, sent_at = views, anyio.current_time()
                     yield f"data: {views}\n\n".encode()

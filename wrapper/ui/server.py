@@ -3,6 +3,7 @@
 import signal
 import socket
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +21,9 @@ from wrapper.api.operations import SSE, TEXT
 from wrapper.api.server import serving
 from wrapper.base.errors import CcwError
 from wrapper.base.threads import off_loop
-from wrapper.client.changes import changes_of
+from wrapper.client.changes import PATIENCE_SECONDS, changes_from, changes_of
+from wrapper.client.fleet import Fleet
+from wrapper.client.member import Member
 from wrapper.config.settings import Settings
 from wrapper.protocol.bodies import EventsQuery
 from wrapper.ui import markdown
@@ -33,12 +36,14 @@ STATIC = Path(__file__).with_name("static")
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
-async def serve(settings: Settings, listener: socket.socket, token: str, ready: Callable[[], None]) -> None:
+async def serve(
+    settings: Settings, fleet: Fleet | None, listener: socket.socket, token: str, ready: Callable[[], None]
+) -> None:
     """Until a signal asks it to stop."""
-    roster = Roster(settings)
+    roster = Roster(settings, fleet)
     with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
         async with (
-            serving(_app(settings, roster, token), listener, grace=0),
+            serving(_app(settings, fleet, roster, token), listener, grace=0),
             anyio.create_task_group() as tasks,
         ):
             tasks.start_soon(roster.keep_current)
@@ -47,7 +52,7 @@ async def serve(settings: Settings, listener: socket.socket, token: str, ready: 
             tasks.cancel_scope.cancel()
 
 
-def _app(settings: Settings, roster: Roster, token: str) -> ASGIApp:
+def _app(settings: Settings, fleet: Fleet | None, roster: Roster, token: str) -> ASGIApp:
     files = {f"/{file.name}": file for file in STATIC.iterdir() if file.suffix in MEDIA_TYPES}
     files["/"] = files.pop("/index.html")
 
@@ -63,13 +68,18 @@ def _app(settings: Settings, roster: Roster, token: str) -> ASGIApp:
         return JSONResponse({})
 
     async def history(request: Request) -> Response:
-        where, after = session_in(request, settings), read_query(request, EventsQuery).after
+        where, after = session_in(request, settings, fleet), read_query(request, EventsQuery).after
+        if isinstance(where, Member):
+            raise CcwError(str(where.problem or f"{where.label} keeps its journal to itself"))
         frames = await off_loop(lambda: stored_events(where, settings, after))
         return StreamingResponse(frames, media_type=SSE)
 
     async def diff(request: Request) -> Response:
-        where = session_in(request, settings)
-        text = await off_loop(lambda: changes_of(where, settings))
+        where = session_in(request, settings, fleet)
+        if isinstance(where, Member):
+            text = await off_loop(partial(changes_from, where.transport(PATIENCE_SECONDS)))
+        else:
+            text = await off_loop(partial(changes_of, where, settings))
         return Response(text.encode(errors="backslashreplace"), media_type=TEXT)
 
     routes = [
@@ -78,7 +88,7 @@ def _app(settings: Settings, roster: Roster, token: str) -> ASGIApp:
         Route("/api/sessions", sessions),
         Route("/api/sessions/{name}/history", history),
         Route("/api/sessions/{name}/diff", diff),
-        Route("/api/sessions/{name}/{route:path}", Forward(settings)),
+        Route("/api/sessions/{name}/{route:path}", Forward(settings, fleet)),
         *(Route(path, static) for path in files),
     ]
     app = Starlette(routes=routes, exception_handlers={HTTPException: _error, CcwError: _error})

@@ -76,7 +76,7 @@ export const standing = (session) =>
     : [session.state, activity(session)];
 
 function activity(session) {
-  const said = session.activity || session.state;
+  const said = (session.state !== "unresponsive" && session.activity) || session.state;
   const [kind, detail] = said.split(": ");
   if (Object.hasOwn(ACTIVITIES, said)) return ACTIVITIES[said];
   if (kind === "approval") return ASKS[session.approvals?.[0]?.kind] ?? `Wants to use ${detail}`;

@@ -28,9 +28,12 @@ export function drawHeader(session) {
   }
 }
 
-function advice({ name, state, activity, isRemoved }) {
+function advice({ name, state, activity, isRemoved, url }) {
   if (isRemoved) return ["This session has been removed."];
   if (state === "dead") return ["Not running. ", `ccw start ${name}`, " starts it again."];
+  if (state === "unresponsive" && url) return [`${activity}. What you send waits until it answers.`];
+  if (activity === "dialog" && url)
+    return ["Claude Code shows a dialog. Answer it with ", "ccw attach", " where the session runs."];
   if (state === "unresponsive") return [`${name} does not answer. What you send waits until it does.`];
   if (activity === "dialog")
     return ["Claude Code shows a dialog. Answer it with ", `ccw attach ${name}`, "."];

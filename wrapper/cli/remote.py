@@ -1,0 +1,54 @@
+"""`--remote`. Nothing that it needs is imported unless it is given."""
+
+import functools
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wrapper.config.settings import Settings, read_settings
+
+if TYPE_CHECKING:
+    from wrapper.client.api import Client
+    from wrapper.client.fleet import Fleet
+
+Command = Callable[..., Any]
+
+
+def _remote_option(help: str, with_local: bool, command: Command) -> Command:
+    """Passes the command a `fleet`, or None. It goes below `setting_options`."""
+
+    @click.option("--remote", "urls", multiple=True, metavar="URL", help=f"{help} Needs CCW_API_TOKEN.")
+    @functools.wraps(command)
+    def with_fleet(urls: tuple[str, ...], settings: Settings, **others: Any) -> Any:
+        fleet = None
+        if urls:
+            from wrapper.client.fleet import Fleet
+
+            token = read_settings(os.environ, {}, ["api_token"]).api_token
+            fleet = Fleet(urls, replace(settings, api_token=token), with_local=with_local)
+        return command(fleet=fleet, settings=settings, **others)
+
+    return with_fleet
+
+
+remote_too = functools.partial(_remote_option, "Also the sessions at this URL; repeatable.", True)
+remote_instead = functools.partial(_remote_option, "Look for the session at this URL; repeatable.", False)
+
+
+def client_of(settings: Settings, fleet: "Fleet | None", name: str | None) -> "Client":
+    from wrapper.client.api import Client
+    from wrapper.client.sessions import choose
+    from wrapper.client.unix import UnixSocket
+
+    return Client(fleet.only(name).transport(30) if fleet else UnixSocket(choose(settings, name)))
+
+
+def named_again(client: "Client") -> str:
+    """The arguments with which another command reaches this session."""
+    import shlex
+
+    url = getattr(client.transport, "url", "")
+    return f"--remote {shlex.quote(url)}" if url else client.name
