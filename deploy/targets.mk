@@ -11,7 +11,7 @@ FLOOR_TESTS := tests/api/test_auth.py tests/api/test_callbacks.py tests/api/test
 	tests/e2e/test_stream.py tests/local/test_commands.py tests/local/test_pretty.py tests/redact/test_sources.py \
 	tests/transcript/test_damage.py tests/transcript/test_watch.py
 
-.PHONY: image check-image check-chart check-install check-floors check-darwin check-traces check-dashboard
+.PHONY: image check-image check-chart check-install check-floors check-darwin check-traces check-dashboard check-temporal
 
 image:
 	$(DOCKER) build --tag $(IMAGE):$(VERSION) --label org.opencontainers.image.version=$(VERSION) .
@@ -50,6 +50,13 @@ check-traces: $(VENV)/.dev $(DEPLOY_CACHE)/phoenix/bin/phoenix
 check-dashboard: $(VENV)/.dev $(DEPLOY_CACHE)/prometheus/bin/prometheus
 	$(CHECK) --timeout 600 deploy/checks/dashboard.py
 
+TASKS ?= 100
+SESSIONS ?= 5
+SEED ?= 1
+check-temporal: $(VENV)/.dev $(DEPLOY_CACHE)/temporal/bin/temporal
+	$(BIN)/pip install --quiet 'temporalio>=1.38'
+	TASKS=$(TASKS) SESSIONS=$(SESSIONS) SEED=$(SEED) $(CHECK) -s --timeout 1800 deploy/checks/temporal.py
+
 $(DEPLOY_CACHE)/tools/bin/helm:
 	micromamba create --yes --quiet --prefix '$(DEPLOY_CACHE)/tools' --channel conda-forge \
 		etcd kubernetes-client kubernetes-helm kubernetes-server
@@ -68,3 +75,6 @@ $(DEPLOY_CACHE)/phoenix/bin/phoenix:
 
 $(DEPLOY_CACHE)/prometheus/bin/prometheus:
 	micromamba create --yes --quiet --prefix '$(DEPLOY_CACHE)/prometheus' --channel conda-forge prometheus
+
+$(DEPLOY_CACHE)/temporal/bin/temporal:
+	micromamba create --yes --quiet --prefix '$(DEPLOY_CACHE)/temporal' --channel conda-forge temporalio-cli
