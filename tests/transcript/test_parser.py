@@ -159,3 +159,14 @@ def test_the_thought_that_escape_writes_is_emitted_unless_it_is_a_repeat(on_scre
     made_up = line("assistant", "a2", message={"id": "x", "model": "<synthetic>", "content": [block]})
     events = parse(assistant("a1", {"type": "thinking", "thinking": "old"}, stop="end_turn") + made_up)
     assert [event["text"] for event in events if event["stream_type"] == "thinking"] == thoughts
+
+
+def test_what_closes_an_interrupted_prompt_stays_with_it_under_the_next_prompts_id():
+    events = parse(
+        user("u1", "work", promptId="p")
+        + user("u2", [result("t")], promptId="n")
+        + user("u3", "[Request interrupted by user]", promptId="n")
+        + user("u4", "<task-notification>", promptId="n"),
+        turn_of=in_capitals,
+    )
+    assert [event["turn_id"] for event in events] == ["P", "P", "P", "N"]

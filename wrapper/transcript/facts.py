@@ -107,6 +107,12 @@ def fact_of(record: Record, prompt_id: str) -> Fact | None:
     return None
 
 
+def closes_earlier_work(record: Record) -> bool:
+    """After Escape, claude can take up a queued prompt first, and write these records under that one's id."""
+    content = record.message.content if record.message else None
+    return claude.has_tool_result(content) or _text(content).startswith(claude.INTERRUPTED)
+
+
 def join_blocks(texts: Iterable[str]) -> str:
     """As `claude -p` joins a message: directly, or as paragraphs around a block with no text."""
     paragraphs = ["".join(adjacent) for has_text, adjacent in groupby(texts, bool) if has_text]

@@ -19,7 +19,7 @@ from wrapper.protocol.events import (
 )
 from wrapper.rationale import claude
 from wrapper.transcript import blocks, lines, outcomes, records, tools
-from wrapper.transcript.facts import Fact, Ruling, fact_of, ruling_of
+from wrapper.transcript.facts import Fact, Ruling, closes_earlier_work, fact_of, ruling_of
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.messages import NO_USAGE, Agent, Held, Messages
 from wrapper.transcript.records import Message, Record, Unreadable, as_text
@@ -175,8 +175,9 @@ class Parser:
             agent = record.agent_id
 
         kind = record.type
-        if kind == "user":
-            self._prompt_id = record.prompt_id or self._prompt_id
+        is_new_prompt = kind == "user" and record.prompt_id and record.prompt_id != self._prompt_id
+        if is_new_prompt and (agent or not self._prompt_id or not closes_earlier_work(record)):
+            self._prompt_id = record.prompt_id or ""
         if self._turn_of:
             if type(record.cwd) is str:
                 self.folders.add(record.cwd)
