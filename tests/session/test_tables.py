@@ -68,7 +68,7 @@ ENDINGS = {
     "a cancelled queued turn": (
         [msg.Down(for_good=False), *TYPED, msg.Cancel("t")],
         "cancelled",
-        "never ran",
+        "was cancelled",
     ),
     "another turn's cancellation": ([*RUNNING, msg.Cancel("u"), *ANSWERED[-2:], REST], "end_turn", "done"),
     "a prompt in a new conversation": ([*CLEARED, 2, *ANSWERED[1:], REST], "end_turn", "done"),

@@ -146,7 +146,7 @@ class Machine:
                 self._abort(turn, "interrupted")
             case msg.Cancel() if queued := [r for r in self.queue if r.turn_id == message.turn_id]:
                 self.queue.remove(queued[0])
-                self._effects.append(msg.End(message.turn_id, "cancelled", error="the turn never ran"))
+                self._effects.append(msg.End(message.turn_id, "cancelled", error="it was cancelled"))
             case msg.Entered() if turn:
                 turn.delivery.move("enter", self._now)
             case msg.NotTaken() if turn and turn.delivery.state == "typing":
