@@ -44,8 +44,10 @@ OPENING = """\
 The real Claude Code is about to fix a small project in a scratch folder. Its model is
 scripted, so it needs no key and no network. The project prints a secret: watch for it.
 """
+MASKED = "claude saw the token, plain and in base64. The stream did not. With --shield, nor would claude."
+SHIELDED = "Neither the model nor the stream saw the token, plain or in base64."
 CLOSING = """
-claude saw the token, plain and in base64. The stream did not. With --shield, nor would claude.
+{}
 The cost is claude's own estimate for the scripted tokens. Nothing was spent.
 `ccw demo | cat` prints the same events as JSON, and `ccw run` supervises your own claude."""
 
@@ -80,7 +82,7 @@ def demo(settings: Settings) -> None:
                 click.echo(OPENING)
             status = supervise(settings, "demo", CLAUDE_ARGS, Job(PROMPT, once=True))
     if for_person and status == 0:
-        click.echo(CLOSING)
+        click.echo(CLOSING.format(SHIELDED if settings.shield else MASKED))
     sys.exit(status)
 
 
