@@ -96,6 +96,8 @@ CLOSED = {
     "java trace": "java.io.IOException: LEAK\n\tat a.LEAK(A.java:3)\n\t... 3 more",
     "go trace": "panic: LEAK\n\ngoroutine 1 [running]:\nmain.LEAK()\n\t/LEAK.go:3 +0x1",
     "rust trace": "thread 'main' panicked at LEAK.rs:1:2:\nLEAK",
+    "source in JSON": r'{"ok": true, "fix": "def LEAK(x):\n    return \"LEAK\"\n"}',
+    "diff in JSON": r'A 5" disk: ["diff --git a/LEAK b/LEAK\r\n+LEAK"]',
     "read listing": "     1→LEAK\n     2→LEAK",
     "cat -n": "  1\tLEAK\n  2\tLEAK",
     "grep -n": "a/b.py:1:LEAK\na/b.py:9:    LEAK",
@@ -195,3 +197,8 @@ def test_fences_are_counted_and_the_rest_is_left_exactly():
 def test_rendering():
     redacted = redact_transcript([claude("user", "Why?"), claude("assistant", "Because.")])
     assert render_transcript(redacted) == "## User\n\nWhy?\n\n## Assistant\n\nBecause.\n"
+
+
+def test_prose_in_a_json_string_stays():
+    text = r'{"why": "It was slow.\n\nNow it is not."}, and `print("a\nb")` in "C:\new\dir".'
+    assert prose("assistant", text) == text

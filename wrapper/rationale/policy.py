@@ -2,7 +2,7 @@
 
 from wrapper.rationale.fences import CODE_REDACTION, redact_code_fences
 from wrapper.rationale.markup import is_withheld, remove_elements
-from wrapper.rationale.unfenced import remove_unfenced
+from wrapper.rationale.unfenced import remove_escaped, remove_unfenced
 
 # A removal can bring pieces together that the next pass removes. Real text settles in one or two.
 _MAX_PASSES = 5
@@ -22,7 +22,7 @@ def prose(role: str, text: str) -> str:
             return ""
         # Tags go first: what a harness injects may hold any number of fence markers.
         cleaned, _count = redact_code_fences(remove_elements(text, from_user=from_user))
-        cleaned = remove_unfenced(cleaned).strip()
+        cleaned = remove_escaped(remove_unfenced(cleaned)).strip()
         if cleaned == text:
             return text
         text = cleaned

@@ -1,5 +1,6 @@
 """Code that was pasted with no fence: diffs, traces, listings and runs of statements. Only the obvious."""
 
+import json
 import re
 
 from wrapper.rationale.fences import CODE_REDACTION
@@ -86,6 +87,21 @@ _INDENTED_BLOCK = re.compile(
     re.MULTILINE,
 )
 _REPEATED = re.compile(rf"{re.escape(CODE_REDACTION)}(?:\n{re.escape(CODE_REDACTION)})++")
+# What follows a quote, up to the next one. Quotes are not paired, so a stray one changes nothing.
+_QUOTED = re.compile(r'(?<=")(?:[^"\\\n]|\\.)++')
+
+
+def remove_escaped(text: str) -> str:
+    """Code in a JSON string has its line breaks escaped, so it lies on one line and would pass for prose."""
+    return _QUOTED.sub(_unless_code, text) if "\\n" in text else text
+
+
+def _unless_code(quoted: re.Match[str]) -> str:
+    try:
+        lines = json.loads(f'"{quoted[0]}"', strict=False).replace("\r\n", "\n")
+    except ValueError:
+        return quoted[0]
+    return CODE_REDACTION if "\n" in lines and remove_unfenced(lines) != lines else quoted[0]
 
 
 def remove_unfenced(text: str) -> str:
