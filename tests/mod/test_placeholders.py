@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from wrapper.claude.mod.reports import Reveal
+from wrapper.claude.mod.shielding import reveal
 from wrapper.config.settings import Settings
 from wrapper.feed.masking import redactor_for
 from wrapper.redact import shield as module
@@ -73,3 +75,19 @@ def test_a_placeholder_is_restored_exactly_or_refused(new_shield, monkeypatch):
     shield.hide(token)
     with pytest.raises(Unrestorable):
         shield.restore(encoded)
+
+
+@pytest.mark.parametrize(
+    "remnant", ["[REDACTED]", "<redacted>", "[REDACTED: API_TOKEN]", "REDACTED:API_TOKEN:1a"]
+)
+def test_what_is_left_of_a_placeholder_never_replaces_a_value(new_shield, tmp_path, remnant):
+    shield, file = new_shield(), tmp_path / "app.conf"
+    file.write_text(f"key {SECRETS['API_TOKEN']}\n")
+    shown = shield.hide(file.read_text(), is_verbatim=True)
+
+    def refused(new):
+        calls = {"tool": "Write", "content": new}, {"tool": "Edit", "old_string": shown, "new_string": new}
+        return [bool(reveal(shield, Reveal(value=c | {"file_path": str(file)})).refusal) for c in calls]
+
+    assert refused(f"key {remnant}\n") == [True, True]
+    assert refused(f"{shown}# logs show {remnant}\n") == refused("key $API_TOKEN\n") == [False, False]

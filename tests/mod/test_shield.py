@@ -156,7 +156,9 @@ def test_an_approval_names_the_secret_that_a_call_would_use(agent):
         turn_id = agent.submit(script(call("Bash", command=command)))
         asked = agent.event(action="approval_request", turn_id=turn_id)
         assert asked.get("secrets", []) == agent.api.get("/v1/approvals").json()[0]["secrets"] == names
-        agent.api.post(f"/v1/approvals/{asked['approval_id']}", json={"decision": "allow"})
+        edited = asked["input"] | {"description": "edited"}
+        decision = {"decision": "allow", "message": f"Mind {SECRET}", "input": edited}
+        assert agent.api.post(f"/v1/approvals/{asked['approval_id']}", json=decision).is_success
         agent.result(turn_id)
     assert (agent.work / "used").read_text() == f"{SECRET}\n"
     assert_nothing_leaked(agent)

@@ -49,15 +49,29 @@ class Shield:
             self._lookalikes.update(itertools.islice(others, MAX_LOOKALIKES))
         return hidden
 
-    def names_in(self, text: str) -> list[str]:
-        names: list[str] = []
+    def secrets_in(self, text: str) -> list[tuple[str, str]]:
+        """Each one's name and exact text."""
+        found: list[tuple[str, str]] = []
 
-        def note(label: str, _: str) -> str:
-            names.append(label)
+        def note(label: str, secret: str) -> str:
+            found.append((label, secret))
             return ""
 
         self._redactor.mask(text, marker=note)
-        return names
+        return found
+
+    def check_replacement(self, old: str, new: str) -> None:
+        """Raises Unrestorable if a secret gives way to what is left of a placeholder, such as `[REDACTED]`.
+
+        That word alone is ordinary text, so it is refused only here.
+        """
+        if new.lower().count("redacted") > old.lower().count("redacted"):
+            for label, secret in self.secrets_in(old):
+                if secret not in new:
+                    raise Unrestorable(
+                        f"It would write the word REDACTED over the secret {label}. Read the file again, and "
+                        "copy its placeholders exactly. To remove the secret, put other words in its place."
+                    )
 
     def restore(self, text: str, *, fits: re.Pattern[str] | None = None) -> str:
         """Raises Unrestorable, also for a value that does not match `fits`."""

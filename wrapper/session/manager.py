@@ -146,7 +146,7 @@ class Session:
         ):
             await self.mod.confirm()
         if isinstance(signal, signals.ToolEnded) and (note := self.approvals.take_note(signal)):
-            return hooks.note_after_tool(payload, note)
+            return hooks.note_after_tool(payload, self.mod.shielded(note))
         if isinstance(signal, signals.Prompted):
             if not self._had_prompt:
                 self._launcher.forget_prompt(payload.prompt)

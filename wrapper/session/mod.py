@@ -98,6 +98,10 @@ class Mod:
         """Under the shield, the names of the secrets that a call would use."""
         return shielding.secrets_in(self._shield, tool_input) if self._settings.shield else []
 
+    def shielded(self, text: str) -> str:
+        """For the answer to a hook, which claude copies into its transcript where the mod cannot reach it."""
+        return self._shield.hide(text) if self._settings.shield else text
+
     def renew_orders(self) -> None:
         if self._orders != self._orders_sent:
             self._release.cancel()

@@ -1,5 +1,7 @@
 """Where the shield applies in what claude hands the mod: which strings are hidden, and which are restored."""
 
+import contextlib
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +15,7 @@ GIVEN_VALUES = (*SHELLS, "Edit", "MultiEdit", "Write", "NotebookEdit", "Read", "
 MCP_PREFIX = "mcp__"
 # Such a value means the same in a command whether it stands bare, in quotes or in a here-document.
 PLAIN_TO_A_SHELL = re.compile(r"[\w@%+=:,./-]*")
+MAX_COMPARED = 1 << 20
 
 Path = tuple[str | int, ...]
 
@@ -36,6 +39,8 @@ def reveal(shield: Shield, report: Reveal) -> Verdict:
             continue
         try:
             restored = shield.restore(text, fits=PLAIN_TO_A_SHELL if tool in SHELLS else None)
+            if "redacted" in restored.lower():
+                shield.check_replacement(_replaced(shield, tool, path, report.value), restored)
         except Unrestorable as error:
             return Verdict(refusal=f"ccw's shield did not run this call. {error}")
         if restored != text:
@@ -43,8 +48,18 @@ def reveal(shield: Shield, report: Reveal) -> Verdict:
     return Verdict(changes=changes)
 
 
+def _replaced(shield: Shield, tool: str, path: Path, call: dict[str, Any]) -> str:
+    """The text that the string at `path` is about to take the place of, if any."""
+    if (tool, path) == ("Edit", ("new_string",)):
+        return shield.restore(str(call.get("old_string", "")))
+    if (tool, path) == ("Write", ("content",)) and os.path.isfile(name := str(call.get("file_path"))):
+        with contextlib.suppress(OSError), open(name, encoding="utf-8", errors="replace") as file:
+            return file.read(MAX_COMPARED)
+    return ""
+
+
 def secrets_in(shield: Shield, tool_input: dict[str, Any]) -> list[str]:
-    return sorted({name for _, text in _strings(tool_input) for name in shield.names_in(text)})
+    return sorted({name for _, text in _strings(tool_input) for name, _ in shield.secrets_in(text)})
 
 
 def _strings(value: object, path: Path = ()) -> Iterator[tuple[Path, str]]:
