@@ -37,6 +37,8 @@ def test_the_tuning_part_of_the_corpus(forgetful):
     ordinary += [
         f'"src/auth.py": "{noise(40, cases.HEX)}"',
         f"token-refresh {noise(40, cases.HEX)} [ahead 1]",
+        "token: ERC20Upgradeable",
+        "token = x509Token2",
     ]
     assert [forgetful.mask(line) for line in ordinary] == ordinary
 
@@ -71,6 +73,21 @@ def test_the_corpus_is_large_enough_and_its_files_hold_no_token(forgetful):
         ('PASSWORD = """@@"""', "password"),
         ("Temporary password:\n@@\n", "password"),
         ("Its password is @@.", "password"),
+        ("api_keys:\n  version: 2\n  maps: @@\nbuild: 9fK2mQ7xLp4Zr8Tw1", "credential"),
+        ('"tokens": {"client_id": "9fK2mQ7xLp4Zr8Tw1", "ci": "@@"}', "credential"),
+        ("[passwords]\nalice = @@\n", "credential"),
+        ('"Type": "SecureString",\n    "Value": "@@",', "credential"),
+        ('["password"]=>\n  string(22) "@@"', "password"),
+        ("password: !unsafe @@", "password"),
+        ('<meta-data android:name="com.shop.API_KEY" android:value="@@"/>', "credential"),
+        ("Use the following password to go on:\n\n@@\n", "credential"),
+        ("Password for [bob] successfully reset.\nNew value: @@", "credential"),
+        ("cy.get('[name=password]').type('@@')", "password"),
+        ("dotnet nuget push a.nupkg -k @@ -s feed", "password"),
+        ("mc alias set store https://store.test admin @@", "password"),
+        ("snmp-server community @@ RO", "password"),
+        ("[mail.test]:587 relay@mail.test:@@", "password"),
+        ('encrypt = "@@"', "credential"),
     ],
 )
 def test_only_the_value_is_masked(layout, kind):
@@ -78,6 +95,12 @@ def test_only_the_value_is_masked(layout, kind):
     assert fence.mask(layout.replace("@@", VALUE)) == expected
     assert fence.mask(expected) == expected
     assert fence.counts == {kind: 1}
+
+
+def test_an_openvpn_key():
+    key = rows(noise(512, cases.HEX), 32)
+    masked = redactor().mask("\n".join(["-----BEGIN OpenVPN Static key V1-----", *key, "-----END"]))
+    assert masked.split("\n")[1:] == [*["[REDACTED:credential]"] * 16, "-----END"]
 
 
 def test_a_long_value_and_wrapped_base64():

@@ -1,4 +1,4 @@
-"""Several credentials under one heading: the cookies of a header, and a column of a table or an INSERT."""
+"""Several credentials under one heading: cookies, a section of a config file, a column, an INSERT."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from itertools import cycle
 
 from wrapper.redact.looks import Place
 from wrapper.redact.named import kind_of
-from wrapper.redact.names import Claim, claim_of
+from wrapper.redact.names import Claim, claim_of, is_about_a_credential
 from wrapper.redact.patterns import BLANK, BREAK, NEXT_LINE, QUOTE, REACH, Found, Rule, pattern
 from wrapper.redact.reading import Value, credential_at, is_open, read_value
 
@@ -32,6 +32,49 @@ class Cookies(Rule):
             claim = Claim.SECRET if is_telling else Claim.KEY
             span = credential_at(text, Value(*cookie.span(2), True), claim, Place.QUOTED)
             yield (*span, "cookie") if span else (here, here, "")
+
+
+class Section(Rule):
+    """The random values in a map such as `api_keys:`, whose entries are named after services or users."""
+
+    any_case = True
+    anchors = tuple(
+        stem + after
+        for stem in (b"passwords", b"secrets", b"tokens", b"api_keys", b"apikeys", b"api-keys")
+        for after in (b":", b'"', b"'", b"\\", b"]", b" =")
+    )
+    _HEADING = pattern(rf"[\w-]++(?:(?:{QUOTE})?(?: ?[:=] ?\{{|:(?={BREAK}))|\](?={BREAK}))")
+    _ENTRY = pattern(
+        rf",?(?:{NEXT_LINE})?( {{0,40}}+)(?:{QUOTE})?([\w.-]{{1,48}}+)(?:{QUOTE})? ?[:=] ?"
+        rf"""(?:{QUOTE})?([^\s"'`\\,{{}}]{{1,256}}+)(?:{QUOTE})?"""
+    )
+
+    def may_match(self, rendered: bytes, at: int) -> bool:
+        heading = self._HEADING.match(rendered, at)
+        return bool(heading and self._ENTRY.match(rendered, heading.end()))
+
+    def find(self, text: bytes, at: int) -> Iterator[Found]:
+        if not (heading := self._HEADING.match(text, at)):
+            return
+        here, indent = heading.end(), int(heading[0].endswith(b":"))  # YAML's entries must be indented
+        while here < at + REACH // 2 and (entry := self._ENTRY.match(text, here)) and len(entry[1]) >= indent:
+            here, indent, span = entry.end(), len(entry[1]), None
+            if not is_about_a_credential(entry[2].decode()):
+                span = credential_at(text, Value(*entry.span(3), True), Claim.KEY, Place.BARE)
+            yield (*span, "credential") if span else (here, here, "")
+
+
+class StaticKey(Rule):
+    """OpenVPN's, which is rows of hex."""
+
+    anchors = (b"BEGIN OpenVPN Static key",)
+    _ROW = pattern(rf"(?:BEGIN[\w ]{{1,40}}-----)?{NEXT_LINE} {{0,16}}([0-9a-f]{{32}})")
+
+    def find(self, text: bytes, at: int) -> Iterator[Found]:
+        here = at
+        while here < at + REACH // 2 and (row := self._ROW.match(text, here)):
+            here = row.end()
+            yield *row.span(1), "credential"
 
 
 class Column(Rule):

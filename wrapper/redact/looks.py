@@ -51,7 +51,7 @@ _CHAIN = Lazy(r"[&*!@:$(\[-]{0,3}[A-Za-z_]\w*(?:(?:[?!]?\.|->|::)[$#]?[A-Za-z_]\
 _TECHNICAL = Lazy(
     r"(?i:(?:base|b|utf|sha|md|aes|rsa|hs|rs|es|u?int|float|oauth|x|ed|p|secp|pkcs|pbkdf|argon|ipv|http|tls|crc)"
     r"[_-]?(?:128|256|384|512|509|25519|16|32|64)|(?:utf|sha|md|u?int|oauth|pkcs|pbkdf|argon|ipv|http|ec)-?\d\d?"
-    r"|i18n|k8s|e2e|2fa)(?!\d)|(?<![A-Za-z])[vVsS]\d(?![a-z\d])"
+    r"|erc(?:20|721|1155)|i18n|k8s|e2e|2fa)(?!\d)|(?<![A-Za-z])[vVsS]\d(?![a-z\d])"
 )
 _SEGMENT = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _SNAKE_CASE = Lazy(r"[._]?[a-z]{1,12}\d{0,4}(?:[._:][a-z]{1,12}\d{0,4})+")
@@ -170,7 +170,8 @@ def _is_chosen(value: str, claim: Claim, place: Place) -> bool:
         return claim is Claim.PASSWORD or not value.isdigit()
     if value.isdigit():
         return claim is Claim.PASSWORD and place > Place.NEARBY
-    if not re.search(r"\d\d|\d[a-z]|[^\w.-]", value):  # as `password2` is the name of a second field
+    own = value if claim is Claim.PASSWORD else _TECHNICAL.sub("_", value)
+    if not re.search(r"\d\d|\d[a-z]|[^\w.-]", own):  # as `password2` is the name of a second field
         named = any(map(claim_of, words_of(value))) or "_" in value
         return claim is Claim.PASSWORD and place > Place.NEARBY and not named
     if claim is Claim.PASSWORD and place > Place.NEARBY:

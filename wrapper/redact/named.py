@@ -31,7 +31,7 @@ _TIES = {
     "field": (
         rf"{_GAP}(?:(?i:type|description|sensitive|nullable|enabled|permissions)\b"
         rf"[^\n,]{{0,100}}?(?:,|(?={BREAK})){_GAP}){{0,3}}"
-        rf"(?i:(?:parameter|secret|string)?value|default)(?:{QUOTE})?{_BLANKS}[:=]{_BLANKS}"
+        rf"(?i:(?:parameter|secret|string|android:)?value|default)(?:{QUOTE})?{_BLANKS}[:=]{_BLANKS}"
     ),
     # <password type="text">x</password>, or <key>password</key><string>x</string>
     "element": (
@@ -48,8 +48,11 @@ _TIES = {
         rf"(?:(?:\??: ?(?:&'static )?| As | )[A-Za-z&.?\[\]<>]{{1,32}}+(?: \| [A-Za-z]++)?(?= = ))?"
         rf"{_BLANKS}(?:=>|<-(?= )|"
         rf"[!=]==?|[:?]?=|:-|:(?!:)(?:\d{{1,4}}:(?=\S))?|%3[dD]|\xef\xbc\x9a|\|\||\?\?|or(?= {QUOTE}))"
-        # Markdown's bold, a YAML anchor, a changed value in a plan, and the start of ${OTHER:-default}.
-        rf"(?:\*\*|{COLOUR})?{_BLANKS}(?:&\w+ |\w+ -> (?={QUOTE}))?(?:(?:{QUOTE})?\$\{{[\w.]+:[-=]?(?!\?))?"
+        # PHP's var_dump.
+        rf"(?:(?:{NEXT_LINE})?{_BLANKS}string\(\d+\))?"
+        # Markdown's bold, a YAML anchor or tag, a plan's changed value, and the start of ${OTHER:-default}.
+        rf"(?:\*\*|{COLOUR})?{_BLANKS}(?:&\w+ |!unsafe |!!str |\w+ -> (?={QUOTE}))?"
+        rf"(?:(?:{QUOTE})?\$\{{[\w.]+:[-=]?(?!\?))?"
         # A call or a list around a literal, the prefix of one, ODBC's braces, and two of three quotes.
         rf"(?:(?P<wrapped>(?:new )?[\w.:\[\]]{{0,24}}\(|\[ ?)(?={QUOTE})|[bru@](?={QUOTE})"
         r"|\{(?=[^\s{}]{1,128}\};)"

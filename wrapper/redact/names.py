@@ -86,6 +86,12 @@ def claim_of(name: str) -> Claim:
     return Claim.NONE
 
 
+def is_about_a_credential(name: str) -> bool:
+    """True for `client_id`, `publicKey` or `version`, which may stand among credentials and are none."""
+    words = words_of(name)
+    return not _HARMLESS_AFTER.isdisjoint(words[-1:]) or not _HARMLESS_BEFORE["key"].isdisjoint(words[:1])
+
+
 def ends_in_stem(name: str) -> bool:
     """False for `token-refresh`, which may as well be a branch or a container."""
     last = words_of(name)[-1].rstrip("0123456789")

@@ -12,6 +12,7 @@ from wrapper.redact.reading import Value, credential_at, is_open, read_value
 MAX_COMMAND = 400
 
 _SPACE = rf"(?:[ =]++|{QUOTE},(?:{NEXT_LINE})?\s{{0,40}}(?={QUOTE}))"
+_BELOW = rf"(?:{NEXT_LINE}|{BLANK}){{0,40}}+"
 _STRING_COMMA = r"[^\n(),]{1,80}, ?"
 _USER = rf"(?:{QUOTE})?[\w.@$\\{{}}-]{{0,64}}"
 
@@ -162,6 +163,29 @@ PLACED: tuple[Rule, ...] = (
     _option("ldapsearch|ldapadd|ldapmodify|ldapdelete|ldapwhoami|ldappasswd", "-w"),
     _option("put-parameter|secret set", "--value|--body"),
     _option("ssh-keygen", "-N"),
+    _option("nuget push", "-k"),
+    Placed("mc alias set ", r"mc alias set [\w.-]+ https?://\S{1,200} [\w.@-]+ "),
+    Placed("rocommunity|rwcommunity|snmp-server community", r"(?:snmp-server )?\w+ "),
+    # Consul's and Nomad's gossip key, a row of Postfix's sasl_passwd, and a parameter of AWS's store.
+    Placed('encrypt = |"encrypt"|"encrypt\\', rf'"?encrypt(?:{QUOTE})? ?[:=] ?(?={QUOTE})', Claim.KEY),
+    Placed("]:587|]:465|]:25 ", rf"\]:\d+{BLANK}{{1,32}}[\w.@+-]{{1,80}}:"),
+    Placed(
+        "SecureString", rf"SecureString(?:{QUOTE})?,?{_BELOW}(?:{QUOTE})?Value(?:{QUOTE})?: ?", Claim.SECRET
+    ),
+    # As servers announce their first password, and as browser tests type one.
+    Placed(
+        "following password|following token|following key",
+        rf"following \w+[\w ]{{0,80}}:{_BELOW}",
+        Claim.KEY,
+        any_case=True,
+    ),
+    Placed("successfully reset.", rf"successfully reset\.{_BELOW}New value: ", Claim.SECRET),
+    Placed(
+        "password]|password'|password\"|password\\",
+        rf"password(?:{QUOTE}|[\])]){{1,6}}\.(?:type|fill|send_?keys)\((?={QUOTE})",
+        any_case=True,
+        hint=r"password\S{1,16}\.(?:type|fill|send)",
+    ),
     Placed("--from-literal", r"--from-literal[= ][\w.-]+=", Claim.SECRET),
     Placed("lftp -u |net user ", r"lftp -u [\w.@-]+,|net user [\w.-]+ "),
     Placed(" on >", " on >"),  # Redis's ACL

@@ -11,6 +11,7 @@ UNITS = [
     *("eyJ", "://", "bearer ", "AKIA", "-----END PRIVATE KEY-----", '"d":"', "auth=(", "?code=", ":*:"),
     *("mysql -p", "curl -u ", "echo aaaaaaa >", "cookie: a=b; ", "data: a: bb ", "@tcp(", "bcrypt_hash"),
     *("pwd={", "webhook", "insert into t (key) values ('a'),", "password=\n", "passphrase: a "),
+    *("secrets:\n a: ", "tokens={tokens=", "following key:\n", "password]"),
     *(b64("a password")[:12], b64("a password")[:12] + "A" * 60 + "\n", "token=@@ "),
 ]
 SHORT, LONG = 40_000, 320_000
