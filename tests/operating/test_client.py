@@ -126,7 +126,7 @@ def test_the_manuals_orchestrator_while_a_ccw_is_killed(tmp_path, model):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         job = subprocess.Popen([sys.executable, "-c", program, *"abcd"], env=agents[0].env, **pipes)
         undo.callback(job.kill)
-        job.stdin.write("\n".join(tasks))
+        job.stdin.write("\n\n".join(tasks))
         job.stdin.close()
 
         def having(task, agent):

@@ -82,6 +82,9 @@ def test_the_log_says_who_asked_who_allowed_and_what_ran(operated):
         found = json.loads(subprocess.run(command, env=operated.env, capture_output=True).stdout)
         assert (found["session"], found["sent_by"], found["decision"]["caller"]) == ("agent", "token", ME)
         assert found["cost_usd"] == turn["costUsd"] > 0
+        command[2] = command[2].replace("push --force", "touch edited")
+        edited = json.loads(subprocess.run(command, env=operated.env, capture_output=True).stdout)
+        assert edited == found | {"command": "touch edited"}
     assert {line["session"] for line in operated.lines} == {"agent"} and SECRET not in str(operated.lines)
 
 

@@ -44,6 +44,12 @@ def test_three_wrong_answers_fail_the_turn(operated):
     assert '"n" is a required property' in turn["error"] and turn["usage"]["output_tokens"] == 60
 
 
+def test_a_wrong_schema_is_refused_with_the_place(operated):
+    schema = {"properties": {"n": {"type": "int"}}}
+    response = operated.api.post("/v1/messages", json={"text": "no", "outputSchema": schema})
+    assert response.json()["error"].startswith("outputSchema: at /properties/n/type: ")
+
+
 def test_a_schema_fetches_nothing(operated, tmp_path):
     (tmp_path / "local.json").write_text("{}")
     with Receiver() as server:

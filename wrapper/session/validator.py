@@ -24,7 +24,8 @@ def examine(schema: dict[str, Any], answer: str | None) -> dict[str, Any]:
         # The mask keeps the answer's values out of the messages.
         validator = jsonschema_rs.validator_for(schema, retriever=_refuse, mask="the value")
     except ValueError as error:
-        return {"problem": getattr(error, "message", str(error))}
+        is_placed = isinstance(error, jsonschema_rs.ValidationError) and error.instance_path
+        return {"problem": _placed(error) if is_placed else getattr(error, "message", str(error))}
     if answer is None:
         return {}
     try:
@@ -32,10 +33,14 @@ def examine(schema: dict[str, Any], answer: str | None) -> dict[str, Any]:
     except ValueError as error:
         return {"problem": str(error)}
     found = itertools.islice(validator.iter_errors(output), MAX_PROBLEMS)
-    problems = [f"at /{'/'.join(map(str, error.instance_path))}: {error.message}" for error in found]
+    problems = list(map(_placed, found))
     # Dropped whole, as half of a secret would not be masked.
     problems = [said if len(said) <= MAX_PROBLEM else "a value is not allowed" for said in problems]
     return {"problem": "; ".join(problems)} if problems else {"output": output}
+
+
+def _placed(error: Any) -> str:
+    return f"at /{'/'.join(map(str, error.instance_path))}: {error.message}"
 
 
 def json_in(answer: str) -> Any:
