@@ -39,6 +39,8 @@ def test_the_tuning_part_of_the_corpus(forgetful):
         f"token-refresh {noise(40, cases.HEX)} [ahead 1]",
         "token: ERC20Upgradeable",
         "token = x509Token2",
+        "docker run -u root -p 15432:5432 postgres",
+        "mysql -u root -p shop_2024",
     ]
     assert [forgetful.mask(line) for line in ordinary] == ordinary
 
@@ -88,6 +90,17 @@ def test_the_corpus_is_large_enough_and_its_files_hold_no_token(forgetful):
         ("snmp-server community @@ RO", "password"),
         ("[mail.test]:587 relay@mail.test:@@", "password"),
         ('encrypt = "@@"', "credential"),
+        ("kind: Secret\nstringData:\n  db: @@\n", "credential"),
+        ('password: str = Field(default="@@")', "password"),
+        ('ENV.fetch("API_KEY") { "@@" }', "credential"),
+        ('env::var("API_KEY").unwrap_or("@@".into())', "credential"),
+        ("cqlsh -u admin -p @@ db1", "password"),
+        ("security add-generic-password -a me -w @@", "password"),
+        ("doctl auth init -t @@", "password"),
+        ("http -a admin:@@ :8080/status", "password"),
+        ("sonar.login=@@", "credential"),
+        ("username admin secret 0 @@", "password"),
+        ("app.use(cookieParser('@@'))", "credential"),
     ],
 )
 def test_only_the_value_is_masked(layout, kind):

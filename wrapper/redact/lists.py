@@ -40,7 +40,7 @@ class Section(Rule):
     any_case = True
     anchors = tuple(
         stem + after
-        for stem in (b"passwords", b"secrets", b"tokens", b"api_keys", b"apikeys", b"api-keys")
+        for stem in (b"passwords", b"secrets", b"tokens", b"api_keys", b"apikeys", b"api-keys", b"stringdata")
         for after in (b":", b'"', b"'", b"\\", b"]", b" =")
     )
     _HEADING = pattern(rf"[\w-]++(?:(?:{QUOTE})?(?: ?[:=] ?\{{|:(?={BREAK}))|\](?={BREAK}))")

@@ -54,12 +54,14 @@ _TIES = {
         rf"(?:\*\*|{COLOUR})?{_BLANKS}(?:&\w+ |!unsafe |!!str |\w+ -> (?={QUOTE}))?"
         rf"(?:(?:{QUOTE})?\$\{{[\w.]+:[-=]?(?!\?))?"
         # A call or a list around a literal, the prefix of one, ODBC's braces, and two of three quotes.
-        rf"(?:(?P<wrapped>(?:new )?[\w.:\[\]]{{0,24}}\(|\[ ?)(?={QUOTE})|[bru@](?={QUOTE})"
+        rf"(?:(?P<wrapped>(?:new )?[\w.:\[\]]{{0,24}}\((?:default=)?|\[ ?)(?={QUOTE})|[bru@](?={QUOTE})"
         r"|\{(?=[^\s{}]{1,128}\};)"
         rf"|{QUOTE}{QUOTE}(?={QUOTE}\S))?"
     ),
-    # setPassword("x"), or define("PASSWORD", "x")
-    "argument": rf"(?:\(|,(?:{NEXT_LINE})?{_BLANKS}(?:default=)?)(?={QUOTE})",
+    # setPassword("x"), define("PASSWORD", "x"), or what to use where a variable is not set
+    "argument": (
+        rf"(?:\(|,(?:{NEXT_LINE})?{_BLANKS}(?:default=)?|\.(?:unwrap_or|orElse)\(|(?<=\)) \{{ )(?={QUOTE})"
+    ),
     # A flag, a line of a config file, a row of a table or a sentence, before what is no plain word.
     "nearby": (
         rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|→|->|--?(?:body|value|b)|is|to|as|was)(?::|{BLANK}){_BLANKS})?"

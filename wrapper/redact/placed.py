@@ -164,6 +164,13 @@ PLACED: tuple[Rule, ...] = (
     _option("put-parameter|secret set", "--value|--body"),
     _option("ssh-keygen", "-N"),
     _option("nuget push", "-k"),
+    _option("-generic-password|-internet-password", "-w"),
+    _option("doctl ", "-t"),
+    # In any program, after a user's name. A port, a path or a plain word does not count.
+    Placed(" -u ", r" -u [\w.@-]{1,64} -p (?!\d+[:./-])", place=Place.NEARBY, hint=r" -u \S{1,64} -p "),
+    Placed("http -a |https -a ", rf"\w+ -a {_USER}:"),
+    Placed("sonar.login", r"sonar\.login ?= ?", Claim.KEY),
+    Placed(" secret 0 | password 0 | password 7 ", r" \w+ \d ", place=Place.NEARBY),  # Cisco's
     Placed("mc alias set ", r"mc alias set [\w.-]+ https?://\S{1,200} [\w.@-]+ "),
     Placed("rocommunity|rwcommunity|snmp-server community", r"(?:snmp-server )?\w+ "),
     # Consul's and Nomad's gossip key, a row of Postfix's sasl_passwd, and a parameter of AWS's store.
@@ -221,7 +228,7 @@ PLACED: tuple[Rule, ...] = (
         Claim.SECRET,
     ),
     _call("createHmac(", _STRING_COMMA, Claim.SECRET),
-    _call("hmac.new(|Fernet(|SecretKeySpec(", "", Claim.SECRET),
+    _call("hmac.new(|Fernet(|SecretKeySpec(|cookieParser(", "", Claim.SECRET),
     Placed(
         "?code=|&code=|?sig=|&sig=|;sig=|0026sig=|signature=|?appid=|&appid=",
         r"[^=]+=",
