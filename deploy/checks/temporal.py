@@ -12,7 +12,7 @@ from pathlib import Path
 
 from temporalio.client import Client
 
-from tests.fleet.support import pod, program, server
+from tests.fleet.support import pod, program
 from tests.support.agent import TOKEN, until
 from wrapper.scripted.script import call, script
 
@@ -25,10 +25,9 @@ def test_every_task_ends_with_one_result(own_network, cache, tmp_path, model):
     chance, kills, runs = random.Random(SEED), Counter(), tmp_path / "runs"
     runs.touch()
     environ = {"HOME": str(tmp_path), "CCW_API_TOKEN": TOKEN, "TEMPORAL_ADDRESS": "127.0.0.1:7233"}
+    patient = {"CCW_BOOT_SECONDS": "300"}  # all of them boot at once
     addresses = [f"127.0.0.{number + 2}:8080" for number in range(SESSIONS)]
     temporal = [cache / "temporal/bin/temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1"]
-    temporal += ["--http-port", "7243"]
-    ready = "http://127.0.0.1:7243/api/v1/namespaces/default"
 
     def prompt(task):
         return script(call("Bash", command=f"echo {task} >> {runs}; sleep 1"), {"text": f"Result of {task}."})
@@ -61,11 +60,14 @@ def test_every_task_ends_with_one_result(own_network, cache, tmp_path, model):
 
     tasks = [f"task-{number}" for number in range(TASKS)]
     with contextlib.ExitStack() as running:
-        running.enter_context(server(temporal, tmp_path / "temporal.log", ready, env=environ))
+        process = running.enter_context(program(temporal, log := tmp_path / "temporal.log", env=environ))
+        # It answers before it has started whole, and gives up if a busy machine then slows the rest.
+        until(lambda: ":7233" in log.read_text() or process.poll() is not None, "Temporal", 300)
+        assert process.poll() is None, log.read_text()
         workers = [start_worker(number) for number in range(SESSIONS)]
         sessions = [
             running.enter_context(
-                contextlib.closing(pod(tmp_path / str(number), model, address, ready=False))
+                contextlib.closing(pod(tmp_path / str(number), model, address, patient, ready=False))
             )
             for number, address in enumerate(addresses)
         ]
