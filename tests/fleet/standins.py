@@ -50,11 +50,11 @@ class StandIn(ThreadingHTTPServer):
     def ask(self, command):
         given = {"command": command}
         self.approvals = [OpenApproval("a1", "", "Bash", given, summary=command)]
-        self.view.state = "waiting"
+        self.view.state, self.view.activity = "waiting", "approval: Bash"
         self.emit(ev.ApprovalRequest(approval_id="a1", turn_id="", tool="Bash", input=given))
 
     def go_on(self):
-        self.approvals, self.view.state = [], "busy"
+        self.approvals, self.view.state, self.view.activity = [], "busy", "model"
         self.emit(ev.SessionState(state="busy", session_id="", activity="model"))
 
 
