@@ -130,13 +130,14 @@ def test_a_whole_day(desk, model):
     days = json.loads(ok(desk, "cost", "--by", "day", "--json"))
     assert sum(day["turns"] for day in days) == 3 and date.fromisoformat(days[-1]["key"])
     assert "The walrus is in, with [REDACTED:DEPLOY_TOKEN]." in ok(desk, "export", "api")
-    assert "+print('bye')" in ok(desk, "diff", "api")
+    assert "+print('bye')" in (patch := ok(desk, "diff", "api")) and "+k = [REDACTED:secret]" in patch
     assert stored_files(desk) == before
 
     # From any folder, it has its own branch, arguments and conversation, also after a stop.
     for _ in range(2):
         ok(desk, "start", "api", cwd=desk.home)
-        assert ok(desk, "send", "api", script(call("Bash", command="touch again"))) == "Done.\n"
+        assert ok(desk, "send", "api", script(call("Bash", command="touch again; cat new.txt"))) == "Done.\n"
+        assert SECRET not in ok(desk, "log", "api", "--json") + ok(desk, "diff", "api")
         again = listed(desk)["api"]
         assert [again[key] for key in ("folder", "branch", "sessionId")] == [
             rows["api"][key] for key in ("folder", "branch", "sessionId")

@@ -36,4 +36,5 @@ def _from_disk(where: SessionDir, settings: Settings, *, stat: bool) -> str:
     redactor = redactor_for(with_flags(settings, flags), first, ClaudeSecrets(os.environ))
     redactor.work_in(folder)
     redactor.refresh()
+    redactor.inherit(where.read_fingerprints())
     return changes.masked(redactor.mask)

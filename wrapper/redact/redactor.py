@@ -5,9 +5,11 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from wrapper.redact.encoded import decoded
 from wrapper.redact.events import EventMasker
+from wrapper.redact.fingerprints import Fingerprints
 from wrapper.redact.looks import JUDGED_LENGTH, Place, is_credential, is_random
 from wrapper.redact.matcher import KINDS, KNOWN, Matcher, Span
 from wrapper.redact.memory import MAX_VALUE_BYTES, Memory
@@ -32,6 +34,7 @@ class Redactor:
         self.memory = Memory()
         self._memory_lock = threading.Lock()
         self._sources = sources
+        self._earlier = Fingerprints({}, ())
         self._build()
         # Remembered values are looked for once in a whole batch, after its lines have added theirs.
         self._first_pass = EventMasker(self._mask_recognised, self._mask_named, self._is_clean)
@@ -55,6 +58,16 @@ class Redactor:
         self._sources.visit(folder)
         self._build()
 
+    def inherit(self, fingerprints: dict[str, Any]) -> dict[str, Any]:
+        """Also mask the secrets of a session's earlier runs. Returns the fingerprints with this run's."""
+        self._earlier = Fingerprints(fingerprints, self.known)
+        return self._earlier.adding(self._sources.given)
+
+    def _recover(self, text: bytes) -> None:
+        if found := self._earlier.recover(text):
+            self._sources.add_nameless(found)
+            self._build()
+
     def _build(self) -> None:
         values = {value: _label(name, value) for value, name in self._sources.values.items()}
         self.known = values  # each with its label
@@ -67,10 +80,13 @@ class Redactor:
 
         A `marker` says what to put in place of each secret, and what it replaces is not counted.
         """
+        if self._earlier.lost:
+            self._recover(text.encode("utf-8", "surrogatepass"))
         return self._mask_recognised(text, lead, recall=True, marker=marker)
 
     def mask_lines(self, ndjson: bytes) -> bytes:
         """Mask every string in a batch of rendered events. Only lines that may hold a secret are decoded."""
+        self._recover(ndjson)
         ndjson, masked, suspects = self._screen.screen(ndjson)
         if masked:
             self.counts[KNOWN] += masked

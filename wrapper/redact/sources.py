@@ -47,8 +47,13 @@ class SecretSources:
         self._changes = Changes()
         self._finder = Finder(self._changes, _is_wanted, self._environ.get("HOME", ""))
         self.values: dict[str, str] = {}
+        self.given: list[str] = []  # by variables and settings, which a later process may not have
         if problems := self._load():
             raise SettingError(problems[0])
+
+    def add_nameless(self, values: Iterable[str]) -> None:
+        self._fixed += [("", value) for value in values]
+        self._load()
 
     def add_folder(self, folder: Path) -> None:
         if folder not in self._folders:
@@ -79,6 +84,7 @@ class SecretSources:
         found = list(self._fixed)
         for path in self._files:
             found += self._read_named(path, problems)
+        self.given = [value for _, value in found]
         problems = [f"CCW_SECRET_FILES: {problem}" for problem in problems]
         in_repository = self._finder.search(self._folders)
         found += self._read_found(path for path in in_repository if path.parent in self._folders)

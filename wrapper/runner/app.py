@@ -71,8 +71,10 @@ class _App:
             self._started.workplace.launch_folder,
             self._started.launcher.secrets(),
         )
-        renderer.session = self._started.where.name
-        journal = Journal(self._started.where.journal, self._settings, printing=to_stdout)
+        where = self._started.where
+        renderer.session = where.name
+        where.write_fingerprints(renderer.redactor.inherit(where.read_fingerprints()))
+        journal = Journal(where.journal, self._settings, printing=to_stdout)
         printer = Printer(self._settings, renderer, journal)
         journal.open()
         feed = Feed(renderer, journal)

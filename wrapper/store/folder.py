@@ -137,6 +137,13 @@ class SessionDir:
         with contextlib.suppress(CcwError):
             self._write("baseline.json", baseline)
 
+    def read_fingerprints(self) -> dict[str, Any]:
+        return self._read("fingerprints.json")
+
+    def write_fingerprints(self, fingerprints: dict[str, Any]) -> None:
+        with contextlib.suppress(CcwError):
+            self._write("fingerprints.json", fingerprints)
+
     def _read(self, name: str) -> dict[str, Any]:
         try:
             found = json.loads((self.path / name).read_bytes())
