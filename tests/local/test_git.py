@@ -86,3 +86,20 @@ def test_work_is_at_risk_wherever_it_hides(repo, tmp_path):
     assert worktrees.remove(made, force=True) and not made.path.exists()
     assert git(repo, "log", "-1", "--format=%s", made.branch) == "On its branch"
     assert len(git(repo, "worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_status_hides_is_at_risk(repo, tmp_path, mark):
+    made, _ = worktrees.add(repo, tmp_path / "trees/a", "a")
+    git(made.path, "update-index", mark, "notes")
+    assert worktrees.work_at_risk(made) == []
+    (made.path / "notes").write_text("two\n")
+    assert worktrees.work_at_risk(made) == ["1 uncommitted file"]
+
+
+def test_force_keeps_commits_that_are_on_no_branch(repo, tmp_path):
+    made, _ = worktrees.add(repo, tmp_path / "trees/a", "a")
+    git(made.path, "checkout", "--detach")
+    git(made.path, "commit", "--allow-empty", "-m", "On no branch")
+    [kept] = worktrees.remove(made, force=True)
+    assert git(repo, "log", "-1", "--format=%s", kept) == "On no branch"

@@ -30,6 +30,6 @@ def rm(names: Sequence[str], force: bool, settings: Settings) -> None:
                 raise CcwError(f"{other.name} is running in {where.name}'s worktree; stop it first")
         with where.claimed():
             kept = forget(where, force=force)
-        say(f"{where.name}: removed" + f"; its branch {kept} is kept" * bool(kept))
+        say(f"{where.name}: removed" + "".join(f"; its branch {branch} is kept" for branch in kept))
 
     for_each([choose(settings, name) for name in dict.fromkeys(names)], remove)

@@ -53,7 +53,7 @@ def work_at_risk(worktree: Worktree) -> list[str]:
         listed = git(
             worktree.path, "status", "--porcelain", "--untracked-files=all", "--ignore-submodules=none"
         )
-        if changed := len(listed.splitlines()):
+        if changed := len(listed.splitlines()) + _hidden_edits(worktree.path):
             risks.append(f"{changed} uncommitted file{'s' * (changed > 1)}")
         branches.add(git(worktree.path, "branch", "--show-current"))
         tips.append(commit_of(worktree.path, "HEAD"))
@@ -62,9 +62,25 @@ def work_at_risk(worktree: Worktree) -> list[str]:
     return risks
 
 
-def remove(worktree: Worktree, *, force: bool) -> bool:
-    """Returns whether the branch was kept, which it is if it has commits that no other has."""
+def _hidden_edits(folder: Path) -> int:
+    """`git status` passes over the files that are marked assume-unchanged or skip-worktree."""
+    count = 0
+    for entry in filter(None, git(folder, "ls-files", "-v", "--stage", "-z").split("\0")):
+        facts, name = entry.split("\t", 1)
+        tag, mode, stored, _ = facts.split()
+        if (tag.islower() or tag == "S") and mode.startswith("100") and (folder / name).is_file():
+            count += git(folder, "hash-object", "--", name) != stored
+    return count
+
+
+def remove(worktree: Worktree, *, force: bool) -> list[str]:
+    """Returns the branches that are kept, since they have commits that no other has."""
+    kept = [worktree.branch]
     if force:
+        head = commit_of(worktree.path, "HEAD") if (worktree.path / ".git").exists() else ""
+        if head and not git(worktree.repository, "for-each-ref", "--count=1", "--contains", head):
+            kept.append(f"{worktree.branch}-{head[:7]}")  # a detached HEAD goes with the worktree
+            git(worktree.repository, "branch", kept[-1], head)
         shutil.rmtree(worktree.path, ignore_errors=True)
     if worktree.path.exists():
         git(worktree.repository, "worktree", "remove", str(worktree.path))
@@ -72,7 +88,7 @@ def remove(worktree: Worktree, *, force: bool) -> bool:
         ask(worktree.repository, "worktree", "remove", "--force", "--force", str(worktree.path))
     if not _unmerged(worktree, [], {worktree.branch}):
         ask(worktree.repository, "branch", "--delete", "--force", worktree.branch)
-    return bool(commit_of(worktree.repository, f"refs/heads/{worktree.branch}"))
+    return [branch for branch in kept if commit_of(worktree.repository, f"refs/heads/{branch}")]
 
 
 def _unmerged(worktree: Worktree, tips: list[str], own: set[str]) -> int:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.git import worktree as worktrees
+from wrapper.git.branch import branch_of
 from wrapper.git.worktree import Worktree
 from wrapper.store.folder import Recipe, SessionDir
 
@@ -48,9 +49,9 @@ def worktree_of(where: SessionDir) -> Worktree | None:
     )
 
 
-def forget(where: SessionDir, *, force: bool) -> str:
-    """Removes the session and its worktree, and returns the branch if it is kept. Hold the name first."""
-    kept = ""
+def forget(where: SessionDir, *, force: bool) -> list[str]:
+    """Removes the session and its worktree, and returns the branches that are kept. Hold the name first."""
+    kept = []
     if worktree := worktree_of(where):
         try:
             risks = [] if force else worktrees.work_at_risk(worktree)
@@ -59,9 +60,9 @@ def forget(where: SessionDir, *, force: bool) -> str:
         if risks:
             raise CcwError(
                 f"{where.name} has {' and '.join(risks)} in {worktree.path}; "
-                f"commit and merge {worktree.branch}, or use --force"
+                f"commit and merge {branch_of(str(worktree.path)) or 'that work'}, or use --force"
             )
-        kept = worktree.branch if worktrees.remove(worktree, force=force) else ""
+        kept = worktrees.remove(worktree, force=force)
     try:
         with contextlib.suppress(OSError):
             where.socket.unlink()
