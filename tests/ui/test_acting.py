@@ -99,6 +99,20 @@ def test_typing_stays_text(page, ui, fake):
     assert session.actions == other.actions == []
 
 
+def test_a_restart_takes_back_the_notice_that_nothing_runs(page, ui, fake):
+    session = fake("app")
+    page.goto(ui.link)
+    expect(page.locator("#state")).to_have_text("Ready")
+    session.die()
+    expect(page.locator("#state")).to_have_text("Not running")
+    page.get_by_label("Message").fill("Go on")
+    page.get_by_label("Message").press("Enter")
+    expect(page.locator("#notice")).to_have_text("Not sent: app is not running.")
+    fake("app")
+    expect(page.locator("#notice")).to_have_text("")
+    expect(page.get_by_label("Message")).to_have_value("Go on")
+
+
 def test_one_gesture_is_one_action_on_the_turn_that_was_shown(page, ui, fake):
     session = fake("app")
     session.run_turn("one")

@@ -71,3 +71,8 @@ def test_the_route_refuses_what_is_no_list_of_short_texts(ui):
     assert ui.http.post("/api/markdown", json=["- [x] a"]).text.count("☑ a") == 1
     for body in ({}, [1], ["x" * 60_001]):
         assert ui.http.post("/api/markdown", json=body).status_code == 400
+
+
+def test_br_breaks_a_line_in_a_table_and_is_text_elsewhere():
+    shown = "".join(texts(tree_of("| x |\n|---|\n| a<br>b `<br>` |\n\nc<br>d")))
+    assert "a\nb <br>" in shown and "c<br>d" in shown

@@ -15,6 +15,7 @@ Node = str | dict[str, Any]
 
 _CODE_OR_PIPE = re.compile(r"\\.|(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)|\|")
 _PIPE = re.compile(r"(?<!\\)\|")
+_LINE_BREAK = re.compile(r"<br ?/?>")  # the only way to break a line in a table
 _CHECKBOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 
@@ -81,7 +82,7 @@ def _nodes(node: SyntaxTreeNode) -> list[Node]:
     children, attrs = _children(node), node.attrs
     match node.type:
         case "text":
-            return [node.content]
+            return [_LINE_BREAK.sub("\n", node.content) if _is_in_cell(node) else node.content]
         case "softbreak" | "hardbreak":
             return ["\n"]
         case "inline":
@@ -104,6 +105,10 @@ def _nodes(node: SyntaxTreeNode) -> list[Node]:
     if "style" in attrs:
         made["align"] = str(attrs["style"]).removeprefix("text-align:")
     return [made]
+
+
+def _is_in_cell(node: SyntaxTreeNode) -> bool:
+    return node.type in ("td", "th") or (node.parent is not None and _is_in_cell(node.parent))
 
 
 def _address(node: SyntaxTreeNode, name: str) -> str:

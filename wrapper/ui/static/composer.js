@@ -12,6 +12,7 @@ export class Composer {
   #session = null;
   #outbox = null;
   #notices = new Map(); // for each session
+  #refusedAsEnded = new Set(); // the sessions whose notice a restart makes untrue
   #turnReplacedAt = -Infinity;
 
   constructor(form, onSent) {
@@ -42,6 +43,7 @@ export class Composer {
     const before = this.#session;
     [this.#session, this.#outbox] = [session, outbox];
     if (session.name !== before?.name) this.box.value = recall(session.name, "draft", "");
+    if (isRunning(session) && this.#refusedAsEnded.delete(session.name)) this.#notices.delete(session.name);
     if (session.turnId !== before?.turnId) {
       for (const control of this.form.querySelectorAll(".acts")) hold(control);
       if (before?.turnId && before.name === session.name) this.#turnReplacedAt = performance.now();
@@ -82,7 +84,10 @@ export class Composer {
     const [{ name }, text] = [this.#session, this.box.value];
     this.box.focus();
     if (!text.trim()) return;
-    if (!isRunning(this.#session)) return this.sayFailed(name, "sent", { message: `${name} is not running` });
+    if (!isRunning(this.#session)) {
+      this.#refusedAsEnded.add(name);
+      return this.sayFailed(name, "sent", { message: `${name} is not running` });
+    }
     this.#write("");
     this.#outbox.add(kind, text);
     this.onSent();
