@@ -144,7 +144,7 @@ def test_completion_offers_commands_and_running_sessions(shared, shell):
 
 def test_ls_tells_dead_from_hung_and_is_not_held_up(agent):
     assert ccw(agent, "ls", "--json").stdout == "[]\n"
-    assert ccw(agent, "stop").stderr == "ccw: no session is running; start one with `ccw run`\n"
+    assert ccw(agent, "stop").stderr == "ccw: no session is running; start one with `ccw start`\n"
     root = Path(agent.env["CCW_STATE_DIR"])
     with socket.socket(socket.AF_UNIX) as hung, socket.socket(socket.AF_UNIX) as killed:
         for name, listener in (("hung", hung), ("killed", killed)):

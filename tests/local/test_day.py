@@ -124,9 +124,9 @@ def test_a_whole_day(desk, model):
     assert spent["api"]["costUsd"] > rows["api"]["costUsd"]  # with the turn that was cut short
     assert dead["api"]["usage"] == spent["api"]["usage"]
     by_model = ccw(desk, "cost", "--by", "model")
-    assert (
-        rows["api"]["model"] in by_model.stdout and "unknown" not in by_model.stdout and not by_model.stderr
-    )
+    # No model answered the turn that failed.
+    models = [line.split()[:2] for line in by_model.stdout.splitlines()[1:-1]]
+    assert models == [[rows["api"]["model"], "2"], ["unknown", "1"]] and not by_model.stderr
     days = json.loads(ok(desk, "cost", "--by", "day", "--json"))
     assert sum(day["turns"] for day in days) == 3 and date.fromisoformat(days[-1]["key"])
     assert "The walrus is in, with [REDACTED:DEPLOY_TOKEN]." in ok(desk, "export", "api")

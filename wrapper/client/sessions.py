@@ -45,13 +45,15 @@ def choose(settings: Settings, name: str | None, *, may_have_ended: bool = False
     if name and name.startswith("claude:"):
         raise SettingError(f"{name!r} is a plain claude, which only `ccw ls` and `ccw watch` can show")
     if name is not None:
-        raise SettingError(f"there is no session named {name!r}" + f"; running: {listed}" * bool(running))
+        ended = ", ".join(where.name for where in known if where not in running)
+        others = f"; running: {listed}" * bool(listed) + f"; ended: {ended}" * bool(ended)
+        raise SettingError(f"there is no session named {name!r}{others}")
     if may_have_ended and not running and known:
         if len(known) == 1:
             return known[0]
         raise SettingError(f"no session is running; name one of {', '.join(where.name for where in known)}")
     if not running:
-        raise CcwError("no session is running; start one with `ccw run`")
+        raise CcwError("no session is running; start one with `ccw start`")
     if len(running) > 1:
         raise SettingError(f"several sessions are running; name one of {listed}")
     return running[0]

@@ -9,6 +9,7 @@ DAY = 86_400
 UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": DAY, "weeks": 7 * DAY, "months": 30 * DAY}
 UNITS |= {"years": 365 * DAY, "secs": 1, "mins": 60, "hrs": 3600, "wks": 7 * DAY, "yrs": 365 * DAY}
 DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y")
+DAY_PARTS = {"morning": (0, 12), "afternoon": (12, 18), "evening": (18, 24), "night": (18, 30)}  # in hours
 _AMOUNT = re.compile(r"(\d+(?:\.\d+)?|an? |last |past ) ?([a-z]+) ?")
 _CLOCK = re.compile(r"(?:^| )(?:at )?(?:(\d\d?)(?::(\d\d)(?::(\d\d))?)? ?([ap]m)?|(noon|midnight))$")
 
@@ -22,6 +23,9 @@ def read_when(text: str, now: datetime, *, end: bool = False) -> datetime:
         return now.astimezone() - timedelta(seconds=seconds)
     if day := _day(words, now):
         return (day + timedelta(days=end)).astimezone()
+    which, _, part = words.rpartition(" ")
+    if part in DAY_PARTS and (day := _day({"this": "today", "last": "yesterday"}.get(which, which), now)):
+        return (day + timedelta(hours=DAY_PARTS[part][end])).astimezone()
     if (found := _CLOCK.search(words)) and any(found.groups()[1:]):
         hour = int(found[1] or 12 * (found[5] == "noon"))
         hour = hour % 12 + 12 * (found[4] == "pm") if found[4] and hour <= 12 else hour

@@ -223,7 +223,8 @@ class Parser:
         usage = message.usage and message.usage.total()
         if usage and self._turn_of:
             key = message_id or record.uuid
-            self.spent.append(Spent(self._turn_id, key, usage, record.timestamp, message.model or ""))
+            model = "" if message.model == records.MADE_UP_MODEL else message.model or ""
+            self.spent.append(Spent(self._turn_id, key, usage, record.timestamp, model))
         end = MessageEnd(
             session_id=record.session_id,
             transcript_uuid=record.uuid,
