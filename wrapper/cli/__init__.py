@@ -58,6 +58,7 @@ def main() -> None:
     conceal()
     # Imports and parsing make many objects and almost no cycles, so the usual 700 only wastes time.
     gc.set_threshold(20_000)
+    gc.freeze()  # What is loaded by now stays, so no collection need look at it.
     # structlog and httpx load rich wherever it is installed: 45 ms and 5 MB that ccw has no use for.
     sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
     try:

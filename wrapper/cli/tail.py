@@ -1,6 +1,5 @@
 """`ccw tail`: the event stream of one transcript file."""
 
-import asyncio
 import os
 import signal
 import sys
@@ -89,6 +88,8 @@ def _check_format(lines: Iterable[bytes | int]) -> bool:
 
 
 def _follow(path: Path, show: Show) -> None:
+    import asyncio
+
     import anyio
     import anyio.lowlevel
     import structlog

@@ -5,6 +5,8 @@ from io import BytesIO
 MAX_LINE_BYTES = 128 * 1024 * 1024
 # Large enough to hide the cost of a call, small enough to stay in the processor's cache.
 READ_BYTES = 256 * 1024
+# How much is kept from before the place of a read, to know a file again or to see how a line began.
+EDGE_BYTES = 4096
 # A record that has a stop reason was written after its whole message had arrived, so any other records
 # of that message follow within a flush or two. After this much quiet, none will.
 HOLD_SECONDS = 0.5

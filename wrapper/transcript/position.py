@@ -6,9 +6,8 @@ import zlib
 from aiofiles.os import wrap
 from msgspec import Struct
 
+from wrapper.transcript.lines import EDGE_BYTES
 from wrapper.transcript.parser import Context
-
-EDGE_BYTES = 4096
 
 
 class Edges(Struct, frozen=True):

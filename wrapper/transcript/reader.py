@@ -7,6 +7,7 @@ import stat
 import time
 from collections.abc import AsyncIterator
 
+from aiofiles.os import wrap
 from msgspec.structs import replace
 
 from wrapper.protocol.events import StreamEvent
@@ -89,7 +90,7 @@ class Reader:
             return b""
         chunk, names = self._side_files.first_named(self._read.tail.rpartition(b"\n")[2], chunk)
         if names:
-            await self._side_files.load(names)
+            self._side_files.keep(await wrap(self._side_files.read)(names))
         if self.unread_bytes() > len(chunk):
             self.behind = True
         elif self._is_replaced():

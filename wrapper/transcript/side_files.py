@@ -10,8 +10,6 @@ import re
 import stat
 from collections.abc import Iterable
 
-from aiofiles.os import wrap
-
 from wrapper.protocol.events import StreamEvent, ToolResult
 
 MAX_BYTES = 8 * 1024 * 1024
@@ -48,11 +46,16 @@ class SideFiles:
         names = dict.fromkeys(name.decode() for name in _IN_LINE.findall(data, found.start(), end))
         return data[len(begun) : end], list(names)[:MAX_LOADED]
 
-    async def load(self, names: Iterable[str]) -> None:
+    def read(self, names: Iterable[str]) -> dict[str, str]:
+        """The texts, for `keep`. It changes nothing, so it may run in a thread."""
+        texts = {}
         for name in names:
             with contextlib.suppress(OSError):
-                self._loaded[name] = await _read(self._session, name)
-        self._loaded = dict(list(self._loaded.items())[-MAX_LOADED:])
+                texts[name] = _read(self._session, name)
+        return texts
+
+    def keep(self, texts: dict[str, str]) -> None:
+        self._loaded = dict(list((self._loaded | texts).items())[-MAX_LOADED:])
 
     def attach(self, events: list[StreamEvent]) -> list[StreamEvent]:
         for event in events if self._loaded else ():
@@ -61,7 +64,6 @@ class SideFiles:
         return events
 
 
-@wrap
 def _read(session: str, name: str) -> str:
     with contextlib.ExitStack() as opened:
         fd = None
