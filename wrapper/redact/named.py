@@ -77,6 +77,8 @@ _TIE = pattern(
 )
 # The end of a whole string of a rendered event. Another field may hold the value that it names.
 _STRING_END = pattern(rf'[\w./-]{{1,{MAX_NAME}}}+"(?:[,}}\]]|:[\[{{])')
+# A known secret that has been masked in place. `_TIE` and `_NO_VALUE` would say the same, far more slowly.
+_MASKED = pattern(rf"[\w.-]{{1,{MAX_NAME}}}+(?:=|: )\[REDACTED:")
 # A mask, or a name in code, which most values are and which is quick to tell.
 _NO_VALUE = pattern(r"\[REDACTED:|[a-z]{2,12}+(?:[._][a-z]{2,12}+)++(?:[,;)]{0,3}(?: |\\n)|\([a-z)])")
 _PLAIN_VALUE = pattern(
@@ -102,6 +104,8 @@ class NamedValue(Rule):
     )
 
     def may_match(self, rendered: bytes, at: int) -> bool:
+        if _MASKED.match(rendered, at):
+            return False
         tie = _TIE.match(rendered, at)
         if not tie:
             return _STRING_END.match(rendered, at) is not None

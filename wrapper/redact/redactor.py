@@ -99,8 +99,9 @@ class Redactor:
         """What is known, or gives itself away by its shape or its context. The spans may overlap."""
         found: list[Span] = []
         for _ in range(_MAX_ROUNDS):
-            spans = self.matcher.spans(text)
-            if spans and b"[REDACTED:" in text:
+            if not (spans := self.matcher.spans(text)):
+                break
+            if b"[REDACTED:" in text:
                 spans = [span for span in spans if not self._is_masked(text, span)]
             found += spans
             if not any(text[span.end : span.end + 1].isalnum() for span in spans):

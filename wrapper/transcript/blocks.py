@@ -13,20 +13,11 @@ BINARY = ("image", "document")
 NOTICES = frozenset({"fallback", "compaction", "container_upload", "search_result"})
 
 
-def too_deep(value: dict[str, Any]) -> bool:
-    if _CONTAINERS.isdisjoint(map(type, value.values())):
-        return False
-    level: list[Any] = [value]
-    depth = 0
-    while level and depth < MAX_INPUT_DEPTH:
-        depth += 1
-        level = [
-            item
-            for parent in level
-            for item in (parent.values() if type(parent) is dict else parent)
-            if type(item) is dict or type(item) is list
-        ]
-    return bool(level)
+def too_deep(value: dict[str, Any] | list[Any], room: int = MAX_INPUT_DEPTH) -> bool:
+    for item in value.values() if isinstance(value, dict) else value:
+        if type(item) in _CONTAINERS and (room == 1 or too_deep(item, room - 1)):
+            return True
+    return False
 
 
 def describe_binary(block: dict[str, Any]) -> Attachment:

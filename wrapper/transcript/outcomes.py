@@ -29,9 +29,17 @@ class _Hunk(Struct):
 
 class _Edited(Struct, rename="camel"):
     structured_patch: list[_Hunk] = []
+    replace_all: bool = False
+
+
+class _Replaced(Struct, rename="camel"):
+    """Apart from `_Edited`, since the whole file is slow to decode and seldom needed."""
+
     original_file: str | None = None
     old_string: str = ""
-    replace_all: bool = False
+
+
+_edited, _replaced = msgspec.json.Decoder(_Edited).decode, msgspec.json.Decoder(_Replaced).decode
 
 
 def file_change(tool: str, content: str, structured: msgspec.Raw) -> FileChange | UnsetType:
@@ -40,13 +48,14 @@ def file_change(tool: str, content: str, structured: msgspec.Raw) -> FileChange 
         return UNSET
     change = FileChange(created=content.startswith(_CREATED))
     try:
-        edited = msgspec.json.decode(structured, type=_Edited)
+        edited = _edited(structured)
+        replaced = _replaced(structured) if edited.replace_all else None
     except (ValueError, RecursionError):
         return change
     if marks := [line[:1] for hunk in edited.structured_patch for line in hunk.lines]:
         change.added, change.removed = marks.count("+"), marks.count("-")
-    if edited.replace_all and edited.old_string and edited.original_file:
-        change.places = edited.original_file.count(edited.old_string) or UNSET
+    if replaced and replaced.old_string and replaced.original_file:
+        change.places = replaced.original_file.count(replaced.old_string) or UNSET
     return change
 
 

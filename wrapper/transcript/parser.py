@@ -1,6 +1,6 @@
 """Maps the lines of one transcript file to events. No I/O."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import UNSET, Struct
@@ -77,7 +77,7 @@ class Parser:
         self._memory = memory
         self._file_agent: Agent = agent_id or UNSET
         self._turn_of = turn_of
-        self._dropped = frozenset() if debug else records.BOOKKEEPING
+        self._dropped = frozenset() if debug else records.BOOKKEEPING - {records.FORK_HEADER}
         self._prompt_id = self._turn_id = self._last_uuid = self._last_thought = ""
         self._steered: str | None = None  # the prompt id
         self._last_key = 0
@@ -115,20 +115,22 @@ class Parser:
         self.rereading, self._last_key = True, 0
 
     def parse(
-        self, framed: Iterable[bytes | int], *, release: bool = False, finish: bool = False
+        self, framed: Sequence[bytes | int], *, release: bool = False, finish: bool = False
     ) -> list[StreamEvent]:
         """The events of these lines. After them the file is quiet, with `release`, or ends, with `finish`."""
         self._turn_id = self._turn(self._prompt_id, self._file_agent, "")
         # Decoding all lines first is faster than taking turns, as each loop stays in the processor's caches.
-        for line, record in [(line, records.decoded(line)) for line in framed]:
+        for line, record in zip(framed, records.decoded(framed), strict=True):
             if record is None:
                 self._recover(line)
-            elif record.type not in self._dropped or not records.is_bookkeeping(record):
+            elif record.type not in self._dropped or (
+                record.attachment and record.type == "attachment" and records.is_notable(record.attachment)
+            ):
                 self._record(record, line)
         for agent, held in list(self._messages.held.items()):
             if finish or (release and held.event.stop_reason):
                 self._messages.release(agent)
-        events = [event for event in self._out if event is not None]
+        events = list(filter(None, self._out))
         self._out.clear()
         self._messages.places.clear()
         return events

@@ -1,7 +1,7 @@
 """The fields of a transcript record that ccw reads, and what is known about each record type."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -175,11 +175,15 @@ for _kind in (Record, Attached):
         setattr(_kind, _key, getattr(_kind, _name))
 
 
-def decoded(line: bytes | int) -> Record | None:
-    try:
-        return decode(line) if isinstance(line, bytes) else None
-    except REFUSED:
-        return None
+def decoded(lines: Sequence[bytes | int]) -> list[Record | None]:
+    """None stands for a line that needs `recover`."""
+    found: list[Record | None] = []
+    for line in lines:
+        try:
+            found.append(decode(line) if type(line) is bytes else None)
+        except REFUSED:
+            found.append(None)
+    return found
 
 
 def recover(line: bytes) -> Iterator[tuple[Record | Unreadable, Any]]:
@@ -219,13 +223,9 @@ def as_text(source: Any) -> str:
         return ""
 
 
-def is_bookkeeping(record: Record) -> bool:
-    """Whether a record gives only a `debug` event, and says nothing about the ones after it."""
-    if record.type == "attachment" and record.attachment:
-        return (
-            record.attachment.type != "queued_command" and record.attachment.type not in NOTABLE_ATTACHMENTS
-        )
-    return record.type != FORK_HEADER
+def is_notable(attached: Attached) -> bool:
+    """Whether an attachment gives more than a `debug` event."""
+    return attached.type == "queued_command" or attached.type in NOTABLE_ATTACHMENTS
 
 
 def what_it_says(record: Record) -> str:
