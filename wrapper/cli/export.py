@@ -6,7 +6,6 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -26,6 +25,8 @@ from wrapper.repofiles import exists_under
 from wrapper.store.folder import SessionDir
 from wrapper.text.escaping import neutralise
 from wrapper.transcript.stream import read_lines
+
+_decode = msgspec.json.Decoder(dict).decode
 
 
 @click.command()
@@ -54,9 +55,11 @@ def export(path: str, output_format: str, repo_root: str | None, settings: Setti
     write = _write_json if output_format == "json" else _write_text
     try:
         if where:
-            return write(job, job.turns(_stored_records(where, settings)), sys.stdout.buffer)
+            return write(
+                job, job.turns([record] for record in _stored_records(where, settings)), sys.stdout.buffer
+            )
         with click.open_file(path, "rb") as source:
-            write(job, job.turns(job.records(source)), sys.stdout.buffer)  # type: ignore[arg-type]
+            write(job, job.turns(job.batches(source)), sys.stdout.buffer)  # type: ignore[arg-type]
     except BrokenPipeError:
         raise  # click ends quietly, as `| head` expects.
     except OSError as error:
@@ -97,14 +100,15 @@ class _Export:
         self._root_known = root is not None
         self._harvests = [_harvest(root)]
 
-    def turns(self, records: Iterator[formats.Record]) -> Iterator[Turn]:
-        for record in records:
-            if not self._root_known:
-                self._find_root(record)
-            for tool, tool_input in formats.tool_calls(record):
-                self._harvests[-1].add(tool, tool_input)
-            if turn := self._reader.read(record):
-                yield turn
+    def turns(self, batches: Iterator[list[formats.Record]]) -> Iterator[Turn]:
+        # One step at a time for a whole batch is faster, as each loop stays in the processor's caches.
+        for records in batches:
+            for record in records:
+                if not self._root_known:
+                    self._find_root(record)
+                for tool, tool_input in formats.tool_calls(record):
+                    self._harvests[-1].add(tool, tool_input)
+            yield from list(filter(None, map(self._reader.read, records)))
         stats = self._reader.stats
         if stats.total_records and stats.total_records == stats.damaged_records:
             raise CcwError("not a transcript: it must have one JSON object on each line, and no line is one")
@@ -125,14 +129,16 @@ class _Export:
             self._root_known = True
             self._harvests.append(_harvest(Path(folder)))
 
-    def records(self, source: BinaryIO) -> Iterator[formats.Record]:
-        decode = msgspec.json.Decoder(dict).decode
-        for line in chain.from_iterable(framed for framed, _ in read_lines(source.fileno())):
+    def batches(self, source: BinaryIO) -> Iterator[list[formats.Record]]:
+        return (list(self._records(framed)) for framed, _ in read_lines(source.fileno()))
+
+    def _records(self, framed: list[bytes | int]) -> Iterator[formats.Record]:
+        for line in framed:
             if isinstance(line, int):
                 self._reader.count_damaged()
                 continue
             try:
-                yield decode(line)
+                yield _decode(line)
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 records = parse_jsonl(line)
                 self._reader.count_damaged(records.damaged)
