@@ -55,8 +55,8 @@ class Redactor:
 
     def visit(self, folder: Path) -> None:
         """Learn the secrets that a folder has now, without following it."""
-        self._sources.visit(folder)
-        self._build()
+        if self._sources.visit(folder):
+            self._build()
 
     def inherit(self, fingerprints: dict[str, Any]) -> dict[str, Any]:
         """Also mask the secrets of a session's earlier runs. Returns the fingerprints with this run's."""

@@ -60,14 +60,18 @@ class SecretSources:
             self._folders = [*self._folders[:1], folder]
             self._changes.unsettle()
 
-    def visit(self, folder: Path) -> None:
-        """Reads another folder once. Its secrets then stay, as those of an earlier working folder do."""
-        own = self._folders
+    def visit(self, folder: Path) -> bool:
+        """Reads another folder once, and tells whether there is a new secret.
+
+        Its secrets then stay, as those of an earlier working folder do.
+        """
+        own, before = self._folders, self.values
         self.add_folder(folder)
         self.refresh(wait=False)  # starts the walk of a large repository
         self.refresh()
         self._folders = own
         self._changes.unsettle()
+        return self._has_more_than(before)
 
     def refresh(self, *, wait: bool = True) -> bool:
         """Read the files that have changed. True when there is a new secret."""
@@ -76,6 +80,9 @@ class SecretSources:
             self._load()  # A file may be absent in mid-rotation. Its stamp tells when it is back.
         if self._finder.has_news(wait=wait):
             self._load()
+        return self._has_more_than(before)
+
+    def _has_more_than(self, before: dict[str, str]) -> bool:
         return self.values is not before and not self.values.keys() <= before.keys()
 
     def _load(self) -> list[str]:
