@@ -28,7 +28,9 @@ def is_withheld(text: str) -> bool:
         name = tag["name"] or ""
         if name != "pasted_content" and not _CONTEXT.fullmatch(name):
             return True
-    return claude.is_injected(text.lstrip()) or bool(_INJECTED_ANYWHERE.search(text))
+    if ("<" in text or "#" in text) and _INJECTED_ANYWHERE.search(text):  # Most texts are spared the search.
+        return True
+    return claude.is_injected(text.lstrip())
 
 
 def remove_elements(text: str, *, from_user: bool) -> str:

@@ -16,7 +16,8 @@ def prose(role: str, text: str) -> str:
     if role not in ("user", "assistant"):
         return ""
     from_user = role == "user"
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     for _ in range(_MAX_PASSES):
         if from_user and is_withheld(text):
             return ""

@@ -75,7 +75,8 @@ _SOURCE = rf"{_STATEMENT}(?:{_GAP}{_CODE_LINE}){{2,}}+|{_DECLARATION}{_REST}(?:{
 
 _KINDS = (_DIFF, _PYTHON_TRACE, _PYTEST_FAILURE, _STACK, _GO_TRACE, _RUST_TRACE, _CONFLICT, _LISTING, _SOURCE)
 # Starting at a literal newline, and not at ^, lets the search skip the inside of each line.
-_BLOCK = re.compile(rf"\n(?P<margin>{_MARGIN})(?:{'|'.join(_KINDS)})", re.MULTILINE)
+# No kind starts on a blank line, so none is tried there.
+_BLOCK = re.compile(rf"\n(?P<margin>{_MARGIN})(?!\n)(?:{'|'.join(_KINDS)})", re.MULTILINE)
 # A paste that starts on the line where the person was typing.
 _MID_LINE = re.compile(
     r" (?<=\S )(?=diff --git a/|Traceback \(most recent call last\):\n|@@ -\d++,\d++ \+\d)"

@@ -2,6 +2,7 @@
 
 import re
 
+_PLAIN = b"\t\n" + bytes(range(0x20, 0x7F))
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f"
 # Format characters, line separators, all else that a font may leave out, and halves of surrogate pairs.
 _UNSEEN = (
@@ -38,8 +39,9 @@ def neutralise(text: str, *, exact: bool = False) -> str:
     # After a backslash the return matters: a shell then runs the next line as a command of its own.
     text = re.sub(r"\r(?<!\\\r)\n", "\n", text) if "\r" in text else text
     is_ascii = text.isascii()
-    if text.replace("\n", "").isprintable() if is_ascii else not (exact or re.search(_ANY_IN_PROSE, text)):
-        return text  # nearly all text, and these tests are several times faster than the patterns
+    rest = text.encode(errors="surrogatepass").translate(None, _PLAIN).decode(errors="surrogatepass")
+    if not rest or not (is_ascii or exact or re.search(_ANY_IN_PROSE, rest)):
+        return text  # nearly all text, and these tests are many times faster than the patterns
     pattern = _IN_ASCII if is_ascii else _IN_EXACT if exact else _IN_PROSE
     return re.sub(pattern, _spelled, text)
 
