@@ -32,7 +32,7 @@ _NOT_STRINGS = {
 def check(data):
     """Any bytes give valid events whose fields keep their types, and the next line is not harmed."""
     list(salvage(data))
-    events = parse(data, b"\n" + line("summary", summary="the end"), turn_of=max)
+    events = parse(data, b"\n" + line("summary", summary="the end"), turn_of=lambda prompt_id, *_: prompt_id)
     assert "the end" in [event.get("text") for event in events]
     for event in events:
         for name, value in event.items():
