@@ -25,9 +25,10 @@ $(VENV)/for-firefox: | $(VENV)/.dev
 	$(BIN)/pip install --quiet --target $@ playwright==1.62.0
 
 # TRANSCRIPTS is a folder of Claude Code transcripts. Without it, some are generated.
+# ONLY="files live" runs those parts, of files, live, session, history, sdk and fleet.
 bench: $(VENV)/.dev
 	-test -d $(PEERS) || npm install --silent --prefix $(VENV) ccusage@20.0.24
-	PATH="$(abspath $(PEERS)):$$PATH" $(BIN)/python -m tests.bench $(TRANSCRIPTS)
+	PATH="$(abspath $(PEERS)):$$PATH" $(BIN)/python -m tests.bench $(TRANSCRIPTS) $(addprefix --only=,$(ONLY))
 
 # Masking on the corpus beside two scanners, and on hostile text. ASIDE=--aside uses the third kept aside.
 bench-secrets: $(VENV)/.dev $(VENV)/scanners/.installed

@@ -4,7 +4,10 @@ import argparse
 import os
 import platform
 import shutil
+import sys
 import tempfile
+import time
+import traceback
 from pathlib import Path
 
 from tests.bench import corpus, files, fleet, history, live, sdk, session
@@ -32,10 +35,19 @@ def main():
         parser.error(f"{options.folder} holds no .jsonl file")
     netns.isolate()
     print(f"{platform.platform()}, Python {platform.python_version()}, {os.cpu_count()} cores")
+    failed = []
     with tempfile.TemporaryDirectory(prefix="bench") as root, ScriptedModel() as model:
         inputs = corpus.Corpus(Path(root), options.folder)
         for name in options.only or PARTS:
-            PARTS[name](Path(root, name), inputs, model)
+            began = time.monotonic()
+            try:
+                PARTS[name](Path(root, name), inputs, model)
+            except Exception:  # The other parts' figures are still wanted.
+                traceback.print_exc()
+                failed.append(name)
+            print(f"({name} took {time.monotonic() - began:.0f} s)\n", flush=True)
+    if failed:
+        sys.exit(f"failed: {', '.join(failed)}")
 
 
 main()

@@ -10,6 +10,8 @@ import sysconfig
 import uuid
 from pathlib import Path
 
+from wrapper.rationale import parse_jsonl, redact_transcript
+
 MB = 1_000_000
 _WORDS = "the a test fails because this function returns early so I will read change check file now"
 _IDS = re.compile(rb'("(?:uuid|parentUuid)":\s?")[0-9a-f]{4}|("(?:msg|toolu)_)\w{4}')
@@ -34,25 +36,41 @@ class Corpus:
         files = sorted(self._folder.rglob("*.jsonl"))
         return [line + b"\n" for file in files for line in file.read_bytes().splitlines() if line.strip()]
 
-    def file(self, size, *, planted=False):
-        """About `size` bytes. With `planted`, every tool result holds one of `secrets(20)`."""
-        path = self._root / f"{size}{'-planted' * planted}.jsonl"
+    def file(self, size, *, planted=0):
+        """About `size` bytes. With `planted`, each tool result holds the next of `secrets(planted)`."""
+        path = self._root / f"{size}-{planted}.jsonl"
         if not path.exists():
-            values = itertools.cycle(secrets(20).values())
+            values = itertools.cycle(secrets(planted).values())
             with path.open("wb") as out:
-                for line in self._sample(size):
+                for line in _sample(self._lines, size):
                     out.write(_plant(line, values) if planted and b'"tool_result"' in line else line)
         return path
 
-    def _sample(self, size):
-        # A small file is spread over the whole corpus, so that sizes differ in nothing else.
-        step = max(1, sum(map(len, self._lines)) // size)
-        seen = {}
-        for line in itertools.cycle(self._lines[::step]):
-            if size <= 0:
-                return
-            size -= len(line)
-            yield _with_fresh_ids(line, seen)
+    def prose(self, size):
+        """Only the records that `ccw export` keeps, which are its worst case."""
+        spoken = [line for line in self._lines if redact_transcript(parse_jsonl(line)).turns]
+        path = self._root / "prose.jsonl"
+        path.write_bytes(b"".join(_sample(spoken, size)))
+        return path
+
+    def one_line(self, size):
+        """A single tool result of about `size` bytes."""
+        output = f"{_WORDS}\n" * (size // (len(_WORDS) + 2))
+        message = {"role": "user", "content": [{"type": "tool_result", "content": output}]}
+        path = self._root / "line.jsonl"
+        path.write_bytes(_encode({"type": "user", "uuid": "only", "message": message}))
+        return path
+
+
+def _sample(lines, size):
+    # A small file is spread over the whole corpus, so that sizes differ in nothing else.
+    step = max(1, sum(map(len, lines)) // size)
+    seen = {}
+    for line in itertools.cycle(lines[::step]):
+        if size <= 0:
+            return
+        size -= len(line)
+        yield _with_fresh_ids(line, seen)
 
 
 def _with_fresh_ids(line, seen):

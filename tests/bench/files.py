@@ -4,30 +4,28 @@ import sys
 from functools import partial
 
 from tests.bench.corpus import MB, secrets
-from tests.bench.measure import JQ, cost, medians, row
+from tests.bench.measure import JQ, ROUNDS, cost, medians, row
 from tests.support.agent import CCW
 
 
 def run(root, corpus, model):
-    large, planted = corpus.file(100 * MB), corpus.file(100 * MB, planted=True)
-    some, many = secrets(20), secrets(200)
-    cases = {
-        "ccw tail, 100 MB, 20 secrets": (["tail", large], some),
-        "ccw tail, 100 MB, 200 secrets": (["tail", large], many),
-        "ccw tail, 100 MB, a secret in every tool result": (["tail", planted], some),
-        "ccw tail, 100 MB, rationale policy": (["tail", "--stream-policy", "rationale", large], some),
-        "ccw export, 100 MB": (["export", large], some),
-    }
-    baselines = [partial(cost, [*JQ, file]) for file in (large, planted)]
-    runs = [partial(cost, [*CCW, *arguments], env) for arguments, env in cases.values()]
-    jq_large, jq_planted, *costs = medians(*baselines, *runs)
-    for (name, (arguments, _)), ours in zip(cases.items(), costs, strict=True):
-        jq = jq_planted if planted in arguments else jq_large
-        row(
-            name,
-            f"{jq.cpu / ours.cpu:.1f} x jq",
-            f"{ours.cpu:.2f} s, jq {jq.cpu:.2f} s; {ours.megabytes:.0f} MB",
-        )
+    large, some = corpus.file(100 * MB), secrets(20)
+    _beside_jq(
+        large,
+        {
+            "ccw tail, 100 MB, 20 secrets": (["tail"], some),
+            "ccw tail, 100 MB, 200 secrets": (["tail"], secrets(200)),
+            "ccw tail, 100 MB, rationale policy": (["tail", "--stream-policy", "rationale"], some),
+            "ccw export, 100 MB": (["export"], some),
+        },
+    )
+    known, unknown = corpus.file(100 * MB, planted=20), corpus.file(10 * MB, planted=10_000)
+    _beside_jq(known, {"ccw tail, 100 MB, a secret in every tool result": (["tail"], some)})
+    _beside_jq(unknown, {"ccw tail, 10 MB, a new unknown one in every result": (["tail"], some)})
+    _beside_jq(corpus.file(10 * MB), {"ccw tail, 10 MB": (["tail"], some)})
+    _beside_jq(corpus.prose(100 * MB), {"ccw export, 100 MB of prose alone": (["export"], some)}, rounds=3)
+    line = cost([*CCW, "tail", corpus.one_line(64 << 20)], some)
+    row("ccw tail, one line of 64 MiB", f"{line.megabytes:.0f} MB", f"{line.cpu:.2f} s")
 
     tiny = corpus.file(10_000)
     python, ours = medians(
@@ -44,3 +42,11 @@ def run(root, corpus, model):
             f"{growth:.1f} x",
             f"{ten.megabytes:.0f} MB",
         )
+
+
+def _beside_jq(file, cases, rounds=ROUNDS):
+    runs = [partial(cost, [*CCW, *arguments, file], env) for arguments, env in cases.values()]
+    jq, *costs = medians(partial(cost, [*JQ, file]), *runs, rounds=rounds)
+    for name, ours in zip(cases, costs, strict=True):
+        detail = f"{ours.cpu:.2f} s, jq {jq.cpu:.2f} s; {ours.megabytes:.0f} MB"
+        row(name, f"{jq.cpu / ours.cpu:.1f} x jq", detail)

@@ -9,7 +9,7 @@ import time
 from functools import partial
 
 from tests.bench.corpus import MB
-from tests.bench.measure import cost, medians, row
+from tests.bench.measure import NO_HOME, cost, medians, row
 from tests.support.agent import CCW, Agent
 from wrapper.base.clock import timestamp
 from wrapper.config.settings import Settings
@@ -42,8 +42,7 @@ def _one_session(corpus):
     """A transcript, and its events. Two of them hold the needle."""
 
     def events_of(size):
-        done = subprocess.run([*CCW, "tail", corpus.file(size)], env={}, capture_output=True, check=True)
-        return done.stdout
+        return subprocess.check_output([*CCW, "tail", corpus.file(size)], env=NO_HOME, cwd="/")
 
     size = SESSION_BYTES * SESSION_BYTES // len(events_of(SESSION_BYTES))
     events = [json.loads(line) for line in events_of(size).splitlines()]

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROUNDS = 5
+# ccw learns secrets from the home folder, and a figure must not depend on whose that is.
+NO_HOME = {"HOME": "/nonexistent"}
 JQ = ["jq", "-c", "-f", os.environ.get("CCW_BENCH_BASELINE", str(Path(__file__).with_name("baseline.jq")))]
 # A child's peak memory starts at its parent's, so a small process of its own starts it and reports.
 _METER = """
@@ -29,7 +31,7 @@ class Cost(NamedTuple):
 
 def cost(command, env=None, cwd="/"):
     metered = [sys.executable, "-I", "-S", "-c", _METER, *map(str, command)]
-    environ = {"PATH": os.environ["PATH"]} | (env or {})
+    environ = {"PATH": os.environ["PATH"]} | NO_HOME | (env or {})
     done = subprocess.run(metered, env=environ, cwd=cwd, capture_output=True)
     assert done.returncode == 0, done.stderr
     cpu, wall, peak = map(float, done.stdout.split())

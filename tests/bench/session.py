@@ -17,7 +17,7 @@ from tests.bench.measure import medians, percentile, row, timed
 from tests.support.agent import Agent
 from wrapper.scripted.script import call, script
 
-IDLE_SECONDS = 20
+IDLE_SECONDS = 10
 
 
 def run(root, corpus, model):
@@ -77,10 +77,10 @@ def _turns(folders, model):
 
     for ask in (bare.ask, hookless.ask, post):
         ask("warm up")
-    compare("A turn, from POST to result", "hello", 31)
-    compare("A turn whose model takes 250 ms", script({"text": "hello", "delay": 0.25}), 15)
-    compare("A turn with three tool calls", script(*[call("Bash", command="true")] * 3), 15)
-    compare("A turn with a prompt of several lines", "one\n\ttwo\nthree\nfour", 15)
+    compare("A turn, from POST to result", "hello", 15)
+    compare("A turn whose model takes 250 ms", script({"text": "hello", "delay": 0.25}), 7)
+    compare("A turn with three tool calls", script(*[call("Bash", command="true")] * 3), 7)
+    compare("A turn with a prompt of several lines", "one\n\ttwo\nthree\nfour", 7)
 
     process = psutil.Process(agent.process.pid)
     row("Memory, serving, after those turns", f"{process.memory_info().rss / MB:.0f} MB")
