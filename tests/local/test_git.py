@@ -47,6 +47,7 @@ def test_only_what_changed_since_the_start_is_shown_and_the_index_is_left_alone(
         line for line in diff(baseline, repo).split("\n") if line[:1] in "+-" and line[:3] not in "+++ ---"
     ]
     assert sorted(changed) == ["+-- its", *["+caf\udce9\r"] * 3, "-An example."]
+    assert "new repository nested/" in diff(baseline, repo)
     assert (repo / ".git/index").read_bytes() == index
 
 

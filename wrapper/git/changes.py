@@ -82,7 +82,9 @@ def changes_since(baseline: Baseline | None, folder: Path, *, stat: bool) -> Cha
     )
 
     with _spare_index(root) as spare:
-        _add_new_files(root, spare, old_before)
+        nested = _add_new_files(root, spare, old_before)
+        notes = [f"new repository {name} (its files are not shown)" for name in nested]
+        commits = "\n".join(filter(None, [commits, *notes]))
 
         def diff(*shape: str) -> str:
             return git(
@@ -104,19 +106,21 @@ def changes_since(baseline: Baseline | None, folder: Path, *, stat: bool) -> Cha
         return Changes(commits, diff("--unified=3"), whole_files)
 
 
-def _add_new_files(root: Path, spare: dict[str, str], old_before: float) -> None:
+def _add_new_files(root: Path, spare: dict[str, str], old_before: float) -> list[str]:
+    """Returns the new folders that are repositories of their own, which cannot be added."""
+
     def is_new(name: str) -> bool:
         with contextlib.suppress(OSError):
             return (root / name).lstat().st_ctime >= old_before
         return False
 
-    # A name with a slash at its end is a repository of its own.
     untracked = git(root, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
     if new := [name for name in untracked if name and not name.endswith("/") and is_new(name)]:
         names = Path(spare["GIT_INDEX_FILE"]).with_name("names")
         names.write_bytes(os.fsencode("\0".join(new)))
         listed = (f"--pathspec-from-file={names}", "--pathspec-file-nul")
         git(root, "--literal-pathspecs", "add", "--intent-to-add", *listed, env=spare)
+    return [name for name in untracked if name.endswith("/") and is_new(name)]
 
 
 @contextlib.contextmanager
