@@ -68,8 +68,8 @@ def test_ccw_chooses_no_mode(fresh):
     arguments = subprocess.check_output(
         ["ps", "-ww", "-o", "args=", "-p", str(fresh.claude_pid())], text=True
     )
-    _, option, settings = arguments.split()
-    assert option == "--settings"
+    _, mod_option, _, option, settings = arguments.split()
+    assert (mod_option, option) == ("--plugin-dir", "--settings")
     with open(settings) as file:
         assert "permissions" not in json.load(file)
 

@@ -7,6 +7,7 @@ import structlog
 
 from wrapper.config.settings import Settings
 from wrapper.feed import Renderer
+from wrapper.feed.live import Feed
 from wrapper.sinks.stdout import Printer
 from wrapper.store.journal import Journal
 
@@ -21,9 +22,10 @@ def logged(tmp_path, monkeypatch, capfd):
     async def run(policy):
         settings = Settings(stream_policy=policy, log_format="json")
         journal = Journal(tmp_path / "journal", settings, printing=True)
-        printer = Printer(settings, Renderer(settings, tmp_path), journal)
+        renderer = Renderer(settings, tmp_path)
+        printer = Printer(settings, renderer, journal)
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(printer.run)
+            tasks.start_soon(printer.run, Feed(renderer, journal).deltas)
             try:
                 raise ValueError(f"code and {SECRET}")
             except ValueError:
