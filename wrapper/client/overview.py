@@ -38,11 +38,11 @@ def overview(sessions: list[SessionDir]) -> list[dict[str, Any]]:
         except CcwError:
             rows[where] = _from_disk(where) | {"state": "unresponsive", "lastFailure": ""}
 
-    threads = [
-        threading.Thread(target=ask, args=(w,), daemon=True) for w in sessions if os.path.exists(w.socket)
-    ]
+    listening = [where for where in sessions if os.path.exists(where.socket)]
+    threads = [threading.Thread(target=ask, args=(where,), daemon=True) for where in listening]
     for thread in threads:
         thread.start()
+    rows.update({where: _from_disk(where) for where in sessions if where not in listening})
     for thread in threads:
         thread.join()
     return [rows.get(where) or _from_disk(where) for where in sessions]
@@ -59,7 +59,7 @@ def _get(where: SessionDir, path: str) -> Any:
 
 def _from_disk(where: SessionDir) -> dict[str, Any]:
     try:
-        written = max(entry.stat().st_mtime for entry in where.path.iterdir())
+        written = max(entry.stat().st_mtime for entry in list(os.scandir(where.path)))
     except (OSError, ValueError):  # it is being removed
         written = 0
     folder = where.working_folder()
@@ -83,9 +83,8 @@ def _totals(journal: Path, _written: float) -> dict[str, Any]:
         counters = history.counters
         usage = {kind: counters.get(kind, 0) for kind in TOKEN_KINDS}
         if (was_cut_short := history.has_open_turn()) and (spent := costs_between(history, "", "~")):
-            usage = dict(
-                zip(TOKEN_KINDS, added(spent).counts[1:], strict=True)
-            )  # the counters lack that turn
+            # The counters lack that turn.
+            usage = dict(zip(TOKEN_KINDS, added(spent).counts[1:], strict=True))
         return {
             "usage": usage if any(usage.values()) else None,
             "costUsd": history.cost_usd,

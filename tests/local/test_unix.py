@@ -1,0 +1,50 @@
+"""The socket transport against answers that come in pieces, break off, or are not HTTP."""
+
+import socket
+import threading
+
+import pytest
+
+from wrapper.client.errors import BadRequest, Gone
+from wrapper.client.transport import read_all
+from wrapper.client.unix import UnixSocket
+from wrapper.store.folder import SessionDir, make_private
+
+OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n"
+SIZED = OK + b"content-length: 13\r\n\r\n\r\none, two\r\n!"
+CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n2\r\n\r\n\r\na\r\none, two\r\n\r\n1\r\n!\r\n0\r\n"
+
+
+@pytest.fixture
+def answered(tmp_path):
+    where = SessionDir(tmp_path, "a")
+    for folder in (where.path, where.socket.parent):
+        make_private(folder)
+
+    def serve(data):
+        with listener.accept()[0] as line:
+            line.recv(65536)
+            for byte in data:
+                line.send(bytes([byte]))
+
+    def ask(data, **request):
+        threading.Thread(target=serve, args=(data,), daemon=True).start()
+        return read_all(UnixSocket(where).send("GET", **({"path": "/"} | request)))
+
+    with socket.create_server(str(where.socket), family=socket.AF_UNIX) as listener:
+        yield ask
+    where.socket.unlink()
+
+
+@pytest.mark.parametrize("whole", [SIZED, CHUNKED])
+def test_an_answer_is_whole_or_an_error_wherever_it_is_cut(answered, whole):
+    assert answered(whole) == b"\r\none, two\r\n!"
+    for data in [b"hello\r\n\r\n", *(whole[:length] for length in range(len(whole)))]:
+        with pytest.raises(Gone):
+            answered(data)
+
+
+@pytest.mark.parametrize("request_", [{"path": "/a b"}, {"headers": {"Idempotency-Key": "k\r\nHost: x"}}])
+def test_nothing_can_add_to_a_requests_head(answered, request_):
+    with pytest.raises(BadRequest):
+        answered(b"", **request_)
