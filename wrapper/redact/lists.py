@@ -38,10 +38,11 @@ class Section(Rule):
     """The random values in a map such as `api_keys:`, whose entries are named after services or users."""
 
     any_case = True
+    # A double quote alone would be found four times in the usage of every message.
     anchors = tuple(
         stem + after
         for stem in (b"passwords", b"secrets", b"tokens", b"api_keys", b"apikeys", b"api-keys", b"stringdata")
-        for after in (b":", b'"', b"'", b"\\", b"]", b" =")
+        for after in (b":", b"'", b"\\", b"]", b" =", b'" ', b'"=', *(b'":%c' % c for c in b"{ \r\n\\"))
     )
     _HEADING = pattern(rf"[\w-]++(?:(?:{QUOTE})?(?: ?[:=] ?\{{|:(?={BREAK}))|\](?={BREAK}))")
     _ENTRY = pattern(
