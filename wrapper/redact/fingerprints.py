@@ -3,7 +3,6 @@
 A secret outlives the environment that it came from, in the agent's files and in its conversation.
 """
 
-import hashlib
 import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -45,4 +44,6 @@ class Fingerprints:
         return Print(data[: min(len(data) // 8, 3)].hex(), len(data), self._digest(data))
 
     def _digest(self, data: bytes) -> str:
+        import hashlib  # It loads OpenSSL, which would cost every command 4 ms and 4 MB.
+
         return hashlib.blake2b(self._salt.encode() + data, digest_size=8).hexdigest()
