@@ -236,6 +236,16 @@ TIMERS = {
     "a command's dialog": ([*COMMAND, DIALOG], msg.PressEscape, 0.4),
     "a dialog that nobody answers": ([*RUNNING, DIALOG, 301], msg.PressEscape, 602),
     "the flush after an API error": ([*RUNNING, FAILED, REST], msg.End, 0.4),
+    "an interrupted message that is not wound up": (
+        [*RUNNING, IN_PIECES[0], msg.Interrupt(), REST],
+        msg.End,
+        1.8,
+    ),
+    "an interrupted message that is": (
+        [*RUNNING, IN_PIECES[0], msg.Interrupt(), REST, Fact("interrupted", "", "p")],
+        msg.End,
+        0.4,
+    ),
     "the flush after an interrupt": ([*RUNNING, msg.Interrupt(), REST], msg.End, 0.4),
     "an answer that is not on disk": ([*RUNNING, stop("p", "x"), REST], msg.End, 1.8),
     "a rest with no Stop": ([*RUNNING, REST], msg.End, 1),

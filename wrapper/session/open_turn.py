@@ -111,6 +111,8 @@ class OpenTurn:
             return quiet + DOUBT_SECONDS
         if isinstance(answer.stop, sig.Stopped):
             return quiet + (0 if answer.closed else WRITE_SECONDS)
+        if self.abort.reason and answer.is_in_mid_message:  # claude rests at once, and winds it up later
+            return quiet + WRITE_SECONDS
         is_known = self.abort.reason or answer.stop or work.is_command
         return quiet + (FLUSH_SECONDS if is_known else DOUBT_SECONDS)
 

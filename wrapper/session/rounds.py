@@ -54,6 +54,11 @@ class Round:
         return self.state == "prompted" and not (self.is_notification or self.last_record)
 
     @property
+    def is_in_mid_message(self) -> bool:
+        """The model's message, or its tools, were still under way at the last record."""
+        return not self.closed and self.last_record is not None and self.last_record.kind == "working"
+
+    @property
     def is_written(self) -> bool:
         """Whether its last record is on disk. claude closes only a round that it has seen through."""
         match self.last_record:
