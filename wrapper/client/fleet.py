@@ -1,6 +1,7 @@
 """The sessions that some URLs stand for. Each is asked in its own thread, so none holds up another."""
 
 import contextlib
+import random
 import socket
 import threading
 import time
@@ -141,8 +142,13 @@ class Fleet:
         return member
 
     def _ask(self, member: Member) -> None:
-        member.ask(unless_asking=True)
-        self._changed()
+        if member.was_asked:  # spread out, as an approval would wait behind a burst of polls
+            time.sleep(random.uniform(0, POLL_SECONDS * 0.9))
+        before = member.standing()
+        if not member.has_left:
+            member.ask(unless_asking=True)
+        if member.standing() != before:  # the rest, such as its tokens, can wait for the next poll
+            self._changed()
 
     def _changed(self) -> None:
         with self._state:

@@ -67,6 +67,10 @@ class Member:
     def answers_to(self, name: str) -> bool:
         return name in (self.address, *self.names(), *(each.partition("@")[2] for each in self.names()[1:]))
 
+    def standing(self) -> object:
+        """What a person must learn of at once, when it changes."""
+        return self.was_asked, bool(self.problem), self.name, self.view and self.view.state, self._approvals
+
     def transport(self, patience: float = 10, silence: float = SILENT_STREAM_SECONDS) -> Remote:
         return Remote(self.url, self._token, patience, name=self.label, host=self._host, silence=silence)
 
