@@ -99,6 +99,7 @@ def test_a_whole_day(desk, model):
     api = Path(rows["api"]["folder"])
     ok(desk, "send", "api", "--no-wait", script(call("Bash", command=GATE)))
     until((api / "started").exists)
+    until(lambda: listed(desk)["api"]["costUsd"] > rows["api"]["costUsd"], "the request's cost")
     for name in rows:
         os.kill(where(desk, name).read_card()["pid"], signal.SIGKILL)
     until(lambda: not desk.leftovers(), "every process to end")

@@ -5,6 +5,7 @@ A PDF cannot be put into a prompt at all: claude tells the model of it, and the 
 """
 
 import contextlib
+import os
 import re
 import shutil
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING
 from wrapper.terminal.scratch import Scratch
 
 if TYPE_CHECKING:  # claude is launched before anything heavy is imported
+    from wrapper.claude.signals import ToolStarted
     from wrapper.protocol.bodies import Attachment
 
 FOLDER = "attachments"
@@ -26,9 +28,12 @@ class NotTaken(Exception):
     pass
 
 
-def read_rule(scratch: Path) -> str:
-    """Lets the model read these files, and nothing else of ccw's, without asking."""
-    return f"Read(/{scratch.resolve() / FOLDER}/**)"
+def is_read_by(call: "ToolStarted", scratch: Path) -> bool:
+    """The model may read these files, and nothing else of ccw's, without asking."""
+    match call.tool, call.input:
+        case "Read", {"file_path": str(path)} if "\0" not in path:
+            return Path(os.path.realpath(path)).is_relative_to(scratch.resolve() / FOLDER)
+    return False
 
 
 def save(scratch: Scratch, turn_id: str, attachments: Sequence["Attachment"]) -> list[Path]:

@@ -155,6 +155,13 @@ def deny(asked: signals.Asked, message: str) -> bytes:
     return forms.answer("decline") if asked.is_form else _answer({"behavior": "deny", "message": message})
 
 
+def allow_before_tool() -> bytes:
+    """claude's deny rules still apply."""
+    return msgspec.json.encode(
+        {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
+    )
+
+
 def note_after_tool(payload: Payload, note: str) -> bytes:
     """The model reads this together with the call's result."""
     return msgspec.json.encode(

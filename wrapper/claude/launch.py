@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude import arguments as args
-from wrapper.claude import attachments, modes
+from wrapper.claude import modes
 from wrapper.claude.answers import pre_answer
 from wrapper.claude.consent import SERVERS_OFF, Withheld
 from wrapper.claude.editor import Editor
@@ -164,7 +164,6 @@ class Launcher:
         own["env"] = {"VISUAL": self.editor.command} | self._bypass_proxies()
         # Or else the left arrow hands the conversation to claude's daemon, out of ccw's reach.
         own["disableAgentView"] = True
-        own["permissions"] = {"allow": [attachments.read_rule(self._scratch)]}
         if self.withheld:
             own[SERVERS_OFF] = self.withheld.servers
             # Only removes the warning for a mode that the operator chose. It chooses none.

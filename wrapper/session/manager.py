@@ -10,7 +10,7 @@ from anyio.abc import TaskGroup
 from wrapper.base.clock import timestamp
 from wrapper.base.threads import off_loop
 from wrapper.base.wakeup import Wakeup
-from wrapper.claude import hooks, modes, signals
+from wrapper.claude import attachments, hooks, modes, signals
 from wrapper.claude.launch import Launcher
 from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
@@ -145,6 +145,10 @@ class Session:
             signal, signals.Prompted | signals.ToolStarted | signals.ToolEnded | signals.Compacting
         ):
             await self.mod.confirm()
+        if isinstance(signal, signals.ToolStarted) and attachments.is_read_by(
+            signal, self._launcher.keeper.scratch
+        ):
+            return hooks.allow_before_tool()
         if isinstance(signal, signals.ToolEnded) and (note := self.approvals.take_note(signal)):
             return hooks.note_after_tool(payload, self.mod.shielded(note))
         if isinstance(signal, signals.Prompted):

@@ -27,12 +27,14 @@ class Ledger:
     def take(self, reading: Reading) -> list[Charge]:
         """What has been spent since the last reading."""
         last = self.last
-        if last and reading.number <= last.number:
+        is_same = last and (last.conversation, last.started_at) == (reading.conversation, reading.started_at)
+        # A total only grows. Numbers begin again when the mod is reloaded, and a late one can follow that.
+        if last and reading.number <= last.number and not (is_same and reading.cost.usd > last.cost.usd):
             return []
         earlier, self._agents = self._agents, {agent.id: agent.cost.usd for agent in reading.agents}
         self.last = reading
         # `/clear` zeroes the total, and a resume loads one that was counted when it was spent.
-        if not last or (last.conversation, last.started_at) != (reading.conversation, reading.started_at):
+        if not (last and is_same):
             return []
         left, charges = reading.cost.usd - last.cost.usd, []
         for agent in reading.agents:
