@@ -1,5 +1,6 @@
 """The socket transport against answers that come in pieces, break off, or are not HTTP."""
 
+import contextlib
 import socket
 import threading
 
@@ -22,14 +23,14 @@ def answered(tmp_path):
         make_private(folder)
 
     def serve(data):
-        with listener.accept()[0] as line:
+        with listener.accept()[0] as line, contextlib.suppress(OSError):  # the client may leave early
             line.recv(65536)
             for byte in data:
                 line.send(bytes([byte]))
 
-    def ask(data, **request):
+    def ask(data):
         threading.Thread(target=serve, args=(data,), daemon=True).start()
-        return read_all(UnixSocket(where).send("GET", **({"path": "/"} | request)))
+        return read_all(UnixSocket(where).send("GET", "/"))
 
     with socket.create_server(str(where.socket), family=socket.AF_UNIX) as listener:
         yield ask
@@ -45,6 +46,6 @@ def test_an_answer_is_whole_or_an_error_wherever_it_is_cut(answered, whole):
 
 
 @pytest.mark.parametrize("request_", [{"path": "/a b"}, {"headers": {"Idempotency-Key": "k\r\nHost: x"}}])
-def test_nothing_can_add_to_a_requests_head(answered, request_):
+def test_nothing_can_add_to_a_requests_head(tmp_path, answered, request_):
     with pytest.raises(BadRequest):
-        answered(b"", **request_)
+        UnixSocket(SessionDir(tmp_path, "a")).send("GET", **({"path": "/"} | request_))
