@@ -1,4 +1,4 @@
-"""What one reply of a script can say. docs/doctor.md describes each field."""
+"""What one reply of a script can say. docs/scripted-model.md describes each field."""
 
 from typing import Annotated, Any
 
