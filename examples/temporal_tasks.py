@@ -1,7 +1,7 @@
-"""Spreads tasks over many agents from one Temporal task queue. docs/fleet.md explains it.
+"""Spreads tasks over many agents from one Temporal task queue. docs/queue.md explains it.
 
 python temporal_tasks.py work http://agents-0.agents:8080    # one worker for each agent
-python temporal_tasks.py ask issue-12 "Fix issue 12"
+python temporal_tasks.py ask task-12 "Fix the failing test"
 """
 
 import asyncio
