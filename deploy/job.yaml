@@ -19,7 +19,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: ccw
-          image: ccw:0.1.0
+          image: ccw:0.2.0
           args:
             - --prompt=Write a haiku about log files to haiku.txt, then read it back to me.
             - --once
