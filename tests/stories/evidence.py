@@ -74,7 +74,8 @@ class Evidence:
                     return REPLY_NAME.findall(event["input"].get("file_path", ""))[-1:] == [name]
                 case "text" | "thinking":
                     is_models = event.get("role", "assistant") == "assistant"
-                    return is_models and REPLY_NAME.findall(event["text"])[:1] == [name]
+                    # With the space, since an interrupt can cut `s7-r23` down to `s7-r2`.
+                    return is_models and event["text"].lstrip().startswith(f"{name} ")
                 case "tool_use":
                     return event["tool_use_id"] in calls
                 case "message_end":
