@@ -78,6 +78,7 @@ def test_two_agents_with_approvals_an_interrupt_and_a_restart(page, ui, agent, o
     expect(page.locator("#advice")).to_contain_text("ccw start agent")
     expect(names).to_have_text(["other", "agent"])
     agent.start()
+    expect(page.get_by_role("button", name="Send", exact=True)).to_be_enabled()
     send(page, "back again")
     expect(page.locator(".end strong")).to_have_text(["Interrupted", "Done", "Done"])
     expect(page.locator(".answer", has_text="You said")).to_contain_text(["afterwards", "back again"])
@@ -212,6 +213,8 @@ def test_words_run_once_or_come_back(page, ui, agent, fake):
     # Steers wait behind an approval, and an interrupt drops them.
     send(page, script(call("Bash", command="touch no")))
     expect(page.locator(".approval")).to_be_visible()
+    expect(page).to_have_title("(1) agent needs you · ccw")
+    expect(page.get_by_role("button", name="Steer")).to_be_enabled()  # a new turn takes no steer at once
     for words in ("go left", "go right"):
         box.fill(words)
         box.press("Control+Enter")
@@ -272,6 +275,7 @@ def test_edits_tasks_and_a_kill_are_told_as_they_were(page, ui, agent):
     askers = page.locator(".asker", has_text="Subagent")
     until(lambda: sorted(askers.all_inner_texts()) == ["Subagent · Ann", "Subagent · Bob"])
     expect(status("touch started")).to_be_visible()
+    expect(status("touch asked")).to_have_count(2)  # a request comes before its call is on disk
     agent.stop(signal.SIGKILL)
     page.reload()
     page.get_by_role("button", name="Changes").click()

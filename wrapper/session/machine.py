@@ -361,6 +361,7 @@ class Machine:
             and self.seen.mode != "dialog"
             and not turn.delivery.keeps_steers
         )
+        is_free &= not self.seen.has_approval  # its dialog may not be in the status yet
         return bool(turn.delivery.steers) and is_free and not self._work.answer.may_be_refused
 
     def _timers(self, turn: OpenTurn) -> list[tuple[float, Callable[[OpenTurn], None]]]:
