@@ -88,7 +88,9 @@ def _turns(folders, model):
     time.sleep(3)
     before = _cpu_seconds(process)
     time.sleep(IDLE_SECONDS)
-    row("Idle CPU", f"{(_cpu_seconds(process) - before) * 1000 / IDLE_SECONDS:.2f} ms/s")
+    # Thread by thread, since one that ends takes its counter with it.
+    spent = sum(seconds - before.get(thread, 0) for thread, seconds in _cpu_seconds(process).items())
+    row("Idle CPU", f"{spent * 1000 / IDLE_SECONDS:.2f} ms/s")
 
     compare("A turn with a 1 MB prompt", "a line of words\n" * 62_500, 3)
     bare.stop()
@@ -99,8 +101,8 @@ def _turns(folders, model):
 def _cpu_seconds(process):
     # The usual counters move in steps of 10 ms.
     if counters := list(Path(f"/proc/{process.pid}/task").glob("*/schedstat")):
-        return sum(int(counter.read_text().split()[0]) for counter in counters) / 1e9
-    return sum(process.cpu_times()[:2])
+        return {counter: int(counter.read_text().split()[0]) / 1e9 for counter in counters}
+    return {"all": sum(process.cpu_times()[:2])}
 
 
 def _hooks(agent):
