@@ -154,7 +154,7 @@ def test_a_declined_dialog_is_quoted_without_the_conversation(agent):
 
 def test_a_persons_no_is_logged(agent):
     agent.start(claude=ASKS).submit(script(call("Bash", command=GATE)))
-    agent.event(stream_type="tool_use")
+    agent.event(action="approval_request")  # claude may not write the call down while its dialog is open
     until(
         lambda: '"waiting"' in next((agent.home / ".claude/sessions").glob("*.json")).read_text(), "a dialog"
     )
