@@ -127,11 +127,11 @@ def test_an_mcp_servers_question_is_an_approval(operated):
     turn_id = operated.submit(script(ask, ask))
     approval = open_approval(operated)
     assert (approval["kind"], approval["summary"]) == ("question", "Deploy?")
-    assert approval["toolUseId"] == operated.event(stream_type="tool_use")["tool_use_id"]
     for wrong in ({}, {"count": "many"}, {"count": 1, "env": "moon"}, {"count": 1, "other": "x"}):
         assert decide(operated.api, approval, answers=wrong).status_code == 400
     question = approval["input"]["questions"][0]["question"]
     assert decide(operated.api, approval, answers={question: "3", "env": "live"}).is_success
+    assert approval["toolUseId"] == operated.event(stream_type="tool_use")["tool_use_id"]
     assert decide(operated.api, open_approval(operated), "deny").is_success
     assert operated.result(turn_id)["denials"] == []
     assert [json.loads(event["content"]) for event in operated.events(stream_type="tool_result")] == [
