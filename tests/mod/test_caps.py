@@ -66,7 +66,7 @@ def test_the_daily_cap_holds_across_a_restart(agent):
 
 
 def test_claude_is_restarted_when_it_drops_the_mod_under_a_cap(agent):
-    agent.start(env={"CCW_MAX_COST_USD": "0.2"})
+    agent.start(env={"CCW_MAX_COST_USD": "0.2", "CLAUDE_CODE_PLUGIN_DIR_WATCH": "1"})
     code = Path(agent.where.read_card()["scratch"], "mod/hooks/register.js")
 
     until(lambda: (code.parents[1] / "tsconfig.json").exists(), "claude to have looked at the mod")
@@ -74,6 +74,14 @@ def test_claude_is_restarted_when_it_drops_the_mod_under_a_cap(agent):
     agent.event(level="error", msg="claude is ended, since the cost cap or the shield would lapse")
     agent.event(action="claude_exit")
     assert agent.ask(script(LOOP, LOOP), queue=True)["stopReason"] == "budget"
+
+
+def test_claude_watches_plugin_folders_only_for_the_users_own(agent):
+    show = script(call("Bash", command="echo watch=$CLAUDE_CODE_PLUGIN_DIR_WATCH."))
+    for theirs, shown in (([], "watch=0."), (users_mod(agent, ""), "watch=.")):
+        agent.start(claude=[*TOOLS_ALLOWED, *theirs]).ask(show)
+        assert agent.event(stream_type="tool_result")["content"] == shown
+        agent.stop()
 
 
 def test_no_request_leaves_under_a_cap_while_the_mod_cannot_reach_ccw(agent):

@@ -182,4 +182,6 @@ class Launcher:
         environ = {k: v for k, v in ours.items() if k not in hidden and k not in INHERITED_FROM_A_PARENT}
         if environ.get("TERM", "dumb") == "dumb":
             environ["TERM"] = "xterm-256color"
+        if not self.mod_obstacle:
+            environ |= install.variables(self._arguments, self.claude_settings)
         return environ | {"VISUAL": self.editor.command, marker(self._scratch): "1"}

@@ -1,14 +1,17 @@
 """Puts the mod where claude can load it. Imports nothing heavy."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
+from wrapper.claude.arguments import take
 from wrapper.claude.settings import ClaudeSettings
 from wrapper.config.settings import Settings
 from wrapper.terminal.scratch import Scratch
 
 OLDEST = (2, 1, 287)  # the first release that loads mods
 PATH = "/ccw-mod"  # on the hook listener
+OPTION, WATCH = "--plugin-dir", "CLAUDE_CODE_PLUGIN_DIR_WATCH"
 NO_SIDELOADING = "disableSideloadFlags"  # with this policy, claude refuses to start if it is given a plugin
 
 
@@ -20,6 +23,15 @@ def obstacle(settings: Settings, claude_settings: ClaudeSettings) -> str:
         if layer.scope in ("server", "managed") and layer.values.get(NO_SIDELOADING) is True:
             return f"{NO_SIDELOADING} in {layer.source} forbids the mod"
     return ""
+
+
+def variables(arguments: Sequence[str], claude_settings: ClaudeSettings) -> dict[str, str]:
+    """Keeps claude from watching the mod for edits, unless the user loads plugin folders of their own.
+
+    claude writes 1 MB of type declarations into a folder that it watches, and its boot waits for that.
+    """
+    is_set = any(claude_settings.variable(name)[0] for name in ("CLAUDE_CODE_PLUGIN_DIRS", WATCH))
+    return {} if is_set or take(arguments, [OPTION])[0] else {WATCH: "0"}
 
 
 def install(files: Scratch, settings: Settings, port: int, secret: str) -> list[str]:
@@ -36,4 +48,4 @@ def install(files: Scratch, settings: Settings, port: int, secret: str) -> list[
     # A claude from before mods wants a `hooks` object, and then loads the plugin as an empty one.
     files.keep("mod/hooks/hooks.json", '{"hooks": {}, "modules": ["./register.js"]}')
     manifest = files.keep("mod/.claude-plugin/plugin.json", '{"name": "ccw"}')
-    return ["--plugin-dir", str(manifest.parents[1])]
+    return [OPTION, str(manifest.parents[1])]
