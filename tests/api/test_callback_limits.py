@@ -35,7 +35,7 @@ class Sender:
         return {e["turn_id"]: e["cause"] for e in self.logs if e["event"] == "a callback was dropped"}
 
     def count(self, result):
-        return self.metrics.callbacks.labels(result)._value.get()
+        return self.metrics.callbacks[result]
 
     async def settled(self, *turn_ids):
         await eventually(lambda: not self.journal.owed_callbacks().keys() & set(turn_ids))

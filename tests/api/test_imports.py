@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 
-def test_serving_loads_no_http_client_and_no_cryptography():
-    heavy = "{'httpx', 'jwt', 'cryptography'}"
+def test_serving_loads_no_library_before_it_is_needed():
+    heavy = "{'httpx', 'jwt', 'cryptography', 'prometheus_client'}"
     program = f"import sys, wrapper.runner.app; print(*sys.modules.keys() & {heavy})"
     assert subprocess.check_output([sys.executable, "-c", program]).split() == []

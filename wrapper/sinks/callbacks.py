@@ -92,7 +92,7 @@ class Callbacks:
                     return self._settle(turn_id, "delivered")
                 if failure.final:
                     return self._drop(turn_id, failure.cause)
-                self._count.labels("retried").inc()
+                self._count["retried"] += 1
                 if pause == FIRST_PAUSE_SECONDS:
                     log.warning(
                         "a callback failed, and will be retried", turn_id=turn_id, cause=failure.cause
@@ -133,5 +133,5 @@ class Callbacks:
         if owed := self._owed.pop(turn_id, None):  # an answer can cross with a drop
             owed.scope.cancel()
             self._journal.settle_callback(turn_id)
-            self._count.labels(result).inc()
+            self._count[result] += 1
             self._progress.notify()

@@ -1,29 +1,25 @@
-"""The Prometheus metrics. Every label value comes from a bounded set."""
+"""The Prometheus metrics. Every label value comes from a bounded set.
 
-import collections
+They are plain numbers until a scrape, so a session that nobody scrapes never loads the Prometheus client.
+"""
+
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import msgspec
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    disable_created_metrics,
-    generate_latest,
-)
-from prometheus_client.core import CounterMetricFamily
-from prometheus_client.registry import Collector
 
 from wrapper.protocol import events as ev
 from wrapper.protocol.events import Usage
 from wrapper.protocol.states import Decision, Failure, SessionStateName
 
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
 BLOCK_TYPES = ("text", "thinking", "tool_use", "tool_result", "image", "document", "message_end", "raw")
 RESULTS = ("complete", *get_args(Failure))
-TURN_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600)
+TURN_SECONDS = ("1.0", "5.0", "15.0", "30.0", "60.0", "120.0", "300.0", "600.0", "1800.0", "3600.0", "+Inf")
 
 
 class Metrics:
@@ -34,14 +30,16 @@ class Metrics:
         tool_family: Callable[[str], str] = str,
     ) -> None:
         self._known_types, self._tool_family = {*BLOCK_TYPES, *record_types}, tool_family
-        disable_created_metrics()  # type: ignore[no-untyped-call]
-        self._registry = registry = CollectorRegistry()
+        self._labelled: list[tuple[str, str, str, Sequence[str], Mapping[str, int]]] = [
+            ("redactions", "Masked values, by kind.", "kind", ["known"], maskings)
+        ]
+        self._totals: list[tuple[str, str, Callable[[], float]]] = []
+        self._gauges: list[tuple[str, str, Callable[[], float]]] = []
 
-        def counter(name: str, help: str, label: str, known: Sequence[str] = ()) -> Counter:
-            metric = Counter(f"ccw_{name}", help, [label], registry=registry)
-            for value in known:  # a series that starts at 0 shows its first increase
-                metric.labels(value)
-            return metric
+        def counter(name: str, help: str, label: str, known: Sequence[str] = ()) -> Counter[str]:
+            counts: Counter[str] = Counter()
+            self._labelled.append((name, help, label, known, counts))
+            return counts
 
         self._events = counter("stream_events", "Transcript events, by type.", "stream_type", BLOCK_TYPES)
         self._tools = counter("tool_calls", "Tool calls, by tool.", "tool")
@@ -51,63 +49,63 @@ class Metrics:
             "callbacks", "Callback attempts.", "result", ("delivered", "retried", "dropped")
         )
         self._approvals = counter("approvals", "Approvals, by decision.", "decision", get_args(Decision))
-        self._restarts = Counter("ccw_restarts", "Relaunches of claude.", registry=registry)
-        self._stalls = Counter("ccw_stalls", "Times that a turn went quiet.", registry=registry)
-        self._turn_time = Histogram(
-            "ccw_turn_duration_seconds", "Turn time.", buckets=TURN_SECONDS, registry=registry
-        )
-        self._state = Gauge("ccw_session_state", "1 for the session's state.", ["state"], registry=registry)
-        registry.register(_Maskings(maskings))
+        self._restarts = self._stalls = self._turn_ms = 0
+        self.total("restarts", "Relaunches of claude.", lambda: self._restarts)
+        self.total("stalls", "Times that a turn went quiet.", lambda: self._stalls)
+        self._turns_within: Counter[str] = Counter()
+        self._state: SessionStateName = "booting"
 
     def gauge(self, name: str, help: str, read: Callable[[], float]) -> None:
-        Gauge(f"ccw_{name}", help, registry=self._registry).set_function(read)
+        self._gauges.append((name, help, read))
 
     def total(self, name: str, help: str, read: Callable[[], float]) -> None:
-        """A counter that someone else keeps."""
-        self._registry.register(_Total(f"ccw_{name}", help, read))
+        """A counter with no label."""
+        self._totals.append((name, help, read))
 
     def count(self, events: Sequence[ev.Event]) -> None:
         streamed = [event for event in events if isinstance(event, ev.StreamEvent)]
-        for kind, count in collections.Counter(map(attrgetter("stream_type"), streamed)).items():
-            self._events.labels(kind if kind in self._known_types else "other").inc(count)
-        for tool, count in collections.Counter([e.tool for e in streamed if type(e) is ev.ToolUse]).items():
-            self._tools.labels(self._tool_family(tool)).inc(count)
+        for kind, count in Counter(map(attrgetter("stream_type"), streamed)).items():
+            self._events[kind if kind in self._known_types else "other"] += count
+        for tool, count in Counter([e.tool for e in streamed if type(e) is ev.ToolUse]).items():
+            self._tools[self._tool_family(tool)] += count
         for event in events if len(streamed) < len(events) else ():
             match event:
                 case ev.TurnEnd():
-                    self._turns.labels(event.stop_reason if event.error else "complete").inc()
-                    if event.duration_ms:  # a turn that never began has none
-                        self._turn_time.observe(event.duration_ms / 1000)
+                    self._turns[event.stop_reason if event.error else "complete"] += 1
+                    if ms := event.duration_ms:  # a turn that never began has none
+                        self._turn_ms += ms
+                        self._turns_within.update(edge for edge in TURN_SECONDS if ms / 1000 <= float(edge))
                     for kind, tokens in msgspec.structs.asdict(event.usage or Usage()).items():
-                        self._tokens.labels(kind).inc(max(tokens, 0))
+                        self._tokens[kind] += max(tokens, 0)
                 case ev.SessionState():
-                    for name in get_args(SessionStateName):
-                        self._state.labels(name).set(name == event.state)
+                    self._state = event.state
                 case ev.ApprovalResult():
-                    self._approvals.labels(event.decision).inc()
+                    self._approvals[event.decision] += 1
                 case ev.ClaudeExit(expected=False):  # a relaunch follows, or ccw ends too
-                    self._restarts.inc()
+                    self._restarts += 1
                 case ev.Stall():
-                    self._stalls.inc()
+                    self._stalls += 1
 
     def render(self) -> bytes:
-        return generate_latest(self._registry)
+        from prometheus_client import generate_latest
 
+        return generate_latest(self)
 
-class _Total(Collector):
-    def __init__(self, name: str, help: str, read: Callable[[], float]) -> None:
-        self._name, self._help, self._read = name, help, read
+    def collect(self) -> Iterator["Metric"]:
+        """What the Prometheus client asks of a collector."""
+        from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
-    def collect(self) -> Iterator[CounterMetricFamily]:
-        yield CounterMetricFamily(self._name, self._help, self._read())
-
-
-class _Maskings(Collector):
-    def __init__(self, counts: Mapping[str, int]) -> None:
-        self._counts = counts
-
-    def collect(self) -> Iterator[CounterMetricFamily]:
-        family = CounterMetricFamily("ccw_redactions", "Masked values, by kind.", labels=["kind"])
-        for kind, count in ({"known": 0} | dict(self._counts)).items():
-            family.add_metric([kind], count)
-        yield family
+        for name, help, label, known, counts in self._labelled:
+            family = CounterMetricFamily(f"ccw_{name}", help, labels=[label])
+            # A series that starts at 0 shows its first increase.
+            for value, count in (dict.fromkeys(known, 0) | dict(counts)).items():
+                family.add_metric([value], count)
+            yield family
+        yield from (CounterMetricFamily(f"ccw_{name}", help, read()) for name, help, read in self._totals)
+        yield from (GaugeMetricFamily(f"ccw_{name}", help, read()) for name, help, read in self._gauges)
+        buckets = [(edge, self._turns_within[edge]) for edge in TURN_SECONDS]
+        yield HistogramMetricFamily("ccw_turn_duration_seconds", "Turn time.", buckets, self._turn_ms / 1000)
+        states = GaugeMetricFamily("ccw_session_state", "1 for the session's state.", labels=["state"])
+        for state in get_args(SessionStateName):
+            states.add_metric([state], state == self._state)
+        yield states
