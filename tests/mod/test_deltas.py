@@ -11,6 +11,7 @@ from wrapper.config.settings import Settings
 from wrapper.feed import Renderer, deltas
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import Delta, Text
+from wrapper.redact.memory import Memory
 from wrapper.store.journal import Journal
 
 SECRET, PHRASE = "kq7Zr2mX9vB4nT6wY8cL", "correct zebra 91 battery staple"
@@ -24,6 +25,10 @@ PARTS = [
     "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8",
     *["plain", " words ", " ", "\n", '"', "é世界", "=", ", "],
 ]
+# The first looks like a secret. The others are ordinary words until they get a label.
+UNKNOWN = "Vd8sLq2Hx7Tn4Gw9Rb3e"
+BARE = [f" {value} " for value in (UNKNOWN, "amber falcon maple river", "orchard_gate_77")]
+LABELLED = [f'\npassword = "{value.strip()}"\n' for value in BARE]
 
 
 @pytest.fixture
@@ -44,22 +49,67 @@ def taken(feed, reader):
     return "".join(json.loads(line)["text"] for line in reader.take(feed.last_seq))
 
 
-def test_for_any_split_the_deltas_join_to_the_stored_block(feed):
+def said(text, role="assistant"):
+    return Text(session_id="", transcript_uuid="", ts="", turn_id="t", role=role, text=text)
+
+
+def stored_texts(feed, events):
+    after = feed.last_seq
+    feed.emit(events)
+    return [json.loads(line)["text"] for line in feed.journal.read(after).lines.splitlines()]
+
+
+def test_for_any_split_the_deltas_join_to_the_stored_blocks(feed):
+    """Values come bare and labelled in any order: in a block, in the next one, or in another event."""
+    blocks = st.lists(st.sampled_from([*PARTS, *BARE, *LABELLED]), min_size=1, max_size=8).map("".join)
+    labels = st.lists(st.sampled_from(LABELLED), max_size=1)
+
     @settings(max_examples=300, derandomize=True, deadline=None, database=None)
-    @given(st.lists(st.sampled_from(PARTS), min_size=1, max_size=8).map("".join), st.data())
-    def check(text, data):
-        cuts = sorted(data.draw(st.sets(st.integers(0, len(text)))))
+    @given(st.lists(blocks, min_size=1, max_size=2), labels, labels, st.data())
+    def check(texts, meanwhile, in_the_batch, data):
+        feed.renderer.redactor.memory = Memory()
+        feed.deltas.abandon_all()
         with feed.deltas.reader() as reader:
-            begin(feed)
-            for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True):
-                feed.deltas.write("", text[start:end])
-            feed.emit(
-                [Text(session_id="", transcript_uuid="", ts="", turn_id="t", role="assistant", text=text)]
-            )
-            stored = json.loads(feed.journal.read(feed.last_seq - 1).lines)
-            assert taken(feed, reader) == stored["text"]
+            for text in texts:
+                begin(feed)
+                cuts = sorted(data.draw(st.sets(st.integers(0, len(text)))))
+                for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True):
+                    feed.deltas.write("", text[start:end])
+                if len(texts) > 1 or data.draw(st.booleans()):
+                    feed.deltas.finish("")
+            feed.emit([said(f"Output: {label}", "user") for label in meanwhile])
+            events = [*map(said, texts), *(said(f"Output: {label}", "user") for label in in_the_batch)]
+            stored = "".join(stored_texts(feed, events)[: len(texts)])
+            assert taken(feed, reader) == stored
+        if LABELLED[0] in "".join([*texts, *meanwhile, *in_the_batch]):
+            assert UNKNOWN not in stored
 
     check()
+
+
+def test_a_block_that_nobody_read_live_is_masked_by_all_that_is_known_when_it_is_stored(feed):
+    begin(feed)
+    feed.deltas.write("", text := f"{BARE[1]} comes before {LABELLED[1]}")
+    assert "amber" not in stored_texts(feed, [said(text)])[0]
+
+
+def test_a_secret_that_has_become_known_is_never_stored(feed, tmp_path):
+    with feed.deltas.reader():
+        begin(feed)
+        feed.deltas.write("", text := "I chose amber-falcon-maple for it.")
+        (tmp_path / ".env").write_text("DB_PASSWORD=amber-falcon-maple\n")
+        assert stored_texts(feed, [said(text)]) == ["I chose [REDACTED:DB_PASSWORD] for it."]
+
+
+def test_a_block_that_is_never_stored_holds_up_the_next_only_until_that_is(feed):
+    with feed.deltas.reader() as reader:
+        for text in (f"Try {UNKNOWN} now.", "Next one."):
+            begin(feed)
+            feed.deltas.write("", text)
+            feed.deltas.finish("")
+        assert taken(feed, reader) == "Try "
+        feed.emit([said("Next one.")])
+        assert taken(feed, reader) == "Next one."
 
 
 def test_a_slow_reader_loses_the_rest_of_a_block_and_delays_nobody(feed, monkeypatch):

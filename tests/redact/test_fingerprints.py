@@ -27,3 +27,13 @@ def test_events_are_masked_and_a_secret_that_is_still_given_keeps_its_name():
     later, _ = run(stored, KEPT_TOKEN="mango-plum-31877")
     masked = later.mask_lines(b'{"text":"zebra-quilt-77120, mango-plum-31877"}\n')
     assert json.loads(masked) == {"text": "[REDACTED:secret], [REDACTED:KEPT_TOKEN]"}
+
+
+def test_no_byte_of_a_secret_is_stored_and_nothing_of_a_credential_file(tmp_path):
+    (tmp_path / ".netrc").write_text("machine shop.test login anna password Zk4mQ9xT2vLp7Rw1\n")
+    (tmp_path / ".env").write_text("DB_PASSWORD=Hn5cY8bE3sUd6Ja0\n")
+    redactor = Redactor(SecretSources({"HOME": str(tmp_path)}, folder=tmp_path))
+    assert len(redactor.known) == 2 and redactor.inherit({})["hashes"] == []
+    # Whatever came from the secret's bytes alone would be the same under every salt.
+    prints = [run({"salt": str(salt)}, SHOP_TOKEN="Zk4mQ9xT2vLp7Rw1")[1]["hashes"][0] for salt in range(4)]
+    assert [field[0] for field in zip(*prints, strict=True) if len(set(field)) == 1] == [16, False]

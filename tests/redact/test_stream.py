@@ -8,6 +8,7 @@ from tests.redact import support
 from tests.redact.corpus import cases
 from tests.redact.support import ENCODINGS, b64, dump, noise, numbered, pem, redactor, rows
 from wrapper.redact import Redactor
+from wrapper.redact.memory import Memory
 from wrapper.redact.patterns import REACH
 from wrapper.redact.stream import StreamMasker
 
@@ -23,6 +24,18 @@ PROSE = (
     "The password check isn't at fault: it passes in 12 of 14 runs. Here's what I'd change first.\n"
     "1. Read the session's secret from `settings.py`, as the other services do.\n2. Run the tests again.\n"
 )
+
+
+@pytest.fixture
+def forgetting():
+    """Gives one redactor with an empty memory each time, which is far quicker than building another."""
+    fence = redactor()
+
+    def emptied():
+        fence.memory = Memory()
+        return fence
+
+    return emptied
 
 
 def streamed(fence, text, rng):
@@ -52,6 +65,7 @@ def disguised(rng):
             f'passphrase: amber falcon maple\npassword = "amber falcon {rng.choice(["maple river", "was"])}"',
             "密码是 " + noise(9) + "，请输入密码：" + noise(9),  # noqa: RUF001
             PROSE[: rng.randrange(80)],
+            f"{secret} {rng.choice(['is one', '12', '/Users/anna/Projects/storefront/deploy'])}\n{form[cut:]}",
         ]
     )
 
@@ -94,3 +108,46 @@ def test_prose_is_released_within_two_words(text):
         assert len(held.split()) <= 2 or len(held) < 12, held
         assert len(held) < 30
     assert out + masker.finish() == text
+
+
+@pytest.mark.parametrize("kind", ["password", "symbols", "token", "base64", "base32", "aws-secret"])
+def test_a_value_that_gets_its_label_later_has_not_left(kind, forgetting):
+    rng, left = random.Random(kind), 0
+    for _ in range(50):
+        value, fence = cases.VALUES[kind](rng), forgetting()
+        bare = rng.choice(["Try {} first.", "`{}`", "- **{}**,", 'connect("{}")', "{}"]).format(value)
+        text = f'{bare}\n{PROSE * rng.randrange(3)}password = "{value}" is the setting.'
+        left += streamed(fence, text, rng) != fence.mask(text)
+    assert left <= 1  # Chance makes a few values look like a path or like code.
+
+
+@pytest.mark.parametrize("value", [noise(40, cases.HEX), cases.VALUES["uuid"](random.Random(0))])
+def test_a_hash_waits_briefly_unless_it_is_called_an_id_or_a_secret(value, forgetting):
+    def is_out(text):
+        return value in StreamMasker(forgetting()).feed(text)
+
+    assert is_out(f"In commit {value} we ") and is_out(f"See /var/runs/{value}/log for ")
+    assert not is_out(f"Take {value} and ") and is_out(f"Take {value} and {PROSE}")
+    assert not is_out(f"That token, which reads {value}, and {PROSE}")
+
+
+def test_the_words_of_code_do_not_wait():
+    text = (
+        "Run `pytest tests/test_api2.py::test_login_404` on 3f2a9c1e with claude-sonnet-4-5-20250929, see "
+        "https://shop.test/docs/v2/Errors#E1234 and PROJ-12345. HTMLParser2 calls "
+        "base64.b64decode(sys.argv[2]) on x86_64-linux at 2031-04-05T10:20:30Z"
+        ", then `useEffect` with react@18.3.1 and 1024x768 and so on "
+    )
+    assert StreamMasker(redactor()).feed(text) == text
+
+
+def test_words_go_on_straight_after_a_whole_known_secret():
+    masker = StreamMasker(redactor({"A_KEY": SECRET}))
+    assert masker.feed(f"Use {SECRET} for it. ") == "Use [REDACTED:A_KEY] for it. "
+
+
+@pytest.mark.parametrize("secret", ["otter-quilt", "two plain words"])
+def test_a_secret_of_an_earlier_run_does_not_leave(secret):
+    fence = redactor()
+    fence.inherit(redactor({"OLD_PASSWORD": secret}).inherit({}))
+    assert streamed(fence, f"It was {secret} then.", random.Random(1)) == "It was [REDACTED:secret] then."

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec.structs import replace
 
 from wrapper.feed.renderer import Renderer
@@ -42,7 +43,7 @@ class Reader:
         return lines
 
 
-@dataclass
+@dataclass(eq=False)
 class _Block:
     envelope: Delta
     masker: "StreamMasker"
@@ -50,17 +51,23 @@ class _Block:
     readers: list[Reader]
     written: list[str] = field(default_factory=list)
     released: list[str] = field(default_factory=list)
+    fed: int = 0  # how many of the written pieces the masker has had
+    is_whole: bool = False
+    was_read: bool = False
 
 
 class Deltas:
-    """Each agent, named by its id or by "" for the main one, writes one block at a time."""
+    """Each agent, named by its id or by "" for the main one, writes one block at a time.
+
+    A block is kept until its event is stored, because its doubtful words wait for that.
+    """
 
     def __init__(self, renderer: Renderer, journal: Journal) -> None:
         self.on_readers_changed: Callable[[], None] = lambda: None
         self._renderer = renderer
         self._journal = journal
         self._readers: list[Reader] = []
-        self._blocks: dict[str, _Block] = {}
+        self._blocks: list[_Block] = []
 
     @property
     def are_wanted(self) -> bool:
@@ -70,7 +77,7 @@ class Deltas:
     def reader(self) -> Iterator[Reader]:
         """One that comes in the middle of a block first gets what it has missed of it."""
         self._readers.append(reader := Reader())
-        for block in self._blocks.values():
+        for block in self._blocks:
             block.readers += self._offer(block, "".join(block.released), [reader])
         self.on_readers_changed()
         try:
@@ -80,38 +87,70 @@ class Deltas:
             self.on_readers_changed()
 
     def begin(self, envelope: Delta) -> None:
-        agent_id = envelope.agent_id or ""
-        self.abandon(agent_id)
-        if len(self._blocks) >= MAX_OPEN_BLOCKS:
-            self.abandon(next(iter(self._blocks)))
+        # What an unfinished block held back is dropped: it could be the start of a secret.
+        if cut_short := self._open(envelope.agent_id or ""):
+            self._blocks.remove(cut_short)
+        del self._blocks[: 1 - MAX_OPEN_BLOCKS]
         if self._renderer.allows_deltas:
-            self._blocks[agent_id] = _Block(envelope, self._renderer.masker(), [*self._readers])
+            self._blocks.append(_Block(envelope, self._renderer.masker(), [*self._readers]))
 
     def write(self, agent_id: str, text: str) -> None:
-        if block := self._blocks.get(agent_id):
+        if block := self._open(agent_id):
             block.written.append(text)
-            self._release(block, block.masker.feed(text))
+            self._advance(block)
 
     def finish(self, agent_id: str) -> None:
-        if block := self._blocks.pop(agent_id, None):
-            self._release(block, block.masker.finish())
-
-    def abandon(self, agent_id: str) -> None:
-        """What was held back is dropped: it could be the start of a secret that never arrived whole."""
-        self._blocks.pop(agent_id, None)
+        if block := self._open(agent_id):
+            block.is_whole = True
+            self._advance(block)
 
     def abandon_all(self) -> None:
         self._blocks.clear()
 
-    def before(self, events: Sequence[Event]) -> None:
-        """A block's last words leave before the event that stores it, and none after their turn's end."""
+    def before(self, events: Sequence[Event], lines: bytes) -> bytes:
+        """A block's last words leave before the event that stores it, and none after their turn's end.
+
+        `lines` are the rendered events. They are returned with each block's text as its readers got it.
+        """
         for event in events if self._blocks else ():
             if isinstance(event, TurnEnd):
-                self._blocks = {k: b for k, b in self._blocks.items() if b.envelope.turn_id != event.turn_id}
-            elif isinstance(event, Text | Thinking) and (block := self._blocks.get(event.agent_id or "")):
-                is_same_kind = event.stream_type == block.envelope.stream_type
-                if is_same_kind and event.text.strip() == "".join(block.written).strip():
-                    self.finish(event.agent_id or "")
+                self._blocks = [block for block in self._blocks if block.envelope.turn_id != event.turn_id]
+            elif isinstance(event, Text | Thinking) and (block := self._settle(event)) and block.was_read:
+                lines = _with_text(lines, event.seq, block)
+        return lines
+
+    def _open(self, agent_id: str) -> _Block | None:
+        own = (block for block in self._blocks if (block.envelope.agent_id or "") == agent_id)
+        return next((block for block in own if not block.is_whole), None)
+
+    def _joined_with(self, event: Delta | Text | Thinking) -> list[_Block]:
+        """The blocks whose deltas a reader joins into one string, and which must so leave in order."""
+        key = event.agent_id or "", event.stream_type
+        return [x for x in self._blocks if (x.envelope.agent_id or "", x.envelope.stream_type) == key]
+
+    def _advance(self, block: _Block) -> None:
+        row = self._joined_with(block.envelope)
+        if not any(earlier.masker.is_holding for earlier in row[: row.index(block)]):
+            self._feed(block)
+            if block.is_whole:
+                self._release(block, block.masker.end())
+
+    def _feed(self, block: _Block) -> None:
+        text, block.fed = "".join(block.written[block.fed :]), len(block.written)
+        self._release(block, block.masker.feed(text))
+
+    def _settle(self, event: Text | Thinking) -> _Block | None:
+        """Releases the rest of the event's block. Any block before that one will never be stored."""
+        row = self._joined_with(event)
+        for at, block in enumerate(row):
+            if event.text.strip() == "".join(block.written).strip():
+                self._blocks = [other for other in self._blocks if other not in row[: at + 1]]
+                self._feed(block)
+                self._release(block, block.masker.finish())
+                for later in row[at + 1 :]:
+                    self._advance(later)
+                return block
+        return None
 
     def _release(self, block: _Block, masked: str) -> None:
         block.released.append(masked)
@@ -120,6 +159,18 @@ class Deltas:
     def _offer(self, block: _Block, masked: str, readers: list[Reader]) -> list[Reader]:
         if not (masked and readers):
             return readers
+        block.was_read = True
         line = self._renderer.delta(replace(block.envelope, text=masked))
         self._journal.changed.notify()  # it is what the readers wait on
         return [reader for reader in readers if reader.offer(self._journal.last_seq, line)]
+
+
+def _with_text(ndjson: bytes, seq: int, block: _Block) -> bytes:
+    """An ordinary word may have been labelled a secret since it left. That is too late for this block."""
+    released, lines = "".join(block.released), ndjson.split(b"\n")
+    for at, line in enumerate(lines):
+        if b'"seq":%d,' % seq in line and (stored := msgspec.json.decode(line))["seq"] == seq:
+            if stored["text"].strip() != released.strip():
+                lines[at] = msgspec.json.encode(stored | {"text": block.masker.to_store(released)})
+            break
+    return b"\n".join(lines)

@@ -30,10 +30,9 @@ class Feed:
 
     def emit(self, events: Sequence[Event], positions: Mapping[str, object] = {}) -> None:
         """Stores the events, the positions, and whatever was put in the journal before, as one."""
-        self.deltas.before(events)
         for count in self.counters:
             count(events)
-        if lines := self.renderer.render(events):
+        if lines := self.deltas.before(events, self.renderer.render(events)):
             self.journal.add_events(Chunk(self.last_seq + 1, self.renderer.last_seq, lines))
         self.journal.put_positions({path: msgspec.json.encode(at) for path, at in positions.items()})
         self.journal.commit()

@@ -1,7 +1,9 @@
 """Finds known secrets: from a seed that the scanner saw, follow the secret both ways, across line breaks."""
 
 import re
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from wrapper.redact.forms import RANDOM, forms_of, weigh
@@ -86,10 +88,15 @@ def find_known(original: bytes, hits: list[tuple[int, Seed]]) -> list[Found]:
             covered, passed = max(covered, wholes[passed][1]), passed + 1
         if hit[0] > covered:
             loose.append(hit)
-    return [*wholes, *_pieces(text, loose)] if loose else wholes
+    return [*wholes, *_pieces(text, loose, wholes)] if loose else wholes
 
 
-def _pieces(text: bytes, hits: list[tuple[int, Seed]]) -> Iterator[Found]:
+def _pieces(text: bytes, hits: list[tuple[int, Seed]], wholes: list[Found]) -> Iterator[Found]:
+    def is_taken(spelling: Spelling, at: int) -> bool:
+        """By a whole secret. What stands between that and a later piece belongs to neither."""
+        start, end, _ = wholes[index - 1] if (index := bisect_left(wholes, (at + 1,))) else (0, 0, "")
+        return at < end and (end - start >= len(spelling.text) or text[start:end] not in spelling.text)
+
     backwards = text[::-1]
     followed: dict[int, int] = {}
     for end, seed in hits:
@@ -105,11 +112,11 @@ def _pieces(text: bytes, hits: list[tuple[int, Seed]]) -> Iterator[Found]:
                 spelling.text[:at][::-1],
                 0,
                 shortest_start(spelling),
-                backwards=True,
+                is_taken=partial(is_taken, spelling),
             )
             if (count, last) == (at, len(spelling.text)) or _is_telling(spelling, at - count, last):
                 followed[id(spelling)] = stop
-                yield _found(text, spelling, len(text) - back, stop)
+                yield _found(text, spelling, _skip(_SPACE, text, len(text) - back), stop)
 
 
 def _found(text: bytes, spelling: Spelling, start: int, stop: int) -> Found:
@@ -141,9 +148,12 @@ def _is_telling(spelling: Spelling, first: int, last: int) -> bool:
 
 
 def _follow(
-    text: bytes, here: int, wanted: bytes, at: int, leap: int, *, backwards: bool = False
+    text: bytes, here: int, wanted: bytes, at: int, leap: int, is_taken: Callable[[int], bool] | None = None
 ) -> tuple[int, int]:
-    """How far `text` from `here` goes on as `wanted` does from `at`: the end in each."""
+    """How far `text` from `here` goes on as `wanted` does from `at`: the end in each.
+
+    `is_taken` is given where both are reversed. It says where, in the text as it was, no leap may land.
+    """
     while True:
         while at + 16 <= len(wanted) and text[here : here + 16] == wanted[at : at + 16]:
             here, at = here + 16, at + 16
@@ -158,10 +168,9 @@ def _follow(
             far = text.find(probe, here, here + MAX_GAP) if len(probe) >= leap else -1
             if far < 0 or not _BREAK.search(text, max(0, here - 2), far):
                 return here, at
-            if (
-                backwards
-                and len(probe) <= SHORT_PROBE_BYTES
-                and not BORDER.match(text[max(0, far - 8) : far][::-1])
+            if is_taken and (
+                is_taken(len(text) - far - len(probe))
+                or (len(probe) <= SHORT_PROBE_BYTES and not BORDER.match(text[max(0, far - 8) : far][::-1]))
             ):
                 return here, at
             if resume >= 8 and text.endswith(wanted[resume - 8 : resume], 0, far):

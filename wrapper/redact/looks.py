@@ -54,6 +54,8 @@ _TECHNICAL = Lazy(
     r"|erc(?:20|721|1155)|i18n|k8s|e2e|2fa)(?!\d)|(?<![A-Za-z])[vVsS]\d(?![a-z\d])"
 )
 _SEGMENT = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+# In one case, chance makes long runs of letters that pass for words. The digits among them give it away.
+_INTERLEAVED = Lazy(r"^(?=.{20})(?:[A-Z]*+(?:\d++[A-Z]++){2,}+|[a-z]*+(?:\d++[a-z]++){2,}+)\d*$")
 _SNAKE_CASE = Lazy(r"[._]?[a-z]{1,12}\d{0,4}(?:[._:][a-z]{1,12}\d{0,4})+")
 _FIELD = Lazy(r"(?:new|old|current|confirm|hashed|plain|raw|user|the|db|get|set|reset|change)?pass\w+")
 _HEX = Lazy(r"(?=.*\d)(?=.*[a-fA-F])[0-9a-fA-F-]{16,}")
@@ -99,7 +101,9 @@ def is_random(value: str) -> bool:
         return False
     if _HEX.fullmatch(value) or (len(value) >= 16 and len(_SEGMENT.findall(value)) > len(value) / 2.4):
         return True  # Its pieces are too short to be words, which spares the slower look at each.
-    segments = _SEGMENT.findall(_TECHNICAL.sub("_", value))
+    if _INTERLEAVED.search(value := _TECHNICAL.sub("_", value)):
+        return True
+    segments = _SEGMENT.findall(value)
     if segments and segments[-1].isdigit() and (len(segments[-1]) <= 4 or len(segments) <= 2):
         segments.pop()  # as in a word and a year
     length = sum(map(len, segments))

@@ -34,7 +34,7 @@ class Redactor:
         self.memory = Memory()
         self._memory_lock = threading.Lock()
         self._sources = sources
-        self._earlier = Fingerprints({}, ())
+        self.earlier = Fingerprints({}, ())
         self._build()
         # Remembered values are looked for once in a whole batch, after its lines have added theirs.
         self._first_pass = EventMasker(self._mask_recognised, self._mask_named, self._is_clean)
@@ -60,11 +60,12 @@ class Redactor:
 
     def inherit(self, fingerprints: dict[str, Any]) -> dict[str, Any]:
         """Also mask the secrets of a session's earlier runs. Returns the fingerprints with this run's."""
-        self._earlier = Fingerprints(fingerprints, self.known)
-        return self._earlier.adding(self._sources.given)
+        self.earlier = Fingerprints(fingerprints, self.known)
+        return self.earlier.adding(self._sources.given)
 
-    def _recover(self, text: bytes) -> None:
-        if found := self._earlier.recover(text):
+    def recover(self, text: bytes) -> None:
+        """Learn the secrets of earlier runs that stand in the text."""
+        if found := self.earlier.recover(text):
             self._sources.add_nameless(found)
             self._build()
 
@@ -80,13 +81,13 @@ class Redactor:
 
         A `marker` says what to put in place of each secret, and what it replaces is not counted.
         """
-        if self._earlier.lost:
-            self._recover(text.encode("utf-8", "surrogatepass"))
+        if self.earlier.lost:
+            self.recover(text.encode("utf-8", "surrogatepass"))
         return self._mask_recognised(text, lead, recall=True, marker=marker)
 
     def mask_lines(self, ndjson: bytes) -> bytes:
         """Mask every string in a batch of rendered events. Only lines that may hold a secret are decoded."""
-        self._recover(ndjson)
+        self.recover(ndjson)
         ndjson, masked, suspects = self._screen.screen(ndjson)
         if masked:
             self.counts[KNOWN] += masked

@@ -101,7 +101,7 @@ class PrivateKey(Shape):
         if armour[1] == b"END":
             floor = max(0, start - self.MAX_BYTES)
             floor = max(floor, text.rfind(b"-----", floor, start))
-            body = self._body_end(text[floor:start][::-1], 0)
+            body = self._body_end(text[floor:start][::-1], 0, backwards=True)
             return (start - body, armour.end()) if body else (at, at)
         end = self._body_end(text, armour.end())
         if end == armour.end():
@@ -109,26 +109,38 @@ class PrivateKey(Shape):
         rest = re.compile(self._GAP + rb"-----END[A-Z0-9 ]{1,40}-----|\s+[A-Za-z0-9+/=]+\Z").match(text, end)
         return start, rest.end() if rest else end
 
-    def _body_end(self, text: bytes, at: int) -> int:
-        line = re.compile(self._GAP + self._RUN)
+    def _body_end(self, text: bytes, at: int, *, backwards: bool = False) -> int:
+        line = re.compile(self._GAP + b"(%b)" % self._RUN)
         while match := line.match(text, at):
+            if backwards and _is_prose(match[1][::-1], text[at : match.start(1)][::-1]):
+                break
             at = match.end()
         return at
 
 
+_SENTENCE = patterns.pattern(r"""[`'"*).,]{0,4}\s{1,2}[A-Za-z][a-z']{0,11},? [A-Za-z]""")
 _KEY_PART = patterns.pattern(
     r"(-----END[A-Z0-9 ]{1,40}-----)|-----BEGIN[A-Z0-9 ]{0,41}-*|[A-Za-z0-9+/=]{32,}"
 )
 
 
+def _is_prose(run: bytes, following: bytes) -> bool:
+    """True for a path, a long name or a token in a sentence. A key that lacks its armour starts after it."""
+    is_wordy = re.fullmatch(rb"(?:/?[A-Za-z][a-z]{2,}+\d{0,2}+|/[a-z\d]*+)++", run)
+    return bool(is_wordy or _SENTENCE.match(following))
+
+
 def open_key(text: bytes, floor: int) -> int:
     """From where on the end of an unfinished text may turn out to be a part of a private key."""
-    start = len(text)
+    start = reach = len(text)
+    needs_armour = False
     for part in reversed(list(_KEY_PART.finditer(text, floor))):
-        if part[1] or start - part.end() > 256:
+        if part[1] or reach - part.end() > 256:
             break
         if part[0] != part[0].lower():
-            start = part.start()
+            reach = part.start()
+            needs_armour = needs_armour or _is_prose(part[0], text[part.end() : part.end() + 32])
+            start = reach if part[0].startswith(b"-") or not needs_armour else start
     return start
 
 

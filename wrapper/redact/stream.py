@@ -1,14 +1,17 @@
 """Masks a text that arrives in pieces, so that what comes out joins to the mask of the whole.
 
 Most secrets are one word whose context stands before it, so a word can go once it is complete.
-More is held only while a rule, or a piece of a known secret, may reach over the end of the text so far.
+More is held only while a rule, or a piece of a known secret, may reach over the end of the text so far,
+and from a word that a later label could reveal as a secret.
 """
 
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
 
+from wrapper.redact.doubts import BRIEF_BYTES, WORD, Doubt, doubt_of
 from wrapper.redact.known import BORDER, MAX_GAP, PROBE_BYTES, SHORT_PROBE_BYTES, Seed, shortest_start
+from wrapper.redact.matcher import KNOWN, Span
 from wrapper.redact.patterns import REACH
 from wrapper.redact.redactor import Redactor, merge, replace
 from wrapper.redact.shapes import open_key
@@ -22,8 +25,6 @@ _UNSPACED = re.compile(rb"(?s:.*)[\xe3-\xef][\x80-\xbf]{2}")
 
 
 class StreamMasker:
-    """The one exception: a value that comes bare and only later with its label has already gone out."""
-
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
         self._text = bytearray()  # What is held, and before it as much as a rule can look back on.
@@ -38,7 +39,7 @@ class StreamMasker:
             return ""
         text = bytes(self._text)
         words = text[: self._end_of_words(text)]
-        safe = self._release(words, self._decided(words, text), text) if len(words) > self._released else ""
+        safe = self._release_decided(words, text) if len(words) > self._released else ""
         if self._released > 2 * REACH + _LEAD_BYTES:
             dropped = self._released - REACH - _LEAD_BYTES
             del self._text[:dropped]
@@ -48,9 +49,28 @@ class StreamMasker:
         self._next_look = len(self._text) + held // 8 if held > _LONG_HOLD_BYTES else 0
         return safe
 
+    def end(self) -> str:
+        """The text is whole. A doubtful word still waits, since what comes with its block may label it."""
+        text, spans = self._whole()
+        return self._release(text, spans, self._first_doubt(text, spans, len(text)))
+
     def finish(self) -> str:
         """The rest."""
-        return self._release(bytes(self._text), len(self._text), b"")
+        text, spans = self._whole()
+        return self._release(text, spans, len(text))
+
+    def to_store(self, released: str) -> str:
+        """Words that have left are stored as they left, unless they show a secret that is known by now."""
+        text = released.encode("utf-8", "surrogatepass")
+        return replace(text, merge(text, self._redactor.recognised(text)), 0, len(text))
+
+    @property
+    def is_holding(self) -> bool:
+        return self._released < len(self._text)
+
+    def _whole(self) -> tuple[bytes, list[Span]]:
+        text = bytes(self._text)
+        return text, self._with_recalled(text, self._recognised(text), len(text)) if self.is_holding else []
 
     def _end_of_words(self, text: bytes) -> int:
         end = max(text.rfind(space, self._released) for space in (b" ", b"\n", b"\t")) + 1
@@ -61,26 +81,52 @@ class StreamMasker:
             return unspaced.end()
         return end
 
-    def _decided(self, words: bytes, text: bytes) -> int:
-        matcher, floor = self._redactor.matcher, max(0, self._released - REACH)
+    def _release_decided(self, words: bytes, text: bytes) -> str:
+        start, spans = self._released, self._recognised(words)
+        cut = self._decided(words, text, spans)
+        if cut <= start:
+            return ""
+        spans = self._with_recalled(words, spans, cut)
+        cut = min(cut, start + _overhang(text[start:], _joined(self._redactor.remembered_phrases())))
+        return self._release(words, spans, self._first_doubt(words, spans, cut))
+
+    def _recognised(self, words: bytes) -> list[Span]:
+        self._redactor.recover(words[self._released :])
+        return self._redactor.recognised(words)
+
+    def _with_recalled(self, words: bytes, spans: list[Span], decided: int) -> list[Span]:
+        self._redactor.remember(words, [span for span in spans if self._released < span.end <= decided])
+        return merge(words, spans + self._redactor.recalled(words))
+
+    def _decided(self, words: bytes, text: bytes, spans: list[Span]) -> int:
+        matcher, start, floor = self._redactor.matcher, self._released, max(0, self._released - REACH)
         if not self._known or self._known.seeds is not matcher.seeds:
             self._known = _Known(matcher.seeds)
+        known = [(x.start - start, x.end - start) for x in spans if x.kind == KNOWN and x.start >= start]
+        phrase = self._redactor.earlier.longest_phrase
         return min(
-            open_key(words, self._released),
-            self._released
-            + self._known.held_from(text[self._released :].lower(), len(words) - self._released),
+            open_key(words, start),
+            words.rfind(b" ", 0, max(0, len(words) - phrase)) + 1 if phrase else len(words),
+            start + self._known.held_from(text[start:].lower(), len(words) - start, known),
             *(rule.undecided_from(words, floor + at) for at, rule in matcher.anchors(words[floor:])),
         )
 
-    def _release(self, words: bytes, cut: int, unfinished: bytes) -> str:
-        redactor, start = self._redactor, self._released
-        if cut <= start:
-            return ""
-        spans = redactor.recognised(words)
-        redactor.remember(words, [span for span in spans if start < span.end <= cut])
-        if unfinished:
-            cut = min(cut, start + _overhang(unfinished[start:], _joined(redactor.remembered_phrases())))
-        merged = merge(words, spans + redactor.recalled(words))
+    def _first_doubt(self, words: bytes, merged: list[Span], cut: int) -> int:
+        """Where the first word before the cut starts that is not masked yet, and may still be."""
+        unmasked = bytearray(words)
+        for span in merged:
+            unmasked[span.start : span.end] = bytes(span.end - span.start)
+        text = bytes(unmasked)
+        for word in WORD.finditer(text, self._released):
+            if word.start() >= cut:
+                break
+            doubt = doubt_of(text, *word.span())
+            if doubt is Doubt.LASTING or (doubt is Doubt.BRIEF and len(text) - word.end() < BRIEF_BYTES):
+                return word.start()
+        return cut
+
+    def _release(self, words: bytes, merged: list[Span], cut: int) -> str:
+        start = self._released
         cut = next((span.start for span in merged if span.start < cut < span.end), cut)
         while start < cut < len(words) and words[cut] & 0xC0 == 0x80:
             cut -= 1
@@ -94,6 +140,7 @@ class _Known:
     def __init__(self, seeds: list[Seed]) -> None:
         self.seeds = seeds
         spellings = {id(spelling): spelling for seed in seeds for spelling, _ in seed.places}.values()
+        self._wholes = {spelling.text for spelling in spellings}
         self._texts = b"\0".join(spelling.text for spelling in spellings)
         self._joined = _joined([self._texts])
         self._starts = {
@@ -102,15 +149,20 @@ class _Known:
             for size in range(shortest_start(spelling), SHORT_PROBE_BYTES + 2)
         }
 
-    def held_from(self, text: bytes, complete: int) -> int:
+    def held_from(self, text: bytes, complete: int, found: list[tuple[int, int]]) -> int:
         """`text` is in lower case, and nothing past `complete` is looked at for whole secrets yet."""
+        # No leap lands in a whole secret, unless it is a part of a longer one.
+        wholes = [range(*span) for span in found if self._is_whole(text[slice(*span)])]
         held = min(_overhang(text, self._joined), _overhang(text[:complete], self._joined, text[complete:]))
         at = min(held, complete)
         while at > max(0, min(held, complete) - MAX_GAP - PROBE_BYTES):
             at -= 1
-            if size := self._probe(text, at):
+            if (size := self._probe(text, at)) and not any(at in whole for whole in wholes):
                 held = at = min(at, _overhang(text[: at + size], self._joined))
         return min(held, complete)
+
+    def _is_whole(self, text: bytes) -> bool:
+        return text in self._wholes and self._texts.count(text) == 1
 
     def _probe(self, text: bytes, at: int) -> int:
         """The length of what a leap from a later piece could land on here."""
