@@ -65,7 +65,7 @@ def disguised(rng):
             f'passphrase: amber falcon maple\npassword = "amber falcon {rng.choice(["maple river", "was"])}"',
             "密码是 " + noise(9) + "，请输入密码：" + noise(9),  # noqa: RUF001
             PROSE[: rng.randrange(80)],
-            f"{secret} {rng.choice(['is one', '12', '/Users/anna/Projects/storefront/deploy'])}\n{form[cut:]}",
+            f"{secret} {rng.choice(['is one', '12', '/Users/anna/Projects/shop/deploy'])}\n{form[cut:]}",
         ]
     )
 

@@ -23,6 +23,7 @@ BORDER = re.compile(rb"[^a-z0-9]{0,3}(?:[\n\r\x1b]|\\[nr]|  |\Z)")
 _FILLER = re.compile(rb"""[\s\\"']{0,%d}""" % MAX_GAP)
 _SPACE = re.compile(rb"\s*")
 _BREAK = re.compile(rb"[\n\r\x1b]|\\[nr]|[nr]\\")  # Read in either direction.
+_MASK = re.compile(rb"\[redacted:|:detcader\[")  # The same.
 _BASE64_END = re.compile(rb"[a-z0-9+/_-]?={1,2}|[a-z0-9+/_-](?![a-z0-9+/_-])|")
 
 
@@ -166,7 +167,7 @@ def _follow(
         found = _skip(_FILLER, text, here)
         if not text.startswith(probe[:3], found):
             far = text.find(probe, here, here + MAX_GAP) if len(probe) >= leap else -1
-            if far < 0 or not _BREAK.search(text, max(0, here - 2), far):
+            if far < 0 or not _BREAK.search(text, max(0, here - 2), far) or _MASK.search(text, here, far):
                 return here, at
             if is_taken and (
                 is_taken(len(text) - far - len(probe))
