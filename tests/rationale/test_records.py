@@ -2,7 +2,15 @@ import json
 
 import pytest
 
-from wrapper.rationale import Stats, Turn, parse_jsonl, redact_transcript, session_timestamp
+from wrapper.rationale import (
+    Stats,
+    Turn,
+    formats,
+    parse_jsonl,
+    redact_transcript,
+    session_paths,
+    session_timestamp,
+)
 
 
 def user(content="LEAK", **fields):
@@ -128,3 +136,31 @@ def test_intact_records_survive_damage():
     assert [turn.text for turn in redacted.turns] == ["a\u2028a", "b", "c", "d"]
     assert redacted.stats == Stats(total_records=6, kept_turns=4, dropped_records=2, damaged_records=2)
     assert parse_jsonl(raw.encode()) == parse_jsonl(raw)
+
+
+def test_the_list_of_fields_names_all_that_is_read():
+    """`ccw export` decodes no others, so a flag that is not listed would be ignored there."""
+    asked = {"record": set(), "message": set()}
+
+    class Noting(dict):
+        def __init__(self, fields, level):
+            super().__init__(fields)
+            self.asked = asked[level]
+
+        def get(self, key):
+            self.asked.add(key)
+            return super().get(key)
+
+        def __contains__(self, key):
+            self.asked.add(key)
+            return super().__contains__(key)
+
+    dropped = [record for record in DROPPED if isinstance(record, dict)]
+    unwrapped = [record["payload"] for record in (*dropped, item(type="reasoning")) if "payload" in record]
+    cursor = {"role": "assistant", "message": {"content": TEXT}}
+    for fields in (*dropped, *unwrapped, user(), cursor, {"instructions": ""}, {"type": "local_shell_call"}):
+        record = Noting(fields, "record")
+        if isinstance(message := fields.get("message"), dict):
+            record["message"] = Noting(message, "message")
+        redact_transcript([record]), session_paths([record]), formats.working_folder(record)
+    assert asked == {"record": set(formats.FIELDS), "message": set(formats.MESSAGE_FIELDS)}

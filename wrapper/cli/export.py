@@ -2,12 +2,13 @@
 
 import contextlib
 import dataclasses
+import itertools
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypedDict
 
 import click
 import msgspec
@@ -19,14 +20,30 @@ from wrapper.cli.terminal import need_folder
 from wrapper.client.sessions import known_sessions
 from wrapper.config.settings import Settings
 from wrapper.feed.masking import redactor_for
-from wrapper.rationale import PathHarvest, Turn, formats
+from wrapper.rationale import PathHarvest, formats
 from wrapper.rationale.session import TurnReader, parse_jsonl, render_turn
+from wrapper.redact import Redactor
 from wrapper.repofiles import exists_under
 from wrapper.store.folder import SessionDir
 from wrapper.text.escaping import neutralise
 from wrapper.transcript.stream import read_lines
 
-_decode = msgspec.json.Decoder(dict).decode
+Turns = list[tuple[str, str]]  # the role and text of each
+
+
+class _Text(msgspec.Struct, gc=False):
+    text: str
+
+
+def _only(names: Iterable[str], **types: object) -> Any:
+    """A type that msgspec decodes to a dict of just these keys, skipping the others at little cost."""
+    return TypedDict("Only", dict.fromkeys(names, Any) | types, total=False)  # type: ignore[operator]
+
+
+_decode = msgspec.json.Decoder(
+    _only(formats.FIELDS, message=_only(formats.MESSAGE_FIELDS), toolUseResult=msgspec.Raw)
+).decode
+_encode_lines, _decode_texts = msgspec.json.Encoder().encode_lines, msgspec.json.Decoder(_Text).decode_lines
 
 
 @click.command()
@@ -51,7 +68,7 @@ def export(path: str, output_format: str, repo_root: str | None, settings: Setti
         root = root or Path(where.working_folder())
     redactor = redactor_for(settings, folder, ClaudeSecrets(os.environ))
     redactor.refresh()
-    job = _Export(redactor.mask, root)
+    job = _Export(redactor, root)
     write = _write_json if output_format == "json" else _write_text
     try:
         if where:
@@ -94,21 +111,17 @@ def _stored_records(where: SessionDir, settings: Settings) -> Iterator[formats.R
 class _Export:
     """One pass over a transcript. `summary` is complete once `turns` is exhausted."""
 
-    def __init__(self, mask: Callable[[str], str], root: Path | None) -> None:
-        self._mask = mask
-        self._reader = TurnReader(mask)
+    def __init__(self, redactor: Redactor, root: Path | None) -> None:
+        self._mask, self._mask_lines = redactor.mask, redactor.mask_lines
+        self._reader = TurnReader(self._mask_all)
         self._root_known = root is not None
         self._harvests = [_harvest(root)]
 
-    def turns(self, batches: Iterator[list[formats.Record]]) -> Iterator[Turn]:
-        # One step at a time for a whole batch is faster, as each loop stays in the processor's caches.
+    def turns(self, batches: Iterator[list[formats.Record]]) -> Iterator[Turns]:
         for records in batches:
-            for record in records:
-                if not self._root_known:
-                    self._find_root(record)
-                for tool, tool_input in formats.tool_calls(record):
-                    self._harvests[-1].add(tool, tool_input)
-            yield from list(filter(None, map(self._reader.read, records)))
+            self._note_paths(records)
+            if turns := self._reader.read(records):
+                yield turns
         stats = self._reader.stats
         if stats.total_records and stats.total_records == stats.damaged_records:
             raise CcwError("not a transcript: it must have one JSON object on each line, and no line is one")
@@ -121,6 +134,25 @@ class _Export:
             "paths": sorted({self._mask(path) for harvest in self._harvests for path in harvest.paths()}),
             "stats": dataclasses.asdict(reader.stats),
         }
+
+    def _mask_all(self, texts: list[str]) -> list[str]:
+        """As lines of JSON, which the redactor searches all at once."""
+        lines = _encode_lines(list(map(_Text, texts)))
+        masked = self._mask_lines(lines)
+        return texts if masked == lines else [line.text for line in _decode_texts(masked)]
+
+    def _note_paths(self, records: list[formats.Record]) -> None:
+        """Until a record names the root, they are taken one by one, as it holds only from there on."""
+        done = 0
+        while not self._root_known and done < len(records):
+            self._find_root(records[done])
+            self._add_calls(records[done : done + 1])
+            done += 1
+        self._add_calls(records[done:])
+
+    def _add_calls(self, records: list[formats.Record]) -> None:
+        for tool, tool_input in formats.tool_calls(records):
+            self._harvests[-1].add(tool, tool_input)
 
     def _find_root(self, record: formats.Record) -> None:
         folder = os.path.normpath(formats.working_folder(record))
@@ -149,22 +181,22 @@ def _harvest(root: Path | None) -> PathHarvest:
     return PathHarvest(root, exists=exists_under(root) if root else None)
 
 
-def _write_json(job: _Export, turns: Iterator[Turn], out: BinaryIO) -> None:
+def _write_json(job: _Export, batches: Iterator[Turns], out: BinaryIO) -> None:
     # The turns come first, since the rest is known only at the end. ASCII keeps controls off a terminal.
     opening, rows = b'{"turns": [', 0
-    for rows, turn in enumerate(turns, 1):
+    for rows, (role, text) in enumerate(itertools.chain.from_iterable(batches), 1):
         out.write(opening if rows == 1 else b", ")
-        out.write(json.dumps({"role": turn.role, "text": turn.text}).encode())
+        out.write(json.dumps({"role": role, "text": text}).encode())
     if not rows:  # Written late, so that a file that is refused leaves no half of a document.
         out.write(opening)
     out.write(b"], " + json.dumps(job.summary()).removeprefix("{").encode() + b"\n")
     out.flush()
 
 
-def _write_text(job: _Export, turns: Iterator[Turn], out: BinaryIO) -> None:
+def _write_text(job: _Export, batches: Iterator[Turns], out: BinaryIO) -> None:
     gap = ""
-    for turn in turns:
-        out.write(neutralise(gap + render_turn(turn)).encode())
+    for turns in batches:
+        out.write((gap + "\n".join([render_turn(role, neutralise(text)) for role, text in turns])).encode())
         gap = "\n"
     summary = job.summary()
     if summary["paths"]:

@@ -4,7 +4,7 @@ import re
 from typing import Any, Protocol
 
 # Marks on a record whose words are neither the person's nor the model's.
-_FLAGS = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage", "sourceToolUseID")
+FLAGS = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage", "sourceToolUseID")
 NOTIFICATION = "<task-notification>"  # how the prompts start that claude submits by itself
 INTERRUPTED, STOP_FEEDBACK = "[Request interrupted by user", "Stop hook feedback:"
 OPENINGS = (
@@ -53,7 +53,7 @@ def is_flagged(record: Fields, *, has_output: bool, has_result: bool) -> bool:
     if isinstance(origin, dict) and origin.get("kind", "human") != "human":
         return True
     # With both, the text is what the person typed as they allowed the call. With one, it is output or a note.
-    return any(map(record.get, _FLAGS)) or (kind == "user" and has_output != has_result)
+    return any(map(record.get, FLAGS)) or (kind == "user" and has_output != has_result)
 
 
 def is_injected(text: str) -> bool:

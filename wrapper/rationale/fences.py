@@ -13,7 +13,8 @@ from itertools import pairwise
 CODE_REDACTION = "[code redacted]"
 
 MARKER = re.compile(r"```+|~~~+")
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n|\Z)")
+_LINE = re.compile(r"[^\r\n]*+")
+_BLANK_LINE = re.compile(r"(?:\r\n?+|\n)[^\S\r\n]*+[\r\n]")
 # Indentation, quote marks, and the bullet or number of a list item.
 _MARGIN = re.compile(r"[\s>\ufeff\u200b]*+(?P<bullet>(?:[-*+]|\d{1,9}[.)])\s++)?")
 _LANGUAGE_ONLY = re.compile(r"\s*+(?:\w[\w+#-]*+)?\s*+$")
@@ -53,7 +54,8 @@ class _Marker:
 
 def redact_code_fences(text: str) -> tuple[str, int]:
     """Replace each fenced block with CODE_REDACTION, and count them. Inline spans stay."""
-    if "```" not in text and "~~~" not in text:
+    # Looking for one character is ten times as fast as looking for three.
+    if not (("`" in text and "```" in text) or ("~" in text and "~~~" in text)):
         return text, 0
     spans = _fenced_spans(list(_markers(text)), len(text))
     return replace_spans(text, spans), len(spans)
@@ -68,12 +70,13 @@ def replace_spans(text: str, spans: Iterable[tuple[int, int]]) -> str:
 
 
 def _markers(text: str) -> Iterator[_Marker]:
-    paragraph = 0
-    for found in _LINE.finditer(text):
-        line, offset = found[0].rstrip(), found.start()
-        paragraph += not line
-        if "```" not in line and "~~~" not in line:
-            continue
+    paragraph = done = 0
+    while first := MARKER.search(text, done):
+        offset = max(text.rfind("\n", done, first.start()), text.rfind("\r", done, first.start())) + 1
+        paragraph += bool(_BLANK_LINE.search(text, done, offset))
+        whole = _LINE.match(text, offset)
+        assert whole
+        line, done = whole[0].rstrip(), whole.end()
         margin = _MARGIN.match(line)
         assert margin
         for run in MARKER.finditer(line):

@@ -2,12 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from wrapper.rationale import claude
 
 Record = Mapping[str, Any]
+
+# All that the export reads of a record, and of its message. A decoder may skip the rest.
+FIELDS = (
+    *("type", "uuid", "sessionId", "timestamp", "cwd", "message", "attachment", "toolUseResult"),
+    *("isSidechain", "agentId", "origin", *claude.FLAGS),
+    *("payload", "role", "content", "summary", "name", "arguments", "input", "action", "id", "instructions"),
+)
+MESSAGE_FIELDS = ("role", "model", "content")
 
 _ROLES = ("user", "assistant")
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
@@ -35,17 +43,22 @@ def spoken(record: Record) -> tuple[str, list[str]]:
     return "", []
 
 
-def tool_calls(record: Record) -> Iterator[tuple[str, Record]]:
-    """The name and input of each tool that a record calls."""
-    if (record.get("type") or record.get("role")) == "assistant":
-        for block in _blocks(_object(record.get("message")).get("content")):
-            if block.get("type") == "tool_use":
-                yield _string(block.get("name")), _tool_input(block.get("input"))
-    elif (item := _codex_item(record)).get("type") in _CODEX_CALLS:
-        given = (
-            _decoded(item["arguments"]) if "arguments" in item else item.get("input") or item.get("action")
-        )
-        yield _string(item.get("name")), _tool_input(given)
+def tool_calls(records: Iterable[Record]) -> Iterator[tuple[str, Record]]:
+    """The name and input of each tool that the records call."""
+    for record in records:
+        kind = record.get("type") or record.get("role")
+        if kind == "assistant":
+            content = message.get("content") if isinstance(message := record.get("message"), dict) else None
+            for block in content if isinstance(content, list) else ():
+                if isinstance(block, dict) and block.get("type") == "tool_use":
+                    yield _string(block.get("name")), _tool_input(block.get("input"))
+        elif kind != "user" and (item := _codex_item(record)).get("type") in _CODEX_CALLS:
+            given = (
+                _decoded(item["arguments"])
+                if "arguments" in item
+                else item.get("input") or item.get("action")
+            )
+            yield _string(item.get("name")), _tool_input(given)
 
 
 def other_agent(record: Record) -> str:
@@ -64,7 +77,9 @@ def other_agent(record: Record) -> str:
 
 def opens_subagent_file(record: Record) -> bool:
     """Codex marks a subagent only in its file's header. Its prompts quote the parent's tool traffic."""
-    header = _object(record.get("payload")) if record.get("type") == "session_meta" else {}
+    if record.get("type") != "session_meta":
+        return False
+    header = _object(record.get("payload"))
     source = header.get("source")
     return "subagent" in (*_object(source), source, header.get("thread_source")) or bool(
         header.get("parent_thread_id")
@@ -88,26 +103,32 @@ def working_folder(record: Record) -> str:
 
 
 def _claude(record: Record, kind: str) -> tuple[str, list[str]]:
+    # Most records come here, so it calls as few helpers as it can.
+    in_subagent = record.get("isSidechain")
+    if record.get("agentId") if in_subagent is None else in_subagent:
+        return "", []
     if kind == "attachment":
         queued = _object(record.get("attachment"))
         role, content = "user", queued.get("prompt") if queued.get("type") == "queued_command" else None
     else:
-        role, content = kind, _object(record.get("message")).get("content")
-    in_subagent = record.get("agentId") if record.get("isSidechain") is None else record["isSidechain"]
-    if in_subagent:
-        return "", []
-    texts = []
-    flagged = None
-    for block in [{"type": "text", "text": content}] if isinstance(content, str) else _blocks(content):
-        field = block.get("type")
-        if field == "tool_result":
-            texts.append(claude.feedback(record, block))
-        elif field == "text" or (field == "thinking" and role == "assistant"):
-            if flagged is None:
-                has_output, has_result = "toolUseResult" in record, claude.has_tool_result(content)
-                flagged = claude.is_flagged(record, has_output=has_output, has_result=has_result)
-            texts.append("" if flagged else _string(block.get(field)))
-    return role, [text for text in texts if text]
+        message = record.get("message")
+        role, content = kind, message.get("content") if isinstance(message, dict) else None
+    if not isinstance(content, list):
+        content = [{"type": "text", "text": content}]
+    texts, feedback, has_result = [], [], False
+    for block in content:
+        field = block.get("type") if isinstance(block, dict) else None
+        if field == "text" or (field == "thinking" and role == "assistant"):
+            if (text := block.get(field)) and isinstance(text, str):
+                texts.append(text)
+        elif field == "tool_result":
+            has_result = True
+            if text := claude.feedback(record, block):
+                texts.append(text)
+                feedback.append(text)
+    if texts and claude.is_flagged(record, has_output="toolUseResult" in record, has_result=has_result):
+        return role, feedback
+    return role, texts
 
 
 def _cursor(record: Record) -> tuple[str, list[str]]:

@@ -18,7 +18,7 @@ _HTML_CODE = ("pre", "script", "style")
 _TAG = re.compile(r"<(?P<closing>/?)(?P<name>[A-Za-z][\w:.-]{0,63}+)(?:\s[^<>]*+>?|/?>|$)")
 _LEADING_TAG = re.compile(r"[\s\ufeff\u200b]*+<(?:[!?]|/?(?P<name>[A-Za-z][\w:.-]*+)(?:[\s>]|/>|$))")
 _INJECTED_ANYWHERE = re.compile(
-    r"(?<!`)(?:<(?:environment_context|user_shell_command|user_instructions)>|# AGENTS\.md instructions)"
+    r"<(?<!`<)(?:environment_context|user_shell_command|user_instructions)>|#(?<!`#) AGENTS\.md instructions"
 )
 
 

@@ -57,8 +57,8 @@ class PathHarvest:
         if tool == "apply_patch" and isinstance(patch := tool_input.get("input"), str):
             for header in _PATCH_HEADER.finditer(patch):
                 self._add_named(header[1])
-        if self._exists is not None:
-            for token in _shell_tokens(tool_input.get("command") or tool_input.get("cmd")):
+        if self._exists is not None and (command := tool_input.get("command") or tool_input.get("cmd")):
+            for token in _shell_tokens(command):
                 if len(self._tokens) >= MAX_SHELL_TOKENS:
                     break
                 self._add_token(token, folder)
@@ -94,7 +94,7 @@ class PathHarvest:
 
 
 def _shell_tokens(command: object) -> Iterator[str]:
-    """The words of a command or argv. Quotes join nothing: a token with spaces could be a whole command."""
+    """The dotted words of a command or argv. Quotes join nothing, as they may hold a whole command."""
     for part in command if isinstance(command, list) else [command]:
         if isinstance(part, str):
-            yield from (word[0] for word in _WORD.finditer(part))
+            yield from [word for word in _WORD.findall(part) if "." in word]

@@ -49,7 +49,8 @@ _DRAWN_BAR = (
 )
 _LINE_NUMBER = r"(?:[^\x00-\x7f\w] *+){0,3}+\d++(?: ++\d++)?"  # after any border or pointer; a diff has two
 _NUMBERED = (
-    rf"(?:\d++\t|{_LINE_NUMBER} *+(?:\|(?: |$)|{_DRAWN_BAR})|[\w./-]{{1,200}}\.\w++:\d++:(?! [^\W\d]))"
+    rf"(?:\d++\t|{_LINE_NUMBER} *+(?:\|(?: |$)|{_DRAWN_BAR})"
+    r"|(?=[\w./-]++:\d)[\w./-]{1,200}\.\w++:\d++:(?! [^\W\d]))"
 )
 _GUTTER = rf"(?:[|·]|{_DRAWN_BAR})"  # a line with no number, which underlines or explains the one above
 _LISTING = (
@@ -59,6 +60,7 @@ _LISTING = (
 
 _NOT_LIST_ITEM = r"(?![-*+] |\d++[.)] |\[code redacted\])"
 _DECLARATION = (
+    r"(?=[a-z#])"  # which spares a sentence all the rest
     r"(?:(?:async )?def \w++[(\[]|class \w++(?:\([^\n)]*+\))?:$|func (?:\(|\w++[(\[])|#include ?[<\"]|#!/"
     r"|(?:pub )?fn \w++[(<]|(?:export )?(?:(?:async )?function\*? ?\w*+\(|(?:const|let|var) \w++ = )"
     r"|from [\w.]++ import \w|import (?:[\w.]++(?: as \w++)?;?$|[{(*\"]|\w++ from [\"'])|package [\w.]++;?$"
@@ -89,27 +91,33 @@ _INDENTED_BLOCK = re.compile(
 )
 _REPEATED = re.compile(rf"{re.escape(CODE_REDACTION)}(?:\n{re.escape(CODE_REDACTION)})++")
 # What follows a quote, up to the next one. Quotes are not paired, so a stray one changes nothing.
-_QUOTED = re.compile(r'(?<=")(?:[^"\\\n]|\\.)++')
+_QUOTED = re.compile(r'"(?:[^"\\\n]++|\\.)++')
+_PADDED = re.compile(r"\n(?<=[^\S\n]\n)")
+
+_decode = json.JSONDecoder(strict=False).decode
 
 
 def remove_escaped(text: str) -> str:
     """Code in a JSON string has its line breaks escaped, so it lies on one line and would pass for prose."""
-    return _QUOTED.sub(_unless_code, text) if "\\n" in text else text
+    return _QUOTED.sub(_unless_code, text) if "\\" in text and "\\n" in text else text
 
 
 def _unless_code(quoted: re.Match[str]) -> str:
+    if "\\" not in quoted[0]:
+        return quoted[0]
     try:
-        lines = json.loads(f'"{quoted[0]}"', strict=False).replace("\r\n", "\n")
+        lines = _decode(f'{quoted[0]}"').replace("\r\n", "\n")
     except ValueError:
         return quoted[0]
-    return CODE_REDACTION if "\n" in lines and remove_unfenced(lines) != lines else quoted[0]
+    return f'"{CODE_REDACTION}' if "\n" in lines and remove_unfenced(lines) != lines else quoted[0]
 
 
 def remove_unfenced(text: str) -> str:
     if "\n" not in text and "→" not in text:
         return text
-    # Text copied from a terminal is padded with spaces.
-    split = "\n".join([line.rstrip() or line for line in text.split("\n")])
+    split = text
+    if _PADDED.search(text) or text[-1].isspace():  # as text copied from a terminal is
+        split = "\n".join([line.rstrip() or line for line in text.split("\n")])
     if "diff --git" in split or "Traceback (" in split or "@@ -" in split:
         split = _MID_LINE.sub("\n", split)
     cleaned = _BLOCK.sub(f"\n{CODE_REDACTION}", f"\n{split}")[1:]
