@@ -1,27 +1,115 @@
-"""Reads the values inside content blocks."""
+"""The content blocks of a message, and the values inside them."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec import Struct
 
 from wrapper.protocol.events import Attachment
-from wrapper.transcript.records import as_text
 
 # Deeper values break the recursive code that handles an event later, ours and its readers'.
 MAX_INPUT_DEPTH = 100
-TOOL_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
-_CONTAINERS = frozenset({dict, list})
 BINARY = ("image", "document")
 NOTICES = frozenset({"fallback", "compaction", "container_upload", "search_result"})
+_ALIASES = {"server_tool_use": "tool_use", "mcp_tool_use": "tool_use", "redacted_thinking": "thinking"}
+_CONTAINERS = frozenset({dict, list})
 
 
-def too_deep(value: dict[str, Any] | list[Any], room: int = MAX_INPUT_DEPTH) -> bool:
-    for item in value.values() if isinstance(value, dict) else value:
-        if type(item) in _CONTAINERS and (room == 1 or too_deep(item, room - 1)):
+class Words(Struct, gc=False, tag="text"):
+    text: str
+
+
+class Thought(Struct, gc=False, tag="thinking"):
+    thinking: str = ""
+
+
+class Call(Struct, gc=False, kw_only=True, tag="tool_use"):
+    id: str = ""
+    name: str
+    input: dict[str, Any] = {}
+
+
+class Result(Struct, gc=False, tag="tool_result"):
+    tool_use_id: str = ""
+    content: Any = None
+    is_error: Any = None
+
+
+class Image(Struct, gc=False, tag="image"):
+    source: Any = None
+
+
+class Document(Image, tag="document"):
+    pass
+
+
+class Other(Struct, gc=False):
+    """What fits no other kind, kept whole. Only `block_of` makes one."""
+
+    value: Any
+    kind: str | None
+
+
+Usual = Words | Thought | Call | Result | Image | Document
+if TYPE_CHECKING:
+    Block = Usual | Other
+else:
+    Block = Usual  # so that a record's decoder refuses any other
+Content = str | list[Block]
+
+
+def block_of(value: Any) -> Block:
+    """For a block that is rare or damaged. The usual ones are decoded with their record."""
+    kind = value.get("type") if type(value) is dict else None
+    if type(kind) is not str:
+        return Other(value, None)
+    usual = value | {"type": _ALIASES.get(kind, kind)}
+    if kind.endswith("tool_result") and kind != "tool_result":
+        is_error = value.get("is_error") is True or _is_server_error(value.get("content"))
+        usual |= {"type": "tool_result", "is_error": is_error}
+    try:
+        return msgspec.convert(usual, Usual)  # type: ignore[no-any-return]
+    except msgspec.ValidationError:
+        return Other(value, kind)
+
+
+def content_of(value: Any) -> Content | None:
+    if type(value) is list:
+        return [block_of(block) for block in value]
+    return value if type(value) is str else None
+
+
+def text_of(content: Content | None) -> str:
+    if type(content) is list:
+        return "".join([block.text for block in content if type(block) is Words])
+    return content if type(content) is str else ""
+
+
+def has_result(content: Content | None) -> bool:
+    for block in content if type(content) is list else ():
+        if type(block) is Result or (type(block) is Other and block.kind == "tool_result"):
             return True
     return False
 
 
-def describe_binary(block: dict[str, Any]) -> Attachment:
-    source = block.get("source")
+def as_text(source: Any) -> str:
+    """A line, or a value decoded from one, for `raw_line`."""
+    if isinstance(source, bytes):
+        return source.decode(errors="replace").strip()
+    try:
+        return msgspec.json.encode(source).decode()
+    except RecursionError:
+        return ""
+
+
+def too_deep(value: dict[str, Any] | list[Any], room: int = MAX_INPUT_DEPTH) -> bool:
+    items = value.values() if isinstance(value, dict) else value
+    if _CONTAINERS.isdisjoint(map(type, items)):
+        return False
+    return room == 1 or any(too_deep(item, room - 1) for item in items if type(item) in _CONTAINERS)
+
+
+def describe_binary(source: Any) -> Attachment:
     if not isinstance(source, dict):
         return Attachment("", 0)
     media_type, data = source.get("media_type"), source.get("data")
@@ -44,7 +132,7 @@ def notice_text(block: dict[str, Any]) -> str:
     return words if type(words) is str else as_text(block)
 
 
-def is_server_error(content: Any) -> bool:
+def _is_server_error(content: Any) -> bool:
     """A tool that the API runs itself has no flag: its result's content has an error's type."""
     parts = content if type(content) is list else [content]
     return any(type(part) is dict and str(part.get("type")).endswith("_error") for part in parts)
@@ -60,7 +148,7 @@ def flatten_result(content: Any) -> tuple[str, list[Attachment]]:
         if isinstance(part, dict):
             kind = part.get("type")
             if kind in BINARY:
-                attachments.append(describe_binary(part))
+                attachments.append(describe_binary(part.get("source")))
                 continue
             if kind in ("text", "tool_reference"):
                 words = part.get("text", part.get("tool_name"))

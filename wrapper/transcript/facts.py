@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping
 from itertools import groupby
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from wrapper.protocol.states import Decider
 from wrapper.rationale import claude
+from wrapper.transcript.blocks import Image, Result, content_of, flatten_result, has_result, text_of
 from wrapper.transcript.outcomes import notified_tasks
 from wrapper.transcript.records import Record
 
@@ -68,8 +69,8 @@ class Ruling(Struct, frozen=True, gc=False):
 
 
 def fact_of(record: Record, prompt_id: str) -> Fact | None:
-    content = record.message.content if record.message else record.content
-    text = _text(content)
+    content = record.message.content if record.message else content_of(record.content)
+    text = text_of(content)
     if record.type == "assistant" and record.message:
         if record.is_api_error_message and record.message.stop_reason == "tool_use":
             return Fact(
@@ -78,7 +79,7 @@ def fact_of(record: Record, prompt_id: str) -> Fact | None:
         if record.is_api_error_message:
             return Fact("api_error", text, prompt_id, record.timestamp, limited_until=_limited_until(record))
         if type(content) is list and len(content) > 1:  # a message that was not streamed is one record
-            text = join_blocks(_text([block]) for block in content)
+            text = join_blocks(text_of([block]) for block in content)
         kind = _ENDINGS.get(record.message.stop_reason, "answered")
         return Fact(kind, text, prompt_id, record.timestamp, record.message.id or record.uuid)
     if record.type == "queue-operation":
@@ -95,7 +96,7 @@ def fact_of(record: Record, prompt_id: str) -> Fact | None:
     if record.is_meta and text.startswith("Output token limit hit"):
         return Fact("continued", "", prompt_id, record.timestamp)
     if record.type == "user" and not (_is_flagged(record) or claude.is_injected(text)):
-        images = sum(type(block) is dict and block.get("type") == "image" for block in _blocks(content))
+        images = sum(type(block) is Image for block in content) if type(content) is list else 0
         return Fact("prompted", "", prompt_id, record.timestamp, images=images)
     if record.subtype == "turn_duration":
         return Fact("closed", "", prompt_id, record.timestamp)
@@ -110,7 +111,7 @@ def fact_of(record: Record, prompt_id: str) -> Fact | None:
 def closes_earlier_work(record: Record) -> bool:
     """After Escape, claude can take up a queued prompt first, and write these records under that one's id."""
     content = record.message.content if record.message else None
-    return claude.has_tool_result(content) or _text(content).startswith(claude.INTERRUPTED)
+    return has_result(content) or text_of(content).startswith(claude.INTERRUPTED)
 
 
 def join_blocks(texts: Iterable[str]) -> str:
@@ -125,7 +126,8 @@ def ruling_of(record: Record, tools: Mapping[str, str], turn_id: str) -> Ruling 
     if not (asked or record.tool_denial_kind or record.tool_call_ended):
         return None
     match record.message and record.message.content:
-        case [{"tool_use_id": str(call)} as result, *_]:
+        case [Result(tool_use_id=call, content=content), *_]:
+            words = flatten_result(content)[0]
             if asked:
                 is_refused = asked.decision != "accept"
                 # A rule against a file is recorded as if a person had refused.
@@ -133,9 +135,9 @@ def ruling_of(record: Record, tools: Mapping[str, str], turn_id: str) -> Ruling 
             elif record.tool_denial_kind:
                 is_refused, source = True, ""
             else:  # a rule can take a whole tool away
-                is_refused, source = "is disabled for this session" in _text(result.get("content")), "rule"
+                is_refused, source = "is disabled for this session" in words, "rule"
             if is_refused or source in ("hook", "user"):
-                said = _text(result.get("content")) if is_refused and source == "hook" else ""
+                said = words if is_refused and source == "hook" else ""
                 decision: Literal["allow", "deny"] = "deny" if is_refused else "allow"
                 by = _DECIDERS.get(source, "policy")
                 return Ruling(call, decision, by, said, record.timestamp, tools.get(call, ""), turn_id)
@@ -166,13 +168,3 @@ def _said_by_claude(record: Record, text: str) -> tuple[Kind, str] | None:
 
 def _is_flagged(record: Record) -> bool:
     return claude.is_flagged(record, has_output=False, has_result=False)
-
-
-def _blocks(content: Any) -> list[Any]:
-    return content if type(content) is list else []
-
-
-def _text(content: Any) -> str:
-    if type(content) is list:
-        return "".join([str(b.get("text")) for b in content if type(b) is dict and b.get("type") == "text"])
-    return content if type(content) is str else ""

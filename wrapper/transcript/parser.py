@@ -19,10 +19,11 @@ from wrapper.protocol.events import (
 )
 from wrapper.rationale import claude
 from wrapper.transcript import blocks, lines, outcomes, records, tools
+from wrapper.transcript.blocks import Call, Content, Other, Result, Thought, Words, as_text
 from wrapper.transcript.facts import Fact, Ruling, closes_earlier_work, fact_of, ruling_of
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.messages import NO_USAGE, Agent, Held, Messages
-from wrapper.transcript.records import Message, Record, Unreadable, as_text
+from wrapper.transcript.records import Message, Record, Unreadable
 
 UNNAMED_AGENT = "sidechain"
 _OWN_TYPES = frozenset({"text", "thinking", "tool_use", "tool_result", "message_end", "raw", *blocks.BINARY})
@@ -176,56 +177,56 @@ class Parser:
         elif record.agent_id and record.is_sidechain is None:
             agent = record.agent_id
 
-        kind = record.type
+        kind, message = record.type, record.message
         is_new_prompt = kind == "user" and record.prompt_id and record.prompt_id != self._prompt_id
         if is_new_prompt and (agent or not self._prompt_id or not closes_earlier_work(record)):
-            self._prompt_id = record.prompt_id or ""
+            self._prompt_id = record.prompt_id
         if self._turn_of:
-            if type(record.cwd) is str:
-                self.folders.add(record.cwd)
-            if not agent and (fact := fact_of(record, self._prompt_id)):
-                self.facts.append(fact)
-                self._steered = self._prompt_id if fact.kind == "steered" else self._steered
-            self._turn_id = self._turn(self._prompt_id, agent, record.timestamp)
-            if kind == "user" and (ruling := ruling_of(record, self._memory.tools, self._turn_id)):
-                self.facts.append(ruling)
+            self._note_facts(record, agent)
         if kind != "assistant" and kind != "user":
             self._other(record, agent, source)
-        elif (message := record.message) is None or type(message.content) not in (list, str):
+        elif message is None or (content := message.content) is None:
             self._raw(record, agent, as_text(source), "the record has no message content")
         elif kind == "user":
-            self._user(record, agent, message.content)
-        elif not self._in_parents_call and not self._repeats_thought(message):
-            self._assistant(record, agent, message)
+            self._user(record, agent, content)
+        elif not self._in_parents_call:
+            self._assistant(record, agent, message, content)
 
-    def _repeats_thought(self, message: Message) -> bool:
-        """At Escape, claude writes the thought on its screen, even one that it has written before."""
-        return message.model == records.MADE_UP_MODEL and message.content == [
-            {"type": "thinking", "thinking": self._last_thought, "signature": ""}
-        ]
+    def _note_facts(self, record: Record, agent: Agent) -> None:
+        if type(record.cwd) is str:
+            self.folders.add(record.cwd)
+        if not agent and (fact := fact_of(record, self._prompt_id)):
+            self.facts.append(fact)
+            self._steered = self._prompt_id if fact.kind == "steered" else self._steered
+        self._turn_id = self._turn(self._prompt_id, agent, record.timestamp)
+        if record.type == "user" and (ruling := ruling_of(record, self._memory.tools, self._turn_id)):
+            self.facts.append(ruling)
 
-    def _user(self, record: Record, agent: Agent, content: Any) -> None:
+    def _user(self, record: Record, agent: Agent, content: Content) -> None:
         # Tools run while their message still streams, so results and their notes can come between its blocks.
-        if agent in self._messages.held and not record.is_meta and not claude.has_tool_result(content):
+        if not blocks.has_result(content) and not record.is_meta:
             self._messages.release(agent)
-        if self._in_parents_call and type(content) is list:
-            content = [block for block in content if not claude.has_tool_result([block])]
-        self._in_parents_call = False
-        if content == []:
+        if self._in_parents_call:
+            self._in_parents_call = False
+            if type(content) is list:
+                content = [block for block in content if type(block) is not Result]
+        if not content and type(content) is list:
             self._passthrough(record, agent, "info", "", "")
         self._content(record, agent, "user", content)
 
-    def _assistant(self, record: Record, agent: Agent, message: Message) -> None:
+    def _assistant(self, record: Record, agent: Agent, message: Message, content: Content) -> None:
+        is_made_up = message.model == records.MADE_UP_MODEL
+        if is_made_up and content == [Thought(self._last_thought)]:
+            return  # At Escape, claude writes the thought on its screen, even one that it has written before.
         message_id = message.id.removeprefix(records.CUT_PREFIX)
         if (held := self._messages.held.get(agent)) and held.message_id != message_id:
             self._messages.release(agent)
-        if message.content == [] and not message.stop_reason:
+        if not content and type(content) is list and not message.stop_reason:
             self._passthrough(record, agent, "info", "", "")
-        self._content(record, agent, "assistant", message.content)
+        self._content(record, agent, "assistant", content)
         usage = message.usage and message.usage.total()
         if usage and self._turn_of:
-            key = message_id or record.uuid
-            model = "" if message.model == records.MADE_UP_MODEL else message.model or ""
+            key, model = message_id or record.uuid, "" if is_made_up else message.model
             self.spent.append(Spent(self._turn_id, key, usage, record.timestamp, model))
         end = MessageEnd(
             session_id=record.session_id,
@@ -240,103 +241,104 @@ class Parser:
         )
         self._messages.hold(message_id, self._prompt_id, end)
 
-    def _content(self, record: Record, agent: Agent, role: str, content: Any) -> None:
-        # The common fields are spelled out each time: passing them as a mapping triples an event's cost.
-        session_id, uuid, ts, turn_id = record.session_id, record.uuid, record.timestamp, self._turn_id
-        emit = self._out.append
+    def _content(self, record: Record, agent: Agent, role: str, content: Content) -> None:
+        # The usual events spell out the common fields: passing them as a mapping triples an event's cost.
         flagged = None
-        for block in content if type(content) is list else ({"type": "text", "text": content},):
-            kind = block.get("type") if type(block) is dict else None
-            if type(kind) is not str:
-                self._raw(record, agent, as_text(block), "a content block with no type")
-            elif kind == "text" and type(text := block.get("text")) is str:
-                said = Text(
-                    session_id=session_id,
-                    transcript_uuid=uuid,
-                    ts=ts,
-                    turn_id=turn_id,
-                    agent_id=agent,
-                    role=role,
-                    text=text,
-                )
+        for block in (Words(content),) if isinstance(content, str) else content:
+            if type(block) is Call:
+                self._call(record, agent, block)
+            elif type(block) is Result:
+                self._result(record, agent, block)
+            elif type(block) is Words:
                 flagged = _is_flagged(record, content) if flagged is None else flagged
-                if flagged or (role == "user" and claude.is_injected(text)):
-                    said.injected = True
-                    if role == "user":
-                        _summarise(said, text)
-                        said.tasks = outcomes.notified_tasks(text)
-                emit(said)
-            elif (
-                kind in blocks.TOOL_CALLS
-                and type(name := block.get("name")) is str
-                and type(call := block.get("id", "")) is str
-                and type(arguments := block.get("input", {})) is dict
-            ):
-                self._memory.note_tool(call, name)
-                if blocks.too_deep(arguments):
-                    self._raw(record, agent, as_text(block), "the tool's input is nested too deeply")
-                    continue
-                emit(
-                    ToolUse(
-                        session_id=session_id,
-                        transcript_uuid=uuid,
-                        ts=ts,
-                        turn_id=turn_id,
-                        agent_id=agent,
-                        tool=name,
-                        tool_use_id=call,
-                        input=arguments,
-                        summary=tools.summary(arguments),
-                    )
-                )
-            elif kind.endswith("tool_result") and type(call := block.get("tool_use_id", "")) is str:
-                result, is_error = block.get("content"), block.get("is_error") is True
-                text, attachments = (result, []) if type(result) is str else blocks.flatten_result(result)
-                is_error = is_error or (kind != "tool_result" and blocks.is_server_error(result))
-                emit(
-                    ToolResult(
-                        session_id=session_id,
-                        transcript_uuid=uuid,
-                        ts=ts,
-                        turn_id=turn_id,
-                        agent_id=agent,
-                        tool_use_id=call,
-                        tool=(tool := self._memory.tools.get(call, "")),
-                        is_error=is_error,
-                        content=text,
-                        attachments=attachments,
-                        feedback=(is_error and claude.feedback(record, block)) or UNSET,
-                        summary=tools.result_summary(tool, text),
-                        task=outcomes.started_task(tool, text),
-                        change=UNSET
-                        if is_error
-                        else outcomes.file_change(tool, text, record.tool_use_result),
-                    )
-                )
-            elif kind in ("thinking", "redacted_thinking") and type(text := block.get("thinking", "")) is str:
+                self._words(record, agent, role, block.text, flagged)
+            elif type(block) is Thought:
                 flagged = _is_flagged(record, content) if flagged is None else flagged
-                injected = flagged or role == "user"
-                self._last_thought = text
-                emit(Thinking(**self._common(record, agent), text=text, injected=injected or UNSET))
-            elif kind in blocks.BINARY:
-                binary = blocks.describe_binary(block)
-                common = self._common(record, agent)
-                emit(
-                    Binary(
-                        **common, stream_type=block["type"], media_type=binary.media_type, bytes=binary.bytes
-                    )
+                self._last_thought, injected = block.thinking, flagged or role == "user" or UNSET
+                self._out.append(
+                    Thinking(**self._common(record, agent), text=block.thinking, injected=injected)
                 )
-            elif kind in blocks.NOTICES:
-                text = blocks.notice_text(block)
-                emit(Passthrough(**self._common(record, agent), stream_type=kind, subtype="", text=text))
-            else:
-                self._raw(record, agent, as_text(block), "a content block of an unknown type or shape")
+            elif isinstance(block, blocks.Image):
+                size, common = blocks.describe_binary(block.source), self._common(record, agent)
+                kind: Any = block.__struct_config__.tag
+                self._out.append(
+                    Binary(**common, stream_type=kind, media_type=size.media_type, bytes=size.bytes)
+                )
+            elif type(block) is Other:
+                self._other_block(record, agent, block)
+
+    def _words(self, record: Record, agent: Agent, role: str, text: str, flagged: bool) -> None:
+        event = Text(
+            session_id=record.session_id,
+            transcript_uuid=record.uuid,
+            ts=record.timestamp,
+            turn_id=self._turn_id,
+            agent_id=agent,
+            role=role,
+            text=text,
+        )
+        if flagged or (role == "user" and claude.is_injected(text)):
+            event.injected = True
+            if role == "user":
+                _summarise(event, text)
+                event.tasks = outcomes.notified_tasks(text)
+        self._out.append(event)
+
+    def _call(self, record: Record, agent: Agent, call: Call) -> None:
+        self._memory.note_tool(call.id, call.name)
+        if blocks.too_deep(call.input):
+            self._raw(record, agent, as_text(call), "the tool's input is nested too deeply")
+            return
+        event = ToolUse(
+            session_id=record.session_id,
+            transcript_uuid=record.uuid,
+            ts=record.timestamp,
+            turn_id=self._turn_id,
+            agent_id=agent,
+            tool=call.name,
+            tool_use_id=call.id,
+            input=call.input,
+            summary=tools.summary(call.input),
+        )
+        self._out.append(event)
+
+    def _result(self, record: Record, agent: Agent, result: Result) -> None:
+        content = result.content
+        text, attachments = (content, []) if type(content) is str else blocks.flatten_result(content)
+        event = ToolResult(
+            session_id=record.session_id,
+            transcript_uuid=record.uuid,
+            ts=record.timestamp,
+            turn_id=self._turn_id,
+            agent_id=agent,
+            tool_use_id=result.tool_use_id,
+            tool=self._memory.tools.get(result.tool_use_id, ""),
+            is_error=result.is_error is True,
+            content=text,
+            attachments=attachments,
+        )
+        if event.is_error:
+            event.feedback = claude.feedback(record, {"content": content, "is_error": True}) or UNSET
+        outcomes.describe(event, record.tool_use_result)
+        self._out.append(event)
+
+    def _other_block(self, record: Record, agent: Agent, block: Other) -> None:
+        if block.kind is None:
+            self._raw(record, agent, as_text(block.value), "a content block with no type")
+        elif block.kind in blocks.NOTICES:
+            common, text = self._common(record, agent), blocks.notice_text(block.value)
+            self._out.append(Passthrough(**common, stream_type=block.kind, subtype="", text=text))
+        else:
+            self._raw(record, agent, as_text(block.value), "a content block of an unknown type or shape")
 
     def _other(self, record: Record, agent: Agent, source: Any) -> None:
         kind = record.type
         if kind == "attachment" and (attached := record.attachment) is not None:
             if attached.type == "queued_command" and attached.prompt not in (None, []):
-                self._content(record, agent, "user", attached.prompt)
+                prompt = blocks.content_of(attached.prompt)
+                self._content(
+                    record, agent, "user", [Other(attached.prompt, None)] if prompt is None else prompt
+                )
             else:
                 level = "info" if attached.type in records.NOTABLE_ATTACHMENTS else "debug"
                 self._passthrough(record, agent, level, attached.type, "")
@@ -389,6 +391,6 @@ def _summarise(event: Text | Passthrough, text: str) -> None:
     event.is_command = is_command or UNSET
 
 
-def _is_flagged(record: Record, content: Any) -> bool:
-    has_output, has_result = bool(record.tool_use_result), claude.has_tool_result(content)
+def _is_flagged(record: Record, content: Content) -> bool:
+    has_output, has_result = bool(record.tool_use_result), blocks.has_result(content)
     return claude.is_flagged(record, has_output=has_output, has_result=has_result)

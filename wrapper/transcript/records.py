@@ -3,13 +3,13 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from functools import cache
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from wrapper.protocol.events import Usage
+from wrapper.transcript.blocks import Content, as_text, content_of
 
 # A fork's file opens with this record, then a copy of the call that started it, and a stand-in result.
 FORK_HEADER = "fork-context-ref"
@@ -58,7 +58,6 @@ NOTABLE_ATTACHMENTS = frozenset(
 )
 # The `system` records that are only written between API messages.
 BETWEEN_MESSAGES = frozenset({"turn_duration", "stop_hook_summary", "compact_boundary"})
-_counts = attrgetter(*Usage.__struct_fields__)
 _ABSENT = msgspec.Raw()
 
 
@@ -88,21 +87,25 @@ class Billed(Usage, frozen=True):
 
     def total(self) -> Usage | None:
         """None if a count is negative, or so large that a sum would overflow where it is stored."""
-        counts = _counts(self)
+        read, written = self.input_tokens, self.output_tokens
+        cached, recalled = self.cache_creation_input_tokens, self.cache_read_input_tokens
         for call in self.iterations or ():
             # The API leaves the others, such as an advisor's and a compaction's, out of the top-level counts.
             if call.type not in ("message", "fallback_message"):
-                counts = tuple(ours + (its or 0) for ours, its in zip(counts, _counts(call), strict=True))
-        return None if (counts[0] | counts[1] | counts[2] | counts[3]) >> 40 else Usage(*counts)
+                read += call.input_tokens or 0
+                written += call.output_tokens or 0
+                cached += call.cache_creation_input_tokens or 0
+                recalled += call.cache_read_input_tokens or 0
+        return None if (read | written | cached | recalled) >> 40 else Usage(read, written, cached, recalled)
 
 
 class Message(_Fields):
-    role: Any = None
+    model: str = ""
     id: str = ""
-    content: Any = None
+    role: Any = None
+    content: Content | None = None
     stop_reason: str | None = None
     usage: Billed | None = None
-    model: str = ""
 
 
 class Attached(_Fields, rename="camel"):
@@ -178,16 +181,20 @@ for _kind in (Record, Attached):
 def decoded(lines: Sequence[bytes | int]) -> list[Record | None]:
     """None stands for a line that needs `recover`."""
     found: list[Record | None] = []
-    for line in lines:
+    rest: Iterator[Any] = iter(lines)
+    while len(found) < len(lines):
         try:
-            found.append(decode(line) if type(line) is bytes else None)
-        except REFUSED:
+            found += map(decode, rest)
+        except (*REFUSED, TypeError):  # the last for the length that stands for a line past the limit
             found.append(None)
     return found
 
 
 def recover(line: bytes) -> Iterator[tuple[Record | Unreadable, Any]]:
-    """What a line that `decode` refused still holds, each with its source for `as_text`."""
+    """What a line that `decode` refused holds, each with its source for `as_text`.
+
+    The line is damaged, or has a rare kind of block.
+    """
     from wrapper.rationale.salvage import Damage, salvage  # Most runs never need it.
 
     for found in salvage(line):
@@ -205,22 +212,14 @@ def _leniently(values: dict[str, Any], kind: type[_S]) -> _S:
         if field.name in _NESTED:
             if isinstance(value, dict):
                 kept[field.name] = _leniently(value, _NESTED[field.name])
+        elif kind is Message and field.name == "content":
+            kept[field.name] = content_of(value)
         elif field.type is msgspec.Raw:
-            kept[field.name] = msgspec.Raw(b"{}" * (field.encode_name in values))
+            kept[field.name] = msgspec.Raw(as_text(value) or "{}" if field.encode_name in values else "")
         elif value is not None:
             with contextlib.suppress(msgspec.ValidationError):
                 kept[field.name] = msgspec.convert(value, field.type, strict=False)
     return kind(**kept)
-
-
-def as_text(source: Any) -> str:
-    """A line, or a value decoded from one, for `raw_line`."""
-    if isinstance(source, bytes):
-        return source.decode(errors="replace").strip()
-    try:
-        return msgspec.json.encode(source).decode()
-    except RecursionError:
-        return ""
 
 
 def is_notable(attached: Attached) -> bool:

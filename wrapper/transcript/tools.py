@@ -1,11 +1,9 @@
-"""claude's tools: their names, and their calls and results in a few words.
+"""claude's tools: their names, and their calls in a few words.
 
 A summary is made before masking, so it holds whole values only. The feed masks a long one, then cuts it.
 """
 
 from typing import Any
-
-from msgspec import UNSET, UnsetType
 
 from wrapper.protocol.states import ApprovalKind
 
@@ -54,12 +52,3 @@ def summary(tool_input: dict[str, Any]) -> str:
     if type(asked := tool_input.get("questions")) is list:
         return " ".join(q["question"] for q in asked if type(q) is dict and type(q.get("question")) is str)
     return " ".join(f"{k}={'…' if isinstance(v, dict | list) else v}" for k, v in tool_input.items())
-
-
-def result_summary(tool: str, content: str) -> str | UnsetType:
-    """Only for a result that is written for the model, and reads badly to a person."""
-    if content.startswith("<tool_use_error>"):
-        return content.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-    return (
-        "runs in the background" if tool == "Agent" and content.startswith("Async agent launched") else UNSET
-    )
