@@ -2,13 +2,12 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 
 import pytest
 
-from tests.support.agent import GATE, TOOLS_ALLOWED, hook, until
+from tests.support.agent import GATE, TOOLS_ALLOWED, hook, remove_at_once, until
 from wrapper.scripted.script import call, script
 
 WORKFLOW = "export const meta = {name: 'w', description: 'd'}\nreturn await agent('errand')"
@@ -78,7 +77,7 @@ def test_a_relaunch_keeps_an_option_whose_value_was_also_a_prompt(agent):
 
 def test_a_relaunch_in_a_folder_that_was_deleted(agent):
     agent.start().ask("first")
-    shutil.rmtree(agent.work)
+    remove_at_once(agent.work)
     crash(agent)
     assert agent.wait() == 1 and "is gone" in agent.stderr
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.agent import GATE
+from tests.support.agent import GATE, remove_at_once
 from wrapper.scripted.script import call, script
 
 pytestmark = pytest.mark.skipif(
@@ -54,7 +54,7 @@ def test_a_cleaner_and_the_sandbox_together(agent):
     agent.start(claude=["--settings", json.dumps(SANDBOX), "--permission-mode", "manual"])
     for text in ("first", "pasted", "two\nlines"):
         assert agent.ask(text)["finalText"] == f"You said: {text}"
-        shutil.rmtree(agent.where.read_card()["scratch"], ignore_errors=True)  # ccw may be putting it back
+        remove_at_once(agent.where.read_card()["scratch"])
 
 
 def test_turning_it_on_under_a_running_claude_keeps_the_conversation(agent):

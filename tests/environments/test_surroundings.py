@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.agent import TOOLS_ALLOWED, until
+from tests.support.agent import TOOLS_ALLOWED, files_under, until
 from wrapper.scripted.script import call, script
 from wrapper.terminal.scratch import Scratch
 
@@ -16,7 +16,7 @@ def test_a_session_goes_on_after_each_kind_of_cleaner(agent):
     temporary = Path(agent.env["TMPDIR"])
 
     def remove_files():
-        for path in [path for path in temporary.rglob("*") if path.is_file()]:
+        for path in [path for path in files_under(temporary) if path.is_file()]:
             path.unlink(missing_ok=True)
 
     agent.start().ask("remember the heron")

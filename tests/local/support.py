@@ -151,4 +151,4 @@ class Tmux:
         if self._started:
             print(self.screen())
             self("kill-server")
-        shutil.rmtree(self._folder)
+        shutil.rmtree(self._folder, ignore_errors=True)  # tmux may still be exiting

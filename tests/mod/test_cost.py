@@ -1,13 +1,12 @@
 """claude's own dollar figure, on the real claude."""
 
 import os
-import shutil
 import signal
 
 from pytest import approx
 
 from tests.mod.support import DEAR, LOOP, metric, own_figure, users_mod, without_mods
-from tests.support.agent import GATE, TOOLS_ALLOWED, until
+from tests.support.agent import GATE, TOOLS_ALLOWED, remove_at_once, until
 from wrapper.scripted.script import call, script
 
 ANSWER = script({"text": "Fine.", **DEAR})
@@ -69,7 +68,7 @@ def test_what_a_users_mod_spends_outside_any_turn_is_counted(agent):
 def test_costs_go_on_after_a_cleaner_has_removed_the_mods_files(agent):
     agent.start()
     for _ in range(2):
-        shutil.rmtree(agent.where.read_card()["scratch"])
+        remove_at_once(agent.where.read_card()["scratch"])
         assert agent.ask(ANSWER)["costUsd"] > 0.1
     assert agent.session()["mod"]
 

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from tests.api.support import SECRET, SLOW
-from tests.support.agent import CCW, until
+from tests.support.agent import CCW, files_under, until
 from wrapper.scripted.script import call, script
 
 EVENTS = Path(__file__).parents[2] / "docs/events.md"
@@ -94,7 +94,7 @@ def test_always_allows_what_was_shown_and_writes_no_settings(operated):
     assert approval["rule"] == "Bash(git gc *)" == decide(operated.api, approval, always=True).json()["rule"]
     assert operated.result(turn_id)["state"] == "complete"
     assert [event["rule"] for event in operated.events(action="approval_result")] == ["Bash(git gc *)"]
-    assert not list(operated.root.rglob("settings.local.json"))
+    assert not files_under(operated.root, "settings.local.json")
 
 
 def test_every_refusal_is_a_denial(operated):

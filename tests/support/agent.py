@@ -1,7 +1,9 @@
 """Runs `ccw run` as a user would, with the real claude and the scripted model, in a scratch home."""
 
 import contextlib
+import glob
 import json
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -30,6 +32,17 @@ def until(condition, what="the condition", seconds=PATIENCE):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.01)
     return value
+
+
+def files_under(folder, pattern="*"):
+    """Unlike `Path.rglob`, it passes over a folder that a live process removes meanwhile, such as a lock."""
+    found = glob.glob(f"**/{pattern}", root_dir=folder, recursive=True, include_hidden=True)
+    return sorted(Path(folder, name) for name in found)
+
+
+def remove_at_once(folder):
+    """`rmtree` fails when a live process writes there meanwhile, so the folder is first moved away."""
+    shutil.rmtree(Path(folder).rename(f"{folder} removed"), ignore_errors=True)
 
 
 def hook(event, command):
@@ -164,7 +177,7 @@ class Agent:
         return found
 
     def transcripts(self):
-        return sorted((self.home / ".claude/projects").rglob("*.jsonl"))
+        return files_under(self.home / ".claude/projects", "*.jsonl")
 
     def journal(self):
         """Every stored event, once ccw has ended."""

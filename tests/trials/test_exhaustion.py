@@ -1,5 +1,6 @@
 """A disk that is really full, and inotify that is really used up, each inside a namespace of ccw's own."""
 
+import contextlib
 import subprocess
 from pathlib import Path
 
@@ -45,6 +46,6 @@ def test_no_inotify(agent, confined):
     confined("echo 0 > /proc/sys/user/max_inotify_instances")
     turn = agent.start().ask(script(call("Agent", description="d", prompt="look"), *[{"text": "done"}] * 2))
     assert turn["finalText"] == "done" and agent.events(text="You said: look", turn_id=turn["turnId"])
-    assert not [
-        fd for fd in Path(f"/proc/{agent.process.pid}/fd").iterdir() if "inotify" in fd.resolve().name
-    ]
+    for fd in Path(f"/proc/{agent.process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # closed meanwhile
+            assert "inotify" not in fd.readlink().name

@@ -1,10 +1,8 @@
 """An action hits only what the person meant."""
 
-import shutil
-
 from playwright.sync_api import expect
 
-from tests.support.agent import until
+from tests.support.agent import remove_at_once, until
 from tests.ui.made import asked, end, start
 from tests.ui.support import Ui
 
@@ -87,7 +85,7 @@ def test_typing_stays_text(page, ui, fake):
     expect(page.locator("#state")).to_have_text("Not running")
     page.keyboard.type(f"{words}\n")
     expect(page.locator("#notice")).to_have_text("Not sent: app is not running.")
-    shutil.rmtree(session.where.path)
+    remove_at_once(session.where.path)
     expect(page.locator("#advice")).to_contain_text("removed")
     page.keyboard.type(f"{words}\n")
     expect(box).to_have_value(f"Use {words * 3}")
