@@ -1,14 +1,20 @@
 """What a message can ask for: a new conversation, an output, attachments."""
 
+import io
 import json
 import re
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 from standardwebhooks import Webhook
 
 from tests.api.support import OVER_TCP, SECRET, SIGNING_KEY, Receiver
 from tests.operating.samples import PDF, attached, png
-from tests.support.agent import until
+from tests.support.agent import files_under, until
+from wrapper.base.wakeup import Wakeup
+from wrapper.claude import image_check, keyboard
 from wrapper.scripted.script import call, script
 from wrapper.session import outputs
 from wrapper.session.validator import examine
@@ -122,16 +128,59 @@ def test_images_and_a_pdf_reach_the_model(operated):
     assert (turn["state"], turn["denials"], turn["text"]) == ("complete", [], text) and said.startswith(text)
     seen = seen_by_model(operated)
     assert (seen.count('"type": "image"'), seen.count('"type": "document"')) == (2, 1)
-    assert not list(operated.root.rglob("2.pdf"))
+    assert not files_under(operated.root, "2.pdf")
 
 
 @pytest.mark.parametrize(
     "file", [attached(b"junk"), attached(png(50)[:300]), attached(b"junk", "application/pdf")], ids=range(3)
 )
 def test_an_attachment_that_claude_does_not_take_fails_the_turn(operated, file):
-    turn = operated.ask("look", attachments=[attached(png(4)), file])
-    assert turn["stopReason"] == "blocked" and "does not take" in turn["error"]
-    assert operated.ask("next")["finalText"] == "You said: next"
+    turn = operated.ask("about the okapi", attachments=[attached(png(4)), file])
+    assert turn["stopReason"] == "blocked" and "does not take attachment 2" in turn["error"]
+    assert operated.ask("next")["finalText"] == "You said: next" and "okapi" not in seen_by_model(operated)
+
+
+@pytest.mark.parametrize("kind", image_check.FORMATS)
+def test_an_image_is_sound_only_when_it_is_whole(kind):
+    file = io.BytesIO()
+    Image.open(io.BytesIO(png(50))).save(file, kind)
+    whole = file.getvalue()
+    assert not image_check.fault_in(whole) and not image_check.fault_in(whole + b"what a phone appends")
+    for length in (0, 10, len(whole) // 2, len(whole) - 12):
+        assert "damaged" in image_check.fault_in(whole[:length])
+
+
+def test_images_stay_in_a_prompt_that_needs_a_second_enter(operated):
+    """At the first, claude only strips the invisible characters."""
+    turn = operated.ask("look\u200b here\u202e", fresh=True, attachments=[attached(png(4)), attached(png(5))])
+    assert turn["state"] == "complete" and seen_by_model(operated).count('"type": "image"') == 2
+
+
+@pytest.mark.anyio
+async def test_an_image_whose_paste_is_dropped_is_pasted_again(monkeypatch):
+    """The real claude drops a paste when its input box is rebuilt meanwhile, which a test cannot time."""
+    box, pastes, entered = [], [], []
+    rule = "\u2500" * 20
+
+    async def write(keys):
+        if keys == keyboard.ENTER:
+            entered.append(" ".join(box))
+        elif pastes.append(keys) or len(pastes) != 2:
+            box.append(f"[Image #{len(pastes)}]")
+
+    async def replace_box(_, text):
+        box[:] = [text]
+        return ""
+
+    monkeypatch.setattr(keyboard, "KEY_GAP_SECONDS", 0)
+    monkeypatch.setattr(keyboard.Keyboard, "_replace_box", replace_box)
+    screen = SimpleNamespace(text=lambda: f"{rule}\n{' '.join(box)}\n{rule}")
+    keys = keyboard.Keyboard(SimpleNamespace(write=write, screen=screen), None, Wakeup(), lambda: "rest")
+    images = [Path("1.png"), Path("2.png")]
+    await keys.submit(
+        "look", images=images, at_rest=True, may_dismiss=bool, entered=bool, received=lambda: True
+    )
+    assert entered == ["look\n\n[Image #3] [Image #4] "]
 
 
 def test_under_the_rationale_policy_with_an_approval_url(agent):

@@ -4,14 +4,15 @@ An image's path is pasted into the input box, as `@path` passes over one of more
 A PDF cannot be put into a prompt at all: claude tells the model of it, and the model reads it.
 """
 
-import contextlib
 import os
 import re
 import shutil
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wrapper.base.apart import run_apart
 from wrapper.terminal.scratch import Scratch
 
 if TYPE_CHECKING:  # claude is launched before anything heavy is imported
@@ -19,13 +20,15 @@ if TYPE_CHECKING:  # claude is launched before anything heavy is imported
     from wrapper.protocol.bodies import Attachment
 
 FOLDER = "attachments"
+CHECK_SECONDS = 20.0
 # The box lies between the screen's last two rules.
 _BOX = re.compile("\u2500{10}[^\n]*\n([^\u2500]*)\u2500{10}[^\n]*[^\u2500]*\\Z")
 _IMAGE = re.compile(r"\[Image#(\d+)\]")
 
 
 class NotTaken(Exception):
-    pass
+    def __init__(self, path: Path, why: str) -> None:
+        super().__init__(f"claude does not take attachment {path.stem}: {why}")
 
 
 def is_read_by(call: "ToolStarted", scratch: Path) -> bool:
@@ -60,18 +63,34 @@ def with_pdfs(text: str, paths: Sequence[Path]) -> str:
     return f"{text}\n\nThese PDFs are attached. Read them first: {named}" if named else text
 
 
-def check_pdfs(paths: Sequence[Path]) -> None:
-    """As claude will when the model reads them, which is too late to keep the prompt from running."""
-    for path in filter(is_pdf, paths):
-        with contextlib.suppress(OSError), path.open("rb") as file:
-            if file.read(5) == b"%PDF-":
-                continue
-        raise NotTaken(f"claude does not take attachment {path.stem}: it is not a PDF")
+def check(path: Path) -> None:
+    """Raises NotTaken. It blocks. claude finds some damage only once the prompt runs, and some never."""
+    try:
+        data = path.read_bytes()
+        if is_pdf(path):
+            fault = "" if data.startswith(b"%PDF-") else "it is not a PDF"
+        else:
+            fault = run_apart(Path(__file__).with_name("image_check.py"), data, CHECK_SECONDS).decode()
+    except OSError as error:
+        fault = f"it cannot be checked: {error.strerror}"
+    except subprocess.SubprocessError:
+        fault = "decoding it takes too much time or memory"
+    if fault:
+        raise NotTaken(path, fault)
 
 
 def images_in_box(screen: str, pasted: Path) -> list[str]:
     """What stands for each image in the input box. claude leaves the path of one that it cannot read."""
     box = "".join(found[1].split()) if (found := _BOX.search(screen)) else ""
     if f"/{pasted.name}" in box:
-        raise NotTaken(f"claude does not take attachment {pasted.stem}: it cannot read it as an image")
+        raise NotTaken(pasted, "it cannot read it as an image")
     return [f"[Image #{number}]" for number in _IMAGE.findall(box)]
+
+
+def is_loading(screen: str) -> bool:
+    return "Pasting\u2026" in screen.rpartition("\u2500")[2]
+
+
+def without_images(box: str, count: int) -> str:
+    """The box's text without the words that stand for its images, which come last."""
+    return box.rsplit("[Image #", count)[0]

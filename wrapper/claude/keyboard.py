@@ -26,6 +26,7 @@ DIALOG_SECONDS = 1.0  # over claude's double-press window, in which a second Esc
 RECEIPT_SECONDS = (1.5, 3.0, 6.0)  # the wait after each Enter
 PERSON_SECONDS = 0.3  # for claude to act on a person's last key, which may open a dialog or an editor
 EDITOR_SECONDS = 5.0
+LOST_PASTE_LOOKS = 20  # about 3 s in which the screen shows neither the image nor that it is being read
 # What a terminal sends by itself: focus, the mouse, and answers to queries.
 _NOT_TYPING = re.compile(rb"\x1b\[(?:[IO]|<[\d;]+[mM]|[?>][\d;]*(?:[cnu]|\$y))|\x1b[P\]].*?(?:\x07|\x1b\\)")
 _ENTER = re.compile(rb"\r|\x1b\[13(?:;1)?u")
@@ -78,14 +79,11 @@ class Keyboard:
             async with self._busy:
                 if not await self._fill_box("" if images else typed, may_paste=at_rest and not images):
                     continue
-                if (
-                    images
-                    and await self._replace_box(f"{text}\n\n{await self._paste_images(images)} ") is None
-                ):
+                if images and not await self._write_box(text, images):
                     continue
                 entered()
                 self._box_is_empty, self._person_typed = True, False
-                await self._enter(received)
+                await self._enter(images, received)
                 if self._draft or self._draft_is_shell:
                     await self._changed.until(received)
                     await self._return_draft()
@@ -115,7 +113,7 @@ class Keyboard:
         else:
             await self._terminal.write(keys)
 
-    async def _enter(self, received: Callable[[], bool]) -> None:
+    async def _enter(self, images: Sequence[Path], received: Callable[[], bool]) -> None:
         """Enter can go unheeded, as when claude first strips invisible characters.
 
         It is pressed again only for text that is still in the box, so nothing is ever sent twice.
@@ -130,7 +128,8 @@ class Keyboard:
             if received() or not left.strip():
                 return
             self._box_is_empty = False
-            if await self._replace_box(prompt.as_typed(left)) is None or self._mode() == "dialog":
+            # claude forgets an image once the box is without it.
+            if not await self._write_box(attachments.without_images(left, len(images)), images):
                 return
 
     async def _clear_dialog(self, may_dismiss: Callable[[], bool]) -> None:
@@ -153,16 +152,28 @@ class Keyboard:
     async def _paste(self, text: str) -> None:
         await self._terminal.write(b"\x1b[200~" + text.encode() + b"\x1b[201~")
 
-    async def _paste_images(self, images: Sequence[Path]) -> str:
-        """Into an empty box. Returns the words that stand for them. Raises NotTaken."""
+    async def _write_box(self, text: str, images: Sequence[Path]) -> bool:
+        """Fills an empty box. False when a dialog has the keyboard. Raises NotTaken."""
+        while (names := await self._paste_images(images)) is None:
+            if await self._replace_box("") is None:
+                return False
+        typed = prompt.as_typed(f"{text.rstrip()}\n\n{' '.join(names)}")
+        return await self._replace_box(typed) is not None and self._mode() != "dialog"
+
+    async def _paste_images(self, images: Sequence[Path]) -> list[str] | None:
+        """Returns the words that stand for them, or None if claude has silently dropped a paste."""
         names: list[str] = []
         for count, image in enumerate(images, 1):
             await self._paste(str(image))
+            idle_looks = 0  # counted, not timed: a machine under load needs longer
             while len(names) < count:
+                if idle_looks == LOST_PASTE_LOOKS:
+                    return None
                 await anyio.sleep(KEY_GAP_SECONDS)
                 screen = await anyio.to_thread.run_sync(self._terminal.screen.text)
                 names = attachments.images_in_box(screen, image)
-        return " ".join(names)
+                idle_looks = 0 if attachments.is_loading(screen) else idle_looks + 1
+        return names
 
     async def _take_draft(self) -> bool:
         await anyio.sleep_until(self._last_key + PERSON_SECONDS)

@@ -2,11 +2,13 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import anyio
 import structlog
 from anyio.abc import TaskGroup
 
+from wrapper.base.threads import off_loop
 from wrapper.claude import attachments
 from wrapper.claude.keyboard import Keyboard
 from wrapper.session import messages as msg
@@ -48,7 +50,8 @@ class Typist:
 
         with scope, logging_disk_errors():  # the turn then fails as not delivered
             try:
-                attachments.check_pdfs(order.pdfs)
+                for file in (*order.pdfs, *order.images):
+                    await off_loop(partial(attachments.check, file))
                 await keyboard.submit(
                     order.text,
                     images=order.images,
