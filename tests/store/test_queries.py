@@ -46,7 +46,8 @@ def total(path, since=""):
 
 
 def test_a_search_misses_nothing_in_any_period(tmp_path, monkeypatch):
-    monkeypatch.setattr(search, "BLOCK_EVENTS", (9, 2))
+    monkeypatch.setattr(search, "BLOCK_EVENTS", 9)
+    monkeypatch.setattr(search, "NEAR_EVENTS", 2)
     monkeypatch.setattr(index, "STRETCH_BYTES", 20_000)
     pick, events = random.Random(1), []
     with contextlib.ExitStack() as stack:

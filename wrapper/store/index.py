@@ -46,16 +46,17 @@ def possible_spans(stored: Stored, span: Span, text: str) -> list[Span]:
     if not (wanted and stored.has_table("filters")):
         return [span]
     # SQL cannot read a blob's byte as a number, so it is looked for among those that have the bit.
-    lacks = " OR ".join(f"instr(?, substr(bits, {(bit >> 3) + 1}, 1)) = 0" for bit in wanted)
-    ruled_out = stored.query(
-        f"SELECT first_seq, last_seq FROM filters WHERE last_seq > ? AND first_seq <= ? AND ({lacks}) "
-        "ORDER BY last_seq",
+    has = " AND ".join(f"instr(?, substr(bits, {(bit >> 3) + 1}, 1))" for bit in wanted)
+    stretches = stored.query(
+        "SELECT first_seq - 1, last_seq FROM filters "
+        f"WHERE last_seq > ? AND first_seq <= ? AND (bits IS NULL OR ({has})) "
+        "UNION ALL SELECT ifnull(max(last_seq), 0), ? FROM filters",  # what is not indexed yet
         *span,
         *(_WITH_BIT[bit & 7] for bit in wanted),
+        span[1],
     )
-    starts = [span[0], *(last_seq for _, last_seq in ruled_out)]
-    ends = [*(first_seq - 1 for first_seq, _ in ruled_out), span[1]]
-    return [(start, end) for start, end in zip(starts, ends, strict=True) if start < end]
+    inside = ((max(after, span[0]), min(through, span[1])) for after, through in sorted(stretches))
+    return [(after, through) for after, through in inside if after < through]
 
 
 def _bits_of(data: bytes) -> set[int]:

@@ -13,14 +13,16 @@ from wrapper.base.cpu import need_x86_64_v2
 from wrapper.store.history import History, Span
 from wrapper.store.index import possible_spans
 
-BLOCK_EVENTS = (256, 16)  # a block with a hit is searched again in smaller ones
+BLOCK_EVENTS = 256
+NEAR_EVENTS = 16  # hits that are closer than this are read again in one span
 LARGE_ROW_BYTES = 32 * 1024  # larger rows are read one at a time, which bounds a block at 8 MiB
 MAPPED_BYTES = 8 * 1024 * 1024
 MAX_SPELLINGS, MAX_CHARACTERS = 32, 64
-_BLOCK = f"""SELECT min(first_seq), max(last_seq),
+_BLOCK = f"""SELECT
     CAST(group_concat(CASE WHEN length(lines) < {LARGE_ROW_BYTES} THEN lines END, '') AS BLOB),
     group_concat(CASE WHEN length(lines) >= {LARGE_ROW_BYTES} THEN last_seq END)
 FROM events WHERE last_seq > ? AND last_seq <= ?"""
+_SEQ = re.compile(rb'"seq": ?(\d+)')
 _TIME = re.compile(rb'"time": ?"([^"]*)"')
 
 
@@ -48,7 +50,7 @@ def span_between(history: History, since: str, until: str) -> Span:
 def lines_in(history: History, span: Span) -> Iterator[bytes]:
     after, through = span
     while after < through and (chunk := history.read(after, through)):
-        yield from chunk.lines.splitlines()[: max(through + 1 - chunk.first_seq, 0)]
+        yield from chunk.lines.split(b"\n")[:-1][: max(through + 1 - chunk.first_seq, 0)]
         after = chunk.last_seq
 
 
@@ -59,20 +61,15 @@ class Needle:
         import hyperscan
 
         need_x86_64_v2()
-        self._text = text
+        self._text, self._stopped = text, hyperscan.ScanTerminated
         # This mode compiles several times faster than the default one.
         self._database: Any = hyperscan.Database(mode=hyperscan.HS_MODE_VECTORED)
         literals = sorted(spellings(text))
-        flags = hyperscan.HS_FLAG_CASELESS | hyperscan.HS_FLAG_SINGLEMATCH
-        self._database.compile(expressions=literals, ids=[0] * len(literals), flags=flags, literal=True)
+        self._database.compile(expressions=literals, flags=hyperscan.HS_FLAG_CASELESS, literal=True)
         self._own = threading.local()
 
     def may_be_in(self, data: bytes) -> bool:
-        if not hasattr(self._own, "scratch"):
-            self._own.scratch = self._database.scratch.clone()
-        hits: list[object] = []
-        self._database.scan([data], lambda *hit: hits.append(hit), scratch=self._own.scratch)
-        return bool(hits)
+        return bool(self._first_end(data))
 
     def spans_in(self, history: History, span: Span) -> list[Span]:
         """The parts of the span that are worth reading. SQLite and the scan both let other threads run."""
@@ -80,16 +77,34 @@ class Needle:
         rows = _Rows(history)
         with contextlib.closing(rows):
             for possible in possible_spans(history, span, self._text):
-                for after, through in self._hits(rows, rows.around(possible), BLOCK_EVENTS):
-                    after = found.pop()[0] if found and found[-1][1] >= after else max(after, span[0])
-                    found.append((after, min(through, span[1])))
+                for block in rows.blocks(possible):
+                    for seq in sorted(seq for lines in block for seq in self._seqs_in(lines)):
+                        if possible[0] < seq <= possible[1]:
+                            is_near = found and seq - found[-1][1] <= NEAR_EVENTS
+                            found.append((found.pop()[0] if is_near else seq - 1, seq))
         return found
 
-    def _hits(self, rows: "_Rows", span: Span, sizes: tuple[int, ...]) -> Iterator[Span]:
-        for start in range(*span, sizes[0]):
-            block, pieces = rows.ending_in(start, min(start + sizes[0], span[1]))
-            if any(map(self.may_be_in, pieces)):
-                yield from self._hits(rows, block, sizes[1:]) if sizes[1:] else [block]
+    def _seqs_in(self, lines: bytes) -> Iterator[int]:
+        done = 0
+        while end := self._first_end(memoryview(lines)[done:]):
+            seq = _SEQ.search(lines, lines.rfind(b"\n", 0, done + end) + 1)
+            assert seq
+            yield int(seq[1])
+            done = lines.index(b"\n", done + end) + 1
+
+    def _first_end(self, data: bytes | memoryview) -> int:
+        """Where the first hit ends, or 0."""
+        if not hasattr(self._own, "scratch"):
+            self._own.scratch = self._database.scratch.clone()
+        ends = [0]
+
+        def stop(_id: int, _start: int, end: int, *_: object) -> bool:
+            ends[0] = end
+            return True
+
+        with contextlib.suppress(self._stopped):
+            self._database.scan([data], stop, scratch=self._own.scratch)
+        return ends[0]
 
 
 class _Rows:
@@ -99,21 +114,18 @@ class _Rows:
         self._query = history.query
         self._mapped = MAPPED_BYTES
 
-    def around(self, span: Span) -> Span:
-        """From the first event that is still kept, to the end of the last one's row."""
-        sql = "SELECT first_seq, last_seq FROM events WHERE last_seq >= ? LIMIT 1"
+    def blocks(self, span: Span) -> Iterator[Iterator[bytes]]:
+        """The rows that hold the span's events, in order from block to block but not within one."""
+        sql = "SELECT last_seq FROM events WHERE last_seq >= ? LIMIT 1"
         first, last = self._query(sql, span[0] + 1), self._query(sql, span[1])
-        return (first[0][0] - 1, last[0][1] if last else span[1]) if first and span[0] < span[1] else (0, 0)
-
-    def ending_in(self, after: int, through: int) -> tuple[Span, Iterator[bytes]]:
-        """The events of the rows that end there, and their bytes."""
-        if self._mapped >= MAPPED_BYTES:  # mapped pages are quicker to read, but count as our memory
-            self.close()
-            self._query(f"PRAGMA mmap_size = {1 << 30}")
-        [(first_seq, last_seq, joined, large)] = self._query(_BLOCK, after, through)
-        self._mapped += len(joined or b"")
-        pieces = itertools.chain([joined or b""], map(self._large_row, large.split(",") if large else ()))
-        return (first_seq - 1, last_seq) if first_seq else (0, 0), pieces
+        through = last[0][0] if last else span[1]
+        for after in range(first[0][0] - 1, through, BLOCK_EVENTS) if first else ():
+            if self._mapped >= MAPPED_BYTES:  # mapped pages are quicker to read, but count as our memory
+                self.close()
+                self._query(f"PRAGMA mmap_size = {1 << 30}")
+            [(joined, large)] = self._query(_BLOCK, after, min(after + BLOCK_EVENTS, through))
+            self._mapped += len(joined or b"")
+            yield itertools.chain([joined or b""], map(self._large_row, large.split(",") if large else ()))
 
     def close(self) -> None:
         self._query("PRAGMA mmap_size = 0")
