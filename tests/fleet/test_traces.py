@@ -91,6 +91,20 @@ def test_content_is_masked_and_follows_the_policy(agent, collector, policy):
             s.about.get("gen_ai.output.messages", "").encode() for s in collector.spans
         )
         assert collector.named("await_approval")[0].parent == root.id
+        [helper] = collector.named("invoke_agent subagent")
+        first = min((span for span in collector.spans if span.parent == helper.id), key=lambda span: span.end)
+        assert helper.start == first.start < first.end
+
+
+@pytest.mark.parametrize("policy", ["full", "rationale"])
+def test_a_request_that_failed_is_a_span_and_each_has_its_own_input(agent, collector, policy):
+    agent.model.scripts = {"Try it": [call("Bash", command="true"), {"error": 400, "delay": 0.1}]}
+    agent.start(env={"CCW_TRACES": "content", "CCW_STREAM_POLICY": policy})
+    root = collector.turn(agent.ask("Try it")["turnId"])
+    answered, failed = collector.named("chat")
+    assert not answered.failed and "Try it" in answered.about["gen_ai.input.messages"]
+    assert (failed.name, failed.parent, failed.about["error.type"]) == ("chat", root.id, "api_error")
+    assert failed.end - failed.start >= 0.09e9 and "Try it" not in str(failed.about)
 
 
 def test_spans_outlast_a_failing_collector_and_a_kill_and_none_is_doubled(agent, collector):

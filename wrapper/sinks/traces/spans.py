@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from msgspec import UNSET
@@ -44,6 +44,12 @@ class _Agent:
     asked_at: int | None = None
     asked: deque[genai.Part] = field(default_factory=_parts)
     written: deque[genai.Part] = field(default_factory=_parts)
+    # Its last message, if claude made that up. Should the agent then fail, this was a request that failed.
+    unanswered: Span | None = None
+
+    def begin_message(self) -> None:
+        if self.asked_at is None:
+            self.asked_at, self.asked, self.unsent = self.latest, self.unsent, _parts()
 
 
 class TurnSpans:
@@ -52,6 +58,7 @@ class TurnSpans:
         self._session = session
         self._content = content
         self._start = _nanoseconds(turn.time)
+        self._called_at = self._start  # when the main agent last called tools
         self._conversation = ""
         self._agents = {MAIN: _Agent(self._start, self._start)}
         self._calls: dict[str, tuple[Span, str]] = {}  # the open ones, each with the subagent it asks for
@@ -83,10 +90,19 @@ class TurnSpans:
         at = max(_nanoseconds(event.ts) or _nanoseconds(event.time), self._start)
         self._conversation = event.session_id or self._conversation
         agent_id = event.agent_id or MAIN
-        agent = self._agents.get(agent_id) or self._agents.setdefault(agent_id, _Agent(at, at))
+        if not (agent := self._agents.get(agent_id)):
+            # Where the policy hides a subagent's prompt, the message that called for it marks its start.
+            start = min(self._called_at, at) if isinstance(event, ev.MessageEnd) else at
+            agent = self._agents[agent_id] = _Agent(start, start)
         if isinstance(event, ev.MessageEnd):
-            if event.usage != ev.Usage():  # or claude made the message up, as it does for an error
+            agent.begin_message()  # if the policy has hidden all of it
+            if event.usage == ev.Usage():
+                agent.unanswered = self._unanswered(event, agent, at)
+            else:
+                agent.unanswered = None
                 yield self._chat(event, agent, at)
+            if agent_id == MAIN and event.stop_reason == "tool_use":
+                self._called_at = at
             agent.asked_at, agent.asked, agent.written = None, _parts(), _parts()
         else:
             self._note(event, agent)
@@ -101,8 +117,8 @@ class TurnSpans:
 
     def _note(self, event: genai.Content, agent: _Agent) -> None:
         is_input = isinstance(event, ev.ToolResult) or getattr(event, "role", "") == "user"
-        if not is_input and agent.asked_at is None:
-            agent.asked_at, agent.asked, agent.unsent = agent.latest, agent.unsent, _parts()
+        if not is_input:
+            agent.begin_message()
         if self._content:
             (agent.unsent if is_input else agent.written).append(genai.part(event))
         if isinstance(event, ev.Text):
@@ -120,7 +136,16 @@ class TurnSpans:
         if end.stop_reason:
             about["gen_ai.response.finish_reasons"] = [end.stop_reason]
         about |= genai.messages(agent.asked, agent.written, end.stop_reason)
-        name, start = f"chat {end.model or ''}".strip(), min(agent.asked_at or agent.latest, at)
+        return self._request(f"chat {end.model or ''}".strip(), end, agent, about, at)
+
+    def _unanswered(self, end: ev.MessageEnd, agent: _Agent, at: int) -> Span:
+        about = self._operation("chat") | PROVIDER | genai.messages(agent.asked, [], "")
+        return replace(self._request("chat", end, agent, about, at), error="api_error")
+
+    def _request(
+        self, name: str, end: ev.MessageEnd, agent: _Agent, about: genai.Attributes, at: int
+    ) -> Span:
+        start = min(agent.asked_at or at, at)
         return self._span(f"chat {end.seq}", end.agent_id or MAIN, name, start, about, at)
 
     def _call(self, event: ev.ToolUse | ev.ToolResult, start: int) -> Span:
@@ -167,7 +192,11 @@ class TurnSpans:
             span = self._invocation(agent_id, parent, name or "subagent", agent, "end_turn")
             span.attributes["gen_ai.agent.id"] = agent_id
             span.error = self._failed_tasks.get(agent_id, "")
+            if agent.unanswered and span.error == "failed":
+                yield agent.unanswered
             yield span
+        if main.unanswered and failure == "api_error":
+            yield main.unanswered
         main.latest, main.answer = at, end.final_text if self._content else ""
         span = self._invocation(MAIN, None, self._session, main, end.stop_reason)
         span.attributes |= {"ccw.turn.id": end.turn_id, "ccw.turn.origin": end.origin}
