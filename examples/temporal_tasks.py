@@ -5,14 +5,15 @@ python temporal_tasks.py ask task-12 "Fix the failing test"
 """
 
 import asyncio
+import contextlib
 import os
 import sys
 from datetime import timedelta
 
 from temporalio import activity, workflow
-from temporalio.client import Client
-from temporalio.common import RetryPolicy
-from temporalio.exceptions import ApplicationError
+from temporalio.client import Client, WorkflowFailureError
+from temporalio.common import RetryPolicy, WorkflowIDReusePolicy
+from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
 from temporalio.worker import Worker
 
 with workflow.unsafe.imports_passed_through():
@@ -20,6 +21,7 @@ with workflow.unsafe.imports_passed_through():
 
 QUEUE = "agents"
 MAX_TURNS = 5
+STOPPED_ON_PURPOSE = ("interrupted", "cancelled", "budget")
 
 
 @workflow.defn
@@ -39,7 +41,9 @@ class Task:
             )
             if turn["state"] == "complete":
                 return turn["answer"]
-        raise ApplicationError(f"{MAX_TURNS} turns failed, the last as {turn['reason']}")
+            if turn["reason"] in STOPPED_ON_PURPOSE:
+                break
+        raise ApplicationError(f"turn {number + 1} failed as {turn['reason']}, and was the last")
 
 
 async def work(temporal: Client, own_url: str) -> None:
@@ -70,14 +74,24 @@ async def work(temporal: Client, own_url: str) -> None:
     ).run()
 
 
+async def ask(temporal: Client, name: str, prompt: str) -> None:
+    # Asking again joins the task, or gets its answer. Only one that has failed is run again.
+    with contextlib.suppress(WorkflowAlreadyStartedError):
+        reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
+        await temporal.start_workflow(Task.run, prompt, id=name, task_queue=QUEUE, id_reuse_policy=reuse)
+    try:
+        print(await temporal.get_workflow_handle(name).result())
+    except WorkflowFailureError as error:
+        sys.exit(f"{name}: {error.cause.__cause__ or error.cause}")
+
+
 async def main() -> None:
     address = os.environ.get("TEMPORAL_ADDRESS", "localhost:7233")
     match sys.argv[1:]:
         case ["work", url]:
             await work(await Client.connect(address), url)
         case ["ask", name, prompt]:
-            temporal = await Client.connect(address)
-            print(await temporal.execute_workflow(Task.run, prompt, id=name, task_queue=QUEUE))
+            await ask(await Client.connect(address), name, prompt)
         case _:
             sys.exit(__doc__)
 

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from temporalio.client import Client
@@ -24,6 +25,7 @@ TASKS_PER_KILL = 4
 def test_every_task_ends_with_one_result(own_network, cache, tmp_path, model):
     chance, kills, runs = random.Random(SEED), Counter(), tmp_path / "runs"
     runs.touch()
+    begun = tmp_path / "begun"
     environ = {"HOME": str(tmp_path), "CCW_API_TOKEN": TOKEN, "TEMPORAL_ADDRESS": "127.0.0.1:7233"}
     patient = {"CCW_BOOT_SECONDS": "300"}  # all of them boot at once
     addresses = [f"127.0.0.{number + 2}:8080" for number in range(SESSIONS)]
@@ -31,6 +33,10 @@ def test_every_task_ends_with_one_result(own_network, cache, tmp_path, model):
 
     def prompt(task):
         return script(call("Bash", command=f"echo {task} >> {runs}; sleep 1"), {"text": f"Result of {task}."})
+
+    def ask(name, text):
+        command = [*EXAMPLE, "ask", name, text]
+        return subprocess.run(command, env=environ, capture_output=True, text=True, timeout=300)
 
     def start_worker(number):
         command = [*EXAMPLE, "work", f"http://{addresses[number]}"]
@@ -72,10 +78,17 @@ def test_every_task_ends_with_one_result(own_network, cache, tmp_path, model):
             for number, address in enumerate(addresses)
         ]
         assert asyncio.run(run_all()) == [f"Result of {task}." for task in tasks]
-        asked = subprocess.check_output([*EXAMPLE, "ask", "last", "hello"], env=environ, text=True)
-        assert asked == "You said: hello\n"
+        assert ask("last", "hello").stdout == "You said: hello\n"
+        assert ask(tasks[0], prompt(tasks[0])).stdout == f"Result of {tasks[0]}.\n"  # and it does not run
+        assert "the text is empty" in ask("empty", "").stderr
+        with ThreadPoolExecutor() as pool:
+            stopped = pool.submit(ask, "stopped", script(call("Bash", command=f"touch {begun}; sleep 600")))
+            until(begun.exists, "the task to begin", 300)
+            for session in sessions:
+                until(session._is_ready, "ready", 300)
+                session.api.post("/v1/interrupt")
+            assert stopped.result().stderr == "stopped: turn 1 failed as interrupted, and was the last\n"
         for session in sessions:
-            until(session._is_ready, "ready", 300)
             assert session.stop() == 0
 
     turns, shares = defaultdict(list), Counter()
