@@ -18,6 +18,7 @@ import yaml
 from deploy.checks.container import Container
 from tests.deploy.test_conceal import SECRETS
 from tests.deploy.test_unattended import MODES
+from tests.fleet.support import Collector, serving
 from tests.support.agent import TOOLS_ALLOWED, running, until
 from wrapper import __version__
 from wrapper.scripted.script import call, script
@@ -68,6 +69,15 @@ def test_the_defaults(box):
         DEPLOY.with_name("Dockerfile").read_text()
     )
     assert box.api.get("http://[::1]:8080/readyz").status_code == 200
+
+
+def test_the_mod_loads_and_traces_are_sent(box):
+    collector = Collector()
+    with serving(collector.handler) as url:
+        box.start(env={"CCW_TRACES": "on", "OTEL_EXPORTER_OTLP_ENDPOINT": url}, user=STRANGER).ready()
+        turn = box.ask("hello")
+        assert collector.turn(turn["turnId"]).about["ccw.cost_usd"] == turn["costUsd"] > 0
+    assert box.api.get("/v1/session").json()["mod"]
 
 
 def test_the_manual_lists_the_licence_of_each_python_package(cache):

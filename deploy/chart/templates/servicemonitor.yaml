@@ -10,5 +10,10 @@ spec:
   selector:
     matchLabels: {{- include "ccw.selector" . | nindent 6 }}
   endpoints:
-    - {port: http, path: /metrics, interval: {{ .Values.serviceMonitor.interval }}}
+    - port: http
+      path: /metrics
+      interval: {{ .Values.serviceMonitor.interval }}
+      # The dashboard and the alerts name an agent by `instance`, which would be an address that changes.
+      relabelings:
+        - {sourceLabels: [__meta_kubernetes_pod_name], targetLabel: instance}
 {{- end }}
