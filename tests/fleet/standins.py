@@ -34,7 +34,8 @@ class StandIn(ThreadingHTTPServer):
             usage=None,
         )
         self.approvals, self.lines, self.tokens = [], [], []
-        self.hangs = self.closed = False
+        self.lacks = []  # routes
+        self.hangs = self.closed = self.has_hung_up = False
         self.changed = threading.Condition()
 
     def emit(self, event):
@@ -53,6 +54,12 @@ class StandIn(ThreadingHTTPServer):
         self.view.state, self.view.activity = "waiting", "approval: Bash"
         self.emit(ev.ApprovalRequest(approval_id="a1", turn_id="", tool="Bash", input=given))
 
+    def hang_up(self):
+        """Ends its streams, as a pod that stops does."""
+        with self.changed:
+            self.has_hung_up = True
+            self.changed.notify_all()
+
     def go_on(self):
         self.approvals, self.view.state, self.view.activity = [], "busy", "model"
         self.emit(ev.SessionState(state="busy", session_id="", activity="model"))
@@ -65,18 +72,20 @@ class _Handler(BaseHTTPRequestHandler):
         with pod.changed:
             pod.changed.wait_for(lambda: pod.closed or not pod.hangs)
         with contextlib.suppress(OSError):
-            self.send_response(200)
+            self.send_response(404 if url.path in pod.lacks else 200)
             self.end_headers()
-            if url.path == "/v1/events":
+            if url.path in pod.lacks:
+                self.wfile.write(b'{"error": "Not Found"}')
+            elif url.path == "/v1/events":
                 self._stream(pod, int(parse_qs(url.query)["after"][0]))
             else:
                 answers = {"/v1/session": pod.view, "/v1/approvals": pod.approvals}
                 self.wfile.write(msgspec.json.encode(answers.get(url.path, [])))
 
     def _stream(self, pod, after):
-        while not pod.closed:
+        while not (pod.closed or pod.has_hung_up):
             with pod.changed:
-                if not pod.closed and len(pod.lines) == after:
+                if not (pod.closed or pod.has_hung_up) and len(pod.lines) == after:
                     pod.changed.wait(15)
                 lines, after = pod.lines[after:], len(pod.lines)
             self.wfile.write(b"".join(b"data: %b\n\n" % line for line in lines) or b": ping\n\n")

@@ -134,6 +134,11 @@ def test_a_service_stands_for_its_pods_and_one_that_hangs_holds_up_no_other(lapt
             "from the first" in log.stdout and "from the second" in log.stdout and "127.0.1.3" in log.stderr
         )
         assert "first" not in laptop.run("log", "agents-1", remote).stdout
+        assert (
+            "127.0.1.3" in laptop.run("cost", "agent", remote, status=1).stderr
+        )  # it may have that name too
+        assert "does not answer" in laptop.run("interrupt", "agents-2", remote, status=1).stderr
+        assert "from the first" in laptop.run("log", "127.0.1.1", remote).stdout
         for name in ([], ["agent"]):
             assert "agent@agents-0, agent@agents-1" in laptop.run("interrupt", *name, remote, status=2).stderr
 
@@ -149,6 +154,53 @@ def test_a_service_stands_for_its_pods_and_one_that_hangs_holds_up_no_other(lapt
     assert "cannot find absent.test" in laptop.run("ls", "--remote=http://absent.test", status=1).stderr
 
 
+def test_watch_loses_and_repeats_nothing_when_a_pod_is_replaced(laptop):
+    first, other, moved, emptied = (
+        StandIn(f"agents-{host}", (f"127.0.2.{number}", PORT)) for number, host in enumerate("0100", 1)
+    )
+    laptop.resolves("127.0.2.1")
+    with (
+        standing_in(first, other, moved, emptied),
+        laptop.running("watch", f"--remote=http://agents.test:{PORT}") as (_, watched),
+    ):
+
+        def replace(old, new, words):
+            for word in words:
+                new.say(word)
+            laptop.resolves("127.0.2.2", new.server_address[0])
+            old.hang_up()
+            until(lambda: words[-1] in watched())
+
+        first.say("Alpha")
+        until(lambda: "Alpha" in watched())
+        laptop.resolves("127.0.2.1", "127.0.2.2")
+        other.say("Beside")
+        until(lambda: "Beside" in watched())
+        moved.lines = list(first.lines)
+        replace(first, moved, ["Bravo"])
+        replace(moved, emptied, ["Charlie", "Delta", "Echo"])
+        said = [line.split()[-1] for line in watched().splitlines() if "●" in line]
+        assert said == ["Alpha", "Beside", "Bravo", "Charlie", "Delta", "Echo"]
+
+
+def test_a_token_file_that_is_renewed_is_read_again(laptop):
+    (file := laptop.root / "token").write_text("the-first-token\n")
+    laptop.env |= {"CCW_API_TOKEN": "", "CCW_API_TOKEN_FILE": str(file)}
+    with standing_in(StandIn("agents-0")) as [only], laptop.running("watch", f"--remote={only.url}"):
+        until(lambda: only.tokens)
+        file.write_text("the-second-token\n")
+        until(lambda: only.tokens[-1] == "Bearer the-second-token")
+        assert set(only.tokens) == {"Bearer the-first-token", "Bearer the-second-token"}
+
+
+def test_a_session_of_the_first_release_shows_what_it_asks_and_says_what_it_lacks(laptop):
+    with standing_in(StandIn("")) as [old]:
+        old.ask("make deploy")
+        old.approvals[0].summary, old.lacks = "", ["/v1/cost"]
+        assert "approve Bash: make deploy" in laptop.run("ls", f"--remote={old.url}").stdout
+        assert "its ccw is too old" in laptop.run("cost", f"--remote={old.url}", status=1).stderr
+
+
 def test_the_token_follows_no_redirect_and_goes_to_no_proxy(laptop):
     class Redirect(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -159,7 +211,7 @@ def test_the_token_follows_no_redirect_and_goes_to_no_proxy(laptop):
     with standing_in(StandIn("mine"), StandIn("other")) as (mine, other), serving(Redirect) as redirects:
         proxies = dict.fromkeys(["http_proxy", "HTTP_PROXY", "ALL_PROXY"], other.url)
         assert [row["host"] for row in laptop.json("ls", f"--remote={mine.url}", **proxies)] == ["mine"]
-        assert "307" in laptop.run("ls", f"--remote={redirects}", status=1).stderr
+        assert "307, a redirect" in laptop.run("ls", f"--remote={redirects}", status=1).stderr
         assert mine.tokens == [f"Bearer {TOKEN}"] and not other.tokens
 
 
@@ -188,7 +240,7 @@ def test_the_page_answers_a_session_elsewhere_and_never_has_its_token(tmp_path, 
                 assert TOKEN not in next(roster.iter_lines()) + page.content()
             assert ui.http.get(f"/api/sessions/127.0.0.1:{PORT}/approvals").status_code == 404
             real.stop(signal.SIGKILL)
-            page.locator("#sessions a.unresponsive").nth(1).wait_for()
+            page.locator("#sessions a.unresponsive", has_text="Connection refused").wait_for()
         finally:
             ui.stop()
         assert set(other.tokens) == {f"Bearer {TOKEN}"}

@@ -189,9 +189,8 @@ def _only(client: Client, wanted: str) -> OpenApproval:
 
 
 def _in_short(approval: OpenApproval) -> str:
-    return display.clip(
-        display.one_line(f"{approval.tool}{display.uses_secrets(approval.secrets)}: {approval.summary}"), 200
-    )
+    what = f": {approval.summary}" if approval.summary else ""  # which a stream policy can withhold
+    return display.clip(display.one_line(approval.tool + display.uses_secrets(approval.secrets) + what), 200)
 
 
 def _in_full(approval: OpenApproval) -> str:

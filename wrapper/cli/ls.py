@@ -117,7 +117,7 @@ def _doing(session: dict[str, Any]) -> str:
     doing = ACTIVITIES.get(session["activity"], session["activity"])
     if approvals := session["approvals"]:
         tool, asks = approvals[0]["tool"], approvals[0]["kind"] == "question"
-        doing = f"{'asks' if asks else f'approve {tool}'}: {approvals[0]['summary']}"
+        doing = f"{'asks' if asks else f'approve {tool}'}: {approvals[0]['summary']}".removesuffix(": ")
         if len(approvals) > 1:
             doing = f"(1 of {len(approvals)}) {doing}"
     if session.get("supervised") is False:

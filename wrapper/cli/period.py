@@ -65,7 +65,7 @@ def histories(
         for name in set(names) - local:
             if not any(member.answers_to(name) for member in members):
                 raise fleet.no_such(name)
-        fetched, problems = gathered(members, fetch)
+        fetched, problems = gathered(members + fleet.unknown_among(names), fetch)
     with contextlib.ExitStack() as stack:
         for where in [choose(settings, name) for name in here] if names else known:
             try:

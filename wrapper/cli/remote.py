@@ -1,13 +1,14 @@
 """`--remote`. Nothing that it needs is imported unless it is given."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from wrapper.base.errors import SettingError
 from wrapper.config.settings import Settings, read_settings
 
 if TYPE_CHECKING:
@@ -27,11 +28,27 @@ def _remote_option(help: str, with_local: bool, command: Command) -> Command:
         if urls:
             from wrapper.client.fleet import Fleet
 
-            token = read_settings(os.environ, {}, ["api_token"]).api_token
-            fleet = Fleet(urls, replace(settings, api_token=token), with_local=with_local)
+            fleet = Fleet(urls, settings, _token_source(), with_local=with_local)
         return command(fleet=fleet, settings=settings, **others)
 
     return with_fleet
+
+
+def _token_source() -> Callable[[], str]:
+    """A file is read again for each use, since `watch` and the page outlive a token that is renewed."""
+
+    def read() -> str:
+        return read_settings(os.environ, {}, ["api_token"]).api_token
+
+    def current() -> str:
+        nonlocal token
+        if os.path.isfile(os.environ.get("CCW_API_TOKEN_FILE", "").strip()):  # a pipe can be read only once
+            with contextlib.suppress(SettingError):
+                token = read() or token
+        return token
+
+    token = read()
+    return current
 
 
 remote_too = functools.partial(_remote_option, "Also the sessions at this URL; repeatable.", True)

@@ -16,6 +16,7 @@ from wrapper.client.transport import Answer, Transport, read_all, request
 from wrapper.protocol.bodies import Decided, Decision, MessageRequest, OpenApproval, SessionView
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.turns import Turn, valid_traceparent
+from wrapper.transcript import tools
 
 T = TypeVar("T")
 
@@ -52,7 +53,9 @@ class Client:
         return self.call("GET", "/v1/session", SessionView)
 
     def approvals(self) -> list[OpenApproval]:
-        return self.call("GET", "/v1/approvals", list[OpenApproval])
+        waiting = self.call("GET", "/v1/approvals", list[OpenApproval])
+        # A session of 0.1.0 sends no summary, and nobody should approve what they cannot see.
+        return [msgspec.structs.replace(a, summary=a.summary or tools.summary(a.input)) for a in waiting]
 
     def turn(self, turn_id: str, wait: float = 0) -> Turn:
         return self.call("GET", f"/v1/messages/{turn_id}?wait={wait}", Turn)

@@ -21,9 +21,12 @@ GRACE_SECONDS = 0.5  # for the others, once those that are wanted have answered
 
 
 class Fleet:
-    def __init__(self, urls: Sequence[str], settings: Settings, *, with_local: bool) -> None:
+    def __init__(
+        self, urls: Sequence[str], settings: Settings, token: Callable[[], str], *, with_local: bool
+    ) -> None:
         """`with_local` is for a view that shows this machine's sessions too, which keep their names."""
         self._settings = settings
+        self._token = token
         self._with_local = with_local
         self._follows = False
         self._state = threading.Condition()
@@ -35,6 +38,8 @@ class Fleet:
         self._unresolved = set(self._pods)
         self._polled_at = -POLL_SECONDS
         self._local: dict[str, str] = {}  # each one's instance id, by name
+        self._given: dict[str, str] = {}  # the name of each pod so far, which it keeps at a new address
+        self._settle_by = 0.0
 
     def members(self, wanted: Sequence[str] = ()) -> list[Member]:
         """As they last answered, with any whose name is unknown. It polls when due, and never waits."""
@@ -49,14 +54,22 @@ class Fleet:
             return all(member.was_asked for member in self._all())
 
         def has_wanted() -> bool:
-            asked = [member for member in self._all() if member.was_asked]
-            return bool(wanted) and all(any(m.answers_to(name) for m in asked) for name in wanted)
+            asked = [member for member in self._distinct() if member.was_asked]
+            return bool(wanted) and all(sum(m.answers_to(name) for m in asked) == 1 for name in wanted)
 
         with self._state:
             self._poll_if_due()
-            if briefly or self._state.wait_for(lambda: all_were_asked() or has_wanted(), SETTLE_SECONDS):
+            self._settle_by = self._settle_by or time.monotonic() + SETTLE_SECONDS
+            left = self._settle_by - time.monotonic()
+            if briefly or self._state.wait_for(lambda: all_were_asked() or has_wanted(), left):
                 self._state.wait_for(all_were_asked, GRACE_SECONDS)
             return [member for member in self._named() if not wanted or _is_among(member, wanted)]
+
+    def unknown_among(self, wanted: Sequence[str]) -> list[Member]:
+        """The pods that have never answered, if several sessions share one of these names: so may they."""
+        members = self.members()
+        is_shared = any(sum(member.answers_to(name) for member in members) > 1 for name in wanted)
+        return [m for m in members if is_shared and not m.view and not _is_among(m, wanted)]
 
     def only(self, name: str | None) -> Member:
         """The session of that name, or with no name the only one."""
@@ -72,8 +85,9 @@ class Fleet:
 
     def no_such(self, name: str) -> CcwError:
         members = self.members()
-        if all(member.problem for member in members) and members:
-            return CcwError("\nccw: ".join(str(member.problem) for member in members))
+        if problems := [str(member.problem) for member in members if not member.view]:
+            unsure = [f"no session that answers is named {name!r}"] * (len(problems) < len(members))
+            return CcwError("\nccw: ".join(unsure + problems))
         listed = ", ".join(member.label for member in members)
         return SettingError(f"there is no session named {name!r}; --remote stands for {listed}")
 
@@ -91,7 +105,7 @@ class Fleet:
         return [member for members in self._pods.values() for member in members]
 
     def _member(self, given: SplitResult, pod: SplitResult, *, is_alone: bool) -> Member:
-        return Member(given, pod, self._settings.api_token, is_alone=is_alone)
+        return Member(given, pod, self._token, is_alone=is_alone)
 
     def _poll_if_due(self) -> None:
         if time.monotonic() - self._polled_at >= POLL_SECONDS:
@@ -155,17 +169,27 @@ class Fleet:
             self.changes += 1
             self._state.notify_all()
 
-    def _named(self) -> list[Member]:
-        """Each session once, by the shortest name that fits no other. A name that was given is kept."""
+    def _distinct(self) -> list[Member]:
+        """Each session once, however many addresses lead to it."""
         seen, members = set(self._local.values()) - {""}, []
         for member in sorted(self._all(), key=lambda member: not member.name):
             if (identity := (member.view and member.view.instance_id) or member.url) not in seen:
                 seen |= {identity, member.url}
                 members.append(member)
+        return members
+
+    def _named(self) -> list[Member]:
+        """Each has the shortest name that fits no other. A name that was given is kept."""
+        members = self._distinct()
         if unnamed := [m for m in members if m.view and (not m.name or m.name in self._local)]:
             claims = Counter([*self._local, *(name for member in members for name in set(member.names()))])
             for member in unnamed:
-                member.name = next((name for name in member.names() if claims[name] == 1), member.names()[-1])
+                pod, taken = member.names()[1], {*self._local, *(other.name for other in members)}
+                if (name := self._given.get(pod, "")) not in member.names() or name in taken:
+                    kept = {name for other, name in self._given.items() if other != pod}
+                    free = (name for name in member.names() if claims[name] == 1 and name not in kept)
+                    name = next(free, member.names()[-1])
+                member.name = self._given[pod] = name
         return sorted(members, key=lambda member: member.label)
 
 

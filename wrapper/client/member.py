@@ -27,9 +27,7 @@ _TRANSCRIPT_EVENT = re.compile(rb'.{0,200}"action":"agent_stream"')
 
 def pods_of(url: SplitResult) -> list[SplitResult]:
     """The URL of each session that this one stands for. It blocks, and raises OSError for an unknown name."""
-    if (
-        url.scheme == "https"
-    ):  # ccw serves no TLS, so this is a proxy, whose addresses all lead to one session
+    if url.scheme == "https":  # ccw serves no TLS, so this is a proxy in front of one session
         return [url]
     port = url.port or 80
     found = {str(each[4][0]) for each in socket.getaddrinfo(url.hostname, port, type=socket.SOCK_STREAM)}
@@ -39,7 +37,9 @@ def pods_of(url: SplitResult) -> list[SplitResult]:
 
 
 class Member:
-    def __init__(self, given: SplitResult, pod: SplitResult, token: str, *, is_alone: bool) -> None:
+    def __init__(
+        self, given: SplitResult, pod: SplitResult, token: Callable[[], str], *, is_alone: bool
+    ) -> None:
         self.url = pod.geturl()
         self.address = _label(given if is_alone else pod)
         self.name = ""  # the fleet gives it one, once it has answered
@@ -48,6 +48,7 @@ class Member:
         self.has_left = False  # its address is no longer one of the name's
         self.was_asked = False
         self._host = given.netloc
+        self._places = {self.address, _label(pod), pod.hostname, (given if is_alone else pod).hostname}
         self._token = token
         self._approvals: list[OpenApproval] = []
         self._away_since = timestamp()
@@ -65,14 +66,15 @@ class Member:
         return [self.view.name, *(f"{self.view.name}@{place}" for place in [*places, self.address])]
 
     def answers_to(self, name: str) -> bool:
-        return name in (self.address, *self.names(), *(each.partition("@")[2] for each in self.names()[1:]))
+        names = self.names()
+        return name in (*self._places, *names, *(each.partition("@")[2] for each in names[1:]))
 
     def standing(self) -> object:
         """What a person must learn of at once, when it changes."""
         return self.was_asked, bool(self.problem), self.name, self.view and self.view.state, self._approvals
 
     def transport(self, patience: float = 10, silence: float = SILENT_STREAM_SECONDS) -> Remote:
-        return Remote(self.url, self._token, patience, name=self.label, host=self._host, silence=silence)
+        return Remote(self.url, self._token(), patience, name=self.label, host=self._host, silence=silence)
 
     def row(self) -> dict[str, Any]:
         """With the fields that `overview` gives every session."""
@@ -85,7 +87,7 @@ class Member:
             "approvals": in_brief(msgspec.to_builtins(self._approvals)),
         }
         if problem := self.problem:
-            row |= {"state": "unresponsive", "stateSince": self._away_since, "activity": str(problem)}
+            row |= {"state": "unresponsive", "stateSince": self._away_since, "activity": self._why(problem)}
             row |= {"approvals": [], "lastFailure": "", "turnsQueued": 0}
         return dict(row)
 
@@ -115,6 +117,10 @@ class Member:
                             self.ask()
                             changed()
             time.sleep(RECONNECT_SECONDS)
+
+    def _why(self, problem: CcwError) -> str:
+        """Without its own name, beside which this is shown."""
+        return re.sub(rf"^(cannot reach )?{re.escape(self.label)}:? ", "", str(problem))
 
     def _ask(self) -> None:
         client = Client(self.transport(PATIENCE_SECONDS))

@@ -5,6 +5,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -46,6 +47,7 @@ class Merged:
         self._began = timestamp()
         self._backlog = {where.name: last for where in find() if is_running(where)}
         self._seen: dict[str, int] = {}  # each entry belongs to that session's reader
+        self._latest: dict[str, tuple[int, str]] = {}  # the number and time of the last event that was read
         self._readers: dict[str, threading.Thread] = {}
         self._events: queue.Queue[Named] = queue.Queue(MAX_WAITING_EVENTS)
 
@@ -87,13 +89,18 @@ class Merged:
             if name not in self._seen:
                 old = client.last_seq_before(self._began, last_seq)
                 self._seen[name] = max(old - self._backlog.get(name, 0), 0)
+            elif name in self._latest and _has_begun_again(client, last_seq, *self._latest[name]):
+                self._seen[name] = 0
+                del self._latest[name]
         except CcwError:
             return  # dead or hung; the next scan tries again
         try:
             for line in client.lines(self._seen[name], deltas=self._deltas):
                 event = decode(line)
-                if not isinstance(event, Delta):
-                    self._seen[name] = event.next_seq - 1 if isinstance(event, Gap) else event.seq
+                if isinstance(event, Gap):
+                    self._seen[name] = event.next_seq - 1
+                elif not isinstance(event, Delta):
+                    self._seen[name], self._latest[name] = event.seq, (event.seq, event.time)
                 self._events.put((name, event, line))
         except Gone:
             notice = {"time": timestamp(), "level": "error", "msg": "ended abruptly", "action": "log"}
@@ -101,3 +108,11 @@ class Merged:
             self._events.put((name, decode(line), line))
         except CcwError:
             return
+
+
+def _has_begun_again(client: Client, last_seq: int, seq: int, time: str) -> bool:
+    """Whether that event is no longer the session's. A pod that lost its volume numbers from 1 again."""
+    if last_seq < seq:
+        return True
+    with contextlib.closing(client.lines(seq - 1)) as lines:
+        return any(event.seq == seq and event.time != time for event in map(decode, islice(lines, 1)))

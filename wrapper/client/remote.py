@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 import socket
 import ssl
 import threading
@@ -98,6 +99,7 @@ def _translated(name: str) -> Iterator[None]:
         raise Unresponsive(f"{name} does not answer") from None
     except httpx.ConnectError as error:
         is_tls = isinstance(error.__cause__ and error.__cause__.__context__, ssl.SSLCertVerificationError)
-        raise (CcwError if is_tls else Gone)(f"cannot reach {name}: {error}") from None
+        cause = re.sub(r"^\[Errno -?\d+\] ", "", str(error))
+        raise (CcwError if is_tls else Gone)(f"cannot reach {name}: {cause}") from None
     except httpx.RequestError as error:
         raise Gone(f"the connection to {name} broke ({type(error).__name__})") from None

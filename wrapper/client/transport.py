@@ -43,5 +43,7 @@ def request(
     try:
         said = str(json.loads(read_all(answer))["error"])
     except (ValueError, LookupError, TypeError):  # a proxy's page
-        said = f"HTTP {answer.status}"
+        said = f"HTTP {answer.status}" + ", a redirect, which ccw does not follow" * (answer.status < 400)
+    if said == "Not Found":  # the router's words, where a missing turn or approval would be named
+        said = f"it has no {path.partition('?')[0]}, so its ccw is too old, or the URL's path is wrong"
     raise error_for(answer.status, f"{transport.name}: {one_line(said)}")

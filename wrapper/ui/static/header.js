@@ -31,7 +31,7 @@ export function drawHeader(session) {
 function advice({ name, state, activity, isRemoved, url }) {
   if (isRemoved) return ["This session has been removed."];
   if (state === "dead") return ["Not running. ", `ccw start ${name}`, " starts it again."];
-  if (state === "unresponsive" && url) return [`${activity}. What you send waits until it answers.`];
+  if (state === "unresponsive" && url) return [`${name}: ${activity}. What you send waits until it answers.`];
   if (activity === "dialog" && url)
     return ["Claude Code shows a dialog. Answer it with ", "ccw attach", " where the session runs."];
   if (state === "unresponsive") return [`${name} does not answer. What you send waits until it does.`];

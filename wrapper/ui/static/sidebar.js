@@ -46,6 +46,7 @@ function link(session, isChosen) {
   const node = links.get(name);
   const [tone, words] = standing(session);
   const lastTurn = !isRunning(session) && lastFailure && `Last turn: ${ending(lastFailure)[1]}`;
+  const problem = session.state === "unresponsive" && session.url && session.activity;
   node.className = tone;
   if (isChosen && !node.ariaCurrent)
     queueMicrotask(() => node.scrollIntoView({ block: "nearest", inline: "nearest" }));
@@ -57,7 +58,7 @@ function link(session, isChosen) {
   setText($(".tokens", node), dollars(session.costUsd) || tokens(session.usage));
   setLine(
     $(".asks", node),
-    session.approvals?.[0]?.summary || lastTurn || joined(session.branch || session.place),
+    session.approvals?.[0]?.summary || problem || lastTurn || joined(session.branch || session.place),
   );
   return node;
 }
