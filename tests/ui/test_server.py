@@ -1,6 +1,7 @@
 """The server's guards and its command, with no browser."""
 
 import json
+import re
 import socket
 import stat
 import subprocess
@@ -12,6 +13,8 @@ import pytest
 
 from tests.support.agent import CCW, until
 from tests.ui.support import Ui
+from wrapper.transcript.inputs import VOCABULARY
+from wrapper.ui.server import STATIC
 
 
 def test_only_the_token_from_this_origin_reaches_a_session(ui, fake):
@@ -114,3 +117,12 @@ def test_a_bad_start_is_one_line(tmp_path, fault):
         )
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert {"port": "already in use", "state": "CCW_STATE_DIR"}[fault] in done.stderr
+
+
+def test_the_scripts_spell_none_of_claudes_field_names():
+    """Those that are plain words, such as `command`, have other meanings in the page too."""
+    names = {
+        name for words in VOCABULARY.values() for name in words.values() if re.search("[a-z][_A-Z]", name)
+    }
+    code = "".join(file.read_text() for file in STATIC.glob("*.js"))
+    assert "old_string" in names and not [name for name in names if name in code]

@@ -1,5 +1,6 @@
 """The page's server: its files, the roster and the forwarded routes, behind the guard."""
 
+import json
 import signal
 import socket
 from collections.abc import Callable
@@ -26,6 +27,7 @@ from wrapper.client.fleet import Fleet
 from wrapper.client.member import Member
 from wrapper.config.settings import Settings
 from wrapper.protocol.bodies import EventsQuery
+from wrapper.transcript.inputs import VOCABULARY
 from wrapper.ui import markdown
 from wrapper.ui.forward import Forward, session_in
 from wrapper.ui.guard import Guard
@@ -53,12 +55,18 @@ async def serve(
 
 
 def _app(settings: Settings, fleet: Fleet | None, roster: Roster, token: str) -> ASGIApp:
-    files = {f"/{file.name}": file for file in STATIC.iterdir() if file.suffix in MEDIA_TYPES}
+    files = {
+        f"/{file.name}": (file.read_bytes(), MEDIA_TYPES[file.suffix])
+        for file in STATIC.iterdir()
+        if file.suffix in MEDIA_TYPES
+    }
     files["/"] = files.pop("/index.html")
+    exports = (f"export const {name} = {json.dumps(words)};\n" for name, words in VOCABULARY.items())
+    files["/vocabulary.js"] = "".join(exports).encode(), MEDIA_TYPES[".js"]
 
     async def static(request: Request) -> Response:
-        file = files[request.scope["path"]]
-        return Response(file.read_bytes(), media_type=MEDIA_TYPES[file.suffix])
+        content, media_type = files[request.scope["path"]]
+        return Response(content, media_type=media_type)
 
     async def sessions(request: Request) -> Response:
         return StreamingResponse(roster.server_sent(), media_type=SSE)

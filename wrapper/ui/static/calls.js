@@ -3,31 +3,36 @@
 import { coloured } from "./ansi.js";
 import { diff } from "./diff.js";
 import { attachment, plural } from "./format.js";
+import { FIELD, TODO } from "./vocabulary.js";
 
-const TICKS = { completed: "☑", in_progress: "▶", pending: "☐" };
+const TICKS = { [TODO.done]: "☑", [TODO.begun]: "▶", [TODO.open]: "☐" };
 
 const isText = (value) => typeof value === "string";
-const isEdit = (edit) => isText(edit?.old_string) && isText(edit.new_string);
-const isWrite = (input) => isText(input.file_path) && isText(input.content);
+const isEdit = (edit) => isText(edit?.[FIELD.before]) && isText(edit[FIELD.after]);
+const isWrite = (input) => isText(input[FIELD.path]) && isText(input[FIELD.content]);
 const isListOf = (value, fits) => Array.isArray(value) && value.length > 0 && value.every(fits);
-const hasTodos = ({ todos }) =>
-  isListOf(todos, (todo) => isText(todo?.content) && Object.hasOwn(TICKS, todo.status));
-const editsIn = (input) => (isEdit(input) ? [input] : isListOf(input.edits, isEdit) ? input.edits : []);
+const hasTodos = (input) =>
+  isListOf(input[TODO.list], (todo) => isText(todo?.[TODO.text]) && Object.hasOwn(TICKS, todo[TODO.status]));
+const editsIn = (input) =>
+  isEdit(input) ? [input] : isListOf(input[FIELD.edits], isEdit) ? input[FIELD.edits] : [];
+const diffOf = (edit) => diff(edit[FIELD.before], edit[FIELD.after]);
 
 export const within = (folder, path) =>
   folder && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path;
 
 export function gist({ summary, input }) {
   if (!hasTodos(input)) return summary ?? Object.values(input).find(isText) ?? ""; // 0.1.0 stored no summary
-  const done = input.todos.filter(({ status }) => status === "completed").length;
-  const current = input.todos.find(({ status }) => status === "in_progress");
-  return `${done} of ${input.todos.length} done${current ? ` · ${current.content}` : ""}`;
+  const todos = input[TODO.list];
+  const done = todos.filter((todo) => todo[TODO.status] === TODO.done).length;
+  const current = todos.find((todo) => todo[TODO.status] === TODO.begun);
+  return `${done} of ${todos.length} done${current ? ` · ${current[TODO.text]}` : ""}`;
 }
 
 /** For a call that adds or updates one item of a to-do list. `subjects` has the earlier ones, by id. */
 export function todoLine({ tool, input }, subjects) {
-  const { taskId, subject = subjects.get(taskId), status = taskId ? "" : "pending" } = input;
-  if (!tool?.startsWith("Task")) return undefined;
+  if (!tool?.startsWith(TODO.toolPrefix)) return undefined;
+  const subject = input[TODO.subject] ?? subjects.get(input[TODO.id]);
+  const status = input[TODO.status] ?? (input[TODO.id] ? "" : TODO.open);
   return isText(subject) && Object.hasOwn(TICKS, status) ? `${TICKS[status]} ${subject}` : undefined;
 }
 
@@ -41,27 +46,27 @@ export function inputSections(input, creates) {
   };
   const edits = editsIn(input);
   if (edits.length) {
-    const path = isText(input.file_path) ? take("file_path") : "";
-    for (const { old_string, new_string, replace_all } of edits) {
-      const label = replace_all ? `${path} · every occurrence` : path;
-      sections.push({ kind: "diff", label, text: diff(old_string, new_string).join("\n") });
+    const path = isText(input[FIELD.path]) ? take(FIELD.path) : "";
+    for (const edit of edits) {
+      const label = edit[FIELD.everywhere] ? `${path} · every occurrence` : path;
+      sections.push({ kind: "diff", label, text: diffOf(edit).join("\n") });
     }
-    (isEdit(input) ? ["old_string", "new_string", "replace_all"] : ["edits"]).forEach(take);
+    (isEdit(input) ? [FIELD.before, FIELD.after, FIELD.everywhere] : [FIELD.edits]).forEach(take);
   } else if (isWrite(input)) {
-    const [label, text] = [take("file_path"), take("content")];
+    const [label, text] = [take(FIELD.path), take(FIELD.content)];
     sections.push(
       creates ? { kind: "diff", label, text: diff("", text).join("\n") } : { kind: "code", label, text },
     );
-  } else if (isText(input.plan)) {
-    sections.push({ kind: "prose", text: take("plan") });
-  } else if (isText(input.command)) {
+  } else if (isText(input[FIELD.plan])) {
+    sections.push({ kind: "prose", text: take(FIELD.plan) });
+  } else if (isText(input[FIELD.command])) {
     sections.push({
       kind: "code",
-      label: isText(input.description) && take("description"),
-      text: take("command"),
+      label: isText(input[FIELD.purpose]) && take(FIELD.purpose),
+      text: take(FIELD.command),
     });
   } else if (hasTodos(input)) {
-    const lines = take("todos").map(({ status, content }) => `${TICKS[status]} ${content}`);
+    const lines = take(TODO.list).map((todo) => `${TICKS[todo[TODO.status]]} ${todo[TODO.text]}`);
     sections.push({ kind: "todos", text: lines.join("\n") });
   }
   if (Object.keys(rest).length) sections.push({ kind: "fields", text: outline(rest) });
@@ -83,7 +88,7 @@ function outline(value) {
 export const resultText = ({ content, full_content }) => full_content ?? content;
 
 /** A call that takes a prompt is answered by a model, which writes Markdown. */
-export const answersInProse = ({ input, result }) => isText(input.prompt) && !result.is_error;
+export const answersInProse = ({ input, result }) => isText(input[FIELD.prompt]) && !result.is_error;
 
 export function resultSection(row) {
   const { result } = row;
@@ -95,19 +100,18 @@ export function resultSection(row) {
 
 /** What a call did to a file, if it has changed one: `{path, added, removed, words}`. Unknown counts are absent. */
 export function fileChange({ input, result }) {
-  const [path, edits] = [input.file_path ?? input.notebook_path, editsIn(input)];
+  const [path, edits] = [input[FIELD.path] ?? input[FIELD.notebook], editsIn(input)];
   if (!result || result.is_error || !isText(path)) return null;
   const { created, places, ...counts } = result.change ?? {};
   if (isWrite(input)) {
-    if (created) return { path, ...count(diff("", input.content)), words: "created" };
+    if (created) return { path, ...count(diff("", input[FIELD.content])), words: "created" };
     return { path, ...counts, words: result.change ? "overwrote" : "written" };
   }
-  if (edits.some((edit) => edit.replace_all)) {
+  if (edits.some((edit) => edit[FIELD.everywhere])) {
     return { path, ...counts, words: places ? plural(places, "place") : "every occurrence" };
   }
-  if (edits.length)
-    return { path, ...count(edits.flatMap((edit) => diff(edit.old_string, edit.new_string))), ...counts };
-  return isText(input.new_source) ? { path } : null;
+  if (edits.length) return { path, ...count(edits.flatMap(diffOf)), ...counts };
+  return isText(input[FIELD.cell]) ? { path } : null;
 }
 
 export function count(lines) {

@@ -7,6 +7,7 @@ import { withMoreSign } from "./overflow.js";
 import { hasOptions, questionFields } from "./questions.js";
 import { sectionView } from "./section.js";
 import { exact, exactLine, setLine } from "./text.js";
+import { FIELD } from "./vocabulary.js";
 
 const WORDING = {
   question: {
@@ -114,7 +115,7 @@ export class Card {
 
 function requestNodes({ input, overwrites }, kind) {
   const shown = { ...input };
-  if (kind === "plan") delete shown.planFilePath;
+  if (kind === "plan") delete shown[FIELD.planPath];
   return inputSections(shown, !overwrites).map((section) => sectionView(section));
 }
 

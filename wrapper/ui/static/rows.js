@@ -9,6 +9,7 @@ import { copyButton } from "./prose.js";
 import { change, progress } from "./row.js";
 import { sectionView, turnToMatch } from "./section.js";
 import { exactLine, oneLine } from "./text.js";
+import { FIELD } from "./vocabulary.js";
 
 const ORIGINS = { terminal: "typed at the terminal", agent: "started by the agent" };
 const PREVIEW_CHARACTERS = { diff: 1200, todos: 1200 }; // a call's section up to this long needs no click
@@ -168,7 +169,7 @@ const VIEWS = {
     const summary = [
       el(`span.dot.${tone}`),
       el("span.tool", {}, exactLine(row.tool || "Tool")),
-      row.input.file_path ? path(subject, "gist") : el("span.gist", {}, exactLine(subject)),
+      row.input[FIELD.path] ? path(subject, "gist") : el("span.gist", {}, exactLine(subject)),
       counts(fileChange(row) ?? {}),
       sections(row).some(({ text }) => text.includes("[REDACTED:")) && el("span.masked", {}, "masked"),
       el(`span.status.${tone === "success" ? "" : tone}`, {}, words || (took >= 100 && elapsed(took))),

@@ -5,6 +5,7 @@ import { answersInProse, resultText } from "./calls.js";
 import { $, setText } from "./dom.js";
 import { withoutMarkup } from "./prose.js";
 import { isInProse } from "./rows.js";
+import { FIELD } from "./vocabulary.js";
 
 const TYPING_MILLISECONDS = 120;
 
@@ -92,7 +93,7 @@ function matches(row, found) {
   const { text = "", result, input } = row;
   const output = result && resultText(result);
   if (holds([text, row.tool, row.path, input, output], found)) return true;
-  const prose = [isInProse(row) && text, input?.plan, result && answersInProse(row) && output];
+  const prose = [isInProse(row) && text, input?.[FIELD.plan], result && answersInProse(row) && output];
   if (prose.some((markdown) => typeof markdown === "string" && found.test(withoutMarkup(markdown))))
     return true;
   return [text, output].some((raw) => raw?.includes("\x1b") && found.test(uncoloured(raw)));

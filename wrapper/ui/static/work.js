@@ -2,6 +2,7 @@
 
 import { gist, todoLine } from "./calls.js";
 import { change } from "./row.js";
+import { FIELD, TODO } from "./vocabulary.js";
 
 const keyOf = (event) => `${event.agent_id ?? ""} ${event.tool_use_id}`;
 
@@ -19,7 +20,7 @@ export class Work {
     row.todo = todoLine(row, this.#todos);
     this.#awaited.set(keyOf(event), row);
     this.#running.add(row);
-    const { prompt, description } = row.input;
+    const { [FIELD.prompt]: prompt, [FIELD.purpose]: description } = row.input;
     if (prompt && typeof description === "string") {
       const times = (this.#errandNames.get(description) ?? 0) + 1;
       this.#errandNames.set(description, times);
@@ -34,7 +35,8 @@ export class Work {
     const row = this.#awaited.get(keyOf(event)) ?? orElse();
     this.#awaited.delete(keyOf(event));
     this.#running.delete(row);
-    if (row.todo && !row.input.taskId) this.#todos.set(event.content.match(/#(\w+)/)?.[1], row.input.subject);
+    if (row.todo && !row.input[TODO.id])
+      this.#todos.set(event.content.match(TODO.idInResult)?.[1], row.input[TODO.subject]);
     if (event.task || event.is_error) this.#errands = this.#errands.filter((errand) => errand !== row);
     const task = event.task && this.#task(event.task.id);
     if (task)
@@ -50,7 +52,7 @@ export class Work {
   agent({ agent_id, role, text }) {
     const agent = this.#task(agent_id);
     if (role === "user" && agent.name === agent_id) {
-      const at = this.#errands.findIndex(({ input }) => input.prompt === text);
+      const at = this.#errands.findIndex(({ input }) => input[FIELD.prompt] === text);
       if (at >= 0) agent.name = this.#errands.splice(at, 1)[0].errand;
     }
     return agent;

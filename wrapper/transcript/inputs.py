@@ -1,0 +1,38 @@
+"""claude's words in the inputs of its tools, each under ccw's word for what it means.
+
+The page loads this table as a script, and draws edits, commands, plans and to-do lists by it. So events carry
+nothing extra for the page, and a field that claude renames changes one line here.
+"""
+
+VOCABULARY = {
+    "FIELD": {
+        "path": "file_path",
+        "content": "content",
+        "before": "old_string",
+        "after": "new_string",
+        "everywhere": "replace_all",
+        "edits": "edits",
+        "notebook": "notebook_path",
+        "cell": "new_source",
+        "command": "command",
+        "purpose": "description",
+        "prompt": "prompt",  # of a call that a model answers
+        "plan": "plan",
+        "planPath": "planFilePath",
+    },
+    "TODO": {
+        # One tool sets the whole list.
+        "list": "todos",
+        "text": "content",
+        "status": "status",
+        # Others add or update one item, and the result of adding one gives its id.
+        "toolPrefix": "Task",
+        "id": "taskId",
+        "subject": "subject",
+        "idInResult": r"#(\w+)",
+        # The values of `status`.
+        "open": "pending",
+        "begun": "in_progress",
+        "done": "completed",
+    },
+}
