@@ -40,6 +40,8 @@ def _token_source() -> Callable[[], str]:
     def read() -> str:
         return read_settings(os.environ, {}, ["api_token"]).api_token
 
+    token = read()
+
     def current() -> str:
         nonlocal token
         if os.path.isfile(os.environ.get("CCW_API_TOKEN_FILE", "").strip()):  # a pipe can be read only once
@@ -47,7 +49,6 @@ def _token_source() -> Callable[[], str]:
                 token = read() or token
         return token
 
-    token = read()
     return current
 
 
