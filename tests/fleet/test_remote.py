@@ -198,7 +198,8 @@ def test_a_session_of_the_first_release_shows_what_it_asks_and_says_what_it_lack
         old.ask("make deploy")
         old.approvals[0].summary, old.lacks = "", ["/v1/cost"]
         assert "approve Bash: make deploy" in laptop.run("ls", f"--remote={old.url}").stdout
-        assert "its ccw is too old" in laptop.run("cost", f"--remote={old.url}", status=1).stderr
+        [said] = laptop.run("cost", f"--remote={old.url}", status=1).stderr.splitlines()
+        assert "its ccw is too old" in said
 
 
 def test_the_token_follows_no_redirect_and_goes_to_no_proxy(laptop):

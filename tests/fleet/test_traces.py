@@ -106,6 +106,11 @@ def test_a_request_that_failed_is_a_span_and_each_has_its_own_input(agent, colle
     assert (failed.name, failed.parent, failed.about["error.type"]) == ("chat", root.id, "api_error")
     assert failed.end - failed.start >= 0.09e9 and "Try it" not in str(failed.about)
 
+    errand = call("Agent", description="Look", prompt=script({"error": 400}), subagent_type="general-purpose")
+    assert not collector.turn(agent.ask(script(errand))["turnId"]).failed
+    [helper] = [span for span in collector.spans if "gen_ai.agent.id" in span.about]
+    assert helper.failed and [span.failed for span in collector.spans if span.parent == helper.id] == [True]
+
 
 def test_spans_outlast_a_failing_collector_and_a_kill_and_none_is_doubled(agent, collector):
     agent.start()

@@ -62,8 +62,8 @@ def cost(
             say("\n".join(map("".join, display.aligned([(by.upper(), *HEADINGS), *rows], right_from=1))))
             if any(item.cost_usd is None and any(item.counts[1:]) for g in groups.values() for item in g):
                 click.echo("ccw: COST leaves out the work for which claude gave ccw no figure", err=True)
-        else:
-            click.echo("Nothing was spent.", err=True)
+    if not (totals or as_json):  # and every session could be read
+        click.echo("Nothing was spent.", err=True)
 
 
 def _key(item: Cost, by: str) -> str:

@@ -191,7 +191,8 @@ class TurnSpans:
             parent, name = self._launches.get(agent_id, (MAIN, ""))
             span = self._invocation(agent_id, parent, name or "subagent", agent, "end_turn")
             span.attributes["gen_ai.agent.id"] = agent_id
-            span.error = self._failed_tasks.get(agent_id, "")
+            # The policy can hide the report of its failure.
+            span.error = self._failed_tasks.get(agent_id, "failed" if agent.unanswered else "")
             if agent.unanswered and span.error == "failed":
                 yield agent.unanswered
             yield span
