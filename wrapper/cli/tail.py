@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -15,6 +16,7 @@ from wrapper.cli.output import stream
 from wrapper.cli.terminal import need_folder
 from wrapper.config.settings import Settings
 from wrapper.feed import Renderer, stdout_format
+from wrapper.feed.formats import is_pretty
 from wrapper.protocol.events import StreamEvent
 from wrapper.rationale.formats import other_agent
 from wrapper.rationale.salvage import salvage
@@ -26,6 +28,7 @@ from wrapper.transcript.stream import read_lines
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 STOP_SECONDS = 1.0
+LARGE_BYTES = 8 << 20  # Below this, more processes cost more than they save.
 
 Show = Callable[[list[StreamEvent]], None]
 
@@ -42,37 +45,47 @@ def tail(path: str, follow: bool, settings: Settings) -> None:
     renderer = Renderer(settings, need_folder(), ClaudeSecrets(os.environ))
     formatted = stdout_format(settings)
     renderer.redactor.refresh()
-    is_live = follow or not os.path.isfile(path)  # A saved file is older than any change still to come.
-
-    debug = settings.log_level == "debug"
+    is_file = path != "-" and os.path.isfile(path)
+    is_live = follow or not is_file  # A saved file is older than any change still to come.
+    side_files = SideFiles(os.path.realpath(path)) if path != "-" else None
+    options: dict[str, Any] = {"agent_id": agent_of(path), "debug": settings.log_level == "debug"}
 
     def show(events: list[StreamEvent]) -> None:
         if events:
             stream(formatted(renderer.render(events, refresh=is_live)))
 
+    def show_whole(events: list[StreamEvent]) -> None:
+        for run in side_files.filled(events) if side_files else [events]:
+            show(run)
+
     try:
-        if path == "-":
-            _read(0, "", show, debug=debug)
-        elif follow and not os.path.lexists(path):
+        if follow and path != "-" and not os.path.lexists(path):
             click.echo(f"ccw: {path!r} does not exist yet: waiting for it", err=True)
-            _follow(Path(path), show)
-        else:
-            with open(path, "rb", buffering=0) as file:
-                if not (follow and os.path.isfile(path)):
-                    return _read(file.fileno(), path, show, debug=debug)
-                _check_format(next((framed for framed, _ in read_lines(file.fileno()) if framed), []))
-            _follow(Path(path), show)
+            return _follow(Path(path), show)
+        with open(0 if path == "-" else path, "rb", buffering=0) as file:
+            fd = file.fileno()
+            # Lines for people are drawn from what came before them, so only one process can draw them.
+            is_shared = is_file and os.fstat(fd).st_size > LARGE_BYTES and not is_pretty(settings)
+            if is_file and (follow or is_shared):
+                any(_check_format(framed) for framed, _ in read_lines(fd))
+                file.seek(0)
+            if is_file and follow:
+                return _follow(Path(path), show)
+            if is_shared:
+                from wrapper.cli.tail_large import print_shared
+
+                if print_shared(fd, renderer, show_whole, **options):
+                    return None
+            return _read(fd, Parser(Memory(), **options), show_whole)
     except OSError as error:
         raise SettingError(f"cannot read {path!r}: {error.strerror}") from None
 
 
-def _read(fd: int, path: str, show: Show, *, debug: bool) -> None:
-    parser, is_checked = Parser(Memory(), agent_id=agent_of(path), debug=debug), False
-    side_files = SideFiles(os.path.realpath(path)) if path else None
-    for framed, quiet in read_lines(fd, side_files):
+def _read(fd: int, parser: Parser, show: Show) -> None:
+    is_checked = False
+    for framed, quiet in read_lines(fd):
         is_checked = is_checked or _check_format(framed)
-        events = parser.parse(framed, release=quiet)
-        show(side_files.attach(events) if side_files else events)
+        show(parser.parse(framed, release=quiet))
     show(parser.parse([], finish=True))
 
 

@@ -30,6 +30,7 @@ class Memory:
         self._scanner: Scanner[bytes] | None = None
         self._new_tails: dict[int, set[bytes]] = {}  # Those that the scanner lacks, by their words.
         self._read_slowly = 0
+        self.added: list[tuple[bytes, str]] | None = None  # Whoever sets a list here must empty it.
 
     def __bool__(self) -> bool:
         return bool(self._values)
@@ -40,6 +41,8 @@ class Memory:
     def add(self, value: bytes, kind: str) -> None:
         if not MIN_LENGTH <= len(value) <= MAX_VALUE_BYTES:
             return
+        if self.added is not None:
+            self.added.append((value, kind))
         self._values[value] = spellings = self._values.pop(value, None) or _spellings(value)
         for spelling in spellings:
             if (tail := spelling[-_TAIL:]) not in self._by_tail:

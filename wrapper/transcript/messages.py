@@ -37,6 +37,11 @@ class Messages:
         self._out = out
         self._turn_of = turn_of
 
+    def clear(self) -> None:
+        self.held.clear()
+        self.ended.clear()
+        self.reported.clear()
+
     def hold(self, message_id: str, prompt_id: str, end: MessageEnd) -> None:
         """Call it after a record's blocks, and release the agent's other message before them."""
         agent = end.agent_id

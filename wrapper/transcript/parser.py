@@ -95,12 +95,13 @@ class Parser:
     def mid_message(self) -> bool:
         return not all(held.event.stop_reason for held in self._messages.held.values())
 
-    def context(self) -> Context:
+    def context(self, recent: int = 2) -> Context:
+        """It tells of that many `recent` messages, or with 0 of all that are remembered."""
         messages = self._messages
         ends = (
-            tuple(messages.ended)[-2:],
+            tuple(messages.ended)[-recent:],
             tuple(messages.held.values()),
-            tuple(messages.reported.items())[-2:],
+            tuple(messages.reported.items())[-recent:],
         )
         return Context(self._prompt_id, self._last_uuid, *ends, self._in_parents_call)
 
@@ -116,12 +117,20 @@ class Parser:
         self.rereading, self._last_key = True, 0
 
     def parse(
-        self, framed: Sequence[bytes | int], *, release: bool = False, finish: bool = False
+        self,
+        framed: Sequence[bytes | int],
+        decoded: Sequence[Record | None] = (),
+        *,
+        release: bool = False,
+        finish: bool = False,
     ) -> list[StreamEvent]:
-        """The events of these lines. After them the file is quiet, with `release`, or ends, with `finish`."""
+        """The events of these lines. After them the file is quiet, with `release`, or ends, with `finish`.
+
+        `decoded` is for a caller that has already passed the lines to `records.decoded`.
+        """
         self._turn_id = self._turn(self._prompt_id, self._file_agent, "")
         # Decoding all lines first is faster than taking turns, as each loop stays in the processor's caches.
-        for line, record in zip(framed, records.decoded(framed), strict=True):
+        for line, record in zip(framed, decoded or records.decoded(framed), strict=True):
             if record is None:
                 self._recover(line)
             elif record.type not in self._dropped or (

@@ -8,7 +8,10 @@ import contextlib
 import os
 import re
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from wrapper.protocol.events import StreamEvent, ToolResult
 
@@ -23,7 +26,7 @@ _IN_PREVIEW = re.compile(rf"(?:<persisted-output>\n|Error: result )[^\n]{{0,200}
 
 
 class SideFiles:
-    """Files are loaded before their line is parsed, because nothing may wait between parsing and delivery."""
+    """A session loads them before it parses their line, as nothing may wait between parsing and delivery."""
 
     def __init__(self, transcript: str) -> None:
         parent, is_subagent, _ = transcript.rpartition("/subagents/")
@@ -62,6 +65,16 @@ class SideFiles:
             if type(event) is ToolResult and (found := _IN_PREVIEW.match(event.content)):
                 event.full_content = self._loaded.pop(found[1], event.full_content)
         return events
+
+    def filled(self, events: list[StreamEvent]) -> Iterator[list[StreamEvent]]:
+        """For a reader that may wait: the events in runs, each of which has at most one whole result."""
+        start = 0
+        for at, event in enumerate(events if os.access(self._folder, os.F_OK) else ()):
+            if type(event) is ToolResult and (found := _IN_PREVIEW.match(event.content)):
+                whole = self.read([found[1]]).get(found[1], UNSET)
+                yield [*events[start:at], replace(event, full_content=whole)]
+                start = at + 1
+        yield events[start:]
 
 
 def _read(session: str, name: str) -> str:

@@ -9,14 +9,13 @@ import select
 from collections.abc import Iterator
 
 from wrapper.transcript.lines import EDGE_BYTES, HOLD_SECONDS, READ_BYTES, Lines
-from wrapper.transcript.side_files import SideFiles
 
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
-def read_lines(fd: int, side_files: SideFiles | None = None) -> Iterator[tuple[list[bytes | int], bool]]:
+def read_lines(fd: int) -> Iterator[tuple[list[bytes | int], bool]]:
     """Lines as they arrive, and whether the input has ended or gone quiet after them."""
-    lines, begun = Lines(), b""
+    lines = Lines()
 
     def read(patience: float | None) -> bytes | None:
         return os.read(fd, READ_BYTES) if select.select([fd], [], [], patience)[0] else None
@@ -26,15 +25,8 @@ def read_lines(fd: int, side_files: SideFiles | None = None) -> Iterator[tuple[l
         raise OSError(errno.EILSEQ, "the transcript is saved as UTF-16: save it as UTF-8")
     framed: list[bytes | int] = []
     while chunk:
-        while piece := chunk:
-            yield framed, False
-            if side_files:
-                piece, names = side_files.first_named(begun, piece)
-                begun = (begun + piece[-EDGE_BYTES:])[-EDGE_BYTES:].rpartition(b"\n")[2]
-                if names:
-                    side_files.keep(side_files.read(names))
-            framed = lines.feed(piece)
-            chunk = chunk[len(piece) :]
+        yield framed, False
+        framed = lines.feed(chunk)
         # Looking ahead keeps the last lines and the end together.
         if (chunk := read(0)) is None:
             yield framed, False
@@ -43,3 +35,16 @@ def read_lines(fd: int, side_files: SideFiles | None = None) -> Iterator[tuple[l
                 yield [], True
                 chunk = read(None)
     yield framed + lines.finish(), True
+
+
+def lines_between(fd: int, start: int, stop: int) -> list[bytes | int]:
+    """The lines of a file that begin in this range."""
+    lines, before = Lines(), max(start - 1, 0)
+    framed = lines.feed(os.pread(fd, stop - before, before))
+    if start and not framed:
+        return []
+    while lines.partial_bytes:
+        more = os.pread(fd, min(lines.partial_bytes + EDGE_BYTES, READ_BYTES), stop)
+        framed += lines.feed(more[: more.find(b"\n") + 1 or None]) if more else lines.finish()
+        stop += len(more)
+    return framed[1:] if start else framed

@@ -1,0 +1,106 @@
+"""A large file is shared between processes, and gives the same events as with one."""
+
+import itertools
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from tests.bench.corpus import _generated
+from tests.support.agent import running, until
+from wrapper.transcript.stream import lines_between
+
+PASSWORD = "qT7vLm2XzR9kWp4NcB6yHs"
+# Small slices, so that every kind of state crosses a border between them.
+SHARED = """
+import os, sys
+from wrapper.cli import main, tail, tail_large
+tail.LARGE_BYTES, tail_large.SLICE_BYTES, tail_large.usable_cores = 0, 3000, lambda: int(os.environ["CORES"])
+if os.environ.get("NO_FORK"):
+    def fork(): raise BlockingIOError
+    os.fork = fork
+main()
+"""
+
+
+def result(uuid, text):
+    message = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "t", "content": text}]}
+    return json.dumps({"type": "user", "uuid": uuid, "message": message}).encode() + b"\n"
+
+
+@pytest.fixture(scope="module")
+def transcript(tmp_path_factory):
+    pick, lines = random.Random(1), list(itertools.islice(_generated(), 400))
+    lines.insert(20, result("label", f"password: {PASSWORD}"))
+    for number in range(30):
+        lines.insert(pick.randrange(60, len(lines)), result(f"bare{number}", f"it was {PASSWORD}"))
+        lines.insert(pick.randrange(60, len(lines)), pick.choice(lines[:20]))
+        lines.insert(pick.randrange(60, len(lines)), pick.choice(lines[:20])[:50] + b"\n")
+    path = tmp_path_factory.mktemp("large") / "session.jsonl"
+    path.write_bytes(b"".join(lines).rstrip())
+    return path
+
+
+def start(transcript, cores, stdout=subprocess.PIPE, **env):
+    command = [sys.executable, "-c", SHARED, "tail", transcript]
+    env |= {"CORES": str(cores), "HOME": str(transcript.parent)}
+    return subprocess.Popen(command, env=env, cwd=transcript.parent, stdout=stdout, stderr=subprocess.PIPE)
+
+
+def printed(transcript, cores, **env):
+    out, errors = (process := start(transcript, cores, **env)).communicate()
+    assert (process.returncode, errors) == (0, b"") and PASSWORD.encode() not in out
+    events = [json.loads(line) | {"time": ""} for line in out.splitlines()]
+    assert [event.pop("seq") for event in events] == list(range(1, len(events) + 1))
+    # A message's end comes after its last block or, if a read ends in between, just before the next message.
+    return sorted(events, key=lambda event: event["stream_type"] == "message_end")
+
+
+@pytest.mark.parametrize("cores", [2, 3, 64])
+def test_the_events_are_those_of_one_process(transcript, cores):
+    alone = printed(transcript, 1)
+    assert len(alone) > 500 and printed(transcript, cores) == alone
+
+
+def test_one_process_does_it_all_where_no_other_can_be_made(transcript):
+    assert printed(transcript, 2, NO_FORK="1") == printed(transcript, 1)
+
+
+@pytest.mark.parametrize("ending", ["reader leaves", signal.SIGKILL, signal.SIGTERM, "a helper is killed"])
+def test_nothing_is_left_running_behind_a_blocked_stdout(transcript, ending):
+    with start(transcript, 3) as process:
+        process.stdout.readline()
+        helpers = psutil.Process(process.pid).children()
+        assert len(helpers) == 2
+        if ending == "reader leaves":
+            process.stdout.close()
+            assert (process.wait(), process.stderr.read()) == (0, b"")
+        elif ending == "a helper is killed":
+            helpers[0].kill()
+            assert b"SIGKILL" in process.communicate()[1] and process.returncode == 1
+        else:
+            process.send_signal(ending)
+        until(lambda: not any(running(helper.pid) for helper in helpers))
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_full_disk_is_reported_once(transcript):
+    with open("/dev/full", "wb") as full, start(transcript, 3, stdout=full) as process:
+        assert process.communicate()[1] == b"ccw: cannot write to stdout: No space left on device\n"
+        assert process.returncode == 1
+
+
+def test_each_line_begins_in_exactly_one_range(tmp_path):
+    pick = random.Random(2)
+    for _ in range(200):
+        data = bytes(pick.choices(b"ab\n", weights=(9, 9, pick.randrange(9)), k=pick.randrange(1, 60)))
+        (path := tmp_path / "lines").write_bytes(data)
+        size = pick.randrange(1, 12)
+        with path.open("rb") as file:
+            ranges = [lines_between(file.fileno(), at, at + size) for at in range(0, len(data), size)]
+        assert list(itertools.chain(*ranges)) == data.splitlines(keepends=True)
