@@ -132,7 +132,7 @@ def test_images_and_a_pdf_reach_the_model(operated):
 
 
 @pytest.mark.parametrize(
-    "file", [attached(b"junk"), attached(png(50)[:300]), attached(b"junk", "application/pdf")], ids=range(3)
+    "file", [attached(b"junk"), attached(png(50)[:300]), attached(PDF[:-9], "application/pdf")], ids=range(3)
 )
 def test_an_attachment_that_claude_does_not_take_fails_the_turn(operated, file):
     turn = operated.ask("about the okapi", attachments=[attached(png(4)), file])
@@ -158,7 +158,7 @@ def test_images_stay_in_a_prompt_that_needs_a_second_enter(operated):
 
 @pytest.mark.anyio
 async def test_an_image_whose_paste_is_dropped_is_pasted_again(monkeypatch):
-    """The real claude drops a paste when its input box is rebuilt meanwhile, which a test cannot time."""
+    """The real claude drops one only rarely, and on a busy machine, so a test cannot stage that."""
     box, pastes, entered = [], [], []
     rule = "\u2500" * 20
 

@@ -68,7 +68,7 @@ def check(path: Path) -> None:
     try:
         data = path.read_bytes()
         if is_pdf(path):
-            fault = "" if data.startswith(b"%PDF-") else "it is not a PDF"
+            fault = "" if data.startswith(b"%PDF-") and b"%%EOF" in data else "it is not a whole PDF"
         else:
             fault = run_apart(Path(__file__).with_name("image_check.py"), data, CHECK_SECONDS).decode()
     except OSError as error:

@@ -161,7 +161,10 @@ class Keyboard:
         return await self._replace_box(typed) is not None and self._mode() != "dialog"
 
     async def _paste_images(self, images: Sequence[Path]) -> list[str] | None:
-        """Returns the words that stand for them, or None if claude has silently dropped a paste."""
+        """Returns the words that stand for them, or None if a paste was lost.
+
+        After its editor, claude rebuilds the box. On a busy machine it can drop a paste meanwhile.
+        """
         names: list[str] = []
         for count, image in enumerate(images, 1):
             await self._paste(str(image))
