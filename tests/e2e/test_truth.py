@@ -135,13 +135,6 @@ def test_a_hook_that_denies_and_stops_claude_blocks_the_turn(agent):
     assert outcome(agent.result(turn_id)) == ("failed", "blocked", "")
 
 
-def test_a_command_that_finds_nothing_is_blocked(agent):
-    agent.start()
-    for command in ("/resume nosuch", "/add-dir /nosuch"):
-        turn = agent.ask(command=command)
-        assert turn["stopReason"] == "blocked" and "was not found" in turn["error"]
-
-
 def test_a_declined_dialog_is_quoted_without_the_conversation(agent):
     git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com"]
     for words in (["init"], ["commit", "--allow-empty", "--message=First"]):

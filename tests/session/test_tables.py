@@ -13,6 +13,7 @@ ENTERED = [*TYPED, msg.Entered()]
 RUNNING = [*ENTERED, sig.Prompted(prompt_id="p"), BUSY]
 LIMITED = [msg.Submit("t", "words", timeout=60), *RUNNING[1:]]
 COMMAND = [msg.Submit("t", "/x", is_command=True), msg.Entered()]
+WITH_ARGUMENT = [msg.Submit("t", "/x y", is_command=True), msg.Entered()]
 ANSWERED = [*RUNNING, stop("p", "done"), closed("p")]
 DELEGATED = [*RUNNING, sig.SubagentStarted(prompt_id="p", agent_id="a"), stop("p", "soon", SUBAGENT)]
 REPORTED = [sig.SubagentStopped(agent_id="a"), sig.Prompted(prompt_id="n", notifies=frozenset("a"))]
@@ -132,6 +133,22 @@ ENDINGS = {
         "no",
     ),
     "a declined confirmation": ([*COMMAND, DIALOG, msg.DialogRead("Sure?", True), REST], "blocked", "Sure?"),
+    "a dialog in place of an action": (
+        [*WITH_ARGUMENT, DIALOG, msg.DialogRead("Pick"), REST],
+        "blocked",
+        "Pick",
+    ),
+    "a side question that the API refuses": (
+        [
+            msg.Submit("t", "/btw y", True),
+            msg.Entered(),
+            DIALOG,
+            msg.DialogRead("/btw y\n  (API error: 400)"),
+            REST,
+        ],
+        "api_error",
+        "API error: 400",
+    ),
     "a usage limit": ([*AT_LIMIT, 1, Fact("will_not_continue")], "api_error", "overloaded"),
     "background work that is needed": ([*left_running("overrun"), 600], "timeout", "make"),
     "background work that is not": ([*left_running("shell"), 30], "end_turn", "on"),
@@ -234,6 +251,11 @@ TIMERS = {
     "the next Escape": ([*RUNNING, msg.Interrupt()], msg.PressEscape, 1),
     "an Escape that is ignored": ([*RUNNING, msg.Interrupt(), 14.5], msg.Restart, 0.5),
     "a command's dialog": ([*COMMAND, DIALOG], msg.PressEscape, 0.4),
+    "a dialog in which a command works": (
+        [*WITH_ARGUMENT, DIALOG, 1, msg.DialogDrawn()],
+        msg.PressEscape,
+        1.5,
+    ),
     "a dialog that nobody answers": ([*RUNNING, DIALOG, 301], msg.PressEscape, 602),
     "the flush after an API error": ([*RUNNING, FAILED, REST], msg.End, 0.4),
     "an interrupted message that is not wound up": (

@@ -2,10 +2,12 @@
 
 import math
 
+from wrapper.claude import dialogs
 from wrapper.session import messages as msg
 from wrapper.session.open_turn import OpenTurn, Seen
 
 DIALOG_DRAW_SECONDS = 0.4
+STILL_SECONDS, WORKING_DIALOG_SECONDS = 1.5, 300.0
 APPROVAL_FIRST_SECONDS = 3.0  # a dialog that is also an approval is denied through its hook
 UNASKED_DIALOG_SECONDS = 10.0  # the same, in a turn that waits for nobody
 LIMIT_DIALOG_SECONDS = 0.8  # at a usage limit claude may open a dialog, half a second later
@@ -43,7 +45,7 @@ def _wanted_at(turn: OpenTurn, seen: Seen, now: float, approval_seconds: float) 
     if work.usage_limit != "none" and work.current.stop and not turn.is_waiting_for_limit:
         return turn.last_hook + LIMIT_DIALOG_SECONDS
     if seen.mode == "dialog" and turn.origin == "api" and work.is_command:
-        return seen.since + DIALOG_DRAW_SECONDS
+        return _done_at(turn.steps.request.text, seen)
     if _shows_limit_dialog(turn, seen):
         return seen.since + LIMIT_DIALOG_SECONDS
     if seen.mode == "dialog" and not seen.attended:  # some questions fire no hook
@@ -52,6 +54,13 @@ def _wanted_at(turn: OpenTurn, seen: Seen, now: float, approval_seconds: float) 
             UNASKED_DIALOG_SECONDS if turn.steps.request.asks_nobody else patience
         )
     return math.inf
+
+
+def _done_at(command: str, seen: Seen) -> float:
+    """A command with arguments can do its work in a dialog, as `/btw` does. A spinner turns meanwhile."""
+    if not dialogs.has_arguments(command):
+        return seen.since + DIALOG_DRAW_SECONDS
+    return min(max(seen.since, seen.drawn_at) + STILL_SECONDS, seen.since + WORKING_DIALOG_SECONDS)
 
 
 def _shows_limit_dialog(turn: OpenTurn, seen: Seen) -> bool:

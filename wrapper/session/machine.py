@@ -161,6 +161,8 @@ class Machine:
                 turn.is_halted_by_hook = True  # it is recorded as a person's no, and nobody pressed a key
             case msg.Attended():
                 self.seen.attended = message.attended
+            case msg.DialogDrawn():
+                self.seen.drawn_at = self._now
             case msg.DialogRead() if turn:
                 turn.dialog = message
             case msg.CaughtUp():

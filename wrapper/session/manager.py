@@ -162,6 +162,12 @@ class Session:
                 self.turns.note_prompt(self.machine.turn_of(signal.prompt_id, ""), payload.prompt)
         return b""
 
+    def take_output(self, chunk: bytes) -> bool:
+        """Returns whether a person's terminal got it."""
+        if self.machine.seen.mode == "dialog" and self.machine.turn and self.machine.turn.work.is_command:
+            self.step(msg.DialogDrawn())
+        return self.viewers.show(chunk)
+
     def tick(self) -> None:
         self.step(msg.Tick())
 

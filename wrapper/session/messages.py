@@ -107,6 +107,10 @@ class DialogRead(Struct, frozen=True):
     was_confirmation: bool = False
 
 
+class DialogDrawn(Struct, frozen=True):
+    """The screen has changed while a dialog is open."""
+
+
 class Progress(Struct, frozen=True):
     """Something happened that shows the turn is alive, and changes nothing else."""
 
@@ -143,7 +147,7 @@ class Tick(Struct, frozen=True):
 
 
 FromCallers = Submit | Steer | CancelSteer | Interrupt | Cancel | OverBudget | Decide | PersonTyped | Attended
-FromClaude = Hook | Request | Status | Fact | Ruling | Progress
+FromClaude = Hook | Request | Status | Fact | Ruling | Progress | DialogDrawn
 FromEffects = Entered | NotTaken | DialogRead | CaughtUp | Checked
 Input = FromCallers | FromClaude | FromEffects | Ready | Down | Gone | Inherited | Tick
 

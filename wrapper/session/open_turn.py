@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import get_args
 
+from wrapper.claude import dialogs
 from wrapper.claude import signals as sig
 from wrapper.protocol.states import Failure, Origin, StopReason
 from wrapper.session.abort import ERRORS, Abort
@@ -27,6 +28,7 @@ class Seen:
 
     mode: sig.Mode = "busy"
     since: float = -math.inf
+    drawn_at: float = -math.inf  # when a command's dialog last changed
     attended: bool = False
     has_approval: bool = False  # which explains a dialog
 
@@ -155,10 +157,14 @@ class OpenTurn:
             shown = f"{self.dialog.text}\n\n{record.text}".strip()
             if self.dialog.was_confirmation:
                 return "blocked", f"the command asked for confirmation, which was declined: {shown}"
-            return "command", shown
+            if error := dialogs.api_error_in(self.dialog.text, self.steps.request.text):
+                return "api_error", error
+            if self.dialog.text and not dialogs.is_answer_to(self.steps.request.text):
+                return "blocked", f"the command did not finish, and its dialog was closed: {shown}"
+            return "blocked" if record.kind == "command_failed" else "command", shown
         if self.origin == "agent" and answer.state == "unprompted":  # only a subagent worked
             return "end_turn", ""
-        if record.kind in ("output", "notice"):  # claude refused the prompt with a notice of its own
+        if record.kind in ("output", "command_failed", "notice"):  # claude itself refused the prompt
             return "blocked", record.text
         if record.kind == "interrupted" and self.is_halted_by_hook and not self.was_typed_in:
             return "blocked", "a hook denied a call, and told claude to stop"

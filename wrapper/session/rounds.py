@@ -62,7 +62,7 @@ class Round:
     def is_written(self) -> bool:
         """Whether its last record is on disk. claude closes only a round that it has seen through."""
         match self.last_record:
-            case Fact("interrupted" | "output" | "not_delivered"):
+            case Fact("interrupted" | "output" | "command_failed" | "not_delivered"):
                 return True
             case Fact("api_error") if isinstance(self.stop, sig.ApiFailed):
                 return True

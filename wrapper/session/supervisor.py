@@ -79,7 +79,7 @@ class Supervisor:
         """One launch, from its boot to the end of its last descendant. Returns what went wrong."""
         session = self._session
         claude = session.claude = Claude(
-            child, self._launcher, session.changed, session.step, session.viewers.show
+            child, self._launcher, session.changed, session.step, session.take_output
         )
         error: CcwError | None = None
         async with anyio.create_task_group() as watchers:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from wrapper.protocol.states import Decider
 from wrapper.rationale import claude
 from wrapper.transcript.blocks import Image, Result, content_of, flatten_result, has_result, text_of
+from wrapper.transcript.commands import has_failed
 from wrapper.transcript.outcomes import notified_tasks
 from wrapper.transcript.records import Record
 
@@ -26,6 +27,7 @@ Kind = Literal[
     "api_error",
     "blocked",
     "output",  # of a command
+    "command_failed",
     "notice",
     "not_delivered",  # an unknown command
     "will_continue",  # by itself, once a usage limit is reset
@@ -42,7 +44,7 @@ _NOTICES: dict[str, Kind] = {
 # A person's no is recorded like any interrupt, with no source.
 _DECIDERS: dict[str, Decider | None] = {"hook": "hook", "user": "terminal", "": None}
 _OUTPUT = re.compile(r"<(local-command-std(?:out|err)|bash-stdout)>(.*?)</\1>", re.DOTALL)
-_NOT_FOUND = re.compile(r"(Session|Path) .* was not found\.")  # a failure that is written as plain output
+_ABOUT_A_COMMAND = re.compile(r"/[\w:-]+ ")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -154,8 +156,10 @@ def _limited_until(record: Record) -> int:
 def _said_by_claude(record: Record, text: str) -> tuple[Kind, str] | None:
     if output := _OUTPUT.match(text):
         said = _COLOUR.sub("", output[2]).strip()
-        failure: Kind = "api_error" if "API Error" in said else "blocked"
-        return failure if output[1].endswith("err") or _NOT_FOUND.fullmatch(said) else "output", said
+        if output[1].endswith("err"):
+            return "api_error" if "API Error" in said else "blocked", said
+        name = record.command_run.get("command") if type(record.command_run) is dict else ""
+        return "command_failed" if output[1] != "bash-stdout" and has_failed(said, name) else "output", said
     if record.type != "system":
         return None
     if re.search("(blocked|stopped) by hook", text[:100]):
@@ -163,7 +167,9 @@ def _said_by_claude(record: Record, text: str) -> tuple[Kind, str] | None:
     for opening, kind in _NOTICES.items():
         if re.match(opening, text):
             return kind, text
-    return ("notice", text) if record.subtype == "informational" else None
+    if record.subtype != "informational":
+        return None
+    return "command_failed" if _ABOUT_A_COMMAND.match(text) and has_failed(text) else "notice", text
 
 
 def _is_flagged(record: Record) -> bool:

@@ -153,6 +153,7 @@ class Record(_Fields, rename="camel"):
     permission_decision: Permission | None = None
     tool_denial_kind: Any = None
     tool_call_ended: Any = None
+    command_run: Any = None
     retry_attempt: int = 0
     max_retries: int = 0
 
