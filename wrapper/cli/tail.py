@@ -48,7 +48,7 @@ def tail(path: str, follow: bool, settings: Settings) -> None:
     is_file = path != "-" and os.path.isfile(path)
     is_live = follow or not is_file  # A saved file is older than any change still to come.
     side_files = SideFiles(os.path.realpath(path)) if path != "-" else None
-    options: dict[str, Any] = {"agent_id": agent_of(path), "debug": settings.log_level == "debug"}
+    options: dict[str, Any] = {"agent_id": agent_of(path), "debug": renderer.keeps_debug}
 
     def show(events: list[StreamEvent]) -> None:
         if events:

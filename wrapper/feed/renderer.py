@@ -29,7 +29,7 @@ class Renderer:
         self._shows_prompts = settings.log_transcript
         # The rationale policy can only judge a whole block.
         self.allows_deltas = settings.log_transcript and settings.stream_policy == "full"
-        self._debug = settings.log_level == "debug"
+        self.keeps_debug = settings.log_level == "debug"
         self._fence: Rationale | None = None
         if settings.stream_policy == "rationale":
             from wrapper.feed import policy
@@ -49,7 +49,7 @@ class Renderer:
             self.redactor.refresh(wait=not all(isinstance(event, SessionState) for event in events))
         if self._fence:
             events = self._fence.events(events)
-        if not self._debug:
+        if not self.keeps_debug:
             events = [event for event in events if event.level != "debug"]
         now, session = timestamp(), self.session
         for seq, event in enumerate(events, self.last_seq + 1):

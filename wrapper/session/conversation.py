@@ -50,7 +50,13 @@ class Conversation:
         stored = {
             path: msgspec.json.decode(at, type=Position) for path, at in feed.journal.positions().items()
         }
-        self.tailer = Tailer(deliver=self._deliver, room=feed.room, turn_of=self._turn_of, positions=stored)
+        self.tailer = Tailer(
+            deliver=self._deliver,
+            room=feed.room,
+            turn_of=self._turn_of,
+            positions=stored,
+            debug=feed.renderer.keeps_debug,
+        )
         feed.renderer.work_in(workplace.folder)
         for transcript in workplace.unread:
             self.tailer.catch_up(transcript)
@@ -87,11 +93,15 @@ class Conversation:
 
     def _learn_secrets_of(self, folders: set[str]) -> None:
         """A resumed conversation can come from another project, and a tool can `cd` into one."""
+        if len(self._folders_seen) > 2 * MAX_FOLDERS:
+            self._folders_seen.clear()
         for folder in map(Path, sorted(folders - self._folders_seen)[:MAX_FOLDERS]):
             if folder.is_absolute() and not folder.is_relative_to(self._workplace.folder):
-                self._feed.renderer.redactor.visit(folder)
-        if len(self._folders_seen) > MAX_FOLDERS:
-            self._folders_seen.clear()
+                # All the folders that are gone from under one parent lead to the same files.
+                parent = next((str(up) for up in (folder, *folder.parents) if os.path.exists(up)), "")
+                if (key := parent if parent == str(folder) else f"gone:{parent}") not in self._folders_seen:
+                    self._folders_seen.add(key)
+                    self._feed.renderer.redactor.visit(folder)
         self._folders_seen |= folders
 
     def _deliver(self, batch: Batch) -> None:

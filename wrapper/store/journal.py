@@ -71,6 +71,7 @@ class Journal(Stored):
         self.callback_owed = Wakeup()
         self._path = path
         self._chunks: deque[Chunk] = deque()
+        self._latest: list[Chunk] = []  # for the readers that keep up, which is most
         self._turns: dict[str, TurnRow] = {}
         self._positions: dict[str, bytes] = {}
         self._costs: list[Cost] = []
@@ -110,6 +111,7 @@ class Journal(Stored):
 
     def add_events(self, chunk: Chunk) -> None:
         self._chunks.append(chunk)
+        self._latest = [chunk] if len(chunk.lines) <= MIB else []
         self.unsaved_bytes += len(chunk.lines)
         self._unprinted_bytes += len(chunk.lines)
         self.counters.update(dict.fromkeys(self._marks, chunk.last_seq))
@@ -210,6 +212,8 @@ class Journal(Stored):
         self._disconnect()
 
     def _chunks_after(self, seq: int, enough: float) -> list[Chunk]:
+        if self._latest and self._latest[0].first_seq == seq + 1:
+            return self._latest
         return super()._chunks_after(seq, enough) or next(([c] for c in self._chunks if c.last_seq > seq), [])
 
     def _with_unsaved(self, saved: list[TurnRow]) -> list[TurnRow]:

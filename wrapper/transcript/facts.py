@@ -12,7 +12,7 @@ from wrapper.rationale import claude
 from wrapper.transcript.blocks import Image, Result, content_of, flatten_result, has_result, text_of
 from wrapper.transcript.commands import has_failed
 from wrapper.transcript.outcomes import notified_tasks
-from wrapper.transcript.records import Record
+from wrapper.transcript.records import QUEUE, Record
 
 Kind = Literal[
     "prompted",  # a prompt that claude went on to work on
@@ -84,7 +84,7 @@ def fact_of(record: Record, prompt_id: str) -> Fact | None:
             text = join_blocks(text_of([block]) for block in content)
         kind = _ENDINGS.get(record.message.stop_reason, "answered")
         return Fact(kind, text, prompt_id, record.timestamp, record.message.id or record.uuid)
-    if record.type == "queue-operation":
+    if record.type == QUEUE:
         tasks = notified_tasks(text)
         return Fact("task_ended", tasks[0].id, "", record.timestamp) if tasks else None
     if record.type == "user" and not (text and record.message):

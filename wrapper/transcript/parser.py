@@ -68,7 +68,7 @@ class Parser:
     ) -> None:
         """Without `turn_of`, events have no turn and nothing is added to `spent`, `facts` or `folders`.
 
-        Without `debug`, bookkeeping is dropped at once. It is half of all records.
+        Without `debug`, bookkeeping that gives no fact is dropped at once. It is half of all records.
         """
         self.spent: list[Spent] = []
         self.facts: list[Fact | Ruling] = []
@@ -78,7 +78,8 @@ class Parser:
         self._memory = memory
         self._file_agent: Agent = agent_id or UNSET
         self._turn_of = turn_of
-        self._dropped = frozenset() if debug else records.BOOKKEEPING - {records.FORK_HEADER}
+        needed = {records.FORK_HEADER, records.QUEUE} if turn_of else {records.FORK_HEADER}
+        self._dropped = frozenset() if debug else records.BOOKKEEPING - needed
         self._prompt_id = self._turn_id = self._last_uuid = self._last_thought = ""
         self._steered: str | None = None  # the prompt id
         self._last_key = 0

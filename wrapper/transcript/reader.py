@@ -38,9 +38,9 @@ class Ledger:
 class Reader:
     """`read` may wait, and loses nothing when cancelled. `parse` takes its result, and never waits."""
 
-    def __init__(self, path: str, ledger: Ledger, memory: Memory, turn_of: TurnOf) -> None:
+    def __init__(self, path: str, ledger: Ledger, memory: Memory, turn_of: TurnOf, *, debug: bool) -> None:
         self.path = path
-        self.parser = Parser(memory, agent_id=agent_of(path), turn_of=turn_of)
+        self.parser = Parser(memory, agent_id=agent_of(path), turn_of=turn_of, debug=debug)
         self.identity: tuple[int, int] | None = None  # Of the open file.
         self.behind = False
         self.active_at = time.monotonic()

@@ -16,9 +16,11 @@ FORK_HEADER = "fork-context-ref"
 # The last fragment of a stream that was cut has its message's id after this, and the same usage again.
 CUT_PREFIX = "msg_cut_"
 MADE_UP_MODEL = "<synthetic>"  # on the messages that claude writes itself
+QUEUE = "queue-operation"
 BOOKKEEPING = frozenset(
     {
         FORK_HEADER,
+        QUEUE,
         "agent-color",
         "agent-name",
         "agent-setting",
@@ -39,7 +41,6 @@ BOOKKEEPING = frozenset(
         "mode",
         "permission-mode",
         "progress",
-        "queue-operation",
         "tools-used",
         "worktree-state",
     }

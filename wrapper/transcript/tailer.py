@@ -51,8 +51,10 @@ class Tailer:
         turn_of: TurnOf,
         positions: Mapping[str, Position] = {},
         subagents: bool = True,
+        debug: bool = True,
     ) -> None:
-        """`room` is awaited before each read."""
+        """`room` is awaited before each read. Without `debug`, most events of that level are never made."""
+        self._debug = debug
         self._deliver, self._room, self._turn_of = deliver, room, turn_of
         self._ledger = Ledger(dict(positions))
         self._memory = Memory()
@@ -175,7 +177,9 @@ class Tailer:
         chunks: dict[Reader, bytes] = {}
         for path in (path for path, rank in ranks.items() if rank == oldest):
             if path not in self._readers:
-                self._readers[path] = Reader(path, self._ledger, self._memory, self._turn_of)
+                self._readers[path] = Reader(
+                    path, self._ledger, self._memory, self._turn_of, debug=self._debug
+                )
             chunks[self._readers[path]] = await self._read_one(self._readers[path])
             if len(chunks) >= _FILES_PER_BATCH or sum(map(len, chunks.values())) >= _BYTES_PER_BATCH:
                 break
