@@ -39,3 +39,15 @@ def test_a_project_that_a_tool_moves_into_is_masked(agent, other):
     agent.start(claude=(*TOOLS_ALLOWED, "--add-dir", str(other)))
     agent.ask(script(call("Bash", command=f"cd {other}"), SHOW, {"text": "Shown."}))
     assert_masked(agent)
+
+
+def test_a_folder_that_is_gone_still_leads_to_its_repositorys_secrets(agent, other):
+    (other / ".git").mkdir()
+    agent.start().ask("Begin.")
+    with open(agent.where.read_card()["transcript"], "a") as transcript:
+        for folder in (agent.root / "gone", other / "gone"):
+            text = PASSWORD if folder.parent == other else "nothing"
+            message = {"role": "user", "content": [{"type": "tool_result", "content": text}]}
+            record = {"type": "user", "uuid": str(folder), "cwd": str(folder), "message": message}
+            print(json.dumps(record), file=transcript, flush=True)
+    assert_masked(agent)
