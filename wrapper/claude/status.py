@@ -1,7 +1,7 @@
 """Follows claude's status file: the one signal for an open dialog, and for an end that fires no hook."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -50,13 +50,17 @@ class StatusFile:
         return Status(MODES.get(found.status, "busy"), max(age, 0))
 
     def _find(self) -> Path | None:
-        # The binary may be a launcher script, with claude as its child.
-        for process in family(self._pid):
-            path = self._folder / f"{process.pid}.json"
+        for pid in self._pids():
+            path = self._folder / f"{pid}.json"
             # Containers reuse pids, so a killed claude's file can have the right name.
             if (found := _read(path)) and found.started_at >= self._launched_ms:
                 return path
         return None
+
+    def _pids(self) -> Iterator[int]:
+        """The binary may be a launcher script, with claude as its child. Finding those reads all of /proc."""
+        yield self._pid
+        yield from (process.pid for process in family(self._pid)[1:])
 
 
 def _read(path: Path) -> _File | None:

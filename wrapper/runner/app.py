@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import math
 import signal
 from collections.abc import Awaitable, Callable
@@ -131,6 +132,8 @@ class _App:
                 await listeners.enter_async_context(serving(app, listener, grace=grace))
             tasks.start_soon(self._keep_socket, apps[started.unix], listeners, grace)
             self._announce(session)
+            gc.freeze()
+            gc.enable()
 
             async with anyio.create_task_group() as companions:
                 if self._companion:

@@ -176,6 +176,10 @@ class Mod:
         if isinstance(report, reports.Start):
             self._ledger.restart_numbering()
             self._orders_sent = None
+            # With nothing to enforce, the boot does not wait for the first `Watch`. Under a turn's own cap,
+            # `confirm` does.
+            if not self._settings.needing_mod():
+                self.loaded, self.why_absent = True, ""
             self._changed.notify()
         if reading := getattr(report, "reading", None):
             self._costs.book(self._ledger.take(reading))
