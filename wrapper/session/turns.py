@@ -110,7 +110,8 @@ class Turns:
 
     def set_cost(self, turn_id: str, usd: float | None) -> None:
         self._live[turn_id].turn.cost_usd = usd
-        self._save(self._live[turn_id])
+        if usd != 0:  # which each turn begins with, and is not worth writing a long prompt again for
+            self._save(self._live[turn_id])
 
     def charge(self, turn_id: str, usd: float) -> None:
         if (so_far := self._live[turn_id].turn.cost_usd) is not None:

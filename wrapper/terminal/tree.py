@@ -30,12 +30,13 @@ def lineage(pid: int) -> list[psutil.Process]:
 
 def is_started_since(process: psutil.Process, keeper_pid: int, *, spare_own: bool) -> bool:
     """Our child, and younger than the keeper: a shell that ran `exec ccw` hands older ones down."""
-    born = 0.0
-    with contextlib.suppress(psutil.Error):
-        born = psutil.Process(keeper_pid).create_time()
     try:
-        is_ours = process.ppid() == os.getpid() and process.pid != keeper_pid
-        return is_ours and process.create_time() >= born and not (spare_own and is_own(process))
+        if process.ppid() != os.getpid() or process.pid == keeper_pid:
+            return False
+        born = 0.0
+        with contextlib.suppress(psutil.Error):
+            born = psutil.Process(keeper_pid).create_time()
+        return process.create_time() >= born and not (spare_own and is_own(process))
     except (psutil.Error, OSError):
         return False
 
