@@ -1,8 +1,8 @@
 """Permission requests, questions and plans that wait for an answer. Silence is never a yes.
 
 A person at the terminal, or a hook of the user's, can answer first. claude does not say so, and keeps our
-hook waiting. A refusal is in the transcript at once, but consent only when the tool has ended. So a request
-counts as allowed when its dialog has gone and no refusal follows.
+hook waiting. A refusal is in the transcript at once, but consent only when the tool has ended, unless the mod
+reports it. So a request also counts as allowed when its dialog has gone and no refusal follows.
 """
 
 import math

@@ -64,7 +64,7 @@ class Session:
         )
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
         self.costs = Costs(settings, feed.journal, self.machine, self.turns, self.step, tasks)
-        self.mod = Mod(settings, launcher, feed, self.costs, self.step)
+        self.mod = Mod(settings, launcher, feed, self.costs, self.turns, self.step)
         self.intake = Intake(
             self.machine, self.turns, self.costs, self.mod, feed, launcher.keeper.files, self.step
         )

@@ -27,6 +27,7 @@ from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
 from wrapper.redact.shield import Shield
 from wrapper.session.costs import Costs
+from wrapper.session.turns import Turns
 from wrapper.store.journal import Journal
 from wrapper.transcript.facts import Ruling
 
@@ -43,13 +44,20 @@ log = structlog.get_logger()
 
 class Mod:
     def __init__(
-        self, settings: Settings, launcher: Launcher, feed: Feed, costs: Costs, step: Callable[[Ruling], None]
+        self,
+        settings: Settings,
+        launcher: Launcher,
+        feed: Feed,
+        costs: Costs,
+        turns: Turns,
+        step: Callable[[Ruling], None],
     ) -> None:
         self.model = self._notice = ""
         self._step = step
         self._settings = settings
         self._launcher = launcher
         self._costs = costs
+        self._turns = turns
         self._redactor = feed.renderer.redactor
         self._shield = Shield(self._redactor, _shield_key(feed.journal) if settings.shield else b"")
         self._deltas = feed.deltas
@@ -200,8 +208,10 @@ class Mod:
             case reports.Response():
                 self._read_soon()
                 self._blocks.end(report)
-            case reports.Running():  # if its request is still open, only a hook can have allowed it
-                self._step(Ruling(report.call, "allow", "hook"))
+            case reports.Allowed():
+                self._step(Ruling(report.call, "allow", report.by))
+            case reports.Refused():
+                self._turns.deny(self._costs.turn_of(report.agent_id), report.tool, report.call)
             case reports.Trusted():
                 self._is_trusted = True
                 self._changed.notify()

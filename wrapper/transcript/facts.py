@@ -45,6 +45,10 @@ _NOTICES: dict[str, Kind] = {
 _DECIDERS: dict[str, Decider | None] = {"hook": "hook", "user": "terminal", "": None}
 _OUTPUT = re.compile(r"<(local-command-std(?:out|err)|bash-stdout)>(.*?)</\1>", re.DOTALL)
 _ABOUT_A_COMMAND = re.compile(r"/[\w:-]+ ")
+# The permission check lets these calls through, and the tool itself then refuses.
+_REFUSED_BY_TOOL = re.compile(
+    r"Agent type .{1,200} has been denied by permission rule|Subagent \w+ denied by a plugin"
+)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -128,14 +132,18 @@ def ruling_of(record: Record, tools: Mapping[str, str], turn_id: str) -> Ruling 
     if not (asked or record.tool_denial_kind or record.tool_call_ended):
         return None
     match record.message and record.message.content:
-        case [Result(tool_use_id=call, content=content), *_]:
+        case [Result(tool_use_id=call, content=content, is_error=is_error), *_]:
             words = flatten_result(content)[0]
-            if asked:
+            if is_error and _REFUSED_BY_TOOL.match(words):
+                is_refused, source = True, "rule"
+            elif asked:
                 is_refused = asked.decision != "accept"
                 # A rule against a file is recorded as if a person had refused.
                 source = "rule" if asked.reason_type == "rule" else asked.source.partition("_")[0]
-            elif record.tool_denial_kind:
-                is_refused, source = True, ""
+            elif kind := record.tool_denial_kind:
+                # A mod refuses before anyone is asked. One that withholds a result has refused nothing.
+                is_refused = not record.tool_denial_after_run
+                source = "rule" if str(kind).startswith(("permission-rule", "automode")) else ""
             else:  # a rule can take a whole tool away
                 is_refused, source = "is disabled for this session" in words, "rule"
             if is_refused or source in ("hook", "user"):

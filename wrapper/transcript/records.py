@@ -153,6 +153,7 @@ class Record(_Fields, rename="camel"):
     quota_limits: Any = None
     permission_decision: Permission | None = None
     tool_denial_kind: Any = None
+    tool_denial_after_run: Any = None
     tool_call_ended: Any = None
     command_run: Any = None
     retry_attempt: int = 0

@@ -106,9 +106,18 @@ export function register(on) {
   on("session.start", async ($, e, next) => (await report($, "start").catch(() => {}), watch($), next(e)));
   on("session.end", async ($, e, next) => (await report($, "end").catch(() => {}), next(e)));
   on("turn.step", relayStep);
-  // Only for shells: a hook here changes how claude runs its web tools.
-  on("tool.run", { tool: "Bash", agentId: /./ }, ($, e, next) =>
-    (ask($, "running", { call: e.tool_use_id }).catch(() => {}), next(e)));
+  on("telemetry.log", { to: "collector", event: "tool_decision" }, ($, e, next) => {
+    const { decision, source, tool_use_id: call } = e.attributes;
+    if (decision === "accept" && source !== "config") ask($, "allowed", { call, source }).catch(() => {});
+    return next(e);
+  });
+  // Not for the web tools: a hook here changes how claude runs them.
+  on("tool.run", { tool: /^(?!Web(Fetch|Search)$)/ }, async ($, e, next) => {
+    const outcome = await next(e);
+    if (outcome.deny !== undefined && !next.trace.some(({ tier }) => tier === "core"))
+      await ask($, "refused", { call: e.tool_use_id, tool: e.tool, agentId: e.agentId }).catch(() => {});
+    return outcome;
+  });
   // Side calls and retries raise no turn.step. With nothing to enforce, an open step's readings cover them.
   on("http.fetch", async ($, e, next) => {
     if (next.origin.plugin !== "engine" || (openSteps && !orders.enforcing)) return next(e);

@@ -91,10 +91,23 @@ class Response(_Report, kw_only=True):
     whole: bool  # it was not cut or interrupted, and all of its words were sent
 
 
-class Running(_Report):
-    """A subagent's shell command has passed the permission check, which nothing else announces."""
+class Allowed(_Report):
+    """A hook or a person has allowed a call. Nothing else tells of that until the call has ended."""
 
     call: str
+    source: str
+
+    @property
+    def by(self) -> Literal["hook", "terminal"]:
+        return "terminal" if self.source.startswith("user") else "hook"
+
+
+class Refused(_Report):
+    """Another mod has refused a call that was about to run. The transcript has it as the tool's own error."""
+
+    call: str
+    tool: str
+    agent_id: str = ""
 
 
 class Trusted(_Report):
@@ -114,7 +127,7 @@ class Reveal(_Report):
     value: dict[str, Any]
 
 
-Report = Start | Watch | End | Request | Words | Response | Running | Trusted | Hide | Reveal
+Report = Start | Watch | End | Request | Words | Response | Allowed | Refused | Trusted | Hide | Reveal
 Change = tuple[tuple[str | int, ...], str]  # the path to a string, and its replacement
 
 
