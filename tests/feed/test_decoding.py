@@ -9,6 +9,7 @@ import pytest
 from wrapper.feed.parts import split_line
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
+from wrapper.protocol.lines import with_action
 
 IDS = {"session_id": "s", "transcript_uuid": "u", "ts": "", "turn_id": "t"}
 ASKED = {"approval_id": "a", "turn_id": "t", "tool": "Bash"}
@@ -63,3 +64,9 @@ def test_a_log_line_or_an_unknown_event_keeps_its_fields(fields):
     event = decode(json.dumps({"msg": "m"} | fields))
     assert isinstance(event, ev.Log)
     assert {"action": event.action} | event.fields == fields
+
+
+def test_content_cannot_pass_for_an_action():
+    head = b'{"time":"t","level":"info","msg":"m","action":'
+    wanted, other = head + b'"turn_end","seq":1}', head + b'"log","a":{"action":"turn_end"}}'
+    assert with_action("turn_end", "stall").findall(b"\n".join([other, wanted, other, b""])) == [wanted]

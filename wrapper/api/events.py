@@ -13,13 +13,13 @@ from wrapper.base.clock import timestamp
 from wrapper.feed.deltas import Reader
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import Gap
+from wrapper.protocol.lines import with_action
 from wrapper.store.history import Chunk
 
 HEARTBEAT_SECONDS = 15.0
 PIECE_BYTES = 64 * 1024  # the most that is copied for a reader that has stopped reading
 
-_STREAM_MARK = b'"action":"agent_stream"'
-_HEAD_BYTES = 120  # `action` is the fourth field, and all before it are ccw's own
+_TRANSCRIPT_EVENT = with_action("agent_stream")
 
 Framing = Callable[[int, bytes], bytes]
 
@@ -117,4 +117,4 @@ def _as_server_sent(seq: int, line: bytes) -> bytes:
 
 
 def _as_transcript_line(seq: int, line: bytes) -> bytes:
-    return line + b"\n" if line.find(_STREAM_MARK, 0, _HEAD_BYTES) >= 0 else b""
+    return line + b"\n" if _TRANSCRIPT_EVENT.match(line) else b""

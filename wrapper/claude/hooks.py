@@ -1,6 +1,5 @@
 """Reads hook payloads, and writes the answers to permission requests."""
 
-import re
 from typing import Any
 
 import msgspec
@@ -10,11 +9,10 @@ from wrapper.protocol.events import BackgroundTask
 from wrapper.protocol.states import ApprovalKind
 from wrapper.rationale.claude import NOTIFICATION
 from wrapper.rationale.salvage import salvage
+from wrapper.transcript.outcomes import notifications_in
 from wrapper.transcript.tools import approval_kind
 
 AGENT_TOOLS = ("Agent", "Task", "SendMessage", "Workflow", "Skill")
-_STATUS = re.compile(r"<status>(\w+)</status>")
-_TASK_ID = re.compile(r"<task-id>([^<]{1,200})</task-id>")
 
 
 class Payload(msgspec.Struct):
@@ -75,10 +73,11 @@ def signal_of(payload: Payload) -> signals.Hook | None:
         case "SessionStart":
             return signals.SessionStarted(**ids)
         case "UserPromptSubmit" if payload.prompt.startswith(NOTIFICATION):
-            status = _STATUS.search(payload.prompt)  # a monitor's tick has none
+            tasks = dict(notifications_in(payload.prompt))
+            status = next(filter(None, tasks.values()), "")
             return signals.Prompted(
-                notifies=frozenset(_TASK_ID.findall(payload.prompt)),
-                outcome="running" if not status else "completed" if status[1] == "completed" else "failed",
+                notifies=frozenset(tasks),
+                outcome="running" if not status else "completed" if status == "completed" else "failed",
                 **ids,
             )
         case "UserPromptSubmit":

@@ -19,10 +19,11 @@ from wrapper.client.errors import Unauthorized, Unresponsive
 from wrapper.client.overview import PATIENCE_SECONDS, in_brief
 from wrapper.client.remote import SILENT_STREAM_SECONDS, Remote
 from wrapper.protocol.bodies import OpenApproval, SessionView
+from wrapper.protocol.lines import with_action
 from wrapper.store.folder import NAME
 
 RECONNECT_SECONDS = 0.5
-_TRANSCRIPT_EVENT = re.compile(rb'.{0,200}"action":"agent_stream"')
+_TRANSCRIPT_EVENT = with_action("agent_stream")
 
 
 def pods_of(url: SplitResult) -> list[SplitResult]:

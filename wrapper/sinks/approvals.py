@@ -3,20 +3,18 @@
 Nothing is owed across a restart, which withdraws every request.
 """
 
-import re
-
 import anyio
 import structlog
 
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
+from wrapper.protocol.lines import with_action
 from wrapper.sinks.webhook import Webhook
 from wrapper.store.journal import Journal
 
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 60.0
 MAX_AT_ONCE = 8
-# `action` is the fourth field, and all before it are ccw's own.
-_WANTED = re.compile(rb'^.{0,120}"action":"approval_re(?:quest|sult)".*', re.MULTILINE)
+_WANTED = with_action("approval_request", "approval_result")
 
 log = structlog.get_logger()
 

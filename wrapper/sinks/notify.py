@@ -3,7 +3,6 @@
 import contextlib
 import html
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -17,6 +16,7 @@ from wrapper.base.wakeup import Wakeup
 from wrapper.config.settings import SECRETS, variable
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
+from wrapper.protocol.lines import with_action
 from wrapper.store.journal import Journal
 from wrapper.text.display import clip, one_line
 from wrapper.text.notices import notice_of
@@ -25,8 +25,7 @@ COMMAND_SECONDS, FLUSH_SECONDS = 10.0, 2.0
 # claude shows a dialog just before it asks ccw about a permission, and ccw closes some dialogs itself.
 DIALOG_SECONDS = 1.0
 BODY_COLUMNS = 200
-# `action` is the fourth field, and all before it are ccw's own.
-_WANTED = re.compile(rb'^.{0,200}"action":"(?:turn_end|approval_request|session_state)".*', re.MULTILINE)
+_WANTED = with_action("turn_end", "approval_request", "session_state")
 
 log = structlog.get_logger()
 

@@ -19,10 +19,11 @@ _OPENING = re.compile(
     r"|(?P<agent>Async agent launched)[^\n]*\nagentId:) (?P<task>[\w-]+)"
 )
 _WAITED_FOR = re.compile(r"^agentId: ([\w-]+)", re.MULTILINE)
+# The status comes before any tag that holds the task's own words, which could pass for one.
 _NOTIFICATION = re.compile(
-    r"<task-notification>\s*<task-id>([\w-]+)</task-id>"
-    r"(?:\s*<(?:tool-use-id|output-file|task-type)>[^<]*</[\w-]+>)*\s*<status>(\w+)</status>"
+    r"<task-notification>((?:\s*<(?!status|summary|event|result)[\w-]+>[^<]*</[\w-]+>)*)\s*(?:<status>(\w+)<)?"
 )
+_TASK_ID = re.compile(r"<task-id>([^<]{1,200})<")
 
 
 class _Hunk(Struct):
@@ -79,5 +80,10 @@ def _file_change(content: str, structured: msgspec.Raw) -> FileChange:
     return change
 
 
+def notifications_in(text: str) -> list[tuple[str, str]]:
+    """Each task's id and status. A monitor's tick has no status."""
+    return [(task, status) for head, status in _NOTIFICATION.findall(text) for task in _TASK_ID.findall(head)]
+
+
 def notified_tasks(text: str) -> list[TaskReport] | UnsetType:
-    return [TaskReport(*found) for found in _NOTIFICATION.findall(text)] or UNSET
+    return [TaskReport(task, status) for task, status in notifications_in(text) if status] or UNSET
