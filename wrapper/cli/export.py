@@ -196,7 +196,9 @@ def _write_json(job: _Export, batches: Iterator[Turns], out: BinaryIO) -> None:
 def _write_text(job: _Export, batches: Iterator[Turns], out: BinaryIO) -> None:
     gap = ""
     for turns in batches:
-        out.write((gap + "\n".join([render_turn(role, neutralise(text)) for role, text in turns])).encode())
+        # In runs, since one other character would bring the slow search on all the ASCII around it.
+        runs = itertools.groupby(itertools.starmap(render_turn, turns), str.isascii)
+        out.write(gap.encode() + b"\n".join([neutralise("\n".join(run)).encode() for _, run in runs]))
         gap = "\n"
     summary = job.summary()
     if summary["paths"]:

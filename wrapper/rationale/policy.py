@@ -5,7 +5,7 @@ from wrapper.rationale.markup import is_withheld, remove_elements
 from wrapper.rationale.unfenced import remove_escaped, remove_unfenced
 
 # A removal can bring pieces together that the next pass removes. Real text settles in one or two.
-_MAX_PASSES = 5
+_PASSES = range(5)
 
 
 def prose(role: str, text: str) -> str:
@@ -18,13 +18,14 @@ def prose(role: str, text: str) -> str:
     from_user = role == "user"
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    for _ in range(_MAX_PASSES):
+    settled = None  # what the last steps have left as it was, and need not see again
+    for _ in _PASSES:
         if from_user and is_withheld(text):
             return ""
         # Tags go first: what a harness injects may hold any number of fence markers.
-        cleaned, _count = redact_code_fences(remove_elements(text, from_user=from_user))
-        cleaned = remove_escaped(remove_unfenced(cleaned)).strip()
+        fenced, _count = redact_code_fences(remove_elements(text, from_user=from_user))
+        cleaned = fenced if fenced == settled else remove_escaped(remove_unfenced(fenced)).strip()
         if cleaned == text:
             return text
-        text = cleaned
+        text, settled = cleaned, cleaned if cleaned == fenced else None
     return CODE_REDACTION
