@@ -24,11 +24,10 @@ from wrapper.transcript.lines import READ_BYTES
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Parser, agent_of
 from wrapper.transcript.side_files import SideFiles
-from wrapper.transcript.stream import read_lines
+from wrapper.transcript.stream import LARGE_BYTES, read_lines
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 STOP_SECONDS = 1.0
-LARGE_BYTES = 8 << 20  # Below this, more processes cost more than they save.
 
 Show = Callable[[list[StreamEvent]], None]
 

@@ -45,8 +45,9 @@ class PathHarvest:
         root = os.fspath(repo_root or "")
         self._prefix = posixpath.normpath(root).rstrip("/") + "/" if root.startswith("/") else None
         self._exists = exists
-        self._named: set[str] = set()
-        self._tokens: set[str] = set()
+        self._named: dict[str, None] = {}
+        self._tokens: dict[str, None] = {}
+        self.found = (self._named, self._tokens)  # All its state: ordered sets, which only grow.
 
     def add(self, tool: str, tool_input: Mapping[str, Any]) -> None:
         folder = tool_input.get("workdir") or tool_input.get("cwd")
@@ -64,11 +65,11 @@ class PathHarvest:
                 self._add_token(token, folder)
 
     def paths(self) -> list[str]:
-        return sorted(self._named.union(filter(self._exists, self._tokens - self._named)))
+        return sorted([*self._named, *filter(self._exists, self._tokens.keys() - self._named)])
 
     def _add_named(self, value: str) -> None:
         if len(self._named) < MAX_NAMED_PATHS and (path := self._relative(value)):
-            self._named.add(path)
+            self._named[path] = None
 
     def _add_token(self, token: str, folder: str) -> None:
         if len(token) > MAX_SHELL_TOKEN_LENGTH or not token.endswith(HARVESTED_PATH_EXTENSIONS):
@@ -80,7 +81,7 @@ class PathHarvest:
             token = posixpath.join(folder, token)
         path = self._relative(token)
         if path and _SKIPPED_FOLDERS.isdisjoint(path.split("/")):
-            self._tokens.add(path)
+            self._tokens[path] = None
 
     def _relative(self, value: str) -> str | None:
         if len(value) > MAX_PATH_LENGTH or _NOT_A_REPO_PATH.search(value):

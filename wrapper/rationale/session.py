@@ -12,7 +12,7 @@ from wrapper.rationale.paths import PathHarvest
 from wrapper.rationale.policy import prose
 from wrapper.rationale.salvage import salvage
 
-_BATCH_RECORDS = 64
+BATCH_RECORDS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,70 +46,80 @@ class Records(list[dict[str, Any]]):
     damaged = 0
 
 
+class Sifted:
+    """All that can be worked out from a batch of records without knowing those before it."""
+
+    def __init__(self, records: Sequence[formats.Record], damaged: int = 0) -> None:
+        self.records, self.damaged = records, damaged
+        self.said: list[tuple[object, str, list[str], str]] = []  # the id, role, blocks and their prose
+        self.opens_subagent_file = False
+        for record in records:
+            role, blocks = formats.spoken(record)
+            if blocks:
+                self.said.append((record.get("uuid"), role, blocks, _prose_of(role, blocks)))
+            elif formats.opens_subagent_file(record):
+                self.opens_subagent_file = True
+                break
+
+
 class TurnReader:
     """Takes records in batches, so that a transcript of any size can be streamed.
 
-    Each step is done for a whole batch before the next, which lets `mask` search all its texts at once.
+    `mask` gets all the texts of a batch at once, which is much faster than one by one.
     """
 
     def __init__(self, mask: Callable[[list[str]], list[str]] = list) -> None:
         self.session_id: str | None = None
         self.timestamp: str | None = None
         self.stats = Stats()
+        self.kept_ids: dict[str, None] = {}  # an ordered set
+        self.is_subagents = False
         self._mask = mask
-        self._kept_ids: set[str] = set()
-        self._is_subagents = False
 
-    def read(self, records: Sequence[formats.Record]) -> list[tuple[str, str]]:
+    def read(self, batch: Sifted) -> list[tuple[str, str]]:
         """The role and text of each turn."""
-        self.session_id = self.session_id or _first(formats.session_id, records)
-        self.timestamp = self.timestamp or _first(formats.timestamp, records)
-        spoken = self._spoken(records)
-        # Masked before the fence, which could cut a secret, and after any change, which could join one.
-        masked = iter(self._mask([block for _, _, blocks in spoken for block in blocks]))
-        texts: list[str] = []
-        roles, changed = [], []
-        for uuid, role, blocks in spoken:
-            text = prose(role, first := next(masked))
-            if len(blocks) > 1:
-                text = "\n\n".join(filter(None, [text, *(prose(role, next(masked)) for _ in blocks[1:])]))
-            if text and self._is_new(uuid):
-                if text != first:
-                    changed.append(len(texts))
-                roles.append(role)
-                texts.append(text)
-        for at, text in zip(changed, self._mask([texts[at] for at in changed]), strict=True):
-            texts[at] = text
-        self.stats.total_records += len(records)
-        self.stats.kept_turns += len(texts)
-        self.stats.dropped_records += len(records) - len(texts)
-        self.stats.code_blocks_redacted += sum([text.count(CODE_REDACTION) for text in texts if "[" in text])
-        return list(zip(roles, texts, strict=True))
+        self.session_id = self.session_id or _first(formats.session_id, batch.records)
+        self.timestamp = self.timestamp or _first(formats.timestamp, batch.records)
+        turns: list[tuple[str, str]] = []
+        changed = []
+        for uuid, role, blocks, text in () if self.is_subagents else self._masked(batch):
+            if not text:
+                continue
+            if uuid and isinstance(uuid, str):
+                if uuid in self.kept_ids:  # Claude Code can append old records again.
+                    continue
+                self.kept_ids[uuid] = None
+            if text != blocks[0]:
+                changed.append(len(turns))
+            turns.append((role, text))
+        self.is_subagents |= batch.opens_subagent_file
+        # Any change could have joined a secret's pieces.
+        for at, text in zip(changed, self._mask([turns[at][1] for at in changed]), strict=True):
+            turns[at] = turns[at][0], text
+        stats = self.stats
+        stats.total_records += len(batch.records) + batch.damaged
+        stats.damaged_records += batch.damaged
+        stats.kept_turns += len(turns)
+        stats.dropped_records = stats.total_records - stats.kept_turns
+        stats.code_blocks_redacted += sum([text.count(CODE_REDACTION) for _, text in turns if "[" in text])
+        return turns
 
-    def count_damaged(self, pieces: int = 1) -> None:
-        self.stats.total_records += pieces
-        self.stats.dropped_records += pieces
-        self.stats.damaged_records += pieces
+    def _masked(self, batch: Sifted) -> list[tuple[object, str, list[str], str]]:
+        """The fence could cut a secret, so the prose of blocks that hold one is taken again, once masked."""
+        plain = [block for _, _, blocks, _ in batch.said for block in blocks]
+        if (masked := self._mask(plain)) == plain:
+            return batch.said
+        said, unused = [], iter(masked)
+        for uuid, role, blocks, text in batch.said:
+            safe = list(islice(unused, len(blocks)))
+            said.append((uuid, role, safe, text if safe == blocks else _prose_of(role, safe)))
+        return said
 
-    def _spoken(self, records: Sequence[formats.Record]) -> list[tuple[object, str, list[str]]]:
-        """The id, role and blocks of each record that has words."""
-        spoken = []
-        for record in () if self._is_subagents else records:
-            role, blocks = formats.spoken(record)
-            if blocks:
-                spoken.append((record.get("uuid"), role, blocks))
-            elif formats.opens_subagent_file(record):
-                self._is_subagents = True
-                break
-        return spoken
 
-    def _is_new(self, uuid: object) -> bool:
-        """Claude Code can append old records again."""
-        if uuid and isinstance(uuid, str):
-            if uuid in self._kept_ids:
-                return False
-            self._kept_ids.add(uuid)
-        return True
+def _prose_of(role: str, blocks: list[str]) -> str:
+    if len(blocks) == 1:
+        return prose(role, blocks[0])
+    return "\n\n".join(filter(None, [prose(role, block) for block in blocks]))
 
 
 def _first(field: Callable[[formats.Record], str], records: Iterable[formats.Record]) -> str | None:
@@ -133,10 +143,10 @@ def redact_transcript(records: Iterable[object]) -> RedactedTranscript:
     reader = TurnReader()
     turns: list[Turn] = []
     unread = (record if isinstance(record, dict) else {} for record in records)
-    while batch := list(islice(unread, _BATCH_RECORDS)):
-        turns += starmap(Turn, reader.read(batch))
+    while batch := list(islice(unread, BATCH_RECORDS)):
+        turns += starmap(Turn, reader.read(Sifted(batch)))
     if isinstance(records, Records):
-        reader.count_damaged(records.damaged)
+        reader.read(Sifted([], records.damaged))
     return RedactedTranscript(reader.session_id, reader.timestamp, turns, reader.stats)
 
 

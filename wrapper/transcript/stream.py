@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from wrapper.transcript.lines import EDGE_BYTES, HOLD_SECONDS, READ_BYTES, Lines
 
+LARGE_BYTES = 8 << 20  # Below this, sharing a file among processes costs more than it saves.
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
