@@ -41,7 +41,7 @@ class Section(Rule):
     # A double quote alone would be found four times in the usage of every message.
     anchors = tuple(
         stem + after
-        for stem in (b"passwords", b"secrets", b"tokens", b"api_keys", b"apikeys", b"api-keys", b"stringdata")
+        for stem in (b"passwords", b"secrets", b"tokens", b"api_keys", b"apikeys", b"api-keys", b"stringdata", b"-oauth")
         for after in (b":", b"'", b"\\", b"]", b" =", b'" ', b'"=', *(b'":%c' % c for c in b"{ \r\n\\"))
     )
     _HEADING = pattern(rf"[\w-]++(?:(?:{QUOTE})?(?: ?[:=] ?\{{|:(?={BREAK}))|\](?={BREAK}))")
@@ -125,6 +125,47 @@ class Column(Rule):
             if not following or not (bar in row or re.search(rb"---|\xe2\x94", row)):
                 return
             at = following.end()
+
+
+class SpacedColumn(Rule):
+    """In a table that is drawn with spaces, where a cell is known by standing under its heading."""
+
+    any_case = True
+    anchors = tuple(
+        anchor
+        for stem in (b"password", b"secret", b"token", b"key")
+        for anchor in (stem + b"  ", *(b"  " + stem + end for end in (b"\n", b"\r", b"\\")))
+    )
+    _REST = pattern(rf" {{0,2}}[A-Za-z]++(?: {{2,}}+[\w./()-]++(?: [\w./()-]++){{0,2}}+){{0,12}}+ *+{BREAK}")
+    _NAME = pattern(r"(?<![\w-])[A-Za-z][\w-]*+(?: [A-Za-z]++)?+(?= {2}| ?\Z)")
+    _BREAK = pattern(BREAK)
+    _CELL = pattern(r"""(?<=[ \t])[^\s"\\]++""")
+
+    def may_match(self, rendered: bytes, at: int) -> bool:
+        return self._REST.match(rendered, at) is not None
+
+    def find(self, text: bytes, at: int) -> Iterator[Found]:
+        if not (rest := self._REST.match(text, at)):
+            return
+        before = self._BREAK.split(text[max(0, at - MAX_HEADING) : at])[-1]
+        names = list(self._NAME.finditer(before + self._BREAK.split(rest[0])[0]))
+        claims = {x.start(): claim for x in names if (claim := claim_of(x[0].decode())) >= Claim.SECRET}
+        here = rest.end()
+        if b'"' in before:  # The table starts inside a JSON string, and its heading is shifted by that.
+            claims = {column - before.rindex(b'"') - 1: claim for column, claim in claims.items()}
+        while len(names) > 1 and claims and here < at + REACH // 2:
+            following = self._BREAK.search(text, here, here + 2 * MAX_HEADING)
+            end = following.start() if following else min(len(text), here + 2 * MAX_HEADING)
+            for cell in self._CELL.finditer(text, here, end):
+                # A line number can grow by a digit.
+                column = cell.start() - here
+                claim = claims.get(column) or claims.get(column - 1) or Claim.NONE
+                if span := claim and credential_at(text, Value(*cell.span(), True), claim, Place.NEARBY):
+                    yield *span, kind_of(claim)
+            if not following or b"  " not in text[here:end].strip():
+                break
+            here = following.end()
+        yield here, here, ""
 
 
 class Insert(Rule):

@@ -29,6 +29,12 @@ _STOCK_WORDS = word_set(
     "postgres postgresql production pwd rabbitmq redacted replaceme required same-origin secret test "
     "token undefined username"
 )
+# Passwords that people favour, and that no program would name a variable.
+_FAVOURITES = word_set(
+    "asdfgh asdfghjkl baseball batman butterfly charlie chocolate dragon football iloveyou letmein liverpool "
+    "michael monkey mustang opensesame pokemon princess qwerty qwertyuiop starwars sunshine superman "
+    "supersecret swordfish topsecret welcome zxcvbnm"
+)
 _PLACEHOLDER = Lazy(
     r"\$\{[^}]*\}?\}|\$\(.*|\$[A-Z_]+|<[\w .:/-]*>|\{\{?[\w .:\[\]()-]*\}\}?|\[[A-Za-z_ -]*\]|%\w|%\(\w+\)s"
     r"|[*.•…]+|(?i:x{1,16}|your[-_ ]?(?:[a-z]+[-_ ])*(?:key|token|secret|password|here))"
@@ -37,14 +43,14 @@ _PLACEHOLDER = Lazy(
 _NEVER = Lazy(
     r"^(?:\$\(|\{[{%]|<%|#\{|\$[A-Z_][A-Z0-9_]*(?:$|[/:.-])|%\w+%$|<.*>$|\(\?|\^[(\[\\]|[,+.)].*[,+.(]$)"
     r"|\$\{[\w{#!]|\[REDACTED|(?i:x{5}|your[_-]|example|redacted)|\*{3}|\.{3}|…|•"
-    r"|a-z|A-F|0-9\]|\\[dws][+*]|abcdefghijkl|[a-z]{4}Key$"
+    r"|^~[a-z]+\.|sha-\d+:|a-z|A-F|0-9\]|\\[dws][+*]|abcdefghijkl|[a-z]{4}Key$"
     r"|^(?:(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z]{2,12}|Users)/|[a-z][\w+.-]*://|arn:|(?i:sha\d+)[:-]|-----)|^ENC[\[(]"
     r"|\.(?:json|pem|key|crt|p12|pub|txt|ya?ml|[jt]sx?|py|go|rs|rb|java|md|html|png|jpg|pdf|csv|gz|zip|log)(?::\d+)*:?$"
     r"|^[\^~<>=v]*\d+\.\d+(?:\.[\dx*]|$)|^\d{4}-\d\d-\d\d(?:$|T)|^0x[0-9a-fA-F]{1,16}$|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,6}$"
 )
 # And these are none unless they are random.
 _NOT_CHOSEN = Lazy(
-    r"[/\\|{}<>\[\]=,`]|\(.*\)|%[sdrv(]|^\$\w+$|^[-:@*&.!#]\D*$|^\d+[a-z]{1,7}$|:\D|^--|^\("
+    r"\\|/(?!$)|[|{}<>\[\]=,`]|\(.*\)|%[sdrv(]|^\$\w+$|^[-:@*&.!#]\D*$|^\d+[a-z]{1,7}$|:\D|^--|^\("
     r"|(?i:^(?:fake|mock|dummy|wrong|invalid|sample|some|bad|not|no[_-])|change.?(?:me|this)|replace|placeholder|here$)"
 )
 _CHAIN = Lazy(r"[&*!@:$(\[-]{0,3}[A-Za-z_]\w*(?:(?:[?!]?\.|->|::)[$#]?[A-Za-z_]\w*)*")
@@ -57,6 +63,11 @@ _SEGMENT = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 # In one case, chance makes long runs of letters that pass for words. The digits among them give it away.
 _INTERLEAVED = Lazy(r"^(?=.{20})(?:[A-Z]*+(?:\d++[A-Z]++){2,}+|[a-z]*+(?:\d++[a-z]++){2,}+)\d*$")
 _SNAKE_CASE = Lazy(r"[._]?[a-z]{1,12}\d{0,4}(?:[._:][a-z]{1,12}\d{0,4})+")
+_GENERATED_NAME = Lazy(r"(?:[a-z]{2,12}-)+[a-z\d]{5}")  # as Kubernetes makes them
+_VARIABLE = Lazy(
+    r"\w+ed|argument|candidate|ciphertext|cleartext|existing|fallback|keychain|original|override|previous"
+    r"|response|security|settings|userinput"
+)
 _FIELD = Lazy(r"(?:new|old|current|confirm|hashed|plain|raw|user|the|db|get|set|reset|change)?pass\w+")
 _HEX = Lazy(r"(?=.*\d)(?=.*[a-fA-F])[0-9a-fA-F-]{16,}")
 _UUID = Lazy(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
@@ -129,7 +140,11 @@ def is_credential(value: str, claim: Claim, place: Place) -> bool:
         if len(set(re.findall(r"[^\w\s]", value))) >= 10 and value.count(" ") < len(value) / 16:
             return place is not Place.BARE and is_random(value)  # drawn from every printable character
         return claim is Claim.PASSWORD and place >= Place.QUOTED and is_phrase(value, 4)
+    if claim is Claim.PASSWORD and place > Place.NEARBY and value.lower() in _FAVOURITES:
+        return True
     if place < Place.QUOTED and _is_code(value):
+        return False
+    if place is Place.NEARBY and _GENERATED_NAME.fullmatch(value):
         return False
     if is_random(value):
         if claim is Claim.KEY and re.fullmatch(r"\D*[/.:]\D*", value):  # such as a cipher's name
@@ -200,4 +215,6 @@ def _is_plain_password(value: str, claim: Claim, place: Place) -> bool:
         return is_phrase(value, 3)
     if place is Place.QUOTED and len(words) >= 3 and value.isalpha():
         return words[0] in ("my", "super", "very") or not any(map(claim_of, words))
+    if place is Place.LINE and _VARIABLE.fullmatch(value):
+        return False
     return place >= Place.LINE and value.isalpha() and value.islower() and not _FIELD.fullmatch(value)

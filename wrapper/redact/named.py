@@ -6,13 +6,13 @@ from collections.abc import Iterable
 
 from wrapper.redact.looks import Place, is_phrase, is_uuid
 from wrapper.redact.names import Claim, claim_of, ends_in_stem
-from wrapper.redact.patterns import BLANK, BREAK, COLOUR, NEXT_LINE, QUOTE, Found, Rule, pattern
+from wrapper.redact.patterns import BLANK, BREAK, COLOUR, NEXT_LINE, QUOTE, REACH, Found, Rule, pattern
 from wrapper.redact.reading import MAX_PHRASE, Value, credential_at, is_open, read_value
 
 MAX_NAME = 48
 
 _RARE_STEMS = "passw passphrase passcode secret credential creds mnemonic pwd psk pepper masterauth salt jwt"
-_OTHER_ANCHORS = "_keys ikeys authtok kennwort senha access_code recovery_code otp_seed wallet_seed"
+_OTHER_ANCHORS = "_keys ikeys authtok kennwort senha access_code recovery_code otp_seed wallet_seed _cookie bearer"
 # These are parts of common words too, so the anchor includes what follows them.
 _SHORT_STEMS = "token key pass auth pw _pat"
 _AFTER_STEM = [*"=:\"'`\\ \t\r\n\x1b_.>(<]*[%?&12-", "val", "str", "data"]
@@ -22,26 +22,27 @@ _BLANKS = rf"(?: {{1,64}}+|{BLANK}){{0,16}}+"
 _GAP = rf"(?:[ ,:{{]{{1,80}}+|{QUOTE}|{NEXT_LINE}|{BLANK}){{1,40}}+"
 # What follows most stems in prose and code, and is quick to rule out.
 _ORDINARY = (
-    r"""\([^"'`\\]|[;}] """
-    r"| (?!(?:is|to|as|was|for|of|on|or|value|default) )[a-z]{1,15}+(?:[.,;]? (?![=:])|\.?\\n|\.?\n)"
+    r"""\([^"'`\\)]|\(\)[^ :]|[;}] """
+    r"| (?!(?:is|to|as|was|for|of|on|or|by|value|default|string) )[a-z]{1,15}+(?:[.,;]? (?![=:])|\.?\\n|\.?\n)"
 )
+_OTHER_FIELDS = "type|description|sensitive|nullable|enabled|permissions|noecho|required|secure|m..length|version"
 # What may stand between a name and its value. The first that fits is taken.
 _TIES = {
     # name: DB_PASSWORD, type: string, value: x
     "field": (
-        rf"{_GAP}(?:(?i:type|description|sensitive|nullable|enabled|permissions)\b"
-        rf"[^\n,]{{0,100}}?(?:,|(?={BREAK})){_GAP}){{0,3}}"
+        rf"{_GAP}(?:(?i:{_OTHER_FIELDS})\b"
+        rf"[^\n}}]{{0,100}}?(?:,|(?={BREAK})){_GAP}){{0,4}}"
         rf"(?i:(?:parameter|secret|string|android:)?value|default)(?:{QUOTE})?{_BLANKS}[:=]{_BLANKS}"
     ),
     # <password type="text">x</password>, or <key>password</key><string>x</string>
     "element": (
-        rf"(?:</\w+>(?:{_GAP})?<(?:value|string)|(?: [\w:]+={QUOTE}[^<>\n]{{0,120}}?){{0,3}})>"
+        rf"(?:(?:</\w+)?>(?:{_GAP})?<(?:value|string)|(?: [\w:]+={QUOTE}[^<>\n]{{0,120}}?){{0,3}})>"
         r"(?:<!\[CDATA\[)?(?=[^\s<]{1,4096}</)"
     ),
     # On the next line: a YAML block or list, a wrapped literal or a here-document.
     "below": (
-        rf"""{_BLANKS}(?:[:=] ?(?:[|>][-+]?|[(\[])?|>|<<-? ?['"]?\w+['"]?)?{NEXT_LINE}{_BLANKS}(?:- )?"""
-        rf"(?=(?:{QUOTE})?[\w+/!@#$%-]{{8}})"
+        rf"""{_BLANKS}(?:(?:is ?)?[:=] ?(?:[|>][-+]?|[(\[])?|>|<<-? ?['"]?\w+['"]?)?"""
+        rf"(?:{NEXT_LINE}{_BLANKS}){{1,2}}(?:- )?(?=(?:{QUOTE})?[\w+/!@#$%-]{{8}})"
     ),
     "assigned": (
         # A type, and an operator. The digits are a line number after a file's name.
@@ -75,6 +76,16 @@ _TIE = pattern(
     + "|".join(f"(?P<{name}>{source})" for name, source in _TIES.items())
     + rf")(?={QUOTE}|[^\s\\]{{2}})"
 )
+# The first literal after a name, whatever code stands between: `val apiKey by lazy { "x" }`
+_FURTHER = pattern(
+    rf"(?P<name>[\w.-]{{1,{MAX_NAME}}}+)(?!{_ORDINARY})(?:{QUOTE}[\])]?(?= ?[:=]))?"
+    rf"(?P<code>[ :=(?](?:[\w .:=&*<>?|@$!\[\]()]|\{{(?:{NEXT_LINE}{_BLANKS})?){{1,80}}+)"
+    rf"(?={QUOTE}[^\s\"'`\\]{{8,4096}}+{QUOTE})"
+)
+_ANOTHER_NAME = pattern(r"\w ?[:=]=? ?\Z|\[\Z|(?i:id\b|hash|sha|digest|get|env|read|load|find|fetch)|^ [a-z]+ [a-z]+ (?!\{)")
+_NEXT_ITEM = pattern(rf"{QUOTE},(?:{NEXT_LINE})?{_BLANKS}(?={QUOTE})|(?:{QUOTE})?{NEXT_LINE}{_BLANKS}- ")
+_LOGIN = pattern(r"[\w.@-]{1,32}+[:/]")
+_SHOWN = pattern(r"(?:cat|echo|printenv|type|Get-Content) [^\n|>]{0,80}\Z")
 # The end of a whole string of a rendered event. Another field may hold the value that it names.
 _STRING_END = pattern(rf'[\w./-]{{1,{MAX_NAME}}}+"(?:[,}}\]]|:[\[{{])')
 # A known secret that has been masked in place. `_TIE` and `_NO_VALUE` would say the same, far more slowly.
@@ -88,6 +99,8 @@ _PLAIN_VALUE = pattern(
 _ESCAPE = pattern(r"(?<=\\)(?:u00\w\w|[nrtbf])|(?<=%)[0-9A-F]{2}|(?<=[\[;])\d{0,3}[mK](?=[A-Za-z-])")
 _WORD_BEFORE = pattern(r"[A-Za-z]{2,16}[ /]\Z")
 _LINE_END = pattern(rf"{BREAK}|\Z")
+_OUTPUT_END = pattern(rf'{BREAK}|\Z|\\*+"')
+_INDENTED = pattern(r"(?: |(?<!\d)\t|(?<!\d)\\t)\Z")
 _CHANGED_TO = pattern(rf"{QUOTE} -> (?={QUOTE})")
 _PHRASE = pattern(rf"[a-z ]{{1,{MAX_PHRASE}}}+")
 
@@ -108,17 +121,17 @@ class NamedValue(Rule):
             return False
         tie = _TIE.match(rendered, at)
         if not tie:
-            return _STRING_END.match(rendered, at) is not None
+            return bool(_STRING_END.match(rendered, at) or _further(rendered, at))
         if _NO_VALUE.match(rendered, tie.end()):
-            return False
+            return bool(_further(rendered, at))
         # Within one string and with no escape in the value, the rendering reads as the text would.
         if _PLAIN_VALUE.match(rendered, tie.end()) and b'"' not in tie[0].replace(b'\\"', b""):
-            return bool(self._tied(rendered, at, tie))
+            return bool(self._tied(rendered, at, tie) or _further(rendered, at))
         return True
 
     def find(self, text: bytes, at: int) -> Iterable[Found]:
         tie = _TIE.match(text, at)
-        return self._tied(text, at, tie) if tie else ()
+        return (tie and self._tied(text, at, tie)) or _further(text, at)
 
     def _tied(self, text: bytes, at: int, tie: re.Match[bytes]) -> Iterable[Found]:
         start, name = name_at(text, at, tie.end("name"))
@@ -130,11 +143,21 @@ class NamedValue(Rule):
             return [(*phrase, "password")]
         place = _place(text, start, name, tie, value)
         if tie["below"] is not None and not (value.quoted or name[0] == "-"):
-            claim, place = _below(text, tie["below"], value, claim, place)
+            is_shown = _SHOWN.search(text, max(0, start - 96), start) and _OUTPUT_END.match(text, value.end)
+            claim, place = (claim, Place.NEARBY) if is_shown else _below(text, tie["below"], value, claim, place)
         if place is Place.NEARBY and tie["nearby"] is not None and not ends_in_stem(name):
             return ()
         changed = _CHANGED_TO.match(text, value.end)  # as a plan shows it
         values = [value, read_value(text, changed.end())] if changed else [value]
+        if (tie["wrapped"] or b"").startswith(b"[") or re.search(rb"- |\[", tie["below"] or b""):
+            values += _later_items(text, value)
+        elif tie["assigned"] == b" = " and text.endswith(b", ", 0, start):  # user, password = "a", "x"
+            values = _later_items(text, value)[-1:] or values
+        elif claim is Claim.KEY and name.lower().endswith(("auth", "creds")) and place >= Place.LINE:
+            if user := _LOGIN.match(text, value.start, value.end):
+                span = credential_at(text, value._replace(start=user.end()), Claim.PASSWORD, Place.NEARBY)
+                if span:
+                    return [(*span, "password")]
         spans = filter(None, [credential_at(text, value, claim, place) for value in values])
         return [(*span, kind_of(claim)) for span in spans if not _is_identifier(text, start, name, span)]
 
@@ -145,6 +168,28 @@ class NamedValue(Rule):
             if is_open(text, tie.end()) or (words and words.end() == len(text)):
                 return tie.end()
         return len(text)
+
+
+def _further(text: bytes, at: int) -> list[Found]:
+    tie = _FURTHER.match(text, at)
+    if not tie or _ANOTHER_NAME.search(tie["code"]):
+        return []
+    start, name = name_at(text, at, tie.end("name"))
+    claim = claim_of(name)
+    if claim < Claim.SECRET or not ends_in_stem(name) or text.endswith(b"[REDACTED:", 0, start):
+        return []
+    span = credential_at(text, read_value(text, tie.end()), claim, Place.NEARBY)
+    return [(*span, kind_of(claim))] if span else []
+
+
+def _later_items(text: bytes, item: Value) -> list[Value]:
+    items, limit = [], item.start + REACH // 2
+    while item.end < limit and (separator := _NEXT_ITEM.match(text, item.end)):
+        item = read_value(text, separator.end())
+        if text.startswith(b":", item.end):
+            break
+        items.append(item)
+    return items
 
 
 def kind_of(claim: Claim) -> str:
@@ -186,7 +231,9 @@ def _place(text: bytes, start: int, name: str, tie: re.Match[bytes], value: Valu
         return Place.VARIABLE
     if value.quoted or (assigned == b"=" and text[start - 1 : start] in (b";", b"&", b"?")):
         return Place.QUOTED
-    is_line = assigned in (b"=", b": ") and " " not in name and _LINE_END.match(text, value.end)
+    # Code that copies a variable is indented, and a line of INI is not.
+    is_ini = assigned == b" = " and "." not in name and not _INDENTED.search(text, max(0, start - 2), start)
+    is_line = (is_ini or assigned in (b"=", b": ")) and " " not in name and _LINE_END.match(text, value.end)
     return Place.LINE if is_line else Place.BARE
 
 
@@ -194,7 +241,7 @@ def _below(text: bytes, tie: bytes, value: Value, claim: Claim, place: Place) ->
     """Unless a block was announced, the next line is more often the first of a nested one."""
     if re.search(rb"[|><]", tie):
         return claim, place
-    if text[value.end : value.end + 1] in (b":", b"(") or not tie.strip().startswith((b":", b"=")):
+    if text[value.end : value.end + 1] in (b":", b"(") or not tie.strip().startswith((b":", b"=", b"is")):
         return Claim.NONE, place
     return (claim, Place.NEARBY) if _LINE_END.match(text, value.end) else (Claim.KEY, place)
 

@@ -23,21 +23,24 @@ _SECRET_KEYS = word_set(
     "encryption hmac jwt licence license master priv private recovery secret security server service "
     "session shared sign signing subscription unseal webhook write"
 )
+_HARMLESS_KEYS = word_set(
+        "cache column dedup dedupe foreign gpg group hash host i18n idempotency index lock lookup map object "
+        "partition pgp pub public publishable query range recv row s3 shard site sort storage "
+        "translation unique verify"
+    )
 _PASSWORD_OWNERS = word_set(
     "admin app bind db dest ftp key mail my mysql new old pg proxy redis require root smtp sql src ssh "
     "store user wifi"
 )
 _PASSWORDS = ("password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "senha", "mnemonic")
 _SECRETS = ("secret", "token", "credential", "credentials", "masterauth", "authtok", "psk")
+_NO_PASSWORDS = tuple("bypass compass surpass trespass lowpass highpass bandpass renderpass subpass oldpwd".split())
+_NO_KEYS = ("monkey", "turkey", "donkey", "hockey", "hotkey", "fkey", "subkey", *(f"{x}key" for x in _HARMLESS_KEYS))
 _PAIRS = {("access", "code"), ("recovery", "code"), ("otp", "seed"), ("totp", "seed"), ("wallet", "seed")}
-_KEYS = word_set("auth cred creds jwt key keys pat pepper salt secrets tokens passwords")
+_KEYS = word_set("auth bearer cookie cred creds jwt key keys oauth pat pepper salt secrets tokens passwords")
 # Before the stem, these say that the value is public or is only used to look something up.
 _HARMLESS_BEFORE = {
-    "key": word_set(
-        "cache column dedup dedupe foreign gpg group hash host i18n idempotency index lock lookup map object "
-        "partition pgp pub public publishable query range recv routing row s3 shard site sort storage "
-        "translation unique verify"
-    ),
+    "key": _HARMLESS_KEYS,
     "token": word_set("cancellation continuation idempotency key next page pagination request resume sync"),
     "tokens": word_set("max"),
     "secret": word_set("checksum existing pull"),
@@ -89,7 +92,7 @@ def claim_of(name: str) -> Claim:
 def is_about_a_credential(name: str) -> bool:
     """True for `client_id`, `publicKey` or `version`, which may stand among credentials and are none."""
     words = words_of(name)
-    return not _HARMLESS_AFTER.isdisjoint(words[-1:]) or not _HARMLESS_BEFORE["key"].isdisjoint(words[:1])
+    return not _HARMLESS_AFTER.isdisjoint(words[-1:]) or not _HARMLESS_KEYS.isdisjoint(words[:1])
 
 
 def ends_in_stem(name: str) -> bool:
@@ -106,11 +109,13 @@ def _claim_of_word(word: str, before: str) -> Claim:
             return Claim.PASSWORD
         if word == short:
             return Claim.PASSWORD if before or short != "pass" else Claim.SECRET
-    if word.endswith(_SECRETS):
+    if word.endswith(_SECRETS) or (word.endswith(("pass", "pwd")) and not word.endswith(_NO_PASSWORDS)):
         return Claim.SECRET
     if (before, word) in _PAIRS:
         return Claim.KEY
     stem = word.removesuffix("s")
     if stem.endswith("key") and (stem.removesuffix("key") or before) in _SECRET_KEYS:
         return Claim.SECRET
-    return Claim.KEY if word in _KEYS or word == "presharedkey" else Claim.NONE
+    # Glued names, such as `authkey` and `hmackey`. The words that only end so are few.
+    is_key = stem.endswith("key") and not stem.endswith(_NO_KEYS)
+    return Claim.KEY if word in _KEYS or is_key else Claim.NONE

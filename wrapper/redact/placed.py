@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from wrapper.redact.calls import CLIENTS, LOGINS, Arguments
 from wrapper.redact.looks import JUDGED_LENGTH, Place, is_uuid
 from wrapper.redact.named import kind_of
 from wrapper.redact.names import Claim, claim_of
@@ -126,6 +127,39 @@ def claim_of_file(path: str) -> Claim:
     return max(claim_of(name.removesuffix(".txt").removesuffix("_file")), by_folder)
 
 
+class ValueFirst(Rule):
+    """A record whose value stands before the field that names it, as where keys are sorted."""
+
+    any_case = True
+    anchors = (b'value":', b'value\\":', b"value\\\\", b"value':", b"value: ", b"value=", b"value = ")
+    _SETTING = rf"""(?:{QUOTE})? ?[:=] ?(?:{QUOTE})?"""
+    _NEXT = rf"(?:{QUOTE})?(?:[, ]|{_BELOW}){{1,3}}+(?:{QUOTE})?"
+    _START = rf"""(?i)value{_SETTING}([^\s"'\\,]{{8,{JUDGED_LENGTH}}}+)"""
+    _VALUE = pattern(_START)
+    _RECORD = pattern(
+        rf"{_START}{_NEXT}"
+        rf"""(?:(?:version|datatype|enabled|description){_SETTING}[\w .]{{0,40}}+{_NEXT}){{0,2}}"""
+        rf"(?:type{_SETTING}(?:secure_?string|secret)\b|(?:name|key){_SETTING}([\w./:-]{{1,80}}+)(?=\W))"
+    )
+
+    def may_match(self, rendered: bytes, at: int) -> bool:
+        return bool(self.find(rendered, at))
+
+    def find(self, text: bytes, at: int) -> Iterable[Found]:
+        if not (record := self._RECORD.match(text, at)):
+            return ()
+        claim = claim_of(record[2].decode()) if record[2] else Claim.PASSWORD
+        span = credential_at(text, Value(*record.span(1), True), claim, Place.NEARBY)
+        return [(*span, kind_of(claim))] if span else ()
+
+    def undecided_from(self, text: bytes, at: int) -> int:
+        value = self._VALUE.match(text, at)
+        if value and len(text) - value.end() < 300 and not self._RECORD.match(text, at):
+            is_possible = credential_at(text, Value(*value.span(1), True), Claim.PASSWORD, Place.NEARBY)
+            return value.start(1) if is_possible else len(text)
+        return len(text)
+
+
 class Around(Rule):
     """A word of which the anchor is only a part. The pattern's group is the credential."""
 
@@ -165,7 +199,16 @@ PLACED: tuple[Rule, ...] = (
     _option("ssh-keygen", "-N"),
     _option("nuget push", "-k"),
     _option("-generic-password|-internet-password", "-w"),
-    _option("doctl ", "-t"),
+    _option("doctl |k3s |rke2 ", "-t"),
+    _option("-stdin|--with-token|sudo -S|chpasswd", "<<<"),
+    # A login in a sentence: admin / x
+    Placed(
+        "credentials|creds|login:|login with|login as|log in as|log in with|sign in as|sign in with",
+        r"[a-z :*]{5,32}(?<=[ :*])`?[\w.@-]{2,64}`?(?: / |[/:](?!\d+\b))",
+        place=Place.NEARBY,
+        any_case=True,
+        hint=r"[a-z :*]{5,32}(?<=[ :*])`?[\w.@-]{2,64}+`? ?[/:]",
+    ),
     # In any program, after a user's name. A port, a path or a plain word does not count.
     Placed(" -u ", r" -u [\w.@-]{1,64} -p (?!\d+[:./-])", place=Place.NEARBY, hint=r" -u \S{1,64} -p "),
     Placed("http -a |https -a ", rf"\w+ -a {_USER}:"),
@@ -176,6 +219,7 @@ PLACED: tuple[Rule, ...] = (
     # Consul's and Nomad's gossip key, a row of Postfix's sasl_passwd, and a parameter of AWS's store.
     Placed('encrypt = |"encrypt"|"encrypt\\', rf'"?encrypt(?:{QUOTE})? ?[:=] ?(?={QUOTE})', Claim.KEY),
     Placed("]:587|]:465|]:25 ", rf"\]:\d+{BLANK}{{1,32}}[\w.@+-]{{1,80}}:"),
+    ValueFirst(),
     Placed(
         "SecureString", rf"SecureString(?:{QUOTE})?,?{_BELOW}(?:{QUOTE})?Value(?:{QUOTE})?: ?", Claim.SECRET
     ),
@@ -219,9 +263,9 @@ PLACED: tuple[Rule, ...] = (
     Placed("identified ", r"identified (?:with \w+ )?by ", any_case=True, hint="identified (?:with|by) "),
     Placed("securestring ", r"securestring (?:-string )?", any_case=True),
     Placed("jdbc:oracle:|sqlplus ", r"""(?:jdbc:oracle:\w+:|sqlplus (?:-\w+ )*)\w+/([^\s@"'\\]{1,128})@"""),
-    _call("auth=(|auth = (|BasicAuth(|DigestAuth(|basicAuth(|basic_auth(|.login(|Credential(", _STRING_COMMA),
-    _call("Credentials(|PasswordAuthentication(|.authenticate(", _STRING_COMMA),
-    _call("getConnection(|mysqli(|mysqli_connect(|new PDO(", f"(?:{_STRING_COMMA}){{2}}"),
+    _call("auth=(|auth = (", _STRING_COMMA),
+    Arguments(LOGINS, Claim.PASSWORD),
+    Arguments(CLIENTS, Claim.KEY),
     _call(
         "jwt.sign(|jwt.verify(|jwt.encode(|jwt.decode(",
         rf"(?:\{{[^\n]{{0,120}}?\}}, ?|{_STRING_COMMA})",
@@ -265,7 +309,7 @@ PLACED: tuple[Rule, ...] = (
     # .pgpass has no word to find it by, only its usual ports and hosts.
     Around(
         ":*:|:543|:643|:654|432:|:25060:|:26257:|:postgres:|localhost:|0.0.1:|.com:|.net:|.org:|.io:|.internal:|.local:",
-        rf"""(?<![\w.*-])[\w.*-]{{1,128}}+:{_PGPASS_REST}((?:[^\s"\\]|\\++:){{1,128}}+)""",
+        rf"""(?<![\w.*,-])(?<![a-z]:)(?<!\*:)(?!arn:)[\w.*-]{{1,128}}+:{_PGPASS_REST}((?:[^\s"\\]|\\++:){{1,128}}+)""",
         r"[\w.*-]{0,16}+(?::[\w*.@-]{1,64}+){1,4}:[^\s:]{3}",
         Place.VARIABLE,
     ),

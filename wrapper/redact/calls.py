@@ -1,0 +1,78 @@
+"""A literal with no name, given to a call that makes a client, opens a connection or logs in."""
+
+import re
+from collections.abc import Iterator
+
+from wrapper.redact.looks import Place, is_uuid
+from wrapper.redact.named import kind_of
+from wrapper.redact.names import Claim
+from wrapper.redact.patterns import BLANK, NEXT_LINE, QUOTE, Found, Rule, pattern
+from wrapper.redact.reading import credential_at, is_open, read_value
+
+MAX_ARGUMENTS = 6
+MAX_CALL = 1024
+
+# How the names of such calls end, in any case. These take a password after a user or a host.
+LOGINS = (
+    "auth authenticate authentication authenticator authenticationtoken connect connection credential "
+    "credentials createuser create_user create_superuser database ftp ftp_tls login logon mysqli pdo "
+    "sequelize signin sign_in simple_bind simple_bind_s wifi.begin withemailandpassword"
+)
+# And these take a key, anywhere among their arguments.
+CLIENTS = (
+    "api authorize bot client client.new client::new cipher configure cookieparser fernet handler .init "
+    "initialize keyspec hmac hmac.new sdk service signer verifier "
+    "airtable algoliasearch amplitude analytics anthropic bugsnag cohere contentful deepgram genai "
+    "generativeai github gitlab mailchimp mailgun mailgun::create mailjet mandrill meilisearch mixpanel "
+    "octokit openai pinecone posthog postmark pusher razorpay replicate resend rollbar sendgrid slack "
+    "stripe supabase telegraf twilio twython unsplash vonage"
+)
+_SPACE = rf"(?:{NEXT_LINE}|{BLANK}){{0,40}}+"
+_OPENING = pattern(r"[\w.:]++\(")
+# The start of a literal, or the whole of a simple argument of another kind.
+_ARGUMENT = pattern(rf"{_SPACE}(?:(?:b|\[\]byte\()?(?={QUOTE})|([\w$.>\[\]-]{{1,80}}+))")
+_COMMA = pattern(rf"(?:{QUOTE})?\)?,")
+_MAY_HOLD_ONE = pattern(r"""[^)]{0,400}?["'`][^\s"'`]{6}""")
+
+
+class Arguments(Rule):
+    any_case = True
+
+    def __init__(self, callees: str, later: Claim) -> None:
+        """`later` is what the arguments after the first are taken for."""
+        self.anchors = [callee.encode() + b"(" for callee in callees.split()]
+        self._later = later
+
+    def may_match(self, rendered: bytes, at: int) -> bool:
+        if not _MAY_HOLD_ONE.match(rendered, at):
+            return False
+        # A literal with a backslash in it reads differently once the line is decoded.
+        values = (read_value(rendered, start) for start, _ in self._literals(rendered, at))
+        return any(b"\\" in rendered[x.start : x.end] for x in values) or any(self.find(rendered, at))
+
+    def find(self, text: bytes, at: int) -> Iterator[Found]:
+        for start, claim in self._literals(text, at):
+            span = credential_at(text, read_value(text, start), claim, Place.NEARBY)
+            if span and not _is_something_else(text[span[0] : span[1]].decode(errors="replace")):
+                yield *span, kind_of(claim)
+
+    def undecided_from(self, text: bytes, at: int) -> int:
+        return next((start for start, _ in self._literals(text, at) if is_open(text, start)), len(text))
+
+    def _literals(self, text: bytes, at: int) -> Iterator[tuple[int, Claim]]:
+        here = opening.end() if (opening := _OPENING.match(text, at)) else at + MAX_CALL
+        for index in range(MAX_ARGUMENTS):
+            if here >= at + MAX_CALL or not (argument := _ARGUMENT.match(text, here)):
+                return
+            here = argument.end()
+            if not argument[1]:
+                yield here, self._later if index else Claim.KEY
+                here = read_value(text, here).end
+            if not (comma := _COMMA.match(text, here)):
+                return
+            here = comma.end()
+
+
+def _is_something_else(value: str) -> bool:
+    """An id, a host, or the name of a signal."""
+    return is_uuid(value) or bool(re.fullmatch(r"[\w-]+(?:\.[a-z\d-]+)+(?::\d+)?|[\w:-]+\(.*\)", value))
