@@ -99,7 +99,7 @@ def test_the_corpus_is_large_enough_and_its_files_hold_no_token(forgetful):
         ("doctl auth init -t @@", "password"),
         ("http -a admin:@@ :8080/status", "password"),
         ("sonar.login=@@", "credential"),
-        ("username admin secret 0 @@", "password"),
+        ("username admin secret 0 @@", "credential"),
         ("app.use(cookieParser('@@'))", "credential"),
     ],
 )

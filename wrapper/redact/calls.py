@@ -25,14 +25,15 @@ CLIENTS = (
     "airtable algoliasearch amplitude analytics anthropic bugsnag cohere contentful deepgram genai "
     "generativeai github gitlab mailchimp mailgun mailgun::create mailjet mandrill meilisearch mixpanel "
     "octokit openai pinecone posthog postmark pusher razorpay replicate resend rollbar sendgrid slack "
-    "stripe supabase telegraf twilio twython unsplash vonage"
+    "stripe supabase telegraf twilio twython unsplash vonage "
+    """') ") \\")"""  # require('stripe')('x')
 )
 _SPACE = rf"(?:{NEXT_LINE}|{BLANK}){{0,40}}+"
-_OPENING = pattern(r"[\w.:]++\(")
+_OPENING = pattern(rf"(?:[\w.:]++|{QUOTE}\))\(")
 # The start of a literal, or the whole of a simple argument of another kind.
 _ARGUMENT = pattern(rf"{_SPACE}(?:(?:b|\[\]byte\()?(?={QUOTE})|([\w$.>\[\]-]{{1,80}}+))")
 _COMMA = pattern(rf"(?:{QUOTE})?\)?,")
-_MAY_HOLD_ONE = pattern(r"""[^)]{0,400}?["'`][^\s"'`]{6}""")
+_MAY_HOLD_ONE = pattern(r"""[^(]*+[^)]{0,400}?["'`][^\s"'`]{6}""")
 
 
 class Arguments(Rule):
@@ -75,4 +76,4 @@ class Arguments(Rule):
 
 def _is_something_else(value: str) -> bool:
     """An id, a host, or the name of a signal."""
-    return is_uuid(value) or bool(re.fullmatch(r"[\w-]+(?:\.[a-z\d-]+)+(?::\d+)?|[\w:-]+\(.*\)", value))
+    return is_uuid(value) or bool(re.fullmatch(r"[\w/-]+(?:\.[a-z\d-]+)+(?::\d+)?|[\w:-]+\(.*\)", value))

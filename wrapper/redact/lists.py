@@ -41,7 +41,16 @@ class Section(Rule):
     # A double quote alone would be found four times in the usage of every message.
     anchors = tuple(
         stem + after
-        for stem in (b"passwords", b"secrets", b"tokens", b"api_keys", b"apikeys", b"api-keys", b"stringdata", b"-oauth")
+        for stem in (
+            b"passwords",
+            b"secrets",
+            b"tokens",
+            b"api_keys",
+            b"apikeys",
+            b"api-keys",
+            b"stringdata",
+            b"-oauth",
+        )
         for after in (b":", b"'", b"\\", b"]", b" =", b'" ', b'"=', *(b'":%c' % c for c in b"{ \r\n\\"))
     )
     _HEADING = pattern(rf"[\w-]++(?:(?:{QUOTE})?(?: ?[:=] ?\{{|:(?={BREAK}))|\](?={BREAK}))")
@@ -58,10 +67,11 @@ class Section(Rule):
         if not (heading := self._HEADING.match(text, at)):
             return
         here, indent = heading.end(), int(heading[0].endswith(b":"))  # YAML's entries must be indented
+        claim = Claim.PASSWORD if heading[0].lower().startswith(b"pass") else Claim.KEY
         while here < at + REACH // 2 and (entry := self._ENTRY.match(text, here)) and len(entry[1]) >= indent:
             here, indent, span = entry.end(), len(entry[1]), None
             if not is_about_a_credential(entry[2].decode()):
-                span = credential_at(text, Value(*entry.span(3), True), Claim.KEY, Place.BARE)
+                span = credential_at(text, Value(*entry.span(3), True), claim, Place.NEARBY)
             yield (*span, "credential") if span else (here, here, "")
 
 
@@ -125,6 +135,26 @@ class Column(Rule):
             if not following or not (bar in row or re.search(rb"---|\xe2\x94", row)):
                 return
             at = following.end()
+
+
+class Copy(Column):
+    """The rows of a PostgreSQL dump."""
+
+    any_case = False
+    anchors = (b") FROM stdin;",)
+    _START = pattern(rf"\) FROM stdin;{BREAK}")
+    _NUMBER = pattern(r" +\d+\t")
+
+    def may_match(self, rendered: bytes, at: int) -> bool:
+        return True
+
+    def find(self, text: bytes, at: int) -> Iterable[Found]:
+        if not (start := self._START.match(text, at)):
+            return ()
+        names = text[max(0, at - MAX_HEADING) : at].rpartition(b"(")[2].split(b",")
+        numbers = [Claim.NONE] if self._NUMBER.match(text, start.end()) else []
+        claims = [*numbers, *(claim_of(name.decode(errors="replace")) for name in names)]
+        return self._cells(text, start.end(), b"\t" if b"\n" in start[0] else b"\\t", claims)
 
 
 class SpacedColumn(Rule):

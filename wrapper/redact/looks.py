@@ -43,10 +43,11 @@ _PLACEHOLDER = Lazy(
 _NEVER = Lazy(
     r"^(?:\$\(|\{[{%]|<%|#\{|\$[A-Z_][A-Z0-9_]*(?:$|[/:.-])|%\w+%$|<.*>$|\(\?|\^[(\[\\]|[,+.)].*[,+.(]$)"
     r"|\$\{[\w{#!]|\[REDACTED|(?i:x{5}|your[_-]|example|redacted)|\*{3}|\.{3}|…|•"
+    r"|^/?[a-z]{3,12}/[a-z]{2,12}\d{0,4}[/._-]|^/v\d/"
     r"|^~[a-z]+\.|sha-\d+:|a-z|A-F|0-9\]|\\[dws][+*]|abcdefghijkl|[a-z]{4}Key$"
     r"|^(?:(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z]{2,12}|Users)/|[a-z][\w+.-]*://|arn:|(?i:sha\d+)[:-]|-----)|^ENC[\[(]"
     r"|\.(?:json|pem|key|crt|p12|pub|txt|ya?ml|[jt]sx?|py|go|rs|rb|java|md|html|png|jpg|pdf|csv|gz|zip|log)(?::\d+)*:?$"
-    r"|^[\^~<>=v]*\d+\.\d+(?:\.[\dx*]|$)|^\d{4}-\d\d-\d\d(?:$|T)|^0x[0-9a-fA-F]{1,16}$|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,6}$"
+    r"|^[\^~<>=v]*\d+\.\d+(?:\.[\dx*]|$)|^\d{4}-\d\d-\d\d(?:$|T)|^0x(?:[0-9a-fA-F]{1,16}|[0-9a-fA-F]{40})$|^\?[a-z]+$|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,6}$"
 )
 # And these are none unless they are random.
 _NOT_CHOSEN = Lazy(

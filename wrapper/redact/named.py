@@ -6,16 +6,20 @@ from collections.abc import Iterable
 
 from wrapper.redact.looks import Place, is_phrase, is_uuid
 from wrapper.redact.names import Claim, claim_of, ends_in_stem
-from wrapper.redact.patterns import BLANK, BREAK, COLOUR, NEXT_LINE, QUOTE, REACH, Found, Rule, pattern
+from wrapper.redact.near import may_be_near, value_near
+from wrapper.redact.patterns import BLANK, BREAK, COLOUR, NEXT_LINE, QUOTE, REACH, Found, Lazy, Rule, pattern
 from wrapper.redact.reading import MAX_PHRASE, Value, credential_at, is_open, read_value
 
 MAX_NAME = 48
 
 _RARE_STEMS = "passw passphrase passcode secret credential creds mnemonic pwd psk pepper masterauth salt jwt"
-_OTHER_ANCHORS = "_keys ikeys authtok kennwort senha access_code recovery_code otp_seed wallet_seed _cookie bearer"
+_OTHER_ANCHORS = (
+    "_keys ikeys authtok kennwort senha access_code recovery_code otp_seed wallet_seed _cookie bearer "
+    "keymaterial _signing= hmac seed_phrase seedphrase backup_code"
+)
 # These are parts of common words too, so the anchor includes what follows them.
 _SHORT_STEMS = "token key pass auth pw _pat"
-_AFTER_STEM = [*"=:\"'`\\ \t\r\n\x1b_.>(<]*[%?&12-", "val", "str", "data"]
+_AFTER_STEM = [*"=:\"'`\\ \t\r\n\x1b_.>(<]*[%?&12,-", "val", "str", "data"]
 _NAME_CHARACTERS = (string.ascii_letters + string.digits + "_.-").encode()
 
 _BLANKS = rf"(?: {{1,64}}+|{BLANK}){{0,16}}+"
@@ -25,7 +29,9 @@ _ORDINARY = (
     r"""\([^"'`\\)]|\(\)[^ :]|[;}] """
     r"| (?!(?:is|to|as|was|for|of|on|or|by|value|default|string) )[a-z]{1,15}+(?:[.,;]? (?![=:])|\.?\\n|\.?\n)"
 )
-_OTHER_FIELDS = "type|description|sensitive|nullable|enabled|permissions|noecho|required|secure|m..length|version"
+_OTHER_FIELDS = (
+    "type|description|sensitive|nullable|enabled|permissions|noecho|required|secure|m..length|version"
+)
 # What may stand between a name and its value. The first that fits is taken.
 _TIES = {
     # name: DB_PASSWORD, type: string, value: x
@@ -33,10 +39,11 @@ _TIES = {
         rf"{_GAP}(?:(?i:{_OTHER_FIELDS})\b"
         rf"[^\n}}]{{0,100}}?(?:,|(?={BREAK})){_GAP}){{0,4}}"
         rf"(?i:(?:parameter|secret|string|android:)?value|default)(?:{QUOTE})?{_BLANKS}[:=]{_BLANKS}"
+        rf"(?:[|>][-+]?{NEXT_LINE}{_BLANKS})?"
     ),
     # <password type="text">x</password>, or <key>password</key><string>x</string>
     "element": (
-        rf"(?:(?:</\w+)?>(?:{_GAP})?<(?:value|string)|(?: [\w:]+={QUOTE}[^<>\n]{{0,120}}?){{0,3}})>"
+        rf"(?:(?:</[\w-]+| \w+={QUOTE}\w+{QUOTE})?>(?:{_GAP})?<(?:[\w-]*value|string)|(?: [\w:]+={QUOTE}[^<>\n]{{0,120}}?){{0,3}})>"
         r"(?:<!\[CDATA\[)?(?=[^\s<]{1,4096}</)"
     ),
     # On the next line: a YAML block or list, a wrapped literal or a here-document.
@@ -65,8 +72,8 @@ _TIES = {
     ),
     # A flag, a line of a config file, a row of a table or a sentence, before what is no plain word.
     "nearby": (
-        rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|→|->|--?(?:body|value|b)|is|to|as|was)(?::|{BLANK}){_BLANKS})?"
-        r"|(?= (?:for|of|is|to|on|was|\d|\())(?: [\w@.'()-]{1,32}+){1,5}?(?::| is) )"
+        rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|\\++u2502|→|->|--?(?:body|value|b)|is|to|as|was)(?::|{BLANK}){_BLANKS})?"
+        r"|(?= (?:for|of|is|to|on|was|\d|[(\[]))(?: [\w@.'()\[\]*-]{1,32}+){1,5}?(?::| is) )"
         rf"(?=(?:{QUOTE})?(?=\S{{6}})(?:[^\s\\]{{0,24}}?(?:\d|[a-z][A-Z]|[!@#$%^&]\w)|[A-Za-z]{{16}}))"
     ),
 }
@@ -79,11 +86,17 @@ _TIE = pattern(
 # The first literal after a name, whatever code stands between: `val apiKey by lazy { "x" }`
 _FURTHER = pattern(
     rf"(?P<name>[\w.-]{{1,{MAX_NAME}}}+)(?!{_ORDINARY})(?:{QUOTE}[\])]?(?= ?[:=]))?"
-    rf"(?P<code>[ :=(?](?:[\w .:=&*<>?|@$!\[\]()]|\{{(?:{NEXT_LINE}{_BLANKS})?){{1,80}}+)"
+    rf"(?P<code>(?=[ :=(?{{])(?:(?<=\)):{NEXT_LINE}{_BLANKS}|[\w .:=&*<>?|@$!\[\]()]"
+    rf"|\{{(?: get; (?:\w+; )?\}}|{NEXT_LINE}{_BLANKS})?){{1,80}}+)"
     rf"(?={QUOTE}[^\s\"'`\\]{{8,4096}}+{QUOTE})"
 )
-_ANOTHER_NAME = pattern(r"\w ?[:=]=? ?\Z|\[\Z|(?i:id\b|hash|sha|digest|get|env|read|load|find|fetch)|^ [a-z]+ [a-z]+ (?!\{)")
+_ANOTHER_NAME = pattern(
+    r"\w ?[:=]=? ?\Z|\[\Z|(?i:id\b|hash|sha|digest|get(?!;)|env|read|load|find|fetch)|^ [a-z]+ [a-z]+ (?!\{)"
+)
 _NEXT_ITEM = pattern(rf"{QUOTE},(?:{NEXT_LINE})?{_BLANKS}(?={QUOTE})|(?:{QUOTE})?{NEXT_LINE}{_BLANKS}- ")
+_NAME = pattern(rf"[\w.-]{{1,{MAX_NAME}}}+")
+# A token that every page has, or a short stem that base64 has by chance.
+_UNSURE = Lazy(r"(?i:[cx]srf)|^\w*(?:[a-z][A-Z]|\d)\w*(?i:psk|pwd?)$|^(?i:psk|pwd?)$")
 _LOGIN = pattern(r"[\w.@-]{1,32}+[:/]")
 _SHOWN = pattern(r"(?:cat|echo|printenv|type|Get-Content) [^\n|>]{0,80}\Z")
 # The end of a whole string of a rendered event. Another field may hold the value that it names.
@@ -119,19 +132,22 @@ class NamedValue(Rule):
     def may_match(self, rendered: bytes, at: int) -> bool:
         if _MASKED.match(rendered, at):
             return False
+        return self._may_be_tied(rendered, at) or bool(_further(rendered, at) or _near(rendered, at))
+
+    def _may_be_tied(self, rendered: bytes, at: int) -> bool:
         tie = _TIE.match(rendered, at)
         if not tie:
-            return bool(_STRING_END.match(rendered, at) or _further(rendered, at))
+            return _STRING_END.match(rendered, at) is not None
         if _NO_VALUE.match(rendered, tie.end()):
-            return bool(_further(rendered, at))
+            return False
         # Within one string and with no escape in the value, the rendering reads as the text would.
         if _PLAIN_VALUE.match(rendered, tie.end()) and b'"' not in tie[0].replace(b'\\"', b""):
-            return bool(self._tied(rendered, at, tie) or _further(rendered, at))
+            return bool(self._tied(rendered, at, tie))
         return True
 
     def find(self, text: bytes, at: int) -> Iterable[Found]:
         tie = _TIE.match(text, at)
-        return (tie and self._tied(text, at, tie)) or _further(text, at)
+        return (tie and self._tied(text, at, tie)) or _further(text, at) or _near(text, at)
 
     def _tied(self, text: bytes, at: int, tie: re.Match[bytes]) -> Iterable[Found]:
         start, name = name_at(text, at, tie.end("name"))
@@ -139,12 +155,14 @@ class NamedValue(Rule):
         if not claim or text.endswith(b"[REDACTED:", 0, start) or text.startswith(b":secret:", start - 1):
             return ()
         value = _value(text, tie)
-        if _is_phrase_name(name) and not value.quoted and (phrase := _phrase_at(text, value.start)):
+        if (fewest := _fewest_words(name, tie)) and (phrase := _phrase_in(text, value, fewest)):
             return [(*phrase, "password")]
         place = _place(text, start, name, tie, value)
         if tie["below"] is not None and not (value.quoted or name[0] == "-"):
             is_shown = _SHOWN.search(text, max(0, start - 96), start) and _OUTPUT_END.match(text, value.end)
-            claim, place = (claim, Place.NEARBY) if is_shown else _below(text, tie["below"], value, claim, place)
+            claim, place = (
+                (claim, Place.NEARBY) if is_shown else _below(text, tie["below"], value, claim, place)
+            )
         if place is Place.NEARBY and tie["nearby"] is not None and not ends_in_stem(name):
             return ()
         changed = _CHANGED_TO.match(text, value.end)  # as a plan shows it
@@ -153,18 +171,15 @@ class NamedValue(Rule):
             values += _later_items(text, value)
         elif tie["assigned"] == b" = " and text.endswith(b", ", 0, start):  # user, password = "a", "x"
             values = _later_items(text, value)[-1:] or values
-        elif claim is Claim.KEY and name.lower().endswith(("auth", "creds")) and place >= Place.LINE:
-            if user := _LOGIN.match(text, value.start, value.end):
-                span = credential_at(text, value._replace(start=user.end()), Claim.PASSWORD, Place.NEARBY)
-                if span:
-                    return [(*span, "password")]
+        if claim is Claim.KEY and tie["assigned"] and (span := _password_of_login(text, name, values[-1])):
+            return [(*span, "password")]
         spans = filter(None, [credential_at(text, value, claim, place) for value in values])
         return [(*span, kind_of(claim)) for span in spans if not _is_identifier(text, start, name, span)]
 
     def undecided_from(self, text: bytes, at: int) -> int:
         tie = _TIE.match(text, at)
         if tie and claim_of(name := name_at(text, at, tie.end("name"))[1]):
-            words = _is_phrase_name(name) and _PHRASE.match(text, tie.end())
+            words = _fewest_words(name, tie) and _PHRASE.match(text, tie.end())
             if is_open(text, tie.end()) or (words and words.end() == len(text)):
                 return tie.end()
         return len(text)
@@ -174,12 +189,35 @@ def _further(text: bytes, at: int) -> list[Found]:
     tie = _FURTHER.match(text, at)
     if not tie or _ANOTHER_NAME.search(tie["code"]):
         return []
-    start, name = name_at(text, at, tie.end("name"))
-    claim = claim_of(name)
-    if claim < Claim.SECRET or not ends_in_stem(name) or text.endswith(b"[REDACTED:", 0, start):
-        return []
-    span = credential_at(text, read_value(text, tie.end()), claim, Place.NEARBY)
+    claim = _sure_claim(text, at, tie.end("name"))
+    span = claim and credential_at(text, read_value(text, tie.end()), claim, Place.NEARBY)
     return [(*span, kind_of(claim))] if span else []
+
+
+def _near(text: bytes, at: int) -> list[Found]:
+    if not (may_be_near(text, at) and (name := _NAME.match(text, at))):
+        return []
+    claim = _sure_claim(text, at, name.end())
+    span = claim and value_near(text, name.end(), claim)
+    return [(*span, kind_of(claim))] if span else []
+
+
+def _sure_claim(text: bytes, at: int, end: int) -> Claim:
+    """Where no syntax ties a value to it, a name must leave no doubt."""
+    start, name = name_at(text, at, end)
+    claim = claim_of(name)
+    is_sure = claim >= Claim.SECRET and ends_in_stem(name) and not text.endswith(b"[REDACTED:", 0, start)
+    return claim if is_sure and not _UNSURE.search(name) else Claim.NONE
+
+
+def _password_of_login(text: bytes, name: str, value: Value) -> tuple[int, int] | None:
+    """`auth` may hold a user and a password, or the password alone. What is long and random is taken whole."""
+    if not name.lower().endswith(("auth", "creds")) or credential_at(text, value, Claim.KEY, Place.NEARBY):
+        return None
+    user = _LOGIN.match(text, value.start, value.end)
+    return credential_at(
+        text, value._replace(start=user.end()) if user else value, Claim.PASSWORD, Place.NEARBY
+    )
 
 
 def _later_items(text: bytes, item: Value) -> list[Value]:
@@ -252,15 +290,20 @@ def _is_identifier(text: bytes, start: int, name: str, span: tuple[int, int]) ->
     if not is_bare or text[start - 1 : start] in (b"&", b"?"):
         return False
     value = text[span[0] : span[1]].decode(errors="replace")
+    if "+" in value or value.endswith("="):
+        return False
     return is_uuid(value) or len(re.findall(r"(?<![^\W_])[A-Za-z][a-z]{3,12}(?![^\W_])", value)) >= 2
 
 
-def _is_phrase_name(name: str) -> bool:
-    return name.lower().endswith(("passphrase", "mnemonic"))
+def _fewest_words(name: str, tie: re.Match[bytes]) -> int:
+    """How many plain words make a credential under this name, or 0 if none do."""
+    if name.lower().endswith(("phrase", "mnemonic")):
+        return 3
+    return 4 if tie["assigned"] and " " not in name and name.lower().endswith(("password", "secret")) else 0
 
 
-def _phrase_at(text: bytes, at: int) -> tuple[int, int] | None:
-    words = _PHRASE.match(text, at)
-    if words and _LINE_END.match(text, words.end()) and is_phrase(words[0].decode(), 3):
-        return words.span()
-    return None
+def _phrase_in(text: bytes, value: Value, fewest: int) -> tuple[int, int] | None:
+    words = _PHRASE.match(text, value.start)
+    if not words or not (words.end() == value.end if value.quoted else _LINE_END.match(text, words.end())):
+        return None
+    return words.span() if " " in (phrase := words[0].decode()) and is_phrase(phrase, fewest) else None

@@ -24,24 +24,56 @@ _SECRET_KEYS = word_set(
     "session shared sign signing subscription unseal webhook write"
 )
 _HARMLESS_KEYS = word_set(
-        "cache column dedup dedupe foreign gpg group hash host i18n idempotency index lock lookup map object "
-        "partition pgp pub public publishable query range recv row s3 shard site sort storage "
-        "translation unique verify"
-    )
+    "cache column dedup dedupe foreign gpg group hash host i18n idempotency index lock lookup map object "
+    "partition pgp pub public publishable query range recv row s3 shard site sort storage "
+    "translation unique verify"
+)
 _PASSWORD_OWNERS = word_set(
     "admin app bind db dest ftp key mail my mysql new old pg proxy redis require root smtp sql src ssh "
     "store user wifi"
 )
-_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "senha", "mnemonic")
-_SECRETS = ("secret", "token", "credential", "credentials", "masterauth", "authtok", "psk")
-_NO_PASSWORDS = tuple("bypass compass surpass trespass lowpass highpass bandpass renderpass subpass oldpwd".split())
-_NO_KEYS = ("monkey", "turkey", "donkey", "hockey", "hotkey", "fkey", "subkey", *(f"{x}key" for x in _HARMLESS_KEYS))
-_PAIRS = {("access", "code"), ("recovery", "code"), ("otp", "seed"), ("totp", "seed"), ("wallet", "seed")}
-_KEYS = word_set("auth bearer cookie cred creds jwt key keys oauth pat pepper salt secrets tokens passwords")
+_PASSWORDS = (
+    "password",
+    "passwd",
+    "passphrase",
+    "passcode",
+    "passwort",
+    "kennwort",
+    "senha",
+    "mnemonic",
+    "seedphrase",
+)
+_SECRETS = ("secret", "token", "credential", "credentials", "masterauth", "authtok", "psk", "passwords")
+_NO_PASSWORDS = tuple(
+    "bypass compass surpass trespass lowpass highpass bandpass renderpass subpass oldpwd".split()
+)
+_NO_KEYS = (
+    "monkey",
+    "turkey",
+    "donkey",
+    "hockey",
+    "hotkey",
+    "fkey",
+    "subkey",
+    *(f"{x}key" for x in _HARMLESS_KEYS),
+)
+_PAIRS = {
+    ("recovery", "codes"),
+    ("backup", "code"),
+    ("backup", "codes"),
+    ("webhook", "signing"),
+    ("access", "code"),
+    ("recovery", "code"),
+    ("otp", "seed"),
+    ("totp", "seed"),
+    ("wallet", "seed"),
+}
+_KEYS = word_set("auth bearer cookie cred creds hmac jwt key keys oauth pat pepper salt secrets tokens")
 # Before the stem, these say that the value is public or is only used to look something up.
 _HARMLESS_BEFORE = {
     "key": _HARMLESS_KEYS,
     "token": word_set("cancellation continuation idempotency key next page pagination request resume sync"),
+    "pass": word_set("band first high last low multi next one render second single third two"),
     "tokens": word_set("max"),
     "secret": word_set("checksum existing pull"),
 }
@@ -52,7 +84,7 @@ _SAME_AFTER = word_set(
 )
 # After the stem, these make it a name for something about the credential.
 _HARMLESS_AFTER = word_set(
-    "accessor address alg algorithm alias arn at audience changed checksum class contract count css date "
+    "accessor address alg algorithm alias arn at audience bin changed checksum class contract count css date "
     "digest dir domain encoding encryption endpoint env error etag expiration expires expiry field file "
     "filename fingerprint format go hash hashed header helper hint html id identifier ids index input "
     "issuer java js jsx label len length limit md message method mint mode model msg name names pair "
@@ -72,7 +104,7 @@ def claim_of(name: str) -> Claim:
     words = words_of(name)
     if words[-2:] == ("secret", "id"):  # Vault's half of a login
         return Claim.KEY
-    if name.endswith(("ClientToken", "--client-token")):  # AWS's name for an idempotency key
+    if name.endswith(("ClientToken", "--client-token", "signingkey")):  # AWS's idempotency key, git's key id
         return Claim.NONE
     ceiling = Claim.PASSWORD
     for at in reversed(range(len(words))):
@@ -102,7 +134,7 @@ def ends_in_stem(name: str) -> bool:
 
 
 def _claim_of_word(word: str, before: str) -> Claim:
-    if word.endswith(_PASSWORDS):
+    if word.endswith(_PASSWORDS) or (before, word) in (("seed", "phrase"), ("key", "material")):
         return Claim.PASSWORD
     for short in ("pass", "pwd", "pw"):
         if word.endswith(short) and word.removesuffix(short) in _PASSWORD_OWNERS:

@@ -139,7 +139,7 @@ class ValueFirst(Rule):
     _RECORD = pattern(
         rf"{_START}{_NEXT}"
         rf"""(?:(?:version|datatype|enabled|description){_SETTING}[\w .]{{0,40}}+{_NEXT}){{0,2}}"""
-        rf"(?:type{_SETTING}(?:secure_?string|secret)\b|(?:name|key){_SETTING}([\w./:-]{{1,80}}+)(?=\W))"
+        rf"(?:type{_SETTING}(?:secure_?string|secret)\b|(?:name|key){_SETTING}([\w./:-]{{1,80}}+))"
     )
 
     def may_match(self, rendered: bytes, at: int) -> bool:
@@ -260,6 +260,40 @@ PLACED: tuple[Rule, ...] = (
     Placed("htpasswd", r"htpasswd(?: -\w+){0,3} -\w*b\w*(?: -\w+){0,3}(?: [\w./$-]+){1,2} "),
     Placed("add_user |change_password ", r"\w+ [\w.@-]+ "),
     Placed("vault login ", r"vault login ", Claim.SECRET),
+    _Session(
+        " login |::add-mask::",
+        r" login (?:--\w+ )?|::add-mask::",
+        Claim.KEY,
+        hint=r"[ :][\w:-]+ ?\S{16}|.{7}--",
+    ),
+    _Session("_SESSION=|OP_SESSION_", r"\w+=", Claim.KEY),  # as password managers export theirs
+    Placed(
+        'mysql", |mysql\\', rf"mysql{QUOTE}, {QUOTE}[\w.-]+:([^\s@]{{1,128}})@/", hint=r"mysql\S{1,8}, "
+    ),  # Go's
+    _option("useradd|usermod", "-p"),
+    Placed("AUTH ", r"(?<!\w)AUTH (?:[a-z][a-z_-]{0,31} )?", place=Place.NEARBY),  # Redis's
+    Placed("wpa_passphrase |config http-basic.", r"(?:wpa_passphrase|config \S{1,80}) [\w.@-]+ "),
+    Placed("bundle config ", r"bundle config (?:set )?(?:--\w+ )?[\w-]+\.[\w./-]+ [\w.@-]+:"),
+    Placed("_HEADERS=", rf"_HEADERS=(?:{QUOTE})?[\w-]+(?:=|: ?)", Claim.KEY),
+    _option("xfreerdp|signtool|cmdkey|schtasks", "/p|/pass|/rp", "[: ]"),
+    Placed(
+        "curl",
+        _flag_of("curl", "-u|--user") + rf" (?:{QUOTE})?([\w-]{{20,256}}):(?!\w)",
+        Claim.KEY,
+        needs=r"-u",
+    ),
+    _call(
+        "bcrypt.hash|bcrypt.compare|hashpw(|password_hash(|make_password(|hash_password(|hashPassword(", ""
+    ),
+    # A session cookie as browsers export it.
+    _Session(
+        "|".join(
+            stem + end for stem in ("session", "sid", "sessionid") for end in ('",', '\\",', '\\\\\\",')
+        ),
+        rf"\w+{QUOTE},{_BELOW}{QUOTE}value{QUOTE}: ?",
+        Claim.KEY,
+        hint=r"\w+\S{1,8},.{1,60}value",
+    ),
     Placed("identified ", r"identified (?:with \w+ )?by ", any_case=True, hint="identified (?:with|by) "),
     Placed("securestring ", r"securestring (?:-string )?", any_case=True),
     Placed("jdbc:oracle:|sqlplus ", r"""(?:jdbc:oracle:\w+:|sqlplus (?:-\w+ )*)\w+/([^\s@"'\\]{1,128})@"""),
@@ -281,10 +315,10 @@ PLACED: tuple[Rule, ...] = (
     ),
     _Session(
         "sessionid=|sessid=|session=|.sid=|_sid=",
-        r"[^=]+=(?=[\w%.-]{16})",
+        r"[^=]+=(?=[\w%.+/-]{16})",
         Claim.KEY,
         any_case=True,
-        hint=r"[^=]+=[\w%.-]{16}",
+        hint=r"[^=]+=[\w%.+/-]{16}",
     ),
     # A token in the place of a URL's user.
     Placed("://", r"://([\w-]{20,256})(?::(?:x-oauth-basic)?)?@", Claim.KEY, hint=r"://[\w-]{20,256}+[:@]"),

@@ -1,0 +1,76 @@
+"""A random value soon after a secret name, whatever stands between: for the syntaxes that no rule spells out."""
+
+from wrapper.redact.looks import Place, is_random, is_uuid
+from wrapper.redact.names import Claim, claim_of
+from wrapper.redact.patterns import BREAK, NEXT_LINE, QUOTE, pattern
+from wrapper.redact.reading import Value, credential_at
+
+MAX_DISTANCE = 100
+MIN_RANDOM = 16
+MIN_PASSWORD = 10
+
+# A digit among letters. Most text has none, and this is the quickest way to tell.
+_HINT = pattern(r"\d(?:[A-Za-z][\w+/-]{3}|(?<=[\w+/-]{4}[A-Za-z]\d))")
+_STEP = pattern(
+    rf"(?P<line>{NEXT_LINE})|\\++(?:u[0-9a-f]{{4}}|t)|\x1b\[[\d;]*m|(?P<word>\w[\w+/.~-]*+(?:=++(?![\w\"'\\]\w))?)"
+)
+# A line that ends so is continued on the next.
+_OPEN_END = pattern(r"(?:[:{(\[=>|]|>-|\bdo)[ ]*\Z")
+_LABEL = pattern(rf"([A-Za-z][\w.-]*)(?:{QUOTE})? ?(?:=>|[:=]=?|>) ?(?:{QUOTE})?\Z")
+_LABELS_A_VALUE = pattern(
+    r"(?i)(?:value|val|content|default|data|text|string|str|const|none|now|for|is|it|here|below|you|follows|be|use)\d?"
+)
+_ANOTHER_SUBJECT = pattern(
+    r"(?i:(?<![a-z])(?:ids?|hash|hashed|sha\d*|digest|commit|fingerprint|checksum|public|etag|request|trace"
+    r"|name|pod|container|session|branch)(?![a-z]))|[a-z](?:Id|Hash)|&&|\|\s|; (?!\}|set)|\. [A-Z]"
+)
+# A hash, an id with its type before it, or a file.
+_NO_SECRET = pattern(r"[0-9a-f]{7,31}|[0-9a-f]{40}|[a-z]{2,12}_[01]\w{20,}|.*(?:\.[a-z]{1,5}|/[a-z]{3,}/.*)")
+_HEX = pattern(r"[0-9a-f]+")
+_CLOSED = pattern(rf"{QUOTE}|<|{BREAK}|\Z")
+_QUOTES = b"\"'`"
+
+
+def may_be_near(rendered: bytes, at: int) -> bool:
+    return _HINT.search(rendered, at, at + 3 * MAX_DISTANCE) is not None
+
+
+def value_near(text: bytes, name_end: int, claim: Claim) -> tuple[int, int] | None:
+    """The first random word after a name, unless something on the way says that it is another thing."""
+    lines = 0
+    for step in _STEP.finditer(text, name_end):
+        start, end = step.span()
+        if start > name_end + MAX_DISTANCE:
+            break
+        if step["line"]:
+            if (lines := lines + 1) > 1 or not _OPEN_END.search(text, name_end, start):
+                break
+        elif step["word"] and not _HINT.search(step[0]):
+            if claim_of(step[0][-48:].decode()) >= Claim.SECRET:
+                break  # That name is nearer, and may be tied to all of the value.
+        elif step["word"]:
+            value = Value(start, start + len(text[start:end].rstrip(b".")), True)
+            if _is_drawn(text, value, claim):
+                return (
+                    credential_at(text, value, claim, Place.NEARBY)
+                    if _belongs(text, name_end, value)
+                    else None
+                )
+    return None
+
+
+def _is_drawn(text: bytes, value: Value, claim: Claim) -> bool:
+    word = text[value.start : value.end]
+    is_alone = claim is Claim.PASSWORD and _CLOSED.match(text, value.end)
+    return len(word) >= (MIN_PASSWORD if is_alone else MIN_RANDOM) and is_random(word.decode())
+
+
+def _belongs(text: bytes, name_end: int, value: Value) -> bool:
+    word, between = text[value.start : value.end], text[name_end : value.start]
+    if (label := _LABEL.search(between)) and not _LABELS_A_VALUE.fullmatch(label[1].rpartition(b"-")[2]):
+        return False
+    if _ANOTHER_SUBJECT.search(between) or is_uuid(word.decode()):
+        return False
+    if between[-1:] not in _QUOTES and len(between.split()) > 2 and _HEX.fullmatch(word):
+        return False
+    return not _NO_SECRET.fullmatch(word) or (len(word) == 40 and word.isalnum() and between[-1:] in _QUOTES)
