@@ -1,6 +1,7 @@
 """Unknown secrets are found by what stands around them, and remembered."""
 
 import json
+import random
 import re
 from pathlib import Path
 
@@ -45,9 +46,25 @@ def test_the_tuning_part_of_the_corpus(forgetful):
     assert [forgetful.mask(line) for line in ordinary] == ordinary
 
 
+def test_varied_layouts(forgetful):
+    """A rendered event is masked exactly as its text alone is."""
+    rng, missed = random.Random(0), []
+    for layout in (layouts := cases.varied("secrets")):
+        for view in (str, rng.choice(list(cases.VIEWS.values()))):
+            text, secrets = cases.fill(layout, rng)
+            case = cases.Case("", view(text), secrets, False)
+            [event] = masked_events(forgetful, {"content": case.text})
+            assert event["content"] == forgetful.mask(case.text)
+            if not cases.is_hidden(case, event["content"]):
+                missed.append(case.text)
+    assert len(missed) <= 2 * len(layouts) / 100, missed
+    ordinary = [cases.fill(layout, rng)[0] for layout in cases.varied("ordinary")]
+    assert [line for line in ordinary if forgetful.mask(line) != line] == []
+
+
 def test_the_corpus_is_large_enough_and_its_files_hold_no_token(forgetful):
     assert len(list(cases.with_secrets())) >= 300 and len(list(cases.ordinary())) >= 300
-    for file in ("recorded.txt", "written.txt", "ordinary.txt"):
+    for file in ("recorded.txt", "written.txt", "ordinary.txt", "varied.txt"):
         text = (Path(cases.__file__).parent / file).read_bytes()
         assert all(span.by_context for span in forgetful.recognised(text))
 
@@ -100,6 +117,14 @@ def test_the_corpus_is_large_enough_and_its_files_hold_no_token(forgetful):
         ("http -a admin:@@ :8080/status", "password"),
         ("sonar.login=@@", "credential"),
         ("username admin secret 0 @@", "credential"),
+        ("new Stripe('@@')", "credential"),
+        ('Client("id", "@@")', "credential"),
+        ("new Sequelize('shop_2031', 'app', '@@')", "password"),
+        ("routing_key: @@", "credential"),
+        ('val apiKey by lazy { "@@" }', "credential"),
+        ('"Value": "@@",\n"Type": "SecureString"', "password"),
+        ("BUILD              PASSWORD\n9fK2mQ7xLp4Zr8Tw1  @@", "password"),
+        ("The API key you gave (@@) is for id 9fK2mQ7xLp4Zr8Tw1", "credential"),
         ("app.use(cookieParser('@@'))", "credential"),
     ],
 )

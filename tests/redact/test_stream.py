@@ -79,6 +79,14 @@ def test_any_split_joins_to_the_masked_whole(seed, monkeypatch):
         assert streamed(fence, text, rng) == fence.mask(text), text
 
 
+def test_any_split_of_the_varied_layouts(monkeypatch):
+    monkeypatch.setattr(Redactor, "remember", lambda *_: None)
+    rng, fence = random.Random(0), redactor()
+    for layout in (*cases.varied("secrets"), *cases.varied("ordinary")):
+        text = f"{cases.fill(layout, rng)[0]}\nThat is all."
+        assert streamed(fence, text, rng) == fence.mask(text), text
+
+
 def test_a_text_longer_than_a_rule_looks_back(monkeypatch):
     monkeypatch.setattr(Redactor, "remember", lambda *_: None)
     rng, fence = random.Random(0), redactor(extra=KNOWN)

@@ -12,17 +12,19 @@ from wrapper.redact.reading import credential_at, is_open, read_value
 MAX_ARGUMENTS = 6
 MAX_CALL = 1024
 
-# How the names of such calls end, in any case. These take a password after a user or a host.
+# How the names of such calls end, in any case. These take a password after a user.
 LOGINS = (
-    "auth authenticate authentication authenticator authenticationtoken connect connection credential "
-    "credentials createuser create_user create_superuser database ftp ftp_tls login logon mysqli pdo "
-    "sequelize signin sign_in simple_bind simple_bind_s wifi.begin withemailandpassword"
+    "auth authenticate authentication authenticator authenticationtoken credential credentials createuser "
+    "create_user create_superuser login logon signin sign_in simple_bind simple_bind_s wifi.begin "
+    "withemailandpassword"
 )
+# These take a host or a database first.
+CONNECTIONS = "connect connection database ftp ftp_tls mysqli pdo sequelize"
 # And these take a key, anywhere among their arguments.
 CLIENTS = (
     "api authorize bot client client.new client::new cipher configure cookieparser fernet handler .init "
     "initialize keyspec hmac hmac.new sdk service signer verifier "
-    "airtable algoliasearch amplitude analytics anthropic bugsnag cohere contentful deepgram genai "
+    "airtable algoliasearch amplitude analytics anthropic boto3.session bugsnag cohere contentful deepgram genai "
     "generativeai github gitlab mailchimp mailgun mailgun::create mailjet mandrill meilisearch mixpanel "
     "octokit openai pinecone posthog postmark pusher razorpay replicate resend rollbar sendgrid slack "
     "stripe supabase telegraf twilio twython unsplash vonage "
@@ -39,10 +41,10 @@ _MAY_HOLD_ONE = pattern(r"""[^(]*+[^)]{0,400}?["'`][^\s"'`]{6}""")
 class Arguments(Rule):
     any_case = True
 
-    def __init__(self, callees: str, later: Claim) -> None:
-        """`later` is what the arguments after the first are taken for."""
+    def __init__(self, callees: str, *, before_password: int = MAX_ARGUMENTS) -> None:
+        """`before_password` is how many arguments come first, among which only a random key counts."""
         self.anchors = [callee.encode() + b"(" for callee in callees.split()]
-        self._later = later
+        self._before_password = before_password
 
     def may_match(self, rendered: bytes, at: int) -> bool:
         if not _MAY_HOLD_ONE.match(rendered, at):
@@ -67,7 +69,7 @@ class Arguments(Rule):
                 return
             here = argument.end()
             if not argument[1]:
-                yield here, self._later if index else Claim.KEY
+                yield here, Claim.KEY if index < self._before_password else Claim.PASSWORD
                 here = read_value(text, here).end
             if not (comma := _COMMA.match(text, here)):
                 return

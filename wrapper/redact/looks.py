@@ -44,7 +44,7 @@ _NEVER = Lazy(
     r"^(?:\$\(|\{[{%]|<%|#\{|\$[A-Z_][A-Z0-9_]*(?:$|[/:.-])|%\w+%$|<.*>$|\(\?|\^[(\[\\]|[,+.)].*[,+.(]$)"
     r"|\$\{[\w{#!]|\[REDACTED|(?i:x{5}|your[_-]|example|redacted)|\*{3}|\.{3}|…|•"
     r"|^/?[a-z]{3,12}/[a-z]{2,12}\d{0,4}[/._-]|^/v\d/"
-    r"|^~[a-z]+\.|sha-\d+:|a-z|A-F|0-9\]|\\[dws][+*]|abcdefghijkl|[a-z]{4}Key$"
+    r"|^~[a-z]+\.|sha-\d+:|\[[^\]]{0,24}(?:a-z|A-F)|0-9\]|\\[dws][+*]|abcdefghijkl|[a-z]{4}Key$"
     r"|^(?:(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z]{2,12}|Users)/|[a-z][\w+.-]*://|arn:|(?i:sha\d+)[:-]|-----)|^ENC[\[(]"
     r"|\.(?:json|pem|key|crt|p12|pub|txt|ya?ml|[jt]sx?|py|go|rs|rb|java|md|html|png|jpg|pdf|csv|gz|zip|log)(?::\d+)*:?$"
     r"|^[\^~<>=v]*\d+\.\d+(?:\.[\dx*]|$)|^\d{4}-\d\d-\d\d(?:$|T)|^0x(?:[0-9a-fA-F]{1,16}|[0-9a-fA-F]{40})$|^\?[a-z]+$|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,6}$"
@@ -135,6 +135,7 @@ def _word_length(segment: str) -> int:
 @lru_cache(maxsize=1024)
 def is_credential(value: str, claim: Claim, place: Place) -> bool:
     """Whether a value of at most JUDGED_LENGTH is what its name claims."""
+    value = value.removeprefix("django-insecure-")
     if len(value) < (1000, 16, 8, 6)[claim] or _NEVER.search(value) or is_placeholder(value):
         return False
     if " " in value or "\n" in value:
@@ -197,6 +198,8 @@ def _is_chosen(value: str, claim: Claim, place: Place) -> bool:
     if claim is Claim.PASSWORD and place > Place.NEARBY:
         return True
     if place is Place.BARE and value.islower() and claim_of(value):
+        return False
+    if place is Place.NEARBY and claim is not Claim.PASSWORD and re.fullmatch(r"[a-z]+\d+", value):
         return False
     is_name = re.fullmatch(r"[a-z\d]+(?:[_.:-][a-z\d]+)+|[A-Z\d_-]+|(?i:test).*|.*[:?]", value)
     return len(value) >= 8 and not is_name

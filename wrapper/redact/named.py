@@ -4,8 +4,8 @@ import re
 import string
 from collections.abc import Iterable
 
-from wrapper.redact.looks import Place, is_phrase, is_uuid
-from wrapper.redact.names import Claim, claim_of, ends_in_stem
+from wrapper.redact.looks import Place, is_phrase, is_random, is_uuid
+from wrapper.redact.names import Claim, claim_of, ends_in_stem, words_of
 from wrapper.redact.near import may_be_near, value_near
 from wrapper.redact.patterns import BLANK, BREAK, COLOUR, NEXT_LINE, QUOTE, REACH, Found, Lazy, Rule, pattern
 from wrapper.redact.reading import MAX_PHRASE, Value, credential_at, is_open, read_value
@@ -15,7 +15,7 @@ MAX_NAME = 48
 _RARE_STEMS = "passw passphrase passcode secret credential creds mnemonic pwd psk pepper masterauth salt jwt"
 _OTHER_ANCHORS = (
     "_keys ikeys authtok kennwort senha access_code recovery_code otp_seed wallet_seed _cookie bearer "
-    "keymaterial _signing= hmac seed_phrase seedphrase backup_code"
+    "keymaterial _signing= hmac seed_phrase seedphrase backup_code api_hash"
 )
 # These are parts of common words too, so the anchor includes what follows them.
 _SHORT_STEMS = "token key pass auth pw _pat"
@@ -27,10 +27,12 @@ _GAP = rf"(?:[ ,:{{]{{1,80}}+|{QUOTE}|{NEXT_LINE}|{BLANK}){{1,40}}+"
 # What follows most stems in prose and code, and is quick to rule out.
 _ORDINARY = (
     r"""\([^"'`\\)]|\(\)[^ :]|[;}] """
-    r"| (?!(?:is|to|as|was|for|of|on|or|by|value|default|string) )[a-z]{1,15}+(?:[.,;]? (?![=:])|\.?\\n|\.?\n)"
+    r"| (?!(?:is|to|as|was|for|of|on|or|by|value|default|string|\w+(?= to )) )"
+    r"[a-z]{1,15}+(?:[.,;]? (?![=:])|\.?\\n|\.?\n)"
 )
 _OTHER_FIELDS = (
     "type|description|sensitive|nullable|enabled|permissions|noecho|required|secure|m..length|version"
+    "|scope|purpose|kind|target|protected|masked|category|environment"
 )
 # What may stand between a name and its value. The first that fits is taken.
 _TIES = {
@@ -38,18 +40,19 @@ _TIES = {
     "field": (
         rf"{_GAP}(?:(?i:{_OTHER_FIELDS})\b"
         rf"[^\n}}]{{0,100}}?(?:,|(?={BREAK})){_GAP}){{0,4}}"
-        rf"(?i:(?:parameter|secret|string|android:)?value|default)(?:{QUOTE})?{_BLANKS}[:=]{_BLANKS}"
+        rf"(?i:(?:parameter|secret|string|output|android:)?value|default)(?:{QUOTE})?{_BLANKS}[:=]{_BLANKS}"
         rf"(?:[|>][-+]?{NEXT_LINE}{_BLANKS})?"
     ),
     # <password type="text">x</password>, or <key>password</key><string>x</string>
     "element": (
-        rf"(?:(?:</[\w-]+| \w+={QUOTE}\w+{QUOTE})?>(?:{_GAP})?<(?:[\w-]*value|string)|(?: [\w:]+={QUOTE}[^<>\n]{{0,120}}?){{0,3}})>"
-        r"(?:<!\[CDATA\[)?(?=[^\s<]{1,4096}</)"
+        rf"(?:(?:</[\w-]+| \w+={QUOTE}\w+{QUOTE})?>(?:{_GAP})?<(?i:[\w-]*value|string)"
+        rf"|(?: [\w:]+={QUOTE}[^<>\n]{{0,120}}?){{0,3}})>"
+        r"(?:<!\[CDATA\[)?(?=(?:[^\s<]{1,4096}|[a-z ]{1,120})</)"
     ),
     # On the next line: a YAML block or list, a wrapped literal or a here-document.
     "below": (
-        rf"""{_BLANKS}(?:(?:is ?)?[:=] ?(?:[|>][-+]?|[(\[])?|>|<<-? ?['"]?\w+['"]?)?"""
-        rf"(?:{NEXT_LINE}{_BLANKS}){{1,2}}(?:- )?(?=(?:{QUOTE})?[\w+/!@#$%-]{{8}})"
+        rf"""{_BLANKS}(?:(?:is ?)?[:=] ?(?:(?P<block>[|>][-+]?)|[(\[])?|>|<<-? ?['"]?\w+['"]?)?"""
+        rf"(?:{NEXT_LINE}{_BLANKS}){{1,2}}(?:- )?(?=(?(block)[^\s\\]{{8}}|(?:{QUOTE})?[\w+/!@#$%-]{{8}}))"
     ),
     "assigned": (
         # A type, and an operator. The digits are a line number after a file's name.
@@ -72,7 +75,7 @@ _TIES = {
     ),
     # A flag, a line of a config file, a row of a table or a sentence, before what is no plain word.
     "nearby": (
-        rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|\\++u2502|→|->|--?(?:body|value|b)|is|to|as|was)(?::|{BLANK}){_BLANKS})?"
+        rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|\\++u2502|→|->|--?(?:body|value|b)|is|(?:(?:re)?set |changed |updated )?to|as|was)(?::|{BLANK}){_BLANKS})?"
         r"|(?= (?:for|of|is|to|on|was|\d|[(\[]))(?: [\w@.'()\[\]*-]{1,32}+){1,5}?(?::| is) )"
         rf"(?=(?:{QUOTE})?(?=\S{{6}})(?:[^\s\\]{{0,24}}?(?:\d|[a-z][A-Z]|[!@#$%^&]\w)|[A-Za-z]{{16}}))"
     ),
@@ -95,8 +98,8 @@ _ANOTHER_NAME = pattern(
 )
 _NEXT_ITEM = pattern(rf"{QUOTE},(?:{NEXT_LINE})?{_BLANKS}(?={QUOTE})|(?:{QUOTE})?{NEXT_LINE}{_BLANKS}- ")
 _NAME = pattern(rf"[\w.-]{{1,{MAX_NAME}}}+")
-# A token that every page has, or a short stem that base64 has by chance.
-_UNSURE = Lazy(r"(?i:[cx]srf)|^\w*(?:[a-z][A-Z]|\d)\w*(?i:psk|pwd?)$|^(?i:psk|pwd?)$")
+_CSRF = Lazy(r"(?i)[cx]srf")
+_BASE64 = pattern(r"[A-Za-z0-9+/]{24}")
 _LOGIN = pattern(r"[\w.@-]{1,32}+[:/]")
 _SHOWN = pattern(r"(?:cat|echo|printenv|type|Get-Content) [^\n|>]{0,80}\Z")
 # The end of a whole string of a rendered event. Another field may hold the value that it names.
@@ -132,7 +135,9 @@ class NamedValue(Rule):
     def may_match(self, rendered: bytes, at: int) -> bool:
         if _MASKED.match(rendered, at):
             return False
-        return self._may_be_tied(rendered, at) or bool(_further(rendered, at) or _near(rendered, at))
+        if self._may_be_tied(rendered, at) or _further(rendered, at):
+            return True
+        return may_be_near(rendered, at) and bool(_near(rendered, at))
 
     def _may_be_tied(self, rendered: bytes, at: int) -> bool:
         tie = _TIE.match(rendered, at)
@@ -167,7 +172,7 @@ class NamedValue(Rule):
             return ()
         changed = _CHANGED_TO.match(text, value.end)  # as a plan shows it
         values = [value, read_value(text, changed.end())] if changed else [value]
-        if (tie["wrapped"] or b"").startswith(b"[") or re.search(rb"- |\[", tie["below"] or b""):
+        if (tie["wrapped"] or b"").startswith((b"[", b"(")) or re.search(rb"- |\[", tie["below"] or b""):
             values += _later_items(text, value)
         elif tie["assigned"] == b" = " and text.endswith(b", ", 0, start):  # user, password = "a", "x"
             values = _later_items(text, value)[-1:] or values
@@ -195,7 +200,7 @@ def _further(text: bytes, at: int) -> list[Found]:
 
 
 def _near(text: bytes, at: int) -> list[Found]:
-    if not (may_be_near(text, at) and (name := _NAME.match(text, at))):
+    if not (name := _NAME.match(text, at)):
         return []
     claim = _sure_claim(text, at, name.end())
     span = claim and value_near(text, name.end(), claim)
@@ -207,11 +212,14 @@ def _sure_claim(text: bytes, at: int, end: int) -> Claim:
     start, name = name_at(text, at, end)
     claim = claim_of(name)
     is_sure = claim >= Claim.SECRET and ends_in_stem(name) and not text.endswith(b"[REDACTED:", 0, start)
-    return claim if is_sure and not _UNSURE.search(name) else Claim.NONE
+    if not is_sure or _CSRF.search(name):  # Every page has such a token.
+        return Claim.NONE
+    is_chance = len(words_of(name)[-1]) < 5 and _BASE64.match(text, at)  # Long base64 has any short stem.
+    return Claim.NONE if is_chance or is_random(name) else claim
 
 
 def _password_of_login(text: bytes, name: str, value: Value) -> tuple[int, int] | None:
-    """`auth` may hold a user and a password, or the password alone. What is long and random is taken whole."""
+    """`auth` may hold a password, alone or after its user. What is long and random is taken whole."""
     if not name.lower().endswith(("auth", "creds")) or credential_at(text, value, Claim.KEY, Place.NEARBY):
         return None
     user = _LOGIN.match(text, value.start, value.end)

@@ -20,7 +20,7 @@ def word_set(text: str) -> frozenset[str]:
 
 _SECRET_KEYS = word_set(
     "access account admin aes api app application auth client consumer crypto decryption deploy encrypt "
-    "encryption hmac jwt licence license master priv private recovery secret security server service "
+    "encryption hmac jwt licence license master priv private recovery sdk secret security server service "
     "session shared sign signing subscription unseal webhook write"
 )
 _HARMLESS_KEYS = word_set(
@@ -45,29 +45,13 @@ _PASSWORDS = (
 )
 _SECRETS = ("secret", "token", "credential", "credentials", "masterauth", "authtok", "psk", "passwords")
 _NO_PASSWORDS = tuple(
-    "bypass compass surpass trespass lowpass highpass bandpass renderpass subpass oldpwd".split()
+    word_set("bypass compass surpass trespass lowpass highpass bandpass renderpass subpass oldpwd")
 )
-_NO_KEYS = (
-    "monkey",
-    "turkey",
-    "donkey",
-    "hockey",
-    "hotkey",
-    "fkey",
-    "subkey",
-    *(f"{x}key" for x in _HARMLESS_KEYS),
+_NO_KEYS = tuple(start + "key" for start in _HARMLESS_KEYS | word_set("don f hoc hot mon sub tur"))
+_PAIRS = word_set(
+    "access_code api_hash backup_code backup_codes otp_seed recovery_code recovery_codes totp_seed "
+    "wallet_seed webhook_signing"
 )
-_PAIRS = {
-    ("recovery", "codes"),
-    ("backup", "code"),
-    ("backup", "codes"),
-    ("webhook", "signing"),
-    ("access", "code"),
-    ("recovery", "code"),
-    ("otp", "seed"),
-    ("totp", "seed"),
-    ("wallet", "seed"),
-}
 _KEYS = word_set("auth bearer cookie cred creds hmac jwt key keys oauth pat pepper salt secrets tokens")
 # Before the stem, these say that the value is public or is only used to look something up.
 _HARMLESS_BEFORE = {
@@ -87,7 +71,8 @@ _HARMLESS_AFTER = word_set(
     "accessor address alg algorithm alias arn at audience bin changed checksum class contract count css date "
     "digest dir domain encoding encryption endpoint env error etag expiration expires expiry field file "
     "filename fingerprint format go hash hashed header helper hint html id identifier ids index input "
-    "issuer java js jsx label len length limit md message method mint mode model msg name names pair "
+    "issuer java js jsx label len length limit md message method mint mode model msg name names "
+    "manager nonce pair service "
     "param path pattern php placeholder png policy prefix project prompt provider pub py rb ref regex rs "
     "scope sha size sock source store suffix svg tenant thumbprint time timeout title ts tsx ttl type uid "
     "uri url used user username uuid var version vue"
@@ -143,7 +128,7 @@ def _claim_of_word(word: str, before: str) -> Claim:
             return Claim.PASSWORD if before or short != "pass" else Claim.SECRET
     if word.endswith(_SECRETS) or (word.endswith(("pass", "pwd")) and not word.endswith(_NO_PASSWORDS)):
         return Claim.SECRET
-    if (before, word) in _PAIRS:
+    if f"{before}_{word}" in _PAIRS:
         return Claim.KEY
     stem = word.removesuffix("s")
     if stem.endswith("key") and (stem.removesuffix("key") or before) in _SECRET_KEYS:

@@ -1,8 +1,8 @@
-"""A random value soon after a secret name, whatever stands between: for the syntaxes that no rule spells out."""
+"""A random value soon after a secret name, for the syntaxes that no other rule spells out."""
 
 from wrapper.redact.looks import Place, is_random, is_uuid
 from wrapper.redact.names import Claim, claim_of
-from wrapper.redact.patterns import BREAK, NEXT_LINE, QUOTE, pattern
+from wrapper.redact.patterns import BREAK, NEXT_LINE, QUOTE, REACH, pattern
 from wrapper.redact.reading import Value, credential_at
 
 MAX_DISTANCE = 100
@@ -11,18 +11,25 @@ MIN_PASSWORD = 10
 
 # A digit among letters. Most text has none, and this is the quickest way to tell.
 _HINT = pattern(r"\d(?:[A-Za-z][\w+/-]{3}|(?<=[\w+/-]{4}[A-Za-z]\d))")
+# Short words and what parts them, over one line break at most, up to a long word that has such a digit.
+_SHORT = (
+    r"""(?:[^\w"\\]{1,200}+|[\w+/.~-]{1,9}+(?![\w+/.~-])|[A-Za-z_+/.~-]{1,100}+(?!\d)"""
+    r"|\\++(?:u\w{4}|[^n\\]))"
+)
+_STRETCH = pattern(rf"[\w.-]{{1,48}}+{_SHORT}{{0,64}}+(?:\\++n{_SHORT}{{0,24}}+)?[A-Za-z_+/.~-]{{0,100}}+\d")
 _STEP = pattern(
     rf"(?P<line>{NEXT_LINE})|\\++(?:u[0-9a-f]{{4}}|t)|\x1b\[[\d;]*m|(?P<word>\w[\w+/.~-]*+(?:=++(?![\w\"'\\]\w))?)"
 )
 # A line that ends so is continued on the next.
 _OPEN_END = pattern(r"(?:[:{(\[=>|]|>-|\bdo)[ ]*\Z")
+_SENTENCE = pattern(rf"(?: [a-z]+){{1,8}}:\s*+(?:{QUOTE})?")  # token refreshed: x
 _LABEL = pattern(rf"([A-Za-z][\w.-]*)(?:{QUOTE})? ?(?:=>|[:=]=?|>) ?(?:{QUOTE})?\Z")
 _LABELS_A_VALUE = pattern(
-    r"(?i)(?:value|val|content|default|data|text|string|str|const|none|now|for|is|it|here|below|you|follows|be|use)\d?"
+    r"(?i)(?:\w*value|val|s|td|dd|code|pre|span|plain\w*|content|default|data|text|string|str|const|none|now)\d?"
 )
 _ANOTHER_SUBJECT = pattern(
     r"(?i:(?<![a-z])(?:ids?|hash|hashed|sha\d*|digest|commit|fingerprint|checksum|public|etag|request|trace"
-    r"|name|pod|container|session|branch)(?![a-z]))|[a-z](?:Id|Hash)|&&|\|\s|; (?!\}|set)|\. [A-Z]"
+    r"|name|pod|container|session|branch)(?![a-z]))|[a-z](?:Id|Hash)|ENC\[|&&|\|\s|; (?!\}|set)|\. [A-Z]"
 )
 # A hash, an id with its type before it, or a file.
 _NO_SECRET = pattern(r"[0-9a-f]{7,31}|[0-9a-f]{40}|[a-z]{2,12}_[01]\w{20,}|.*(?:\.[a-z]{1,5}|/[a-z]{3,}/.*)")
@@ -32,13 +39,16 @@ _QUOTES = b"\"'`"
 
 
 def may_be_near(rendered: bytes, at: int) -> bool:
-    return _HINT.search(rendered, at, at + 3 * MAX_DISTANCE) is not None
+    """Only what stands in the same string counts."""
+    return _STRETCH.match(rendered, at) is not None
 
 
 def value_near(text: bytes, name_end: int, claim: Claim) -> tuple[int, int] | None:
     """The first random word after a name, unless something on the way says that it is another thing."""
     lines = 0
-    for step in _STEP.finditer(text, name_end):
+    if not _HINT.search(text, name_end, name_end + 3 * MAX_DISTANCE):
+        return None
+    for step in _STEP.finditer(text, name_end, name_end + REACH):
         start, end = step.span()
         if start > name_end + MAX_DISTANCE:
             break
@@ -67,7 +77,8 @@ def _is_drawn(text: bytes, value: Value, claim: Claim) -> bool:
 
 def _belongs(text: bytes, name_end: int, value: Value) -> bool:
     word, between = text[value.start : value.end], text[name_end : value.start]
-    if (label := _LABEL.search(between)) and not _LABELS_A_VALUE.fullmatch(label[1].rpartition(b"-")[2]):
+    label = not _SENTENCE.fullmatch(between) and _LABEL.search(between)
+    if label and not _LABELS_A_VALUE.fullmatch(label[1].rpartition(b"-")[2]):
         return False
     if _ANOTHER_SUBJECT.search(between) or is_uuid(word.decode()):
         return False

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from wrapper.redact.calls import CLIENTS, LOGINS, Arguments
+from wrapper.redact.calls import CLIENTS, CONNECTIONS, LOGINS, Arguments
 from wrapper.redact.looks import JUDGED_LENGTH, Place, is_uuid
 from wrapper.redact.named import kind_of
 from wrapper.redact.names import Claim, claim_of
@@ -298,8 +298,9 @@ PLACED: tuple[Rule, ...] = (
     Placed("securestring ", r"securestring (?:-string )?", any_case=True),
     Placed("jdbc:oracle:|sqlplus ", r"""(?:jdbc:oracle:\w+:|sqlplus (?:-\w+ )*)\w+/([^\s@"'\\]{1,128})@"""),
     _call("auth=(|auth = (", _STRING_COMMA),
-    Arguments(LOGINS, Claim.PASSWORD),
-    Arguments(CLIENTS, Claim.KEY),
+    Arguments(LOGINS, before_password=1),
+    Arguments(CONNECTIONS, before_password=2),
+    Arguments(CLIENTS),
     _call(
         "jwt.sign(|jwt.verify(|jwt.encode(|jwt.decode(",
         rf"(?:\{{[^\n]{{0,120}}?\}}, ?|{_STRING_COMMA})",

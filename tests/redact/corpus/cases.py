@@ -105,6 +105,12 @@ def ordinary(seed=0):
             yield Case(f"{number}-{name}", fill(line, random.Random(f"{seed}{line}"))[0], [], _is_aside(line))
 
 
+def varied(section):
+    """The layouts in one section of `varied.txt`, each a line with ⏎ for a break and ⇥ for a tab."""
+    lines = dict(_sections("varied.txt"))[section].split("\n")
+    return [line.replace("⏎", "\n").replace("⇥", "\t") for line in lines]
+
+
 def is_hidden(case, masked):
     """No six characters in a row are left of any of its secrets, unless the layout has them too."""
     around = case.text

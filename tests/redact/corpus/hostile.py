@@ -12,6 +12,8 @@ UNITS = [
     *("mysql -p", "curl -u ", "echo aaaaaaa >", "cookie: a=b; ", "data: a: bb ", "@tcp(", "bcrypt_hash"),
     *("pwd={", "webhook", "insert into t (key) values ('a'),", "password=\n", "passphrase: a "),
     *("secrets:\n a: ", "tokens={tokens=", "following key:\n", "password]"),
+    *("client(", "login(a,", "connect('a', ", "token a1b2 ", "secret (((", "a  password\n", "api_keys:\n - "),
+    *("value: a1b2c3d4e5, ", ") FROM stdin;\n", "token = ['a', ", "credentials a/", "secret {\n"),
     *(b64("a password")[:12], b64("a password")[:12] + "A" * 60 + "\n", "token=@@ "),
 ]
 SHORT, LONG = 40_000, 320_000
