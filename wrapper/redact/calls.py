@@ -24,10 +24,10 @@ CONNECTIONS = "connect connection database ftp ftp_tls mysqli pdo sequelize"
 CLIENTS = (
     "api authorize bot client client.new client::new cipher configure cookieparser fernet handler .init "
     "initialize keyspec hmac hmac.new sdk service signer verifier "
-    "airtable algoliasearch amplitude analytics anthropic boto3.session bugsnag cohere contentful deepgram genai "
-    "generativeai github gitlab mailchimp mailgun mailgun::create mailjet mandrill meilisearch mixpanel "
-    "octokit openai pinecone posthog postmark pusher razorpay replicate resend rollbar sendgrid slack "
-    "stripe supabase telegraf twilio twython unsplash vonage "
+    "airtable algoliasearch amplitude analytics anthropic boto3.session bugsnag cohere contentful deepgram "
+    "genai generativeai github gitlab mailchimp mailgun mailgun::create mailjet mandrill meilisearch "
+    "mixpanel octokit openai pinecone posthog postmark pusher razorpay replicate resend rollbar sendgrid "
+    "slack stripe supabase telegraf twilio twython unsplash vonage "
     """') ") \\")"""  # require('stripe')('x')
 )
 _SPACE = rf"(?:{NEXT_LINE}|{BLANK}){{0,40}}+"

@@ -14,8 +14,9 @@ WRAPPED_LINE = 60
 
 # Base64 is decoded only where one of these stands in it.
 _TELLING = (
-    'PRIVATE KEY|assword|ASSWORD|ecret|ECRET|token|Token|TOKEN|_key|_KEY|_PASS|_PWD|Pwd=|passwd|piKey|"auth"|postgres|mysql:|'
-    "mongodb|redis:|amqp:|Bearer |sk-ant-|sk-proj-|sk_live_|github_pat_|glpat-|xoxb-"
+    "PRIVATE KEY|assword|ASSWORD|ecret|ECRET|token|Token|TOKEN|_key|_KEY|_PASS|_PWD|Pwd=|passwd|piKey|"
+    '"auth"|postgres|mysql:|mongodb|redis:|amqp:|Bearer |'
+    "sk-ant-|sk-proj-|sk_live_|github_pat_|glpat-|xoxb-"
 )
 _PREFIXES = "ghp_|gho_|ghs_|AKIA|AIza|npm_"
 _ALPHABET = (string.ascii_letters + string.digits + "+/").encode()

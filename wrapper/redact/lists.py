@@ -167,7 +167,7 @@ class SpacedColumn(Rule):
         for anchor in (stem + b"  ", *(b"  " + stem + end for end in (b"\n", b"\r", b"\\")))
     )
     _REST = pattern(rf" {{0,2}}[A-Za-z]++(?: {{2,}}+[\w./()-]++(?: [\w./()-]++){{0,2}}+){{0,12}}+ *+{BREAK}")
-    _NAME = pattern(r"(?<![\w-])[A-Za-z][\w-]*+(?: [A-Za-z]++)?+(?= {2}| ?\Z)")
+    _NAME = pattern(r"(?<![\w-])(?<!REDACTED:)[A-Za-z][\w-]*+(?: [A-Za-z]++)?+(?= {2}| ?\Z)")
     _BREAK = pattern(BREAK)
     _CELL = pattern(r"""(?<=[ \t])[^\s"\\]++""")
 

@@ -75,7 +75,8 @@ _TIES = {
     ),
     # A flag, a line of a config file, a row of a table or a sentence, before what is no plain word.
     "nearby": (
-        rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|\\++u2502|→|->|--?(?:body|value|b)|is|(?:(?:re)?set |changed |updated )?to|as|was)(?::|{BLANK}){_BLANKS})?"
+        rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|\\++u2502|→|->|--?(?:body|value|b)"
+        rf"|is|(?:(?:re)?set |changed |updated )?to|as|was)(?::|{BLANK}){_BLANKS})?"
         r"|(?= (?:for|of|is|to|on|was|\d|[(\[]))(?: [\w@.'()\[\]*-]{1,32}+){1,5}?(?::| is) )"
         rf"(?=(?:{QUOTE})?(?=\S{{6}})(?:[^\s\\]{{0,24}}?(?:\d|[a-z][A-Z]|[!@#$%^&]\w)|[A-Za-z]{{16}}))"
     ),
@@ -93,8 +94,10 @@ _FURTHER = pattern(
     rf"|\{{(?: get; (?:\w+; )?\}}|{NEXT_LINE}{_BLANKS})?){{1,80}}+)"
     rf"(?={QUOTE}[^\s\"'`\\]{{8,4096}}+{QUOTE})"
 )
+# Then the literal is the value of another name, or only says where to look the credential up.
 _ANOTHER_NAME = pattern(
-    r"\w ?[:=]=? ?\Z|\[\Z|(?i:id\b|hash|sha|digest|get(?!;)|env|read|load|find|fetch)|^ [a-z]+ [a-z]+ (?!\{)"
+    r"\w ?[:=]=? ?\Z|\[\Z|(?i:id\b|hash|sha|digest|get(?!;)|env|read|load|find|fetch|passw|secret|token|key)"
+    r"|REDACTED|\d[A-Za-z]\w{8}|^ [a-z]+ [a-z]+ (?!\{)"
 )
 _NEXT_ITEM = pattern(rf"{QUOTE},(?:{NEXT_LINE})?{_BLANKS}(?={QUOTE})|(?:{QUOTE})?{NEXT_LINE}{_BLANKS}- ")
 _NAME = pattern(rf"[\w.-]{{1,{MAX_NAME}}}+")

@@ -29,7 +29,8 @@ _LABELS_A_VALUE = pattern(
 )
 _ANOTHER_SUBJECT = pattern(
     r"(?i:(?<![a-z])(?:ids?|hash|hashed|sha\d*|digest|commit|fingerprint|checksum|public|etag|request|trace"
-    r"|name|pod|container|session|branch)(?![a-z]))|[a-z](?:Id|Hash)|ENC\[|&&|\|\s|; (?!\}|set)|\. [A-Z]"
+    r"|name|pod|container|session|branch)(?![a-z]))"
+    r"|[a-z](?:Id|Hash)|ENC\[|REDACTED|&&|\|\s|; (?!\}|set)|\. [A-Z]"
 )
 # A hash, an id with its type before it, or a file.
 _NO_SECRET = pattern(r"[0-9a-f]{7,31}|[0-9a-f]{40}|[a-z]{2,12}_[01]\w{20,}|.*(?:\.[a-z]{1,5}|/[a-z]{3,}/.*)")
