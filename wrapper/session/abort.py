@@ -30,6 +30,10 @@ class Abort:
     def has_escaped(self) -> bool:
         return self._first_escape < math.inf
 
+    @property
+    def is_under_way(self) -> bool:
+        return self.reason is not None or self.state != "idle"
+
     def escape(self, now: float, *, own_agents: bool, other_agents: bool) -> msg.Effect:
         """One key stops all subagents. Another turn's are spared, unless they hide whether claude stopped."""
         first = self.state == "idle"

@@ -16,11 +16,11 @@ Small machines side by side each follow one thing, and this one connects them:
     tasks.py       running, then owing a report
     work.py        whose each round and task is
     abort.py       idle -> escaping -> restarting
-    steps.py       clearing -> asking -> checking, for a turn that is more than one prompt
+    steps.py       clearing -> cleared -> asking -> checking, for a turn that is more than one prompt
     approvals.py   waiting, until someone decides
 
-`open_turn.py` reads their states, and says when the turn is over and how it ended. `escaping.py` says when
-to press Escape.
+`open_turn.py` reads their states, and says when the turn is over. `endings.py` says how it ended, and
+`escaping.py` when to press Escape.
 """
 
 import math
@@ -34,9 +34,10 @@ from wrapper.protocol.events import BackgroundTask
 from wrapper.protocol.states import Origin, StopReason
 from wrapper.session import escaping
 from wrapper.session import messages as msg
-from wrapper.session.abort import Abort, Reason
+from wrapper.session.abort import Reason
 from wrapper.session.approvals import Approvals
 from wrapper.session.delivery import DELIVERY_SECONDS, Delivery
+from wrapper.session.endings import ending, ending_at_exit
 from wrapper.session.open_turn import DOUBT_SECONDS, OpenTurn, Seen
 from wrapper.session.steps import Steps
 from wrapper.session.work import Work
@@ -77,8 +78,7 @@ class Machine:
         if now > self._due + FROZEN_SECONDS:
             self._thawed = now
         self._take(message)
-        abort = self.turn.abort if self.turn else Abort()
-        aborting = self.phase != "up" or bool(abort.reason) or abort.state != "idle"
+        aborting = self.phase != "up" or bool(self.turn and self.turn.abort.is_under_way)
         self._effects += self.approvals.take(message, now, self.seen.mode, aborting=aborting)
         self.seen.has_approval = bool(self.approvals.waiting)
         if self.phase in ("booting", "up"):
@@ -156,9 +156,9 @@ class Machine:
             case msg.PersonTyped():
                 self._person_entered = self._now if message.enter else self._person_entered
                 if turn:
-                    turn.was_typed_in = True
-            case Ruling(by=None) if turn and not (turn.abort.has_escaped or turn.was_typed_in):
-                turn.is_halted_by_hook = True  # it is recorded as a person's no, and nobody pressed a key
+                    turn.stopped_by = "person"
+            case Ruling(by=None) if turn and turn.stopped_by == "unknown" and not turn.abort.has_escaped:
+                turn.stopped_by = "hook"  # it is recorded as a person's no, and nobody pressed a key
             case msg.Attended():
                 self.seen.attended = message.attended
             case msg.DialogDrawn():
@@ -187,7 +187,8 @@ class Machine:
         self._work.note(hook, self._now, in_turn=bool(turn), delivering=delivering)
         if not turn:
             return
-        turn.steps.is_cleared |= isinstance(hook, sig.SessionStarted)
+        if isinstance(hook, sig.SessionStarted):
+            turn.steps.conversation_began()
         if self._work.is_own_hook(hook):
             turn.last_hook = turn.last_progress = self._now
             if isinstance(hook, sig.Stopped) and not self._work.answer.is_tick:
@@ -237,33 +238,19 @@ class Machine:
         turn.abort.reason = reason
         turn.delivery.steers.clear()
         if turn.delivery.state == "typing":
-            self._end(turn.ending())
+            self._end(ending(turn))
         elif turn.delivery.state == "typing_steer":
             turn.delivery.move("give_up", self._now)
 
     def _gone(self, gone: msg.Gone) -> None:
-        error = gone.error or gone.cause
-        reason: StopReason = "crashed" if gone.cause == "crashed" else "shutdown"
         while turn := self.turn:
-            answer = self._work.answer
-            is_answered = answer.stop and answer.is_written and not turn.expects_more
-            if ((is_answered or turn.is_superseded) and turn.steps.is_last) or turn.abort.reason:
-                self._end(turn.ending())
-            elif gone.cause == "quit" and self._work.is_command and turn.steps.is_last:
-                self._end(msg.End(turn.turn_id, "command"))
-            elif turn.abort.state == "restarting" and not turn.delivery.has_prompt:
-                self._end(msg.End(turn.turn_id, "not_delivered", error="claude did not confirm the prompt"))
-            else:
-                self._end(
-                    msg.End(
-                        turn.turn_id, reason, error=error, tasks=self._work.listed if turn.lingers else ()
-                    )
-                )
+            self._end(ending_at_exit(turn, gone))
             self._adopt_round()
         self._effects += self.approvals.withdraw(self.approvals.waiting)
         self.seen.mode, self._work = "busy", Work()
         if self.phase == "stopping":
-            self.phase, reason = "dead", "not_delivered" if reason == "crashed" else reason
+            self.phase, error = "dead", gone.error or gone.cause
+            reason: StopReason = "not_delivered" if gone.cause == "crashed" else "shutdown"
             self._effects += [msg.End(request.turn_id, reason, error=error) for request in self.queue]
             self.queue.clear()
 
@@ -319,7 +306,7 @@ class Machine:
         return self.turn
 
     def _finish_step(self, turn: OpenTurn) -> None:
-        match following := turn.steps.after(turn.ending()):
+        match following := turn.steps.after(ending(turn)):
             case msg.End():
                 self._end(following)
             case msg.Check():
@@ -346,7 +333,7 @@ class Machine:
             self._deliver(self.queue.popleft())
         elif not turn and self._work.tasks.running_agents(own=False):
             self._begin_unasked(by_claude=True)
-        elif turn and self._can_steer(turn):
+        elif turn and turn.can_steer(self.seen):
             turn.delivery.move("steer", self._now)
             self._effects.append(msg.Type(turn.delivery.steers.popleft().text, is_steer=True))
         elif turn and (due := [act for when, act in self._timers(turn) if when <= self._now]):
@@ -355,16 +342,6 @@ class Machine:
         else:
             return False
         return True
-
-    def _can_steer(self, turn: OpenTurn) -> bool:
-        """A steer must not take the place of a prompt that a hook refuses."""
-        is_free = (
-            turn.delivery.state == "received"
-            and self.seen.mode != "dialog"
-            and not turn.delivery.keeps_steers
-        )
-        is_free &= not self.seen.has_approval  # its dialog may not be in the status yet
-        return bool(turn.delivery.steers) and is_free and not self._work.answer.may_be_refused
 
     def _timers(self, turn: OpenTurn) -> list[tuple[float, Callable[[OpenTurn], None]]]:
         overdue = turn.delivery.overdue_at(self.seen.mode, self.seen.since, aborting=bool(turn.abort.reason))

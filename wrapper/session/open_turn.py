@@ -1,19 +1,17 @@
-"""The running turn: when it is over, and how it ended. Nothing here changes any state."""
+"""The running turn: what it is doing, and when it is over. Nothing here changes any state."""
 
 import math
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import get_args
+from typing import Literal
 
-from wrapper.claude import dialogs
 from wrapper.claude import signals as sig
-from wrapper.protocol.states import Failure, Origin, StopReason
-from wrapper.session.abort import ERRORS, Abort
+from wrapper.protocol.states import Origin
+from wrapper.session.abort import Abort
 from wrapper.session.delivery import Delivery
-from wrapper.session.messages import DialogRead, End, Linger
+from wrapper.session.messages import DialogRead, Linger
 from wrapper.session.steps import Steps
 from wrapper.session.work import Work
-from wrapper.transcript.facts import Fact
 
 # How long claude must have been quiet before a turn is taken to be over, when nothing proves it sooner.
 FLUSH_SECONDS = 0.4  # the ending is known; the transcript is flushed about every 0.1 s
@@ -45,8 +43,8 @@ class OpenTurn:
     abort: Abort = field(default_factory=Abort)
     last_hook: float = 0.0
     api_failed_at: float = -math.inf  # for any agent
-    was_typed_in: bool = False  # by a person
-    is_halted_by_hook: bool = False
+    # If claude stops short and ccw did not ask it to. Its records do not tell a hook's stop from a person's.
+    stopped_by: Literal["unknown", "hook", "person"] = "unknown"
     idle_since: float = 0.0  # when the main agent last answered anything but a monitor's tick
     last_progress: float = 0.0  # infinite once a stall has been reported
     dialog: DialogRead = field(default_factory=DialogRead)
@@ -72,6 +70,12 @@ class OpenTurn:
     @property
     def is_waiting_for_limit(self) -> bool:
         return self.work.usage_limit == "will_continue" and self.waits_for_limit and not self.abort.reason
+
+    def can_steer(self, seen: Seen) -> bool:
+        """A steer must not answer a request, or take the place of a prompt that a hook refuses."""
+        is_asking = seen.mode == "dialog" or seen.has_approval  # its dialog may not be in the status yet
+        is_free = self.delivery.state == "received" and not (self.delivery.keeps_steers or is_asking)
+        return bool(self.delivery.steers) and is_free and not self.work.answer.may_be_refused
 
     def rest_since(self, seen: Seen) -> float:
         """When this turn's work came to rest. The status stays busy for other turns' subagents too."""
@@ -127,61 +131,9 @@ class OpenTurn:
         may_go_on = not has_ended and (self.work.compacting or not self.work.is_command)
         return max(quiet, self.delivery.since) + (CONTRADICTION_SECONDS if may_go_on else DOUBT_SECONDS)
 
-    def ending(self) -> End:
-        reason, said = self._outcome()
-        tasks = self.work.listed if self.work.answer.state == "stopped" else ()
-        if reason in get_args(Failure):
-            return End(self.turn_id, reason, error=said or reason, tasks=tasks if self.lingers else ())
-        return End(self.turn_id, reason, said.strip(), tasks=tasks)
-
-    def _outcome(self) -> tuple[StopReason, str]:
-        answer = self.work.answer
-        stop, record = answer.stop, answer.last_record or Fact("working")
-        if self.abort.reason:
-            return self.abort.reason, ERRORS[self.abort.reason]
-        if isinstance(stop, sig.ApiFailed):
-            return "api_error", stop.error or "the API call failed"
-        if cut_off := self._needed_tasks():
-            return "timeout", f"background work ran past CCW_BACKGROUND_SECONDS, and is ended: {cut_off}"
-        if record.kind == "objected" and answer.closed:
-            return "blocked", f"a Stop hook never let claude finish: {record.text}"
-        if record.kind in ("blocked", "not_delivered") or (record.kind == "api_error" and not stop):
-            return record.kind, record.text
-        if record.kind in ("answered", "paused") or (stop and record.kind != "interrupted"):
-            # The hook has only the last block, and stands in if the transcript is incomplete.
-            is_whole = not stop or answer.closed or answer.said.strip().endswith(stop.text)
-            said = stop.text if stop and not (is_whole and answer.said) else answer.said
-            return "pause_turn" if record.kind == "paused" else "end_turn", said
-        if self.work.is_command and record.kind != "interrupted":
-            # The output comes last, since it says what came of declining.
-            shown = f"{self.dialog.text}\n\n{record.text}".strip()
-            if self.dialog.was_confirmation:
-                return "blocked", f"the command asked for confirmation, which was declined: {shown}"
-            if error := dialogs.api_error_in(self.dialog.text, self.steps.request.text):
-                return "api_error", error
-            if self.dialog.text and not dialogs.is_answer_to(self.steps.request.text):
-                return "blocked", f"the command did not finish, and its dialog was closed: {shown}"
-            return "blocked" if record.kind == "command_failed" else "command", shown
-        if self.origin == "agent" and answer.state == "unprompted":  # only a subagent worked
-            return "end_turn", ""
-        if record.kind in ("output", "command_failed", "notice"):  # claude itself refused the prompt
-            return "blocked", record.text
-        if record.kind == "interrupted" and self.is_halted_by_hook and not self.was_typed_in:
-            return "blocked", "a hook denied a call, and told claude to stop"
-        if record.kind == "interrupted" and self.was_typed_in:
-            return "interrupted", "a person at the terminal stopped claude, or refused a call"
-        return "interrupted", "claude stopped without an answer"
-
-    def _needed_tasks(self) -> str:
-        running = {
-            key for key, task in self.work.tasks.items() if task.own and task.running and task.is_needed
-        }
-        listed = [task.description for task in self.work.listed if task.id in running]
-        return "; ".join(listed) if self.lingers else ""
-
     def activity(self) -> str:
         work = self.work
-        if not self.delivery.has_prompt or self.steps.state == "clearing":
+        if not self.delivery.has_prompt or self.steps.is_clearing:
             return "delivering"
         if self.abort.reason:
             return "interrupting"

@@ -1,6 +1,6 @@
 """The steps of a submitted turn: a new conversation first, then its prompt, then tries for a valid output.
 
-    clearing -> asking -> checking -> asking again, or the end
+    clearing -> cleared -> asking -> checking -> asking again, or the end
 
 Each step runs until the machine would end a plain turn. This then says whether that is the end.
 """
@@ -28,8 +28,7 @@ def with_schema(text: str, schema: str) -> str:
 @dataclass
 class Steps:
     request: msg.Submit
-    state: Literal["clearing", "asking", "checking"] = "asking"
-    is_cleared: bool = False
+    state: Literal["clearing", "cleared", "asking", "checking"] = "asking"
     halted: Reason | None = None  # an abort can come between two steps, when claude has nothing to stop
     _images: Literal["unknown", "taken", "missing"] = "unknown"
     _tries: int = 0
@@ -40,8 +39,16 @@ class Steps:
         """Whether the ending of this step is the turn's."""
         return self.state == "asking" and not self.request.schema and self._images != "missing"
 
+    @property
+    def is_clearing(self) -> bool:
+        return self.state in ("clearing", "cleared")
+
+    def conversation_began(self) -> None:
+        if self.state == "clearing":
+            self.state = "cleared"
+
     def finds_images_missing(self, fact: Fact) -> bool:
-        """claude finds some damage only after Enter, and then sends the prompt without that image."""
+        """Each was checked before Enter. Should claude still fail on one, it sends the prompt without it."""
         if fact.kind != "prompted" or self.state != "asking" or self._images != "unknown":
             return False
         self._images = "missing" if fact.images < len(self.request.images) else "taken"
@@ -56,10 +63,10 @@ class Steps:
             return self._failure("blocked")
         if end.error or self.is_last:
             return end
-        if self.state == "clearing":
+        if self.is_clearing:
             if self.halted:
                 return self._failure(self.halted)
-            if not self.is_cleared:
+            if self.state != "cleared":
                 return msg.End(end.turn_id, "not_delivered", error="claude did not begin a new conversation")
             self.state = "asking"
             return self.request
