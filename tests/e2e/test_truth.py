@@ -111,17 +111,31 @@ def decided(agent):
     return result["decision"], result["decided_by"]
 
 
-@pytest.mark.parametrize("pause", ["true", "sleep 0.5"])
+@pytest.mark.parametrize(("pause", "mod"), [("true", "true"), ("sleep 0.5", "false")])
 @pytest.mark.parametrize("behavior", ["allow", "deny"])
-def test_a_decision_by_the_users_hook_is_logged(agent, behavior, pause):
+def test_a_decision_by_the_users_hook_is_logged(agent, behavior, pause, mod):
     decision = {"hookEventName": "PermissionRequest", "decision": {"behavior": behavior, "message": "No."}}
     said = json.dumps({"hookSpecificOutput": decision})
     agent.user_settings(hook("PermissionRequest", f"{pause}; echo '{said}'"))
-    agent.start(claude=ASKS).submit(script(call("Bash", command=GATE), {"delay": 100}))
+    agent.start(claude=ASKS, env={"CCW_MOD": mod})
+    agent.submit(script(call("Bash", command=GATE), {"delay": 100}))
     assert decided(agent) == (behavior, "hook")
     agent.until_session(state="busy")
     call_id = agent.event(stream_type="tool_use")["tool_use_id"]
     assert agent.event(action="approval_request")["tool_use_id"] == call_id
+
+
+def test_a_hooks_no_to_a_subagent_is_logged_and_is_a_denial(agent):
+    decision = {"hookEventName": "PermissionRequest", "decision": {"behavior": "deny", "message": "No."}}
+    agent.user_settings(
+        hook("PermissionRequest", f"{GATE}; echo '{json.dumps({'hookSpecificOutput': decision})}'")
+    )
+    errand = call("Agent", description="errand", prompt=script(call("Bash", command="touch made")))
+    turn_id = agent.start(claude=(*ASKS, "--allowedTools", "Agent")).submit(script(errand))
+    asked = agent.event(action="approval_request")
+    (agent.work / "go").touch()
+    assert decided(agent) == ("deny", "hook")
+    assert agent.result(turn_id)["denials"] == [{"tool": "Bash", "toolUseId": asked["tool_use_id"]}]
 
 
 def test_a_hook_that_denies_and_stops_claude_blocks_the_turn(agent):

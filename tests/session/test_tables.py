@@ -149,6 +149,11 @@ ENDINGS = {
         "api_error",
         "API error: 400",
     ),
+    "a usage limit that claude goes on after": (
+        [*AT_LIMIT, sig.Prompted(prompt_id="q"), BUSY, stop("q", "at last"), closed("q"), REST],
+        "end_turn",
+        "at last",
+    ),
     "a usage limit": ([*AT_LIMIT, 1, Fact("will_not_continue")], "api_error", "overloaded"),
     "background work that is needed": ([*left_running("overrun"), 600], "timeout", "make"),
     "background work that is not": ([*left_running("shell"), 30], "end_turn", "on"),
@@ -328,6 +333,13 @@ def test_a_steer_waits_for_the_prompt_of_a_new_conversation():
         "words",
         "more",
     ]
+
+
+def test_an_answered_turn_does_not_time_out_while_an_earlier_turns_subagent_works():
+    rig = Rig().play([*DELEGATED, closed("p"), *REPORTED, stop("n", "paused"), closed("n"), REST, 5])
+    rig.play([msg.Submit("later", "words", timeout=60), msg.Entered(), sig.Prompted(prompt_id="q"), BUSY])
+    rig.play([sig.SubagentStarted(prompt_id="q", agent_id="a"), stop("q", "B", SUBAGENT), closed("q"), 100])
+    assert rig.results() == [("end_turn", "paused"), ("end_turn", "B")]
 
 
 def test_a_running_subagent_holds_the_turn():

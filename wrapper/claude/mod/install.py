@@ -9,7 +9,7 @@ from wrapper.claude.settings import ClaudeSettings
 from wrapper.config.settings import Settings
 from wrapper.terminal.scratch import Scratch
 
-OLDEST = (2, 1, 287)  # the first release that loads mods
+OLDEST = (2, 1, 326)  # the first that knows all of the events in register.js; an older one refuses the mod
 PATH = "/ccw-mod"  # on the hook listener
 OPTION, WATCH = "--plugin-dir", "CLAUDE_CODE_PLUGIN_DIR_WATCH"
 NO_SIDELOADING = "disableSideloadFlags"  # with this policy, claude refuses to start if it is given a plugin
