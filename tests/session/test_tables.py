@@ -275,6 +275,8 @@ TIMERS = {
     ),
     "the flush after an interrupt": ([*RUNNING, msg.Interrupt(), REST], msg.End, 0.4),
     "an answer that is not on disk": ([*RUNNING, stop("p", "x"), REST], msg.End, 1.8),
+    "a command whose output is not on disk": ([*COMMAND, BUSY, REST], msg.End, 1.8),
+    "a command whose output is": ([*COMMAND, BUSY, REST, Fact("output", "ok")], msg.End, 0.4),
     "a rest with no Stop": ([*RUNNING, REST], msg.End, 1),
     "a rest while a subagent runs": ([*DELEGATED, closed("p"), REST], msg.End, 30),
     "a report that does not come": ([*DELEGATED, closed("p"), REPORTED[0], REST], msg.End, 1),

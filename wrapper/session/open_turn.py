@@ -119,6 +119,8 @@ class OpenTurn:
             return quiet + (0 if answer.closed else WRITE_SECONDS)
         if self.abort.reason and answer.is_in_mid_message:  # claude rests at once, and winds it up later
             return quiet + WRITE_SECONDS
+        if work.is_command and not (answer.is_written or self.dialog.text or self.abort.reason):
+            return quiet + WRITE_SECONDS  # only its output can say that it failed
         is_known = self.abort.reason or answer.stop or work.is_command
         return quiet + (FLUSH_SECONDS if is_known else DOUBT_SECONDS)
 
