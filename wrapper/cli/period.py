@@ -3,6 +3,7 @@
 import contextlib
 import resource
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 EXAMPLES = "2h, 3 days ago, yesterday, tuesday, 14:30 or 2027-01-05"
+OPENERS = 2
 OPEN_FILES = 4096  # each history holds up to three
 
 
@@ -66,10 +68,14 @@ def histories(
             if not any(member.answers_to(name) for member in members):
                 raise fleet.no_such(name)
         fetched, problems = gathered(members + fleet.unknown_among(names), fetch)
+    # The journal of a killed session takes a while to open, and SQLite lets other threads run meanwhile.
+    with ThreadPoolExecutor(OPENERS) as pool:
+        chosen = [choose(settings, name) for name in here] if names else known
+        opening = {where.name: pool.submit(History, where.journal, settings) for where in chosen}
     with contextlib.ExitStack() as stack:
-        for where in [choose(settings, name) for name in here] if names else known:
+        for name, history in opening.items():
             try:
-                opened[where.name] = stack.enter_context(contextlib.closing(History(where.journal, settings)))
+                opened[name] = stack.enter_context(contextlib.closing(history.result()))
             except CcwError as error:
                 problems.append(str(error))
         yield opened, fetched
