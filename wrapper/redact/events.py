@@ -7,15 +7,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from wrapper.protocol import states
-from wrapper.redact.names import Claim, claim_of
+from wrapper.redact.names import NAMING_FIELDS, Claim, claim_of
 from wrapper.redact.placed import MAX_COMMAND, claim_of_file
 from wrapper.redact.screening import splice
 
 _OWN_FIELDS = frozenset({"time", "level", "action"})
 _ID_LENGTH = 40
 _JSON_STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
-# One field of a record may name the value that another holds, as a file's path does its content.
-_NAMING = ("name", "key", "path", "file", "field", "label", "selector", "element")
 _HOLDING = ("value", "content", "contents", "text", "string")
 _HEADERS = ("authorization", "cookie")
 _MAX_NAME = 256
@@ -71,7 +69,7 @@ class EventMasker(NamedTuple):
 
     def _entries(self, record: dict[str, Any], held: Claim, *, numbers: bool) -> dict[str, Any]:
         for key, item in record.items():
-            if isinstance(item, str) and len(item) <= _MAX_NAME and key.lower().endswith(_NAMING):
+            if isinstance(item, str) and len(item) <= _MAX_NAME and key.lower().endswith(NAMING_FIELDS):
                 held = max(held, claim_of_file(item))
         entries = {}
         repeats: dict[str, int] = {}

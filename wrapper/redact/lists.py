@@ -38,20 +38,15 @@ class Section(Rule):
     """The random values in a map such as `api_keys:`, whose entries are named after services or users."""
 
     any_case = True
-    # A double quote alone would be found four times in the usage of every message.
-    anchors = tuple(
-        stem + after
-        for stem in (
-            b"passwords",
-            b"secrets",
-            b"tokens",
-            b"api_keys",
-            b"apikeys",
-            b"api-keys",
-            b"stringdata",
-            b"-oauth",
-        )
-        for after in (b":", b"'", b"\\", b"]", b" =", b'" ', b'"=', *(b'":%c' % c for c in b"{ \r\n\\"))
+    anchors = (
+        *(b"passwords", b"secrets", b"api_keys", b"apikeys", b"api-keys", b"stringdata", b"-oauth"),
+        # Tokens are counted all the time, so this anchor includes the opening of the map.
+        *(
+            b"tokens" + quote + opening
+            for quote in (b"", b"'", b'"', b'\\"')
+            for opening in (b":{", b": {", b" = {", b"={", b":\n", b":\r", b":\\")
+        ),
+        *(b"tokens]", b"tokens\\\\"),
     )
     _HEADING = pattern(rf"[\w-]++(?:(?:{QUOTE})?(?: ?[:=] ?\{{|:(?={BREAK}))|\](?={BREAK}))")
     _ENTRY = pattern(
@@ -101,7 +96,7 @@ class Column(Rule):
     _HEADING = pattern(r"""[\w "'.()`*-]{0,40}""")
     _BREAK = pattern(BREAK)
     _BAR = pattern(r"[|,\t]|│|\\t")
-    _CELL = pattern(rf"""\s*(?:{QUOTE})?([^\s"'`\\]*)""")
+    _CELL = pattern(rf"""\s*(?:\d+→)?(?:{QUOTE})?([^\s"'`\\]*)""")
 
     def may_match(self, rendered: bytes, at: int) -> bool:
         end = self._HEADING_END.match(rendered, at)
@@ -169,7 +164,7 @@ class SpacedColumn(Rule):
     _REST = pattern(rf" {{0,2}}[A-Za-z]++(?: {{2,}}+[\w./()-]++(?: [\w./()-]++){{0,2}}+){{0,12}}+ *+{BREAK}")
     _NAME = pattern(r"(?<![\w-])(?<!REDACTED:)[A-Za-z][\w-]*+(?: [A-Za-z]++)?+(?= {2}| ?\Z)")
     _BREAK = pattern(BREAK)
-    _CELL = pattern(r"""(?<=[ \t])[^\s"\\]++""")
+    _CELL = pattern(r"""(?<=[ \t])[^\s"\\\x80-\xff]++""")
 
     def may_match(self, rendered: bytes, at: int) -> bool:
         return self._REST.match(rendered, at) is not None

@@ -3,9 +3,10 @@
 import re
 import string
 from collections.abc import Iterable
+from functools import lru_cache
 
 from wrapper.redact.looks import Place, is_phrase, is_random, is_uuid
-from wrapper.redact.names import Claim, claim_of, ends_in_stem, words_of
+from wrapper.redact.names import NAMING_FIELDS, SECRET_KEYS, Claim, claim_of, ends_in_stem, words_of
 from wrapper.redact.near import may_be_near, value_near
 from wrapper.redact.patterns import BLANK, BREAK, COLOUR, NEXT_LINE, QUOTE, REACH, Found, Lazy, Rule, pattern
 from wrapper.redact.reading import MAX_PHRASE, Value, credential_at, is_open, read_value
@@ -18,16 +19,24 @@ _OTHER_ANCHORS = (
     "keymaterial _signing= hmac seed_phrase seedphrase backup_code api_hash"
 )
 # These are parts of common words too, so the anchor includes what follows them.
-_SHORT_STEMS = "token key pass auth pw _pat"
-_AFTER_STEM = [*"=:\"'`\\ \t\r\n\x1b_.>(<]*[%?&12,-", "val", "str", "data"]
+_AFTER_ANY = "=:\"'\\ \t>]"
+_AFTER_COMMON = [*_AFTER_ANY, *"`\r\n\x1b_.(<*[%?&12-", "val", "str", "data", ", v", ', "', ", \\"]
+_SHORT_STEMS = {
+    **dict.fromkeys(("token", "key", "pass"), _AFTER_COMMON),
+    "auth": [*_AFTER_ANY, *"_.(\x1b"],
+    "pw": [*_AFTER_ANY],
+    "_pat": [*_AFTER_ANY],
+}
+_KEY_OWNERS = tuple(owner.encode() for owner in (*SECRET_KEYS, "password", "token"))
 _NAME_CHARACTERS = (string.ascii_letters + string.digits + "_.-").encode()
 
 _BLANKS = rf"(?: {{1,64}}+|{BLANK}){{0,16}}+"
 _GAP = rf"(?:[ ,:{{]{{1,80}}+|{QUOTE}|{NEXT_LINE}|{BLANK}){{1,40}}+"
+_TYING = "is|to|as|was|for|of|on|or|by|value|default|string"
 # What follows most stems in prose and code, and is quick to rule out.
 _ORDINARY = (
     r"""\([^"'`\\)]|\(\)[^ :]|[;}] """
-    r"| (?!(?:is|to|as|was|for|of|on|or|by|value|default|string|\w+(?= to )) )"
+    rf"| (?!(?:{_TYING}|\w+(?= to )) )"
     r"[a-z]{1,15}+(?:[.,;]? (?![=:])|\.?\\n|\.?\n)"
 )
 _OTHER_FIELDS = (
@@ -101,16 +110,29 @@ _ANOTHER_NAME = pattern(
 )
 _NEXT_ITEM = pattern(rf"{QUOTE},(?:{NEXT_LINE})?{_BLANKS}(?={QUOTE})|(?:{QUOTE})?{NEXT_LINE}{_BLANKS}- ")
 _NAME = pattern(rf"[\w.-]{{1,{MAX_NAME}}}+")
-_CSRF = Lazy(r"(?i)[cx]srf")
+_UNSURE = Lazy(r"(?i)[cx]srf|(?<![\w.-])pass\.*$")  # Every page has such a token, and tests pass.
 _BASE64 = pattern(r"[A-Za-z0-9+/]{24}")
 _LOGIN = pattern(r"[\w.@-]{1,32}+[:/]")
 _SHOWN = pattern(r"(?:cat|echo|printenv|type|Get-Content) [^\n|>]{0,80}\Z")
-# The end of a whole string of a rendered event. Another field may hold the value that it names.
-_STRING_END = pattern(rf'[\w./-]{{1,{MAX_NAME}}}+"(?:[,}}\]]|:[\[{{])')
-# A known secret that has been masked in place. `_TIE` and `_NO_VALUE` would say the same, far more slowly.
-_MASKED = pattern(rf"[\w.-]{{1,{MAX_NAME}}}+(?:=|: )\[REDACTED:")
-# A mask, or a name in code, which most values are and which is quick to tell.
-_NO_VALUE = pattern(r"\[REDACTED:|[a-z]{2,12}+(?:[._][a-z]{2,12}+)++(?:[,;)]{0,3}(?: |\\n)|\([a-z)])")
+_IDENTIFIER = r"(?:[a-z]{1,12}+(?:[._][a-z]{1,12}+)++|[A-Za-z]{1,5}+)"
+# In a rendered event, the rest of a name, unless its value is a mask or a name in code that ends the line.
+# The other groups say that it ends its string, or that no syntax can tie a value to it.
+_AHEAD = pattern(
+    rf"([\w.-]{{1,{MAX_NAME}}}+)(?!(?:=|: )\[REDACTED:"
+    rf"|(?:\\\")?(?: ?= ?|: )(?:{_IDENTIFIER}|:?\.\.\.)\)?,?\\n(?![^a-z]*+(?:t[ +]*+)?(?i:value|default)))"
+    rf'(?:(?P<end>(?:/[\w./-]{{0,{MAX_NAME}}}+)?"(?:[,}}\]]|:[\[{{]))'
+    rf"|(?P<untied>{_ORDINARY}| (?!(?i:{_TYING}|{_OTHER_FIELDS}|\w+ to)\b)"
+    r"[A-Za-z][a-z]{1,14}+(?:[:*]|\\n| [A-Za-z])"
+    r"""|(?:\\")?(?:><[a-ru]\w*+ |\)[.;])|[/;}]|\?\(| [%}])|)"""
+)
+# A mask, the end of the string, or a name in code, which most values are.
+_NO_VALUE = pattern(
+    r'\[REDACTED:|"(?:[}\]]|,"\w+":)|[a-z]{2,12}+(?:[._][a-z]{2,12}+)++(?:[,;)]{0,3}(?: |\\n)|\([a-z)])'
+)
+# Too short, or snake case, and followed by no more of a phrase, a tuple or a change.
+_ENDED = r"""(?:\\"|')?(?:[,;:)]{0,3}\\n|[;:)]{0,3} (?!->)|, [a-z])"""
+_NO_KEY = pattern(rf"""(?:\\"|')?+(?:[^\s"'\\]{{0,15}}+|{_IDENTIFIER}){_ENDED}""")
+_NO_PASSWORD = pattern(rf"""(?:\\"|')?+(?:[^\s"'\\]{{0,5}}+|{_IDENTIFIER})(?! [a-z]{{3}}){_ENDED}""")
 _PLAIN_VALUE = pattern(
     r"""(?![a-z]+ [a-z ]+")[^\s"'`\\]{1,200}+(?: |\\n|['`](?!\w)|\\"(?!\w))"""
     r"""|\\"[^"\\]{0,200}+\\"(?! ->)|'[^'"\\]{0,200}+'|`[^`"\\]{0,200}+`"""
@@ -121,6 +143,9 @@ _LINE_END = pattern(rf"{BREAK}|\Z")
 _OUTPUT_END = pattern(rf'{BREAK}|\Z|\\*+"')
 _INDENTED = pattern(r"(?: |(?<!\d)\t|(?<!\d)\\t)\Z")
 _CHANGED_TO = pattern(rf"{QUOTE} -> (?={QUOTE})")
+_OPEN_ELEMENT = pattern(
+    rf"([\w.-]{{1,{MAX_NAME}}}+)[^<>\n]{{0,400}}>(?:<!\[CDATA\[)?([a-z ]{{1,{MAX_PHRASE}}})\Z"
+)
 _PHRASE = pattern(rf"[a-z ]{{1,{MAX_PHRASE}}}+")
 
 
@@ -131,22 +156,35 @@ class NamedValue(Rule):
         for anchor in (
             *_RARE_STEMS.split(),
             *_OTHER_ANCHORS.split(),
-            *(stem + after for stem in _SHORT_STEMS.split() for after in _AFTER_STEM),
+            *(stem + after for stem, afters in _SHORT_STEMS.items() for after in afters),
         )
     )
 
     def may_match(self, rendered: bytes, at: int) -> bool:
-        if _MASKED.match(rendered, at):
+        """Nearly every hit is prose or code, so the cheapest reasons to drop one come first."""
+        if not (ahead := _AHEAD.match(rendered, at)):
             return False
-        if self._may_be_tied(rendered, at) or _further(rendered, at):
+        if (form := ahead.lastgroup) == "end" and _may_name_a_field(rendered, at):
+            return True
+        before = rendered[at - MAX_NAME if at > MAX_NAME else 0 : at]
+        name = before[len(before.rstrip(_NAME_CHARACTERS)) :] + ahead[1]
+        claim, is_sure = _at_most(name)
+        if len(name) == 3 and not before[:-1].lower().endswith(_KEY_OWNERS) and name.lower() == b"key":
+            claim, is_sure = Claim.KEY, False
+        if claim and not form and self._may_be_tied(rendered, at, claim):
+            return True
+        if not is_sure:
+            return False
+        if not form and _further(rendered, at):
             return True
         return may_be_near(rendered, at) and bool(_near(rendered, at))
 
-    def _may_be_tied(self, rendered: bytes, at: int) -> bool:
+    def _may_be_tied(self, rendered: bytes, at: int, claim: Claim) -> bool:
         tie = _TIE.match(rendered, at)
-        if not tie:
-            return _STRING_END.match(rendered, at) is not None
-        if _NO_VALUE.match(rendered, tie.end()):
+        if not tie or _NO_VALUE.match(rendered, tie.end()):
+            return False
+        is_alone = tie["wrapped"] is None and tie["below"] is None  # and not the first of a list
+        if is_alone and (_NO_KEY if claim is Claim.KEY else _NO_PASSWORD).match(rendered, tie.end()):
             return False
         # Within one string and with no escape in the value, the rendering reads as the text would.
         if _PLAIN_VALUE.match(rendered, tie.end()) and b'"' not in tie[0].replace(b'\\"', b""):
@@ -190,7 +228,29 @@ class NamedValue(Rule):
             words = _fewest_words(name, tie) and _PHRASE.match(text, tie.end())
             if is_open(text, tie.end()) or (words and words.end() == len(text)):
                 return tie.end()
-        return len(text)
+        element = _OPEN_ELEMENT.match(text, at)
+        return element.start(2) if element and claim_of(name_at(text, at, element.end(1))[1]) else len(text)
+
+
+@lru_cache(maxsize=4096)
+def _at_most(spelled: bytes) -> tuple[Claim, bool]:
+    """The most that a name can claim, whatever stands before it, and whether it may leave no doubt."""
+    name = spelled.decode()
+    # Its start may be the end of an escape or a colour, and a lone word may have `API` before it.
+    bare = re.sub(r"^(?:u00\w\w|[nrtbf]|[0-9A-F]{2}|\d{0,3}[mK])", "", name)
+    names = {name, bare, *(f"api {word}" for word in (name, bare) if word.isalpha())}
+    claim = max(map(claim_of, names))
+    if claim is Claim.KEY and name.lower().endswith(("auth", "creds")):
+        return Claim.PASSWORD, False
+    return claim, claim >= Claim.SECRET and any(map(ends_in_stem, names)) and not _UNSURE.search(bare)
+
+
+def _may_name_a_field(rendered: bytes, at: int) -> bool:
+    """For a name that ends a string: whether that is a key, a word of a command, or names another field."""
+    opening = rendered.rfind(b'"', max(0, at - 300), at)
+    if opening >= 0 and rendered.startswith(b'":', opening - 2):
+        return rendered[max(0, opening - 18) : opening - 2].decode("latin-1").lower().endswith(NAMING_FIELDS)
+    return opening >= 0
 
 
 def _further(text: bytes, at: int) -> list[Found]:
@@ -215,7 +275,7 @@ def _sure_claim(text: bytes, at: int, end: int) -> Claim:
     start, name = name_at(text, at, end)
     claim = claim_of(name)
     is_sure = claim >= Claim.SECRET and ends_in_stem(name) and not text.endswith(b"[REDACTED:", 0, start)
-    if not is_sure or _CSRF.search(name):  # Every page has such a token.
+    if not is_sure or _UNSURE.search(name):
         return Claim.NONE
     is_chance = len(words_of(name)[-1]) < 5 and _BASE64.match(text, at)  # Long base64 has any short stem.
     return Claim.NONE if is_chance or is_random(name) else claim

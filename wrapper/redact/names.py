@@ -18,7 +18,9 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_SECRET_KEYS = word_set(
+# One field of a record may name the value that another holds, as a file's path does its content.
+NAMING_FIELDS = ("name", "key", "path", "file", "field", "label", "selector", "element")
+SECRET_KEYS = word_set(
     "access account admin aes api app application auth client consumer crypto decryption deploy encrypt "
     "encryption hmac jwt licence license master priv private recovery sdk secret security server service "
     "session shared sign signing subscription unseal webhook write"
@@ -68,6 +70,7 @@ _SAME_AFTER = word_set(
 )
 # After the stem, these make it a name for something about the credential.
 _HARMLESS_AFTER = word_set(
+    "c cpp cs ex exs kt swift "
     "accessor address alg algorithm alias arn at audience bin changed checksum class contract count css date "
     "digest dir domain encoding encryption endpoint env error etag expiration expires expiry field file "
     "filename fingerprint format go hash hashed header helper hint html id identifier ids index input "
@@ -131,7 +134,7 @@ def _claim_of_word(word: str, before: str) -> Claim:
     if f"{before}_{word}" in _PAIRS:
         return Claim.KEY
     stem = word.removesuffix("s")
-    if stem.endswith("key") and (stem.removesuffix("key") or before) in _SECRET_KEYS:
+    if stem.endswith("key") and (stem.removesuffix("key") or before) in SECRET_KEYS:
         return Claim.SECRET
     # Glued names, such as `authkey` and `hmackey`. The words that only end so are few.
     is_key = stem.endswith("key") and not stem.endswith(_NO_KEYS)

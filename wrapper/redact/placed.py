@@ -136,6 +136,7 @@ class ValueFirst(Rule):
     _NEXT = rf"(?:{QUOTE})?(?:[, ]|{_BELOW}){{1,3}}+(?:{QUOTE})?"
     _START = rf"""(?i)value{_SETTING}([^\s"'\\,]{{8,{JUDGED_LENGTH}}}+)"""
     _VALUE = pattern(_START)
+    _HINT = pattern(r"""\w{5}\W{1,16}(?=[^\s"'\\,]{8})[^\s"'\\,]{0,32}?(?:\d|[A-Z][a-z]?[A-Z])""")
     _RECORD = pattern(
         rf"{_START}{_NEXT}"
         rf"""(?:(?:version|datatype|enabled|description){_SETTING}[\w .]{{0,40}}+{_NEXT}){{0,2}}"""
@@ -146,7 +147,7 @@ class ValueFirst(Rule):
         return bool(self.find(rendered, at))
 
     def find(self, text: bytes, at: int) -> Iterable[Found]:
-        if not (record := self._RECORD.match(text, at)):
+        if not (record := self._HINT.match(text, at) and self._RECORD.match(text, at)):
             return ()
         claim = claim_of(record[2].decode()) if record[2] else Claim.PASSWORD
         span = credential_at(text, Value(*record.span(1), True), claim, Place.NEARBY)
@@ -280,7 +281,7 @@ PLACED: tuple[Rule, ...] = (
         "curl",
         _flag_of("curl", "-u|--user") + rf" (?:{QUOTE})?([\w-]{{20,256}}):(?!\w)",
         Claim.KEY,
-        needs=r"-u",
+        needs=r"-u(?:ser)? \S{20,260}:",
     ),
     _call(
         "bcrypt.hash|bcrypt.compare|hashpw(|password_hash(|make_password(|hash_password(|hashPassword(", ""
@@ -321,8 +322,6 @@ PLACED: tuple[Rule, ...] = (
         any_case=True,
         hint=r"[^=]+=[\w%.+/-]{16}",
     ),
-    # A token in the place of a URL's user.
-    Placed("://", r"://([\w-]{20,256})(?::(?:x-oauth-basic)?)?@", Claim.KEY, hint=r"://[\w-]{20,256}+[:@]"),
     # A row of a cookie jar, the secret beside an AWS key's id, and the private parts of a JSON Web Key.
     Placed("TRUE\t|FALSE\t|TRUE\\|FALSE\\", rf"[A-Z]+{_TAB}\d+{_TAB}[\w.%-]+{_TAB}", Claim.KEY),
     Placed(

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 
 from wrapper.redact import patterns
-from wrapper.redact.looks import is_placeholder
+from wrapper.redact.looks import Place, is_credential, is_placeholder
+from wrapper.redact.names import Claim
 from wrapper.redact.patterns import Found, Rule
 
 
@@ -80,6 +81,24 @@ class Shape(Rule):
         if match[group] and self._check(match[group]):
             return match.span(group)
         return match.end(), match.end()
+
+
+class UrlLogin(Shape):
+    """Also a token in the place of the user. One rule has both, since URLs are so common."""
+
+    _HAS_USER = patterns.pattern(r"://(?:[^\s/@]*+|[^\s/:@]*+:[\w+/=-]{8,128}+)@")
+    _TOKEN = patterns.pattern(r"://([\w-]{20,256})(?::(?:x-oauth-basic)?)?@")
+
+    def may_match(self, rendered: bytes, at: int) -> bool:
+        if not self._HAS_USER.match(rendered, at):
+            return False
+        return bool(self._TOKEN.match(rendered, at)) or super().may_match(rendered, at)
+
+    def find(self, text: bytes, at: int) -> Iterable[Found]:
+        token = self._TOKEN.match(text, at)
+        if token and is_credential(token[1].decode(), Claim.KEY, Place.BARE):
+            return [(*token.span(1), "credential")]
+        return super().find(text, at)
 
 
 class PrivateKey(Shape):
@@ -233,7 +252,7 @@ SHAPES = (
         r"(eyJ[\w-]{8,}\.(?:ey[\w-]{6,}\.[\w-]*|[\w-]*(?:\.[\w-]{8,}){3}))|eyJ[\w-]{8,}",
         by_context=False,
     ),
-    Shape(
+    UrlLogin(
         "url-password",
         "://",
         r"""://[^\s/:@"'`<>]*:(?!\d{1,5}[/?#])([^\s/"`<>]+|[\w+/=-]{8,128})@(?=[\w\[$%{-])""",
