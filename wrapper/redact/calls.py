@@ -15,14 +15,15 @@ MAX_CALL = 1024
 # How the names of such calls end, in any case. These take a password after a user.
 LOGINS = (
     "auth authenticate authentication authenticationtoken credential credentials createuser create_user "
-    "create_superuser login signin sign_in simple_bind_s wifi.begin withemailandpassword "
+    "create_superuser login signin sign_in simple_bind_s wifi.begin withemailandpassword"
 )
 # These take a host or a database first.
 CONNECTIONS = "connect connection database ftp mysqli pdo sequelize"
 # And these take a key, anywhere among their arguments.
 CLIENTS = (
-    "api authorize bot client client.new client::new cipher configure cookieparser fernet .init initialize authhandler "
-    "keyspec hmac hmac.new sdk service airtable algoliasearch anthropic boto3.session github gitlab "
+    "api authorize bot client client.new client::new cipher configure cookieparser fernet .init "
+    "initialize authhandler keyspec hmac hmac.new sdk service "
+    "airtable algoliasearch anthropic boto3.session github gitlab "
     "mailchimp mailgun mailgun::create meilisearch mixpanel octokit openai pinecone posthog postmark resend "
     "sendgrid slack stripe supabase telegraf twilio "
     """') ") \\")"""  # require('stripe')('x')

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from wrapper.redact.looks import Place, is_phrase, is_random, is_uuid
 from wrapper.redact.names import NAMING_FIELDS, SECRET_KEYS, Claim, claim_of, ends_in_stem, words_of
-from wrapper.redact.near import may_be_near, value_near
+from wrapper.redact.near import has_digits_near, may_be_near, value_near
 from wrapper.redact.patterns import BLANK, BREAK, COLOUR, NEXT_LINE, QUOTE, REACH, Found, Lazy, Rule, pattern
 from wrapper.redact.reading import MAX_PHRASE, Value, credential_at, is_open, read_value
 
@@ -87,7 +87,7 @@ _TIES = {
         rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|\\++u2502|→|->|--?(?:body|value|b)"
         rf"|is|(?:(?:re)?set |changed |updated )?to|as|was)(?::|{BLANK}){_BLANKS})?"
         r"|(?= (?:for|of|is|to|on|was|\d|[(\[]))(?: [\w@.'()\[\]*-]{1,32}+){1,5}?(?::| is) )"
-        rf"(?=(?:{QUOTE})?(?=\S{{6}})(?:[^\s\\]{{0,24}}?(?:\d|[a-z][A-Z]|[!@#$%^&]\w)|[A-Za-z]{{16}}))"
+        rf"(?=(?:{QUOTE})?(?=\S{{6}})(?:[^\s\\\"]{{0,24}}?(?:\d|[a-z][A-Z]|[!@#$%^&]\w)|[A-Za-z]{{16}}))"
     ),
 }
 _TIE = pattern(
@@ -166,11 +166,7 @@ class NamedValue(Rule):
             return False
         if (form := ahead.lastgroup) == "end" and _may_name_a_field(rendered, at):
             return True
-        before = rendered[at - MAX_NAME if at > MAX_NAME else 0 : at]
-        name = before[len(before.rstrip(_NAME_CHARACTERS)) :] + ahead[1]
-        claim, is_sure = _at_most(name)
-        if len(name) == 3 and not before[:-1].lower().endswith(_KEY_OWNERS) and name.lower() == b"key":
-            claim, is_sure = Claim.KEY, False
+        claim, is_sure = _at_most(rendered, at, ahead[1])
         if claim and not form and self._may_be_tied(rendered, at, claim):
             return True
         if not is_sure:
@@ -192,8 +188,11 @@ class NamedValue(Rule):
         return True
 
     def find(self, text: bytes, at: int) -> Iterable[Found]:
-        tie = _TIE.match(text, at)
-        return (tie and self._tied(text, at, tie)) or _further(text, at) or _near(text, at)
+        name = _NAME.match(text, at)
+        claim, is_sure = _at_most(text, at, name[0]) if name else (Claim.NONE, False)
+        if claim and (tie := _TIE.match(text, at)) and (found := self._tied(text, at, tie)):
+            return found
+        return (_further(text, at) or _near(text, at)) if is_sure else ()
 
     def _tied(self, text: bytes, at: int, tie: re.Match[bytes]) -> Iterable[Found]:
         start, name = name_at(text, at, tie.end("name"))
@@ -232,9 +231,17 @@ class NamedValue(Rule):
         return element.start(2) if element and claim_of(name_at(text, at, element.end(1))[1]) else len(text)
 
 
+def _at_most(text: bytes, at: int, rest: bytes) -> tuple[Claim, bool]:
+    """Quickly, the most that the name around a stem can claim, and whether it may leave no doubt."""
+    before = text[at - MAX_NAME if at > MAX_NAME else 0 : at]
+    name = before[len(before.rstrip(_NAME_CHARACTERS)) :] + rest
+    if len(name) == 3 and name.lower() == b"key" and not before[:-1].lower().endswith(_KEY_OWNERS):
+        return Claim.KEY, False
+    return _most_of(name)
+
+
 @lru_cache(maxsize=4096)
-def _at_most(spelled: bytes) -> tuple[Claim, bool]:
-    """The most that a name can claim, whatever stands before it, and whether it may leave no doubt."""
+def _most_of(spelled: bytes) -> tuple[Claim, bool]:
     name = spelled.decode()
     # Its start may be the end of an escape or a colour, and a lone word may have `API` before it.
     bare = re.sub(r"^(?:u00\w\w|[nrtbf]|[0-9A-F]{2}|\d{0,3}[mK])", "", name)
@@ -263,7 +270,7 @@ def _further(text: bytes, at: int) -> list[Found]:
 
 
 def _near(text: bytes, at: int) -> list[Found]:
-    if not (name := _NAME.match(text, at)):
+    if not (name := _NAME.match(text, at)) or not has_digits_near(text, name.end()):
         return []
     claim = _sure_claim(text, at, name.end())
     span = claim and value_near(text, name.end(), claim)

@@ -44,11 +44,13 @@ def may_be_near(rendered: bytes, at: int) -> bool:
     return _STRETCH.match(rendered, at) is not None
 
 
+def has_digits_near(text: bytes, name_end: int) -> bool:
+    return _HINT.search(text, name_end, name_end + 2 * MAX_DISTANCE) is not None
+
+
 def value_near(text: bytes, name_end: int, claim: Claim) -> tuple[int, int] | None:
     """The first random word after a name, unless something on the way says that it is another thing."""
     lines = 0
-    if not _HINT.search(text, name_end, name_end + 3 * MAX_DISTANCE):
-        return None
     for step in _STEP.finditer(text, name_end, name_end + REACH):
         start, end = step.span()
         if start > name_end + MAX_DISTANCE:

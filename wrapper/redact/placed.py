@@ -46,7 +46,7 @@ class Placed(Rule):
         return not self._hint or self._hint.match(rendered, at) is not None
 
     def find(self, text: bytes, at: int) -> Iterable[Found]:
-        lead = self._lead.match(text, at)
+        lead = (not self._needs or self.may_match(text, at)) and self._lead.match(text, at)
         if not lead:
             return ()
         value = Value(*lead.span(1), True) if lead.lastindex else read_value(text, lead.end())
