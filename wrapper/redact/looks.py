@@ -146,6 +146,8 @@ def is_credential(value: str, claim: Claim, place: Place) -> bool:
         return True
     if place < Place.QUOTED and _is_code(value):
         return False
+    if claim is Claim.KEY and place in (Place.BARE, Place.LINE) and re.search(r"[,(\[?]", value):
+        return False  # minified code
     if place is Place.NEARBY and _GENERATED_NAME.fullmatch(value):
         return False
     if is_random(value):

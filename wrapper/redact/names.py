@@ -70,7 +70,7 @@ _SAME_AFTER = word_set(
 )
 # After the stem, these make it a name for something about the credential.
 _HARMLESS_AFTER = word_set(
-    "c cpp cs ex exs kt swift "
+    "c cpp cs ex exs kt swift tag "
     "accessor address alg algorithm alias arn at audience bin changed checksum class contract count css date "
     "digest dir domain encoding encryption endpoint env error etag expiration expires expiry field file "
     "filename fingerprint format go hash hashed header helper hint html id identifier ids index input "
