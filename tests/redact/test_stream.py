@@ -144,7 +144,7 @@ def test_the_words_of_code_do_not_wait():
         "Run `pytest tests/test_api2.py::test_login_404` on 3f2a9c1e with claude-sonnet-4-5-20250929, see "
         "https://shop.test/docs/v2/Errors#E1234 and PROJ-12345. HTMLParser2 calls "
         "base64.b64decode(sys.argv[2]) on x86_64-linux at 2031-04-05T10:20:30Z"
-        ", then `useEffect` with react@18.3.1 and 1024x768 and so on "
+        ", then `useEffect` with react@18.3.1 [0-9a-fA-F] 1024x768 and so on "
     )
     assert StreamMasker(redactor()).feed(text) == text
 
