@@ -93,6 +93,7 @@ class Intake:
                 pdfs=tuple(filter(attachments.is_pdf, files)),
             )
         )
+        self._feed.journal.commit()
         return turn.turn_id
 
     def ended(self, turn_id: str) -> None:

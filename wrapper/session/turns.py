@@ -70,10 +70,10 @@ class Turns:
         return add(ended, *(live.spending.total() for live in self._live.values()))
 
     def accept(self, turn: Turn, on_approval: OnApproval, *, key: str, callback_url: str) -> None:
+        """Stored with the next commit, so that a turn that begins at once is written only once."""
         live = self._add(turn, key, callback_url)
         live.denier = turn.caller if on_approval == "deny" else ""
         self._save(live)
-        self._journal.commit()
 
     def begin(self, turn_id: str, origin: Origin) -> None:
         if not (live := self._live.get(turn_id)):
