@@ -25,9 +25,8 @@ PARTS = [
     "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8",
     *["plain", " words ", " ", "\n", '"', "é世界", "=", ", "],
 ]
-# The first looks like a secret. The others are ordinary words until they get a label.
 UNKNOWN = "Vd8sLq2Hx7Tn4Gw9Rb3e"
-BARE = [f" {value} " for value in (UNKNOWN, "amber falcon maple river", "orchard_gate_77")]
+BARE = [f" {value} " for value in (UNKNOWN, "Orchard77!gate", "9f3b" * 3 + "07c1e5a8d2" * 2 + "64be0a19")]
 LABELLED = [f'\npassword = "{value.strip()}"\n' for value in BARE]
 
 
@@ -87,10 +86,13 @@ def test_for_any_split_the_deltas_join_to_the_stored_blocks(feed):
     check()
 
 
-def test_a_block_that_nobody_read_live_is_masked_by_all_that_is_known_when_it_is_stored(feed):
-    begin(feed)
-    feed.deltas.write("", text := f"{BARE[1]} comes before {LABELLED[1]}")
-    assert "amber" not in stored_texts(feed, [said(text)])[0]
+def test_a_reader_of_live_words_changes_nothing_in_what_is_stored(feed):
+    """Plain words cannot wait for a label, since any word could get one."""
+    text = 'Try amber falcon maple river now.\npassword = "amber falcon maple river"\n'
+    with feed.deltas.reader():
+        begin(feed)
+        feed.deltas.write("", text)
+        assert "amber" not in stored_texts(feed, [said(text)])[0]
 
 
 def test_a_secret_that_has_become_known_is_never_stored(feed, tmp_path):

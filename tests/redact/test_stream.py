@@ -130,13 +130,12 @@ def test_a_value_that_gets_its_label_later_has_not_left(kind, forgetting):
 
 
 @pytest.mark.parametrize("value", [noise(40, cases.HEX), cases.VALUES["uuid"](random.Random(0))])
-def test_a_hash_waits_briefly_unless_it_is_called_an_id_or_a_secret(value, forgetting):
+def test_a_hash_waits_unless_it_is_called_an_id(value, forgetting):
     def is_out(text):
         return value in StreamMasker(forgetting()).feed(text)
 
     assert is_out(f"In commit {value} we ") and is_out(f"See /var/runs/{value}/log for ")
-    assert not is_out(f"Take {value} and ") and is_out(f"Take {value} and {PROSE}")
-    assert not is_out(f"That token, which reads {value}, and {PROSE}")
+    assert not is_out(f"Take {value} and {PROSE}")
 
 
 def test_the_words_of_code_do_not_wait():

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-import msgspec
 from msgspec.structs import replace
 
 from wrapper.feed.renderer import Renderer
@@ -53,7 +52,6 @@ class _Block:
     released: list[str] = field(default_factory=list)
     fed: int = 0  # how many of the written pieces the masker has had
     is_whole: bool = False
-    was_read: bool = False
 
 
 class Deltas:
@@ -107,17 +105,13 @@ class Deltas:
     def abandon_all(self) -> None:
         self._blocks.clear()
 
-    def before(self, events: Sequence[Event], lines: bytes) -> bytes:
-        """A block's last words leave before the event that stores it, and none after their turn's end.
-
-        `lines` are the rendered events. They are returned with each block's text as its readers got it.
-        """
+    def before(self, events: Sequence[Event]) -> None:
+        """A block's last words leave before the event that stores it, and none after their turn's end."""
         for event in events if self._blocks else ():
             if isinstance(event, TurnEnd):
                 self._blocks = [block for block in self._blocks if block.envelope.turn_id != event.turn_id]
-            elif isinstance(event, Text | Thinking) and (block := self._settle(event)) and block.was_read:
-                lines = _with_text(lines, event.seq, block)
-        return lines
+            elif isinstance(event, Text | Thinking):
+                self._settle(event)
 
     def _open(self, agent_id: str) -> _Block | None:
         own = (block for block in self._blocks if (block.envelope.agent_id or "") == agent_id)
@@ -139,7 +133,7 @@ class Deltas:
         text, block.fed = "".join(block.written[block.fed :]), len(block.written)
         self._release(block, block.masker.feed(text))
 
-    def _settle(self, event: Text | Thinking) -> _Block | None:
+    def _settle(self, event: Text | Thinking) -> None:
         """Releases the rest of the event's block. Any block before that one will never be stored."""
         row = self._joined_with(event)
         for at, block in enumerate(row):
@@ -149,8 +143,7 @@ class Deltas:
                 self._release(block, block.masker.finish())
                 for later in row[at + 1 :]:
                     self._advance(later)
-                return block
-        return None
+                return
 
     def _release(self, block: _Block, masked: str) -> None:
         block.released.append(masked)
@@ -159,18 +152,6 @@ class Deltas:
     def _offer(self, block: _Block, masked: str, readers: list[Reader]) -> list[Reader]:
         if not (masked and readers):
             return readers
-        block.was_read = True
         line = self._renderer.delta(replace(block.envelope, text=masked))
         self._journal.changed.notify()  # it is what the readers wait on
         return [reader for reader in readers if reader.offer(self._journal.last_seq, line)]
-
-
-def _with_text(ndjson: bytes, seq: int, block: _Block) -> bytes:
-    """An ordinary word may have been labelled a secret since it left. That is too late for this block."""
-    released, lines = "".join(block.released), ndjson.split(b"\n")
-    for at, line in enumerate(lines):
-        if b'"seq":%d,' % seq in line and (stored := msgspec.json.decode(line))["seq"] == seq:
-            if stored["text"].strip() != released.strip():
-                lines[at] = msgspec.json.encode(stored | {"text": block.masker.to_store(released)})
-            break
-    return b"\n".join(lines)

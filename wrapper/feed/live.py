@@ -32,7 +32,9 @@ class Feed:
         """Stores the events, the positions, and whatever was put in the journal before, as one."""
         for count in self.counters:
             count(events)
-        if lines := self.deltas.before(events, self.renderer.render(events)):
+        lines = self.renderer.render(events)
+        self.deltas.before(events)  # Only now, as these events can reveal a waiting word as a secret.
+        if lines:
             self.journal.add_events(Chunk(self.last_seq + 1, self.renderer.last_seq, lines))
         self.journal.put_positions({path: msgspec.json.encode(at) for path, at in positions.items()})
         self.journal.commit()

@@ -61,9 +61,7 @@ def _doubt(value: str, lead: str, *, is_address: bool) -> Doubt:
     if _HASH.fullmatch(value) or is_uuid(value):
         if is_address or _CALLED_AN_ID.search(lead):
             return Doubt.NONE
-        if _CALLED_A_SECRET.search(lead):
-            return Doubt.LASTING
-        return Doubt.BRIEF if len(value) > 12 else Doubt.NONE
+        return Doubt.LASTING if len(value) > 12 or _CALLED_A_SECRET.search(lead) else Doubt.NONE
     if _NAME.fullmatch(value) and not _GROUPS.fullmatch(value):
         is_drawn = any(len(x) >= 10 and not x.isdigit() and is_random(x) for x in re.split(r"[_.-]", value))
     else:

@@ -56,7 +56,7 @@ _TIES = {
     "element": (
         rf"(?:(?:</[\w-]+| \w+={QUOTE}\w+{QUOTE})?>(?:{_GAP})?<(?i:[\w-]*value|string)"
         rf"|(?: [\w:]+={QUOTE}[^<>\n]{{0,120}}?){{0,3}})>"
-        r"(?:<!\[CDATA\[)?(?=(?:[^\s<]{1,4096}|[a-z ]{1,120})</)"
+        r"(?:<!\[CDATA\[)?(?=(?:[^\s<>]{1,4096}+|[^\s<]{1,256}+|[a-z ]{1,120}+)</)"
     ),
     # On the next line: a YAML block or list, a wrapped literal or a here-document.
     "below": (

@@ -59,11 +59,6 @@ class StreamMasker:
         text, spans = self._whole()
         return self._release(text, spans, len(text))
 
-    def to_store(self, released: str) -> str:
-        """Words that have left are stored as they left, unless they show a secret that is known by now."""
-        text = released.encode("utf-8", "surrogatepass")
-        return replace(text, merge(text, self._redactor.recognised(text)), 0, len(text))
-
     @property
     def is_holding(self) -> bool:
         return self._released < len(self._text)
