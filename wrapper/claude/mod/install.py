@@ -10,7 +10,7 @@ from wrapper.config.settings import Settings
 from wrapper.terminal.scratch import Scratch
 
 OLDEST = (2, 1, 326)  # the first that knows all of the events in register.js; an older one refuses the mod
-PATH = "/ccw-mod"  # on the hook listener
+PATH = "/ccw-mod"  # on the hook listener; register.js has it in a pattern too
 OPTION, WATCH = "--plugin-dir", "CLAUDE_CODE_PLUGIN_DIR_WATCH"
 NO_SIDELOADING = "disableSideloadFlags"  # with this policy, claude refuses to start if it is given a plugin
 

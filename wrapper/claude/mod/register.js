@@ -119,7 +119,8 @@ export function register(on) {
     return outcome;
   });
   // Side calls and retries raise no turn.step. With nothing to enforce, an open step's readings cover them.
-  on("http.fetch", async ($, e, next) => {
+  // The mod's own reports are left out, as each would cost claude one more trip to the mod's thread.
+  on("http.fetch", { url: /^(?!http:\/\/127\.0\.0\.1:\d+\/ccw-mod$)/ }, async ($, e, next) => {
     if (next.origin.plugin !== "engine" || (openSteps && !orders.enforcing)) return next(e);
     const deny = await refusal($, { url: e.url });
     return deny ? { deny } : next(shield && e.init?.body ? await shieldRequest($, e) : e);
