@@ -14,9 +14,10 @@ from tests.rationale.test_export import call, line
 PASSWORD = "plum-Ferry-7731-gate"
 SHARED = """
 import os
-from wrapper.cli import export, export_large, main
-export.LARGE_BYTES, export_large.SLICE_BYTES = 0, 3000
-export_large.usable_cores = lambda: int(os.environ["CORES"])
+from wrapper.base import relay
+from wrapper.cli import export, main
+export.LARGE_BYTES, relay.SLICE_BYTES = 0, 3000
+relay.usable_cores = lambda: int(os.environ["CORES"])
 main()
 """
 

@@ -19,8 +19,9 @@ PASSWORD = "qT7vLm2XzR9kWp4NcB6yHs"
 # Small slices, so that every kind of state crosses a border between them.
 SHARED = """
 import os, sys
-from wrapper.cli import main, tail, tail_large
-tail.LARGE_BYTES, tail_large.SLICE_BYTES, tail_large.usable_cores = 0, 3000, lambda: int(os.environ["CORES"])
+from wrapper.base import relay
+from wrapper.cli import main, tail
+tail.LARGE_BYTES, relay.SLICE_BYTES, relay.usable_cores = 0, 3000, lambda: int(os.environ["CORES"])
 if os.environ.get("NO_FORK"):
     def fork(): raise BlockingIOError
     os.fork = fork

@@ -11,13 +11,20 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 
 import msgspec
 
 from wrapper.base.errors import CcwError
 
+SLICE_BYTES = 1 << 20
 MAX_RUNNERS = 4  # With more, they would only wait for the batons.
+
+
+class Slice(NamedTuple):
+    start: int
+    stop: int
+    is_last: bool
 
 
 class Shared(Protocol):
@@ -61,12 +68,16 @@ def usable_cores() -> int:
 
 
 @contextlib.contextmanager
-def relay(runners: int, batons: int) -> Iterator[tuple[int, list[Baton]] | None]:
-    """Runs the body in each runner, with its place among them. Only the caller, at place 0, goes on after it.
+def relay(size: int, batons: int) -> Iterator[tuple[Iterator[Slice], list[Baton]] | None]:
+    """Runs the body in each runner, with its share of `size` bytes. Only the caller goes on after it.
 
-    A runner that fails reports its own error, and the caller exits with its status.
-    Threads are not forked. Where no process can be made, the body runs only once, with None.
+    A runner that fails reports its own error, and the caller exits with its status. Threads are not forked.
+    With only one core, or where no process can be made, the body runs once, with None.
     """
+    if (runners := min(usable_cores(), MAX_RUNNERS)) < 2:
+        yield None
+        return
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If a parent left it ignored, no status would be kept.
     pipes = [[os.pipe() for _ in range(batons)] for _ in range(runners)]
     lifeline, alive = os.pipe()
     children: list[int] = []
@@ -90,7 +101,7 @@ def relay(runners: int, batons: int) -> Iterator[tuple[int, list[Baton]] | None]
             os.close(fd)
         if place:
             _end_with_caller(lifeline, alive)
-        yield None if place is None else (place, mine)
+        yield None if place is None else (_slices(size, place, runners), mine)
     if place:
         os._exit(0)
     statuses = [os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) for child in children]
@@ -100,6 +111,11 @@ def relay(runners: int, batons: int) -> Iterator[tuple[int, list[Baton]] | None]
         raise CcwError(f"one of its processes was ended by {signal.Signals(-min(statuses)).name}")
     if any(statuses):
         sys.exit(max(statuses))
+
+
+def _slices(size: int, place: int, runners: int) -> Iterator[Slice]:
+    for start in range(0, size, SLICE_BYTES)[place::runners]:
+        yield Slice(start, start + SLICE_BYTES, is_last=start + SLICE_BYTES >= size)
 
 
 def _end_with_caller(lifeline: int, alive: int) -> None:

@@ -5,17 +5,16 @@ from itertools import chain, islice, repeat
 
 import msgspec
 
-from wrapper.base.relay import MAX_RUNNERS, relay, usable_cores
+from wrapper.base.relay import relay
 from wrapper.cli.exporting import Export, sift
 from wrapper.rationale import Stats
 from wrapper.transcript.stream import lines_between
-
-SLICE_BYTES = 1 << 20
 
 
 class _SharedExport:
     def __init__(self, job: Export) -> None:
         self._job, self._memory = job, job.redactor.memory
+        self._memory.news()
         self._settle()
 
     def changes(self) -> bytes:
@@ -25,7 +24,7 @@ class _SharedExport:
             for found, size in zip(self._sets(), chain(self._sizes, repeat(0)), strict=False)
         ]
         header = self._job.root, reader.session_id, reader.timestamp, reader.is_subagents
-        changes = msgspec.msgpack.encode((header, reader.stats, grown, self._memory.added))
+        changes = msgspec.msgpack.encode((header, reader.stats, grown, self._memory.news()))
         self._settle()
         return changes
 
@@ -38,8 +37,7 @@ class _SharedExport:
             self._job.set_root(root)
         for found, new in zip(self._sets(), grown, strict=True):
             found.update(dict.fromkeys(new))
-        for value, kind in remembered:
-            self._memory.add(value, kind)
+        self._memory.follow(remembered)
         self._settle()
 
     def _sets(self) -> list[dict[str, None]]:
@@ -47,24 +45,20 @@ class _SharedExport:
         return [self._job.reader.kept_ids, *(found for each in self._job.harvests for found in each.found)]
 
     def _settle(self) -> None:
-        self._sizes, self._memory.added = list(map(len, self._sets())), []
+        self._sizes = list(map(len, self._sets()))
 
 
 def export_shared(fd: int, job: Export) -> bool:
     """Returns False, with nothing printed, where there can be only one process."""
-    starts = range(0, os.fstat(fd).st_size, SLICE_BYTES)
-    runners = min(usable_cores(), MAX_RUNNERS)
-    if runners < 2:
-        return False
     shared = _SharedExport(job)
-    with relay(runners, batons=1) as team:
+    with relay(os.fstat(fd).st_size, batons=1) as team:
         if not team:
             return False
-        place, (printing,) = team
-        for start in starts[place::runners]:
-            batch = sift(lines_between(fd, start, start + SLICE_BYTES))
+        slices, (printing,) = team
+        for start, stop, is_last in slices:
+            batch = sift(lines_between(fd, start, stop))
             with printing.held(shared):
                 job.take(batch)
-                if start == starts[-1]:
+                if is_last:
                     job.finish()
     return True

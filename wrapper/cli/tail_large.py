@@ -5,14 +5,12 @@ from collections.abc import Callable
 
 import msgspec
 
-from wrapper.base.relay import MAX_RUNNERS, relay, usable_cores
+from wrapper.base.relay import relay
 from wrapper.feed import Renderer
 from wrapper.protocol.events import StreamEvent
 from wrapper.transcript import records
 from wrapper.transcript.handover import SharedParser
 from wrapper.transcript.stream import lines_between
-
-SLICE_BYTES = 1 << 20
 
 
 class _SharedRenderer:
@@ -20,37 +18,30 @@ class _SharedRenderer:
 
     def __init__(self, renderer: Renderer) -> None:
         self._renderer, self._memory = renderer, renderer.redactor.memory
-        self._memory.added = []
+        self._memory.news()
 
     def changes(self) -> bytes:
-        added, self._memory.added = self._memory.added, []
-        return msgspec.msgpack.encode((self._renderer.last_seq, added))
+        return msgspec.msgpack.encode((self._renderer.last_seq, self._memory.news()))
 
     def follow(self, changes: bytes) -> None:
-        self._renderer.last_seq, added = msgspec.msgpack.decode(changes)
-        for value, kind in added:
-            self._memory.add(value, kind)
-        self._memory.added = []
+        self._renderer.last_seq, news = msgspec.msgpack.decode(changes)
+        self._memory.follow(news)
 
 
 def print_shared(
     fd: int, renderer: Renderer, show: Callable[[list[StreamEvent]], None], *, agent_id: str, debug: bool
 ) -> bool:
     """Returns False, with nothing printed, where there can be only one process."""
-    starts = range(0, os.fstat(fd).st_size, SLICE_BYTES)
-    runners = min(usable_cores(), MAX_RUNNERS)
-    if runners < 2:
-        return False
     parser, numbering = SharedParser(agent_id=agent_id, debug=debug), _SharedRenderer(renderer)
-    with relay(runners, batons=2) as team:
+    with relay(os.fstat(fd).st_size, batons=2) as team:
         if not team:
             return False
-        place, (parsing, printing) = team
-        for start in starts[place::runners]:
-            framed = lines_between(fd, start, start + SLICE_BYTES)
+        slices, (parsing, printing) = team
+        for start, stop, is_last in slices:
+            framed = lines_between(fd, start, stop)
             decoded = records.decoded(framed)
             with parsing.held(parser):
-                events = parser.parse(framed, decoded, finish=start == starts[-1])
+                events = parser.parse(framed, decoded, finish=is_last)
             with printing.held(numbering):
                 show(events)
     return True

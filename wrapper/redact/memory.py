@@ -30,7 +30,7 @@ class Memory:
         self._scanner: Scanner[bytes] | None = None
         self._new_tails: dict[int, set[bytes]] = {}  # Those that the scanner lacks, by their words.
         self._read_slowly = 0
-        self.added: list[tuple[bytes, str]] | None = None  # Whoever sets a list here must empty it.
+        self._news: list[tuple[bytes, str]] | None = None
 
     def __bool__(self) -> bool:
         return bool(self._values)
@@ -41,8 +41,8 @@ class Memory:
     def add(self, value: bytes, kind: str) -> None:
         if not MIN_LENGTH <= len(value) <= MAX_VALUE_BYTES:
             return
-        if self.added is not None:
-            self.added.append((value, kind))
+        if self._news is not None:
+            self._news.append((value, kind))
         self._values[value] = spellings = self._values.pop(value, None) or _spellings(value)
         for spelling in spellings:
             if (tail := spelling[-_TAIL:]) not in self._by_tail:
@@ -58,6 +58,16 @@ class Memory:
                     self._by_tail.pop(spelling[-_TAIL:], None)
             if len(self._new_tails) > 64 * MAX_VALUES:
                 self._compile()
+
+    def news(self) -> list[tuple[bytes, str]]:
+        """For a copy in another process: what was added since the last call. The first starts the record."""
+        news, self._news = self._news or [], []
+        return news
+
+    def follow(self, news: list[tuple[bytes, str]]) -> None:
+        for value, kind in news:
+            self.add(value, kind)
+        self._news = []
 
     def find(self, text: bytes) -> list[Found]:
         """In a string or in rendered lines."""
