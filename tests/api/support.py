@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from tests.support.agent import PATIENCE, TOKEN, until
-from wrapper.feed import Renderer
 from wrapper.feed.live import Feed
+from wrapper.feed.renderer import Renderer
 from wrapper.scripted.script import script
 from wrapper.store.journal import Journal
 

@@ -6,8 +6,8 @@ import pytest
 import structlog
 
 from wrapper.config.settings import Settings
-from wrapper.feed import Renderer
 from wrapper.feed.live import Feed
+from wrapper.feed.renderer import Renderer
 from wrapper.sinks.stdout import Printer
 from wrapper.store.journal import Journal
 

@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wrapper.config.settings import Settings
-from wrapper.feed import Renderer, deltas
+from wrapper.feed import deltas
 from wrapper.feed.live import Feed
+from wrapper.feed.renderer import Renderer
 from wrapper.protocol.events import Delta, Text
 from wrapper.redact.memory import Memory
 from wrapper.store.journal import Journal

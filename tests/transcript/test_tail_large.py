@@ -16,12 +16,13 @@ from tests.support.agent import running, until
 from wrapper.transcript.stream import lines_between
 
 PASSWORD = "qT7vLm2XzR9kWp4NcB6yHs"
-# Small slices, so that every kind of state crosses a border between them.
+# Small slices, so that every kind of state crosses a border between them. With 0 cores, none is cut.
 SHARED = """
 import os, sys
 from wrapper.base import relay
 from wrapper.cli import main, tail
-tail.LARGE_BYTES, relay.SLICE_BYTES, relay.usable_cores = 0, 3000, lambda: int(os.environ["CORES"])
+if cores := int(os.environ["CORES"]):
+    tail.LARGE_BYTES, relay.SLICE_BYTES, relay.PIPE_BYTES, relay.usable_cores = 0, 3000, 4096, lambda: cores
 if os.environ.get("NO_FORK"):
     def fork(): raise BlockingIOError
     os.fork = fork
@@ -62,14 +63,14 @@ def printed(transcript, cores, **env):
     return sorted(events, key=lambda event: event["stream_type"] == "message_end")
 
 
-@pytest.mark.parametrize("cores", [2, 3, 64])
+@pytest.mark.parametrize("cores", [1, 2, 3, 64])
 def test_the_events_are_those_of_one_process(transcript, cores):
-    alone = printed(transcript, 1)
+    alone = printed(transcript, 0)
     assert len(alone) > 500 and printed(transcript, cores) == alone
 
 
 def test_one_process_does_it_all_where_no_other_can_be_made(transcript):
-    assert printed(transcript, 2, NO_FORK="1") == printed(transcript, 1)
+    assert printed(transcript, 2, NO_FORK="1") == printed(transcript, 0)
 
 
 @pytest.mark.parametrize("ending", ["reader leaves", signal.SIGKILL, signal.SIGTERM, "a helper is killed"])
@@ -77,13 +78,13 @@ def test_nothing_is_left_running_behind_a_blocked_stdout(transcript, ending):
     with start(transcript, 3) as process:
         process.stdout.readline()
         helpers = psutil.Process(process.pid).children()
-        assert len(helpers) == 2
+        assert len(helpers) == 3
         if ending == "reader leaves":
             process.stdout.close()
             assert (process.wait(), process.stderr.read()) == (0, b"")
         elif ending == "a helper is killed":
             helpers[0].kill()
-            assert b"SIGKILL" in process.communicate()[1] and process.returncode == 1
+            assert b"has been killed" in process.communicate()[1] and process.returncode == 1
         else:
             process.send_signal(ending)
         until(lambda: not any(running(helper.pid) for helper in helpers))

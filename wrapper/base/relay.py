@@ -1,30 +1,36 @@
 """Spreads one long job over several cores, with the same result as if one process had done it.
 
-The job is cut into slices, which forked processes take in turn. A step that needs only its slice runs in all
-of them at once. A step that needs what earlier slices left behind is run while holding a baton. That goes
+The job is cut into slices, which forked runners take in turn. A step that needs only its slice runs in all of
+them at once. A step that needs what earlier slices left behind is run while holding the baton. That goes
 round in the order of the slices, and carries each runner's changes to the others.
 """
 
 import contextlib
+import fcntl
+import itertools
+import marshal
 import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple, Protocol
-
-import msgspec
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, BinaryIO, NamedTuple, NoReturn, Protocol
 
 from wrapper.base.errors import CcwError
 
 SLICE_BYTES = 1 << 20
-MAX_RUNNERS = 4  # With more, they would only wait for the batons.
+MAX_RUNNERS = 4  # With more, they would only wait for the baton.
+PIPE_BYTES = 1 << 20  # how far a runner's results can get ahead of the caller
+
+Parts = Sequence[bytes]
 
 
 class Slice(NamedTuple):
     start: int
     stop: int
     is_last: bool
+    baton: AbstractContextManager[None]  # to be held exactly once
 
 
 class Shared(Protocol):
@@ -34,33 +40,7 @@ class Shared(Protocol):
     def follow(self, changes: bytes) -> None: ...
 
 
-class _DroppedError(Exception):
-    """Another runner has ended early."""
-
-
-class Baton:
-    def __init__(self, received: BinaryIO, sent: BinaryIO, runners: int, *, is_here: bool) -> None:
-        self._received, self._sent, self._runners, self._is_here = received, sent, runners, is_here
-
-    @contextlib.contextmanager
-    def held(self, state: Shared) -> Iterator[None]:
-        others = [] if self._is_here else self._receive()
-        self._is_here = False
-        for changes in others:
-            state.follow(changes)
-        yield
-        message = msgspec.msgpack.encode([*others, state.changes()][1 - self._runners :])
-        with contextlib.suppress(BrokenPipeError):  # The next runner may have no slice left.
-            rest = memoryview(len(message).to_bytes(8) + message)
-            while rest:
-                rest = rest[self._sent.write(rest) :]
-
-    def _receive(self) -> list[bytes]:
-        try:
-            message = self._received.read(int.from_bytes(self._received.read(8)))
-            return msgspec.msgpack.decode(message, type=list[bytes])
-        except msgspec.DecodeError:
-            raise _DroppedError from None
+Work = Callable[[Slice], Iterable[Parts]]
 
 
 def usable_cores() -> int:
@@ -68,63 +48,122 @@ def usable_cores() -> int:
 
 
 @contextlib.contextmanager
-def relay(size: int, batons: int) -> Iterator[tuple[Iterator[Slice], list[Baton]] | None]:
-    """Runs the body in each runner, with its share of `size` bytes. Only the caller goes on after it.
+def relay(size: int, work: Work, state: Shared) -> Iterator[Iterator[Parts]]:
+    """The results of `work` on each slice of `size` bytes, in order. Threads are not forked.
 
-    A runner that fails reports its own error, and the caller exits with its status. Threads are not forked.
-    With only one core, or where no process can be made, the body runs once, with None.
+    An `OSError` or a `CcwError` in a runner is raised here. With only one core, or where no process can be
+    made, the caller does the work itself.
     """
-    if (runners := min(usable_cores(), MAX_RUNNERS)) < 2:
-        yield None
-        return
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If a parent left it ignored, no status would be kept.
-    pipes = [[os.pipe() for _ in range(batons)] for _ in range(runners)]
-    lifeline, alive = os.pipe()
-    children: list[int] = []
-    place: int | None = 0
+    starts, count = range(0, size, SLICE_BYTES), min(usable_cores(), MAX_RUNNERS)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Where it is ignored, a runner's id could be used again.
+    with contextlib.ExitStack() as undo:
+        try:
+            results = _start_runners(count, starts, work, state, undo) if count > 1 else []
+        except OSError:  # such as a container's limit on processes
+            results = []
+        if results:
+            yield (parts for _, pipe in zip(starts, itertools.cycle(results)) for parts in _results_of(pipe))
+        else:
+            yield (parts for start in starts for parts in work(_slice(start, size, _alone(state))))
+
+
+def _start_runners(
+    count: int, starts: range, work: Work, state: Shared, undo: contextlib.ExitStack
+) -> list[BinaryIO]:
+    def pipe() -> tuple[BinaryIO, BinaryIO]:
+        outlet, inlet = os.pipe()
+        if sys.platform == "linux":
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(inlet, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+        return undo.enter_context(open(outlet, "rb")), undo.enter_context(open(inlet, "wb", buffering=0))
+
+    batons, results, lifeline = [pipe() for _ in range(count)], [pipe() for _ in range(count)], pipe()
+    ends = set(itertools.chain(*batons, *results, lifeline))
+    for place in range(count):
+        if not (runner := os.fork()):
+            own = batons[place][0], batons[(place + 1) % count][1], results[place][1], lifeline[0]
+            for end in ends.difference(own):
+                end.close()
+            _run(starts[place::count], count, work, state, *own)
+        undo.callback(os.waitpid, runner, 0)
+        undo.callback(os.kill, runner, signal.SIGKILL)
+    _send(batons[0][1])
+    outlets = [outlet for outlet, _ in results]
+    for end in ends.difference([*outlets, lifeline[1]]):
+        end.close()
+    return outlets
+
+
+def _run(starts: range, count: int, work: Work, state: Shared, *pipes: BinaryIO) -> NoReturn:
+    behind, ahead, results, lifeline = pipes
+
+    @contextlib.contextmanager
+    def baton() -> Iterator[None]:
+        _, others = _receive(behind)
+        for changes in others:
+            state.follow(changes)
+        yield
+        with contextlib.suppress(BrokenPipeError):  # The next runner may have no slice left.
+            _send(ahead, [*others, state.changes()][1 - count :])
+
+    def end_with_caller() -> None:
+        lifeline.read()
+        os._exit(0)
+
     try:
-        while place == 0 and len(children) < runners - 1:
-            if child := os.fork():
-                children.append(child)
-            else:
-                place = len(children) + 1
-    except OSError:  # such as a container's limit on processes
-        place = None
-    with contextlib.ExitStack() as opened, contextlib.suppress(_DroppedError):
-        mine = []
-        if place is not None:
-            for (outlet, _), (_, inlet) in zip(pipes[place], pipes[(place + 1) % runners], strict=True):
-                received = opened.enter_context(open(os.dup(outlet), "rb"))
-                sent = opened.enter_context(open(os.dup(inlet), "wb", buffering=0))
-                mine.append(Baton(received, sent, runners, is_here=place == 0))
-        for fd in (fd for row in pipes for pipe in row for fd in pipe):
-            os.close(fd)
-        if place:
-            _end_with_caller(lifeline, alive)
-        yield None if place is None else (_slices(size, place, runners), mine)
-    if place:
-        os._exit(0)
-    statuses = [os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) for child in children]
-    os.close(lifeline)
-    os.close(alive)
-    if min(statuses, default=0) < 0:
-        raise CcwError(f"one of its processes was ended by {signal.Signals(-min(statuses)).name}")
-    if any(statuses):
-        sys.exit(max(statuses))
-
-
-def _slices(size: int, place: int, runners: int) -> Iterator[Slice]:
-    for start in range(0, size, SLICE_BYTES)[place::runners]:
-        yield Slice(start, start + SLICE_BYTES, is_last=start + SLICE_BYTES >= size)
-
-
-def _end_with_caller(lifeline: int, alive: int) -> None:
-    """Even while it is blocked on a full stdout."""
-
-    def wait() -> None:
-        os.read(lifeline, 1)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # The caller gets it too, and says so once.
+        threading.Thread(target=end_with_caller, daemon=True).start()  # even behind a full stdout
+        try:
+            for start in starts:
+                for parts in work(_slice(start, starts.stop, baton())):
+                    _send(results, parts)
+                _send(results, ending=("done",))
+        except OSError as error:
+            _send(results, ending=("os", error.errno, error.strerror))
+        except CcwError as error:
+            _send(results, ending=("ccw", str(error)))
+    except BrokenPipeError:
+        pass
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+    finally:
         os._exit(0)
 
-    os.close(alive)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The caller gets it too, and says so once.
-    threading.Thread(target=wait, daemon=True).start()
+
+def _slice(start: int, size: int, baton: AbstractContextManager[None]) -> Slice:
+    return Slice(start, start + SLICE_BYTES, start + SLICE_BYTES >= size, baton)
+
+
+@contextlib.contextmanager
+def _alone(state: Shared) -> Iterator[None]:
+    yield
+    state.changes()  # or they would pile up
+
+
+def _results_of(pipe: BinaryIO) -> Iterator[Parts]:
+    while True:
+        match _receive(pipe):
+            case (), parts:
+                yield parts
+            case ("os", number, words), _:
+                raise OSError(number, words)
+            case ("ccw", words), _:
+                raise CcwError(words)
+            case _:
+                return
+
+
+def _send(pipe: BinaryIO, parts: Parts = (), ending: tuple[Any, ...] = ()) -> None:
+    """The parts follow their lengths, so that a huge one is never copied."""
+    for part in (marshal.dumps((ending, list(map(len, parts)))), *parts):
+        rest = memoryview(part)
+        while rest:
+            rest = rest[pipe.write(rest) :]
+
+
+def _receive(pipe: BinaryIO) -> tuple[tuple[Any, ...], list[bytes]]:
+    with contextlib.suppress(EOFError):
+        ending, lengths = marshal.load(pipe)
+        if list(map(len, parts := list(map(pipe.read, lengths)))) == lengths:
+            return ending, parts
+    raise CcwError("one of the processes that shared the work has been killed")

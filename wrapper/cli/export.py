@@ -59,9 +59,7 @@ def export(path: str, output_format: str, repo_root: str | None, settings: Setti
                 from wrapper.cli.export_large import export_shared
 
                 next(read_lines(fd))  # which refuses UTF-16
-                os.lseek(fd, 0, os.SEEK_SET)
-                if export_shared(fd, job):
-                    return None
+                return export_shared(fd, job)
             for framed, _ in read_lines(fd):
                 job.take(sift(framed))
         job.finish()

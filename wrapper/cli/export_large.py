@@ -5,7 +5,7 @@ from itertools import chain, islice, repeat
 
 import msgspec
 
-from wrapper.base.relay import relay
+from wrapper.base.relay import Parts, Slice, relay
 from wrapper.cli.exporting import Export, sift
 from wrapper.rationale import Stats
 from wrapper.transcript.stream import lines_between
@@ -48,17 +48,14 @@ class _SharedExport:
         self._sizes = list(map(len, self._sets()))
 
 
-def export_shared(fd: int, job: Export) -> bool:
-    """Returns False, with nothing printed, where there can be only one process."""
-    shared = _SharedExport(job)
-    with relay(os.fstat(fd).st_size, batons=1) as team:
-        if not team:
-            return False
-        slices, (printing,) = team
-        for start, stop, is_last in slices:
-            batch = sift(lines_between(fd, start, stop))
-            with printing.held(shared):
-                job.take(batch)
-                if is_last:
-                    job.finish()
-    return True
+def export_shared(fd: int, job: Export) -> None:
+    def work(part: Slice) -> list[Parts]:
+        batch = sift(lines_between(fd, part.start, part.stop))
+        with part.baton:
+            job.take(batch)
+            if part.is_last:
+                job.finish()
+        return []  # The runners print for themselves, which spares the text a trip through a pipe.
+
+    with relay(os.fstat(fd).st_size, work, _SharedExport(job)) as results:
+        list(results)

@@ -5,18 +5,16 @@ import signal
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from wrapper.base.errors import SettingError
-from wrapper.claude.secrets import ClaudeSecrets
 from wrapper.cli.options import OUTPUT_SETTINGS, setting_options
 from wrapper.cli.output import stream
 from wrapper.cli.terminal import need_folder
 from wrapper.config.settings import Settings
-from wrapper.feed import Renderer, stdout_format
-from wrapper.feed.formats import is_pretty
+from wrapper.feed.formats import stdout_format
 from wrapper.protocol.events import StreamEvent
 from wrapper.rationale.formats import other_agent
 from wrapper.rationale.salvage import salvage
@@ -25,6 +23,9 @@ from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Parser, agent_of
 from wrapper.transcript.side_files import SideFiles
 from wrapper.transcript.stream import LARGE_BYTES, read_lines
+
+if TYPE_CHECKING:
+    from wrapper.feed.renderer import Renderer
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 STOP_SECONDS = 1.0
@@ -41,51 +42,65 @@ def tail(path: str, follow: bool, settings: Settings) -> None:
     if follow:
         for number in (*STOP_SIGNALS, signal.SIGALRM):
             signal.signal(number, lambda *_: os._exit(0))
-    renderer = Renderer(settings, need_folder(), ClaudeSecrets(os.environ))
-    formatted = stdout_format(settings)
-    renderer.redactor.refresh()
     is_file = path != "-" and os.path.isfile(path)
-    is_live = follow or not is_file  # A saved file is older than any change still to come.
-    side_files = SideFiles(os.path.realpath(path)) if path != "-" else None
-    options: dict[str, Any] = {"agent_id": agent_of(path), "debug": renderer.keeps_debug}
+    try:
+        if follow and path != "-" and not os.path.lexists(path):
+            show = _printer(settings, is_live=True)
+            click.echo(f"ccw: {path!r} does not exist yet: waiting for it", err=True)
+            return _follow(Path(path), show)
+        with open(0 if path == "-" else path, "rb", buffering=0) as file:
+            fd = file.fileno()
+            # The rationale policy judges events by their masked text, so it cannot run ahead of the masking.
+            is_shared = os.fstat(fd).st_size > LARGE_BYTES and settings.stream_policy == "full"
+            if not (is_file and (follow or is_shared)):
+                return _read(fd, path, settings, _printer(settings, is_live=not is_file))
+            any(_check_format(framed) for framed, _ in read_lines(fd))
+            if not follow:
+                return _read_large(fd, path, settings)
+        return _follow(Path(path), _printer(settings, is_live=True))
+    except OSError as error:
+        raise SettingError(f"cannot read {path!r}: {error.strerror}") from None
+
+
+def _renderer(settings: Settings) -> "Renderer":
+    # Imported late, so that the runners of a large file are at work meanwhile.
+    from wrapper.claude.secrets import ClaudeSecrets
+    from wrapper.feed.renderer import Renderer
+
+    renderer = Renderer(settings, need_folder(), ClaudeSecrets(os.environ))
+    renderer.redactor.refresh()
+    return renderer
+
+
+def _printer(settings: Settings, *, is_live: bool) -> Show:
+    """A saved file is older than any change that is still to come to the secrets."""
+    renderer, formatted = _renderer(settings), stdout_format(settings)
 
     def show(events: list[StreamEvent]) -> None:
         if events:
             stream(formatted(renderer.render(events, refresh=is_live)))
 
-    def show_whole(events: list[StreamEvent]) -> None:
-        for run in side_files.filled(events) if side_files else [events]:
-            show(run)
-
-    try:
-        if follow and path != "-" and not os.path.lexists(path):
-            click.echo(f"ccw: {path!r} does not exist yet: waiting for it", err=True)
-            return _follow(Path(path), show)
-        with open(0 if path == "-" else path, "rb", buffering=0) as file:
-            fd = file.fileno()
-            # Lines for people are drawn from what came before them, so only one process can draw them.
-            is_shared = is_file and os.fstat(fd).st_size > LARGE_BYTES and not is_pretty(settings)
-            if is_file and (follow or is_shared):
-                any(_check_format(framed) for framed, _ in read_lines(fd))
-                file.seek(0)
-            if is_file and follow:
-                return _follow(Path(path), show)
-            if is_shared:
-                from wrapper.cli.tail_large import print_shared
-
-                if print_shared(fd, renderer, show_whole, **options):
-                    return None
-            return _read(fd, Parser(Memory(), **options), show_whole)
-    except OSError as error:
-        raise SettingError(f"cannot read {path!r}: {error.strerror}") from None
+    return show
 
 
-def _read(fd: int, parser: Parser, show: Show) -> None:
-    is_checked = False
+def _read(fd: int, path: str, settings: Settings, show: Show) -> None:
+    parser = Parser(Memory(), agent_id=agent_of(path), debug=settings.log_level == "debug")
+    side_files, is_checked = None if path == "-" else SideFiles(os.path.realpath(path)), False
     for framed, quiet in read_lines(fd):
         is_checked = is_checked or _check_format(framed)
-        show(parser.parse(framed, release=quiet))
+        events = parser.parse(framed, release=quiet)
+        for run in side_files.filled(events) if side_files else [events]:
+            show(run)
     show(parser.parse([], finish=True))
+
+
+def _read_large(fd: int, path: str, settings: Settings) -> None:
+    from wrapper.cli.tail_large import shared_drafts
+
+    with shared_drafts(fd, path, settings) as drafts:
+        renderer, formatted = _renderer(settings), stdout_format(settings)
+        for drafted in drafts:
+            stream(formatted(renderer.finish(drafted)))
 
 
 def _check_format(lines: Iterable[bytes | int]) -> bool:

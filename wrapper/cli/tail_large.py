@@ -1,47 +1,42 @@
-"""`ccw tail` on a large saved file, which several processes share."""
+"""`ccw tail` on a large saved file. Runners parse and encode it, while the caller masks and prints."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
 
-import msgspec
-
-from wrapper.base.relay import relay
-from wrapper.feed import Renderer
-from wrapper.protocol.events import StreamEvent
+from wrapper.base.relay import Slice, relay
+from wrapper.config.settings import Settings
+from wrapper.feed.drafts import Draft, Numbering, draft
 from wrapper.transcript import records
 from wrapper.transcript.handover import SharedParser
+from wrapper.transcript.parser import agent_of
+from wrapper.transcript.side_files import SideFiles
 from wrapper.transcript.stream import lines_between
 
+_SEQ_BYTES = 8
 
-class _SharedRenderer:
-    """The numbering, and the secrets that must stay masked once they have been recognised."""
 
-    def __init__(self, renderer: Renderer) -> None:
-        self._renderer, self._memory = renderer, renderer.redactor.memory
-        self._memory.news()
+class _Drafting:
+    def __init__(self, fd: int, path: str, settings: Settings) -> None:
+        self._fd, self._side_files = fd, SideFiles(os.path.realpath(path))
+        self._numbering = Numbering(settings)
+        self._parser = SharedParser(agent_id=agent_of(path), debug=self._numbering.keeps_debug)
+
+    def drafts_of(self, part: Slice) -> Iterator[Draft]:
+        framed = lines_between(self._fd, part.start, part.stop)
+        decoded = records.decoded(framed)
+        with part.baton:
+            events = self._numbering.numbered(self._parser.parse(framed, decoded, finish=part.is_last))
+        return map(draft, self._side_files.filled(events))
 
     def changes(self) -> bytes:
-        return msgspec.msgpack.encode((self._renderer.last_seq, self._memory.news()))
+        return self._numbering.last_seq.to_bytes(_SEQ_BYTES) + self._parser.changes()
 
     def follow(self, changes: bytes) -> None:
-        self._renderer.last_seq, news = msgspec.msgpack.decode(changes)
-        self._memory.follow(news)
+        self._numbering.last_seq = int.from_bytes(changes[:_SEQ_BYTES])
+        self._parser.follow(changes[_SEQ_BYTES:])
 
 
-def print_shared(
-    fd: int, renderer: Renderer, show: Callable[[list[StreamEvent]], None], *, agent_id: str, debug: bool
-) -> bool:
-    """Returns False, with nothing printed, where there can be only one process."""
-    parser, numbering = SharedParser(agent_id=agent_id, debug=debug), _SharedRenderer(renderer)
-    with relay(os.fstat(fd).st_size, batons=2) as team:
-        if not team:
-            return False
-        slices, (parsing, printing) = team
-        for start, stop, is_last in slices:
-            framed = lines_between(fd, start, stop)
-            decoded = records.decoded(framed)
-            with parsing.held(parser):
-                events = parser.parse(framed, decoded, finish=is_last)
-            with printing.held(numbering):
-                show(events)
-    return True
+def shared_drafts(fd: int, path: str, settings: Settings) -> AbstractContextManager[Iterator[Draft]]:
+    drafting = _Drafting(fd, path, settings)
+    return relay(os.fstat(fd).st_size, drafting.drafts_of, drafting)

@@ -16,7 +16,7 @@ from wrapper.claude.home import Home
 from wrapper.claude.running import Running, read_status
 from wrapper.claude.secrets import ClaudeSecrets
 from wrapper.config.settings import Settings
-from wrapper.feed import Renderer
+from wrapper.feed.renderer import Renderer
 from wrapper.protocol.events import SessionState
 from wrapper.transcript.tailer import Tailer
 

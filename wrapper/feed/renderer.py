@@ -5,31 +5,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec import UNSET, UnsetType
 
 from wrapper.base.clock import timestamp
 from wrapper.config.settings import Settings
+from wrapper.feed.drafts import GAP, MAX_SUMMARY, Draft, Numbering, draft, encoder
 from wrapper.feed.masking import AgentSecrets, redactor_for
 from wrapper.protocol.events import Delta, Event, SessionState
 from wrapper.protocol.turns import Turn
+from wrapper.redact.screening import splice
 
 if TYPE_CHECKING:
     from wrapper.feed.policy import Rationale
     from wrapper.redact.stream import StreamMasker
 
-MAX_SUMMARY = 500
-_encoder = msgspec.json.Encoder()
 
-
-class Renderer:
+class Renderer(Numbering):
     def __init__(self, settings: Settings, folder: Path, agent: AgentSecrets | None = None) -> None:
+        super().__init__(settings)
         self.redactor = redactor_for(settings, folder, agent)
-        self.last_seq = 0
-        self.session: str | UnsetType = UNSET  # its name, if it is live
         self._shows_prompts = settings.log_transcript
         # The rationale policy can only judge a whole block.
         self.allows_deltas = settings.log_transcript and settings.stream_policy == "full"
-        self.keeps_debug = settings.log_level == "debug"
         self._fence: Rationale | None = None
         if settings.stream_policy == "rationale":
             from wrapper.feed import policy
@@ -43,23 +39,20 @@ class Renderer:
             self._fence.work_in(folder)
 
     def render(self, events: Sequence[Event], *, refresh: bool = True) -> bytes:
-        """NDJSON for the events that may leave. Only those are numbered, so `seq` has no holes."""
+        """NDJSON for the events that may leave."""
         if refresh:
             # A change of state quotes nothing, so boot does not wait for the search of a large repository.
             self.redactor.refresh(wait=not all(isinstance(event, SessionState) for event in events))
-        if self._fence:
-            events = self._fence.events(events)
-        if not self.keeps_debug:
-            events = [event for event in events if event.level != "debug"]
-        now, session = timestamp(), self.session
-        for seq, event in enumerate(events, self.last_seq + 1):
-            event.seq = seq
-            event.time = now
-            event.session = session
-            if (summary := getattr(event, "summary", "")) and len(summary) > MAX_SUMMARY:
-                event.summary = self.shortened(summary)  # type: ignore[attr-defined]
-        self.last_seq += len(events)
-        return self.redactor.mask_lines(_encoder.encode_lines(events))
+        return self.finish(draft(self.numbered(self._fence.events(events) if self._fence else events)))
+
+    def finish(self, drafted: Draft) -> bytes:
+        """Masks a draft. The policy must already have been applied to its events."""
+        lines, *summaries = drafted
+        at, patches = -1, []
+        for summary in summaries:
+            at = lines.index(GAP, at + 1)
+            patches.append((at, at + 1, encoder.encode(self.shortened(summary.decode()))))
+        return self.redactor.mask_lines(splice(lines, patches))
 
     def masker(self) -> "StreamMasker":
         """For the words of one block. A piece cannot be masked alone, since a secret can span several."""
@@ -71,7 +64,7 @@ class Renderer:
     def delta(self, delta: Delta) -> bytes:
         """Its text must have come from a `masker`."""
         delta.time, delta.session = timestamp(), self.session
-        return _encoder.encode(delta) + b"\n"
+        return encoder.encode(delta) + b"\n"
 
     def shortened(self, summary: str) -> str:
         """Masked first, as half of a secret would not be recognised."""
@@ -92,4 +85,4 @@ class Renderer:
 
     def value(self, value: object) -> bytes:
         """One masked JSON object that no policy applies to."""
-        return self.redactor.mask_lines(_encoder.encode(value) + b"\n")[:-1]
+        return self.redactor.mask_lines(encoder.encode(value) + b"\n")[:-1]

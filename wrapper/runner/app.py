@@ -24,8 +24,8 @@ from wrapper.base.errors import CcwError, SettingError
 from wrapper.base.threads import off_loop
 from wrapper.base.watch import Watcher
 from wrapper.config.settings import Settings
-from wrapper.feed import Renderer
 from wrapper.feed.live import Feed
+from wrapper.feed.renderer import Renderer
 from wrapper.runner.boot import STOP_SIGNALS, Started, listen_privately
 from wrapper.session.manager import Session
 from wrapper.session.supervisor import Supervisor

@@ -14,7 +14,7 @@ import structlog
 
 from wrapper.base.wakeup import Wakeup
 from wrapper.config.settings import Settings
-from wrapper.feed import Renderer
+from wrapper.feed.renderer import Renderer
 from wrapper.sinks.metrics import Metrics
 from wrapper.sinks.webhook import Failure, Webhook
 from wrapper.store.journal import Journal

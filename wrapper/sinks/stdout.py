@@ -12,10 +12,10 @@ import structlog
 from wrapper.base.stdio import write_all
 from wrapper.base.threads import off_loop
 from wrapper.config.settings import Settings
-from wrapper.feed import Renderer, stdout_format
 from wrapper.feed.deltas import Deltas, Reader
-from wrapper.feed.formats import shows_live_words
+from wrapper.feed.formats import shows_live_words, stdout_format
 from wrapper.feed.logs import route_logs
+from wrapper.feed.renderer import Renderer
 from wrapper.store.journal import Journal
 
 MAX_WAITING_LOGS = 1000
