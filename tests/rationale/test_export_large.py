@@ -14,10 +14,10 @@ from tests.rationale.test_export import call, line
 PASSWORD = "plum-Ferry-7731-gate"
 SHARED = """
 import os
-from wrapper.base import relay
+from wrapper.base import runners
 from wrapper.cli import export, main
-export.LARGE_BYTES, relay.SLICE_BYTES = 0, 3000
-relay.usable_cores = lambda: int(os.environ["CORES"])
+export.LARGE_BYTES, runners.SLICE_BYTES = 0, 3000
+runners.usable_cores = lambda: int(os.environ["CORES"])
 main()
 """
 

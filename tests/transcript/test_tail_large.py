@@ -19,10 +19,11 @@ PASSWORD = "qT7vLm2XzR9kWp4NcB6yHs"
 # Small slices, so that every kind of state crosses a border between them. With 0 cores, none is cut.
 SHARED = """
 import os, sys
-from wrapper.base import relay
+from wrapper.base import runners
 from wrapper.cli import main, tail
 if cores := int(os.environ["CORES"]):
-    tail.LARGE_BYTES, relay.SLICE_BYTES, relay.PIPE_BYTES, relay.usable_cores = 0, 3000, 4096, lambda: cores
+    tail.LARGE_BYTES, runners.SLICE_BYTES, runners.PIPE_BYTES = 0, 3000, 4096
+    runners.usable_cores = lambda: cores
 if os.environ.get("NO_FORK"):
     def fork(): raise BlockingIOError
     os.fork = fork

@@ -5,7 +5,7 @@ from itertools import chain, islice, repeat
 
 import msgspec
 
-from wrapper.base.relay import Parts, Slice, relay
+from wrapper.base.runners import Parts, Slice, in_slices
 from wrapper.cli.exporting import Export, sift
 from wrapper.rationale import Stats
 from wrapper.transcript.stream import lines_between
@@ -57,5 +57,5 @@ def export_shared(fd: int, job: Export) -> None:
                 job.finish()
         return []  # The runners print for themselves, which spares the text a trip through a pipe.
 
-    with relay(os.fstat(fd).st_size, work, _SharedExport(job)) as results:
+    with in_slices(os.fstat(fd).st_size, work, _SharedExport(job)) as results:
         list(results)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 
-from wrapper.base.relay import Slice, relay
+from wrapper.base.runners import Slice, in_slices
 from wrapper.config.settings import Settings
 from wrapper.feed.drafts import Draft, Numbering, draft
 from wrapper.transcript import records
@@ -39,4 +39,4 @@ class _Drafting:
 
 def shared_drafts(fd: int, path: str, settings: Settings) -> AbstractContextManager[Iterator[Draft]]:
     drafting = _Drafting(fd, path, settings)
-    return relay(os.fstat(fd).st_size, drafting.drafts_of, drafting)
+    return in_slices(os.fstat(fd).st_size, drafting.drafts_of, drafting)

@@ -48,7 +48,7 @@ def usable_cores() -> int:
 
 
 @contextlib.contextmanager
-def relay(size: int, work: Work, state: Shared) -> Iterator[Iterator[Parts]]:
+def in_slices(size: int, work: Work, state: Shared) -> Iterator[Iterator[Parts]]:
     """The results of `work` on each slice of `size` bytes, in order. Threads are not forked.
 
     An `OSError` or a `CcwError` in a runner is raised here. With only one core, or where no process can be
