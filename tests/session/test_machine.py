@@ -169,3 +169,20 @@ def test_every_turn_ends_exactly_once_whatever_arrives(block):
             if rig.machine.phase != "up" or rig.restart_wanted:
                 rig.send(msg.Down(False), msg.Gone("crashed"), msg.Ready())
         assert not rig.owed, seed
+
+
+@pytest.mark.parametrize("order", ["ba", "ab"], ids=["the child stops first", "the parent stops first"])
+def test_a_subagent_that_wakes_for_its_own_subagent_reports_only_once(order):
+    """A second report that never comes would keep the turn open for whatever claude answers next."""
+
+    def launched(child, by=""):
+        ids = {"prompt_id": "p", "agent_id": by}
+        left = sig.ToolEnded(tool_use_id=child, left_running=(child, "subagent"), **ids)
+        return sig.SubagentStarted(prompt_id="p", agent_id=child), left
+
+    rig = Rig().deliver().send(BUSY, sig.Prompted(prompt_id="p"), *launched("a"), *launched("b", by="a"))
+    rig.send(*(sig.SubagentStopped(prompt_id="p", agent_id=agent) for agent in order))
+    rig.send(*(kind(prompt_id="p", agent_id="a") for kind in (sig.SubagentStarted, sig.SubagentStopped)))
+    rig.send(sig.Prompted(prompt_id="p", notifies=frozenset("a"), outcome="completed"))
+    rig.send(stop("p", "no"), Fact("objected", "no", "p"), closed("p"), REST)
+    assert rig.results() == [("blocked", "")]

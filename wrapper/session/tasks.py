@@ -15,6 +15,7 @@ class Task:
     reports_due: int = 1  # one for each time that it starts or wakes
     parent: str = ""  # the subagent that started it, and that gets its report
     has_ended: bool = False  # for good, whatever a late hook lists
+    may_have_unread: bool = False  # the report of a subagent of its own, which came during its last message
 
     @property
     def is_agent(self) -> bool:
@@ -50,7 +51,8 @@ class Tasks(dict[str, Task]):
                 children = self._children(hook.agent_id)
                 agent.own = own if by_call and not (children or agent.running) else agent.own
                 # One that paused for a shell has said so. One that paused for a subagent has not.
-                kept_quiet = agent.reports_due and any(child.is_agent for child in children)
+                for_subagent = any(x.is_agent for x in children) if children else agent.may_have_unread
+                kept_quiet = agent.reports_due and for_subagent
                 agent.reports_due += not (agent.running or kept_quiet)
                 agent.running = True
                 self._collect_children(hook.agent_id)
@@ -58,6 +60,9 @@ class Tasks(dict[str, Task]):
                 agent.running = True  # a SubagentStop hook made it go on
             case sig.SubagentStopped() | sig.ApiFailed() if agent:
                 agent.running = False
+                agent.may_have_unread = any(
+                    x.is_agent and not x.running for x in self._children(hook.agent_id)
+                )
                 self._collect_children(hook.agent_id)
             case sig.ToolEnded(left_running=(task_id, kind)):
                 task = self.get(task_id) or self._add(task_id, Task(kind, own))
