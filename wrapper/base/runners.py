@@ -58,7 +58,7 @@ def in_slices(size: int, work: Work, state: Shared) -> Iterator[Iterator[Parts]]
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Where it is ignored, a runner's id could be used again.
     bytes(
         16 * SLICE_BYTES
-    )  # Once glibc has freed so large a block, it keeps each slice's pages for the next.
+    )  # After freeing so large a block, glibc keeps a slice's pages for the next.
     with contextlib.ExitStack() as undo:
         try:
             results = _start_runners(count, starts, work, state, undo) if count > 1 else []
