@@ -44,7 +44,9 @@ Work = Callable[[Slice], Iterable[Parts]]
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @contextlib.contextmanager
@@ -56,9 +58,7 @@ def in_slices(size: int, work: Work, state: Shared) -> Iterator[Iterator[Parts]]
     """
     starts, count = range(0, size, SLICE_BYTES), min(usable_cores(), MAX_RUNNERS)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Where it is ignored, a runner's id could be used again.
-    bytes(
-        16 * SLICE_BYTES
-    )  # After freeing so large a block, glibc keeps a slice's pages for the next.
+    bytes(16 * SLICE_BYTES)  # After freeing so large a block, glibc keeps a slice's pages for the next.
     with contextlib.ExitStack() as undo:
         try:
             results = _start_runners(count, starts, work, state, undo) if count > 1 else []
