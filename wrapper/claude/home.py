@@ -14,6 +14,13 @@ class Home:
         self.answers = Path(custom or user, ".claude.json").absolute()
         self.sessions = self.config / "sessions"
 
+    def transcripts(self, session_id: str) -> list[Path]:
+        """A conversation has one for each project folder that it has been in."""
+        return [p for p in self.config.glob(f"projects/*/{session_id}.jsonl") if self.holds_transcript(p)]
+
+    def status_file(self, pid: int) -> Path:
+        return self.sessions / f"{pid}.json"
+
     def holds_transcript(self, path: Path) -> bool:
         """Whoever can reach the hook listener must not get any other file streamed."""
         try:

@@ -7,9 +7,9 @@ import msgspec
 from wrapper.claude import forms, rules, signals
 from wrapper.protocol.events import BackgroundTask
 from wrapper.protocol.states import ApprovalKind
-from wrapper.rationale.claude import NOTIFICATION
-from wrapper.rationale.salvage import salvage
+from wrapper.transcript.authorship import NOTIFICATION
 from wrapper.transcript.outcomes import notifications_in
+from wrapper.transcript.salvage import salvage
 from wrapper.transcript.tools import approval_kind
 
 AGENT_TOOLS = ("Agent", "Task", "SendMessage", "Workflow", "Skill")

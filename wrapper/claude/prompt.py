@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from wrapper.rationale.claude import NOTIFICATION
+from wrapper.transcript.authorship import NOTIFICATION
 
 MAX_PASTE_CHARACTERS = 790  # claude wraps a paste of over 800 in tags that the model is told to trust less
 NEW_CONVERSATION = "/clear"

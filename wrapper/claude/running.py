@@ -22,10 +22,7 @@ class Running(NamedTuple):
 
     def transcript(self, home: Home) -> Path | None:
         """None until its first prompt."""
-        found = [
-            p for p in home.config.glob(f"projects/*/{self.session_id}.jsonl") if home.holds_transcript(p)
-        ]
-        return max(found, key=os.path.getmtime, default=None)
+        return max(home.transcripts(self.session_id), key=os.path.getmtime, default=None)
 
 
 def all_running(home: Home) -> list[Running]:

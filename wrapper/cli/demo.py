@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from wrapper.base.errors import SettingError
+from wrapper.claude import probes
 from wrapper.claude.launch import find_binary
 from wrapper.cli.job import Job
 from wrapper.cli.options import setting_options
@@ -38,7 +39,6 @@ case $region in
 esac
 """,
 }
-CLAUDE_ARGS = ("--permission-mode", "manual", "--allowedTools", "Bash", "Read", "Edit")
 PAUSE_SECONDS, CHARACTERS_A_SECOND = 0.3, 110  # so that a person can follow
 OPENING = """\
 The real Claude Code is about to fix a small project in a scratch folder. Its model is
@@ -80,7 +80,7 @@ def demo(settings: Settings) -> None:
             _move_into(root, model.url)
             if for_person:
                 click.echo(OPENING)
-            status = supervise(settings, "demo", CLAUDE_ARGS, Job(PROMPT, once=True))
+            status = supervise(settings, "demo", probes.DEMO_ARGUMENTS, Job(PROMPT, once=True))
     if for_person and status == 0:
         click.echo(CLOSING.format(SHIELDED if settings.shield else MASKED))
     sys.exit(status)
@@ -100,19 +100,19 @@ def _move_into(root: Path, model_url: str) -> None:
 
 
 def _replies(work: Path, for_person: bool) -> list["Reply"]:
-    from wrapper.scripted.script import call
+    from wrapper.scripted.script import calling
 
-    conf = str(work / "deploy.conf")
+    conf = work / "deploy.conf"
     replies: list[Reply] = [
         {"thinking": "I should see the failure for myself before I change anything."}
-        | call("Bash", command="sh check.sh --verbose", description="Run the deploy check"),
+        | calling(probes.shell("sh check.sh --verbose", "Run the deploy check")),
         {
             "thinking": "The token is being sent, so this is not about access. The region looks misspelt.",
             "text": "The check rejects the region. I'll see where that is set.",
         }
-        | call("Read", file_path=conf),
-        call("Edit", file_path=conf, old_string="eu-wset-1", new_string="eu-west-1"),
-        call("Bash", command="sh check.sh", description="Run the check again"),
+        | calling(probes.read(conf)),
+        calling(probes.edit(conf, "eu-wset-1", "eu-west-1")),
+        calling(probes.shell("sh check.sh", "Run the check again")),
         {
             "text": "Fixed: deploy.conf had eu-wset-1 for eu-west-1, and the check passes now.\n"
             "Also, `check.sh --verbose` prints your deploy token, so keep it out of CI logs."

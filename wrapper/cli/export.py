@@ -17,10 +17,10 @@ from wrapper.cli.terminal import need_folder
 from wrapper.client.sessions import known_sessions
 from wrapper.config.settings import Settings
 from wrapper.feed.masking import redactor_for
-from wrapper.rationale import formats
 from wrapper.rationale.session import BATCH_RECORDS, Sifted
 from wrapper.store.folder import SessionDir
 from wrapper.text.escaping import neutralise
+from wrapper.transcript.spoken import Record
 from wrapper.transcript.stream import LARGE_BYTES, read_lines
 
 
@@ -81,7 +81,7 @@ def _session_named(path: str, settings: Settings) -> SessionDir | None:
     raise SettingError(f"the file {path!r} {problem}, and no session has that name")
 
 
-def _stored_records(where: SessionDir, settings: Settings) -> Iterator[formats.Record]:
+def _stored_records(where: SessionDir, settings: Settings) -> Iterator[Record]:
     """From the journal, where the session has masked the secrets that only it knew."""
     from wrapper.protocol.decoding import decode
     from wrapper.store.history import History

@@ -22,8 +22,9 @@ def model(scripts: Path | None, port: int) -> None:
     SCRIPTS is a JSON file that maps a phrase in a prompt to the replies for that prompt.
     """
     from wrapper.claude.blockers import OTHER_PROVIDER
+    from wrapper.claude.probes import model_variables
     from wrapper.scripted.model import ScriptedModel
-    from wrapper.scripted.scratch import model_variables
+    from wrapper.scripted.scratch import MADE_UP_KEY
     from wrapper.scripted.script import read_scripts
 
     replies = read_scripts(scripts) if scripts else {}
@@ -34,7 +35,7 @@ def model(scripts: Path | None, port: int) -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # before the server's threads inherit the mask
     with server:
         # Unless onboarding is answered, claude contacts the public API, whatever the base URL.
-        variables = model_variables(server.url) | {"CCW_UNATTENDED": "true"}
+        variables = model_variables(server.url, MADE_UP_KEY) | {"CCW_UNATTENDED": "true"}
         # With a cloud provider switched on, claude ignores the base URL and spends real tokens.
         variables |= {name: "" for name in os.environ if OTHER_PROVIDER.fullmatch(name)}
         variables["CCW_MODEL_PID"] = str(os.getpid())

@@ -17,10 +17,10 @@ from wrapper.config.settings import Settings
 from wrapper.feed.formats import stdout_format
 from wrapper.protocol.events import StreamEvent
 from wrapper.rationale.formats import other_agent
-from wrapper.rationale.salvage import salvage
 from wrapper.transcript.lines import READ_BYTES
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Parser, agent_of
+from wrapper.transcript.salvage import salvage
 from wrapper.transcript.side_files import SideFiles
 from wrapper.transcript.stream import LARGE_BYTES, read_lines
 

@@ -70,7 +70,7 @@ class Onlooker:
 
     def _look(self, tailer: Tailer) -> bool:
         """`/clear` and a worktree each bring another transcript."""
-        claude = read_status(self._home.sessions / f"{self._claude.pid}.json")
+        claude = read_status(self._home.status_file(self._claude.pid))
         if claude and (transcript := claude.transcript(self._home)):
             self._claude = claude
             self._renderer.work_in(Path(claude.folder))

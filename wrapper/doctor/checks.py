@@ -9,10 +9,10 @@ import psutil
 from wrapper.base.errors import CcwError
 from wrapper.claude import probes
 from wrapper.claude.home import Home
-from wrapper.claude.probes import SHELL
+from wrapper.claude.probes import shell
 from wrapper.doctor.trial import Json, Trial
 from wrapper.scripted.model import USAGE
-from wrapper.scripted.script import Reply, call, prompt_in, script
+from wrapper.scripted.script import Reply, calling, prompt_in, script
 
 Check = Callable[[Trial], str]
 
@@ -68,12 +68,13 @@ def multiline(trial: Trial) -> str:
 
 
 def tool(trial: Trial) -> str:
-    reply: Reply = {"thinking": "A sum.", **call(SHELL, command="echo $((6 * 7))")}
+    call = shell("echo $((6 * 7))")
+    reply: Reply = {"thinking": "A sum.", **calling(call)}
     turn_id = trial.answer_to(trial.submit(script(reply)))["turn_id"]
     wanted: list[Json] = [
         {"stream_type": "thinking", "text": "A sum."},
-        {"stream_type": "tool_use", "tool": SHELL},
-        {"stream_type": "tool_result", "tool": SHELL},
+        {"stream_type": "tool_use", "tool": call["name"]},
+        {"stream_type": "tool_result", "tool": call["name"]},
     ]
     for fields in wanted:
         count = len(found := trial.events(turn_id=turn_id, **fields))
@@ -85,7 +86,7 @@ def tool(trial: Trial) -> str:
 def subagent(trial: Trial) -> str:
     # The delay lets the main agent stop first, which must not end the turn.
     errand = script({"delay": 0.7, "text": "Errand done."})
-    replies: list[Reply] = [call(probes.SUBAGENT, description="errand", prompt=errand), {"text": "Waiting."}]
+    replies: list[Reply] = [calling(probes.subagent(errand)), {"text": "Waiting."}]
     end = trial.answer_to(trial.submit(script(*replies)))
     said = trial.events(turn_id=end["turn_id"], stream_type="text", role="assistant")
     expect(
@@ -107,7 +108,7 @@ def approval(trial: Trial) -> str:
 
 def interrupt(trial: Trial) -> str:
     started = trial.work / "started"
-    in_tool = script(call(SHELL, command="touch started; tail -f started"))
+    in_tool = script(calling(shell("touch started; tail -f started")))
     _interrupt(trial, in_tool, started.exists, "during a tool")
     unanswered = script({"delay": FOREVER, "text": "Too late."})
     _interrupt(trial, unanswered, lambda: _last_prompt(trial) == unanswered, "before any answer")
@@ -118,7 +119,7 @@ def interrupt(trial: Trial) -> str:
 def masking(trial: Trial) -> str:
     secret, masked = trial.environ[SECRET_NAME], f"[REDACTED:{SECRET_NAME}]"
     command = f"echo ${SECRET_NAME}; printf %s ${SECRET_NAME} | base64"
-    end = trial.answer_to(trial.submit(script(call(SHELL, command=command), {"text": secret})))
+    end = trial.answer_to(trial.submit(script(calling(shell(command)), {"text": secret})))
     results = [e["content"] for e in trial.events(turn_id=end["turn_id"], stream_type="tool_result")]
     expect(results and results[0].count(masked) == 2, f"the tool's result was {results}")
     expect(end["final_text"] == masked, "the answer was not masked")
@@ -142,7 +143,7 @@ def transcript(trial: Trial) -> str:
 
 def teardown(trial: Trial) -> str:
     if trial.is_ready():
-        trial.answer_to(trial.submit(script(call(SHELL, command=f"nohup sleep {FOREVER} &> /dev/null &"))))
+        trial.answer_to(trial.submit(script(calling(shell(f"nohup sleep {FOREVER} &> /dev/null &")))))
     started = (
         psutil.Process(trial.process.pid).children(recursive=True) if trial.process.poll() is None else []
     )
@@ -186,7 +187,7 @@ def _last_prompt(trial: Trial) -> str:
 
 def _decide(trial: Trial, decision: str) -> None:
     file = trial.work / f"{decision}.txt"
-    turn_id = trial.submit(script(call(probes.WRITE, file_path=str(file), content="written")))
+    turn_id = trial.submit(script(calling(probes.write(file, "written"))))
     asked = trial.during(
         turn_id, lambda: trial.events(action="approval_request", turn_id=turn_id), "no approval was asked for"
     )

@@ -5,14 +5,13 @@ import json
 import re
 import time
 
-from wrapper.claude import probes
 from wrapper.claude.home import Home
-from wrapper.claude.probes import SHELL
+from wrapper.claude.probes import shell
 from wrapper.doctor.checks import SECRET_NAME, Check, expect
 from wrapper.doctor.trial import Trial
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
-from wrapper.scripted.script import call, script
+from wrapper.scripted.script import calling, script
 
 DEAR = {"usage": {"input_tokens": 20_000, "output_tokens": 20_000}}
 LOW_CAP = 0.02  # under the price of one such reply from any model, and over that of the side calls
@@ -35,7 +34,7 @@ def cost(trial: Trial) -> str:
 def cap(trial: Trial) -> str:
     _need_mod(trial)
     before = len(trial.model.sent)
-    end = trial.end_of(trial.submit(script(*[call(SHELL, command="true") | DEAR] * 3), maxCostUsd=LOW_CAP))
+    end = trial.end_of(trial.submit(script(*[calling(shell("true")) | DEAR] * 3), maxCostUsd=LOW_CAP))
     expect(end["stop_reason"] == "budget", f"a turn past its cap ended as `{end['stop_reason']}`")
     expect(len(trial.model.sent) == before + 1, "claude made another request after the cap was reached")
     trial.answer_to(trial.submit("Still there?"))
@@ -65,17 +64,17 @@ def shield(trial: Trial) -> str:
         shielded.until(lambda: shielded.is_ready() or shielded.process.poll() == 2, "it did not become ready")
         if not shielded.is_ready():
             raise Unavailable(shielded.last_words())
-        failing = call(SHELL, command=f"echo ${SECRET_NAME}; exit 1")
+        failing = calling(shell(f"echo ${SECRET_NAME}; exit 1"))
         shielded.answer_to(shielded.submit(f"It is {secret}. {script(failing)}"))
         seen = json.dumps(trial.model.requests[-1])
         expect(secret not in seen, "a planted secret reached the model")
         placeholders = re.findall(rf"\[REDACTED:{SECRET_NAME}:\w+\]", seen)
         expect(len(placeholders) >= 2, "the prompt and the result have no placeholders")
-        shielded.answer_to(shielded.submit(script(call(SHELL, command=f"echo {placeholders[0]} > restored"))))
+        shielded.answer_to(shielded.submit(script(calling(shell(f"echo {placeholders[0]} > restored")))))
         file = trial.work / "restored"
         expect(file.exists() and file.read_text().strip() == secret, "a tool did not get the real value")
         session_id = shielded.client().describe().session_id
-        for transcript in probes.transcripts(Home(trial.environ), session_id):
+        for transcript in Home(trial.environ).transcripts(session_id):
             expect(
                 secret.encode() not in transcript.read_bytes(), "a planted secret is in claude's transcript"
             )

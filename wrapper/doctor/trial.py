@@ -40,7 +40,17 @@ class Trial:
         """The caller's keeper ends the process, if no check did."""
         with (self.root / "stdout").open("wb") as stdout, (self.root / "stderr").open("wb") as stderr:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "wrapper", "run", "--name", NAME, "--", *probes.ARGUMENTS],
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "wrapper",
+                    "run",
+                    "--name",
+                    NAME,
+                    "--",
+                    *probes.DOCTOR_ARGUMENTS,
+                ],
                 env=self.environ,
                 cwd=self.work,
                 stdin=subprocess.DEVNULL,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
         session_timestamp,
     )
 else:
-    # Loaded on first use: the transcript parser needs only `claude`, and the rest is slow to import.
+    # Loaded on first use: `ccw tail` needs only `formats`, and the rest is slow to import.
     def __getattr__(name):
         for module in ("fences", "paths", "policy", "session") if name in __all__ else ():
             if hasattr(loaded := import_module(f"{__name__}.{module}"), name):

@@ -1,21 +1,20 @@
-"""Where Claude Code, Codex and Cursor keep words and tool calls. Any other record yields nothing."""
+"""Where Codex and Cursor keep words and tool calls. `transcript/spoken.py` says so for Claude Code.
+
+Any other record yields nothing.
+"""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-from wrapper.rationale import claude
+from wrapper.transcript import spoken as claude
+from wrapper.transcript.spoken import Record
 
-Record = Mapping[str, Any]
-
-# All that the export reads of a record, and of its message. A decoder may skip the rest.
+# All that the export reads of a record. A decoder may skip the rest.
 FIELDS = (
-    *("type", "uuid", "sessionId", "timestamp", "cwd", "message", "attachment", "toolUseResult"),
-    *("isSidechain", "agentId", "origin", *claude.FLAGS),
+    *claude.FIELDS,
     *("payload", "role", "content", "summary", "name", "arguments", "input", "action", "id", "instructions"),
 )
-MESSAGE_FIELDS = ("role", "model", "content")
 
 _ROLES = ("user", "assistant")
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
@@ -28,8 +27,8 @@ _NOT_PROMPTS = ("# AGENTS.md", "<environment_context", "<user_")
 def spoken(record: Record) -> tuple[str, list[str]]:
     """The role of a record, and its text and thinking blocks."""
     kind = record.get("type")
-    if kind in _ROLES or kind == "attachment":
-        return _claude(record, kind)
+    if kind in claude.KINDS:
+        return claude.words(record, kind)
     if kind is None and record.get("role") in _ROLES:
         return _cursor(record)
     item = _codex_item(record)
@@ -48,10 +47,8 @@ def tool_calls(records: Iterable[Record]) -> Iterator[tuple[str, Record]]:
     for record in records:
         kind = record.get("type") or record.get("role")
         if kind == "assistant":
-            content = message.get("content") if isinstance(message := record.get("message"), dict) else None
-            for block in content if isinstance(content, list) else ():
-                if isinstance(block, dict) and block.get("type") == "tool_use":
-                    yield _string(block.get("name")), _tool_input(block.get("input"))
+            for name, given in claude.calls(record):  # Cursor's have the same shape.
+                yield _string(name), _tool_input(given)
         elif kind != "user" and (item := _codex_item(record)).get("type") in _CODEX_CALLS:
             given = (
                 _decoded(item["arguments"])
@@ -64,7 +61,7 @@ def tool_calls(records: Iterable[Record]) -> Iterator[tuple[str, Record]]:
 def other_agent(record: Record) -> str:
     """The name of the agent that wrote this record, unless that may be Claude Code."""
     kind = record.get("type")
-    if "sessionId" in record or "uuid" in record:
+    if claude.SESSION_ID in record or claude.ID in record:
         return ""
     if kind is None and record.get("role") in _ROLES and "message" in record:
         return "Cursor"
@@ -91,44 +88,15 @@ def session_id(record: Record) -> str:
         return _string(_object(record.get("payload")).get("id"))
     if "type" not in record and "instructions" in record:  # The header of an older Codex file.
         return _string(record.get("id"))
-    return _string(record.get("sessionId"))
+    return _string(record.get(claude.SESSION_ID))
 
 
 def timestamp(record: Record) -> str:
-    return _string(record.get("timestamp"))
+    return _string(record.get(claude.TIMESTAMP))
 
 
 def working_folder(record: Record) -> str:
-    return _string(record.get("cwd") or _object(record.get("payload")).get("cwd"))
-
-
-def _claude(record: Record, kind: str) -> tuple[str, list[str]]:
-    # Most records come here, so it calls as few helpers as it can.
-    in_subagent = record.get("isSidechain")
-    if record.get("agentId") if in_subagent is None else in_subagent:
-        return "", []
-    if kind == "attachment":
-        queued = _object(record.get("attachment"))
-        role, content = "user", queued.get("prompt") if queued.get("type") == "queued_command" else None
-    else:
-        message = record.get("message")
-        role, content = kind, message.get("content") if isinstance(message, dict) else None
-    if not isinstance(content, list):
-        content = [{"type": "text", "text": content}]
-    texts, feedback, has_result = [], [], False
-    for block in content:
-        field = block.get("type") if isinstance(block, dict) else None
-        if field == "text" or (field == "thinking" and role == "assistant"):
-            if (text := block.get(field)) and isinstance(text, str):
-                texts.append(text)
-        elif field == "tool_result":
-            has_result = True
-            if text := claude.feedback(record, block):
-                texts.append(text)
-                feedback.append(text)
-    if texts and claude.is_flagged(record, has_output="toolUseResult" in record, has_result=has_result):
-        return role, feedback
-    return role, texts
+    return _string(record.get(claude.FOLDER) or _object(record.get("payload")).get("cwd"))
 
 
 def _cursor(record: Record) -> tuple[str, list[str]]:

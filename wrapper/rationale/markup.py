@@ -2,17 +2,15 @@
 
 import re
 
-from wrapper.rationale import claude
 from wrapper.rationale.fences import CODE_REDACTION, MARKER
+from wrapper.transcript import authorship
 
 # Context that is added around a prompt. It goes without a trace, and the prompt stays.
-_CONTEXT = re.compile(claude.CONTEXT_TAGS)
+_CONTEXT = re.compile(authorship.CONTEXT_TAGS)
 # Elements that hold code or tool traffic, whoever wrote the text.
 _CODE = re.compile(
-    r"pasted_content|function_(?:calls?|results?)|invoke|antml:\w+|tool_(?:use|calls?|results?|response|output)"
-    r"|tool_use_error|bash-(?:input|stdout|stderr)|local-command-\w+|command-(?:name|message|args|contents)"
-    r"|task-notification|persisted-output|environment_context|user_(?:shell_command|instructions)"
-    r"|attached_files|code_selection|file_contents?"
+    rf"{authorship.CODE_TAGS}|tool_(?:calls?|results?|response|output)"
+    r"|environment_context|user_(?:shell_command|instructions)|attached_files|code_selection|file_contents?"
 )
 _HTML_CODE = ("pre", "script", "style")
 _TAG = re.compile(r"<(?P<closing>/?)(?P<name>[A-Za-z][\w:.-]{0,63}+)(?:\s[^<>]*+>?|/?>|$)")
@@ -26,11 +24,11 @@ def is_withheld(text: str) -> bool:
     """Whether a user block goes whole: claude or Codex wrote it, or it starts with markup of any kind."""
     if tag := _LEADING_TAG.match(text):
         name = tag["name"] or ""
-        if name != "pasted_content" and not _CONTEXT.fullmatch(name):
+        if name != authorship.PASTE_TAG and not _CONTEXT.fullmatch(name):
             return True
     if ("<" in text or "#" in text) and _INJECTED_ANYWHERE.search(text):  # Most texts are spared the search.
         return True
-    return claude.is_injected(text.lstrip())
+    return authorship.is_injected(text.lstrip())
 
 
 def remove_elements(text: str, *, from_user: bool) -> str:

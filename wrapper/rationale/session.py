@@ -10,7 +10,9 @@ from wrapper.rationale import formats
 from wrapper.rationale.fences import CODE_REDACTION
 from wrapper.rationale.paths import PathHarvest
 from wrapper.rationale.policy import prose
-from wrapper.rationale.salvage import salvage
+from wrapper.transcript.salvage import salvage
+from wrapper.transcript.spoken import ID as RECORD_ID
+from wrapper.transcript.spoken import Record
 
 BATCH_RECORDS = 64
 
@@ -49,14 +51,14 @@ class Records(list[dict[str, Any]]):
 class Sifted:
     """All that can be worked out from a batch of records without knowing those before it."""
 
-    def __init__(self, records: Sequence[formats.Record], damaged: int = 0) -> None:
+    def __init__(self, records: Sequence[Record], damaged: int = 0) -> None:
         self.records, self.damaged = records, damaged
         self.said: list[tuple[object, str, list[str], str]] = []  # the id, role, blocks and their prose
         self.opens_subagent_file = False
         for record in records:
             role, blocks = formats.spoken(record)
             if blocks:
-                self.said.append((record.get("uuid"), role, blocks, _prose_of(role, blocks)))
+                self.said.append((record.get(RECORD_ID), role, blocks, _prose_of(role, blocks)))
             elif formats.opens_subagent_file(record):
                 self.opens_subagent_file = True
                 break
@@ -122,7 +124,7 @@ def _prose_of(role: str, blocks: list[str]) -> str:
     return "\n\n".join(filter(None, [prose(role, block) for block in blocks]))
 
 
-def _first(field: Callable[[formats.Record], str], records: Iterable[formats.Record]) -> str | None:
+def _first(field: Callable[[Record], str], records: Iterable[Record]) -> str | None:
     return next(filter(None, map(field, records)), None)
 
 

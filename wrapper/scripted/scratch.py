@@ -3,6 +3,7 @@
 import importlib.util
 from pathlib import Path
 
+from wrapper.claude import probes
 from wrapper.claude.answers import pre_answer
 from wrapper.claude.home import Home
 
@@ -16,21 +17,11 @@ def bundled_binary() -> str | None:
     return str(binary) if binary and binary.exists() else None
 
 
-def model_variables(model_url: str) -> dict[str, str]:
-    return {
-        "ANTHROPIC_API_KEY": MADE_UP_KEY,
-        "ANTHROPIC_BASE_URL": model_url,
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
-        "DISABLE_AUTOUPDATER": "1",
-    }
-
-
 def prepare(root: Path, model_url: str, *, path: str = "/usr/local/bin:/usr/bin:/bin") -> dict[str, str]:
     """Makes `home`, `work` and `tmp` under the root, and returns the environment for a ccw run in `work`."""
     for name in ("home", "work", "tmp"):
         (root / name).mkdir(parents=True, exist_ok=True)
-    environ = model_variables(model_url) | {
+    environ = probes.model_variables(model_url, MADE_UP_KEY) | {
         "HOME": str(root / "home"),
         "TMPDIR": str(root / "tmp"),
         "PATH": path,

@@ -8,20 +8,13 @@ from typing import Any
 import msgspec
 
 from wrapper.base.errors import SettingError
-from wrapper.rationale.claude import OPENINGS
+from wrapper.claude import probes
 from wrapper.scripted.reply import CheckedReply
 from wrapper.session.steps import RETRY_OPENING
 
 MARKER = "@script "
 # User-role text that claude or ccw writes. It carries a script on, where a person's prompt starts a new one.
-CLAUDES_OWN = (
-    "<",
-    *OPENINGS,
-    "Your response above was",
-    "Your claude.ai usage limit has reset",
-    "[Image: ",
-    RETRY_OPENING,
-)
+NOT_A_PERSONS = (*probes.OWN_OPENINGS, RETRY_OPENING)
 ECHO_CHARACTERS = 200
 
 Reply = dict[str, Any]  # as a script spells it; `CheckedReply` has the fields
@@ -33,7 +26,11 @@ def script(*replies: Reply) -> str:
 
 
 def call(name: str, **arguments: Any) -> Reply:
-    return {"tools": [{"name": name, "input": arguments}]}
+    return calling({"name": name, "input": arguments})
+
+
+def calling(tool: probes.Call) -> Reply:
+    return {"tools": [tool]}
 
 
 def next_reply(messages: list[dict[str, Any]], scripts: Mapping[str, list[Reply]]) -> Reply:
@@ -50,7 +47,7 @@ def next_reply(messages: list[dict[str, Any]], scripts: Mapping[str, list[Reply]
 def prompt_in(message: dict[str, Any]) -> str:
     content = message["content"]
     texts = [content] if isinstance(content, str) else [b["text"] for b in content if b["type"] == "text"]
-    return next((text for text in reversed(texts) if not text.startswith(CLAUDES_OWN)), "")
+    return next((text for text in reversed(texts) if not text.startswith(NOT_A_PERSONS)), "")
 
 
 def _replies(prompt: str, scripts: Mapping[str, list[Reply]]) -> list[Reply]:

@@ -13,7 +13,6 @@ import msgspec
 from msgspec import UNSET
 
 from wrapper.protocol import events as ev
-from wrapper.rationale import claude
 from wrapper.text.display import (
     BOLD,
     CYAN,
@@ -35,6 +34,7 @@ from wrapper.text.display import (
     width,
 )
 from wrapper.text.escaping import neutralise
+from wrapper.transcript import authorship
 
 LEVEL_STYLES = {"debug": DIM, "info": DIM, "warning": YELLOW, "error": RED}
 DECIDERS = {
@@ -221,8 +221,8 @@ class Pretty:
 
 def _user_text(event: ev.Text | ev.Passthrough) -> list[_Entry]:
     text, summary, is_command = event.text or "", event.summary, event.is_command
-    if summary is UNSET and isinstance(event, ev.Text) and (event.injected or claude.is_injected(text)):
-        summary, is_command = claude.summarise(text)  # stored by 0.1.0, whose events did not say
+    if summary is UNSET and isinstance(event, ev.Text) and (event.injected or authorship.is_injected(text)):
+        summary, is_command = authorship.summarise(text)  # stored by 0.1.0, whose events did not say
     if summary is UNSET or is_command:
         return [_Entry("❯", summary or text, BOLD, lines=PROMPT_LINES)]  # noqa: RUF001
     return [_Entry("·", one_line(_COLOURS.sub("", summary)), DIM, lines=1, wraps=False)] if summary else []

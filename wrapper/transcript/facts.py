@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from wrapper.protocol.states import Decider
-from wrapper.rationale import claude
+from wrapper.transcript import authorship
 from wrapper.transcript.blocks import Image, Result, content_of, flatten_result, has_result, text_of
 from wrapper.transcript.commands import has_failed
 from wrapper.transcript.outcomes import notified_tasks
@@ -95,13 +95,15 @@ def fact_of(record: Record, prompt_id: str) -> Fact | None:
         return None
     if said := _said_by_claude(record, text):
         return Fact(*said, "", record.timestamp)
-    if record.type == "user" and text.startswith(claude.INTERRUPTED):
+    if record.type == "user" and text.startswith(authorship.INTERRUPTED):
         return Fact("interrupted", "", prompt_id, record.timestamp)
-    if record.is_meta and text.startswith(claude.STOP_FEEDBACK):
-        return Fact("objected", text.removeprefix(claude.STOP_FEEDBACK).strip(), prompt_id, record.timestamp)
+    if record.is_meta and text.startswith(authorship.STOP_FEEDBACK):
+        return Fact(
+            "objected", text.removeprefix(authorship.STOP_FEEDBACK).strip(), prompt_id, record.timestamp
+        )
     if record.is_meta and text.startswith("Output token limit hit"):
         return Fact("continued", "", prompt_id, record.timestamp)
-    if record.type == "user" and not (_is_flagged(record) or claude.is_injected(text)):
+    if record.type == "user" and not (_is_flagged(record) or authorship.is_injected(text)):
         images = sum(type(block) is Image for block in content) if type(content) is list else 0
         return Fact("prompted", "", prompt_id, record.timestamp, images=images)
     if record.subtype == "turn_duration":
@@ -117,7 +119,7 @@ def fact_of(record: Record, prompt_id: str) -> Fact | None:
 def closes_earlier_work(record: Record) -> bool:
     """After Escape, claude can take up a queued prompt first, and write these records under that one's id."""
     content = record.message.content if record.message else None
-    return has_result(content) or text_of(content).startswith(claude.INTERRUPTED)
+    return has_result(content) or text_of(content).startswith(authorship.INTERRUPTED)
 
 
 def join_blocks(texts: Iterable[str]) -> str:
@@ -181,4 +183,4 @@ def _said_by_claude(record: Record, text: str) -> tuple[Kind, str] | None:
 
 
 def _is_flagged(record: Record) -> bool:
-    return claude.is_flagged(record, has_output=False, has_result=False)
+    return authorship.is_flagged(record, has_output=False, has_result=False)

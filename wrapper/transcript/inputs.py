@@ -1,8 +1,11 @@
 """claude's words in the inputs of its tools, each under ccw's word for what it means.
 
-The page loads this table as a script, and draws edits, commands, plans and to-do lists by it. So events carry
-nothing extra for the page, and a field that claude renames changes one line here.
+The page loads VOCABULARY as a script, and draws edits, commands, plans and to-do lists by it. So events carry
+nothing extra for the page, and a field that claude renames changes only this file.
 """
+
+COMMAND = "command"
+PATH_FIELDS = ("file_path", "path", "notebook_path")
 
 VOCABULARY = {
     "FIELD": {
@@ -14,7 +17,7 @@ VOCABULARY = {
         "edits": "edits",
         "notebook": "notebook_path",
         "cell": "new_source",
-        "command": "command",
+        "command": COMMAND,
         "purpose": "description",
         "prompt": "prompt",  # of a call that a model answers
         "plan": "plan",

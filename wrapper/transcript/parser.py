@@ -17,8 +17,7 @@ from wrapper.protocol.events import (
     ToolUse,
     Usage,
 )
-from wrapper.rationale import claude
-from wrapper.transcript import blocks, lines, outcomes, records, tools
+from wrapper.transcript import authorship, blocks, lines, outcomes, records, tools
 from wrapper.transcript.blocks import Call, Content, Other, Result, Thought, Words, as_text
 from wrapper.transcript.facts import Fact, Ruling, closes_earlier_work, fact_of, ruling_of
 from wrapper.transcript.memory import Memory
@@ -287,7 +286,7 @@ class Parser:
             role=role,
             text=text,
         )
-        if flagged or (role == "user" and claude.is_injected(text)):
+        if flagged or (role == "user" and authorship.is_injected(text)):
             event.injected = True
             if role == "user":
                 _summarise(event, text)
@@ -328,7 +327,7 @@ class Parser:
             attachments=attachments,
         )
         if event.is_error:
-            event.feedback = claude.feedback(record, {"content": content, "is_error": True}) or UNSET
+            event.feedback = authorship.feedback(record, {"content": content, "is_error": True}) or UNSET
         outcomes.describe(event, record.tool_use_result)
         self._out.append(event)
 
@@ -397,10 +396,10 @@ class Parser:
 
 
 def _summarise(event: Text | Passthrough, text: str) -> None:
-    event.summary, is_command = claude.summarise(text)
+    event.summary, is_command = authorship.summarise(text)
     event.is_command = is_command or UNSET
 
 
 def _is_flagged(record: Record, content: Content) -> bool:
     has_output, has_result = bool(record.tool_use_result), blocks.has_result(content)
-    return claude.is_flagged(record, has_output=has_output, has_result=has_result)
+    return authorship.is_flagged(record, has_output=has_output, has_result=has_result)

@@ -198,7 +198,7 @@ def recover(line: bytes) -> Iterator[tuple[Record | Unreadable, Any]]:
 
     The line is damaged, or has a rare kind of block.
     """
-    from wrapper.rationale.salvage import Damage, salvage  # Most runs never need it.
+    from wrapper.transcript.salvage import Damage, salvage  # Most runs never need it.
 
     for found in salvage(line):
         if isinstance(found, Damage):

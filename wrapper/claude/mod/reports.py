@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from wrapper.rationale.salvage import salvage
+from wrapper.transcript.salvage import salvage
 
 
 class Shape(msgspec.Struct, rename="camel", kw_only=True):

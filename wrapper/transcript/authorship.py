@@ -1,4 +1,7 @@
-"""The one test of "claude wrote this, not the person". The transcript parser and the export both ask here."""
+"""The one test of "claude wrote this, not the person". The parser and `wrapper.rationale` both ask here.
+
+Standard library only.
+"""
 
 import re
 from typing import Any, Protocol
@@ -16,9 +19,14 @@ OPENINGS = (
     STOP_FEEDBACK,
 )
 CONTEXT_TAGS = r"system[-_]reminder|ide_\w+"  # added around a prompt, which is still the person's
+PASTE_TAG = "pasted_content"  # around a long paste, which is the person's too
+CODE_TAGS = (  # around code or tool traffic
+    rf"{PASTE_TAG}|function_(?:calls?|results?)|invoke|antml:\w+|tool_use(?:_error)?|persisted-output"
+    r"|bash-(?:input|stdout|stderr)|local-command-\w+|command-(?:name|message|args|contents)|task-notification"
+)
 _CONTEXT = re.compile(rf"(?:\s*+<({CONTEXT_TAGS})>(?>.*?</\1>)\s*+|[\r\n])*+", re.DOTALL)
 # New tags keep coming. claude's have several words, and HTML's have one.
-_OWN_TAG = re.compile(r"<(?!pasted_content\b)([a-z]++[-_][\w-]++)(?:\s[^<>]*+)?>")
+_OWN_TAG = re.compile(rf"<(?!{PASTE_TAG}\b)([a-z]++[-_][\w-]++)(?:\s[^<>]*+)?>")
 _MARKUP = re.compile(r"</?(?:local-command|command|bash|task)-[a-z-]++>")
 _COMMAND = re.compile(
     r"<command-name>([^<]*+)</command-name>(?:(?>.*?<command-args>)(.*)</command-args>)?", re.S
@@ -90,11 +98,3 @@ def feedback(record: Fields, result: Fields) -> str:
     if not refusal or record.get("type") != "user" or is_flagged(record, has_output=True, has_result=True):
         return ""
     return refusal.string[refusal.end() :].partition("\n\nNote: The user's next message")[0].strip()
-
-
-def has_tool_result(content: object) -> bool:
-    if type(content) is list:
-        for block in content:
-            if type(block) is dict and block.get("type") == "tool_result":
-                return True
-    return False

@@ -1,4 +1,4 @@
-"""Gets every intact record out of a damaged transcript line, in linear time."""
+"""Gets every intact record out of a damaged transcript line, in linear time. Standard library only."""
 
 import json
 import re

@@ -1,0 +1,67 @@
+"""What docs/architecture.md says about where knowledge lives, beyond what import-linter can see."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import wrapper
+
+ROOT = Path(wrapper.__file__).parent
+TOOLS = "Bash Read Write Edit Glob Grep Task Skill"  # also plain words, so only a whole string counts
+CLAUDES_WORDS = re.compile(
+    r"\b(?:MultiEdit|NotebookEdit|TodoWrite|WebFetch|WebSearch|AskUserQuestion|(?:Enter|Exit)PlanMode|mcp__"
+    r"|(?:Pre|Post)(?:ToolUse|Compact)|UserPromptSubmit|Session(?:Start|End)|Subagent(?:Start|Stop)|StopFailure"
+    r"|PermissionRequest|hookSpecificOutput|hook_event_name|transcript_path"
+    r"|is(?:Meta|Sidechain|CompactSummary|ApiErrorMessage)|toolUseResult|(?:parent|leaf)Uuid|queued_command"
+    r"|turn_duration|compact_boundary|(?:file|notebook)_path|(?:old|new)_string|subagent_type"
+    r"|system.reminder|task-notification|local-command|command-name|pasted_content|Request interrupted"
+    r"|acceptEdits|bypassPermissions|dontAsk|apiKeyHelper|disableAllHooks|ANTHROPIC_|CLAUDE_(?!ARGS))"
+    r"|--(?:permission-mode|allowedTools|resume|session-id|dangerously)|projects/"
+    r"|(?<![\w.])(?:\.claude\b|settings\.(?:local\.)?json)"
+)
+
+
+def sources(pattern, *, outside):
+    return [path for path in ROOT.rglob(pattern) if path.relative_to(ROOT).parts[0] not in outside]
+
+
+def strings_and_keywords(path):
+    nodes = list(ast.walk(ast.parse(path.read_bytes())))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    constants = [node.value for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+    keywords = [node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg]
+    return [*keywords, *(str(value) for value in constants if isinstance(value, str | bytes))]
+
+
+def test_only_claude_and_transcript_know_claudes_words():
+    knowing = ("claude", "transcript")
+    found = [
+        (path.name, text)
+        for path in sources("*.py", outside=knowing)
+        for text in strings_and_keywords(path)
+        if text in TOOLS.split() or CLAUDES_WORDS.search(text)
+    ]
+    for path in sources("*.js", outside=knowing):
+        found += [(path.name, word) for word in CLAUDES_WORDS.findall(path.read_text())]
+    assert found == []
+
+
+USE_THE_LIBRARY = """
+import sys
+before, touched = set(sys.modules), []
+def note(event, arguments):
+    is_import = event == "open" and (isinstance(arguments[0], int) or ".py" in str(arguments[0]))
+    if not is_import and event.startswith(("open", "socket.", "subprocess.", "os.system", "os.exec")):
+        touched.append((event, arguments))
+sys.addaudithook(note)
+from wrapper.rationale import *
+records = parse_jsonl('{"type": "user", "message": {"content": "Why?"}}')
+assert "Why?" in render_transcript(redact_transcript(records)) and session_paths(records) == []
+print(touched, {name.partition(".")[0] for name in sys.modules.keys() - before} - sys.stdlib_module_names)
+"""
+
+
+def test_the_rationale_library_needs_only_the_standard_library_and_does_no_io():
+    assert subprocess.check_output([sys.executable, "-c", USE_THE_LIBRARY], text=True) == "[] {'wrapper'}\n"
