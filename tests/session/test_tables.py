@@ -1,11 +1,14 @@
 """Every way for a turn to end, and every timer. A number in a story is that many seconds of silence."""
 
+import inspect
+
 import pytest
 
 from tests.session.rig import BUSY, DIALOG, REST, SUBAGENT, Rig, closed, stop
 from wrapper.claude import signals as sig
 from wrapper.protocol.events import BackgroundTask
 from wrapper.session import messages as msg
+from wrapper.session.endings import ending
 from wrapper.transcript.facts import Fact
 
 TYPED = [msg.Submit("t", "words")]
@@ -318,6 +321,28 @@ def test_timer(name):
     assert seen() == []
     rig.wait(1.2 if seconds >= 30 else 0.3)
     assert seen() == [effect]
+
+
+def state_of(value):
+    if isinstance(value, dict):
+        return {key: state_of(item) for key, item in value.items()}
+    return state_of(vars(value)) if hasattr(value, "__dict__") else repr(value)
+
+
+@pytest.mark.parametrize("name", ENDINGS)
+def test_no_query_changes_the_machine(name):
+    rig = Rig()
+    machine = rig.machine
+    for step in ENDINGS[name][0]:
+        turn, before = rig.play([step]).machine.turn, state_of(machine)
+        machine.next_tick(), machine.turn_of("p", ""), machine.turn_of("new", "a", True)
+        parts = [machine, machine.approvals]
+        if turn:
+            turn.activity(), turn.over_at(turn.rest_since(machine.seen)), ending(turn)
+            parts += [turn, turn.work, turn.work.answer, turn.delivery, turn.abort, turn.steps]
+        for part in parts:
+            inspect.getmembers(part)  # reads every property
+        assert state_of(machine) == before
 
 
 def test_time_for_which_ccw_was_frozen_does_not_count_against_a_prompt():

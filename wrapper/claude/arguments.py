@@ -1,9 +1,6 @@
 """What ccw needs to understand of claude's own arguments."""
 
-import json
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
 from wrapper.base.errors import SettingError
 
@@ -45,17 +42,16 @@ def take(arguments: Sequence[str], options: Sequence[str]) -> tuple[list[str], l
     return values, others
 
 
-def added_folders(arguments: Sequence[str]) -> list[str]:
-    """`--add-dir` takes every word up to the next option."""
-    folders, is_listing = [], False
+def listed_after(option: str, arguments: Sequence[str]) -> list[str]:
+    """The values of an option such as `--add-dir`, which takes every word up to the next option."""
+    values, is_listing = [], False
     for argument in arguments:
         if argument.startswith("-"):
-            option, equals, value = argument.partition("=")
-            is_listing = argument == "--add-dir"
-            folders += [value] if equals and option == "--add-dir" else []
+            is_listing = argument == option
+            values += [argument.partition("=")[2]] if argument.startswith(f"{option}=") else []
         elif is_listing:
-            folders.append(argument)
-    return folders
+            values.append(argument)
+    return values
 
 
 def without_conversation(arguments: Sequence[str]) -> list[str]:
@@ -65,31 +61,3 @@ def without_conversation(arguments: Sequence[str]) -> list[str]:
 def for_resuming(arguments: Sequence[str]) -> list[str]:
     """A resumed conversation goes back into its own worktree, where `-w` would make a new one."""
     return take(without_conversation(arguments), ("-w", "--worktree"))[1]
-
-
-def user_settings(values: Sequence[str]) -> dict[str, Any]:
-    """The user's `--settings`, each a file or inline JSON, as one object."""
-    merged: dict[str, Any] = {}
-    for value in values:
-        inline = value.lstrip().startswith("{")
-        source = "claude's --settings" if inline else f"claude's --settings {value}"
-        try:
-            settings = json.loads(value if inline else Path(value).expanduser().read_bytes())
-        except OSError as error:
-            raise SettingError(f"{source}: {error.strerror}") from None
-        except ValueError as error:
-            raise SettingError(f"{source} is not valid JSON: {error}") from None
-        hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
-        if not isinstance(hooks, dict) or not all(isinstance(entries, list) for entries in hooks.values()):
-            raise SettingError(f"{source} must be a JSON object, with a list for each of its hooks")
-        if settings.get("disableAllHooks"):
-            raise SettingError(f"{source} sets disableAllHooks, and ccw needs hooks")
-        merged = merge(merged, settings)
-    return merged
-
-
-def merge(base: Any, over: Any) -> Any:
-    """As claude merges its settings: objects by key, lists end to end."""
-    if isinstance(base, dict) and isinstance(over, dict):
-        return base | {key: merge(base.get(key), value) for key, value in over.items()}
-    return base + over if isinstance(base, list) and isinstance(over, list) else over

@@ -30,3 +30,7 @@ class Home:
             return inside and path.suffix == ".jsonl" and not path.is_symlink()
         except (OSError, ValueError, RuntimeError):
             return False
+
+
+def session_id_of(transcript: str) -> str:
+    return Path(transcript).stem

@@ -134,11 +134,6 @@ def _asks_for_background(tool_input: object) -> bool:
     return isinstance(tool_input, dict) and tool_input.get("run_in_background") in (True, "true")
 
 
-def questions(kind: ApprovalKind, tool_input: dict[str, Any]) -> list[str]:
-    asked = tool_input.get("questions") if kind == "question" else None
-    return [str(q.get("question")) for q in asked if isinstance(q, dict)] if isinstance(asked, list) else []
-
-
 def allow(
     asked: signals.Asked, edited: dict[str, Any] | None, answers: dict[str, str], always: signals.Suggestion
 ) -> bytes:

@@ -18,7 +18,7 @@ from wrapper.claude.answers import pre_answer
 from wrapper.claude.consent import SERVERS_OFF, Withheld
 from wrapper.claude.editor import Editor
 from wrapper.claude.mod import install
-from wrapper.claude.settings import ClaudeSettings
+from wrapper.claude.settings import ClaudeSettings, given_settings, merge
 from wrapper.config.settings import TABLE, Settings, variable
 from wrapper.terminal.child import Child
 from wrapper.terminal.keeper import Keeper, marker
@@ -57,7 +57,7 @@ class Launcher:
     def __init__(self, settings: Settings, folder: Path, arguments: Sequence[str], keeper: Keeper) -> None:
         args.check(arguments)
         given, self._arguments = args.take(arguments, ["--settings"])
-        self._user_settings = args.user_settings(given)
+        self._user_settings = given_settings(given)
         self._settings = settings
         self._scratch = keeper.scratch
         self._folder = folder
@@ -85,8 +85,8 @@ class Launcher:
         variables = [*home.items(), *self.claude_settings.variables()]
         return ClaudeSecrets({**os.environ, **home}, self._arguments, variables)
 
-    def sandbox_stops_hooks(self) -> bool:
-        """True once the sandbox is turned on under a running claude, whose hooks cannot be changed."""
+    def reread_sandbox(self) -> bool:
+        """True if it has just been turned on. The running claude's hooks then fail, and cannot be changed."""
         if self._hooks_use_http and (now := self._read_settings()).sandboxed:
             self.claude_settings, self._hooks_use_http = now, False
             return True
@@ -109,7 +109,7 @@ class Launcher:
         arguments = ["--resume", resume, *args.for_resuming(self._arguments)] if resume else self._arguments
         arguments = modes.no_looser_than(permission_mode, arguments)
         try:
-            text = json.dumps(args.merge(self._user_settings, self._own_settings()))
+            text = json.dumps(merge(self._user_settings, self._own_settings()))
             settings = self.keeper.files.keep("settings.json", text)
             command = [self.binary, *self._mod_arguments(), "--settings", str(settings), *arguments]
             return Child(command, self._environment(os.environ))
@@ -130,7 +130,8 @@ class Launcher:
         keys = [layer.env.get("ANTHROPIC_API_KEY", "") for layer in self.claude_settings.layers]
         project = self.withheld.project if self.withheld.imports else None
         # The operator chose these as they chose the working folder.
-        added = [self._folder / os.path.expanduser(name) for name in args.added_folders(self._arguments)]
+        folders = args.listed_after("--add-dir", self._arguments)
+        added = [self._folder / os.path.expanduser(name) for name in folders]
         trusted = [*self.withheld.trusted, *filter(os.path.isdir, added)]
         pre_answer(self.home.answers, trusted, keys, no_imports_in=project)
 

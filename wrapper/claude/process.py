@@ -110,7 +110,7 @@ class Claude:
         return asked[1] if asked else ""
 
     def check_settings(self) -> None:
-        if self._launcher.sandbox_stops_hooks():
+        if self._launcher.reread_sandbox():
             log.warning("claude's sandbox was turned on; claude restarts, so that its hooks still arrive")
             self.why_ended = "its sandbox was turned on"
             self.child.send(signal.SIGTERM)

@@ -1,7 +1,6 @@
 """Where claude keeps secrets: its settings, its MCP servers and its own login. `redact` judges the values."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import msgspec
 
 from wrapper.base.checkouts import main_checkout
+from wrapper.claude.arguments import listed_after
 from wrapper.claude.home import Home
 from wrapper.claude.settings import MANAGED, ClaudeSettings
 from wrapper.redact.dotenv import expand
@@ -40,7 +40,7 @@ class ClaudeSecrets:
         self._variables = variables
         self._environ = {**environ, "HOME": environ.get("HOME") or os.devnull}  # no HOME, no home
         self._managed = managed
-        configs = list(_mcp_configs(arguments))
+        configs = listed_after("--mcp-config", arguments)
         self._inline = [config for config in configs if config.lstrip().startswith("{")]
         self._given = [Path(os.path.expanduser(x)).absolute() for x in configs if x not in self._inline]
 
@@ -97,15 +97,3 @@ def _of_server(name: str, server: dict[str, Any]) -> Iterator[Named]:
 def _pairs(values: Any) -> Iterator[Named]:
     if isinstance(values, dict):
         yield from ((key, str(value)) for key, value in values.items() if isinstance(value, str | int))
-
-
-def _mcp_configs(arguments: Sequence[str]) -> Iterator[str]:
-    """`--mcp-config` takes any number of files and JSON texts."""
-    taking = False
-    for argument in arguments:
-        if option := re.match(r"--mcp-config(?:=|$)", argument):
-            taking, argument = True, argument[option.end() :]
-        elif argument.startswith("-"):
-            taking = False
-        if taking and argument:
-            yield argument

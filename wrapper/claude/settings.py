@@ -2,11 +2,12 @@
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from wrapper.base.checkouts import main_checkout
+from wrapper.base.errors import SettingError
 from wrapper.claude.home import Home
 
 MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
@@ -81,3 +82,31 @@ def read(scope: str, path: Path) -> Layer:
     except (ValueError, RecursionError) as error:
         problem = f"is not valid JSON in UTF-8: {error}"
     return Layer(str(path), scope, {} if problem else values, problem)
+
+
+def given_settings(values: Sequence[str]) -> dict[str, Any]:
+    """The user's `--settings`, each a file or inline JSON, as one object."""
+    merged: dict[str, Any] = {}
+    for value in values:
+        inline = value.lstrip().startswith("{")
+        source = "claude's --settings" if inline else f"claude's --settings {value}"
+        try:
+            settings = json.loads(value if inline else Path(value).expanduser().read_bytes())
+        except OSError as error:
+            raise SettingError(f"{source}: {error.strerror}") from None
+        except ValueError as error:
+            raise SettingError(f"{source} is not valid JSON: {error}") from None
+        hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
+        if not isinstance(hooks, dict) or not all(isinstance(entries, list) for entries in hooks.values()):
+            raise SettingError(f"{source} must be a JSON object, with a list for each of its hooks")
+        if settings.get("disableAllHooks"):
+            raise SettingError(f"{source} sets disableAllHooks, and ccw needs hooks")
+        merged = merge(merged, settings)
+    return merged
+
+
+def merge(base: Any, over: Any) -> Any:
+    """As claude merges its settings: objects by key, lists end to end."""
+    if isinstance(base, dict) and isinstance(over, dict):
+        return base | {key: merge(base.get(key), value) for key, value in over.items()}
+    return base + over if isinstance(base, list) and isinstance(over, list) else over

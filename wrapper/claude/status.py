@@ -4,21 +4,11 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import msgspec
-
 from wrapper.base.watch import Watcher
-from wrapper.claude.signals import Mode, Status
+from wrapper.claude.running import read_status
+from wrapper.claude.signals import Status
 from wrapper.terminal.child import Child
 from wrapper.terminal.tree import family
-
-MODES: dict[str, Mode] = {"idle": "rest", "shell": "rest", "waiting": "dialog"}
-
-
-class _File(msgspec.Struct, rename="camel"):
-    version: str = ""
-    status: str = ""
-    started_at: float = 0
-    status_updated_at: float = 0
 
 
 class StatusFile:
@@ -26,7 +16,7 @@ class StatusFile:
         self.version = ""
         self._folder = folder
         self._pid = child.pid
-        self._launched_ms = child.started_at * 1000
+        self._launched_at = child.started_at
         self._path: Path | None = None
         self._seen = ("", 0.0)
 
@@ -41,19 +31,19 @@ class StatusFile:
     def poll(self) -> Status | None:
         """The status, if it is news."""
         self._path = self._path or self._find()
-        found = self._path and _read(self._path)
-        if not found or not found.status or (found.status, found.status_updated_at) == self._seen:
+        found = self._path and read_status(self._path)
+        if not found or not found.status or (found.status, found.updated_at) == self._seen:
             return None
         self.version = found.version
-        self._seen = (found.status, found.status_updated_at)
-        age = time.time() - found.status_updated_at / 1000 if found.status_updated_at else 0
-        return Status(MODES.get(found.status, "busy"), max(age, 0))
+        self._seen = (found.status, found.updated_at)
+        age = time.time() - found.updated_at if found.updated_at else 0
+        return Status(found.mode, max(age, 0))
 
     def _find(self) -> Path | None:
         for pid in self._pids():
             path = self._folder / f"{pid}.json"
             # Containers reuse pids, so a killed claude's file can have the right name.
-            if (found := _read(path)) and found.started_at >= self._launched_ms:
+            if (found := read_status(path)) and found.started_at >= self._launched_at:
                 return path
         return None
 
@@ -61,10 +51,3 @@ class StatusFile:
         """The binary may be a launcher script, with claude as its child. Finding those reads all of /proc."""
         yield self._pid
         yield from (process.pid for process in family(self._pid)[1:])
-
-
-def _read(path: Path) -> _File | None:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=_File)
-    except (OSError, ValueError):  # absent, or caught in the middle of a write
-        return None

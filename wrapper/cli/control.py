@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -25,6 +25,7 @@ from wrapper.protocol.bodies import Accepted, Decided, OpenApproval, SessionView
 from wrapper.store.folder import SessionDir
 from wrapper.text import display
 from wrapper.text.escaping import neutralise
+from wrapper.transcript.questions import Question, questions_in
 
 if TYPE_CHECKING:
     from wrapper.client.fleet import Fleet
@@ -82,7 +83,7 @@ def approve(
     if show:
         return say("\n\n".join(map(_in_full, _waiting(client, wanted))))
     approval = _only(client, wanted)
-    asked = display.questions(approval.input) if approval.kind == "question" else []
+    asked = questions_in(approval.input) if approval.kind == "question" else []
     if asked and not answers and os.isatty(0):
         answers = [_ask(question) for question in asked]
     if len(answers) != len(asked):
@@ -90,7 +91,7 @@ def approve(
         raise SettingError(
             f"give one --answer for each question: {len(asked)} in all" if asked else "this takes no --answer"
         )
-    given = {str(q.get("question")): _resolve(q, answer) for q, answer in zip(asked, answers, strict=True)}
+    given = {q.text: _resolve(q, answer) for q, answer in zip(asked, answers, strict=True)}
     decision = {"decision": "allow", "answers": given} | (
         {"always": True} if always and approval.rule else {}
     )
@@ -200,18 +201,18 @@ def _in_full(approval: OpenApproval) -> str:
     return heading + f"\n{text}".replace("\n", "\n  ")
 
 
-def _ask(question: dict[str, Any]) -> str:
-    click.echo(neutralise(display.request_text("question", {"questions": [question]})), err=True)
+def _ask(question: Question) -> str:
+    click.echo(neutralise(display.question_text(question)), err=True)
     return str(click.prompt("A number, or your own words", err=True))
 
 
-def _resolve(question: dict[str, Any], answer: str) -> str:
+def _resolve(question: Question, answer: str) -> str:
     """Numbers become their choices' labels. Anything else, a label included, is the answer as it stands."""
-    labels = [str(choice.get("label")) for choice in display.choices(question)]
+    labels = [choice.label for choice in question.choices]
     by_number = {str(number): label for number, label in enumerate(labels, 1)}
     picks = [pick.strip() for pick in answer.split(",")]
     if answer in labels or not all(pick in by_number for pick in picks):
         return answer
-    if len(picks) > 1 and not question.get("multiSelect"):
+    if len(picks) > 1 and not question.takes_several:
         raise SettingError(f"{answer!r}: this question takes one choice")
     return ", ".join(by_number[pick] for pick in picks)

@@ -13,7 +13,7 @@ import psutil
 import structlog
 
 from wrapper.claude.home import Home
-from wrapper.claude.running import Running, read_status
+from wrapper.claude.running import Running, still_running
 from wrapper.claude.secrets import ClaudeSecrets
 from wrapper.config.settings import Settings
 from wrapper.feed.renderer import Renderer
@@ -70,7 +70,7 @@ class Onlooker:
 
     def _look(self, tailer: Tailer) -> bool:
         """`/clear` and a worktree each bring another transcript."""
-        claude = read_status(self._home.status_file(self._claude.pid))
+        claude = still_running(self._home.status_file(self._claude.pid))
         if claude and (transcript := claude.transcript(self._home)):
             self._claude = claude
             self._renderer.work_in(Path(claude.folder))

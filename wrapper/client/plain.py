@@ -30,7 +30,7 @@ def plain_row(name: str, claude: Running) -> dict[str, Any]:
         "name": name,
         "folder": claude.folder,
         "state": claude.state,
-        "stateSince": timestamp(claude.since),
+        "stateSince": timestamp(claude.updated_at or claude.started_at),
         "activity": {"waiting": claude.waits_for or "waiting", "ready": "idle"}.get(claude.state, "working"),
         "usage": None,
         "approvals": [],

@@ -74,6 +74,7 @@ class _App:
         )
         where = self._started.where
         renderer.session = where.name
+        structlog.contextvars.bind_contextvars(session=where.name)  # for every task that starts from here on
         where.write_fingerprints(renderer.redactor.inherit(where.read_fingerprints()))
         journal = Journal(where.journal, self._settings, printing=to_stdout)
         printer = Printer(self._settings, renderer, journal)

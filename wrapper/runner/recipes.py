@@ -8,6 +8,7 @@ from wrapper.base.errors import CcwError, SettingError
 from wrapper.git import worktree as worktrees
 from wrapper.git.branch import branch_of
 from wrapper.git.worktree import Worktree
+from wrapper.session.workplace import plan_next_run
 from wrapper.store.folder import Recipe, SessionDir
 
 
@@ -33,11 +34,7 @@ def prepare(where: SessionDir, recipe: Recipe, *, worktree: bool, fresh: bool, k
         raise SettingError(
             f"{where.name}'s folder {folder} is gone; `ccw rm {where.name}` forgets the session"
         )
-    if card := where.read_card():
-        # Unlike `ccw run`, this goes on with a conversation that was ended on purpose too.
-        last = card.get("session_id") or Path(card.get("transcript", "")).stem
-        mode = card.get("permission_mode", "") if keeps_mode else ""
-        where.write_card(card | {"session_id": "" if fresh else last, "permission_mode": mode})
+    plan_next_run(where, fresh=fresh, keeps_mode=keeps_mode)
     return folder
 
 

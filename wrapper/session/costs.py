@@ -77,14 +77,14 @@ class Costs:
             self._today = timestamp()[:10], self._spent_today() + usd
             self.spent_in_this_run += usd
             self._journal.add_cost(model, Usage(), usd)
-            if turn_id := self.turn_of(agent_id):
+            if turn_id := self._assign(agent_id):
                 self._turns.charge(turn_id, usd)
             self.budget.charge(agent_id, usd)
         self._journal.commit()
         self._stop_turn(self._refusal(""))
 
     def refusal_of_step(self, agent_id: str) -> str:
-        is_turns = self.turn_of(agent_id)
+        is_turns = self._assign(agent_id)
         refusal = self._refusal(agent_id)
         if is_turns:
             self._stop_turn(refusal)
@@ -100,7 +100,11 @@ class Costs:
         """The turn that this agent's present request is for, if any."""
         turn = self._machine.turn
         is_for_no_turn = not agent_id and turn and turn.work.unowned_round
-        turn_id = "" if is_for_no_turn else self._machine.turn_of("", agent_id)
+        return "" if is_for_no_turn else self._machine.turn_of("", agent_id)
+
+    def _assign(self, agent_id: str) -> str:
+        """As `turn_of`, and a subagent draws on that turn's allowance from now on."""
+        turn, turn_id = self._machine.turn, self.turn_of(agent_id)
         if agent_id and turn and turn_id and turn.origin != "agent":
             self.budget.adopt(agent_id)
         return turn_id

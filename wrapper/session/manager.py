@@ -46,7 +46,7 @@ class Session:
         feed: Feed,
         tasks: TaskGroup,
     ) -> None:
-        structlog.contextvars.bind_contextvars(session=name, turn_id=lambda: self.turn_id)
+        structlog.contextvars.bind_contextvars(turn_id=lambda: self.turn_id)
         self.name = name
         self.workplace = workplace
         self.changed = Wakeup()

@@ -8,17 +8,17 @@ RECENT_MESSAGES = 128  # more than can be in flight at once
 
 
 class Spending(msgspec.Struct):
-    settled: Usage = Usage()
+    older: Usage = msgspec.field(default=Usage(), name="settled")  # the name in the journal
     recent: dict[str, Usage] = {}
 
     def note(self, message_id: str, usage: Usage) -> None:
         self.recent.pop(message_id, None)
         self.recent[message_id] = usage
         if len(self.recent) > RECENT_MESSAGES:
-            self.settled = add(self.settled, self.recent.pop(next(iter(self.recent))))
+            self.older = add(self.older, self.recent.pop(next(iter(self.recent))))
 
     def total(self) -> Usage:
-        return add(self.settled, *self.recent.values())
+        return add(self.older, *self.recent.values())
 
 
 def add(*usages: Usage) -> Usage:

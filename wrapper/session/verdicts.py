@@ -14,6 +14,7 @@ from wrapper.claude.signals import Asked, Suggestion
 from wrapper.protocol.bodies import Decision
 from wrapper.session import messages as msg
 from wrapper.session.refusal import BadInput
+from wrapper.transcript.questions import questions_in
 
 _MASK = re.compile(rb"\[REDACTED:[^\]\s]{1,100}\]")
 
@@ -43,8 +44,8 @@ def verdict(approval: msg.Approval, decision: Decision, caller: str, masked: Mas
 
 def _questions(asked: Asked, shown: dict[str, Any]) -> dict[str, str]:
     """Each question's text, and how it was shown."""
-    real, seen = hooks.questions(asked.kind, asked.input), hooks.questions(asked.kind, shown)
-    return dict(zip(real, seen, strict=True))
+    pairs = zip(questions_in(asked.input), questions_in(shown), strict=True)
+    return {real.text: seen.text for real, seen in pairs} if asked.kind == "question" else {}
 
 
 def _answers(asked: Asked, shown: dict[str, Any], given: dict[str, Any]) -> dict[str, str]:

@@ -6,6 +6,7 @@ The session's card keeps them for the next run of that name. This module imports
 import os
 from pathlib import Path
 
+from wrapper.claude.home import session_id_of
 from wrapper.store.folder import Card, SessionDir
 from wrapper.terminal.keeper import clear_up
 
@@ -78,3 +79,11 @@ class Workplace:
             unread=list(map(str, self.unread)),
         )
         self.where.write_card(card)
+
+
+def plan_next_run(where: SessionDir, *, fresh: bool, keeps_mode: bool) -> None:
+    """For `ccw start`, which unlike `ccw run` also goes on with a conversation that was ended on purpose."""
+    if card := where.read_card():
+        last = card.get("session_id") or session_id_of(card.get("transcript", ""))
+        mode = card.get("permission_mode", "") if keeps_mode else ""
+        where.write_card(card | {"session_id": "" if fresh else last, "permission_mode": mode})

@@ -89,7 +89,7 @@ class Callbacks:
                     is_last = self._flushing.is_set()
                     failure = await self._attempt(turn_id, owed.url)
                 if not failure:
-                    return self._settle(turn_id, "delivered")
+                    return self._finish(turn_id, "delivered")
                 if failure.final:
                     return self._drop(turn_id, failure.cause)
                 self._count["retried"] += 1
@@ -127,11 +127,11 @@ class Callbacks:
 
     def _drop(self, turn_id: str, cause: str) -> None:
         log.error("a callback was dropped", turn_id=turn_id, cause=cause)
-        self._settle(turn_id, "dropped")
+        self._finish(turn_id, "dropped")
 
-    def _settle(self, turn_id: str, result: str) -> None:
+    def _finish(self, turn_id: str, result: str) -> None:
         if owed := self._owed.pop(turn_id, None):  # an answer can cross with a drop
             owed.scope.cancel()
-            self._journal.settle_callback(turn_id)
+            self._journal.clear_callback(turn_id)
             self._count[result] += 1
             self._progress.notify()

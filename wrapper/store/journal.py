@@ -178,7 +178,7 @@ class Journal(Stored):
         """The URL for each undelivered result, oldest first. Empty means the default URL."""
         return {row.turn_id: row.callback_url or "" for row in self.unfinished_turns() if row.ended}
 
-    def settle_callback(self, turn_id: str) -> None:
+    def clear_callback(self, turn_id: str) -> None:
         if row := self.turn(turn_id):
             self.put_turn(msgspec.structs.replace(row, callback_url=None))
             self.commit()

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from wrapper.text.escaping import neutralise
+from wrapper.transcript.questions import Question, questions_in
 
 BOLD, DIM, RED, GREEN, YELLOW, CYAN, MASKED = "1", "2", "31", "32", "33", "36", "1;35"
 
@@ -86,14 +87,6 @@ def tokens(usage: Mapping[str, int]) -> tuple[int, int]:
     return sum(usage.values()) - out, out
 
 
-def questions(tool_input: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return _objects(tool_input.get("questions"))
-
-
-def choices(question: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return _objects(question.get("options"))
-
-
 def uses_secrets(names: Sequence[str]) -> str:
     return f" uses the secret{'s' * (len(names) > 1)} {one_line(', '.join(names))}" if names else ""
 
@@ -103,13 +96,12 @@ def request_text(kind: object, tool_input: Mapping[str, Any]) -> str:
     if kind != "question":
         fields = "\n".join(_field(name, value) for name, value in tool_input.items())
         return neutralise(fields, exact=kind != "plan")
-    lines = []
-    for question in questions(tool_input):
-        lines.append(f"{question.get('question')}{' (one or more)' if question.get('multiSelect') else ''}")
-        for number, choice in enumerate(choices(question), 1):
-            said = ": ".join(str(choice[key]) for key in ("label", "description") if choice.get(key))
-            lines.append(f"  {number}. {said}")
-    return "\n".join(lines)
+    return "\n".join(map(question_text, questions_in(tool_input)))
+
+
+def question_text(question: Question) -> str:
+    choices = [f"  {n}. {': '.join(filter(None, choice))}" for n, choice in enumerate(question.choices, 1)]
+    return "\n".join([question.text + " (one or more)" * question.takes_several, *choices])
 
 
 def _field(name: str, value: object) -> str:
@@ -119,7 +111,3 @@ def _field(name: str, value: object) -> str:
 
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -34,7 +34,7 @@ from wrapper.text.display import (
     width,
 )
 from wrapper.text.escaping import neutralise
-from wrapper.transcript import authorship
+from wrapper.transcript import authorship, tools
 
 LEVEL_STYLES = {"debug": DIM, "info": DIM, "warning": YELLOW, "error": RED}
 DECIDERS = {
@@ -100,7 +100,7 @@ class Pretty:
             case ev.Thinking(text=text):
                 return [_Entry("∴", text, DIM, lines=THOUGHT_LINES)] if text.strip() else []
             case ev.ToolUse():
-                call = event.summary or as_text(next(iter(event.input.values()), ""))
+                call = event.summary or tools.summary(event.input)  # 0.1.0 stored none
                 call = neutralise(call, exact=True).strip().replace("\n", " ⏎ ")
                 return [_Entry("▸", call, CYAN, event.tool, lines=1, wraps=False)]
             case ev.ToolResult():

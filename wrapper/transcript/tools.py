@@ -6,6 +6,7 @@ A summary is made before masking, so it holds whole values only. The feed masks 
 from typing import Any
 
 from wrapper.protocol.states import ApprovalKind
+from wrapper.transcript.questions import questions_in
 
 APPROVAL_KINDS: dict[str, ApprovalKind] = {"AskUserQuestion": "question", "ExitPlanMode": "plan"}
 _OTHERS = "Agent Bash Edit Glob Grep NotebookEdit Read Skill Task TodoWrite WebFetch WebSearch Write"
@@ -49,6 +50,6 @@ def summary(tool_input: dict[str, Any]) -> str:
             return value
     if "server" in tool_input and type(asked := tool_input.get("message")) is str:
         return asked
-    if type(asked := tool_input.get("questions")) is list:
-        return " ".join(q["question"] for q in asked if type(q) is dict and type(q.get("question")) is str)
+    if "questions" in tool_input and (questions := questions_in(tool_input)):
+        return " ".join(question.text for question in questions)
     return " ".join(f"{k}={'…' if isinstance(v, dict | list) else v}" for k, v in tool_input.items())

@@ -1,0 +1,34 @@
+"""The questions in the input of a call that asks the person something."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+
+class Choice(NamedTuple):
+    label: str
+    description: str
+
+
+class Question(NamedTuple):
+    text: str
+    choices: list[Choice]
+    takes_several: bool
+
+
+def questions_in(tool_input: Mapping[str, Any]) -> list[Question]:
+    return [
+        Question(_text(asked, "question"), _choices(asked), bool(asked.get("multiSelect")))
+        for asked in _objects(tool_input.get("questions"))
+    ]
+
+
+def _choices(asked: dict[str, Any]) -> list[Choice]:
+    return [Choice(_text(x, "label"), _text(x, "description")) for x in _objects(asked.get("options"))]
+
+
+def _text(fields: dict[str, Any], name: str) -> str:
+    return value if isinstance(value := fields.get(name), str) else ""
+
+
+def _objects(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
