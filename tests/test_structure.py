@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import wrapper
 
 ROOT = Path(wrapper.__file__).parent
@@ -46,6 +48,17 @@ def test_only_claude_and_transcript_know_claudes_words():
     for path in sources("*.js", outside=knowing):
         found += [(path.name, word) for word in CLAUDES_WORDS.findall(path.read_text())]
     assert found == []
+
+
+@pytest.mark.parametrize(
+    ("call", "owner"),
+    [
+        (r"Path\.cwd\(|os\.getcwd\(", "cli/terminal.py"),
+        (r"\.write_card\(", "session/workplace.py"),
+    ],
+)
+def test_one_module_finds_the_folder_and_one_records_where_claude_works(call, owner):
+    assert [path for path in ROOT.rglob("*.py") if re.search(call, path.read_text())] == [ROOT / owner]
 
 
 USE_THE_LIBRARY = """

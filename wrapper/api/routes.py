@@ -28,6 +28,7 @@ from wrapper.api.http import (
     while_connected,
 )
 from wrapper.api.operations import NDJSON, OPERATIONS, SSE, TEXT, Operation, needs_auth
+from wrapper.base.clock import END_OF_TIME
 from wrapper.base.errors import CcwError
 from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
@@ -231,7 +232,7 @@ class Api:
         query = read_query(request, bodies.CostQuery)
         rows = [
             bodies.Spending(row.time, row.model, row.counts[0], row.cost_usd, Usage(*row.counts[1:]))
-            for row in costs_between(self._feed.journal, query.since, query.until or "~")
+            for row in costs_between(self._feed.journal, query.since, query.until or END_OF_TIME)
         ]
         return json_response(b"[%b]" % b",".join(map(self._render.value, rows)))
 

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+END_OF_TIME = "~"  # sorts after every timestamp, as "" sorts before
+
 
 def timestamp(seconds: float | None = None) -> str:
     moment = datetime.now(UTC) if seconds is None else datetime.fromtimestamp(seconds, UTC)

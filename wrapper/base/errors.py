@@ -9,3 +9,8 @@ class SettingError(CcwError):
     """Wrong usage or a bad setting."""
 
     exit_status = 2
+
+
+def one_error(problems: list[str]) -> CcwError:
+    """Shown as a line for each."""
+    return CcwError("\nccw: ".join(problems))

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wrapper.base.apart import run_apart
+from wrapper.base.isolated import run_isolated
 from wrapper.terminal.scratch import Scratch
 
 if TYPE_CHECKING:  # claude is launched before anything heavy is imported
@@ -70,7 +70,7 @@ def check(path: Path) -> None:
         if is_pdf(path):
             fault = "" if data.startswith(b"%PDF-") and b"%%EOF" in data else "it is not a whole PDF"
         else:
-            fault = run_apart(Path(__file__).with_name("image_check.py"), data, CHECK_SECONDS).decode()
+            fault = run_isolated(Path(__file__).with_name("image_check.py"), data, CHECK_SECONDS).decode()
     except OSError as error:
         fault = f"it cannot be checked: {error.strerror}"
     except subprocess.SubprocessError:

@@ -8,11 +8,13 @@ import anyio
 import click
 
 from wrapper.base.errors import CcwError
+from wrapper.base.first import first_of
 from wrapper.cli.naming import name_argument
 from wrapper.cli.options import setting_options
+from wrapper.cli.output import tell
 from wrapper.cli.terminal import detach_key_option, need_terminal
 from wrapper.client.api import Client
-from wrapper.client.attachment import Attachment, first_of
+from wrapper.client.attached_terminal import AttachedTerminal
 from wrapper.client.console import read_input
 from wrapper.client.sessions import choose
 from wrapper.client.unix import UnixSocket
@@ -36,14 +38,14 @@ def attach(name: str | None, detach_key: str, settings: Settings) -> None:
     where = choose(settings, name)
     Client(UnixSocket(where)).describe()  # a dead or hung session is reported before the terminal is touched
 
-    attachment = Attachment(where, detach_key)
+    terminal = AttachedTerminal(where, detach_key)
 
     async def until_over() -> None:
         with anyio.open_signal_receiver(*LEAVE_SIGNALS) as signals:
-            await first_of(attachment.run, signals.__anext__)
+            await first_of(terminal.run, signals.__anext__)
 
     anyio.run(until_over)
-    if attachment.session_ended:
+    if terminal.session_ended:
         _tell(f"{where.name} has ended")
     else:
         _tell(f"detached from {where.name}, which goes on running")
@@ -60,7 +62,7 @@ def in_this_terminal(where: SessionDir, detach_key: str, companion: "Companion")
 
         while not session.stop_requested.is_set():
             try:
-                await Attachment(where, detach_key).run()
+                await AttachedTerminal(where, detach_key).run()
             except CcwError as error:
                 if not session.stop_requested.is_set():
                     _tell(str(error))
@@ -83,4 +85,4 @@ def in_this_terminal(where: SessionDir, detach_key: str, companion: "Companion")
 
 def _tell(message: str) -> None:
     with contextlib.suppress(OSError):  # the terminal has gone
-        click.echo(f"ccw: {message}", err=True)
+        tell(message)

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from wrapper.cli.histories import histories
 from wrapper.cli.naming import complete_known_name
 from wrapper.cli.options import setting_options
-from wrapper.cli.output import say
-from wrapper.cli.period import histories, period_options
-from wrapper.cli.remote import remote_too
+from wrapper.cli.output import say, tell
+from wrapper.cli.period import period_options
+from wrapper.cli.remote import MaybeFleet, remote_too
 from wrapper.config.settings import Settings
 from wrapper.store.costs import Cost, added, costs_between
 from wrapper.store.history import TOKEN_KINDS
@@ -20,7 +21,6 @@ from wrapper.text import display
 
 if TYPE_CHECKING:
     from wrapper.client.api import Client
-    from wrapper.client.fleet import Fleet
 
 HEADINGS = ("TURNS", "COST", "INPUT", "OUTPUT", "CACHE WRITE", "CACHE READ")
 
@@ -38,14 +38,14 @@ def cost(
     since: str,
     until: str,
     as_json: bool,
-    fleet: "Fleet | None",
+    fleet: MaybeFleet,
     settings: Settings,
 ) -> None:
     """Show the turns, dollars and tokens of the named sessions, or of all, running or ended."""
     groups: dict[str, list[Cost]] = defaultdict(list)
 
     def fetch(client: "Client") -> list[Cost]:
-        from wrapper.client.gathered import costs_of
+        from wrapper.client.remote_history import costs_of
 
         return costs_of(client, since, until)
 
@@ -61,7 +61,7 @@ def cost(
             rows = [_cells(*row) for row in [*totals.items(), ("total", added(totals.values()))]]
             say("\n".join(map("".join, display.aligned([(by.upper(), *HEADINGS), *rows], right_from=1))))
             if any(item.cost_usd is None and any(item.counts[1:]) for g in groups.values() for item in g):
-                click.echo("ccw: COST leaves out the work for which claude gave ccw no figure", err=True)
+                tell("COST leaves out the work for which claude gave ccw no figure")
     if not (totals or as_json):  # and every session could be read
         click.echo("Nothing was spent.", err=True)
 

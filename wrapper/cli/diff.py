@@ -1,22 +1,18 @@
 """`ccw diff`: an agent's work."""
 
 import os
-from typing import TYPE_CHECKING
 
 import click
 
 from wrapper.cli.naming import complete_known_name
 from wrapper.cli.options import setting_options
-from wrapper.cli.output import write
-from wrapper.cli.remote import remote_instead
+from wrapper.cli.output import tell, write
+from wrapper.cli.remote import MaybeFleet, remote_instead
 from wrapper.client.changes import PATIENCE_SECONDS, changes_from, changes_of
 from wrapper.client.sessions import choose
 from wrapper.config.settings import Settings
 from wrapper.text import display
 from wrapper.text.escaping import neutralise
-
-if TYPE_CHECKING:
-    from wrapper.client.fleet import Fleet
 
 # The first start that fits.
 STYLES = {
@@ -33,7 +29,7 @@ STYLES = {
 @click.option("--stat", is_flag=True, help="List only the commits and the changed files.")
 @setting_options("state_dir", "secret_names", "secret_files")
 @remote_instead
-def diff(name: str | None, stat: bool, fleet: "Fleet | None", settings: Settings) -> None:
+def diff(name: str | None, stat: bool, fleet: MaybeFleet, settings: Settings) -> None:
     """Show the commits, edits and new files since the session began, with secrets masked."""
     if fleet:
         text = neutralise(changes_from(fleet.only(name).transport(PATIENCE_SECONDS), stat=stat))
@@ -41,9 +37,7 @@ def diff(name: str | None, stat: bool, fleet: "Fleet | None", settings: Settings
         where = choose(settings, name, may_have_ended=True)
         text = neutralise(changes_of(where, settings, stat=stat))
         if not where.read_baseline():
-            click.echo(
-                f"ccw: where {where.name} began is not known, so this is what is not committed", err=True
-            )
+            tell(f"where {where.name} began is not known, so this is what is not committed")
     if display.wants_colour(1):
         text = "\n".join(display.paint(line, _style(line)) for line in text.split("\n"))
     write(text.encode())

@@ -86,7 +86,7 @@ def _stored_records(where: SessionDir, settings: Settings) -> Iterator[Record]:
     from wrapper.protocol.decoding import decode
     from wrapper.store.history import History
     from wrapper.store.search import lines_in
-    from wrapper.transcript.retelling import record_of
+    from wrapper.transcript.from_events import record_of
 
     with contextlib.closing(History(where.journal, settings)) as history:
         yield from filter(

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from wrapper.cli.histories import histories
 from wrapper.cli.naming import complete_known_name
 from wrapper.cli.options import setting_options
-from wrapper.cli.output import stream
-from wrapper.cli.period import histories, period_options
-from wrapper.cli.remote import remote_too
+from wrapper.cli.output import stream, tell
+from wrapper.cli.period import period_options
+from wrapper.cli.remote import MaybeFleet, remote_too
 from wrapper.cli.viewing import View, view_options
 from wrapper.client.stored import stored_lines
 from wrapper.config.settings import Settings
@@ -21,7 +22,6 @@ from wrapper.protocol.events import AnyEvent
 
 if TYPE_CHECKING:
     from wrapper.client.api import Client
-    from wrapper.client.fleet import Fleet
 
 
 @click.command(short_help="Print what the sessions have done.")
@@ -37,20 +37,20 @@ def log(
     until: str,
     last: int | None,
     view: View,
-    fleet: "Fleet | None",
+    fleet: MaybeFleet,
     settings: Settings,
 ) -> None:
     """Print the stored events of the named sessions, or of all, oldest first. They need not be running."""
 
     def fetch(client: "Client") -> Iterator[bytes]:
-        from wrapper.client.gathered import events_of
+        from wrapper.client.remote_history import events_of
 
         return events_of(client, since, until)
 
     with histories(settings, names, fleet, fetch) as (opened, fetched):
         for name, history in opened.items():
             if history.hidden_through:
-                click.echo(f"ccw: {name}: what was stored under a looser policy is not shown", err=True)
+                tell(f"{name}: what was stored under a looser policy is not shown")
         view.label([*opened, *fetched], is_alone=len(set(names)) == 1 == len(opened) + len(fetched))
         stored = stored_lines(opened, since, until, view.text, fetched)
         decoded = ((name, decode(line), line) for name, line in stored)

@@ -6,23 +6,20 @@ import shutil
 import sys
 import time
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from wrapper.base.errors import CcwError
+from wrapper.base.errors import one_error
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
-from wrapper.cli.remote import remote_too
+from wrapper.cli.remote import MaybeFleet, remote_too
 from wrapper.client.errors import Unavailable
 from wrapper.client.overview import overview
 from wrapper.client.plain import plain_claudes, plain_row
 from wrapper.client.sessions import known_sessions
 from wrapper.config.settings import Settings
 from wrapper.text import display
-
-if TYPE_CHECKING:
-    from wrapper.client.fleet import Fleet
 
 HEADINGS = ("NAME", "STATE", "FOR", "BRANCH", "COST", "CONTEXT", "TOKENS", "FOLDER", "DOING")
 # In the order in which they are listed.
@@ -46,12 +43,12 @@ PLACE_SHARE, MIN_COLUMNS = 0.16, 16  # of a terminal's width
 @click.option("-a", "--all", "every", is_flag=True, help="With --json, plain claude sessions too.")
 @setting_options("state_dir")
 @remote_too
-def ls(as_json: bool, every: bool, fleet: "Fleet | None", settings: Settings) -> None:
+def ls(as_json: bool, every: bool, fleet: MaybeFleet, settings: Settings) -> None:
     """List the sessions on this machine and at any --remote, those that wait for you first."""
     if fleet:
         fleet.members()  # they are asked while this machine's are
     sessions = overview(known_sessions(settings))
-    elsewhere = fleet.settled() if fleet else []
+    elsewhere = fleet.asked() if fleet else []
     sessions += [member.row() for member in elsewhere]
     if every or not as_json:
         plain = plain_claudes({session.get("sessionId") for session in sessions})
@@ -67,7 +64,7 @@ def ls(as_json: bool, every: bool, fleet: "Fleet | None", settings: Settings) ->
     if problems := [
         str(m.problem) for m in elsewhere if m.problem and not isinstance(m.problem, Unavailable)
     ]:
-        raise CcwError("\nccw: ".join(problems))
+        raise one_error(problems)
 
 
 def _table(sessions: list[dict[str, Any]]) -> str:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from wrapper.base.errors import CcwError
+from wrapper.base.errors import CcwError, one_error
 from wrapper.client.sessions import is_running, known_sessions
 from wrapper.config.settings import read_settings
 from wrapper.store.folder import SessionDir
@@ -39,7 +39,7 @@ def for_each(sessions: list[T], work: Callable[[T], object]) -> None:
         except CcwError as error:
             problems.append(str(error))
     if problems:
-        raise CcwError("\nccw: ".join(problems))
+        raise one_error(problems)
 
 
 def name_argument(command: Callable[..., Any]) -> Callable[..., Any]:

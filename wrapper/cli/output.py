@@ -1,6 +1,8 @@
-"""A command's stdout: UTF-8 in any locale, and one line of error when it cannot be written."""
+"""A command's output. stdout is UTF-8 in any locale, and gives one line of error if it cannot be written."""
 
 import os
+
+import click
 
 from wrapper.base.errors import CcwError
 from wrapper.base.stdio import write_all
@@ -8,6 +10,11 @@ from wrapper.base.stdio import write_all
 
 def say(text: str) -> None:
     write(f"{text}\n".encode(errors="backslashreplace"))
+
+
+def tell(message: str) -> None:
+    """A remark of ccw's own, on stderr."""
+    click.echo(f"ccw: {message}", err=True)
 
 
 def write(data: bytes) -> None:

@@ -4,18 +4,19 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
 from wrapper.base.errors import SettingError
+from wrapper.cli.options import Command
 from wrapper.config.settings import Settings, read_settings
 
 if TYPE_CHECKING:
     from wrapper.client.api import Client
     from wrapper.client.fleet import Fleet
 
-Command = Callable[..., Any]
+MaybeFleet: TypeAlias = "Fleet | None"  # None without `--remote`
 
 
 def _remote_option(help: str, with_local: bool, command: Command) -> Command:
@@ -56,7 +57,7 @@ remote_too = functools.partial(_remote_option, "Also the sessions at this URL; r
 remote_instead = functools.partial(_remote_option, "Look for the session at this URL; repeatable.", False)
 
 
-def client_of(settings: Settings, fleet: "Fleet | None", name: str | None) -> "Client":
+def client_of(settings: Settings, fleet: MaybeFleet, name: str | None) -> "Client":
     from wrapper.client.api import Client
     from wrapper.client.sessions import choose
     from wrapper.client.unix import UnixSocket

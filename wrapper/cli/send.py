@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -13,8 +13,8 @@ from wrapper.claude.prompt import check_command, check_text
 from wrapper.cli import task
 from wrapper.cli.naming import complete_name
 from wrapper.cli.options import setting_options
-from wrapper.cli.output import say
-from wrapper.cli.remote import client_of, named_again, remote_instead
+from wrapper.cli.output import say, tell
+from wrapper.cli.remote import MaybeFleet, client_of, named_again, remote_instead
 from wrapper.client.api import Client
 from wrapper.client.files import read_attachment
 from wrapper.client.sessions import known_sessions
@@ -28,9 +28,6 @@ from wrapper.store.folder import NAME
 from wrapper.text import display
 from wrapper.text.pretty import Pretty
 from wrapper.text.preview import Preview
-
-if TYPE_CHECKING:
-    from wrapper.client.fleet import Fleet
 
 INTERRUPTED = 130
 
@@ -65,7 +62,7 @@ def send(
     timeout: float | None,
     max_cost_usd: float | None,
     quiet: bool,
-    fleet: "Fleet | None",
+    fleet: MaybeFleet,
     settings: Settings,
 ) -> None:
     """Send a prompt, and print the answer. With no TEXT, or `-`, it is read from stdin.
@@ -87,7 +84,7 @@ def send(
         client.call("POST", "/v1/steer", bodies.Accepted, {"text": text})
         return click.echo(f"{client.name}: added to the running turn", err=True)
     if not command and text.startswith("/") and NAME.fullmatch(text.split()[0][1:]):
-        task.tell("this goes to the model as words; --command runs a slash command")
+        tell("this goes to the model as words; --command runs a slash command")
     before = client.describe()
     message = bodies.MessageRequest(
         text=None if command else text,
@@ -110,7 +107,7 @@ def send(
         if schema is not None and turn.state == "complete" and turn.output is None:
             turn = client.turn(turn.turn_id)  # the ending's event has only an output that is an object
     except KeyboardInterrupt:
-        task.tell(f"the turn goes on; `ccw interrupt {named_again(client)}` ends the one that is running")
+        tell(f"the turn goes on; `ccw interrupt {named_again(client)}` ends the one that is running")
         sys.exit(INTERRUPTED)
     if answer := task.answer_of(turn, is_json=schema is not None):
         say(answer)
@@ -121,11 +118,11 @@ def send(
 
 
 def _name_and_text(
-    settings: Settings, fleet: "Fleet | None", first: str | None, second: str | None
+    settings: Settings, fleet: MaybeFleet, first: str | None, second: str | None
 ) -> tuple[str | None, str]:
     if first is None or second is not None:
         return first, "-" if second is None else second
-    if fleet.settled([first]) if fleet else any(where.name == first for where in known_sessions(settings)):
+    if fleet.asked([first]) if fleet else any(where.name == first for where in known_sessions(settings)):
         return first, "-"
     if (
         NAME.fullmatch(first.partition("@")[0] if fleet and " " not in first else first)
@@ -144,14 +141,12 @@ def _explain_wait(client: Client, session: bodies.SessionView, *, quiet: bool) -
         approvals = client.approvals()
         for approval in approvals:
             what = display.one_line(f"{approval.tool}: {approval.summary[:200]}")
-            task.tell(f"queued behind a turn that waits for approval of {what}")
-            task.tell(_how_to_answer(named_again(client), approval.id, approval.kind))
+            tell(f"queued behind a turn that waits for approval of {what}")
+            tell(_how_to_answer(named_again(client), approval.id, approval.kind))
         if not approvals:
-            task.tell(f"queued behind a dialog; answer it with `ccw attach {client.name}`")
+            tell(f"queued behind a dialog; answer it with `ccw attach {client.name}`")
     elif not quiet:
-        task.tell(
-            "queued until claude is ready" if session.state == "booting" else "queued behind another turn"
-        )
+        tell("queued until claude is ready" if session.state == "booting" else "queued behind another turn")
 
 
 def _follow(client: Client, sent: Turn, after: int, *, quiet: bool, command: bool) -> Turn:

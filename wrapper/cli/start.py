@@ -15,7 +15,7 @@ from wrapper.claude import modes
 from wrapper.claude.launch import find_binary
 from wrapper.cli.naming import complete_known_name
 from wrapper.cli.options import setting_options
-from wrapper.cli.output import say
+from wrapper.cli.output import say, tell
 from wrapper.cli.task import read_prompt
 from wrapper.cli.terminal import need_folder
 from wrapper.client.errors import Gone, Unresponsive
@@ -91,7 +91,7 @@ def start(
             _undo(where, before, is_new=is_new)
         raise
     except KeyboardInterrupt:
-        click.echo(f"ccw: {where.name} may go on starting; `ccw stop {where.name}` ends it", err=True)
+        tell(f"{where.name} may go on starting; `ccw stop {where.name}` ends it")
         sys.exit(INTERRUPTED)
 
 
@@ -119,7 +119,7 @@ def _recipe(
 
 def _await_boot(where: SessionDir, pid: int, prompt: str | None) -> None:
     from wrapper.client.api import Client  # loads while claude boots
-    from wrapper.protocol.turns import Turn
+    from wrapper.protocol.bodies import MessageRequest
 
     client, view = Client(UnixSocket(where)), None
     while not view or view.state not in ("ready", "busy", "waiting"):
@@ -130,14 +130,13 @@ def _await_boot(where: SessionDir, pid: int, prompt: str | None) -> None:
         with contextlib.suppress(Gone, Unresponsive):
             view = client.describe() if where.read_card().get("pid") == pid else None
     if prompt is not None:
-        client.call("POST", "/v1/messages", Turn, {"text": prompt, "queue": True})
+        client.submit(MessageRequest(prompt, queue=True))
     place = display.one_line(display.from_home(view.folder) + f" on {view.branch}" * bool(view.branch))
     if view.activity == "dialog":
         say(f"{where.name}: waiting in {place}")
-        click.echo(
-            "ccw: claude shows a dialog, such as a login or whether to trust this folder. "
-            f"Answer it with `ccw attach {where.name}`, and leave again with Ctrl-]",
-            err=True,
+        tell(
+            "claude shows a dialog, such as a login or whether to trust this folder. "
+            f"Answer it with `ccw attach {where.name}`, and leave again with Ctrl-]"
         )
     else:
         say(f"{where.name}: {'ready' if prompt is None else 'working'} in {place}")

@@ -9,6 +9,7 @@ import click
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude.prompt import check_text
+from wrapper.cli.output import tell
 from wrapper.config.settings import seconds
 
 if TYPE_CHECKING:  # claude is launched before anything heavy is imported
@@ -113,7 +114,3 @@ def warn_of_denials(turn: "Turn") -> None:
             click.echo(f"::warning title=ccw::{warning.replace('%', '%25')}", err=True)
         else:
             tell(warning)
-
-
-def tell(message: str) -> None:
-    click.echo(f"ccw: {message}", err=True)

@@ -3,18 +3,14 @@
 import contextlib
 import os
 import signal
-from typing import TYPE_CHECKING
 
 import click
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
-from wrapper.cli.remote import remote_too
+from wrapper.cli.remote import MaybeFleet, remote_too
 from wrapper.config.settings import Settings
-
-if TYPE_CHECKING:
-    from wrapper.client.fleet import Fleet
 
 
 @click.command()
@@ -24,7 +20,7 @@ if TYPE_CHECKING:
 @click.option("--no-open", is_flag=True, help="Print the link, and start no browser.")
 @setting_options("state_dir")
 @remote_too
-def ui(settings: Settings, fleet: "Fleet | None", port: int, no_open: bool) -> None:
+def ui(settings: Settings, fleet: MaybeFleet, port: int, no_open: bool) -> None:
     """Watch and answer all sessions on one page."""
     import secrets
     import socket

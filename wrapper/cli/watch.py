@@ -12,8 +12,8 @@ from wrapper.base.clock import timestamp
 from wrapper.base.errors import SettingError
 from wrapper.cli.naming import complete_name
 from wrapper.cli.options import setting_options
-from wrapper.cli.output import stream
-from wrapper.cli.remote import remote_too
+from wrapper.cli.output import stream, tell
+from wrapper.cli.remote import MaybeFleet, remote_too
 from wrapper.cli.viewing import View, view_options
 from wrapper.client.merged import Merged
 from wrapper.client.plain import PREFIX, plain_claudes
@@ -26,7 +26,6 @@ from wrapper.text.notices import notice_of
 from wrapper.text.preview import Preview
 
 if TYPE_CHECKING:
-    from wrapper.client.fleet import Fleet
     from wrapper.client.member import Member
 
 
@@ -43,7 +42,7 @@ if TYPE_CHECKING:
 @view_options
 @setting_options("state_dir", "secret_names", "secret_files", "stream_policy")
 @remote_too
-def watch(wanted: Sequence[str], last: int, view: View, fleet: "Fleet | None", settings: Settings) -> None:
+def watch(wanted: Sequence[str], last: int, view: View, fleet: MaybeFleet, settings: Settings) -> None:
     """Follow the named sessions, or all of ccw's, until Ctrl-C. New and restarted ones join in.
 
     A plain claude is followed by the name that `ccw ls` gives it.
@@ -62,7 +61,7 @@ def watch(wanted: Sequence[str], last: int, view: View, fleet: "Fleet | None", s
         for member in members:
             problem = str(member.problem or "") if member.was_asked else ""
             if problem and not told.get(member.url):
-                click.echo(f"ccw: {problem}", err=True)
+                tell(problem)
             told[member.url] = problem
         return members
 
@@ -73,17 +72,17 @@ def watch(wanted: Sequence[str], last: int, view: View, fleet: "Fleet | None", s
         sessions, last=last, deltas=can_redraw(1) and not (view.as_json or view.text), elsewhere=elsewhere
     )
     for name in plain:
-        from wrapper.client.onlooker import Onlooker
+        from wrapper.client.plain_follower import PlainFollower
 
         if not (claude := plain_claudes().get(name)):
             raise SettingError(f"no plain claude is running as {name!r}; `ccw ls` lists them")
-        merged.add(name, Onlooker(claude, settings, last).run)
+        merged.add(name, PlainFollower(claude, settings, last).run)
     running = plain + [where.name for where in sessions() if is_running(where)]
-    members = fleet.settled(wanted, briefly=True) if fleet else []
+    members = fleet.asked(wanted, briefly=True) if fleet else []
     running += [member.label for member in members]
     unknown = [name for name in wanted if not any(member.answers_to(name) for member in members)]
     if absent := [name for name in unknown if name not in running] or ["a session"] * (not running):
-        click.echo(f"ccw: waiting for {', '.join(absent)} to start", err=True)
+        tell(f"waiting for {', '.join(absent)} to start")
     view.label([*wanted, *running], is_alone=len(wanted) == 1 and not fleet)
     rings = os.isatty(1) and not view.as_json
     preview = Preview(1)

@@ -15,7 +15,7 @@ from wrapper.client.api import Client
 from wrapper.client.errors import Unavailable
 from wrapper.client.files import read_attachment
 from wrapper.client.following import Follower, OnApproval, OnEvent, Verdict, as_decision
-from wrapper.client.patience import patiently
+from wrapper.client.retry import retrying
 from wrapper.client.transport import Transport
 from wrapper.protocol.bodies import Accepted, Attachment, Decided, MessageRequest, OpenApproval, SessionView
 from wrapper.protocol.turns import Turn
@@ -31,7 +31,7 @@ async def connect(address: str, *, token: str | None = None, patience: float = 1
     `patience` is how many seconds the session may be away, once it has been reached.
     """
     client = Client(await off_loop(partial(_transport, address, token)))
-    await patiently(client.describe, min(patience, CONNECT_SECONDS))
+    await retrying(client.describe, min(patience, CONNECT_SECONDS))
     yield Agent(client, patience)
 
 
@@ -90,20 +90,20 @@ class Agent:
         return turn
 
     async def describe(self) -> SessionView:
-        return await patiently(self._client.describe, self._patience)
+        return await retrying(self._client.describe, self._patience)
 
     async def turn(self, turn_id: str) -> Turn:
-        return await patiently(partial(self._client.turn, turn_id), self._patience)
+        return await retrying(partial(self._client.turn, turn_id), self._patience)
 
     async def cancel(self, turn_id: str) -> Turn:
-        return await patiently(partial(self._client.cancel, turn_id), self._patience)
+        return await retrying(partial(self._client.cancel, turn_id), self._patience)
 
     async def steer(self, turn_id: str, text: str) -> None:
         path = f"/v1/messages/{turn_id}/steers/{uuid.uuid4()}"
-        await patiently(partial(self._client.call, "PUT", path, Accepted, {"text": text}), self._patience)
+        await retrying(partial(self._client.call, "PUT", path, Accepted, {"text": text}), self._patience)
 
     async def approvals(self) -> list[OpenApproval]:
-        return await patiently(self._client.approvals, self._patience)
+        return await retrying(self._client.approvals, self._patience)
 
     async def decide(self, approval_id: str, verdict: Verdict) -> Decided:
         return await off_loop(partial(self._client.decide, approval_id, as_decision(verdict)))
@@ -112,7 +112,7 @@ class Agent:
         self, message: MessageRequest, key: str, traceparent: str, follower: Follower, cancels: bool
     ) -> Turn:
         after = (await self.describe()).last_seq
-        turn = await patiently(partial(self._client.submit, message, key, traceparent), self._patience)
+        turn = await retrying(partial(self._client.submit, message, key, traceparent), self._patience)
         try:
             return await follower.follow(turn, after, has_output=message.output_schema is not None)
         except BaseException as error:

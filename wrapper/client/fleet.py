@@ -10,13 +10,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from urllib.parse import SplitResult, urlsplit
 
-from wrapper.base.errors import CcwError, SettingError
+from wrapper.base.errors import CcwError, SettingError, one_error
 from wrapper.client.member import Member, pods_of
 from wrapper.client.sessions import known_sessions
 from wrapper.config.settings import Settings, http_url
 
 POLL_SECONDS = 3.0
-SETTLE_SECONDS = 6.0  # for a resolver that hangs, or a pod that answers drop by drop
+ASKING_SECONDS = 6.0  # for a resolver that hangs, or a pod that answers drop by drop
 GRACE_SECONDS = 0.5  # for the others, once those that are wanted have answered
 
 
@@ -39,7 +39,7 @@ class Fleet:
         self._polled_at = -POLL_SECONDS
         self._local: dict[str, str] = {}  # each one's instance id, by name
         self._given: dict[str, str] = {}  # the name of each pod so far, which it keeps at a new address
-        self._settle_by = 0.0
+        self._give_up_at = 0.0
 
     def members(self, wanted: Sequence[str] = ()) -> list[Member]:
         """As they last answered, with any whose name is unknown. It polls when due, and never waits."""
@@ -47,20 +47,20 @@ class Fleet:
             self._poll_if_due()
             return [m for m in self._named() if not wanted or not m.view or _is_among(m, wanted)]
 
-    def settled(self, wanted: Sequence[str] = (), *, briefly: bool = False) -> list[Member]:
+    def asked(self, wanted: Sequence[str] = (), *, briefly: bool = False) -> list[Member]:
         """Those that answer to these names, or all, once each has been asked."""
 
         def all_were_asked() -> bool:
             return all(member.was_asked for member in self._all())
 
         def has_wanted() -> bool:
-            asked = [member for member in self._distinct() if member.was_asked]
-            return bool(wanted) and all(sum(m.answers_to(name) for m in asked) == 1 for name in wanted)
+            answered = [member for member in self._distinct() if member.was_asked]
+            return bool(wanted) and all(sum(m.answers_to(name) for m in answered) == 1 for name in wanted)
 
         with self._state:
             self._poll_if_due()
-            self._settle_by = self._settle_by or time.monotonic() + SETTLE_SECONDS
-            left = self._settle_by - time.monotonic()
+            self._give_up_at = self._give_up_at or time.monotonic() + ASKING_SECONDS
+            left = self._give_up_at - time.monotonic()
             if briefly or self._state.wait_for(lambda: all_were_asked() or has_wanted(), left):
                 self._state.wait_for(all_were_asked, GRACE_SECONDS)
             return [member for member in self._named() if not wanted or _is_among(member, wanted)]
@@ -73,7 +73,7 @@ class Fleet:
 
     def only(self, name: str | None) -> Member:
         """The session of that name, or with no name the only one."""
-        found = self.settled([name] if name else [])
+        found = self.asked([name] if name else [])
         if len(found) > 1:
             listed = ", ".join(member.label for member in found)
             raise SettingError(f"--remote stands for several sessions; name one of {listed}")
@@ -87,7 +87,7 @@ class Fleet:
         members = self.members()
         if problems := [str(member.problem) for member in members if not member.view]:
             unsure = [f"no session that answers is named {name!r}"] * (len(problems) < len(members))
-            return CcwError("\nccw: ".join(unsure + problems))
+            return one_error(unsure + problems)
         listed = ", ".join(member.label for member in members)
         return SettingError(f"there is no session named {name!r}; --remote stands for {listed}")
 

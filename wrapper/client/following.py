@@ -13,7 +13,7 @@ from anyio.abc import TaskGroup
 from wrapper.base.threads import off_loop
 from wrapper.client.api import Client, data_lines
 from wrapper.client.errors import Conflict, NotFound, Unavailable
-from wrapper.client.patience import FIRST_PAUSE_SECONDS, patiently
+from wrapper.client.retry import FIRST_PAUSE_SECONDS, retrying
 from wrapper.protocol import events as ev
 from wrapper.protocol.bodies import Decision, OpenApproval
 from wrapper.protocol.decoding import decode
@@ -51,12 +51,12 @@ class Follower:
     async def _connect(self, turn_id: str, decisions: TaskGroup, has_output: bool) -> Turn | None:
         """One connection's worth. None when it broke first."""
         client = self._client
-        turn = await patiently(partial(client.turn, turn_id), self._patience)
-        last = (await patiently(client.describe, self._patience)).last_seq if turn.ended else None
+        turn = await retrying(partial(client.turn, turn_id), self._patience)
+        last = (await retrying(client.describe, self._patience)).last_seq if turn.ended else None
         if last is not None and (self._after >= last or not self._on_event):
             return turn
         await self._take_approvals(turn_id, decisions)
-        answer = await patiently(partial(client.events, self._after), self._patience)
+        answer = await retrying(partial(client.events, self._after), self._patience)
         lines = data_lines(answer)
         with contextlib.closing(answer):
             while line := await off_loop(lambda: _next_line(lines)):
@@ -92,13 +92,13 @@ class Follower:
         with self._deciding[approval.id]:
             decision = as_decision(await _called(ask, approval))
             with contextlib.suppress(Conflict, NotFound):  # it no longer waits
-                await patiently(partial(self._client.decide, approval.id, decision), self._patience)
+                await retrying(partial(self._client.decide, approval.id, decision), self._patience)
 
     async def _ended(self, turn: Turn, end: ev.TurnEnd, has_output: bool) -> Turn:
         """A session that is shutting down sends the ending, and then takes no more calls."""
         lacks_output = has_output and end.state == "complete" and end.output is msgspec.UNSET
         try:
-            return await patiently(partial(self._client.turn, turn.turn_id), self._patience * lacks_output)
+            return await retrying(partial(self._client.turn, turn.turn_id), self._patience * lacks_output)
         except Unavailable:
             if lacks_output:
                 raise

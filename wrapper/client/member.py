@@ -16,7 +16,7 @@ from wrapper.base.clock import timestamp
 from wrapper.base.errors import CcwError
 from wrapper.client.api import Client
 from wrapper.client.errors import Unauthorized, Unresponsive
-from wrapper.client.overview import PATIENCE_SECONDS, in_brief
+from wrapper.client.overview import PATIENCE_SECONDS, blank_row, in_brief
 from wrapper.client.remote import SILENT_STREAM_SECONDS, Remote
 from wrapper.protocol.bodies import OpenApproval, SessionView
 from wrapper.protocol.lines import with_action
@@ -78,15 +78,9 @@ class Member:
         return Remote(self.url, self._token(), patience, name=self.label, host=self._host, silence=silence)
 
     def row(self) -> dict[str, Any]:
-        """With the fields that `overview` gives every session."""
-        row = {"folder": "", "usage": None, "branch": "", "costUsd": None} | msgspec.to_builtins(
-            self.view or {}
-        )
-        row |= {
-            "name": self.label,
-            "url": self.url,
-            "approvals": in_brief(msgspec.to_builtins(self._approvals)),
-        }
+        row = blank_row(self.label, "", "unresponsive", 0) | msgspec.to_builtins(self.view or {})
+        row |= {"name": self.label, "url": self.url}
+        row["approvals"] = in_brief(msgspec.to_builtins(self._approvals))
         if problem := self.problem:
             row |= {"state": "unresponsive", "stateSince": self._away_since, "activity": self._why(problem)}
             row |= {"approvals": [], "lastFailure": "", "turnsQueued": 0}

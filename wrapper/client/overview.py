@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from wrapper.base.clock import timestamp
+from wrapper.base.clock import END_OF_TIME, timestamp
 from wrapper.base.errors import CcwError
 from wrapper.client.errors import Gone
 from wrapper.client.transport import read_all, request
@@ -48,6 +48,21 @@ def overview(sessions: list[SessionDir]) -> list[dict[str, Any]]:
     return [rows.get(where) or _from_disk(where) for where in sessions]
 
 
+def blank_row(name: str, folder: str, state: str, since: float) -> dict[str, Any]:
+    """The fields that every session's row has, for one that does not describe itself."""
+    return {
+        "name": name,
+        "folder": folder,
+        "state": state,
+        "stateSince": timestamp(since),
+        "activity": "",
+        "usage": None,
+        "approvals": [],
+        "branch": branch_of(folder),
+        "costUsd": None,
+    }
+
+
 def in_brief(approvals: list[dict[str, Any]]) -> list[dict[str, str]]:
     return [{key: one_line(a.get(key, "")) for key in ("id", "tool", "kind", "summary")} for a in approvals]
 
@@ -62,19 +77,8 @@ def _from_disk(where: SessionDir) -> dict[str, Any]:
         written = max(entry.stat().st_mtime for entry in list(os.scandir(where.path)))
     except (OSError, ValueError):  # it is being removed
         written = 0
-    folder = where.working_folder()
-    return {
-        "name": where.name,
-        "folder": folder,
-        "state": "dead",
-        "stateSince": timestamp(written),
-        "activity": "",
-        "usage": None,
-        "approvals": [],
-        "branch": branch_of(folder),
-        "costUsd": None,
-        "lastFailure": "",
-    } | _totals(where.journal, written)
+    row = blank_row(where.name, where.working_folder(), "dead", written) | {"lastFailure": ""}
+    return row | _totals(where.journal, written)
 
 
 @functools.lru_cache(1024)  # the page asks twice a second
@@ -82,7 +86,7 @@ def _totals(journal: Path, _written: float) -> dict[str, Any]:
     with contextlib.suppress(CcwError), contextlib.closing(History(journal, Settings())) as history:
         counters = history.counters
         usage = {kind: counters.get(kind, 0) for kind in TOKEN_KINDS}
-        if (was_cut_short := history.has_open_turn()) and (spent := costs_between(history, "", "~")):
+        if (was_cut_short := history.has_open_turn()) and (spent := costs_between(history, "", END_OF_TIME)):
             # The counters lack that turn.
             usage = dict(zip(TOKEN_KINDS, added(spent).counts[1:], strict=True))
         return {

@@ -6,10 +6,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from wrapper.base.clock import timestamp
 from wrapper.claude.home import Home
 from wrapper.claude.running import Running, all_running
-from wrapper.git.branch import branch_of
+from wrapper.client.overview import blank_row
 from wrapper.terminal import scratch
 
 PREFIX = "claude:"  # no session's name can have a colon
@@ -25,17 +24,8 @@ def plain_claudes(supervised: Collection[object] = ()) -> dict[str, Running]:
 
 
 def plain_row(name: str, claude: Running) -> dict[str, Any]:
-    """With the fields that `overview` gives every session."""
-    return {
-        "name": name,
-        "folder": claude.folder,
-        "state": claude.state,
-        "stateSince": timestamp(claude.updated_at or claude.started_at),
+    return blank_row(name, claude.folder, claude.state, claude.updated_at or claude.started_at) | {
         "activity": {"waiting": claude.waits_for or "waiting", "ready": "idle"}.get(claude.state, "working"),
-        "usage": None,
-        "approvals": [],
-        "branch": branch_of(claude.folder),
-        "costUsd": None,
         "sessionId": claude.session_id,
         "pid": claude.pid,
         "supervised": False,

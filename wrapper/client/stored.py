@@ -5,8 +5,9 @@ import os
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
+from wrapper.base.clock import END_OF_TIME
 from wrapper.store.history import History, Span
-from wrapper.store.search import Needle, lines_in, span_between, time_of
+from wrapper.store.search import TextSearch, lines_in, span_between, time_of
 
 MAX_THREADS = 4
 
@@ -14,25 +15,25 @@ MAX_THREADS = 4
 def stored_lines(
     histories: Mapping[str, History],
     since: str = "",
-    until: str = "~",
+    until: str = END_OF_TIME,
     text: str = "",
     fetched: Mapping[str, Iterator[bytes]] = {},
 ) -> Iterator[tuple[str, bytes]]:
     """Each event's session and JSON. With `text`, most events that do not hold it are left out."""
-    needle = Needle(text) if text else None
+    search = TextSearch(text) if text else None
 
     def spans_of(history: History) -> list[Span]:
         span = span_between(history, since, until)
-        return needle.spans_in(history, span) if needle else [span]
+        return search.spans_in(history, span) if search else [span]
 
     def timed(name: str, spans: list[Span]) -> Iterator[tuple[str, str, bytes]]:
         for span in spans:
             for line in lines_in(histories[name], span):
-                if (not needle or needle.may_be_in(line)) and since <= (time := time_of(line)) < until:
+                if (not search or search.may_be_in(line)) and since <= (time := time_of(line)) < until:
                     yield time, name, line
 
     def timed_as_fetched(name: str) -> Iterator[tuple[str, str, bytes]]:
-        return ((time_of(line), name, line) for line in fetched[name] if not needle or needle.may_be_in(line))
+        return ((time_of(line), name, line) for line in fetched[name] if not search or search.may_be_in(line))
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
         streams = list(map(timed, histories, pool.map(spans_of, histories.values())))

@@ -3,29 +3,21 @@
 import os
 from pathlib import Path
 
+from wrapper.base.checkouts import checkout_of, private_folder
+
 _ON_BRANCH = "ref: refs/heads/"
 
 
 def branch_of(folder: str) -> str:
     """Empty outside a repository, and when no branch is checked out."""
-    if not (os.path.isabs(folder) and os.path.isdir(folder)):
+    if not (os.path.isabs(folder) and os.path.isdir(folder) and (checkout := checkout_of(Path(folder)))):
         return ""
-    while not os.path.exists(private := os.path.join(folder, ".git")):
-        if folder == (folder := os.path.dirname(folder)):
-            return ""
     try:
-        if os.path.isfile(private):  # in a worktree or a submodule, it names the real place
-            private = os.path.join(folder, _read(private).removeprefix("gitdir: "))
-        head = _read(os.path.join(private, "HEAD"))
+        head = (private_folder(checkout) / "HEAD").read_text("utf-8", errors="replace").strip()
     except (OSError, ValueError):
         return ""
     if head == f"{_ON_BRANCH}.invalid":  # the repository keeps its refs in a reftable
         from wrapper.git.command import ask
 
-        return ask(Path(folder), "branch", "--show-current")
+        return ask(checkout, "branch", "--show-current")
     return head.removeprefix(_ON_BRANCH) if head.startswith(_ON_BRANCH) else ""
-
-
-def _read(path: str) -> str:
-    with open(path, encoding="utf-8", errors="replace") as file:
-        return file.readline(4096).strip()

@@ -4,7 +4,7 @@ from wrapper.rationale.fences import CODE_REDACTION, redact_code_fences
 from wrapper.rationale.markup import is_withheld, remove_elements
 from wrapper.rationale.unfenced import remove_escaped, remove_unfenced
 
-# A removal can bring pieces together that the next pass removes. Real text settles in one or two.
+# A removal can bring pieces together that the next pass removes. Real text needs one or two.
 _PASSES = range(5)
 
 
@@ -18,14 +18,14 @@ def prose(role: str, text: str) -> str:
     from_user = role == "user"
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    settled = None  # what the last steps have left as it was, and need not see again
+    unchanged = None  # what the last steps have left as it was, and need not see again
     for _ in _PASSES:
         if from_user and is_withheld(text):
             return ""
         # Tags go first: what a harness injects may hold any number of fence markers.
         fenced, _count = redact_code_fences(remove_elements(text, from_user=from_user))
-        cleaned = fenced if fenced == settled else remove_escaped(remove_unfenced(fenced)).strip()
+        cleaned = fenced if fenced == unchanged else remove_escaped(remove_unfenced(fenced)).strip()
         if cleaned == text:
             return text
-        text, settled = cleaned, cleaned if cleaned == fenced else None
+        text, unchanged = cleaned, cleaned if cleaned == fenced else None
     return CODE_REDACTION

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from wrapper.base.apart import run_apart
+from wrapper.base.isolated import run_isolated
 
 SECONDS = 20.0  # for a machine under load: the validator limits its own CPU time to far less
 
@@ -21,7 +21,7 @@ def examine(schema: str, answer: str | None = None) -> Verdict:
     """With no answer, only the schema. It blocks."""
     job = msgspec.json.encode({"schema": schema, "answer": answer})
     try:
-        found = run_apart(Path(__file__).with_name("validator.py"), job, SECONDS)
+        found = run_isolated(Path(__file__).with_name("validator.py"), job, SECONDS)
         return msgspec.json.decode(found, type=Verdict)
     except OSError as error:
         return Verdict(f"the validator cannot be run: {error.strerror}", is_hopeless=True)

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from wrapper.base.clock import END_OF_TIME
 from wrapper.base.cpu import need_x86_64_v2
 from wrapper.store.history import History, Span
 from wrapper.store.index import possible_spans
@@ -35,7 +36,7 @@ def span_between(history: History, since: str, until: str) -> Span:
 
     def time_at(seq: int) -> str:
         rows = history.query("SELECT substr(lines, 1, 80) FROM events WHERE last_seq >= ? LIMIT 1", seq)
-        return time_of(rows[0][0]) if rows else "~"
+        return time_of(rows[0][0]) if rows else END_OF_TIME
 
     def first_at(time: str) -> int:
         return bisect.bisect_left(range(history.last_seq + 1), time, key=time_at)
@@ -43,7 +44,7 @@ def span_between(history: History, since: str, until: str) -> Span:
     after = max(first_at(since) - 2, 0) if since else 0
     if after:  # back to the start of that row, whose later events can be newer than its first
         after = history.query("SELECT first_seq - 1 FROM events WHERE last_seq > ? LIMIT 1", after)[0][0]
-    through = min(first_at(until), history.last_seq) if until != "~" else history.last_seq
+    through = min(first_at(until), history.last_seq) if until != END_OF_TIME else history.last_seq
     return max(after, history.hidden_through), through
 
 
@@ -54,7 +55,7 @@ def lines_in(history: History, span: Span) -> Iterator[bytes]:
         after = chunk.last_seq
 
 
-class Needle:
+class TextSearch:
     """Never misses JSON in which some string holds the text in any case. It may pass a little more."""
 
     def __init__(self, text: str) -> None:

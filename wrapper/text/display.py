@@ -81,10 +81,9 @@ def duration(seconds: float) -> str:
     return f"{whole}s"
 
 
-def tokens(usage: Mapping[str, int]) -> tuple[int, int]:
-    """In, cached or not, and out."""
+def tokens(usage: Mapping[str, int]) -> str:
     out = usage.get("output_tokens", 0)
-    return sum(usage.values()) - out, out
+    return f"{count(sum(usage.values()) - out)} tokens in, {count(out)} out"
 
 
 def uses_secrets(names: Sequence[str]) -> str:

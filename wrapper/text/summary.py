@@ -8,7 +8,7 @@ import msgspec
 
 from wrapper.protocol import events as ev
 from wrapper.protocol.turns import Turn
-from wrapper.text.display import clip, count, dollars, duration, one_line, tokens
+from wrapper.text.display import clip, dollars, duration, one_line, tokens
 from wrapper.text.escaping import neutralise
 
 # GitHub drops a summary of more than 1 MiB.
@@ -52,8 +52,7 @@ def markdown(turn: Turn, answer: str, calls: Calls, changes: str | None) -> str:
     ending = "complete" if turn.state == "complete" else "failed"
     facts = [duration(calls.seconds), "cost unknown" if turn.cost_usd is None else dollars(turn.cost_usd)]
     if turn.usage:
-        spent = tokens(msgspec.structs.asdict(turn.usage))
-        facts.append(f"{count(spent[0])} tokens in, {count(spent[1])} out")
+        facts.append(tokens(msgspec.structs.asdict(turn.usage)))
     parts = [f"## Claude Code: {ending} (`{turn.stop_reason}`)", " · ".join(facts)]
     if denied:
         said = "1 tool call was" if len(denied) == 1 else f"{len(denied)} tool calls were"

@@ -56,7 +56,7 @@ class Roster:
     async def _follow(self, fleet: Fleet) -> None:
         fleet.follow()
         await self._wanted.until(lambda: self._listeners)
-        await off_loop(lambda: fleet.settled(briefly=True))
+        await off_loop(lambda: fleet.asked(briefly=True))
         while True:
             changes, rows = fleet.changes, [member.row() for member in fleet.members() if member.was_asked]
             self._elsewhere = {row["name"]: row | {"place": row["folder"]} for row in rows}

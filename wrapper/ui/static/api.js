@@ -4,7 +4,7 @@ const TOKEN_KEY = "ccw-token";
 const RETRY_MILLISECONDS = 500;
 const SILENCE_MILLISECONDS = 45000; // three missed heartbeats
 
-export class Refused extends Error {
+class Refused extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;

@@ -26,7 +26,7 @@ export class Live {
   }
 
   /** Returns how the live row looked, so that the stored one can take over without a flicker. */
-  settle(event) {
+  handOver(event) {
     const row = this.#rows.get(keyOf(event));
     if (!row) return null;
     const next = row.text.startsWith(event.text) ? row.text.slice(event.text.length) : "";

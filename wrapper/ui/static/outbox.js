@@ -58,7 +58,7 @@ export class Outbox {
   }
 
   /** Judges each entry by what the session's events show. The timeline must be up to date. */
-  settle(timeline, hasEnded) {
+  reconcile(timeline, hasEnded) {
     for (const entry of this.entries.filter(({ state }) => state !== "returned")) {
       const turn = timeline.turns.get(entry.turnId);
       const isAccepted = entry.state === "accepted";

@@ -78,7 +78,7 @@ export class Timeline {
     switch (event.stream_type) {
       case "text":
         if (event.role !== "user") {
-          const row = push({ kind: "answer", text, ...this.live.settle(event) });
+          const row = push({ kind: "answer", text, ...this.live.handOver(event) });
           return turn && !agent && turn.answers.push(row);
         }
         for (const report of event.tasks ?? []) this.work.report(report);
@@ -87,7 +87,7 @@ export class Timeline {
         push({ kind: "prompt", text, isFirst: !turn?.wasPrompted });
         return turn && (turn.wasPrompted = true);
       case "thinking":
-        return text && push({ kind: "aside", label: "Thinking", text, ...this.live.settle(event) });
+        return text && push({ kind: "aside", label: "Thinking", text, ...this.live.handOver(event) });
       case "tool_use": {
         const { tool, input, summary, ts } = event;
         const row = push({ kind: "call", tool, input, summary, ts, turnId });

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 
-def run_apart(script: Path, job: bytes, seconds: float) -> bytes:
+def run_isolated(script: Path, job: bytes, seconds: float) -> bytes:
     """Gives it the job on stdin, and returns its stdout. It blocks. Raises OSError and SubprocessError."""
     # Not all of our variables: the agent could read them from that process.
     environ = {name: value for name, value in os.environ.items() if name.startswith(("LD_", "PYTHONHOME"))}

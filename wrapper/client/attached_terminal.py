@@ -3,11 +3,11 @@
 import contextlib
 import re
 import signal
-from collections.abc import Awaitable, Callable
 
 import anyio
 
 from wrapper.base.errors import CcwError
+from wrapper.base.first import first_of
 from wrapper.base.threads import off_loop
 from wrapper.base.wakeup import Wakeup
 from wrapper.client.api import Client
@@ -31,25 +31,7 @@ def key_pattern(key: str) -> re.Pattern[bytes]:
     return re.compile(rb"\x%02x|%b|\x1b\[27;5;%d~" % (code & 0x1F, kitty, code))
 
 
-async def first_of(*jobs: Callable[[], Awaitable[object]]) -> None:
-    """Runs the jobs until one of them ends. A CcwError comes out as itself, and not in a group."""
-    failures: list[CcwError] = []
-
-    async def run(job: Callable[[], Awaitable[object]]) -> None:
-        try:
-            await job()
-        except CcwError as error:
-            failures.append(error)
-        tasks.cancel_scope.cancel()
-
-    async with anyio.create_task_group() as tasks:
-        for job in jobs:
-            tasks.start_soon(run, job)
-    if failures:
-        raise failures[0]
-
-
-class Attachment:
+class AttachedTerminal:
     def __init__(self, where: SessionDir, detach_key: str) -> None:
         self._socket = UnixSocket(where, PATIENCE_SECONDS)
         self._detach = key_pattern(detach_key)

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 import msgspec
 
+from wrapper.base.clock import END_OF_TIME
 from wrapper.base.errors import CcwError
 from wrapper.client.api import Client
 from wrapper.client.member import Member
@@ -26,7 +27,7 @@ class _Place(msgspec.Struct):
     next_seq: int = 0  # of a gap
 
 
-def gathered(members: Sequence[Member], fetch: Callable[[Client], T]) -> tuple[dict[str, T], list[str]]:
+def fetch_from(members: Sequence[Member], fetch: Callable[[Client], T]) -> tuple[dict[str, T], list[str]]:
     """Each session's result, by name, and what was wrong with those that gave none."""
     results: dict[Member, T] = {}
     problems = {member: str(member.problem) for member in members if member.problem}
@@ -48,7 +49,7 @@ def gathered(members: Sequence[Member], fetch: Callable[[Client], T]) -> tuple[d
 
 
 def costs_of(client: Client, since: str, until: str) -> list[Cost]:
-    query = urlencode({"since": since, "until": until.removeprefix("~")})
+    query = urlencode({"since": since, "until": until.removeprefix(END_OF_TIME)})
     return [
         Cost(row.time, row.model, row.cost_usd, (row.turns, *msgspec.structs.astuple(row.usage)))
         for row in client.call("GET", f"/v1/cost?{query}", list[Spending])

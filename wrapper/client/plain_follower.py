@@ -24,7 +24,7 @@ POLL_SECONDS = 0.25
 MISSES = 8  # its status file is unreadable for a moment at each change
 
 
-class Onlooker:
+class PlainFollower:
     def __init__(self, claude: Running, settings: Settings, last: int) -> None:
         self._claude = claude
         self._last = last

@@ -13,7 +13,7 @@ T = TypeVar("T")
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.05, 1.0
 
 
-async def patiently(call: Callable[[], T], seconds: float) -> T:
+async def retrying(call: Callable[[], T], seconds: float) -> T:
     """Only for a call that is safe to repeat."""
     deadline, pause = anyio.current_time() + seconds, FIRST_PAUSE_SECONDS
     while True:

@@ -1,0 +1,190 @@
+"""What to tell a person of each event. `pretty.py` lays it out."""
+
+import re
+from dataclasses import dataclass
+
+import msgspec
+from msgspec import UNSET
+
+from wrapper.protocol import events as ev
+from wrapper.text import display
+from wrapper.text.display import BOLD, CYAN, DIM, GREEN, RED, YELLOW, as_text, one_line, request_text
+from wrapper.text.escaping import neutralise
+from wrapper.transcript import authorship, tools
+
+LEVEL_STYLES = {"debug": DIM, "info": DIM, "warning": YELLOW, "error": RED}
+DECIDERS = {
+    "timeout": ": nobody answered in time",
+    "terminal": " at the terminal",
+    "hook": " by a hook",
+    "policy": ": nobody is asked in this turn",
+}
+# How many lines of each kind of text are shown.
+PROSE_LINES, PROMPT_LINES, THOUGHT_LINES, RESULT_LINES, FAILURE_LINES = 200, 12, 4, 5, 12
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
+
+
+@dataclass
+class Entry:
+    mark: str
+    text: str
+    style: str = ""
+    title: str = ""  # in bold, before the text
+    lines: int = PROSE_LINES  # 0 for all of them
+    wraps: bool = True  # or else each long line is cut
+    rail: str = " "  # under the mark
+
+
+class Entries:
+    """One for each stream of events, since it remembers what it has told."""
+
+    def __init__(self, *, shorten: bool) -> None:
+        self._shorten = shorten
+        self._last_said = ""
+        self._is_up = False
+
+    def of(self, event: ev.AnyEvent) -> list[Entry]:
+        return self._stream(event) if isinstance(event, ev.StreamEvent) else self._own(event)
+
+    def _stream(self, event: ev.TranscriptEvent) -> list[Entry]:
+        match event:
+            case ev.Text(text=text) if event.role == "user":
+                return _user_text(event)
+            case ev.Text(text=text) if event.agent_id:
+                return [Entry("●", text, lines=PROMPT_LINES)]
+            case ev.Text(text=text):
+                self._last_said = text.strip()
+                return [Entry("●", text)]
+            case ev.Thinking(text=text):
+                return [Entry("∴", text, DIM, lines=THOUGHT_LINES)] if text.strip() else []
+            case ev.ToolUse():
+                call = event.summary or tools.summary(event.input)  # 0.1.0 stored none
+                call = neutralise(call, exact=True).strip().replace("\n", " ⏎ ")
+                return [Entry("▸", call, CYAN, event.tool, lines=1, wraps=False)]
+            case ev.ToolResult():
+                said = "\n".join(
+                    [event.full_content or event.content, *map(_binary, event.attachments)]
+                ).strip("\n")
+                said = (self._shorten and event.summary) or said
+                if event.is_error:
+                    return [Entry("✗", said or "failed", RED, lines=FAILURE_LINES, wraps=False, rail="│")]
+                return [Entry("│", said or "(no output)", DIM, lines=RESULT_LINES, wraps=False, rail="│")]
+            case ev.Binary():
+                return [Entry("·", _binary(event), DIM)]
+            case ev.Raw():
+                said = f"({event.parse_error}) {event.raw_line}"
+                return [Entry("!", said, YELLOW, "unreadable", lines=1, wraps=False)]
+        if isinstance(event, ev.MessageEnd):
+            return []
+        if event.summary is not UNSET:
+            return _user_text(event)
+        text = _COLOURS.sub("", event.text or "").strip()
+        if self._shorten and not (text or event.level == "debug" or event.stream_type == "attachment"):
+            return []
+        what = f"{event.stream_type} {event.subtype}".strip()
+        return [Entry("·", f"{what}: {text}" if text else what, DIM, lines=THOUGHT_LINES)]
+
+    def _own(self, event: ev.Event) -> list[Entry]:
+        match event:
+            case ev.Delta(stream_type="text"):
+                return [Entry("●", event.text, lines=0)]
+            case ev.Delta():
+                return [Entry("∴", event.text, DIM, lines=0)]
+            case ev.SessionState():
+                return self._state(event.state, event.activity)
+            case ev.TurnStart():
+                self._last_said = ""
+                who = {"terminal": "typed at the terminal", "agent": "claude goes on by itself"}
+                return [Entry("·", who[event.origin], DIM)] if event.origin in who else []
+            case ev.TurnEnd():
+                # A command's output, or an answer whose transcript is not streamed.
+                unseen = event.final_text.strip() not in ("", self._last_said)
+                return [Entry("●", event.final_text)] * unseen + [_ending(event)]
+            case ev.ApprovalRequest():
+                title = "question" if event.kind == "question" else f"approve {event.tool}?"
+                asked = request_text(event.kind, event.input)
+                heading = Entry(
+                    "?",
+                    f"({event.approval_id[:8]}){display.uses_secrets(event.secrets or [])}",
+                    YELLOW,
+                    title,
+                )
+                return [heading, Entry("│", asked, YELLOW, lines=0, rail="│")] if asked else [heading]
+            case ev.ApprovalResult():
+                return [_decision(event)]
+            case ev.Intervention():
+                return [Entry("·", f"{event.kind} by {event.caller}", DIM)]
+            case ev.ClaudeExit():
+                code = event.exit_code
+                how = f"exited with status {code}" if code >= 0 else f"was killed by signal {-code}"
+                return [] if event.expected else [Entry("✗", how, RED, "claude")]
+            case ev.Stall():
+                said = f"for {display.duration(event.quiet_seconds)} ({event.activity})"
+                return [Entry("!", said, YELLOW, "no progress")]
+        return _log(event)
+
+    def _state(self, state: str, activity: str) -> list[Entry]:
+        was_up, self._is_up = self._is_up, state in ("ready", "busy") or (state == "waiting" and self._is_up)
+        if state == "waiting":
+            said = "at a dialog, which `ccw attach` shows"
+            return [Entry("?", said, YELLOW, "waiting")] if activity == "dialog" else []
+        if self._is_up:
+            return [] if was_up or state == "busy" else [Entry("·", "ready", DIM)]
+        return [Entry("·", {"booting": "starting claude", "dead": "ended"}.get(state, state), DIM)]
+
+
+def _user_text(event: ev.Text | ev.Passthrough) -> list[Entry]:
+    text, summary, is_command = event.text or "", event.summary, event.is_command
+    if summary is UNSET and isinstance(event, ev.Text) and (event.injected or authorship.is_injected(text)):
+        summary, is_command = authorship.summarise(text)  # stored by 0.1.0, whose events did not say
+    if summary is UNSET or is_command:
+        return [Entry("❯", summary or text, BOLD, lines=PROMPT_LINES)]  # noqa: RUF001
+    return [Entry("·", one_line(_COLOURS.sub("", summary)), DIM, lines=1, wraps=False)] if summary else []
+
+
+def _ending(event: ev.TurnEnd) -> Entry:
+    seconds = event.duration_ms / 1000
+    facts = [f"{seconds:.1f}s" if seconds < 10 else display.duration(seconds)]
+    if event.usage and event.usage != ev.Usage():
+        facts.append(display.tokens(msgspec.structs.asdict(event.usage)))
+    if event.cost_usd:
+        facts.append(display.dollars(event.cost_usd))
+    if tasks := event.background_tasks:
+        facts.append(f"{len(tasks)} still in the background")
+    if event.denials:
+        facts.append(f"{len(event.denials)} denied")
+    if event.state == "complete":
+        return Entry("✓", f"in {' · '.join(facts)}", GREEN, "done")
+    said = f"({event.stop_reason}) after {' · '.join(facts)}\n{event.error}"
+    return Entry("✗", said, RED, "failed", lines=FAILURE_LINES)
+
+
+def _decision(event: ev.ApprovalResult) -> Entry:
+    tool = event.tool
+    how = DECIDERS.get(event.decided_by, "")
+    if event.decision == "allow":
+        how += f", and from now on {one_line(event.rule)}" if event.rule else ""
+        how += f", edited to:\n{request_text('tool', event.input)}" if event.input else ""
+        return Entry("✓", ("answered" if event.kind == "question" else f"{tool} allowed") + how, GREEN)
+    if event.decision == "deny":
+        return Entry("✗", f"{tool} denied{how}", RED)
+    return Entry("·", f"{tool} no longer waits for approval", DIM)
+
+
+def _log(event: ev.Event) -> list[Entry]:
+    level = event.level
+    style = LEVEL_STYLES.get(level, "")
+    given = event.fields if isinstance(event, ev.Log) else msgspec.to_builtins(event)
+    fields = {
+        name: as_text(value) for name, value in given.items() if name not in ev.ENVELOPE and value != ""
+    }
+    blocks = {name: text for name, text in fields.items() if name in ("screen", "exception") or "\n" in text}
+    inline = "".join(f"  {name}={text}" for name, text in fields.items() if name not in blocks)
+    mark = {"warning": "!", "error": "✗"}.get(level, "·")
+    return [Entry(mark, event.msg + inline, style)] + [
+        Entry("│", f"{name}:\n{text}", DIM, wraps=name != "screen", rail="│") for name, text in blocks.items()
+    ]
+
+
+def _binary(described: ev.Binary | ev.Attachment) -> str:
+    return f"[{described.media_type}, {display.count(described.bytes)} bytes]"
