@@ -26,6 +26,7 @@ class Case(NamedTuple):
     text: str
     secrets: list[str]  # As they stand in the text. Ordinary text has none.
     aside: bool
+    way: str = "output.txt"
 
 
 def _run(rng, alphabet, *lengths):
@@ -43,9 +44,11 @@ def _human(rng):
 VALUES = {
     "password": lambda rng: _human(rng) if rng.random() < 0.4 else _run(rng, ALNUM, 10, 12, 16, 22, 32),
     "symbols": lambda rng: _run(rng, ALNUM, 1) + _run(rng, ALNUM + "!#$%&()*+-.=?@^_~", 13, 19, 39) + "x",
+    "pw": lambda rng: VALUES["symbols" if rng.random() < 0.35 else "password"](rng),
     "words": lambda rng: rng.choice(" -").join(rng.sample(_WORDS.split(), 4)),
     "token": lambda rng: _run(rng, rng.choice([ALNUM, ALNUM + "-_", ALNUM[:26] + string.digits]), 24, 32, 48),
     "key": lambda rng: VALUES[rng.choice(["token", "hex", "uuid"])](rng),
+    "any": lambda rng: VALUES[rng.choice(["token", "token", "hex", "uuid", "base64"])](rng),
     "hex": lambda rng: _run(rng, HEX, 32, 40, 64),
     "uuid": lambda rng: str(uuid.UUID(int=rng.getrandbits(128), version=4)),
     "base64": lambda rng: base64.b64encode(rng.randbytes(32)).decode(),
@@ -63,6 +66,25 @@ VIEWS = {
     "added.diff": lambda text: "@@ -0,0 +1 @@\n" + re.sub(r"(?m)^", "+", text),
     "grep.txt": lambda text: "\n".join(f"./app/conf:{n}:{x}" for n, x in enumerate(text.split("\n"), 7)),
     "inside.json": lambda text: json.dumps({"stdout": text}),
+}
+
+
+def _call(tool, **given):
+    return "assistant", {"type": "tool_use", "name": tool, "input": given}
+
+
+def _result(text):
+    return "user", {"type": "tool_result", "content": text}
+
+
+# Who writes a text into the transcript, and in what block.
+WAYS = {
+    **dict.fromkeys(("output.txt", "numbered.txt", "added.diff", "grep.txt"), _result),
+    "command.txt": lambda text: _call("Bash", command=text),
+    "write.txt": lambda text: _call("Write", file_path="/app/notes", content=text + "\n"),
+    "edit.txt": lambda text: _call("Edit", file_path="/app/notes", old_string="TODO", new_string=text),
+    "mcp.txt": lambda text: _call("mcp__wiki__add_page", page={"blocks": [{"body": text}]}),
+    "prose.txt": lambda text: ("assistant", {"type": "text", "text": f"It reads:\n\n```\n{text}\n```"}),
 }
 
 
@@ -105,10 +127,21 @@ def ordinary(seed=0):
             yield Case(f"{number}-{name}", fill(line, random.Random(f"{seed}{line}"))[0], [], _is_aside(line))
 
 
-def varied(section):
-    """The layouts in one section of `varied.txt`, each a line with ⏎ for a break and ⇥ for a tab."""
-    lines = dict(_sections("varied.txt"))[section].split("\n")
+def varied(section, file="varied.txt"):
+    """The layouts in one section of a file, each a line with ⏎ for a break and ⇥ for a tab."""
+    lines = dict(_sections(file))[section].split("\n")
     return [line.replace("⏎", "\n").replace("⇥", "\t") for line in lines]
+
+
+def everyday(seed=0):
+    """Each layout with a secret in every way that it can reach a transcript, and each ordinary one in one."""
+    for section in ("secrets", "ordinary"):
+        for number, layout in enumerate(varied(section, "everyday.txt")):
+            rng = random.Random(f"{seed}{layout}")
+            for way in WAYS if section == "secrets" else [rng.choice(list(WAYS))]:
+                text, values = fill(layout, rng)
+                secrets = values if section == "secrets" else []
+                yield Case(f"{section}-{number}.{way}", VIEWS.get(way, str)(text), secrets, _is_aside(layout), way)
 
 
 def is_hidden(case, masked):

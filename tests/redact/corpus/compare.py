@@ -11,15 +11,38 @@ import tempfile
 from pathlib import Path
 
 from tests.redact.corpus import cases
-from tests.redact.support import redactor
 from tests.support import netns
 
 
 def ccw(corpus):
-    for case in corpus:
-        masked = redactor().mask(case.text)  # A new one, so that no case is helped by an earlier one.
-        if cases.is_hidden(case, masked) if case.secrets else masked != case.text:
-            yield case.name
+    """What `ccw tail` prints of each case, in a transcript that has them all."""
+    records = []
+    for number, case in enumerate(corpus):
+        role, block = cases.WAYS[case.way](case.text)
+        message = {"role": role, "content": [{**block, "id": f"t{number}", "tool_use_id": f"t{number}"}]}
+        records.append(json.dumps({"type": role, "uuid": str(number), "message": message}) + "\n")
+    with tempfile.TemporaryDirectory() as root:
+        Path(root, "all.jsonl").write_text("".join(records))
+        command = [Path(sys.executable).with_name("ccw"), "tail", "all.jsonl"]
+        lines = subprocess.check_output(command, cwd=root, env={"HOME": root}).splitlines()
+    printed = [""] * len(corpus)
+    for event in map(json.loads, lines):
+        said = [event.get(field) for field in ("text", "content", "input", "summary")]
+        printed[int(event["transcript_uuid"])] += "".join(_strings(said))
+    assert all(printed)
+    return printed
+
+
+def _strings(value):
+    if isinstance(value, str):
+        yield value + "\n"
+    elif value:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+def is_hit(case, printed):
+    return cases.is_hidden(case, printed) if case.secrets else case.text not in printed
 
 
 def peers(corpus, programs):
@@ -52,18 +75,30 @@ def main():
     options = parser.parse_args()
     if options.peers and not netns.isolate():
         sys.exit("the peers run only without a network, and no network namespace could be made")
-    corpus = [*cases.with_secrets(options.seed), *cases.ordinary(options.seed)]
-    corpus = [case for case in corpus if case.aside == options.aside]
+    for title, whole in {
+        "everyday.txt": cases.everyday(options.seed),
+        "recorded.txt, written.txt and ordinary.txt": (
+            *cases.with_secrets(options.seed),
+            *cases.ordinary(options.seed),
+        ),
+    }.items():
+        print(title)
+        compare([case for case in whole if case.aside == options.aside], options)
+
+
+def compare(corpus, options):
     secret = {case.name for case in corpus if case.secrets}
-    results = {"ccw": set(ccw(corpus)), **dict(peers(corpus, options.peers) if options.peers else ())}
+    printed = list(zip(corpus, ccw(corpus), strict=True))
+    results = {"ccw": {case.name for case, text in printed if is_hit(case, text)}}
+    results.update(peers(corpus, options.peers) if options.peers else ())
     print(f"{len(secret)} cases with secrets, {len(corpus) - len(secret)} ordinary lines")
     for name, hits in results.items():
         found = len(hits & secret)
         figures = f"found {found} ({found / len(secret):.1%}), missed {len(secret) - found}"
         print(f"{name:<24} {figures}, false hits {len(hits - secret)}")
-    for case in corpus if options.show else ():
+    for case, text in printed if options.show else ():
         if (case.name in results["ccw"]) != bool(case.secrets):
-            print(f"--- {case.name}\n{redactor().mask(case.text)[:700]}")
+            print(case.name, repr(text[:300]))
 
 
 if __name__ == "__main__":
