@@ -123,6 +123,25 @@ def test_no_road_brings_a_secret_to_the_model_or_the_transcript(agent):
     assert_nothing_leaked(agent)
 
 
+@pytest.mark.parametrize("shield", ["true", "false"])
+def test_a_bare_value_that_only_its_call_gives_away(agent, shield):
+    values = {"token.txt": "Zt5Wq8Lm2Xc7Vb4Nn9Hs", "db_password": "Jd3Kf6Gp1Ry0", "api_key": "Pe1Mw6Ck0Ty3Br"}
+    for name, value in values.items():
+        (agent.work / name).write_text(value + "\n")
+    calls = [
+        call("Bash", command="cat token.txt"),
+        call("Read", file_path=str(agent.work / "db_password")),
+        call("Agent", description="d", prompt=script(call("Bash", command="cat api_key"))),
+    ]
+    agent.start(env={"CCW_SHIELD": shield}, claude=ALLOWED).ask(script(*calls))
+    agent.stop()
+    assert sum("[REDACTED:" in event["content"] for event in agent.events(stream_type="tool_result")) >= 3
+    seen = [json.dumps(agent.events()).encode()]
+    if shield == "true":
+        seen += agent.model.received, *(path.read_bytes() for path in agent.transcripts())
+    assert [value for value in values.values() if value.encode() in b"".join(seen)] == []
+
+
 def test_a_file_with_secrets_can_be_edited_and_rewritten_after_a_restart_too(agent):
     file = shielded(agent).work / ".env"
     shown = read(agent, file)

@@ -10,7 +10,7 @@ from wrapper.base.clock import timestamp
 from wrapper.config.settings import Settings
 from wrapper.feed.drafts import GAP, MAX_SUMMARY, Draft, Numbering, draft, encoder
 from wrapper.feed.masking import AgentSecrets, redactor_for
-from wrapper.protocol.events import Delta, Event, SessionState
+from wrapper.protocol.events import Delta, Event, SessionState, ToolResult, ToolUse
 from wrapper.protocol.turns import Turn
 from wrapper.redact.screening import splice
 
@@ -43,7 +43,13 @@ class Renderer(Numbering):
         if refresh:
             # A change of state quotes nothing, so boot does not wait for the search of a large repository.
             self.redactor.refresh(wait=not all(isinstance(event, SessionState) for event in events))
-        return self.finish(draft(self.numbered(self._fence.events(events) if self._fence else events)))
+        if self._fence:
+            # What a tool shows does not leave, but the prose may repeat a secret of it.
+            self.redactor.overhear(
+                encoder.encode_lines([x for x in events if isinstance(x, ToolUse | ToolResult)])
+            )
+            events = self._fence.events(events)
+        return self.finish(draft(self.numbered(events)))
 
     def finish(self, drafted: Draft) -> bytes:
         """Masks a draft. The policy must already have been applied to its events."""

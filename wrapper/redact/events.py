@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from wrapper.protocol import states
-from wrapper.redact.names import NAMING_FIELDS, Claim, claim_of
-from wrapper.redact.placed import MAX_COMMAND, claim_of_file
+from wrapper.redact.names import NAMING_FIELDS, Claim, claim_of, claim_of_file
+from wrapper.redact.placed import MAX_COMMAND
 from wrapper.redact.screening import splice
 
 _OWN_FIELDS = frozenset({"time", "level", "action"})

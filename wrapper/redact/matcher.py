@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from wrapper.redact.commands import Asking
 from wrapper.redact.encoded import KIND as ENCODED
 from wrapper.redact.encoded import Encoded, SecretData
 from wrapper.redact.known import Seed, find_known, seeds_of
@@ -36,7 +37,13 @@ class Matcher:
     def __init__(self, values: Mapping[str, str]) -> None:
         # Where two rules find the same text, the earlier one names it.
         rules = (*SHAPES, NamedValue(), *PLACED, Cookies(), Section(), StaticKey(), Column(), Insert())
-        rules += (SpacedColumn(), Copy(), SecretData(self._holds_secret), Encoded(self._holds_secret))
+        rules += (
+            SpacedColumn(),
+            Copy(),
+            SecretData(self._holds_secret),
+            Encoded(self._holds_secret),
+            Asking(),
+        )
         self.seeds = seeds_of(values)
         # A seed with a quote in it reads differently in a rendered line. There it only marks the line.
         quoted = {rendered(x.literal) for x in self.seeds if re.search(rb'["\\\x00-\x1f]', x.literal)}

@@ -109,6 +109,13 @@ def claim_of(name: str) -> Claim:
     return Claim.NONE
 
 
+def claim_of_file(path: str) -> Claim:
+    """For a file that holds one value and nothing else."""
+    folder, _, name = path.rpartition("/")
+    by_folder = Claim.SECRET if folder.endswith("secrets") else Claim.NONE
+    return max(claim_of(re.sub(r"(?i)(?:\.txt|_file)$", "", name)), by_folder)
+
+
 def is_about_a_credential(name: str) -> bool:
     """True for `client_id`, `publicKey` or `version`, which may stand among credentials and are none."""
     words = words_of(name)

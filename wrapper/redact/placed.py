@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from wrapper.redact.calls import CLIENTS, CONNECTIONS, LOGINS, Arguments
 from wrapper.redact.looks import JUDGED_LENGTH, Place, is_uuid
 from wrapper.redact.named import kind_of
-from wrapper.redact.names import Claim, claim_of
+from wrapper.redact.names import Claim, claim_of, claim_of_file
 from wrapper.redact.patterns import BLANK, NEXT_LINE, QUOTE, Found, Rule, pattern
 from wrapper.redact.reading import Value, credential_at, is_open, read_value
 
@@ -118,13 +118,6 @@ class Echoed(Rule):
     def undecided_from(self, text: bytes, at: int) -> int:
         echo = self._START.match(text, at)
         return echo.start(1) if echo and echo.end() == len(text) else len(text)
-
-
-def claim_of_file(path: str) -> Claim:
-    """For a file that holds one value and nothing else."""
-    folder, _, name = path.rpartition("/")
-    by_folder = Claim.SECRET if folder.endswith("secrets") else Claim.NONE
-    return max(claim_of(name.removesuffix(".txt").removesuffix("_file")), by_folder)
 
 
 class ValueFirst(Rule):

@@ -15,6 +15,7 @@ from wrapper.redact.matcher import KINDS, KNOWN, Matcher, Span
 from wrapper.redact.memory import MAX_VALUE_BYTES, Memory
 from wrapper.redact.named import kind_of
 from wrapper.redact.names import Claim
+from wrapper.redact.outputs import Call, Outputs
 from wrapper.redact.screening import Screen, lines_at
 from wrapper.redact.sources import SecretSources
 
@@ -34,6 +35,7 @@ class Redactor:
         self.memory = Memory()
         self._memory_lock = threading.Lock()
         self._sources = sources
+        self._outputs = Outputs(self.mask)
         self.earlier = Fingerprints({}, ())
         self._build()
         # Remembered values are looked for once in a whole batch, after its lines have added theirs.
@@ -76,14 +78,17 @@ class Redactor:
         self.matcher = Matcher(values)
         self._screen = Screen(self.matcher, values)
 
-    def mask(self, text: str, lead: str = "", *, marker: Marker | None = None) -> str:
+    def mask(
+        self, text: str, lead: str = "", *, marker: Marker | None = None, call: Call | None = None
+    ) -> str:
         """`lead` is what stood before the text. It counts as context, and is not returned.
 
         A `marker` says what to put in place of each secret, and what it replaces is not counted.
+        With a `call`, the text is its output.
         """
         if self.earlier.lost:
             self.recover(text.encode("utf-8", "surrogatepass"))
-        return self._mask_recognised(text, lead, recall=True, marker=marker)
+        return self._mask_recognised(text, lead, recall=True, marker=marker, call=call)
 
     def mask_lines(self, ndjson: bytes) -> bytes:
         """Mask every string in a batch of rendered events. Only lines that may hold a secret are decoded."""
@@ -91,10 +96,17 @@ class Redactor:
         ndjson, masked, suspects = self._screen.screen(ndjson)
         if masked:
             self.counts[KNOWN] += masked
-        ndjson = self._first_pass.mask_lines(ndjson, suspects)
+        self._outputs.note_calls(ndjson, suspects)
+        ndjson = self._outputs.mask_results(self._first_pass.mask_lines(ndjson, suspects))
         if not self.memory:
             return ndjson
         return self._second_pass.mask_lines(ndjson, lines_at(ndjson, [x.end for x in self.recalled(ndjson)]))
+
+    def overhear(self, ndjson: bytes) -> None:
+        """Remember the secrets in rendered events that will not leave, and so are not counted."""
+        before = self.counts.copy()
+        self.mask_lines(ndjson)
+        self.counts -= self.counts - before
 
     def recognised(self, text: bytes) -> list[Span]:
         """What is known, or gives itself away by its shape or its context. The spans may overlap."""
@@ -141,10 +153,19 @@ class Redactor:
                 self._remember(plain.partition(b":")[2] or plain, kind)  # A login is `user:password`.
 
     def _mask_recognised(
-        self, text: str, lead: str = "", *, recall: bool = False, marker: Marker | None = None
+        self,
+        text: str,
+        lead: str = "",
+        *,
+        recall: bool = False,
+        marker: Marker | None = None,
+        call: Call | None = None,
     ) -> str:
         data = (lead + text).encode("utf-8", "surrogatepass")
-        if spans := self.recognised(data):
+        spans = self.recognised(data)
+        if call:
+            spans += [Span(start, end, kind, kind, True) for start, end, kind in call.find(data)]
+        if spans:
             self.remember(data, spans)
         if recall and self.memory:
             spans += self.recalled(data)

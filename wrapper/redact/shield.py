@@ -8,6 +8,7 @@ import hashlib
 import itertools
 import re
 
+from wrapper.redact.outputs import Call, Waiting
 from wrapper.redact.redactor import Redactor
 
 MAX_REMEMBERED_CHARACTERS = 8 * 1024 * 1024
@@ -29,10 +30,11 @@ class Shield:
         self._key = key
         self._texts: dict[str, str] = {}  # by placeholder, the most recently used last
         self._size = 0
+        self.calls = Waiting()
         self._lookalikes: set[str] = set()  # that files really hold, and that are therefore ordinary text
 
-    def hide(self, text: str, *, is_verbatim: bool = False) -> str:
-        """`is_verbatim` says that the text is as a file has it.
+    def hide(self, text: str, *, is_verbatim: bool = False, call: Call | None = None) -> str:
+        """`call` is the one that printed the text. `is_verbatim` says that the text is as a file has it.
 
         Elsewhere a secret of several lines may have line numbers in it, which must not be written back.
         """
@@ -43,7 +45,7 @@ class Shield:
                 self._remember(found, secret)
             return found
 
-        hidden = self._redactor.mask(text, marker=placeholder)
+        hidden = self._redactor.mask(text, marker=placeholder, call=call)
         if is_verbatim and len(self._lookalikes) < MAX_LOOKALIKES:
             others = (found[0] for found in _PLACEHOLDER.finditer(hidden) if not _TAG.fullmatch(found[2]))
             self._lookalikes.update(itertools.islice(others, MAX_LOOKALIKES))

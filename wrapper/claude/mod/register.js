@@ -77,7 +77,7 @@ async function rewritten($, kind, fields, value) {
   return copy;
 }
 
-const hide = ($, value, tool) => rewritten($, "hide", { tool }, value);
+const hide = ($, value, tool, call) => rewritten($, "hide", { tool, call }, value);
 const WITHHELD = "ccw's shield could not check this for secrets, so it is withheld";
 const saying = (row, content) => ({ ...row, message: { ...row.message, content } });
 const withheld = (block) => block.type === "tool_result" ? { ...block, content: WITHHELD }
@@ -86,7 +86,7 @@ const withheld = (block) => block.type === "tool_result" ? { ...block, content: 
 async function shieldCall($, e, next) {
   const call = await rewritten($, "reveal", {}, e);
   if (call.deny) return call;
-  const outcome = await next(call), hidden = await hide($, outcome, e.tool);
+  const outcome = await next(call), hidden = await hide($, outcome, e.tool, e.tool_use_id);
   if (hidden === outcome) return outcome;
   if (hidden.isError || hidden.deny) return { deny: hidden.deny ?? hidden.text }; // a mod's only kind of error
   return { result: hidden.result, context: hidden.context };

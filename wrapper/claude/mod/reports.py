@@ -119,6 +119,7 @@ class Hide(_Report):
 
     value: Any
     tool: str = ""
+    call: str = ""  # its id
 
 
 class Reveal(_Report):

@@ -8,6 +8,7 @@ from typing import Any
 
 from wrapper.claude.mod.reports import Hide, Reveal, Verdict
 from wrapper.redact.shield import Shield, Unrestorable
+from wrapper.transcript.tools import summary
 
 SHELLS = ("Bash", "PowerShell", "Monitor")
 # Other tools keep the placeholders: they pass their input to a model or a person, as Agent does.
@@ -21,9 +22,9 @@ Path = tuple[str | int, ...]
 
 
 def hide(shield: Shield, report: Hide) -> Verdict:
-    changes = []
+    changes, call = [], shield.calls.pop(report.call, None)
     for path, text in _strings(report.value):
-        hidden = shield.hide(text, is_verbatim=report.tool == "Read" and path[0] == "result")
+        hidden = shield.hide(text, is_verbatim=report.tool == "Read" and path[0] == "result", call=call)
         if hidden != text:
             changes.append((path, hidden))
     return Verdict(changes=changes)
@@ -31,6 +32,7 @@ def hide(shield: Shield, report: Hide) -> Verdict:
 
 def reveal(shield: Shield, report: Reveal) -> Verdict:
     tool = str(report.value.get("tool"))
+    shield.calls.note(str(report.value.get("tool_use_id")), tool, summary(report.value))
     if tool not in GIVEN_VALUES and not tool.startswith(MCP_PREFIX):
         return Verdict()
     changes = []

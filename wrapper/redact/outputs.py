@@ -1,0 +1,106 @@
+"""A bare value in a tool's result, whose only context is the call that asked for it."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from wrapper.redact.commands import MAX_COMMAND, claim_of_command
+from wrapper.redact.looks import Place
+from wrapper.redact.named import kind_of
+from wrapper.redact.names import Claim, claim_of, is_about_a_credential
+from wrapper.redact.patterns import COLOUR, REACH, Found, pattern
+from wrapper.redact.reading import Value, credential_at
+from wrapper.redact.screening import Bounds, lines_at, splice
+
+MAX_WAITING = 256
+# A result's fields that hold what the tool printed.
+_PRINTED = ("content", "full_content", "summary")
+_HEAD_BYTES = 1024  # An event's own fields come first, and fit in this.
+
+_RESULT = pattern(r'"stream_type":"tool_result","tool_use_id":"([^"]*)"')
+# A line of one word. It may be numbered, coloured or quoted, or follow a label or a file's name.
+_LINE = pattern(
+    r"(?m)^ *+(?:\d++(?:\t|→) *+)?+"
+    r"(?P<label>(?:[A-Z][A-Z_]{2,40}+|[A-Za-z./][a-z_ ./-]{3,80}+)(?::(?!//) *+|=(?![=\s])))?+"
+    rf"""(?:{COLOUR})*+(?P<quote>["']?)(?P<word>[^\s\x1b]{{6,}})(?P=quote)(?:{COLOUR}|[ \r])*+$"""
+)
+
+
+class Call(NamedTuple):
+    """One that says that its output is a credential."""
+
+    claim: Claim
+    text: bytes
+
+    def find(self, output: bytes) -> Iterator[Found]:
+        """A word that is the whole output may look more ordinary than one among other lines."""
+        is_alone = b"\n" not in output[:REACH].partition(b"\n\n")[0].strip()
+        for line in _LINE.finditer(output[: 2 * REACH]):
+            if (label := line["label"]) and (
+                is_about_a_credential(label.decode()) or not (is_alone or b"/" in label)
+            ):
+                continue
+            place = Place.QUOTED if is_alone and not label and not line.start() else Place.NEARBY
+            is_new = line["word"] not in self.text and b"[REDACTED:" not in line[0]
+            if is_new and credential_at(output, Value(*line.span("word"), True), self.claim, place):
+                yield *line.span("word"), kind_of(self.claim)
+
+
+class Waiting(dict[str, Call]):
+    """The calls that have no result yet, by their ids."""
+
+    def note(self, call_id: str, tool: str, text: str) -> None:
+        by_name = claim_of(tool) if claim_of(tool) >= Claim.SECRET else Claim.NONE
+        if claim := max(by_name, claim_of_command(text)):
+            self[call_id] = Call(claim, text[:MAX_COMMAND].encode(errors="replace"))
+            if len(self) > MAX_WAITING:
+                del self[next(iter(self))]
+
+
+class _Input(msgspec.Struct):
+    command: Any = None
+
+
+class _Event(msgspec.Struct):
+    stream_type: str
+    tool_use_id: str
+    tool: str
+    input: _Input = msgspec.field(default_factory=_Input)
+    summary: str = ""
+
+
+class Outputs:
+    """Pairs the calls in rendered events with their results, which may come in a later batch."""
+
+    def __init__(self, mask: Callable[..., str]) -> None:
+        self._mask = mask
+        self._waiting = Waiting()
+
+    def note_calls(self, ndjson: bytes, lines: list[Bounds]) -> None:
+        for start, end in lines:
+            is_call = ndjson.find(b'"stream_type":"tool_use"', start, min(end, start + _HEAD_BYTES)) >= 0
+            if is_call and (call := _event(ndjson[start:end], "tool_use")):
+                command = call.input.command  # The summary has it too, but may be cut short.
+                self._waiting.note(
+                    call.tool_use_id, call.tool, command if type(command) is str else call.summary
+                )
+
+    def mask_results(self, ndjson: bytes) -> bytes:
+        patches, at = [], 0
+        while self._waiting and (result := _RESULT.search(ndjson, at)):
+            [(start, at)] = lines_at(ndjson, [result.end()])
+            if (call_id := result[1].decode()) in self._waiting and _event(ndjson[start:at], "tool_result"):
+                call, event = self._waiting.pop(call_id), msgspec.json.decode(ndjson[start:at])
+                event.update({x: self._mask(event[x], call=call) for x in _PRINTED if x in event})
+                patches.append((start, at, msgspec.json.encode(event) + b"\n"))
+        return splice(ndjson, patches)
+
+
+def _event(line: bytes, stream_type: str) -> _Event | None:
+    """Nothing for a line that only has the fields of such an event somewhere inside."""
+    with contextlib.suppress(ValueError, RecursionError):
+        if (event := msgspec.json.decode(line, type=_Event)).stream_type == stream_type:
+            return event
+    return None
