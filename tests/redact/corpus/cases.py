@@ -141,7 +141,9 @@ def everyday(seed=0):
             for way in WAYS if section == "secrets" else [rng.choice(list(WAYS))]:
                 text, values = fill(layout, rng)
                 secrets = values if section == "secrets" else []
-                yield Case(f"{section}-{number}.{way}", VIEWS.get(way, str)(text), secrets, _is_aside(layout), way)
+                yield Case(
+                    f"{section}-{number}.{way}", VIEWS.get(way, str)(text), secrets, _is_aside(layout), way
+                )
 
 
 def is_hidden(case, masked):
