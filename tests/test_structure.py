@@ -11,7 +11,8 @@ import pytest
 import wrapper
 
 ROOT = Path(wrapper.__file__).parent
-TOOLS = "Bash Read Write Edit Glob Grep Task Skill"  # also plain words, so only a whole string counts
+# These are plain words too, so only a whole string counts.
+NAMES = "Bash Read Write Edit Glob Grep Task Skill Stop attachment multiSelect"
 CLAUDES_WORDS = re.compile(
     r"\b(?:MultiEdit|NotebookEdit|TodoWrite|WebFetch|WebSearch|AskUserQuestion|(?:Enter|Exit)PlanMode|mcp__"
     r"|(?:Pre|Post)(?:ToolUse|Compact)|UserPromptSubmit|Session(?:Start|End)|Subagent(?:Start|Stop)|StopFailure"
@@ -43,7 +44,7 @@ def test_only_claude_and_transcript_know_claudes_words():
         (path.name, text)
         for path in sources("*.py", outside=knowing)
         for text in strings_and_keywords(path)
-        if text in TOOLS.split() or CLAUDES_WORDS.search(text)
+        if text in NAMES.split() or CLAUDES_WORDS.search(text)
     ]
     for path in sources("*.js", outside=knowing):
         found += [(path.name, word) for word in CLAUDES_WORDS.findall(path.read_text())]

@@ -7,7 +7,6 @@ from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
 from wrapper.cli.remote import MaybeFleet, client_of, remote_instead
 from wrapper.config.settings import Settings
-from wrapper.protocol.bodies import Accepted
 
 WAIT_SECONDS = 8
 
@@ -19,7 +18,7 @@ WAIT_SECONDS = 8
 def interrupt(name: str | None, fleet: MaybeFleet, settings: Settings) -> None:
     """End the running turn, as Escape does."""
     client = client_of(settings, fleet, name)
-    if turn_id := client.call("POST", "/v1/interrupt", Accepted).turn_id:
+    if turn_id := client.interrupt():
         turn = client.turn(turn_id, WAIT_SECONDS)
         outcomes = {"failed": "interrupted", "complete": "the turn had just finished"}
         say(f"{client.name}: {outcomes.get(turn.state, 'the turn is being interrupted')}")

@@ -11,12 +11,13 @@ from typing import Any
 import click
 
 from wrapper.base.errors import one_error
+from wrapper.claude.running import Running
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
 from wrapper.cli.remote import MaybeFleet, remote_too
 from wrapper.client.errors import Unavailable
-from wrapper.client.overview import overview
-from wrapper.client.plain import plain_claudes, plain_row
+from wrapper.client.overview import blank_row, overview
+from wrapper.client.plain import plain_claudes
 from wrapper.client.sessions import known_sessions
 from wrapper.config.settings import Settings
 from wrapper.text import display
@@ -52,7 +53,7 @@ def ls(as_json: bool, every: bool, fleet: MaybeFleet, settings: Settings) -> Non
     sessions += [member.row() for member in elsewhere]
     if every or not as_json:
         plain = plain_claudes({session.get("sessionId") for session in sessions})
-        sessions += [plain_row(name, claude) for name, claude in plain.items()]
+        sessions += [_plain_row(name, claude) for name, claude in plain.items()]
     if as_json:
         say(json.dumps(sorted(sessions, key=lambda session: session["name"])))
     elif sessions:
@@ -65,6 +66,15 @@ def ls(as_json: bool, every: bool, fleet: MaybeFleet, settings: Settings) -> Non
         str(m.problem) for m in elsewhere if m.problem and not isinstance(m.problem, Unavailable)
     ]:
         raise one_error(problems)
+
+
+def _plain_row(name: str, claude: Running) -> dict[str, Any]:
+    return blank_row(name, claude.folder, claude.state, claude.updated_at or claude.started_at) | {
+        "activity": {"waiting": claude.waits_for or "waiting", "ready": "idle"}.get(claude.state, "working"),
+        "sessionId": claude.session_id,
+        "pid": claude.pid,
+        "supervised": False,
+    }
 
 
 def _table(sessions: list[dict[str, Any]]) -> str:

@@ -13,7 +13,7 @@ import msgspec
 from wrapper.base.errors import CcwError
 from wrapper.client.errors import Gone
 from wrapper.client.transport import Answer, Transport, read_all, request
-from wrapper.protocol.bodies import Decided, Decision, MessageRequest, OpenApproval, SessionView
+from wrapper.protocol.bodies import Accepted, Decided, Decision, MessageRequest, OpenApproval, SessionView
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.turns import Turn, valid_traceparent
 from wrapper.transcript import tools
@@ -45,6 +45,10 @@ class Client:
 
     def cancel(self, turn_id: str) -> Turn:
         return self.call("DELETE", f"/v1/messages/{turn_id}", Turn)
+
+    def interrupt(self) -> str:
+        """Returns the id of the turn that was running, if any."""
+        return self.call("POST", "/v1/interrupt", Accepted).turn_id
 
     def decide(self, approval_id: str, decision: Decision) -> Decided:
         return self.call("POST", f"/v1/approvals/{approval_id}", Decided, decision)

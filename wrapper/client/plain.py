@@ -4,11 +4,9 @@ import contextlib
 import os
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from wrapper.claude.home import Home
 from wrapper.claude.running import Running, all_running
-from wrapper.client.overview import blank_row
 from wrapper.terminal import scratch
 
 PREFIX = "claude:"  # no session's name can have a colon
@@ -20,15 +18,6 @@ def plain_claudes(supervised: Collection[object] = ()) -> dict[str, Running]:
         f"{PREFIX}{claude.pid}": claude
         for claude in all_running(Home(os.environ))
         if claude.session_id not in supervised and not _was_launched_by_ccw(claude.pid)
-    }
-
-
-def plain_row(name: str, claude: Running) -> dict[str, Any]:
-    return blank_row(name, claude.folder, claude.state, claude.updated_at or claude.started_at) | {
-        "activity": {"waiting": claude.waits_for or "waiting", "ready": "idle"}.get(claude.state, "working"),
-        "sessionId": claude.session_id,
-        "pid": claude.pid,
-        "supervised": False,
     }
 
 

@@ -3,6 +3,7 @@
 import base64
 import shlex
 from collections.abc import Callable
+from typing import Literal
 
 import psutil
 
@@ -11,6 +12,7 @@ from wrapper.claude import probes
 from wrapper.claude.home import Home
 from wrapper.claude.probes import shell
 from wrapper.doctor.trial import Json, Trial
+from wrapper.protocol.bodies import Decision
 from wrapper.scripted.model import USAGE
 from wrapper.scripted.script import Reply, calling, prompt_in, script
 
@@ -101,8 +103,8 @@ def subagent(trial: Trial) -> str:
 
 
 def approval(trial: Trial) -> str:
-    for decision in ("allow", "deny"):
-        _decide(trial, decision)
+    _decide(trial, "allow")
+    _decide(trial, "deny")
     return "an allowed tool runs, and a denied one does not"
 
 
@@ -185,14 +187,14 @@ def _last_prompt(trial: Trial) -> str:
     return next(filter(None, (prompt_in(m) for m in reversed(messages) if m["role"] == "user")), "")
 
 
-def _decide(trial: Trial, decision: str) -> None:
+def _decide(trial: Trial, decision: Literal["allow", "deny"]) -> None:
     file = trial.work / f"{decision}.txt"
     turn_id = trial.submit(script(calling(probes.write(file, "written"))))
     asked = trial.during(
         turn_id, lambda: trial.events(action="approval_request", turn_id=turn_id), "no approval was asked for"
     )
     expect(not file.exists(), "the tool ran before it was approved")
-    trial.post(f"/v1/approvals/{asked[0]['approval_id']}", {"decision": decision})
+    trial.client().decide(asked[0]["approval_id"], Decision(decision))
     trial.answer_to(turn_id)
     expect(file.exists() == (decision == "allow"), f"claude did not obey the decision `{decision}`")
 
@@ -200,6 +202,6 @@ def _decide(trial: Trial, decision: str) -> None:
 def _interrupt(trial: Trial, text: str, under_way: Callable[[], bool], when: str) -> None:
     turn_id = trial.submit(text)
     trial.during(turn_id, under_way, f"the turn to interrupt {when} did not get that far")
-    trial.post("/v1/interrupt")
+    trial.client().interrupt()
     reason = trial.end_of(turn_id, f"an interrupt {when} did not end the turn")["stop_reason"]
     expect(reason == "interrupted", f"an interrupt {when} ended the turn as `{reason}`")

@@ -34,7 +34,7 @@ def cost(trial: Trial) -> str:
 def cap(trial: Trial) -> str:
     _need_mod(trial)
     before = len(trial.model.sent)
-    end = trial.end_of(trial.submit(script(*[calling(shell("true")) | DEAR] * 3), maxCostUsd=LOW_CAP))
+    end = trial.end_of(trial.submit(script(*[calling(shell("true")) | DEAR] * 3), max_cost_usd=LOW_CAP))
     expect(end["stop_reason"] == "budget", f"a turn past its cap ended as `{end['stop_reason']}`")
     expect(len(trial.model.sent) == before + 1, "claude made another request after the cap was reached")
     trial.answer_to(trial.submit("Still there?"))

@@ -14,6 +14,7 @@ from wrapper.base.errors import CcwError
 from wrapper.claude import probes
 from wrapper.client.api import Client
 from wrapper.client.unix import UnixSocket
+from wrapper.protocol.bodies import MessageRequest
 from wrapper.scripted.model import ScriptedModel
 from wrapper.store.folder import SessionDir
 
@@ -98,13 +99,8 @@ class Trial:
             raise CcwError(self.last_words())
         return Client(UnixSocket(self.where, max(self.deadline - time.monotonic(), 1)))
 
-    def post(self, path: str, body: Json | None = None) -> Json:
-        answer: Json = self.client().call("POST", path, dict, body)
-        return answer
-
-    def submit(self, text: str, **fields: object) -> str:
-        turn_id: str = self.post("/v1/messages", {"text": text, "queue": True, **fields})["turnId"]
-        return turn_id
+    def submit(self, text: str, max_cost_usd: float | None = None) -> str:
+        return self.client().submit(MessageRequest(text, queue=True, max_cost_usd=max_cost_usd)).turn_id
 
     def during(self, turn_id: str, condition: Callable[[], T], otherwise: str) -> T:
         """Waits for something that must happen before the turn ends."""

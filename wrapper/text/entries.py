@@ -11,6 +11,7 @@ from wrapper.text import display
 from wrapper.text.display import BOLD, CYAN, DIM, GREEN, RED, YELLOW, as_text, one_line, request_text
 from wrapper.text.escaping import neutralise
 from wrapper.transcript import authorship, tools
+from wrapper.transcript.spoken import ATTACHMENT
 
 LEVEL_STYLES = {"debug": DIM, "info": DIM, "warning": YELLOW, "error": RED}
 DECIDERS = {
@@ -79,7 +80,7 @@ class Entries:
         if event.summary is not UNSET:
             return _user_text(event)
         text = _COLOURS.sub("", event.text or "").strip()
-        if self._shorten and not (text or event.level == "debug" or event.stream_type == "attachment"):
+        if self._shorten and not (text or event.level == "debug" or event.stream_type == ATTACHMENT):
             return []
         what = f"{event.stream_type} {event.subtype}".strip()
         return [Entry("·", f"{what}: {text}" if text else what, DIM, lines=THOUGHT_LINES)]

@@ -1,4 +1,4 @@
-"""claude's words in the inputs of its tools, each under ccw's word for what it means.
+"""claude's words in the inputs of its tools and in its records, each under ccw's word for what it means.
 
 The page loads VOCABULARY as a script, and draws edits, commands, plans and to-do lists by it. So events carry
 nothing extra for the page, and a field that claude renames changes only this file.
@@ -23,6 +23,7 @@ VOCABULARY = {
         "plan": "plan",
         "planPath": "planFilePath",
     },
+    "RECORD": {"apiError": "api_error"},  # the subtype of a record that the page draws as a failure
     "TODO": {
         # One tool sets the whole list.
         "list": "todos",

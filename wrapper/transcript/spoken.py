@@ -15,7 +15,8 @@ FIELDS = (
     *("type", "attachment", "isSidechain", "agentId", "origin", *authorship.FLAGS),
 )
 MESSAGE_FIELDS = ("role", "model", "content")
-KINDS = ("user", "assistant", "attachment")  # the types of record that can hold words
+ATTACHMENT = "attachment"
+KINDS = ("user", "assistant", ATTACHMENT)  # the types of record that can hold words
 
 
 def words(record: Record, kind: str) -> tuple[str, list[str]]:
@@ -24,7 +25,7 @@ def words(record: Record, kind: str) -> tuple[str, list[str]]:
     in_subagent = record.get("isSidechain")
     if record.get("agentId") if in_subagent is None else in_subagent:
         return "", []
-    if kind == "attachment":
+    if kind == ATTACHMENT:
         queued, role, content = record.get("attachment"), "user", None
         if isinstance(queued, dict) and queued.get("type") == "queued_command":
             content = queued.get("prompt")

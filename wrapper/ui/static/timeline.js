@@ -3,6 +3,7 @@
 import { USAGE_FIELDS, attachment, plural } from "./format.js";
 import { Live } from "./live.js";
 import { change, decision } from "./row.js";
+import { RECORD } from "./vocabulary.js";
 import { Work } from "./work.js";
 
 export class Timeline {
@@ -155,6 +156,6 @@ function notice({ text, summary, subtype }) {
     label: "Claude Code",
     text,
     summary,
-    tone: subtype === "api_error" ? "failure" : "",
+    tone: subtype === RECORD.apiError ? "failure" : "",
   };
 }
