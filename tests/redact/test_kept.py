@@ -148,6 +148,12 @@ STORES = {
     ".kube/config": "users:\n- name: production-admin\n  user:\n    token: @@\n",
     ".m2/settings.xml": "<server><id>internal-repo</id><password>@@</password></server>",
     ".vault-token": "@@",
+    ".yarnrc": '"//registry.test/:_authToken" "@@"\n',
+    ".bundle/config": '---\nBUNDLE_GEMS__SHOP__TEST: "anna:@@"\n',
+    ".curlrc": 'user = "anna:@@"\n',
+    ".nuget/NuGet/NuGet.Config": '<add key="ClearTextPassword" value="@@" />',
+    ".config/hub": "git.test:\n- oauth_token: >-\n    @@\n",
+    ".oci/config": "[DEFAULT]\npass_phrase=@@\n",
 }
 
 
@@ -178,6 +184,12 @@ def test_credential_files_of_a_project(tmp_path):
         "config/credentials/production.key": "@@",
         "web/.npmrc": "_authToken=@@",
         "infra/prod.auto.tfvars": 'db_password = "@@"\nregion = "eu-north-1"',
+        "infra/prod.tfvars": 'api_token = "@@"',
+        "secrets/db_password.txt": "@@\n",
+        "config/database.yml": "production:\n  database: shop_production\n  password: @@\n",
+        ".envs/.production/.postgres": "POSTGRES_USER=shop-admin\nPOSTGRES_PASSWORD=@@\n",
+        ".env.d/db": "DB_PASSWORD=@@\n",
+        ".gitconfig": '[http]\n\textraHeader = "Authorization: Bearer @@"\n',
         "k8s/secrets.yaml": "secret: shop-database\npassword: @@",
     }
     for name, content in files.items():
@@ -213,7 +225,7 @@ def test_claudes_settings_servers_and_login(tmp_path):
     def servers():
         local = {"args": ["serve", "--api-key", new(), f"--token={new()}", "--log-level", "everything"]}
         local["env"] = {"SHOP_TOKEN": new(), "LICENCE": new(), "MODE": "read-and-write"}
-        remote = {"url": f"https://mcp.test/v1?api_key={new()}", "type": "streamable-http"}
+        remote = {"url": f"https://mcp.test/v1/{new()}/stream?api_key={new()}", "type": "streamable-http"}
         remote["headers"] = {
             "Authorization": f"Bearer {new()}",
             "X-Shop": new(),

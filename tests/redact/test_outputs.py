@@ -6,7 +6,7 @@ import random
 import pytest
 
 from tests.redact.corpus.cases import VALUES
-from tests.redact.support import noise, redactor
+from tests.redact.support import b64, noise, redactor
 from wrapper.config.settings import Settings
 from wrapper.feed.renderer import Renderer
 from wrapper.protocol.events import Text, ToolResult, ToolUse
@@ -151,7 +151,9 @@ def test_commands_that_only_use_one(renderer):
         ("WARNING: a newer version is out\n@@\nExit code 1", VALUE),
         ("README.md\npackage-lock.json\nrequirements\n@@", "Tiger2031!"),
         ("Value is: @@", VALUE),
-        ("/run/mounts/a:@@\n/run/mounts/b:off", VALUE),
+        ("# replicas\npg-main:7001:shop:app:@@\n", "Tiger2031!"),
+        ('     1\t"app" "@@"\n     2\t"stats" ""', "Tiger2031!"),
+        ("anna:@@\nbob:x", VALUE),
     ],
 )
 def test_the_forms_of_an_output(renderer, output, value):
@@ -183,6 +185,12 @@ def test_a_result_may_come_later_among_others_and_its_value_is_remembered(render
     assert last(renderer, result(VALUE)).startswith("[REDACTED:")
     assert VALUE not in last(renderer, Text(**IDS, role="assistant", text=f"I got {VALUE}."))
     assert last(renderer, result(other)) == other
+
+
+def test_json_stays_readable_around_its_secrets(renderer):
+    asked = call({"command": "kubectl get secret db -o jsonpath='{.data}'"})
+    masked = last(renderer, asked, result(f'{{"main":"{b64(VALUE)}","user":"{b64("anna")}"}}'))
+    assert masked == f'{{"main":"[REDACTED:encoded-secret]","user":"{b64("anna")}"}}'
 
 
 def test_a_known_secret_keeps_its_name():

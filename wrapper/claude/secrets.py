@@ -1,6 +1,7 @@
 """Where claude keeps secrets: its settings, its MCP servers and its own login. `redact` judges the values."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -84,14 +85,12 @@ def _of_server(name: str, server: dict[str, Any]) -> Iterator[Named]:
     yield from ((f"{name}_{key}", value) for key, value in (*_pairs(server), *_pairs(server.get("oauth"))))
     words = [str(word) for word in server["args"]] if isinstance(server.get("args"), list) else []
     for before, word in zip(["", *words], words, strict=False):
-        flag = (
-            "HEADERS"
-            if before in ("-H", "--header")
-            else before.lstrip("-")
-            if before[:2] == "--"
-            else "args"
-        )
-        yield f"{name}_{flag}", word
+        # The flag becomes a part of the mask, so it must hold no value of its own.
+        flag = before[2:] if re.fullmatch(r"--[\w-]+", before) else "args"
+        yield f"{name}_{'HEADERS' if before in ('-H', '--header') else flag}", word
+    for url in (str(server.get("url")), *words):  # Some servers have their key in the path.
+        parts = url.partition("?")[0].split("/")[3:] if url.startswith("http") else ()
+        yield from ((f"{name}_KEY", part) for part in parts if looks_as_claimed(part, Claim.KEY))
 
 
 def _pairs(values: Any) -> Iterator[Named]:

@@ -33,6 +33,13 @@ _TO_A_FILE = Lazy(r"1?>>?(?!&)")
 _HANDED = Lazy(r"(?<![\w-])[\w-]++(?:=[\"']\w+ .*|=|: .*)|\$\{?\w++(?<!_FILE)")
 _VARIABLE = Lazy(r"\$(?:\{|env:)?(\w+)")
 _NAME = Lazy(r"[\w.-]++(?:/[\w.-]++)*+")
+# A command that asks has one of these in it, or else `token` or `key` as the end of a name.
+_RARE_WORDS = (
+    'secret|passw|passphrase|credential|_pwd|_pass|-pass|_pat"|jwt|psk|apikey|api_key_|_token_|pgpass|'
+    'userlist.txt|"pass |pass show|op read|op item get|vault kv get|vault read|--with-decryption|keys list|'
+    "keyring get|genkey|openssl rand|pwgen|urandom|randombytes|token_urlsafe"
+)
+_ENDS_OF_A_NAME = (*"\"'\\});/", ".txt", ".sh", " |", " -", " &", " 2", "()")
 _STRING = pattern(rf'"(?:[^"\\]|\\.){{1,{2 * MAX_COMMAND}}}+"')
 
 
@@ -41,20 +48,14 @@ class Asking(Rule):
 
     any_case = True
     by_context = False
-    anchors = (
-        *b'secret|passw|passphrase|credential|_pwd|_pass|-pass|_pat"|jwt|psk|apikey|genkey'.split(b"|"),
-        *(stem + bytes([end]) for stem in (b"token", b"key") for end in b"\"'\\});/"),
-        *(
-            stem + end
-            for stem in (b"token", b"key")
-            for end in (b".txt", b".sh", b" |", b" -", b" &", b" 2", b"()")
-        ),
-        *(start + b"token " for start in (b"_", b"-", b".", b"/", b":", b"ss", b"auth")),
-        *(start + b"key " for start in (b"_", b"-", b".", b"/")),
-        *b'"pass |pass show|op read|op item get|vault kv get|vault read|--with-decryption'.split(b"|"),
-        *b"api_key_|_token_|keys list|keyring get|openssl rand|pwgen|urandom|randombytes|token_urlsafe".split(
-            b"|"
-        ),
+    anchors = tuple(
+        anchor.encode()
+        for anchor in (
+            *_RARE_WORDS.split("|"),
+            *(stem + end for stem in ("token", "key") for end in _ENDS_OF_A_NAME),
+            *(start + "token " for start in ("_", "-", ".", "/", ":", "ss", "auth")),
+            *(start + "key " for start in "_-./"),
+        )
     )
 
     def may_match(self, rendered: bytes, at: int) -> bool:

@@ -40,6 +40,7 @@ class Section(Rule):
     any_case = True
     anchors = (
         *(b"passwords", b"secrets", b"api_keys", b"apikeys", b"api-keys", b"stringdata", b"-oauth"),
+        *(b"cookies", b"auth_users"),
         # Tokens are counted all the time, so this anchor includes the opening of the map.
         *(
             b"tokens" + quote + opening
@@ -62,7 +63,7 @@ class Section(Rule):
         if not (heading := self._HEADING.match(text, at)):
             return
         here, indent = heading.end(), int(heading[0].endswith(b":"))  # YAML's entries must be indented
-        claim = Claim.PASSWORD if heading[0].lower().startswith(b"pass") else Claim.KEY
+        claim = Claim.PASSWORD if heading[0].lower().startswith((b"pass", b"auth")) else Claim.KEY
         while here < at + REACH // 2 and (entry := self._ENTRY.match(text, here)) and len(entry[1]) >= indent:
             here, indent, span = entry.end(), len(entry[1]), None
             if not is_about_a_credential(entry[2].decode()):

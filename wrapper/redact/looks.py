@@ -45,15 +45,16 @@ _NEVER = Lazy(
     r"|\$\{[\w{#!]|\[REDACTED|(?i:x{5}|your[_-]|example|redacted)|\*{3}|\.{3}|…|•"
     r"|^/?[a-z]{3,12}/[a-z]{2,12}\d{0,4}[/._-]|^/v\d/"
     r"|^~[a-z]+\.|sha-\d+:|\[[^\]]{0,24}(?:a-z|A-F)|a-[fz]A-|A-[FZ]a-"
-    r"|0-9\]|\\[dws][+*]|abcdefghijkl|[a-z]{4}Key$"
+    r"|0-9\]|\\[dws][+*]|abcdefghijk|ABCDEFGHIJK|[a-z]{4}Key$"
     r"|^(?:(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z]{2,12}|Users)/|[a-z][\w+.-]*://|arn:|(?i:sha\d+)[:-]|-----)|^ENC[\[(]"
     r"|\.(?:json|pem|key|crt|p12|pub|txt|ya?ml|[jt]sx?|py|go|rs|rb|java|md|html|png|jpg|pdf|csv|gz|zip|log)(?::\d+)*:?$"
-    r"|^[\^~<>=v]*\d+\.\d+(?:\.[\dx*]|$)|^\d{4}-\d\d-\d\d(?:$|T)|^0x(?:[0-9a-fA-F]{1,16}|[0-9a-fA-F]{40})$|^\?[a-z]+$|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,6}$"
+    r"|^[\^~<>=v]*\d+\.\d+(?:\.[\dx*]|$|[kM]\b)|^\d{4}-\d\d-\d\d(?:$|T)|^0x(?:[0-9a-fA-F]{1,16}|[0-9a-fA-F]{40})$|^\?[a-z]+$|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,6}$"
 )
 # And these are none unless they are random.
 _NOT_CHOSEN = Lazy(
-    r"\\|/(?!$)|[|{}<>\[\]=,`]|\(.*\)|%[sdrv(]|^\$\w+$|^[-:@*&.!#]\D*$|^\d+[a-z]{1,7}$|:\D|^--|^\("
-    r"|(?i:^(?:fake|mock|dummy|wrong|invalid|sample|some|bad|not|no[_-])|change.?(?:me|this)|replace|placeholder|here$)"
+    r"\\|/(?!$)|[|{}<>\[\]=,`]|\(.*\)|%[sdrv(]|^\$(?!.*[a-z]\d[a-z])\w+$|^[-:@*&.!#]\D*$|^\d+[a-z]{1,7}$|:\D|^--|^\("
+    r"|(?i:^(?:fake|mock|dummy|wrong|invalid|sample|(?:some|bad|not?)(?:[_-]|pass|secret|token|key))"
+    r"|change.?(?:me|this)|replace|placeholder|here$)"
 )
 _CHAIN = Lazy(r"[&*!@:$(\[-]{0,3}[A-Za-z_]\w*(?:(?:[?!]?\.|->|::)[$#]?[A-Za-z_]\w*)*")
 _TECHNICAL = Lazy(
@@ -63,16 +64,17 @@ _TECHNICAL = Lazy(
 )
 _SEGMENT = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 # In one case, chance makes long runs of letters that pass for words. The digits among them give it away.
-_INTERLEAVED = Lazy(r"^(?=.{20})(?:[A-Z]*+(?:\d++[A-Z]++){2,}+|[a-z]*+(?:\d++[a-z]++){2,}+)\d*$")
-_SNAKE_CASE = Lazy(r"[._]?[a-z]{1,12}\d{0,4}(?:[._:][a-z]{1,12}\d{0,4})+")
-_GENERATED_NAME = Lazy(r"(?:[a-z]{2,12}-)+[a-z\d]{5}")  # as Kubernetes makes them
+_INTERLEAVED = Lazy(r"^(?=.{16})(?:[A-Z]*+(?:\d++[A-Z]++){2,}+|[a-z]*+(?:\d++[a-z]++){2,}+)\d*$")
+_SNAKE_CASE = Lazy(r"[._]?[a-z]{1,12}\d{0,4}(?:[._:+][a-z]{1,12}\d{0,4})+")
+_GENERATED_NAME = Lazy(r"(?:[a-z]{2,12}-)+(?:[a-z\d]{5}|[^\Waeiou]{10})")  # as Kubernetes makes them
 _VARIABLE = Lazy(
     r"\w+ed|argument|candidate|ciphertext|cleartext|existing|fallback|keychain|original|override|previous"
     r"|response|security|settings|userinput"
 )
 _FIELD = Lazy(r"(?:new|old|current|confirm|hashed|plain|raw|user|the|db|get|set|reset|change)?pass\w+")
+_LAST_RUN = Lazy(r"(?<![^_-])[A-Za-z\d]{16,}+$|^(?=.*[a-z][A-Z]{2})[A-Za-z\d]{10,}$")
 _HEX = Lazy(r"(?=.*\d)(?=.*[a-fA-F])[0-9a-fA-F-]{16,}")
-_UUID = Lazy(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _ABBREVIATIONS = word_set(
     "api as at aws by cfg cmd ctx db dns env gcp get html http https id in io is js jwt key my new of "
     "on os pw pwd req set smtp sql src ssh ssl str tls tmp to ts ui url xml"
@@ -104,11 +106,11 @@ def is_placeholder(value: str) -> bool:
 
 
 def is_uuid(value: str) -> bool:
-    return _UUID.fullmatch(value) is not None
+    return re.fullmatch(UUID, value) is not None
 
 
-def is_random(value: str) -> bool:
-    """True when most of the letters and digits make no words."""
+def is_random(value: str, wordy: float = 0.55) -> bool:
+    """True when less than this share of the letters and digits makes words."""
     value = value[:JUDGED_LENGTH]
     if len(set(value)) < 6 or _SNAKE_CASE.fullmatch(value):
         return False
@@ -120,7 +122,7 @@ def is_random(value: str) -> bool:
     if segments and segments[-1].isdigit() and (len(segments[-1]) <= 4 or len(segments) <= 2):
         segments.pop()  # as in a word and a year
     length = sum(map(len, segments))
-    return length >= 6 and sum(map(_word_length, segments)) < 0.55 * length
+    return length >= 6 and sum(map(_word_length, segments)) < wordy * length
 
 
 def _word_length(segment: str) -> int:
@@ -157,6 +159,13 @@ def is_credential(value: str, claim: Claim, place: Place) -> bool:
         return len(value) >= 8 or place > Place.NEARBY
     if claim is Claim.KEY or _NOT_CHOSEN.search(value):
         return False
+    # By chance, a few generated values in a hundred have many syllables. A sure name makes up for that.
+    if (
+        place > Place.NEARBY
+        and (run := _LAST_RUN.search(value))
+        and (is_random(run[0], 0.75) or value.isdigit())
+    ):
+        return True
     if re.search(r"\d|[!@#$%^&*+?~]\w", _TECHNICAL.sub("_", value)):
         return _is_chosen(value, claim, place)
     return _is_plain_password(value, claim, place)
@@ -176,7 +185,8 @@ def _is_code(value: str) -> bool:
     if not chain:
         return False
     parts, rest = re.findall(r"\w+", chain[0]), value[chain.end() :]
-    if any(len(part) >= 12 and is_random(part) for part in parts):
+    drawn = [len(part) for part in parts if len(part) >= 7 and is_random(part)]
+    if sum(drawn) >= 12:
         return False
     if rest and rest[0] in "([<{" and (len(value) < 12 or not is_random(value)):
         return True
@@ -199,6 +209,8 @@ def _is_chosen(value: str, claim: Claim, place: Place) -> bool:
         named = any(map(claim_of, words_of(value))) or "_" in value
         return claim is Claim.PASSWORD and place > Place.NEARBY and not named
     if claim is Claim.PASSWORD and place > Place.NEARBY:
+        return True
+    if place is Place.QUOTED and re.search(r"(?i)s[3e]cr3t|s3cret|p[4@]ss|t0k[3e]n|k3y", value):
         return True
     if place is Place.BARE and value.islower() and claim_of(value):
         return False

@@ -5,7 +5,7 @@ import string
 from collections.abc import Iterable
 from functools import lru_cache
 
-from wrapper.redact.looks import Place, is_phrase, is_random, is_uuid
+from wrapper.redact.looks import UUID, Place, is_phrase, is_random
 from wrapper.redact.names import NAMING_FIELDS, SECRET_KEYS, Claim, claim_of, ends_in_stem, words_of
 from wrapper.redact.near import has_digits_near, may_be_near, value_near
 from wrapper.redact.patterns import BLANK, BREAK, COLOUR, NEXT_LINE, QUOTE, REACH, Found, Lazy, Rule, pattern
@@ -60,8 +60,9 @@ _TIES = {
     ),
     # On the next line: a YAML block or list, a wrapped literal or a here-document.
     "below": (
-        rf"""{_BLANKS}(?:(?:is ?)?[:=] ?(?:(?P<block>[|>][-+]?)|[(\[])?|>|<<-? ?['"]?\w+['"]?)?"""
-        rf"(?:{NEXT_LINE}{_BLANKS}){{1,2}}(?:- )?(?=(?(block)[^\s\\]{{8}}|(?:{QUOTE})?[\w+/!@#$%-]{{8}}))"
+        rf"""{_BLANKS}(?:(?:is ?)?[:=] ?(?:(?P<block>[|>][-+]?)|[(\[])?|>|(?:= )?<<-? ?['"]?\w+['"]?)?"""
+        rf"(?:{NEXT_LINE}{_BLANKS}){{1,2}}(?:- )?"
+        rf"(?=(?(block)[^\s\\]{{8}}|(?:{QUOTE})?[\w+/!@#$%^&*~?.-]{{8}}))"
     ),
     "assigned": (
         # A type, and an operator. The digits are a line number after a file's name.
@@ -80,7 +81,8 @@ _TIES = {
     ),
     # setPassword("x"), define("PASSWORD", "x"), or what to use where a variable is not set
     "argument": (
-        rf"(?:\(|,(?:{NEXT_LINE})?{_BLANKS}(?:default=)?|\.(?:unwrap_or|orElse)\(|(?<=\)) \{{ )(?={QUOTE})"
+        rf"(?:\(|,(?:{NEXT_LINE})?{_BLANKS}(?:default=|b)?"
+        rf"|\.(?:unwrap_or|orElse)\(|(?<=\)) \{{ )(?={QUOTE})"
     ),
     # A flag, a line of a config file, a row of a table or a sentence, before what is no plain word.
     "nearby": (
@@ -92,7 +94,7 @@ _TIES = {
 }
 _TIE = pattern(
     rf"(?P<name>[\w.-]{{1,{MAX_NAME}}}+)(?!{_ORDINARY})"
-    rf"(?P<close>(?:{COLOUR}|{QUOTE}|\[\d*\]|[\]*)]){{0,8}}+)(?:"
+    rf"(?P<close>(?:{COLOUR}|{QUOTE}|\[\d*\]|%5[dD]|[\]*)]){{0,8}}+)(?:"
     + "|".join(f"(?P<{name}>{source})" for name, source in _TIES.items())
     + rf")(?={QUOTE}|[^\s\\]{{2}})"
 )
@@ -113,7 +115,10 @@ _NAME = pattern(rf"[\w.-]{{1,{MAX_NAME}}}+")
 _UNSURE = Lazy(r"(?i)[cx]srf|(?<![\w.-])pass\.*$")  # Every page has such a token, and tests pass.
 _BASE64 = pattern(r"[A-Za-z0-9+/]{24}")
 _LOGIN = pattern(r"[\w.@-]{1,32}+[:/]")
-_SHOWN = pattern(r"(?:cat|echo|printenv|type|Get-Content) [^\n|>]{0,80}\Z")
+# What makes the next line a name's value: a command that shows or writes a file, or a part of a form.
+_SHOWN = pattern(
+    r"(?:(?:cat|echo|printenv|type|Get-Content) |<<\S{1,20} >>? ?|form-data; name=)[^\n|>]{0,80}\Z"
+)
 _IDENTIFIER = r"(?:[a-z]{1,12}+(?:[._][a-z]{1,12}+)++|[A-Za-z]{1,5}+)"
 # In a rendered event, the rest of a name, unless its value is a mask or a name in code that ends the line.
 # The other groups say that it ends its string, or that no syntax can tie a value to it.
@@ -145,6 +150,11 @@ _INDENTED = pattern(r"(?: |(?<!\d)\t|(?<!\d)\\t)\Z")
 _CHANGED_TO = pattern(rf"{QUOTE} -> (?={QUOTE})")
 _OPEN_ELEMENT = pattern(
     rf"([\w.-]{{1,{MAX_NAME}}}+)[^<>\n]{{0,400}}>(?:<!\[CDATA\[)?([a-z ]{{1,{MAX_PHRASE}}})\Z"
+)
+# A UUID, a GPG key's id, or words and a hash.
+_KEY_OF_A_THING = Lazy(
+    rf"{UUID}|^[0-9A-F]{{16}}$|(?:(?<![^\W_])[A-Za-z][a-z]{{3,12}}(?![^\W_]).*){{2}}"
+    r"|[a-z\d][-:][a-z]{3,12}[-:][0-9a-f]{16}"
 )
 _PHRASE = pattern(rf"[a-z ]{{1,{MAX_PHRASE}}}+")
 
@@ -363,14 +373,14 @@ def _below(text: bytes, tie: bytes, value: Value, claim: Claim, place: Place) ->
 
 
 def _is_identifier(text: bytes, start: int, name: str, span: tuple[int, int]) -> bool:
-    """Outside a query, a UUID or words and a hash that are only called `key` identify a row or a cache."""
-    is_bare = re.split("[ .]", name)[-1].lower() == "key" and claim_of(name) is Claim.KEY
+    """Outside a query, what is only called `key` may identify a row, a cache or a signer."""
+    is_bare = re.search(r"(?i)(?:^|[ .]|primary_?)key$", name) and claim_of(name) is Claim.KEY
     if not is_bare or text[start - 1 : start] in (b"&", b"?"):
         return False
     value = text[span[0] : span[1]].decode(errors="replace")
     if "+" in value or value.endswith("="):
         return False
-    return is_uuid(value) or len(re.findall(r"(?<![^\W_])[A-Za-z][a-z]{3,12}(?![^\W_])", value)) >= 2
+    return bool(_KEY_OF_A_THING.search(value)) or b"cache" in text[max(0, start - 24) : start].lower()
 
 
 def _fewest_words(name: str, tie: re.Match[bytes]) -> int:

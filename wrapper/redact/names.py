@@ -45,6 +45,7 @@ _PASSWORDS = (
     "mnemonic",
     "seedphrase",
 )
+_PASSWORD_PAIRS = {("pass", "phrase"), ("seed", "phrase"), ("key", "material")}
 _SECRETS = ("secret", "token", "credential", "credentials", "masterauth", "authtok", "psk", "passwords")
 _NO_PASSWORDS = tuple(
     word_set("bypass compass surpass trespass lowpass highpass bandpass renderpass subpass oldpwd")
@@ -59,7 +60,10 @@ _KEYS = word_set("auth bearer cookie cred creds hmac jwt key keys oauth pat pepp
 _HARMLESS_BEFORE = {
     "key": _HARMLESS_KEYS,
     "token": word_set("cancellation continuation idempotency key next page pagination request resume sync"),
-    "pass": word_set("band first high last low multi next one render second single third two"),
+    "pass": word_set(
+        "band can first high just last low multi must next not one render second should single third to two "
+        "we will you"
+    ),
     "tokens": word_set("max"),
     "secret": word_set("checksum existing pull"),
 }
@@ -71,6 +75,7 @@ _SAME_AFTER = word_set(
 # After the stem, these make it a name for something about the credential.
 _HARMLESS_AFTER = word_set(
     "c cpp cs ex exs kt swift tag "
+    "alphabet characters chars charset "
     "accessor address alg algorithm alias arn at audience bin changed checksum class contract count css date "
     "digest dir domain encoding encryption endpoint env error etag expiration expires expiry field file "
     "filename fingerprint format go hash hashed header helper hint html id identifier ids index input "
@@ -110,9 +115,11 @@ def claim_of(name: str) -> Claim:
 
 
 def claim_of_file(path: str) -> Claim:
-    """For a file that holds one value and nothing else."""
+    """For a file that holds nothing but values."""
     folder, _, name = path.rpartition("/")
     by_folder = Claim.SECRET if folder.endswith("secrets") else Claim.NONE
+    if name == "userlist.txt":  # PgBouncer's
+        return Claim.PASSWORD
     return max(claim_of(re.sub(r"(?i)(?:\.txt|_file)$", "", name)), by_folder)
 
 
@@ -129,7 +136,7 @@ def ends_in_stem(name: str) -> bool:
 
 
 def _claim_of_word(word: str, before: str) -> Claim:
-    if word.endswith(_PASSWORDS) or (before, word) in (("seed", "phrase"), ("key", "material")):
+    if word.endswith(_PASSWORDS) or (before, word) in _PASSWORD_PAIRS:
         return Claim.PASSWORD
     for short in ("pass", "pwd", "pw"):
         if word.endswith(short) and word.removesuffix(short) in _PASSWORD_OWNERS:

@@ -34,6 +34,7 @@ _ANOTHER_SUBJECT = pattern(
 )
 # A hash, an id with its type before it, or a file.
 _NO_SECRET = pattern(r"[0-9a-f]{7,31}|[0-9a-f]{40}|[a-z]{2,12}_[01]\w{20,}|.*(?:\.[a-z]{1,5}|/[a-z]{3,}/.*)")
+_CONTROL = pattern(r"\\+u00[01]\w")  # as JSON writes it, which would read as a label
 _HEX = pattern(r"[0-9a-f]+")
 _CLOSED = pattern(rf"{QUOTE}|<|{BREAK}|\Z")
 _QUOTES = b"\"'`"
@@ -79,7 +80,7 @@ def _is_drawn(text: bytes, value: Value, claim: Claim) -> bool:
 
 
 def _belongs(text: bytes, name_end: int, value: Value) -> bool:
-    word, between = text[value.start : value.end], text[name_end : value.start]
+    word, between = text[value.start : value.end], _CONTROL.sub(b"\x1b", text[name_end : value.start])
     label = not _SENTENCE.fullmatch(between) and _LABEL.search(between)
     if label and not _LABELS_A_VALUE.fullmatch(label[1].rpartition(b"-")[2]):
         return False

@@ -1,12 +1,14 @@
 """A bare value in a tool's result, whose only context is the call that asked for it."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
 
 from wrapper.redact.commands import MAX_COMMAND, claim_of_command
+from wrapper.redact.encoded import SecretData
 from wrapper.redact.looks import Place
 from wrapper.redact.named import kind_of
 from wrapper.redact.names import Claim, claim_of, is_about_a_credential
@@ -20,12 +22,19 @@ _PRINTED = ("content", "full_content", "summary")
 _HEAD_BYTES = 1024  # An event's own fields come first, and fit in this.
 
 _RESULT = pattern(r'"stream_type":"tool_result","tool_use_id":"([^"]*)"')
-# A line of one word. It may be numbered, coloured or quoted, or follow a label or a file's name.
+_NUMBER = r"(?m)^ *+(?:\d++(?:\t|→) *+)?+"
+# A line of one word that is no JSON. It may be numbered, coloured or quoted, or follow a label.
 _LINE = pattern(
-    r"(?m)^ *+(?:\d++(?:\t|→) *+)?+"
-    r"(?P<label>(?:[A-Z][A-Z_]{2,40}+|[A-Za-z./][a-z_ ./-]{3,80}+)(?::(?!//) *+|=(?![=\s])))?+"
-    rf"""(?:{COLOUR})*+(?P<quote>["']?)(?P<word>[^\s\x1b]{{6,}})(?P=quote)(?:{COLOUR}|[ \r])*+$"""
+    rf"{_NUMBER}(?P<label>(?:[A-Z][A-Z_]{{2,40}}+|[A-Za-z][a-z_ -]{{3,40}}+)(?::(?!//) *+|=(?![=\s])))?+"
+    rf"""(?:{COLOUR})*+(?P<quote>["']?)(?![{{\[]\S*[}}\]]\s*$)(?P<word>[^\s\x1b]{{6,}})"""
+    rf"""(?P=quote)(?:{COLOUR}|[ \r])*+$"""
 )
+# A row of a file of passwords: `user:x`, pgpass's `host:port:database:user:x`, PgBouncer's `"user" "x"`.
+_ROW = pattern(
+    rf"""{_NUMBER}(?:(?:[\w.*/-]++:[\d*]++:[\w.*-]++:)?[a-z*][\w.@*-]*+:(?!//|\d+:)|"[\w.@-]++" ")"""
+    r"""(?P<word>[^\s"]{6,}+)(?=[\r"]|$)"""
+)
+_ENTRIES = SecretData(lambda _: False)
 
 
 class Call(NamedTuple):
@@ -35,17 +44,23 @@ class Call(NamedTuple):
     text: bytes
 
     def find(self, output: bytes) -> Iterator[Found]:
+        for match, place in self._words(output[: 2 * REACH]):
+            is_new = match["word"] not in self.text and b"[REDACTED:" not in match[0]
+            if is_new and credential_at(output, Value(*match.span("word"), True), self.claim, place):
+                yield *match.span("word"), kind_of(self.claim)
+        # The `data` of a Kubernetes Secret, printed without its heading.
+        for start, end, kind in _ENTRIES.find(b"data:" + output[:REACH], 0):
+            yield start - 5, end - 5, kind
+
+    def _words(self, output: bytes) -> Iterator[tuple[re.Match[bytes], Place]]:
         """A word that is the whole output may look more ordinary than one among other lines."""
-        is_alone = b"\n" not in output[:REACH].partition(b"\n\n")[0].strip()
-        for line in _LINE.finditer(output[: 2 * REACH]):
-            if (label := line["label"]) and (
-                is_about_a_credential(label.decode()) or not (is_alone or b"/" in label)
-            ):
-                continue
-            place = Place.QUOTED if is_alone and not label and not line.start() else Place.NEARBY
-            is_new = line["word"] not in self.text and b"[REDACTED:" not in line[0]
-            if is_new and credential_at(output, Value(*line.span("word"), True), self.claim, place):
-                yield *line.span("word"), kind_of(self.claim)
+        rows = {x.start(): x for x in _ROW.finditer(output)} if self.claim is Claim.PASSWORD else {}
+        yield from ((row, Place.NEARBY) for row in rows.values())
+        is_alone = b"\n" not in output.partition(b"\n\n")[0].strip()
+        for line in _LINE.finditer(output):
+            label = (line["label"] or b"").decode()
+            if line.start() not in rows and (not label or (is_alone and not is_about_a_credential(label))):
+                yield line, Place.QUOTED if is_alone and not label and not line.start() else Place.NEARBY
 
 
 class Waiting(dict[str, Call]):

@@ -76,8 +76,8 @@ def _call(functions: str, before: str, claim: Claim = Claim.PASSWORD) -> Placed:
     return Placed(functions, lead, claim, Place.NEARBY)
 
 
-class _Session(Placed):
-    """A session cookie outside its header. A session that has a UUID is one of an agent or a trace."""
+class _NoUuid(Placed):
+    """For a place where a UUID is no credential, but the id of something, such as an agent's session."""
 
     def find(self, text: bytes, at: int) -> Iterable[Found]:
         found = super().find(text, at)
@@ -92,7 +92,8 @@ class Echoed(Rule):
         rf"\w+ (?:-n |{QUOTE}%s[\\n]{{0,5}}{QUOTE} )?"
         rf"""(?:{QUOTE})?([^\s"'\\]{{6,{JUDGED_LENGTH}}}+)(?:{QUOTE})? ?"""
     )
-    _START = pattern(rf"{_ECHO}(?:(\||>>?) ?([^\n;&]{{0,{MAX_COMMAND}}})|\Z)")
+    _START = pattern(rf"{_ECHO}(?:(\| ?(?:sudo )?tee(?: -a)?|\||>>?) ?([^\n;&]{{0,{MAX_COMMAND}}})|\Z)")
+    _ENCODER = pattern(r"base64(?! +(?:-[dD]|--decode))")
     _READER = pattern(r"-stdin|chpasswd|sudo -\w*S|--with-token|\bsecrets? (?:set|create|put|versions)")
 
     def may_match(self, rendered: bytes, at: int) -> bool:
@@ -104,9 +105,12 @@ class Echoed(Rule):
             return ()
         start, end = echo.span(1)
         if echo[2] != b"|":
+            start += echo[1].rfind(b":") + 1 if b"pgpass" in echo[3] else 0
             claim = claim_of_file(
                 re.split(rb"""[\s\\"']""", echo[3].lstrip(b"\\\"'"))[0].decode(errors="replace")
             )
+        elif self._ENCODER.match(echo[3]):  # as for a Kubernetes Secret
+            claim = Claim.SECRET
         elif reader := self._READER.search(echo[3]):
             claim = Claim.PASSWORD
             start += echo[1].find(b":") + 1 if reader[0] == b"chpasswd" else 0
@@ -224,6 +228,23 @@ PLACED: tuple[Rule, ...] = (
         Claim.KEY,
         any_case=True,
     ),
+    Placed(
+        "password has been |password was ",
+        r"password (?:has been|was) (?:(?:re)?set|changed|updated) to:? ",
+        place=Place.NEARBY,
+        any_case=True,
+    ),
+    Around(
+        "|".join(
+            f" {verb} {x}" for verb in ("as", "is") for x in ("the password", "your password", "the API key")
+        ),
+        r"""([^\s"'`*\\]{6,128}+)[\\"'`*]{0,4} [ai]s \w+ (?:password|API key)\b(?! [a-z]{4})""",
+        " ",
+        Place.NEARBY,
+    ),
+    Placed(
+        'assword:"|assword: "|assword:\\', rf"assword: ?{QUOTE}{_BELOW}send (?:-- )?{QUOTE}([^\s\\]{{6,128}})"
+    ),  # expect
     Placed("successfully reset.", rf"successfully reset\.{_BELOW}New value: ", Claim.SECRET),
     Placed(
         "password]|password'|password\"|password\\",
@@ -254,13 +275,18 @@ PLACED: tuple[Rule, ...] = (
     Placed("htpasswd", r"htpasswd(?: -\w+){0,3} -\w*b\w*(?: -\w+){0,3}(?: [\w./$-]+){1,2} "),
     Placed("add_user |change_password ", r"\w+ [\w.@-]+ "),
     Placed("vault login ", r"vault login ", Claim.SECRET),
-    _Session(
+    _NoUuid(
         " login |::add-mask::",
         r" login (?:--\w+ )?|::add-mask::",
         Claim.KEY,
         hint=r"[ :][\w:-]+ ?\S{16}|.{7}--",
     ),
-    _Session("_SESSION=|OP_SESSION_", r"\w+=", Claim.KEY),  # as password managers export theirs
+    _NoUuid(
+        "/key/|/token/|/secret/|/apikey/|.infura.io/|.alchemy.com/",
+        r"(?:\.[a-z.]+/v\d|/[a-z]+)/([\w-]{20,256}+)(?!\.\w)",
+        Claim.KEY,
+    ),
+    _NoUuid("_SESSION=|OP_SESSION_", r"\w+=", Claim.KEY),  # as password managers export theirs
     Placed(
         'mysql", |mysql\\', rf"mysql{QUOTE}, {QUOTE}[\w.-]+:([^\s@]{{1,128}})@/", hint=r"mysql\S{1,8}, "
     ),  # Go's
@@ -280,7 +306,7 @@ PLACED: tuple[Rule, ...] = (
         "bcrypt.hash|bcrypt.compare|hashpw(|password_hash(|make_password(|hash_password(|hashPassword(", ""
     ),
     # A session cookie as browsers export it.
-    _Session(
+    _NoUuid(
         "|".join(
             stem + end for stem in ("session", "sid", "sessionid") for end in ('",', '\\",', '\\\\\\",')
         ),
@@ -288,7 +314,12 @@ PLACED: tuple[Rule, ...] = (
         Claim.KEY,
         hint=r"\w+\S{1,8},.{1,60}value",
     ),
-    Placed("identified ", r"identified (?:with \w+ )?by ", any_case=True, hint="identified (?:with|by) "),
+    Placed(
+        "identified ",
+        r"identified (?:with \w+ )?by (?!`|[a-z]+-)",
+        any_case=True,
+        hint="identified (?:with|by) ",
+    ),
     Placed("securestring ", r"securestring (?:-string )?", any_case=True),
     Placed("jdbc:oracle:|sqlplus ", r"""(?:jdbc:oracle:\w+:|sqlplus (?:-\w+ )*)\w+/([^\s@"'\\]{1,128})@"""),
     _call("auth=(|auth = (", _STRING_COMMA),
@@ -303,12 +334,12 @@ PLACED: tuple[Rule, ...] = (
     _call("createHmac(", _STRING_COMMA, Claim.SECRET),
     _call("hmac.new(|Fernet(|SecretKeySpec(|cookieParser(", "", Claim.SECRET),
     Placed(
-        "?code=|&code=|?sig=|&sig=|;sig=|0026sig=|signature=|?appid=|&appid=",
+        "?code=|&code=|?sig=|&sig=|;sig=|0026sig=|signature=|?sign=|&sign=|?appid=|&appid=",
         r"[^=]+=",
         Claim.KEY,
         any_case=True,
     ),
-    _Session(
+    _NoUuid(
         "sessionid=|sessid=|session=|.sid=|_sid=",
         r"[^=]+=(?=[\w%.+/-]{16})",
         Claim.KEY,
@@ -341,5 +372,5 @@ PLACED: tuple[Rule, ...] = (
         Place.VARIABLE,
     ),
     # The hashes of htpasswd and /etc/shadow can be cracked offline.
-    Placed(":$apr1$|:$2y$|:$2a$|:$2b$|:$6$|:$5$|:$y$", r":\$\w+\$([\w$./=-]{16,256})"),
+    Placed(":$1$|:$apr1$|:$2y$|:$2a$|:$2b$|:$6$|:$5$|:$y$", r":\$\w+\$([\w$./=-]{16,256})"),
 )

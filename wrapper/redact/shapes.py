@@ -260,12 +260,12 @@ SHAPES = (
         starts_word=False,
     ),
     Shape("authorization", "basic ", r"basic +([A-Za-z0-9+/]{8,}=*)", check=_is_login, any_case=True),
-    Shape("authorization", "bearer ", "bearer +" + _CREDENTIAL % 20, any_case=True),
+    Shape("authorization", "bearer ", "bearer +(?!https?:)" + _CREDENTIAL % 20, any_case=True),
     Shape(
         "authorization",
         "authorization",
-        rf"authorization{_ASSIGN}(?:(?:bearer|basic|token|bot|api-?key|key|negotiate|ntlm|oauth|ssws) +)?"
-        + _CREDENTIAL % 8,
+        rf"authorization{_ASSIGN}(?:(?:bearer|basic|token|bot|api-?key|key|negotiate|ntlm|oauth|ssws) +"
+        r"|(?-i:[A-Z][A-Za-z-]{2,20}) (?=[\w+/-]{20}))?" + _CREDENTIAL % 8,  # any other scheme
         any_case=True,
     ),
     Shape(

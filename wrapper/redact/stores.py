@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from wrapper.redact.encoded import decoded
-from wrapper.redact.names import Claim, claim_of, word_set
+from wrapper.redact.looks import is_random
+from wrapper.redact.names import Claim, claim_of, claim_of_file, word_set
 from wrapper.redact.patterns import Lazy
 from wrapper.redact.values import MIN_LENGTH, Named, is_ordinary, looks_as_claimed, url_secrets
 
@@ -18,12 +19,14 @@ _IN_HOME = """
     .azure/msal_token_cache.json .azure/service_principal_entries.json .azure/accessTokens.json .kube/config
     .docker/config.json .vault-token .terraformrc .terraform.d/credentials.tfrc.json .cargo/credentials.toml
     .gem/credentials .bundle/config .m2/settings.xml .gradle/gradle.properties .composer/auth.json
-    .databrickscfg .cache/huggingface/token
+    .databrickscfg .cache/huggingface/token .yarnrc .dockercfg .cargo/credentials .nuget/NuGet/NuGet.Config
+    .curlrc .oci/config .kaggle/kaggle.json .fly/config.yml .pulumi/credentials.json
 """
 _IN_CONFIG = """
     pip/pip.conf git/credentials git/config gh/hosts.yml glab-cli/config.yml containers/auth.json
     gcloud/application_default_credentials.json gcloud/legacy_credentials/*/adc.json helm/repositories.yaml
     helm/registry/config.json rclone/rclone.conf pypoetry/auth.toml composer/auth.json doctl/config.yaml
+    uv/uv.toml hub hcloud/cli.toml netlify/config.json .wrangler/config/default.toml
 """
 # Variables that name such a file, or the folder that it is in.
 _MOVED_BY = {
@@ -42,23 +45,30 @@ _MOVED_BY = {
 }
 _IN_PROJECT = word_set(
     ".netrc .pgpass .my.cnf .npmrc .yarnrc.yml .pypirc pip.conf .git-credentials .dockerconfigjson "
-    ".vault_pass .vault-token kubeconfig kubeconfig.yaml master.key service-account.json"
+    ".vault_pass .vault_pass.txt .vault-password .vault-token kubeconfig kubeconfig.yaml master.key "
+    "service-account.json local_secret.txt .yarnrc .gitconfig"
 )
 # These hold ordinary settings too, so a value must also look like a credential.
 _MIXED = word_set(
     "auth.json credentials.json gradle.properties local.properties local.settings.json secrets.json "
-    "secrets.toml secrets.yaml secrets.yml terraform.tfvars"
+    "secrets.toml secrets.yaml secrets.yml .secrets secrets database.yml key.properties keystore.properties "
+    "prod.secret.exs"
 )
 _IN_FOLDER = {"credentials": ".key", ".kube": "config", ".docker": "config.json", ".aws": "credentials"}
-_ENDINGS = (*_IN_FOLDER.values(), ".auto.tfvars")
+_ENDINGS = (*_IN_FOLDER.values(), ".tfvars")
+_ENV_FOLDER = Lazy(r"/\.env(?:s|\.d)(?:/[^/]+)?$")  # one file of variables for each service
 
+# The value may be in a field of its own, in a YAML block, or after a scheme such as Bearer.
 _SETTING = Lazy(
-    r"""(?<![\w.-])([\w.-]++)(?:["']?[ \t]*[=:][ \t]*|>)"""
+    r"""(?<![\w.-])([\w.-]++)(?:"?\s++value[=:] ?|["']?[ \t]*[=:][ \t]*(?:[|>]-?\s++)?|>|" )"""
     r"""(?=("(?:[^"\\\n]|\\.)*+"|'[^'\n]*'|[^\s<]{1,8192}+))"""
 )
+_SCHEME = Lazy(r"(?i)\b(bearer|basic) ([\w+/.~=-]{12,})")
+# `user:password`, as Bundler, Yarn and curl keep it.
+_LOGIN = Lazy(r"""(BUNDLE_\w+__\w+|npmAuthIdent|user)[ :=]+["']?[\w.@-]+:([^\s"'/]+)""")
 _IS_NETRC = Lazy(r"(?m)^[ \t]*(?:machine\s+[^\s=:]|default\s+(?:login|password)\s)")
 _NETRC = Lazy(r"""(?<!\S)(?:password|account)\s+("(?:[^"\\]|\\.)*+"|\S+)""")
-_PGPASS = Lazy(r"(?m)^(?:(?:[^:\\\n]|\\.)*+:)(?:\d+|\*):(?:(?:[^:\\\n]|\\.)*+:){2}([^\r\n]+)")
+_PGPASS = Lazy(r"(?m)^(?:\[[\w:]++\]|(?:[^:\\\n]|\\.)*+):(?:\d+|\*):(?:(?:[^:\\\n]|\\.)*+:){2}([^\r\n]+)")
 
 
 def of_home(environ: Mapping[str, str], watch: Callable[[Path], object]) -> Iterator[Path]:
@@ -94,11 +104,11 @@ def is_named_by(variable: str) -> bool:
 
 def is_store(folder: str, name: str) -> bool:
     """For a file of a project."""
-    if name in _IN_PROJECT or name in _MIXED:
+    if name in _IN_PROJECT or name in _MIXED or ("/.env" in folder and _ENV_FOLDER.search(folder)):
         return True
-    if not name.endswith(_ENDINGS):
-        return False
-    return name.endswith(_IN_FOLDER.get(os.path.basename(folder), ".auto.tfvars"))
+    if folder.endswith("/secrets"):  # as compose mounts them
+        return claim_of_file(name) >= Claim.SECRET or name.endswith(".tfvars")
+    return name.endswith(_ENDINGS) and name.endswith(_IN_FOLDER.get(os.path.basename(folder), ".tfvars"))
 
 
 def secrets_in(file: str, text: str) -> Iterator[Named]:
@@ -119,6 +129,8 @@ def _candidates(file: str, text: str) -> Iterator[Named]:
     for secret in (*(_NETRC.findall(text) if _IS_NETRC.search(text) else ()), *_PGPASS.findall(text)):
         yield file, secret.strip('"')
         yield file, re.sub(r"\\(.)", r"\1", secret.removeprefix('"').removesuffix('"'))
+    yield from ((f"{scheme}_auth", secret) for scheme, secret in _SCHEME.findall(text) if is_random(secret))
+    yield from _LOGIN.findall(text)
     is_mixed = file in _MIXED or file.endswith(".tfvars")
     for name, written in _SETTING.findall(text):
         claim = claim_of(name)

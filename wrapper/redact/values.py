@@ -101,7 +101,7 @@ def _header_secrets(headers: str) -> Iterator[str]:
 
 def url_secrets(text: str) -> Iterator[str]:
     for user, password in _USERINFO.findall(text):
-        if password:
+        if password not in ("", "x-oauth-basic"):
             yield from (password, unquote(password))
         elif len(user) >= 20 and not _IDENTIFIER.fullmatch(user):  # A token in the user's place.
             yield user

@@ -103,7 +103,7 @@ def fill(layout, rng):
 
 
 def _sections(file):
-    parts = re.split(r"(?m)^### (.*)\n", Path(__file__).with_name(file).read_text())
+    parts = re.split(r"(?m)^### (.*)\n", (Path(__file__).parent / file).read_text())
     return zip(parts[1::2], (part.rstrip("\n") for part in parts[2::2]), strict=True)
 
 
