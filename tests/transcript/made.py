@@ -13,6 +13,7 @@ from wrapper.transcript.lines import Lines
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Parser, agent_of
 from wrapper.transcript.tailer import Position, Tailer
+from wrapper.transcript.turn_parser import TurnParser
 
 ROUNDS = int(os.environ.get("CCW_TRIAL_ROUNDS") or 40)
 
@@ -54,10 +55,11 @@ def as_json(events):
     return json.loads(msgspec.json.encode(events).decode(), parse_constant=refuse)
 
 
-def parse(*chunks, **options):
-    lines, parser = Lines(), Parser(Memory(), **options)
-    events = [event for chunk in chunks[:-1] for event in parser.parse(lines.feed(chunk))]
-    return as_json(events + parser.parse(lines.feed(chunks[-1]) + lines.finish(), release=True))
+def parse(*chunks, turn_of=None, **options):
+    lines = Lines()
+    parser = TurnParser(Memory(), turn_of, **options) if turn_of else Parser(Memory(), **options)
+    events = [event for chunk in chunks[:-1] for event in parser.parse(lines.runs(chunk))]
+    return as_json(events + parser.parse(lines.runs(chunks[-1]) + lines.finish(), release=True))
 
 
 def kinds(events):

@@ -7,6 +7,7 @@ import anyio
 import pytest
 
 from tests.transcript.made import Store, append, result, user
+from wrapper.base import forks
 from wrapper.cli.tail import tail
 from wrapper.transcript import reader, side_files, stream
 
@@ -28,7 +29,9 @@ def folder(path):
 
 
 @pytest.fixture
-def tailed(path, capfd):
+def tailed(path, capfd, monkeypatch):
+    monkeypatch.setattr(forks, "usable_cores", lambda: 1)  # pytest's process has threads
+
     def run(*flags, path=path):
         tail.main([str(path), *flags], standalone_mode=False)
         return [json.loads(line).get("full_content") for line in capfd.readouterr().out.splitlines()]

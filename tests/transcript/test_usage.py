@@ -6,6 +6,7 @@ import pytest
 from tests.transcript.made import as_json, assistant, call, kinds, line, parse, result, user
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Context, Parser
+from wrapper.transcript.turn_parser import TurnParser
 
 
 def ends(events):
@@ -76,7 +77,7 @@ def test_other_models_calls_count_and_the_messages_own_count_once():
     ]
     usage = {"input_tokens": 30, "output_tokens": 2, "iterations": calls}
     message = {"id": "m", "model": "small", "content": "Hi", "stop_reason": "end_turn", "usage": usage}
-    parser = Parser(Memory(), turn_of=lambda *_: "turn")
+    parser = TurnParser(Memory(), lambda *_: "turn")
     events = as_json(parser.parse([line("assistant", "1", message=message)], release=True))
     assert (ends(events), events[-1]["model"]) == ([("end_turn", 3530, 4)], "small")
     assert as_json([spent.usage for spent in parser.spent]) == [events[-1]["usage"]]

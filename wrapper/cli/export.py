@@ -21,7 +21,7 @@ from wrapper.rationale.session import BATCH_RECORDS, Sifted
 from wrapper.store.folder import SessionDir
 from wrapper.text.escaping import neutralise
 from wrapper.transcript.spoken import Record
-from wrapper.transcript.stream import LARGE_BYTES, read_lines
+from wrapper.transcript.stream import LARGE_BYTES, read_runs
 
 
 @click.command()
@@ -58,9 +58,9 @@ def export(path: str, output_format: str, repo_root: str | None, settings: Setti
             if path != "-" and os.fstat(fd).st_size > LARGE_BYTES:
                 from wrapper.cli.export_large import export_shared
 
-                next(read_lines(fd))  # which refuses UTF-16
+                next(read_runs(fd))  # which refuses UTF-16
                 return export_shared(fd, job)
-            for framed, _ in read_lines(fd):
+            for framed, _ in read_runs(fd):
                 job.take(sift(framed))
         job.finish()
     except BrokenPipeError:

@@ -5,10 +5,10 @@ from itertools import chain, islice, repeat
 
 import msgspec
 
-from wrapper.base.runners import Parts, Slice, in_slices
+from wrapper.base.runners import Slice, in_slices
 from wrapper.cli.exporting import Export, sift
 from wrapper.rationale import Stats
-from wrapper.transcript.stream import lines_between
+from wrapper.transcript.stream import runs_between
 
 
 class _SharedExport:
@@ -49,13 +49,11 @@ class _SharedExport:
 
 
 def export_shared(fd: int, job: Export) -> None:
-    def work(part: Slice) -> list[Parts]:
-        batch = sift(lines_between(fd, part.start, part.stop))
+    def work(part: Slice) -> None:
+        batch = sift(runs_between(fd, part.start, part.stop))
         with part.baton:
             job.take(batch)
             if part.is_last:
                 job.finish()
-        return []  # The runners print for themselves, which spares the text a trip through a pipe.
 
-    with in_slices(os.fstat(fd).st_size, work, _SharedExport(job)) as results:
-        list(results)
+    in_slices(os.fstat(fd).st_size, work, _SharedExport(job))

@@ -18,6 +18,7 @@ from wrapper.redact import Redactor
 from wrapper.repofiles import exists_under
 from wrapper.text.escaping import neutralise
 from wrapper.transcript import spoken
+from wrapper.transcript.lines import Run, decode_runs
 
 # The turns come first, since the rest is known only at the end.
 JSON_OPENING = '{"turns": ['
@@ -36,23 +37,22 @@ def _only(names: Iterable[str], **types: object) -> Any:
     return TypedDict("Only", dict.fromkeys(names, Any) | types, total=False)  # type: ignore[operator]
 
 
-_decode = msgspec.json.Decoder(
+_decode_lines = msgspec.json.Decoder(
     _only(formats.FIELDS, **{spoken.MESSAGE: _only(spoken.MESSAGE_FIELDS), spoken.OUTPUT: msgspec.Raw})
-).decode
+).decode_lines
 _encode_lines, _decode_texts = msgspec.json.Encoder().encode_lines, msgspec.json.Decoder(_Text).decode_lines
 
 
-def sift(framed: list[bytes | int]) -> Sifted:
+def sift(runs: list[Run]) -> Sifted:
     records, damaged = [], 0
-    for line in framed:
-        if isinstance(line, int):
-            damaged += 1
-            continue
-        try:
-            records.append(_decode(line))
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    for line, decoded in decode_runs(runs, _decode_lines):
+        if decoded is not None:
+            records += decoded
+        elif isinstance(line, bytes):
             records += (salvaged := parse_jsonl(line))
             damaged += salvaged.damaged
+        else:
+            damaged += 1
     return Sifted(records, damaged)
 
 

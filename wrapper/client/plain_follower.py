@@ -48,11 +48,7 @@ class PlainFollower:
             for line in lines.splitlines():
                 take(line)
 
-        tailer = Tailer(
-            deliver=lambda batch: deliver(self._renderer.render(batch.events)),
-            room=anyio.lowlevel.checkpoint_if_cancelled,
-            turn_of=lambda *_: "",
-        )
+        tailer = Tailer(deliver=lambda batch: deliver(self._renderer.render(batch.events)))
         self._look(tailer)
         await tailer.drain()
         take = show

@@ -28,12 +28,13 @@ class Numbering:
 
     def numbered(self, events: Sequence[AnyEvent]) -> list[AnyEvent]:
         """Only the events that may leave are numbered, so `seq` has no holes."""
-        kept = [event for event in events if event.level != "debug" or self.keeps_debug]
-        now, session = timestamp(), self.session
+        kept = list(events) if self.keeps_debug else [event for event in events if event.level != "debug"]
+        now = timestamp()
         for seq, event in enumerate(kept, self.last_seq + 1):
             event.seq = seq
             event.time = now
-            event.session = session
+        for event in kept if self.session else ():
+            event.session = self.session
         self.last_seq += len(kept)
         return kept
 

@@ -20,7 +20,7 @@ from wrapper.protocol.turns import Denial, Turn
 from wrapper.session.messages import End
 from wrapper.session.spending import Spending, add
 from wrapper.store.journal import TurnRow
-from wrapper.transcript.parser import Spent
+from wrapper.transcript.turn_parser import Spent
 
 MAX_DENIALS = 1000
 

@@ -4,10 +4,12 @@ Standard library only.
 """
 
 import re
+from collections.abc import Iterable
 from typing import Any, Protocol
 
 # Marks on a record whose words are neither the person's nor the model's.
 FLAGS = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage", "sourceToolUseID")
+MADE_UP_MODEL = "<synthetic>"  # on the messages that claude writes itself
 NOTIFICATION = "<task-notification>"  # how the prompts start that claude submits by itself
 INTERRUPTED, STOP_FEEDBACK = "[Request interrupted by user", "Stop hook feedback:"
 OPENINGS = (
@@ -48,20 +50,24 @@ def is_flagged(record: Fields, *, has_output: bool, has_result: bool) -> bool:
 
     `has_output` is for its `toolUseResult` field, and `has_result` for a `tool_result` block.
     """
-    kind, source = record.get("type"), record
+    kind, source, role, model = record.get("type"), record, None, None
     if kind == "attachment":
         source = record.get("attachment")
         if source.get("isMeta") or source.get("commandMode") not in (None, "prompt"):
             return True
-    elif (message := record.get("message")) and (
-        message.get("role") not in (None, kind) or message.get("model") == "<synthetic>"
-    ):
-        return True
-    origin = source.get("origin")
-    if isinstance(origin, dict) and origin.get("kind", "human") != "human":
+    elif message := record.get("message"):
+        role, model = message.get("role"), message.get("model")
+    if is_marked(kind, role, model, source.get("origin"), map(record.get, FLAGS)):
         return True
     # With both, the text is what the person typed as they allowed the call. With one, it is output or a note.
-    return any(map(record.get, FLAGS)) or (kind == "user" and has_output != has_result)
+    return kind == "user" and has_output != has_result
+
+
+def is_marked(kind: str, role: object, model: object, origin: object, flags: Iterable[object]) -> bool:
+    """The part of `is_flagged` that holds for any record, and all of it for an assistant's."""
+    if (role != kind and role is not None) or model == MADE_UP_MODEL:
+        return True
+    return (type(origin) is dict and origin.get("kind", "human") != "human") or any(flags)
 
 
 def is_injected(text: str) -> bool:

@@ -102,11 +102,11 @@ def as_text(source: Any) -> str:
         return ""
 
 
-def too_deep(value: dict[str, Any] | list[Any], room: int = MAX_INPUT_DEPTH) -> bool:
-    items = value.values() if isinstance(value, dict) else value
-    if _CONTAINERS.isdisjoint(map(type, items)):
-        return False
-    return room == 1 or any(too_deep(item, room - 1) for item in items if type(item) in _CONTAINERS)
+def too_deep(value: Any, room: int = MAX_INPUT_DEPTH) -> bool:
+    for item in value.values() if type(value) is dict else value:
+        if type(item) in _CONTAINERS and (room == 1 or too_deep(item, room - 1)):
+            return True
+    return False
 
 
 def describe_binary(source: Any) -> Attachment:

@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from wrapper.protocol.states import Decider
 from wrapper.transcript import authorship
-from wrapper.transcript.blocks import Image, Result, content_of, flatten_result, has_result, text_of
+from wrapper.transcript.blocks import Image, Result, content_of, flatten_result, text_of
 from wrapper.transcript.commands import has_failed
 from wrapper.transcript.outcomes import notified_tasks
-from wrapper.transcript.records import QUEUE, Record
+from wrapper.transcript.records import QUEUE, TurnRecord
 
 Kind = Literal[
     "prompted",  # a prompt that claude went on to work on
@@ -74,7 +74,7 @@ class Ruling(Struct, frozen=True, gc=False):
     turn_id: str = ""
 
 
-def fact_of(record: Record, prompt_id: str) -> Fact | None:
+def fact_of(record: TurnRecord, prompt_id: str) -> Fact | None:
     content = record.message.content if record.message else content_of(record.content)
     text = text_of(content)
     if record.type == "assistant" and record.message:
@@ -116,19 +116,13 @@ def fact_of(record: Record, prompt_id: str) -> Fact | None:
     return None
 
 
-def closes_earlier_work(record: Record) -> bool:
-    """After Escape, claude can take up a queued prompt first, and write these records under that one's id."""
-    content = record.message.content if record.message else None
-    return has_result(content) or text_of(content).startswith(authorship.INTERRUPTED)
-
-
 def join_blocks(texts: Iterable[str]) -> str:
     """As `claude -p` joins a message: directly, or as paragraphs around a block with no text."""
     paragraphs = ["".join(adjacent) for has_text, adjacent in groupby(texts, bool) if has_text]
     return "\n\n".join([*map(str.rstrip, paragraphs[:-1]), *paragraphs[-1:]])
 
 
-def ruling_of(record: Record, tools: Mapping[str, str], turn_id: str) -> Ruling | None:
+def ruling_of(record: TurnRecord, tools: Mapping[str, str], turn_id: str) -> Ruling | None:
     """`tools` has the name of each call's tool."""
     asked = record.permission_decision
     if not (asked or record.tool_denial_kind or record.tool_call_ended):
@@ -156,14 +150,14 @@ def ruling_of(record: Record, tools: Mapping[str, str], turn_id: str) -> Ruling 
     return None
 
 
-def _limited_until(record: Record) -> int:
+def _limited_until(record: TurnRecord) -> int:
     match record.api_error, record.quota_limits:
         case "usage_limit_reached", {"resetsAt": int(seconds)} if 0 < seconds < 1 << 33:
             return seconds
     return 0
 
 
-def _said_by_claude(record: Record, text: str) -> tuple[Kind, str] | None:
+def _said_by_claude(record: TurnRecord, text: str) -> tuple[Kind, str] | None:
     if output := _OUTPUT.match(text):
         said = _COLOUR.sub("", output[2]).strip()
         if output[1].endswith("err"):
@@ -182,5 +176,5 @@ def _said_by_claude(record: Record, text: str) -> tuple[Kind, str] | None:
     return "command_failed" if _ABOUT_A_COMMAND.match(text) and has_failed(text) else "notice", text
 
 
-def _is_flagged(record: Record) -> bool:
+def _is_flagged(record: TurnRecord) -> bool:
     return authorship.is_flagged(record, has_output=False, has_result=False)

@@ -1,15 +1,21 @@
 """Cuts a stream of bytes into lines."""
 
+from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
+from typing import TypeVar
 
 MAX_LINE_BYTES = 128 * 1024 * 1024
-# Large enough to hide the cost of a call, small enough to stay in the processor's cache.
-READ_BYTES = 256 * 1024
+# Decoding, parsing and encoding each run faster on much at a time, while their code stays in the cache.
+READ_BYTES = 1024 * 1024
 # How much is kept from before the place of a read, to know a file again or to see how a line began.
 EDGE_BYTES = 4096
 # A record that has a stop reason was written after its whole message had arrived, so any other records
 # of that message follow within a flush or two. After this much quiet, none will.
 HOLD_SECONDS = 0.5
+
+# A line, several whole lines in a view, or the length of a line that is past the limit.
+Run = bytes | memoryview | int
+T = TypeVar("T")
 
 
 class Lines:
@@ -30,15 +36,45 @@ class Lines:
         self._hold(rest)
         return lines
 
+    def runs(self, chunk: bytes) -> list[Run]:
+        """As `feed`, but the whole lines after the first stay together, which spares cutting and copying."""
+        view, start, end = memoryview(chunk), chunk.find(b"\n") + 1, chunk.rfind(b"\n") + 1
+        self._hold(view[:start])
+        first = self.finish() if start else []
+        self._hold(view[end:])
+        return [*first, view[start:end]] if start < end else [*first]
+
     def finish(self) -> list[bytes | int]:
         """Gives up waiting for the newline."""
         size, line = self.partial_bytes, self._partial.getvalue()
         self._partial, self.partial_bytes = BytesIO(), 0
         return [line or size] if size else []
 
-    def _hold(self, piece: bytes) -> None:
+    def _hold(self, piece: bytes | memoryview) -> None:
         self.partial_bytes += len(piece)
         if self.partial_bytes <= MAX_LINE_BYTES:
             self._partial.write(piece)
         else:
             self._partial = BytesIO()
+
+
+def lines_of(runs: Iterable[Run]) -> list[bytes | int]:
+    lines: list[bytes | int] = []
+    for run in runs:
+        lines += BytesIO(run).readlines() if isinstance(run, memoryview) else [run]
+    return lines
+
+
+def decode_runs(
+    runs: Iterable[Run], decode: Callable[[bytes | memoryview], T]
+) -> Iterator[tuple[Run, T | None]]:
+    """Each run with its values. A run that `decode` refuses is cut up, and a refused line has None."""
+    for run in runs:
+        try:
+            values = None if isinstance(run, int) else decode(run)
+        except (ValueError, RecursionError):
+            values = None
+        if values is None and isinstance(run, memoryview):
+            yield from decode_runs(lines_of([run]), decode)
+        else:
+            yield run, values

@@ -4,77 +4,117 @@ The event is held, since more of its message may follow. With a stop reason, a s
 will. Without one the message may still be streaming, so it waits for the same agent's next message or prompt.
 """
 
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import sub
 
-from msgspec import Struct, UnsetType
-from msgspec.structs import astuple, replace
+from msgspec import Struct
+from msgspec.structs import astuple
 
-from wrapper.protocol.events import MessageEnd, StreamEvent, Usage
+from wrapper.protocol.events import MessageEnd, Usage
+from wrapper.transcript.emitter import Agent, Emitter
+from wrapper.transcript.records import Billed, Message, Record
 
 MAX_HELD = 64
 REMEMBERED = 16
 NO_USAGE = Usage()
 
-Agent = str | UnsetType
-
 
 class Held(Struct, gc=False):
+    """An open message, as it is stored with a file's position."""
+
     message_id: str
     prompt_id: str
     event: MessageEnd
 
 
+class Open(Struct, gc=False):
+    message_id: str
+    prompt_id: str
+    turn_id: str
+    record: Record  # its latest
+    model: str
+    stop_reason: str | None
+    usage: Billed | None
+    place: int | None  # behind its last block, if that is in the batch at hand
+
+
 class Messages:
-    def __init__(self, out: list[StreamEvent | None], turn_of: Callable[[str, Agent, str], str]) -> None:
-        self.held: dict[Agent, Held] = {}
-        self.ended: deque[str] = deque(maxlen=REMEMBERED)
+    def __init__(self, emitter: Emitter, turn_of: Callable[[str, Agent, str], str]) -> None:
+        self.open: dict[Agent, Open] = {}
+        self.ended: dict[str, Usage] = {}
         # What was reported of messages that ended with no stop reason, in case one goes on after all.
         self.reported: dict[str, Usage] = {}
-        # A held event keeps a place behind its last block, in case it is released within the same batch.
-        self.places: dict[Agent, int] = {}
-        self._out = out
+        self._emitter = emitter
+        self._out = emitter.out
         self._turn_of = turn_of
 
-    def clear(self) -> None:
-        self.held.clear()
-        self.ended.clear()
-        self.reported.clear()
-
-    def hold(self, message_id: str, prompt_id: str, end: MessageEnd) -> None:
+    def hold(self, agent: Agent, message_id: str, prompt_id: str, record: Record, message: Message) -> None:
         """Call it after a record's blocks, and release the agent's other message before them."""
-        agent = end.agent_id
-        if held := self.held.get(agent):
-            end.stop_reason = end.stop_reason or held.event.stop_reason
-            end.usage = held.event.usage if end.usage is NO_USAGE else end.usage
-        elif message_id in self.ended or (not end.stop_reason and end.usage is NO_USAGE):
+        stop_reason, usage = message.stop_reason, message.usage
+        if agent in self.open:
+            stop_reason, usage = stop_reason or self.open[agent].stop_reason, usage or self.open[agent].usage
+        elif not (usage or stop_reason) or message_id in self.ended:
             return
-        if not message_id:
-            self._out.append(end)
-            return
-        self.held[agent] = Held(message_id, prompt_id, end)
-        self.places[agent] = len(self._out)
+        elif len(self.open) >= MAX_HELD:
+            self.release(next(iter(self.open)))
+        turn_id, place = self._emitter.turn_id, len(self._out)
+        self.open[agent] = Open(
+            message_id, prompt_id, turn_id, record, message.model, stop_reason, usage, place
+        )
         self._out.append(None)
-        if len(self.held) > MAX_HELD:
-            self.release(next(iter(self.held)))
+        if not message_id:
+            self._out[place] = _end(agent, self.open.pop(agent))
 
     def release(self, agent: Agent) -> None:
-        if not (held := self.held.pop(agent, None)):
+        if not (message := self.open.pop(agent, None)):
             return
-        end = held.event
-        if before := self.reported.pop(held.message_id, None):  # only the rest, so that a sum stays true
-            rest = map(sub, astuple(end.usage), astuple(before))
-            end = replace(end, usage=Usage(*(max(count, 0) for count in rest)))
-        if end.stop_reason:
-            self.ended.append(held.message_id)
-        else:
-            self.reported[held.message_id] = held.event.usage
-            if len(self.reported) > REMEMBERED:
-                del self.reported[next(iter(self.reported))]
-        if (place := self.places.pop(agent, None)) is None:
-            # Its turn may have ended since. A copy, as stored positions share the original.
-            is_open = self._turn_of(held.prompt_id, agent, end.ts) == end.turn_id
-            self._out.append(replace(end, turn_id=end.turn_id if is_open else ""))
-        else:
-            self._out[place] = end
+        end = _end(agent, message)
+        usage = end.usage
+        # A message that goes on after its end has left gets only the rest, so that a sum stays true.
+        if before := self.reported.pop(message.message_id, None):
+            end.usage = Usage(*(max(count, 0) for count in map(sub, astuple(usage), astuple(before))))
+        remembered = self.ended if end.stop_reason else self.reported
+        remembered[message.message_id] = usage
+        if len(remembered) > REMEMBERED:
+            del remembered[next(iter(remembered))]
+        if message.place is not None:
+            self._out[message.place] = end
+            return
+        if self._turn_of(message.prompt_id, agent, end.ts) != end.turn_id:  # Its turn has ended since.
+            end.turn_id = ""
+        self._out.append(end)
+
+    def held(self) -> tuple[Held, ...]:
+        return tuple(Held(x.message_id, x.prompt_id, _end(agent, x)) for agent, x in self.open.items())
+
+    def resume(self, held: Iterable[Held]) -> None:
+        for message_id, prompt_id, end in map(astuple, held):
+            record = _bare(end.session_id, end.transcript_uuid, end.ts)
+            told = end.model, end.stop_reason, Billed(*astuple(end.usage))
+            self.open[end.agent_id] = Open(message_id, prompt_id, end.turn_id, record, *told, None)
+
+    def end_batch(self) -> None:
+        """The open messages give up their places, and their records, which may be large."""
+        for message in self.open.values():
+            if message.place is not None:
+                record = message.record
+                message.place, message.record = None, _bare(record.session_id, record.uuid, record.timestamp)
+
+
+def _bare(session_id: str, uuid: str, timestamp: str) -> Record:
+    return Record(session_id=session_id, uuid=uuid, timestamp=timestamp)
+
+
+def _end(agent: Agent, message: Open) -> MessageEnd:
+    record = message.record
+    return MessageEnd(
+        session_id=record.session_id,
+        transcript_uuid=record.uuid,
+        ts=record.timestamp,
+        turn_id=message.turn_id,
+        agent_id=agent,
+        role="assistant",
+        stop_reason=message.stop_reason or "",
+        usage=message.usage.total() if message.usage else NO_USAGE,
+        model=message.model,
+    )

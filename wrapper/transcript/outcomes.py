@@ -1,12 +1,13 @@
 """What a tool's result or a notification says has happened: a file was changed, or a task began or ended."""
 
+import contextlib
 import re
-from operator import itemgetter
 
 import msgspec
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, UnsetType
 
 from wrapper.protocol.events import FileChange, TaskReport, ToolResult
+from wrapper.transcript.records import Outcome
 
 _FILE_TOOLS = frozenset({"Edit", "MultiEdit", "Write"})
 _AGENT_TOOLS = frozenset({"Agent", "Task"})
@@ -26,27 +27,7 @@ _NOTIFICATION = re.compile(
 _TASK_ID = re.compile(r"<task-id>([^<]{1,200})<")
 
 
-class _Hunk(Struct):
-    lines: list[str]
-
-
-class _Edited(Struct, rename="camel"):
-    structured_patch: list[_Hunk] = []
-    replace_all: bool = False
-
-
-class _Replaced(Struct, rename="camel"):
-    """Apart from `_Edited`, since the whole file is slow to decode and seldom needed."""
-
-    original_file: str | None = None
-    old_string: str = ""
-
-
-_first = itemgetter(slice(1))
-_edited, _replaced = msgspec.json.Decoder(_Edited).decode, msgspec.json.Decoder(_Replaced).decode
-
-
-def describe(result: ToolResult, structured: msgspec.Raw) -> None:
+def describe(result: ToolResult, outcome: object) -> None:
     """Adds what a result's words and its record's `toolUseResult` say has happened.
 
     A summary is only for a result that is written for the model, and reads badly to a person.
@@ -62,21 +43,22 @@ def describe(result: ToolResult, structured: msgspec.Raw) -> None:
     elif tool in _AGENT_TOOLS and (ids := _WAITED_FOR.findall(content)):
         result.task = TaskReport(ids[-1], "completed")
     if tool in _FILE_TOOLS and not result.is_error:
-        result.change = _file_change(content, structured)
+        result.change = _file_change(content, outcome)
 
 
-def _file_change(content: str, structured: msgspec.Raw) -> FileChange:
+def _file_change(content: str, outcome: object) -> FileChange:
     """Only counts, as a patch's marks would keep a secret from being masked."""
     change = FileChange(created=content.startswith(_CREATED))
-    try:
-        edited = _edited(structured)
-        replaced = _replaced(structured) if edited.replace_all else None
-    except (ValueError, RecursionError):
+    if type(outcome) is not Outcome:
         return change
-    if marks := "".join(["".join(map(_first, hunk.lines)) for hunk in edited.structured_patch]):
+    if marks := [line[0] for hunk in outcome.structured_patch or () for line in hunk.lines if line]:
         change.added, change.removed = marks.count("+"), marks.count("-")
-    if replaced and replaced.old_string and replaced.original_file:
-        change.places = replaced.original_file.count(replaced.old_string) or UNSET
+    if outcome.replace_all:
+        with contextlib.suppress(ValueError):
+            file, old = (
+                msgspec.json.decode(x, type=str) for x in (outcome.original_file, outcome.old_string)
+            )
+            change.places = (old and file.count(old)) or UNSET
     return change
 
 

@@ -13,9 +13,10 @@ from msgspec.structs import replace
 from wrapper.protocol.events import StreamEvent
 from wrapper.transcript.lines import READ_BYTES, Lines
 from wrapper.transcript.memory import Memory
-from wrapper.transcript.parser import Parser, TurnOf, agent_of
+from wrapper.transcript.parser import Parser, agent_of
 from wrapper.transcript.position import Edges, Position, read_at
 from wrapper.transcript.side_files import SideFiles
+from wrapper.transcript.turn_parser import TurnOf, TurnParser
 
 
 class Ledger:
@@ -40,7 +41,7 @@ class Reader:
 
     def __init__(self, path: str, ledger: Ledger, memory: Memory, turn_of: TurnOf, *, debug: bool) -> None:
         self.path = path
-        self.parser = Parser(memory, agent_id=agent_of(path), turn_of=turn_of, debug=debug)
+        self.parser = TurnParser(memory, turn_of, agent_id=agent_of(path), debug=debug)
         self.identity: tuple[int, int] | None = None  # Of the open file.
         self.behind = False
         self.active_at = time.monotonic()
@@ -82,7 +83,7 @@ class Reader:
             return b""
         assert self._fd is not None
         status = os.fstat(self._fd)
-        wanted = min(status.st_size - self._read.offset, 2 * READ_BYTES)
+        wanted = min(status.st_size - self._read.offset, READ_BYTES)
         chunk, edges = await read_at(self._fd, self._read.offset, max(wanted, 0))
         if edges != self._read:
             await self._find_place(self._fd)
@@ -100,7 +101,7 @@ class Reader:
 
     def parse(self, chunk: bytes, *, release: bool = False, finish: bool = False) -> list[StreamEvent]:
         """`release` ends the held messages, and `finish` gives up on a partial line or message."""
-        framed, self._abandoned = self._abandoned + self._lines.feed(chunk), []
+        framed, self._abandoned = [*self._abandoned, *self._lines.runs(chunk)], []
         if chunk:
             self.active_at = time.monotonic()
             if whole := chunk.rfind(b"\n") + 1:

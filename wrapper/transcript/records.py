@@ -1,12 +1,12 @@
 """The fields of a transcript record that ccw reads, and what is known about each record type."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from wrapper.protocol.events import Usage
 from wrapper.transcript.blocks import Content, as_text, content_of
@@ -15,7 +15,6 @@ from wrapper.transcript.blocks import Content, as_text, content_of
 FORK_HEADER = "fork-context-ref"
 # The last fragment of a stream that was cut has its message's id after this, and the same usage again.
 CUT_PREFIX = "msg_cut_"
-MADE_UP_MODEL = "<synthetic>"  # on the messages that claude writes itself
 QUEUE = "queue-operation"
 BOOKKEEPING = frozenset(
     {
@@ -59,7 +58,7 @@ NOTABLE_ATTACHMENTS = frozenset(
 )
 # The `system` records that are only written between API messages.
 BETWEEN_MESSAGES = frozenset({"turn_duration", "stop_hook_summary", "compact_boundary"})
-_ABSENT = msgspec.Raw()
+_NULL = msgspec.Raw(b"null")
 
 
 class _Fields(Struct, gc=False):
@@ -73,21 +72,28 @@ class _Fields(Struct, gc=False):
         get = object.__getattribute__  # by a field's name in JSON, which is set up below, at the speed of C
 
 
+# A count outside these bounds is taken as missing, since a sum could overflow where it is stored.
+Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 40)]
+
+
 class Iteration(Struct, gc=False):
     """One call of a model inside a request."""
 
     type: str = "message"
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
 
 
-class Billed(Usage, frozen=True):
+class Billed(Struct, gc=False):
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
     iterations: list[Iteration] | None = None
 
-    def total(self) -> Usage | None:
-        """None if a count is negative, or so large that a sum would overflow where it is stored."""
+    def total(self) -> Usage:
         read, written = self.input_tokens, self.output_tokens
         cached, recalled = self.cache_creation_input_tokens, self.cache_read_input_tokens
         for call in self.iterations or ():
@@ -97,7 +103,7 @@ class Billed(Usage, frozen=True):
                 written += call.output_tokens or 0
                 cached += call.cache_creation_input_tokens or 0
                 recalled += call.cache_read_input_tokens or 0
-        return None if (read | written | cached | recalled) >> 40 else Usage(read, written, cached, recalled)
+        return Usage(read, written, cached, recalled)
 
 
 class Message(_Fields):
@@ -124,40 +130,62 @@ class Permission(Struct, gc=False, rename="camel"):
     reason_type: Any = None
 
 
-class Record(_Fields, rename="camel"):
-    """One struct for all types: a tagged union would scan each line twice."""
+class Hunk(Struct, gc=False):
+    lines: list[str]
 
-    type: str = ""
-    subtype: str = ""
-    uuid: str = ""
-    session_id: str = ""
-    timestamp: str = ""
+
+class Outcome(Struct, gc=False, rename="camel"):
+    """What a tool returned, in its own structure. It is large, and only an edit's says more than its text."""
+
+    structured_patch: list[Hunk] | None = None
+    replace_all: bool = False
+    # Left as JSON, since the whole file is slow to decode and seldom needed.
+    original_file: msgspec.Raw = _NULL
+    old_string: msgspec.Raw = _NULL
+
+
+class Record(_Fields, rename="camel"):
+    """One struct for all types: a tagged union would scan each line twice.
+
+    The first fields are in claude's order, as the decoder looks for each key from the last one on.
+    """
+
+    is_sidechain: Any = None
     prompt_id: str = ""
     agent_id: str = ""
-    cwd: Any = None
-    is_sidechain: Any = None
+    attachment: Attached | None = None
+    message: Message | None = None
+    type: str = ""
+    uuid: str = ""
+    timestamp: str = ""
+    tool_use_result: Outcome | list[msgspec.Raw] | str | UnsetType | None = UNSET
+    session_id: str = ""
+    subtype: str = ""
     is_meta: Any = None
     is_compact_summary: Any = None
     is_visible_in_transcript_only: Any = None
     is_api_error_message: Any = None
     origin: Any = None
     source_tool_use_id: Any = msgspec.field(default=None, name="sourceToolUseID")
-    tool_use_result: msgspec.Raw = _ABSENT  # large, so it is decoded only for edits
-    message: Message | None = None
-    attachment: Attached | None = None
     content: Any = None
     summary: Any = None
     error: Any = None
     hook_errors: Any = None
+    retry_attempt: int = 0
+    max_retries: int = 0
+
+
+class TurnRecord(Record):
+    """With what only a live session reads. Each field slows the decoding of every record."""
+
+    cwd: Any = None
+    permission_decision: Permission | None = None
     api_error: Any = None
     quota_limits: Any = None
-    permission_decision: Permission | None = None
     tool_denial_kind: Any = None
     tool_denial_after_run: Any = None
     tool_call_ended: Any = None
     command_run: Any = None
-    retry_attempt: int = 0
-    max_retries: int = 0
 
 
 class Unreadable(Struct):
@@ -165,14 +193,12 @@ class Unreadable(Struct):
     error: str
 
 
-decode = msgspec.json.Decoder(Record).decode
-REFUSED = (ValueError, msgspec.DecodeError, RecursionError)
-
 _S = TypeVar("_S", bound=Struct)
 _NESTED: dict[str, type[Struct]] = {
     "message": Message,
     "attachment": Attached,
     "permission_decision": Permission,
+    "tool_use_result": Outcome,
     "usage": Billed,
 }
 _fields = cache(msgspec.structs.fields)
@@ -181,20 +207,13 @@ for _kind in (Record, Attached):
         setattr(_kind, _key, getattr(_kind, _name))
 
 
-def decoded(lines: Sequence[bytes | int]) -> list[Record | None]:
-    """None stands for a line that needs `recover`."""
-    found: list[Record | None] = []
-    rest: Iterator[Any] = iter(lines)
-    while len(found) < len(lines):
-        try:
-            found += map(decode, rest)
-        except (*REFUSED, TypeError):  # the last for the length that stands for a line past the limit
-            found.append(None)
-    return found
+def sources(run: bytes | memoryview) -> list[bytes]:
+    """The text of each record that a decoder has found in the run."""
+    return list(map(bytes, msgspec.json.Decoder(msgspec.Raw).decode_lines(run)))
 
 
-def recover(line: bytes) -> Iterator[tuple[Record | Unreadable, Any]]:
-    """What a line that `decode` refused holds, each with its source for `as_text`.
+def recover(line: bytes, kind: type[_S]) -> Iterator[tuple[_S | Unreadable, Any]]:
+    """What a line that the decoder refused holds, each with its source for `as_text`.
 
     The line is damaged, or has a rare kind of block.
     """
@@ -204,7 +223,7 @@ def recover(line: bytes) -> Iterator[tuple[Record | Unreadable, Any]]:
         if isinstance(found, Damage):
             yield Unreadable(found.text, found.error), found.text
         else:
-            yield _leniently(found, Record), found
+            yield _leniently(found, kind), found
 
 
 def _leniently(values: dict[str, Any], kind: type[_S]) -> _S:
@@ -212,22 +231,24 @@ def _leniently(values: dict[str, Any], kind: type[_S]) -> _S:
     kept: dict[str, Any] = {}
     for field in _fields(kind):
         value = values.get(field.encode_name)
-        if field.name in _NESTED:
-            if isinstance(value, dict):
-                kept[field.name] = _leniently(value, _NESTED[field.name])
+        if field.name in _NESTED and isinstance(value, dict):
+            kept[field.name] = _leniently(value, _NESTED[field.name])
+        elif field.name == "tool_use_result":
+            kept[field.name] = None if field.encode_name in values else UNSET
         elif kind is Message and field.name == "content":
             kept[field.name] = content_of(value)
         elif field.type is msgspec.Raw:
-            kept[field.name] = msgspec.Raw(as_text(value) or "{}" if field.encode_name in values else "")
+            kept[field.name] = msgspec.Raw(as_text(value) or "null")
         elif value is not None:
             with contextlib.suppress(msgspec.ValidationError):
                 kept[field.name] = msgspec.convert(value, field.type, strict=False)
     return kind(**kept)
 
 
-def is_notable(attached: Attached) -> bool:
-    """Whether an attachment gives more than a `debug` event."""
-    return attached.type == "queued_command" or attached.type in NOTABLE_ATTACHMENTS
+def is_notable(record: Record) -> bool:
+    """Whether it is an attachment that gives more than a `debug` event."""
+    kind = record.attachment.type if record.attachment and record.type == "attachment" else ""
+    return kind == "queued_command" or kind in NOTABLE_ATTACHMENTS
 
 
 def what_it_says(record: Record) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import anyio
 import structlog
+from anyio.lowlevel import checkpoint_if_cancelled
 from msgspec import Struct
 
 from wrapper.base.watch import Watcher
@@ -17,17 +18,17 @@ from wrapper.protocol.events import StreamEvent
 from wrapper.transcript.facts import Fact, Ruling
 from wrapper.transcript.lines import HOLD_SECONDS, READ_BYTES
 from wrapper.transcript.memory import Memory
-from wrapper.transcript.parser import Spent, TurnOf, agent_of
+from wrapper.transcript.parser import agent_of
 from wrapper.transcript.position import Position
 from wrapper.transcript.reader import Ledger, Reader
 from wrapper.transcript.sessions import Found, Sessions, list_subagents
+from wrapper.transcript.turn_parser import Spent, TurnOf
 
 __all__ = ["Batch", "Position", "Spent", "Tailer"]
 
 MAX_OPEN_FILES = 32
 IDLE_SECONDS = 30
 _FILES_PER_BATCH = 16
-_BYTES_PER_BATCH = 4 * READ_BYTES
 
 log = structlog.get_logger()
 
@@ -47,8 +48,8 @@ class Tailer:
         self,
         *,
         deliver: Callable[[Batch], None],
-        room: Callable[[], Awaitable[None]],
-        turn_of: TurnOf,
+        room: Callable[[], Awaitable[None]] = checkpoint_if_cancelled,
+        turn_of: TurnOf = lambda *_: "",
         positions: Mapping[str, Position] = {},
         subagents: bool = True,
         debug: bool = True,
@@ -181,7 +182,7 @@ class Tailer:
                     path, self._ledger, self._memory, self._turn_of, debug=self._debug
                 )
             chunks[self._readers[path]] = await self._read_one(self._readers[path])
-            if len(chunks) >= _FILES_PER_BATCH or sum(map(len, chunks.values())) >= _BYTES_PER_BATCH:
+            if len(chunks) >= _FILES_PER_BATCH or sum(map(len, chunks.values())) >= READ_BYTES:
                 break
         if any(chunks.values()):
             self._release(

@@ -52,4 +52,4 @@ def summary(tool_input: dict[str, Any]) -> str:
         return asked
     if "questions" in tool_input and (questions := questions_in(tool_input)):
         return " ".join(question.text for question in questions)
-    return " ".join(f"{k}={'…' if isinstance(v, dict | list) else v}" for k, v in tool_input.items())
+    return " ".join([f"{k}={'…' if type(v) in (dict, list) else v}" for k, v in tool_input.items()])

@@ -1,4 +1,4 @@
-"""A large file is shared between processes, and gives the same events as with one."""
+"""One process parses while another masks, and they give the same events as one would."""
 
 import itertools
 import json
@@ -13,17 +13,18 @@ import pytest
 
 from tests.bench.corpus import _generated
 from tests.support.agent import running, until
-from wrapper.transcript.stream import lines_between
+from wrapper.transcript.lines import lines_of
+from wrapper.transcript.stream import runs_between
 
 PASSWORD = "qT7vLm2XzR9kWp4NcB6yHs"
-# Small slices, so that every kind of state crosses a border between them. With 0 cores, none is cut.
+# Small reads and a small pipe, so that the parser has to wait for a blocked stdout.
 SHARED = """
-import os, sys
-from wrapper.base import runners
-from wrapper.cli import main, tail
-if cores := int(os.environ["CORES"]):
-    tail.LARGE_BYTES, runners.SLICE_BYTES, runners.PIPE_BYTES = 0, 3000, 4096
-    runners.usable_cores = lambda: cores
+import os
+from wrapper.base import forks
+from wrapper.cli import main
+from wrapper.transcript import stream
+stream.READ_BYTES, forks.PIPE_BYTES = 3000, 4096
+forks.usable_cores = lambda: int(os.environ["CORES"])
 if os.environ.get("NO_FORK"):
     def fork(): raise BlockingIOError
     os.fork = fork
@@ -60,26 +61,24 @@ def printed(transcript, cores, **env):
     assert (process.returncode, errors) == (0, b"") and PASSWORD.encode() not in out
     events = [json.loads(line) | {"time": ""} for line in out.splitlines()]
     assert [event.pop("seq") for event in events] == list(range(1, len(events) + 1))
-    # A message's end comes after its last block or, if a read ends in between, just before the next message.
-    return sorted(events, key=lambda event: event["stream_type"] == "message_end")
+    return events
 
 
-@pytest.mark.parametrize("cores", [1, 2, 3, 64])
-def test_the_events_are_those_of_one_process(transcript, cores):
-    alone = printed(transcript, 0)
-    assert len(alone) > 500 and printed(transcript, cores) == alone
+def test_the_events_are_those_of_one_process(transcript):
+    alone = printed(transcript, 1)
+    assert len(alone) > 500 and printed(transcript, 2) == alone
 
 
 def test_one_process_does_it_all_where_no_other_can_be_made(transcript):
-    assert printed(transcript, 2, NO_FORK="1") == printed(transcript, 0)
+    assert printed(transcript, 2, NO_FORK="1") == printed(transcript, 1)
 
 
 @pytest.mark.parametrize("ending", ["reader leaves", signal.SIGKILL, signal.SIGTERM, "a helper is killed"])
 def test_nothing_is_left_running_behind_a_blocked_stdout(transcript, ending):
-    with start(transcript, 3) as process:
+    with start(transcript, 2) as process:
         process.stdout.readline()
         helpers = psutil.Process(process.pid).children()
-        assert len(helpers) == 3
+        assert len(helpers) == 1
         if ending == "reader leaves":
             process.stdout.close()
             assert (process.wait(), process.stderr.read()) == (0, b"")
@@ -93,7 +92,7 @@ def test_nothing_is_left_running_behind_a_blocked_stdout(transcript, ending):
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 def test_a_full_disk_is_reported_once(transcript):
-    with open("/dev/full", "wb") as full, start(transcript, 3, stdout=full) as process:
+    with open("/dev/full", "wb") as full, start(transcript, 2, stdout=full) as process:
         assert process.communicate()[1] == b"ccw: cannot write to stdout: No space left on device\n"
         assert process.returncode == 1
 
@@ -105,5 +104,5 @@ def test_each_line_begins_in_exactly_one_range(tmp_path):
         (path := tmp_path / "lines").write_bytes(data)
         size = pick.randrange(1, 12)
         with path.open("rb") as file:
-            ranges = [lines_between(file.fileno(), at, at + size) for at in range(0, len(data), size)]
-        assert list(itertools.chain(*ranges)) == data.splitlines(keepends=True)
+            ranges = [runs_between(file.fileno(), at, at + size) for at in range(0, len(data), size)]
+        assert lines_of(itertools.chain(*ranges)) == data.splitlines(keepends=True)
