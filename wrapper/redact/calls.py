@@ -22,7 +22,7 @@ CONNECTIONS = "connect connection database ftp mysqli pdo sequelize"
 # And these take a key, anywhere among their arguments.
 CLIENTS = (
     "api authorize bot client client.new client::new cipher configure cookie cookieparser fernet .init "
-    "initialize authhandler keyspec hmac hmac.new sdk service "
+    "initialize authhandler keyspec hmac hmac.new sdk service signedstring "
     "airtable algoliasearch anthropic boto3.session github gitlab "
     "mailchimp mailgun mailgun::create meilisearch mixpanel octokit openai pinecone posthog postmark resend "
     "sendgrid slack stripe supabase telegraf twilio "

@@ -40,7 +40,7 @@ class Section(Rule):
     any_case = True
     anchors = (
         *(b"passwords", b"secrets", b"api_keys", b"apikeys", b"api-keys", b"stringdata", b"-oauth"),
-        *(b"cookies", b"auth_users"),
+        *(b"cookies", b"auth_users", b"creds", b"credentials"),
         # Tokens are counted all the time, so this anchor includes the opening of the map.
         *(
             b"tokens" + quote + opening

@@ -39,24 +39,38 @@ _PLACEHOLDER = Lazy(
     r"\$\{[^}]*\}?\}|\$\(.*|\$[A-Z_]+|<[\w .:/-]*>|\{\{?[\w .:\[\]()-]*\}\}?|\[[A-Za-z_ -]*\]|%\w|%\(\w+\)s"
     r"|[*.•…]+|(?i:x{1,16}|your[-_ ]?(?:[a-z]+[-_ ])*(?:key|token|secret|password|here))"
 )
+_EXTENSIONS = "json|pem|key|crt|p12|pub|txt|ya?ml|[jt]sx?|py|go|rs|rb|java|md|html|png|jpg|pdf|csv|gz|zip|log"
 # What these match is no credential, however random the rest of it is.
 _NEVER = Lazy(
-    r"^(?:\$\(|\{[{%]|<%|#\{|\$[A-Z_][A-Z0-9_]*(?:$|[/:.-])|%\w+%$|<.*>$|\(\?|\^[(\[\\]|[,+.)].*[,+.(]$)"
-    r"|\$\{[\w{#!]|\[REDACTED|(?i:x{5}|your[_-]|example|redacted)|\*{3}|\.{3}|…|•"
-    r"|^/?[a-z]{3,12}/[a-z]{2,12}\d{0,4}[/._-]|^/v\d/"
-    r"|^~[a-z]+\.|sha-\d+:|\[[^\]]{0,24}(?:a-z|A-F)|a-[fz]A-|A-[FZ]a-"
-    r"|0-9\]|\\[dws][+*]|abcdefghijk|ABCDEFGHIJK|[a-z]{4}Key$"
-    r"|^(?:(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z]{2,12}|Users)/|[a-z][\w+.-]*://|arn:|(?i:sha\d+)[:-]|-----)|^ENC[\[(]"
-    r"|\.(?:json|pem|key|crt|p12|pub|txt|ya?ml|[jt]sx?|py|go|rs|rb|java|md|html|png|jpg|pdf|csv|gz|zip|log)(?::\d+)*:?$"
-    r"|^[\^~<>=v]*\d+\.\d+(?:\.[\dx*]|$|[kM]\b)|^\d{4}-\d\d-\d\d(?:$|T)|^0x(?:[0-9a-fA-F]{1,16}|[0-9a-fA-F]{40})$|^\?[a-z]+$|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,6}$"
+    # A variable, a command or a template.
+    r"^(?:\$\(|\{[{%]|<%|#\{|\$[A-Z_][A-Z0-9_]*(?:$|[/:.-])|%\w+%$|<.*>$)|\$\{[\w{#!]|\{\d?:\d*[dfsx]\}"
+    # A placeholder, or what is hidden already.
+    r"|\[REDACTED|(?i:x{5}|your[_-]|example|redacted)|\*{3}|\.{3}|…|•|^ENC[\[(]"
+    # A regular expression or an alphabet.
+    r"|^(?:\(\?|\^[(\[\\])|\[[^\]]{0,24}(?:a-z|A-F)|a-[fz]A-|A-[FZ]a-|0-9\]|\\[dws][+*]"
+    r"|abcdefghijk|ABCDEFGHIJK"
+    # A path, a URL, an address or a file.
+    r"|^(?:(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z]{2,12}|Users|v\d)/|[a-z][\w+.-]*://|arn:)"
+    r"|^/?[a-z]{3,12}/[a-z]{2,12}\d{0,4}[/._-]|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,6}$"
+    rf"|\.(?:{_EXTENSIONS})(?::\d+)*:?$"
+    # A version, a date, a hash, a number or a wallet's address.
+    r"|^(?:[\^~<>=v]*|[A-Z]{2})\d+\.\d+(?:\.[\dx*]|$|[kM]\b)|^\d{4}-\d\d-\d\d(?:$|T)|^(?i:sha\d+)[:-]|sha-\d+:"
+    r"|^0x(?:[0-9a-fA-F]{1,16}|[0-9a-fA-F]{40})$"
+    # Code between two quotes, another name or setting, and PEM's armour.
+    r"|^[,+.)].*[,+.(]$|[a-z]{4}Key$|^~[a-z]+\.|^\?[a-z]+$|^[a-z]{2,8}=[a-z]+$|^-----"
 )
 # And these are none unless they are random.
 _NOT_CHOSEN = Lazy(
-    r"\\|/(?!$)|[|{}<>\[\]=,`]|\(.*\)|%[sdrv(]|^\$(?!.*[a-z]\d[a-z])\w+$|^[-:@*&.!#]\D*$|^\d+[a-z]{1,7}$|:\D|^--|^\("
+    # Code, a format, a flag, or a number with its unit.
+    r"\\|/(?!$)|[|{}<>\[\]=,`]|\(.*\)(?!\w)|%[sdrv(]|^\$(?!.*[a-z]\d[a-z])\w+$|:\D|^--|^\("
+    r"|^[-:@*&.!#]\D*(?:[_-]v?\d)?$|^\d+[a-z]{1,7}$"
+    # What tests and templates put in a secret's place.
     r"|(?i:^(?:fake|mock|dummy|wrong|invalid|sample|(?:some|bad|not?)(?:[_-]|pass|secret|token|key))"
     r"|change.?(?:me|this)|replace|placeholder|here$)"
 )
+_DISGUISED_STEM = Lazy(r"(?i)s[3e]cr3t|s3cret|p[4@]ss|t0k[3e]n|k3y")
 _CHAIN = Lazy(r"[&*!@:$(\[-]{0,3}[A-Za-z_]\w*(?:(?:[?!]?\.|->|::)[$#]?[A-Za-z_]\w*)*")
+_NAME_INSIDE = Lazy(r".[a-z]{3,}[_.][a-z\d]")
 _TECHNICAL = Lazy(
     r"(?i:(?:base|b|utf|sha|md|aes|rsa|hs|rs|es|u?int|float|oauth|x|ed|p|secp|pkcs|pbkdf|argon|ipv|http|tls|crc)"
     r"[_-]?(?:128|256|384|512|509|25519|16|32|64)|(?:utf|sha|md|u?int|oauth|pkcs|pbkdf|argon|ipv|http|ec)-?\d\d?"
@@ -65,16 +79,18 @@ _TECHNICAL = Lazy(
 _SEGMENT = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 # In one case, chance makes long runs of letters that pass for words. The digits among them give it away.
 _INTERLEAVED = Lazy(r"^(?=.{16})(?:[A-Z]*+(?:\d++[A-Z]++){2,}+|[a-z]*+(?:\d++[a-z]++){2,}+)\d*$")
-_SNAKE_CASE = Lazy(r"[._]?[a-z]{1,12}\d{0,4}(?:[._:+][a-z]{1,12}\d{0,4})+")
+_SNAKE_CASE = Lazy(r"[._]?[a-z]{1,12}\d{0,4}(?:[._:+](?:[a-z]{1,12}\d{0,4}|\d{1,14}))+")
 _GENERATED_NAME = Lazy(r"(?:[a-z]{2,12}-)+(?:[a-z\d]{5}|[^\Waeiou]{10})")  # as Kubernetes makes them
 _VARIABLE = Lazy(
     r"\w+ed|argument|candidate|ciphertext|cleartext|existing|fallback|keychain|original|override|previous"
     r"|response|security|settings|userinput"
 )
 _FIELD = Lazy(r"(?:new|old|current|confirm|hashed|plain|raw|user|the|db|get|set|reset|change)?pass\w+")
+# The generated part of a value: a long run after any prefix, or a short one that is not in camel case.
 _LAST_RUN = Lazy(r"(?<![^_-])[A-Za-z\d]{16,}+$|^(?=.*[a-z][A-Z]{2})[A-Za-z\d]{10,}$")
 _HEX = Lazy(r"(?=.*\d)(?=.*[a-fA-F])[0-9a-fA-F-]{16,}")
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_LOOKUP_KEY = Lazy(rf"\D*[/.:]\D*|[a-z_:-]+:{UUID}")  # a cipher's name, or a record's key in a cache
 _ABBREVIATIONS = word_set(
     "api as at aws by cfg cmd ctx db dns env gcp get html http https id in io is js jwt key my new of "
     "on os pw pwd req set smtp sql src ssh ssl str tls tmp to ts ui url xml"
@@ -154,17 +170,14 @@ def is_credential(value: str, claim: Claim, place: Place) -> bool:
     if place is Place.NEARBY and _GENERATED_NAME.fullmatch(value):
         return False
     if is_random(value):
-        if claim is Claim.KEY and re.fullmatch(r"\D*[/.:]\D*", value):  # such as a cipher's name
+        if claim is Claim.KEY and _LOOKUP_KEY.fullmatch(value):
             return False
         return len(value) >= 8 or place > Place.NEARBY
     if claim is Claim.KEY or _NOT_CHOSEN.search(value):
         return False
     # By chance, a few generated values in a hundred have many syllables. A sure name makes up for that.
-    if (
-        place > Place.NEARBY
-        and (run := _LAST_RUN.search(value))
-        and (is_random(run[0], 0.75) or value.isdigit())
-    ):
+    run = _LAST_RUN.search(value) if place > Place.NEARBY or claim is Claim.PASSWORD else None
+    if run and (is_random(run[0], 0.75) or value.isdigit()):
         return True
     if re.search(r"\d|[!@#$%^&*+?~]\w", _TECHNICAL.sub("_", value)):
         return _is_chosen(value, claim, place)
@@ -188,7 +201,7 @@ def _is_code(value: str) -> bool:
     drawn = [len(part) for part in parts if len(part) >= 7 and is_random(part)]
     if sum(drawn) >= 12:
         return False
-    if rest and rest[0] in "([<{" and (len(value) < 12 or not is_random(value)):
+    if rest and rest[0] in "([<{" and (len(value) < 12 or _NAME_INSIDE.match(rest) or not is_random(value)):
         return True
     wordy = any(len(part) > 3 and _word_length(part) for part in words_of(chain[0])[:2])
     if len(parts) == 1:
@@ -210,9 +223,9 @@ def _is_chosen(value: str, claim: Claim, place: Place) -> bool:
         return claim is Claim.PASSWORD and place > Place.NEARBY and not named
     if claim is Claim.PASSWORD and place > Place.NEARBY:
         return True
-    if place is Place.QUOTED and re.search(r"(?i)s[3e]cr3t|s3cret|p[4@]ss|t0k[3e]n|k3y", value):
+    if _DISGUISED_STEM.search(value):
         return True
-    if place is Place.BARE and value.islower() and claim_of(value):
+    if place is Place.BARE and (value.islower() or value.isalnum()) and claim_of(value):
         return False
     if place is Place.NEARBY and claim is not Claim.PASSWORD and re.fullmatch(r"[a-z]+\d+", value):
         return False
@@ -232,7 +245,7 @@ def _is_plain_password(value: str, claim: Claim, place: Place) -> bool:
         return False
     if "-" in value:
         return is_phrase(value, 3)
-    if place is Place.QUOTED and len(words) >= 3 and value.isalpha():
+    if place >= Place.LINE and len(words) >= (3 if place is Place.QUOTED else 4) and value.isalpha():
         return words[0] in ("my", "super", "very") or not any(map(claim_of, words))
     if place is Place.LINE and _VARIABLE.fullmatch(value):
         return False

@@ -16,17 +16,21 @@ MAX_NAME = 48
 _RARE_STEMS = "passw passphrase passcode secret credential creds mnemonic pwd psk pepper masterauth salt jwt"
 _OTHER_ANCHORS = (
     "_keys ikeys authtok kennwort senha access_code recovery_code otp_seed wallet_seed _cookie bearer "
-    "keymaterial _signing= hmac seed_phrase seedphrase backup_code api_hash"
+    "keymaterial _signing= hmac seed_phrase seedphrase backup_code api_hash access_hash _pat_ totp "
+    "plaintext_value service_role"
 )
 # These are parts of common words too, so the anchor includes what follows them.
 _AFTER_ANY = "=:\"'\\ \t>]"
 _AFTER_COMMON = [*_AFTER_ANY, *"`\r\n\x1b_.(<*[%?&12-", "val", "str", "data", ", v", ', "', ", \\"]
 _SHORT_STEMS = {
     **dict.fromkeys(("token", "key", "pass"), _AFTER_COMMON),
-    "auth": [*_AFTER_ANY, *"_.(\x1b"],
+    "auth": [*_AFTER_ANY, *"_.(\x1b\r\n"],
     "pw": [*_AFTER_ANY],
     "_pat": [*_AFTER_ANY],
+    # These are too short or too common to count anywhere but just before a value.
+    **dict.fromkeys(("pat", "otp", "_sk", "_seed"), ("=", ":", '":', '\\":', " =")),
 }
+_LOGINS = ("auth", "creds", "credentials")
 _KEY_OWNERS = tuple(owner.encode() for owner in (*SECRET_KEYS, "password", "token"))
 _NAME_CHARACTERS = (string.ascii_letters + string.digits + "_.-").encode()
 
@@ -41,7 +45,7 @@ _ORDINARY = (
 )
 _OTHER_FIELDS = (
     "type|description|sensitive|nullable|enabled|permissions|noecho|required|secure|m..length|version"
-    "|scope|purpose|kind|target|protected|masked|category|environment"
+    "|scope|purpose|kind|target|protected|masked|category|environment|id"
 )
 # What may stand between a name and its value. The first that fits is taken.
 _TIES = {
@@ -86,7 +90,7 @@ _TIES = {
     ),
     # A flag, a line of a config file, a row of a table or a sentence, before what is no plain word.
     "nearby": (
-        rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|\\++u2502|→|->|--?(?:body|value|b)"
+        rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|—|\\++u2502|→|->|--?(?:body|value|b)"
         rf"|is|(?:(?:re)?set |changed |updated )?to|as|was)(?::|{BLANK}){_BLANKS})?"
         r"|(?= (?:for|of|is|to|on|was|\d|[(\[]))(?: [\w@.'()\[\]*-]{1,32}+){1,5}?(?::| is) )"
         rf"(?=(?:{QUOTE})?(?=\S{{6}})(?:[^\s\\\"]{{0,24}}?(?:\d|[a-z][A-Z]|[!@#$%^&]\w)|[A-Za-z]{{16}}))"
@@ -117,7 +121,7 @@ _BASE64 = pattern(r"[A-Za-z0-9+/]{24}")
 _LOGIN = pattern(r"[\w.@-]{1,32}+[:/]")
 # What makes the next line a name's value: a command that shows or writes a file, or a part of a form.
 _SHOWN = pattern(
-    r"(?:(?:cat|echo|printenv|type|Get-Content) |<<\S{1,20} >>? ?|form-data; name=)[^\n|>]{0,80}\Z"
+    r"(?:(?:cat|echo|printenv|tee|type|Get-Content) |<<\S{1,20} >>? ?|form-data; name=)[^\n|>]{0,80}\Z"
 )
 _IDENTIFIER = r"(?:[a-z]{1,12}+(?:[._][a-z]{1,12}+)++|[A-Za-z]{1,5}+)"
 # In a rendered event, the rest of a name, unless its value is a mask or a name in code that ends the line.
@@ -153,7 +157,7 @@ _OPEN_ELEMENT = pattern(
 )
 # A UUID, a GPG key's id, or words and a hash.
 _KEY_OF_A_THING = Lazy(
-    rf"{UUID}|^[0-9A-F]{{16}}$|(?:(?<![^\W_])[A-Za-z][a-z]{{3,12}}(?![^\W_]).*){{2}}"
+    rf"{UUID}|^[0-9A-F]{{16}}(?:[0-9A-F]{{24}})?$|(?:(?<![^\W_])[A-Za-z][a-z]{{3,12}}(?![^\W_]).*){{2}}"
     r"|[a-z\d][-:][a-z]{3,12}[-:][0-9a-f]{16}"
 )
 _PHRASE = pattern(rf"[a-z ]{{1,{MAX_PHRASE}}}+")
@@ -226,7 +230,7 @@ class NamedValue(Rule):
             values += _later_items(text, value)
         elif tie["assigned"] == b" = " and text.endswith(b", ", 0, start):  # user, password = "a", "x"
             values = _later_items(text, value)[-1:] or values
-        if claim is Claim.KEY and tie["assigned"] and (span := _password_of_login(text, name, values[-1])):
+        if (tie["assigned"] or tie["field"]) and (span := _password_of_login(text, name, values[-1])):
             return [(*span, "password")]
         spans = filter(None, [credential_at(text, value, claim, place) for value in values])
         return [(*span, kind_of(claim)) for span in spans if not _is_identifier(text, start, name, span)]
@@ -257,7 +261,7 @@ def _most_of(spelled: bytes) -> tuple[Claim, bool]:
     bare = re.sub(r"^(?:u00\w\w|[nrtbf]|[0-9A-F]{2}|\d{0,3}[mK])", "", name)
     names = {name, bare, *(f"api {word}" for word in (name, bare) if word.isalpha())}
     claim = max(map(claim_of, names))
-    if claim is Claim.KEY and name.lower().endswith(("auth", "creds")):
+    if claim is Claim.KEY and name.lower().endswith(_LOGINS):
         return Claim.PASSWORD, False
     return claim, claim >= Claim.SECRET and any(map(ends_in_stem, names)) and not _UNSURE.search(bare)
 
@@ -300,7 +304,7 @@ def _sure_claim(text: bytes, at: int, end: int) -> Claim:
 
 def _password_of_login(text: bytes, name: str, value: Value) -> tuple[int, int] | None:
     """`auth` may hold a password, alone or after its user. What is long and random is taken whole."""
-    if not name.lower().endswith(("auth", "creds")) or credential_at(text, value, Claim.KEY, Place.NEARBY):
+    if not name.lower().endswith(_LOGINS) or credential_at(text, value, Claim.KEY, Place.NEARBY):
         return None
     user = _LOGIN.match(text, value.start, value.end)
     return credential_at(

@@ -26,9 +26,9 @@ SECRET_KEYS = word_set(
     "session shared sign signing subscription unseal webhook write"
 )
 _HARMLESS_KEYS = word_set(
-    "cache column dedup dedupe foreign gpg group hash host i18n idempotency index lock lookup map object "
-    "partition pgp pub public publishable query range recv row s3 shard site sort storage "
-    "translation unique verify"
+    "cache column dedup dedupe foreign gpg group hash host i18n idempotency index lock lookup object "
+    "partition pgp pub public publishable query range recv row s3 shard site socket sort "
+    "unique verify"
 )
 _PASSWORD_OWNERS = word_set(
     "admin app bind db dest ftp key mail my mysql new old pg proxy redis require root smtp sql src ssh "
@@ -52,14 +52,19 @@ _NO_PASSWORDS = tuple(
 )
 _NO_KEYS = tuple(start + "key" for start in _HARMLESS_KEYS | word_set("don f hoc hot mon sub tur"))
 _PAIRS = word_set(
-    "access_code api_hash backup_code backup_codes otp_seed recovery_code recovery_codes totp_seed "
-    "wallet_seed webhook_signing"
+    "access_code access_hash api_hash backup_code backup_codes key_seed master_seed otp_seed recovery_code "
+    "recovery_codes plaintext_value service_role signing_seed totp_seed wallet_seed webhook_signing"
 )
-_KEYS = word_set("auth bearer cookie cred creds hmac jwt key keys oauth pat pepper salt secrets tokens")
+_KEYS = word_set(
+    "auth bearer cookie cred creds hmac jwt key keys oauth otp pat pepper salt secrets sk tokens totp"
+)
 # Before the stem, these say that the value is public or is only used to look something up.
 _HARMLESS_BEFORE = {
     "key": _HARMLESS_KEYS,
-    "token": word_set("cancellation continuation idempotency key next page pagination request resume sync"),
+    "token": word_set(
+        "cancellation change continuation idempotency key lock next page pagination request resume sequence "
+        "starting sync"
+    ),
     "pass": word_set(
         "band can first high just last low multi must next not one render second should single third to two "
         "we will you"
@@ -95,7 +100,7 @@ def words_of(name: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def claim_of(name: str) -> Claim:
     words = words_of(name)
-    if words[-2:] == ("secret", "id"):  # Vault's half of a login
+    if words[-2:] == ("secret", "id") or words[-3:] == ("root", "token", "id"):  # Vault's credentials
         return Claim.KEY
     if name.endswith(("ClientToken", "--client-token", "signingkey")):  # AWS's idempotency key, git's key id
         return Claim.NONE

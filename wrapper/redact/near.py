@@ -26,10 +26,11 @@ _SENTENCE = pattern(rf"(?: [a-z]+){{1,8}}:\s*+(?:{QUOTE})?")  # token refreshed:
 _LABEL = pattern(rf"([A-Za-z][\w.-]*)(?:{QUOTE})? ?(?:=>|[:=]=?|>) ?(?:{QUOTE})?\Z")
 _LABELS_A_VALUE = pattern(
     r"(?i)(?:\w*value|val|s|td|dd|code|pre|span|plain\w*|content|default|data|text|string|str|const|none|now)\d?"
+    r"|[\w.]+\.(?:com|dev|internal|io|net|org|test)"  # the host that it is for
 )
 _ANOTHER_SUBJECT = pattern(
     r"(?i:(?<![a-z])(?:ids?|hash|hashed|sha\d*|digest|commit|fingerprint|checksum|public|etag|request|trace"
-    r"|name|pod|container|session|branch)(?![a-z]))"
+    r"|name|arn|pod|container|session|branch)(?![a-z]))"
     r"|[a-z](?:Id|Hash)|ENC\[|REDACTED|&&|\|\s|; (?!\}|set)|\. [A-Z]"
 )
 # A hash, an id with its type before it, or a file.

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 
 from wrapper.redact.calls import CLIENTS, CONNECTIONS, LOGINS, Arguments
+from wrapper.redact.encoded import KIND as ENCODED
+from wrapper.redact.encoded import decoded
 from wrapper.redact.looks import JUDGED_LENGTH, Place, is_uuid
 from wrapper.redact.named import kind_of
 from wrapper.redact.names import Claim, claim_of, claim_of_file
@@ -85,7 +87,7 @@ class _NoUuid(Placed):
 
 
 class Echoed(Rule):
-    """A value that is written to a file with a secret name, or piped to a program that asks for one."""
+    """A value that is written to a file with a secret name, or piped to base64 or a login."""
 
     anchors = (b"echo ", b"printf ")
     _ECHO = (
@@ -93,8 +95,10 @@ class Echoed(Rule):
         rf"""(?:{QUOTE})?([^\s"'\\]{{6,{JUDGED_LENGTH}}}+)(?:{QUOTE})? ?"""
     )
     _START = pattern(rf"{_ECHO}(?:(\| ?(?:sudo )?tee(?: -a)?|\||>>?) ?([^\n;&]{{0,{MAX_COMMAND}}})|\Z)")
-    _ENCODER = pattern(r"base64(?! +(?:-[dD]|--decode))")
-    _READER = pattern(r"-stdin|chpasswd|sudo -\w*S|--with-token|\bsecrets? (?:set|create|put|versions)")
+    _BASE64 = pattern(r"base64( +(?:-[dD]|--decode))?")
+    _READER = pattern(
+        r"-stdin|chpasswd|sudo -\w*S|--with-token|keyring set|\bsecrets? (?:set|create|put|versions)"
+    )
 
     def may_match(self, rendered: bytes, at: int) -> bool:
         return bool(self.find(rendered, at))
@@ -109,8 +113,10 @@ class Echoed(Rule):
             claim = claim_of_file(
                 re.split(rb"""[\s\\"']""", echo[3].lstrip(b"\\\"'"))[0].decode(errors="replace")
             )
-        elif self._ENCODER.match(echo[3]):  # as for a Kubernetes Secret
-            claim = Claim.SECRET
+        elif base64 := self._BASE64.match(echo[3]):  # as for a Kubernetes Secret
+            plain = decoded(echo[1]).rpartition(b":")[2] if base64[1] else echo[1]
+            is_secret = credential_at(plain, Value(0, len(plain), True), Claim.SECRET, Place.NEARBY)
+            return [(start, end, ENCODED if base64[1] else "credential")] if is_secret else ()
         elif reader := self._READER.search(echo[3]):
             claim = Claim.PASSWORD
             start += echo[1].find(b":") + 1 if reader[0] == b"chpasswd" else 0
@@ -181,12 +187,18 @@ class Around(Rule):
 
 
 _PGPASS_REST = r"(?:\d{4,5}|\*):[\w*.-]{1,64}:[\w*.@-]{1,64}:"
+_FOREIGN_NAMES = "contraseña|mot de passe|wachtwoord|пароль|Пароль|密码|密碼|パスワード|비밀번호"
+_MIXED_OPTION = (
+    rf" -p(?: (?:{QUOTE})?|(?![a-z]))(?=\S{{0,64}}[a-z])(?=\S{{0,64}}[A-Z])(?=\S{{0,64}}\d)"
+    r"(?!(?:[A-Z]?[a-z]++[_-]?){1,8}+\d++[a-z]?(?![\w!@#%^*+-]))"  # words and a number
+    r"""([\w!@#%^*+-]{8,64}+)(?![^\s"'`\\])"""
+)
 _TAB = r"(?:\t|\\++t)"
 
 PLACED: tuple[Rule, ...] = (
-    _option("mysql|mariadb|7z |7za ", "-p", glued=""),
+    _option("mysql|mariadb|7z |7za |rar ", "-p", glued=""),
     _option(
-        "sshpass|mongo|docker login|podman login|az login|oc login|cf login|registry login",
+        "sshpass|mongo|docker login|podman login|az login|oc login|cf login|registry login|-keychain",
         "-p",
         _SPACE + "?",
     ),
@@ -197,7 +209,9 @@ PLACED: tuple[Rule, ...] = (
     _option("ssh-keygen", "-N"),
     _option("nuget push", "-k"),
     _option("-generic-password|-internet-password", "-w"),
-    _option("doctl |k3s |rke2 ", "-t"),
+    _option("doctl |k3s |rke2 |codecov", "-t"),
+    _option("snmpwalk|snmpget", "-A"),
+    _option("snmpwalk|snmpget", "-X"),
     _option("-stdin|--with-token|sudo -S|chpasswd", "<<<"),
     # A login in a sentence: admin / x
     Placed(
@@ -209,8 +223,23 @@ PLACED: tuple[Rule, ...] = (
     ),
     # In any program, after a user's name. A port, a path or a plain word does not count.
     Placed(" -u ", r" -u [\w.@-]{1,64} -p (?!\d+[:./-])", place=Place.NEARBY, hint=r" -u \S{1,64} -p "),
+    # And anywhere, if it mixes both cases with digits, as no port, hash or package's name does.
+    Placed(" -p", _MIXED_OPTION, place=Place.NEARBY, hint=_MIXED_OPTION),
     Placed("http -a |https -a ", rf"\w+ -a {_USER}:"),
     Placed("sonar.login", r"sonar\.login ?= ?", Claim.KEY),
+    # A login as one value. A group's name or number in the password's place does not count.
+    Placed(
+        "user.info=|userinfo=|user_info=|_login=|--user=|--user ",
+        rf"[\w.-]+[= ]{_USER}:",
+        place=Place.NEARBY,
+        any_case=True,
+    ),
+    Placed(
+        _FOREIGN_NAMES,
+        rf"(?:{_FOREIGN_NAMES})(?:{QUOTE})? ?(?:[:=]|\xef\xbc\x9a) ?",
+        place=Place.NEARBY,
+        any_case=True,
+    ),
     Placed(" secret 0 | password 0 | password 7 ", r" \w+ \d ", place=Place.NEARBY),  # Cisco's
     Placed("mc alias set ", r"mc alias set [\w.-]+ https?://\S{1,200} [\w.@-]+ "),
     Placed("rocommunity|rwcommunity|snmp-server community", r"(?:snmp-server )?\w+ "),
@@ -248,12 +277,12 @@ PLACED: tuple[Rule, ...] = (
     Placed("successfully reset.", rf"successfully reset\.{_BELOW}New value: ", Claim.SECRET),
     Placed(
         "password]|password'|password\"|password\\",
-        rf"password(?:{QUOTE}|[\])]){{1,6}}\.(?:type|fill|send_?keys)\((?={QUOTE})",
+        rf"password(?:{QUOTE}|[\]) }}]){{1,6}}\.(?:type|fill|send_?keys)\((?={QUOTE})",
         any_case=True,
-        hint=r"password\S{1,16}\.(?:type|fill|send)",
+        hint=r"password.{1,16}\.(?:type|fill|send)",
     ),
     Placed("--from-literal", r"--from-literal[= ][\w.-]+=", Claim.SECRET),
-    Placed("lftp -u |net user ", r"lftp -u [\w.@-]+,|net user [\w.-]+ "),
+    Placed("lftp -u |net user |/user:", r"lftp -u [\w.@-]+,|(?:net user |/user:)[\w.@\\-]+ "),
     Placed(" on >", " on >"),  # Redis's ACL
     Placed("set password", r"set password (?:for \S{1,80} )?= ?(?:password\()?", any_case=True),
     # Terraform's state of a random_password.
@@ -268,8 +297,9 @@ PLACED: tuple[Rule, ...] = (
     _option("openssl enc|openssl aes", "-k|-K"),
     Placed(
         "curl|smbclient|rpcclient",
-        _flag_of("curl|smbclient|rpcclient", r"-\w{0,4}[uU]|--(?:proxy-)?user") + rf"{_SPACE}?{_USER}[:%]",
-        needs=r"""-(?<=[\s"'tnrf]-)(?:\w{0,4}[uU]|-user|-proxy-user)\b""",
+        _flag_of("curl|smbclient|rpcclient", r"-\w{0,4}[uU]|--(?:proxy-)?user|--cert")
+        + rf"{_SPACE}?{_USER}[:%]",
+        needs=r"""-(?<=[\s"'tnrf]-)(?:\w{0,4}[uU]|-user|-proxy-user|-cert)\b""",
     ),
     Placed("USERPWD|stats auth|--auth |--basic-auth", rf"[\w -]{{6,12}}[ =,]+{_USER}:"),
     Placed("htpasswd", r"htpasswd(?: -\w+){0,3} -\w*b\w*(?: -\w+){0,3}(?: [\w./$-]+){1,2} "),
@@ -331,7 +361,7 @@ PLACED: tuple[Rule, ...] = (
         rf"(?:\{{[^\n]{{0,120}}?\}}, ?|{_STRING_COMMA})",
         Claim.SECRET,
     ),
-    _call("createHmac(", _STRING_COMMA, Claim.SECRET),
+    _call("createHmac(|.encrypt(|.decrypt(", _STRING_COMMA, Claim.SECRET),
     _call("hmac.new(|Fernet(|SecretKeySpec(|cookieParser(", "", Claim.SECRET),
     Placed(
         "?code=|&code=|?sig=|&sig=|;sig=|0026sig=|signature=|?sign=|&sign=|?appid=|&appid=",
@@ -363,7 +393,15 @@ PLACED: tuple[Rule, ...] = (
         for part in ("k", "d", "p", "q", "dp", "dq", "qi")
     ),
     Echoed(),
-    Around("@tcp(|@unix(", r"""\w:([^\s"'`]{1,128})@(?:tcp|unix)\(""", "@", Place.QUOTED),
+    # A connection string with no scheme, as Go's drivers take it.
+    Around(
+        "@tcp(|@unix(|:3306/|:5432/",
+        r"""[A-Za-z]\d*:(?!\d+:|//)([^\s"'`]{1,128})@(?:tcp\(|unix\(|[\w.-]++:\d)""",
+        "[@:]",
+        Place.QUOTED,
+    ),
+    # Java puts the literal first in a comparison.
+    Around(".equals(passw", r"""([^\s"\\]{6,128}+)\\*+"\.equals""", r"\.", Place.NEARBY),
     # .pgpass has no word to find it by, only its usual ports and hosts.
     Around(
         ":*:|:543|:643|:654|432:|:25060:|:26257:|:postgres:|localhost:|0.0.1:|.com:|.net:|.org:|.io:|.internal:|.local:",
@@ -372,5 +410,7 @@ PLACED: tuple[Rule, ...] = (
         Place.VARIABLE,
     ),
     # The hashes of htpasswd and /etc/shadow can be cracked offline.
-    Placed(":$1$|:$apr1$|:$2y$|:$2a$|:$2b$|:$6$|:$5$|:$y$", r":\$\w+\$([\w$./=-]{16,256})"),
+    Placed(
+        ":$1$|:$apr1$|:$2y$|:$2a$|:$2b$|:$6$|:$5$|:$y$|:{SHA}", r":(?:\$\w+\$|\{SHA\})([\w$./=+-]{16,256})"
+    ),
 )

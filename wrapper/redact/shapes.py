@@ -20,7 +20,7 @@ def _is_random(token: bytes) -> bool:
 
 
 def _is_word(part: bytes) -> bool:
-    return re.fullmatch(rb"(?:[a-z]{0,15}(?:[A-Z][a-z]{2,15}){0,6}|[A-Z]{1,15})\d{0,3}", part) is not None
+    return re.fullmatch(rb"(?:[a-z]{0,15}(?:[A-Z][a-z]{2,15}|Id){0,6}|[A-Z]{1,15})\d{0,3}", part) is not None
 
 
 def _is_password(password: bytes) -> bool:
@@ -173,6 +173,7 @@ _URLSAFE = r"[\w-]"
 _HEX = "[0-9a-f]"
 _END = "(?![A-Za-z0-9])"
 _ASSIGN = r"""[\\"'\] ]*[:=,][\\"'> ]*"""
+_ANY_SCHEME = r"(?-i:[A-Z][A-Za-z-]{2,20}) "
 _CREDENTIAL = r"([\w.~+/|:-]{%d,}=*)"
 
 # Where two shapes find the same text, the earlier one names it.
@@ -265,7 +266,7 @@ SHAPES = (
         "authorization",
         "authorization",
         rf"authorization{_ASSIGN}(?:(?:bearer|basic|token|bot|api-?key|key|negotiate|ntlm|oauth|ssws) +"
-        r"|(?-i:[A-Z][A-Za-z-]{2,20}) (?=[\w+/-]{20}))?" + _CREDENTIAL % 8,  # any other scheme
+        rf"|{_ANY_SCHEME}(?=[\w+/-]{{20}})|(?!{_ANY_SCHEME}))" + _CREDENTIAL % 8,
         any_case=True,
     ),
     Shape(
