@@ -15,7 +15,7 @@ class _SharedExport:
     def __init__(self, job: Export) -> None:
         self._job, self._memory = job, job.redactor.memory
         self._memory.news()
-        self._settle()
+        self._note_sizes()
 
     def changes(self) -> bytes:
         reader = self._job.reader
@@ -25,7 +25,7 @@ class _SharedExport:
         ]
         header = self._job.root, reader.session_id, reader.timestamp, reader.is_subagents
         changes = msgspec.msgpack.encode((header, reader.stats, grown, self._memory.news()))
-        self._settle()
+        self._note_sizes()
         return changes
 
     def follow(self, changes: bytes) -> None:
@@ -38,13 +38,13 @@ class _SharedExport:
         for found, new in zip(self._sets(), grown, strict=True):
             found.update(dict.fromkeys(new))
         self._memory.follow(remembered)
-        self._settle()
+        self._note_sizes()
 
     def _sets(self) -> list[dict[str, None]]:
         """They only grow, so what is new is at their ends."""
         return [self._job.reader.kept_ids, *(found for each in self._job.harvests for found in each.found)]
 
-    def _settle(self) -> None:
+    def _note_sizes(self) -> None:
         self._sizes = list(map(len, self._sets()))
 
 

@@ -44,6 +44,7 @@ MAX_UNSAVED_BYTES = 16 * MIB
 MAX_TURNS, MAX_TURN_BYTES = 10_000, 64 * MIB
 MAX_UNSAVED_TURNS = MAX_UNSAVED_COSTS = 1000
 MAX_POSITIONS = 20_000
+LATEST_CHUNKS = 4
 COMMITS_BETWEEN_TRIMS = 2000
 QUIET_SECONDS = 2.0
 LOCK_MILLISECONDS = 100  # a reader that is stopped in the middle of a query must not stall `tidy`
@@ -71,7 +72,7 @@ class Journal(Stored):
         self.callback_owed = Wakeup()
         self._path = path
         self._chunks: deque[Chunk] = deque()
-        self._latest: list[Chunk] = []  # for the readers that keep up, which is most
+        self._latest: deque[Chunk] = deque(maxlen=LATEST_CHUNKS)  # for the readers that keep up
         self._turns: dict[str, TurnRow] = {}
         self._positions: dict[str, bytes] = {}
         self._costs: list[Cost] = []
@@ -111,7 +112,8 @@ class Journal(Stored):
 
     def add_events(self, chunk: Chunk) -> None:
         self._chunks.append(chunk)
-        self._latest = [chunk] if len(chunk.lines) <= MIB else []
+        if len(chunk.lines) <= MIB:
+            self._latest.append(chunk)
         self.unsaved_bytes += len(chunk.lines)
         self._unprinted_bytes += len(chunk.lines)
         self.counters.update(dict.fromkeys(self._marks, chunk.last_seq))
@@ -212,8 +214,8 @@ class Journal(Stored):
         self._disconnect()
 
     def _chunks_after(self, seq: int, enough: float) -> list[Chunk]:
-        if self._latest and self._latest[0].first_seq == seq + 1:
-            return self._latest
+        if (latest := [x for x in self._latest if x.first_seq > seq]) and latest[0].first_seq == seq + 1:
+            return latest
         return super()._chunks_after(seq, enough) or next(([c] for c in self._chunks if c.last_seq > seq), [])
 
     def _with_unsaved(self, saved: list[TurnRow]) -> list[TurnRow]:

@@ -80,9 +80,11 @@ def content_of(value: Any) -> Content | None:
 
 
 def text_of(content: Content | None) -> str:
-    if type(content) is list:
-        return "".join([block.text for block in content if type(block) is Words])
-    return content if type(content) is str else ""
+    if type(content) is not list:
+        return content if type(content) is str else ""
+    if len(content) == 1:  # as in nearly every record
+        return content[0].text if type(content[0]) is Words else ""
+    return "".join([block.text for block in content if type(block) is Words])
 
 
 def has_result(content: Content | None) -> bool:

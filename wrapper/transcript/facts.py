@@ -12,7 +12,7 @@ from wrapper.transcript import authorship
 from wrapper.transcript.blocks import Image, Result, content_of, flatten_result, text_of
 from wrapper.transcript.commands import has_failed
 from wrapper.transcript.outcomes import notified_tasks
-from wrapper.transcript.records import QUEUE, TurnRecord
+from wrapper.transcript.records import QUEUE, Message, TurnRecord
 
 Kind = Literal[
     "prompted",  # a prompt that claude went on to work on
@@ -75,19 +75,9 @@ class Ruling(Struct, frozen=True, gc=False):
 
 
 def fact_of(record: TurnRecord, prompt_id: str) -> Fact | None:
-    content = record.message.content if record.message else content_of(record.content)
-    text = text_of(content)
     if record.type == "assistant" and record.message:
-        if record.is_api_error_message and record.message.stop_reason == "tool_use":
-            return Fact(
-                "working", "", prompt_id, record.timestamp
-            )  # cut after a call, which claude still runs
-        if record.is_api_error_message:
-            return Fact("api_error", text, prompt_id, record.timestamp, limited_until=_limited_until(record))
-        if type(content) is list and len(content) > 1:  # a message that was not streamed is one record
-            text = join_blocks(text_of([block]) for block in content)
-        kind = _ENDINGS.get(record.message.stop_reason, "answered")
-        return Fact(kind, text, prompt_id, record.timestamp, record.message.id or record.uuid)
+        return _of_the_model(record, record.message, prompt_id)
+    text = text_of(content := record.message.content if record.message else content_of(record.content))
     if record.type == QUEUE:
         tasks = notified_tasks(text)
         return Fact("task_ended", tasks[0].id, "", record.timestamp) if tasks else None
@@ -114,6 +104,19 @@ def fact_of(record: TurnRecord, prompt_id: str) -> Fact | None:
     if attached and attached.type == "queued_command" and not _is_flagged(record):
         return Fact("steered", "", prompt_id, record.timestamp)
     return None
+
+
+def _of_the_model(record: TurnRecord, message: Message, prompt_id: str) -> Fact:
+    content, at = message.content, record.timestamp
+    if record.is_api_error_message:
+        if message.stop_reason == "tool_use":  # cut after a call, which claude still runs
+            return Fact("working", "", prompt_id, at)
+        return Fact("api_error", text_of(content), prompt_id, at, limited_until=_limited_until(record))
+    if type(content) is list and len(content) > 1:  # a message that was not streamed is one record
+        text = join_blocks(text_of([block]) for block in content)
+    else:
+        text = text_of(content)
+    return Fact(_ENDINGS.get(message.stop_reason, "answered"), text, prompt_id, at, message.id or record.uuid)
 
 
 def join_blocks(texts: Iterable[str]) -> str:

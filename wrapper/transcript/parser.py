@@ -1,7 +1,6 @@
 """Maps the lines of one transcript file to events. No I/O."""
 
 from collections.abc import Callable, Iterable
-from functools import cache, partial
 from typing import Any
 
 from msgspec import UNSET, Struct, json
@@ -97,7 +96,7 @@ class Parser:
             elif decoded is None:
                 self._recover(bytes(run))
             else:
-                self._records(decoded, cache(partial(records.sources, run)))
+                self._records(decoded, run)
         for agent, message in list(self._messages.open.items()):
             if finish or (release and message.stop_reason):
                 self._messages.release(agent)
@@ -114,7 +113,7 @@ class Parser:
             if isinstance(found, Unreadable):
                 self._unreadable(found)
             else:
-                self._records([found], [source].copy)
+                self._records([found], [source])
 
     def _unreadable(self, found: Unreadable) -> None:
         if not self._is_reread(found.text or found.error):
@@ -126,8 +125,8 @@ class Parser:
         self._last_key = hash((self._last_key, text))
         return self._memory.is_repeat(self._last_key) and self.rereading
 
-    def _records(self, decoded: list[Record], sources: Callable[[], list[Any]]) -> None:
-        """`sources` gives what each record was decoded from, which only one that makes no sense needs."""
+    def _records(self, decoded: list[Record], sources: bytes | memoryview | list[Any]) -> None:
+        """`sources` is what they were decoded from. It is cut up only for a record that makes no sense."""
         emit, messages, dropped, is_repeat = self._emit, self._messages, self._dropped, self._memory.is_repeat
         unended = messages.open
         for at, record in enumerate(decoded):
@@ -150,7 +149,8 @@ class Parser:
             message = record.message
             if message is None or (content := message.content) is None or kind not in _SPOKEN:
                 if fault := self._other(record):
-                    emit.raw(record, as_text(sources()[at]), fault)
+                    sources = sources if isinstance(sources, list) else records.sources(sources)
+                    emit.raw(record, as_text(sources[at]), fault)
             elif kind == "user":
                 # Tools run while their message streams, so results and notes can come between its blocks.
                 if agent in unended and not (blocks.has_result(content) or record.is_meta):

@@ -61,20 +61,24 @@ class SideFiles:
         self._loaded = dict(list((self._loaded | texts).items())[-MAX_LOADED:])
 
     def attach(self, events: list[StreamEvent]) -> list[StreamEvent]:
-        for event in events if self._loaded else ():
-            if type(event) is ToolResult and (found := _IN_PREVIEW.match(event.content)):
-                event.full_content = self._loaded.pop(found[1], event.full_content)
+        for _, event, name in _previews(events if self._loaded else []):
+            event.full_content = self._loaded.pop(name, event.full_content)
         return events
 
     def filled(self, events: list[StreamEvent]) -> Iterator[list[StreamEvent]]:
         """For a reader that may wait: the events in runs, each of which has at most one whole result."""
         start = 0
-        for at, event in enumerate(events if os.access(self._folder, os.F_OK) else ()):
-            if type(event) is ToolResult and (found := _IN_PREVIEW.match(event.content)):
-                whole = self.read([found[1]]).get(found[1], UNSET)
-                yield [*events[start:at], replace(event, full_content=whole)]
-                start = at + 1
+        for at, event, name in _previews(events if os.access(self._folder, os.F_OK) else []):
+            yield [*events[start:at], replace(event, full_content=self.read([name]).get(name, UNSET))]
+            start = at + 1
         yield events[start:]
+
+
+def _previews(events: list[StreamEvent]) -> Iterator[tuple[int, ToolResult, str]]:
+    """Each result that is only the start of a side file, between its place and that file's name."""
+    for at, event in enumerate(events):
+        if type(event) is ToolResult and (found := _IN_PREVIEW.match(event.content)):
+            yield at, event, found[1]
 
 
 def _read(session: str, name: str) -> str:

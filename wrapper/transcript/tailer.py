@@ -102,9 +102,9 @@ class Tailer:
                     async with self._reading:
                         if has_room:
                             await self._read(self._due)
-                        # The waits may have been long, and only a file that is still quiet can settle.
+                        # The waits may have been long, and a file must still be quiet now.
                         self._note(self._watcher.take() or set())
-                        self._settle()
+                        self._finish_quiet_files()
                     changes = set() if self._due else await self._wait()
         finally:
             self._running = False
@@ -247,7 +247,7 @@ class Tailer:
         if batch.events or batch.positions:
             self._deliver(batch)
 
-    def _settle(self) -> None:
+    def _finish_quiet_files(self) -> None:
         since = time.monotonic() - HOLD_SECONDS
         self._release(r for r in self._readers.values() if r.active_at <= since and r.path not in self._due)
         self._retire()
