@@ -256,6 +256,8 @@ class Session:
                     self.turns.touch(self.turn_id, self.last_activity_at)
             case msg.Entered() | msg.PersonTyped(enter=True):
                 self._had_prompt = True
+            case signals.Status(mode="rest") if self.turn_id:
+                self.mod.flush_transcript()
 
     def _announce_state(self) -> None:
         machine = self.machine

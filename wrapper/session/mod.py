@@ -67,6 +67,7 @@ class Mod:
         self._watches = 0  # how many have been held, which shows that the mod had its latest orders
         self._release = anyio.CancelScope()  # of the one that is held
         self._is_held = False
+        self._flushes = 0
         self._last_request = -math.inf
         self.expect_launch()
 
@@ -89,7 +90,10 @@ class Mod:
     @property
     def _orders(self) -> reports.Orders:
         return reports.Orders(
-            enforcing=self._is_enforcing, wants_words=self._deltas.are_wanted, notice=self._notice
+            enforcing=self._is_enforcing,
+            wants_words=self._deltas.are_wanted,
+            notice=self._notice,
+            flushes=self._flushes,
         )
 
     @property
@@ -101,6 +105,11 @@ class Mod:
         if notice != self._notice:
             self._notice = notice
             self._release.cancel()
+
+    def flush_transcript(self) -> None:
+        """Or else a turn's last records, and with them its result, wait 100 ms for a timer of claude's."""
+        self._flushes += 1
+        self.renew_orders()
 
     def secrets_in(self, tool_input: dict[str, Any]) -> list[str]:
         """Under the shield, the names of the secrets that a call would use."""

@@ -2,7 +2,7 @@
 import { address, secret, shield, enforcing } from "./config.js";
 
 const UNREACHABLE = "ccw cannot be reached, so its cost cap or shield cannot be kept";
-const orders = { enforcing, wantsWords: false, notice: "" }; // each answer to "watch" renews these
+const orders = { enforcing, wantsWords: false, notice: "", flushes: 0 }; // each answer to "watch" renews these
 let readings = 0, openSteps = 0, hadSubagents = false;
 
 async function ask($, kind, fields) {
@@ -22,9 +22,11 @@ async function report($, kind, fields) {
 // ccw holds each "watch" until it wants the next reading. Their absence tells it that the mod is gone.
 async function watch($) {
   for (;;) {
-    const shown = orders.notice;
+    const { notice, flushes } = orders;
     Object.assign(orders, await report($, "watch").catch(() => $.clock.sleep(250)));
-    if (orders.notice !== shown) $.ui.status(orders.notice || undefined);
+    if (orders.notice !== notice) $.ui.status(orders.notice || undefined);
+    // The API has no flush, but claude writes out its transcript before it looks for a subagent's.
+    if (orders.flushes !== flushes) $.session.messages({ agentId: "a0000000000000000" }).catch(() => {});
   }
 }
 

@@ -136,6 +136,7 @@ class Orders(Shape):
     enforcing: bool
     wants_words: bool
     notice: str = ""  # for the person at claude's screen
+    flushes: int = 0  # each change makes claude write out its transcript
 
 
 class Verdict(Shape):
