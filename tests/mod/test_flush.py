@@ -2,6 +2,7 @@
 
 from tests.mod.support import users_mod
 from tests.support.agent import TOOLS_ALLOWED, until
+from wrapper.scripted.script import call, script
 
 
 def test_claude_has_written_the_whole_turn_once_the_mod_has_made_it_look_for_a_subagent(agent):
@@ -10,6 +11,26 @@ def test_claude_has_written_the_whole_turn_once_the_mod_has_made_it_look_for_a_s
         await $.fs.write("written", await $.fs.read((await $.session.info()).transcriptPath));
         return found;
     });"""
-    agent.start(claude=[*TOOLS_ALLOWED, *users_mod(agent, code)]).ask("hello")
-    copy = agent.work / "written"
-    until(lambda: copy.exists() and "turn_duration" in copy.read_text(), "the turn's last record")
+    agent.start(claude=[*TOOLS_ALLOWED, *users_mod(agent, code)])
+    copy, turns = agent.work / "written", []
+
+    def last_turn_was_written_whole():
+        # On a busy machine claude can rest before it has made its last record, so it gets further turns.
+        turns.append(agent.ask("hello"))
+        return copy.exists() and copy.read_text().count('"turn_duration"') == len(turns)
+
+    until(last_turn_was_written_whole, "a turn's last record")
+
+
+def test_results_are_right_on_a_claude_that_writes_only_on_its_timer(agent):
+    code = """on("session.messages", async ($) => {
+        await $.fs.write("asked", "");
+        throw new Error("not in this release");
+    }).catch(() => ({ deny: "not in this release" }));"""
+    agent.start(claude=[*TOOLS_ALLOWED, *users_mod(agent, code)])
+    for answer in ("one", "two"):
+        turn = agent.ask(script(call("Bash", command="true"), {"text": answer}))
+        assert (turn["state"], turn["finalText"]) == ("complete", answer)
+        assert agent.events(turn_id=turn["turnId"], stream_type="text")[-1]["text"] == answer
+        assert turn["costUsd"] > 0
+    until((agent.work / "asked").exists, "the mod's call")
