@@ -13,6 +13,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from wrapper.api import limits
+from wrapper.base.first import first_of
 from wrapper.protocol.bodies import MAX_MESSAGE_BYTES, MessageRequest
 
 T = TypeVar("T")
@@ -107,15 +108,9 @@ def read_query(request: Request, shape: type[T]) -> T:
 
 async def while_connected(request: Request, work: Callable[[], Awaitable[T]]) -> T | None:
     """Cancels the work, and returns None, if the caller hangs up first."""
-    result = None
-    async with anyio.create_task_group() as tasks:
 
-        async def watch() -> None:
-            while (await request.receive())["type"] != "http.disconnect":
-                pass
-            tasks.cancel_scope.cancel()
+    async def hang_up() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
 
-        tasks.start_soon(watch)
-        result = await work()
-        tasks.cancel_scope.cancel()
-    return result
+    return await first_of(work, hang_up)

@@ -1,25 +1,37 @@
 """Runs async jobs side by side, until the first is done."""
 
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 import anyio
 
 from wrapper.base.errors import CcwError
 
+T = TypeVar("T")
+U = TypeVar("U")
 
-async def first_of(*jobs: Callable[[], Awaitable[object]]) -> None:
-    """Runs the jobs until one of them ends. A CcwError comes out as itself, and not in a group."""
+
+async def first_of(main: Callable[[], Awaitable[T]], *others: Callable[[], Awaitable[object]]) -> T | None:
+    """Runs the jobs until one of them ends. Returns the result of `main`, or None if it was cut short.
+
+    A CcwError comes out as itself, and not in a group.
+    """
     failures: list[CcwError] = []
 
-    async def run(job: Callable[[], Awaitable[object]]) -> None:
+    async def run(job: Callable[[], Awaitable[U]]) -> U | None:
         try:
-            await job()
+            return await job()
         except CcwError as error:
             failures.append(error)
-        tasks.cancel_scope.cancel()
+            return None
+        finally:
+            tasks.cancel_scope.cancel()
 
+    result = None
     async with anyio.create_task_group() as tasks:
-        for job in jobs:
-            tasks.start_soon(run, job)
+        for other in others:
+            tasks.start_soon(run, other)
+        result = await run(main)
     if failures:
         raise failures[0]
+    return result

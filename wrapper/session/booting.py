@@ -6,6 +6,7 @@ import anyio
 import structlog
 
 from wrapper.base.errors import CcwError, SettingError
+from wrapper.base.first import first_of
 from wrapper.claude import version
 from wrapper.claude.launch import Launcher
 from wrapper.claude.process import Claude
@@ -72,17 +73,11 @@ async def _answer_unattended(claude: Claude) -> bool:
 
 async def check_version(session: Session, binary: str) -> None:
     """For a boot that went wrong. A good one needs no second process: the status file has the version."""
-    found = ""
-    async with anyio.create_task_group() as tasks:
 
-        async def unless_stopped() -> None:
-            await session.stop_requested.wait()
-            tasks.cancel_scope.cancel()
+    async def ask() -> None:
+        _refuse_if_old(await anyio.to_thread.run_sync(version.ask_version, binary, abandon_on_cancel=True))
 
-        tasks.start_soon(unless_stopped)
-        found = await anyio.to_thread.run_sync(version.ask_version, binary, abandon_on_cancel=True)
-        tasks.cancel_scope.cancel()
-    _refuse_if_old(found)
+    await first_of(ask, session.stop_requested.wait)
 
 
 def _refuse_if_old(release: str) -> None:

@@ -108,7 +108,7 @@ class Session:
 
     def permission_mode(self) -> str:
         if not self.workplace.seen_mode and self.claude and self.state == "ready":  # before the first prompt
-            self.workplace.seen_mode = modes.shown_on(self.claude.terminal.screen.text())
+            return modes.shown_on(self.claude.terminal.screen.text())
         return self.workplace.seen_mode
 
     async def _read_mode_once_drawn(self) -> None:

@@ -29,12 +29,9 @@ class ApprovalPosts:
         self._at_once = anyio.Semaphore(MAX_AT_ONCE)
 
     async def run(self) -> None:
-        journal = self._journal
         async with anyio.create_task_group() as posts:
             while True:
-                await journal.changed.until(lambda: self._after < journal.last_seq)
-                chunk = journal.read(self._after)
-                assert chunk, "there are newer events"
+                chunk = await self._journal.next_after(self._after)
                 self._after = chunk.last_seq
                 for line in _WANTED.findall(chunk.lines):
                     match event := decode(line):

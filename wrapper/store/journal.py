@@ -188,6 +188,12 @@ class Journal(Stored):
     def positions(self) -> dict[str, bytes]:
         return dict(self._rows("SELECT path, position FROM positions ORDER BY rowid"))
 
+    async def next_after(self, after: int) -> Chunk:
+        """As `read`, but it waits until there are newer events."""
+        while not (chunk := self.read(after)):
+            await self.changed.wait()
+        return chunk
+
     async def tidy_when_quiet(self) -> None:
         seen = -1
         while True:

@@ -1,5 +1,6 @@
 """What a terminal would show. pyte is slow, so output is only kept, and drawn when someone asks."""
 
+import functools
 import re
 
 KEPT_BYTES = 256 * 1024
@@ -41,8 +42,13 @@ class Screen:
         return self.modes.get(BRACKETED_PASTE, False)
 
     def text(self) -> str:
-        import pyte
+        return _drawn(bytes(self.output), *self.size)
 
-        screen = pyte.Screen(self.size[1], self.size[0])
-        pyte.ByteStream(screen).feed(_FOREIGN.sub(b"", bytes(self.output)))
-        return "\n".join(line.rstrip() for line in screen.display if line.strip())
+
+@functools.lru_cache(maxsize=1)  # a screen at rest is asked for again and again
+def _drawn(output: bytes, rows: int, columns: int) -> str:
+    import pyte
+
+    screen = pyte.Screen(columns, rows)
+    pyte.ByteStream(screen).feed(_FOREIGN.sub(b"", output))
+    return "\n".join(line.rstrip() for line in screen.display if line.strip())

@@ -80,9 +80,7 @@ class Traces:
     async def _export(self, collector: "Collector") -> None:
         journal = self._journal
         while True:
-            await journal.changed.until(lambda: self._after < journal.last_seq)
-            chunk = journal.read(self._after)
-            assert chunk, "it waited for events"
+            chunk = await journal.next_after(self._after)
             spans = self._spans_in(chunk)
             for start in range(0, len(spans), MAX_BATCH):
                 if not await self._deliver(collector, spans[start : start + MAX_BATCH]):
