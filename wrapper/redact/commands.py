@@ -60,7 +60,7 @@ class Asking(Rule):
 
     def may_match(self, rendered: bytes, at: int) -> bool:
         opening = rendered.rfind(b'":"', max(0, at - MAX_COMMAND), at + 1)
-        if not rendered.endswith((b'"command', b'"summary', b'"tool'), 0, max(0, opening)):
+        if not rendered.endswith((b'"command', b'"summary', b'"tool', b'"element'), 0, max(0, opening)):
             return False
         string = _STRING.match(rendered, opening + 2)
         return bool(string and _says_so(string[0]))

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from wrapper.protocol import states
-from wrapper.redact.names import NAMING_FIELDS, Claim, claim_of, claim_of_file
+from wrapper.redact.names import NAMING_FIELDS, Claim, claim_of, claim_of_file, is_about_a_credential
 from wrapper.redact.placed import MAX_COMMAND
 from wrapper.redact.screening import splice
+from wrapper.redact.written import as_written_to
 
 _OWN_FIELDS = frozenset({"time", "level", "action"})
 _ID_LENGTH = 40
@@ -67,10 +68,13 @@ class EventMasker(NamedTuple):
             return value if (masked := self._value(digits, claim, "", numbers=False)) == digits else masked
         return value
 
-    def _entries(self, record: dict[str, Any], held: Claim, *, numbers: bool) -> dict[str, Any]:
+    def _entries(self, record: dict[str, Any], outer: Claim, *, numbers: bool) -> dict[str, Any]:
+        """`outer` is what the record's own name claims, as `api_keys` does for each of its entries."""
+        held, written = outer, ""
         for key, item in record.items():
-            if isinstance(item, str) and len(item) <= _MAX_NAME and key.lower().endswith(NAMING_FIELDS):
-                held = max(held, claim_of_file(item))
+            is_name = isinstance(item, str) and len(item) <= _MAX_NAME and key.lower().endswith(NAMING_FIELDS)
+            if is_name and (claim := claim_of_file(item)) > held:
+                held, written = claim, as_written_to(item)
         entries = {}
         repeats: dict[str, int] = {}
         for key, item in record.items():
@@ -80,8 +84,11 @@ class EventMasker(NamedTuple):
                 name = f"{masked}#{repeats[masked]}"
             word = key[-_MAX_NAME:].lower()
             claim = Claim.NONE if word == "key" else claim_of(key[-_MAX_NAME:])
-            claim = max(claim, held) if word.endswith(_HOLDING) else claim
             lead = f"{word}: " if word.endswith(_HEADERS) or word == "key" else ""
+            if word.endswith(_HOLDING):
+                claim, lead = max(claim, held), written
+            elif outer and not is_about_a_credential(key[-_MAX_NAME:]):
+                claim = max(claim, Claim.KEY)
             entries[name] = self._value(item, claim, lead, numbers=numbers)
         return entries
 

@@ -119,10 +119,8 @@ _NAME = pattern(rf"[\w.-]{{1,{MAX_NAME}}}+")
 _UNSURE = Lazy(r"(?i)[cx]srf|(?<![\w.-])pass\.*$")  # Every page has such a token, and tests pass.
 _BASE64 = pattern(r"[A-Za-z0-9+/]{24}")
 _LOGIN = pattern(r"[\w.@-]{1,32}+[:/]")
-# What makes the next line a name's value: a command that shows or writes a file, or a part of a form.
-_SHOWN = pattern(
-    r"(?:(?:cat|echo|printenv|tee|type|Get-Content) |<<\S{1,20} >>? ?|form-data; name=)[^\n|>]{0,80}\Z"
-)
+# What makes the next line a name's value: a command that shows a file, or a part of a form.
+_SHOWN = pattern(r"(?:(?:cat|echo|printenv|type|Get-Content) |form-data; name=)[^\n|>]{0,80}\Z")
 _IDENTIFIER = r"(?:[a-z]{1,12}+(?:[._][a-z]{1,12}+)++|[A-Za-z]{1,5}+)"
 # In a rendered event, the rest of a name, unless its value is a mask or a name in code that ends the line.
 # The other groups say that it ends its string, or that no syntax can tie a value to it.
@@ -256,7 +254,7 @@ def _at_most(text: bytes, at: int, rest: bytes) -> tuple[Claim, bool]:
 
 @lru_cache(maxsize=4096)
 def _most_of(spelled: bytes) -> tuple[Claim, bool]:
-    name = spelled.decode()
+    name = spelled.decode().removesuffix(".txt")
     # Its start may be the end of an escape or a colour, and a lone word may have `API` before it.
     bare = re.sub(r"^(?:u00\w\w|[nrtbf]|[0-9A-F]{2}|\d{0,3}[mK])", "", name)
     names = {name, bare, *(f"api {word}" for word in (name, bare) if word.isalpha())}
@@ -288,13 +286,15 @@ def _near(text: bytes, at: int) -> list[Found]:
         return []
     claim = _sure_claim(text, at, name.end())
     span = claim and value_near(text, name.end(), claim)
+    if span and name[0].endswith(b".txt") and text[span[0] - 1] not in b"\"'":
+        return []  # After a file's name, a literal is written to it, and a bare word is its hash.
     return [(*span, kind_of(claim))] if span else []
 
 
 def _sure_claim(text: bytes, at: int, end: int) -> Claim:
     """Where no syntax ties a value to it, a name must leave no doubt."""
     start, name = name_at(text, at, end)
-    claim = claim_of(name)
+    claim = claim_of(name := name.removesuffix(".txt"))
     is_sure = claim >= Claim.SECRET and ends_in_stem(name) and not text.endswith(b"[REDACTED:", 0, start)
     if not is_sure or _UNSURE.search(name):
         return Claim.NONE
@@ -391,7 +391,11 @@ def _fewest_words(name: str, tie: re.Match[bytes]) -> int:
     """How many plain words make a credential under this name, or 0 if none do."""
     if name.lower().endswith(("phrase", "mnemonic")):
         return 3
-    return 4 if tie["assigned"] and " " not in name and name.lower().endswith(("password", "secret")) else 0
+    return (
+        4
+        if tie["assigned"] and " " not in name and name.lower().endswith(("password", "_pass", "secret"))
+        else 0
+    )
 
 
 def _phrase_in(text: bytes, value: Value, fewest: int) -> tuple[int, int] | None:

@@ -56,7 +56,7 @@ _PAIRS = word_set(
     "recovery_codes plaintext_value service_role signing_seed totp_seed wallet_seed webhook_signing"
 )
 _KEYS = word_set(
-    "auth bearer cookie cred creds hmac jwt key keys oauth otp pat pepper salt secrets sk tokens totp"
+    "auth bearer cookie cookies cred creds hmac jwt key keys oauth otp pat pepper salt secrets sk tokens totp"
 )
 # Before the stem, these say that the value is public or is only used to look something up.
 _HARMLESS_BEFORE = {
@@ -120,12 +120,12 @@ def claim_of(name: str) -> Claim:
 
 
 def claim_of_file(path: str) -> Claim:
-    """For a file that holds nothing but values."""
+    """For a file, or a form's field, that holds nothing but values."""
     folder, _, name = path.rpartition("/")
     by_folder = Claim.SECRET if folder.endswith("secrets") else Claim.NONE
-    if name == "userlist.txt":  # PgBouncer's
+    if name in ("userlist.txt", "passwords.txt", "rsyncd.secrets"):
         return Claim.PASSWORD
-    return max(claim_of(re.sub(r"(?i)(?:\.txt|_file)$", "", name)), by_folder)
+    return max(claim_of(re.sub(r"(?i)(?:\.txt|_file|(?: input| field)+)$", "", name)), by_folder)
 
 
 def is_about_a_credential(name: str) -> bool:

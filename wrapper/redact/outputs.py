@@ -15,6 +15,7 @@ from wrapper.redact.names import Claim, claim_of, is_about_a_credential
 from wrapper.redact.patterns import COLOUR, REACH, Found, pattern
 from wrapper.redact.reading import Value, credential_at
 from wrapper.redact.screening import Bounds, lines_at, splice
+from wrapper.redact.written import BEFORE_PASSWORD
 
 MAX_WAITING = 256
 # A result's fields that hold what the tool printed.
@@ -29,11 +30,7 @@ _LINE = pattern(
     rf"""(?:{COLOUR})*+(?P<quote>["']?)(?![{{\[]\S*[}}\]]\s*$)(?P<word>[^\s\x1b]{{6,}})"""
     rf"""(?P=quote)(?:{COLOUR}|[ \r])*+$"""
 )
-# A row of a file of passwords: `user:x`, pgpass's `host:port:database:user:x`, PgBouncer's `"user" "x"`.
-_ROW = pattern(
-    rf"""{_NUMBER}(?:(?:[\w.*/-]++:[\d*]++:[\w.*-]++:)?[a-z*][\w.@*-]*+:(?!//|\d+:)|"[\w.@-]++" ")"""
-    r"""(?P<word>[^\s"]{6,}+)(?=[\r"]|$)"""
-)
+_ROW = pattern(rf"""{_NUMBER}{BEFORE_PASSWORD}(?P<word>[^\s"]{{6,}}+)(?=[\r"]|$)""")
 _ENTRIES = SecretData(lambda _: False)
 
 

@@ -11,6 +11,7 @@ from wrapper.redact.named import kind_of
 from wrapper.redact.names import Claim, claim_of, claim_of_file
 from wrapper.redact.patterns import BLANK, NEXT_LINE, QUOTE, Found, Rule, pattern
 from wrapper.redact.reading import Value, credential_at, is_open, read_value
+from wrapper.redact.written import BEFORE_PASSWORD, HereDocument
 
 MAX_COMMAND = 400
 
@@ -92,9 +93,10 @@ class Echoed(Rule):
     anchors = (b"echo ", b"printf ")
     _ECHO = (
         rf"\w+ (?:-n |{QUOTE}%s[\\n]{{0,5}}{QUOTE} )?"
-        rf"""(?:{QUOTE})?([^\s"'\\]{{6,{JUDGED_LENGTH}}}+)(?:{QUOTE})? ?"""
+        rf"""(?:{QUOTE})?([^\s"'\\]{{6,{JUDGED_LENGTH}}}+)(?:\\++n)?(?:{QUOTE})? ?"""
     )
     _START = pattern(rf"{_ECHO}(?:(\| ?(?:sudo )?tee(?: -a)?|\||>>?) ?([^\n;&]{{0,{MAX_COMMAND}}})|\Z)")
+    _ROW = pattern(BEFORE_PASSWORD)
     _BASE64 = pattern(r"base64( +(?:-[dD]|--decode))?")
     _READER = pattern(
         r"-stdin|chpasswd|sudo -\w*S|--with-token|keyring set|\bsecrets? (?:set|create|put|versions)"
@@ -109,13 +111,13 @@ class Echoed(Rule):
             return ()
         start, end = echo.span(1)
         if echo[2] != b"|":
-            start += echo[1].rfind(b":") + 1 if b"pgpass" in echo[3] else 0
+            start += row.end() if (row := self._ROW.match(echo[1])) else 0
             claim = claim_of_file(
                 re.split(rb"""[\s\\"']""", echo[3].lstrip(b"\\\"'"))[0].decode(errors="replace")
             )
         elif base64 := self._BASE64.match(echo[3]):  # as for a Kubernetes Secret
             plain = decoded(echo[1]).rpartition(b":")[2] if base64[1] else echo[1]
-            is_secret = credential_at(plain, Value(0, len(plain), True), Claim.SECRET, Place.NEARBY)
+            is_secret = credential_at(plain, Value(0, len(plain), True), Claim.SECRET, Place.BARE)
             return [(start, end, ENCODED if base64[1] else "credential")] if is_secret else ()
         elif reader := self._READER.search(echo[3]):
             claim = Claim.PASSWORD
@@ -393,6 +395,7 @@ PLACED: tuple[Rule, ...] = (
         for part in ("k", "d", "p", "q", "dp", "dq", "qi")
     ),
     Echoed(),
+    HereDocument(),
     # A connection string with no scheme, as Go's drivers take it.
     Around(
         "@tcp(|@unix(|:3306/|:5432/",
