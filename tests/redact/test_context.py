@@ -235,3 +235,8 @@ def test_a_marker_chooses_the_replacement_and_its_placeholders_are_left_alone():
     )
     assert shielded == "password: [REDACTED:DB_PASSWORD:00000016]" == fence.mask(shielded)
     assert not fence.counts
+
+
+@pytest.mark.parametrize("value", ["Own0f59Z.abg8vx", "QuietHarborMapleRocket"])
+def test_a_password_that_only_resembles_code(value):
+    assert redactor().mask(f"password: {value}\n") == "password: [REDACTED:password]\n"

@@ -47,7 +47,7 @@ _NEVER = Lazy(
     # A placeholder, or what is hidden already.
     r"|\[REDACTED|(?i:x{5}|your[_-]|example|redacted)|\*{3}|\.{3}|…|•|^ENC[\[(]"
     # A regular expression or an alphabet.
-    r"|^(?:\(\?|\^[(\[\\])|\[[^\]]{0,24}(?:a-z|A-F)|a-[fz]A-|A-[FZ]a-|0-9\]|\\[dws][+*]"
+    r"|^(?:\(\?|\^[(\[\\])|\[[^\]]{0,24}(?:a-z|A-[FZ])|a-[fz]A-|A-[FZ]a-|0-9\]|\\[dws][+*]"
     r"|abcdefghijk|ABCDEFGHIJK"
     # A path, a URL, an address or a file.
     r"|^(?:(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z]{2,12}|Users|v\d)/|[a-z][\w+.-]*://|arn:)"
@@ -198,8 +198,9 @@ def _is_code(value: str) -> bool:
     if not chain:
         return False
     parts, rest = re.findall(r"\w+", chain[0]), value[chain.end() :]
-    drawn = [len(part) for part in parts if len(part) >= 7 and is_random(part)]
-    if sum(drawn) >= 12:
+    # Generated text may have a dot or a bracket in it. A name seldom has a digit between its letters.
+    drawn = "".join(part for part in parts if len(part) >= 7 and is_random(part))
+    if len(drawn) >= 12 or (rest[:1] not in ("(", "[") and re.search(r"[a-zA-Z]\d+[a-zA-Z]", drawn)):
         return False
     if rest and rest[0] in "([<{" and (len(value) < 12 or _NAME_INSIDE.match(rest) or not is_random(value)):
         return True

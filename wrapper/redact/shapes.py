@@ -271,8 +271,8 @@ SHAPES = (
     ),
     Shape(
         "authorization",
-        "api-key|private-token|x-auth-token|x-access-token|x-vault-token",
-        rf"(?:api-key|private-token|x-[a-z]+-token){_ASSIGN}" + _CREDENTIAL % 16,
+        "api-key|private-token|x-auth-token|x-access-token|x-vault-token|x-honeycomb-team",
+        rf"(?:api-key|private-token|x-[a-z]+-(?:token|team)){_ASSIGN}" + _CREDENTIAL % 16,
         any_case=True,
     ),
 )
