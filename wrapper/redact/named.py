@@ -24,6 +24,8 @@ _AFTER_ANY = "=:\"'\\ \t>]"
 _AFTER_COMMON = [*_AFTER_ANY, *"`\r\n\x1b_.(<*[%?&12-", "val", "str", "data", ", v", ', "', ", \\"]
 _SHORT_STEMS = {
     **dict.fromkeys(("token", "key", "pass"), _AFTER_COMMON),
+    "tokens": [":\n", ":\r", ":\\"],
+    ".keys": [" ="],
     "auth": [*_AFTER_ANY, *"_.(\x1b\r\n"],
     "pw": [*_AFTER_ANY],
     "_pat": [*_AFTER_ANY],
@@ -65,7 +67,7 @@ _TIES = {
     # On the next line: a YAML block or list, a wrapped literal or a here-document.
     "below": (
         rf"""{_BLANKS}(?:(?:is ?)?[:=] ?(?:(?P<block>[|>][-+]?)|[(\[])?|>|(?:= )?<<-? ?['"]?\w+['"]?)?"""
-        rf"(?:{NEXT_LINE}{_BLANKS}){{1,2}}(?:- )?"
+        rf"(?:{NEXT_LINE}{_BLANKS}){{1,2}}(?:- |2\) )?"
         rf"(?=(?(block)[^\s\\]{{8}}|(?:{QUOTE})?[\w+/!@#$%^&*~?.-]{{8}}))"
     ),
     "assigned": (
@@ -85,7 +87,7 @@ _TIES = {
     ),
     # setPassword("x"), define("PASSWORD", "x"), or what to use where a variable is not set
     "argument": (
-        rf"(?:\(|,(?:{NEXT_LINE})?{_BLANKS}(?:default=|b)?"
+        rf"(?:\(|,(?:{NEXT_LINE})?{_BLANKS}(?:default=|with: |b)?"
         rf"|\.(?:unwrap_or|orElse)\(|(?<=\)) \{{ )(?={QUOTE})"
     ),
     # A flag, a line of a config file, a row of a table or a sentence, before what is no plain word.
@@ -158,6 +160,9 @@ _KEY_OF_A_THING = Lazy(
     rf"{UUID}|^[0-9A-F]{{16}}(?:[0-9A-F]{{24}})?$|(?:(?<![^\W_])[A-Za-z][a-z]{{3,12}}(?![^\W_]).*){{2}}"
     r"|[a-z\d][-:][a-z]{3,12}[-:][0-9a-f]{16}"
 )
+_OWNS_A_KEY = pattern(
+    rf"(?i)(?:jwt|api|auth)(?:{QUOTE})?:(?: ?\{{|{BREAK})[^{{}}]*+\Z"
+)  # the map that it is in
 _PHRASE = pattern(rf"[a-z ]{{1,{MAX_PHRASE}}}+")
 
 
@@ -382,7 +387,7 @@ def _is_identifier(text: bytes, start: int, name: str, span: tuple[int, int]) ->
     if not is_bare or text[start - 1 : start] in (b"&", b"?"):
         return False
     value = text[span[0] : span[1]].decode(errors="replace")
-    if "+" in value or value.endswith("="):
+    if "+" in value or value.endswith("=") or _OWNS_A_KEY.search(text, max(0, start - 160), start):
         return False
     return bool(_KEY_OF_A_THING.search(value)) or b"cache" in text[max(0, start - 24) : start].lower()
 

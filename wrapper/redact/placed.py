@@ -75,7 +75,7 @@ def _option(programs: str, flag: str, glued: str = _SPACE) -> Placed:
 
 
 def _call(functions: str, before: str, claim: Claim = Claim.PASSWORD) -> Placed:
-    lead = rf"[\w. =]{{0,24}}[(\[]\s{{0,40}}{before}\s{{0,40}}b?(?={QUOTE})"
+    lead = rf"[\w.: =]{{0,24}}[(\[]\s{{0,40}}{before}\s{{0,40}}b?(?={QUOTE})"
     return Placed(functions, lead, claim, Place.NEARBY)
 
 
@@ -116,7 +116,7 @@ class Echoed(Rule):
                 re.split(rb"""[\s\\"']""", echo[3].lstrip(b"\\\"'"))[0].decode(errors="replace")
             )
         elif base64 := self._BASE64.match(echo[3]):  # as for a Kubernetes Secret
-            plain = decoded(echo[1]).rpartition(b":")[2] if base64[1] else echo[1]
+            plain = (decoded(echo[1]) if base64[1] else echo[1]).rpartition(b":")[2]
             is_secret = credential_at(plain, Value(0, len(plain), True), Claim.SECRET, Place.BARE)
             return [(start, end, ENCODED if base64[1] else "credential")] if is_secret else ()
         elif reader := self._READER.search(echo[3]):
@@ -231,10 +231,18 @@ PLACED: tuple[Rule, ...] = (
     Placed("sonar.login", r"sonar\.login ?= ?", Claim.KEY),
     # A login as one value. A group's name or number in the password's place does not count.
     Placed(
-        "user.info=|userinfo=|user_info=|_login=|--user=|--user ",
-        rf"[\w.-]+[= ]{_USER}:",
+        "user.info=|userinfo=|user_info=|_login=|_users=|--user=|--user |btoa(|b64encode(|buffer.from(",
+        rf"[\w.-]+(?:[= ]|\(b?){_USER}:(?![a-z]+/)",
         place=Place.NEARBY,
         any_case=True,
+        hint=r"[\w.-]+[= (]\S{1,80}:\S{6}",
+    ),
+    # What is paired with the user `admin`, in one string or in two.
+    _NoUuid(
+        "admin'|admin\"|admin\\|admin:",
+        rf"""(?<=["'])admin(?::|{QUOTE}[,:] ?{QUOTE})(?!#|[0-9a-f]{{7}})([^\s"'\\]{{8,64}}+){QUOTE}""",
+        place=Place.NEARBY,
+        hint=r"admin\W[^\s]{0,8} ?\S{8}",
     ),
     Placed(
         _FOREIGN_NAMES,
@@ -305,6 +313,11 @@ PLACED: tuple[Rule, ...] = (
     ),
     Placed("USERPWD|stats auth|--auth |--basic-auth", rf"[\w -]{{6,12}}[ =,]+{_USER}:"),
     Placed("htpasswd", r"htpasswd(?: -\w+){0,3} -\w*b\w*(?: -\w+){0,3}(?: [\w./$-]+){1,2} "),
+    Placed(
+        "mkpasswd |openssl passwd |encrypt_string ",
+        r"(?:openssl )?\w+(?: -(?:m|salt) [\w-]+| -\w+){0,4}+ ",
+    ),
+    Placed("secret set |secrets set ", r"secrets? set [\w:.-]+ (?!-)", Claim.SECRET, Place.NEARBY),
     Placed("add_user |change_password ", r"\w+ [\w.@-]+ "),
     Placed("vault login ", r"vault login ", Claim.SECRET),
     _NoUuid(
@@ -314,8 +327,8 @@ PLACED: tuple[Rule, ...] = (
         hint=r"[ :][\w:-]+ ?\S{16}|.{7}--",
     ),
     _NoUuid(
-        "/key/|/token/|/secret/|/apikey/|.infura.io/|.alchemy.com/",
-        r"(?:\.[a-z.]+/v\d|/[a-z]+)/([\w-]{20,256}+)(?!\.\w)",
+        "/key/|/token/|/secret/|/apikey/|/IncomingWebhook/|.infura.io/|.alchemy.com/",
+        r"(?:\.[a-z.]+/v\d|/[A-Za-z]+)/([\w-]{20,256}+)(?!\.\w)",
         Claim.KEY,
     ),
     _NoUuid("_SESSION=|OP_SESSION_", r"\w+=", Claim.KEY),  # as password managers export theirs
@@ -335,7 +348,8 @@ PLACED: tuple[Rule, ...] = (
         needs=r"-u(?:ser)? \S{20,260}:",
     ),
     _call(
-        "bcrypt.hash|bcrypt.compare|hashpw(|password_hash(|make_password(|hash_password(|hashPassword(", ""
+        "bcrypt.hash|bcrypt.compare|hashpw(|password_hash(|make_password(|hash_password(|hashPassword(|Hash::make(",
+        "",
     ),
     # A session cookie as browsers export it.
     _NoUuid(

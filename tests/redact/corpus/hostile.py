@@ -14,7 +14,7 @@ UNITS = [
     *("secrets:\n a: ", "tokens={tokens=", "following key:\n", "password]"),
     *("client(", "login(a,", "connect('a', ", "token a1b2 ", "secret (((", "a  password\n", "api_keys:\n - "),
     *("value: a1b2c3d4e5, ", ") FROM stdin;\n", "token = ['a', ", "credentials a/", "secret {\n"),
-    *("> token <<E\n", "<<E", " -pA1", "a:b@c:3306/", "--user a:"),
+    *("> token <<E\n", "<<E", " -pA1", "a:b@c:3306/", "--user a:", "'admin',", "api: {key: "),
     *(b64("a password")[:12], b64("a password")[:12] + "A" * 60 + "\n", "token=@@ "),
 ]
 SHORT, LONG = 40_000, 320_000
