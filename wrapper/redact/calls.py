@@ -15,7 +15,8 @@ MAX_CALL = 1024
 # How the names of such calls end, in any case. These take a password after a user.
 LOGINS = (
     "auth authenticate authentication authenticationtoken credential credentials createuser create_user "
-    "create_superuser credentials.basic login signin sign_in set_password simple_bind_s wifi.begin withemailandpassword"
+    "create_superuser credentials.basic login signin sign_in set_password simple_bind_s wifi.begin "
+    "withemailandpassword"
 )
 # These take a host or a database first.
 CONNECTIONS = "connect connection database ftp mysqli pdo sequelize"

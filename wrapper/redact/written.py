@@ -46,8 +46,8 @@ class HereDocument(Rule):
 
     def _claim(self, text: bytes, at: int) -> Claim:
         """That of the file, which may be named before or after the `<<`."""
-        before = re.split(rb"\n|\\n", text[max(0, at - MAX_LINE) : at])[-1]
-        after = re.split(rb"\n|\\n", text[at : at + MAX_LINE])[0]
+        before = text[max(0, at - MAX_LINE) : at].rpartition(b"\n")[2].rpartition(b"\\n")[2]
+        after = text[at : at + MAX_LINE].partition(b"\n")[0].partition(b"\\n")[0]
         claims = [claim_of_file(path.decode()) for path in self._FILE.findall(before + after)]
         return max((claim for claim in claims if claim >= Claim.SECRET), default=Claim.NONE)
 
