@@ -2,47 +2,40 @@
 
 import contextlib
 import json
+import os
+import random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from tests.redact.corpus import cases
+from tests.redact.support import noise, rows
+from tests.redact.writing import KNOWN, PROSE, ROUNDS, SECRET, Writer, disguised
 from wrapper.config.settings import Settings
 from wrapper.feed import deltas
 from wrapper.feed.live import Feed
 from wrapper.feed.renderer import Renderer
-from wrapper.protocol.events import Delta, Text
+from wrapper.protocol.events import Delta, Text, Thinking, ToolUse
 from wrapper.redact.memory import Memory
+from wrapper.redact.patterns import REACH
 from wrapper.store.journal import Journal
 
-SECRET, PHRASE = "kq7Zr2mX9vB4nT6wY8cL", "correct zebra 91 battery staple"
-PARTS = [
-    SECRET,
-    SECRET[:9],
-    f"{SECRET[:10]}\n{SECRET[10:]}",
-    SECRET.encode().hex(),
-    PHRASE,
-    "correct zebra",
-    "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8",
-    *["plain", " words ", " ", "\n", '"', "é世界", "=", ", "],
-]
-UNKNOWN = "Vd8sLq2Hx7Tn4Gw9Rb3e"
-BARE = [f" {value} " for value in (UNKNOWN, "Orchard77!gate", "9f3b" * 3 + "07c1e5a8d2" * 2 + "64be0a19")]
-LABELLED = [f'\npassword = "{value.strip()}"\n' for value in BARE]
+UNKNOWN, PHRASE = noise(20), "violet copper meadow pepper"
+SEED = int(os.environ.get("CCW_TEST_SEED", 0))
+IDS = {"session_id": "", "transcript_uuid": "", "ts": "", "turn_id": "t"}
 
 
 @pytest.fixture
 def feed(tmp_path, monkeypatch):
-    monkeypatch.setenv("DEPLOY_TOKEN", SECRET)
-    monkeypatch.setenv("VAULT_PASSWORD", PHRASE)
+    for name, value in KNOWN.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("HOME", str(tmp_path))
     with contextlib.closing(Journal(tmp_path / "journal", Settings())) as journal:
         journal.open()
         yield Feed(Renderer(Settings(), tmp_path), journal)
 
 
-def begin(feed):
-    feed.deltas.begin(Delta(turn_id="t", stream_type="text", text=""))
+def begin(feed, kind="text"):
+    feed.deltas.begin(Delta(turn_id="t", stream_type=kind, text=""))
 
 
 def taken(feed, reader):
@@ -50,50 +43,111 @@ def taken(feed, reader):
 
 
 def said(text, role="assistant"):
-    return Text(session_id="", transcript_uuid="", ts="", turn_id="t", role=role, text=text)
+    return Text(**IDS, role=role, text=text)
+
+
+def called(command):
+    return ToolUse(**IDS, tool="Bash", tool_use_id="c", input={"command": command}, summary=command)
+
+
+def stored(feed, events):
+    after = feed.last_seq
+    feed.emit(events)
+    return [json.loads(line) for line in feed.journal.read(after).lines.splitlines()] if events else []
 
 
 def stored_texts(feed, events):
-    after = feed.last_seq
-    feed.emit(events)
-    return [json.loads(line)["text"] for line in feed.journal.read(after).lines.splitlines()]
+    return [event.get("text") for event in stored(feed, events)]
 
 
-def test_for_any_split_the_deltas_join_to_the_stored_blocks(feed):
-    """Values come bare and labelled in any order: in a block, in the next one, or in another event."""
-    blocks = st.lists(st.sampled_from([*PARTS, *BARE, *LABELLED]), min_size=1, max_size=8).map("".join)
-    labels = st.lists(st.sampled_from(LABELLED), max_size=1)
+def check_join(feed, rng, blocks, earlier=(), later=()):
+    """The blocks of one response are stored in two batches, at any time after they were written."""
+    events = [said(text) if kind == "text" else Thinking(**IDS, text=text) for kind, text in blocks]
+    first = rng.randrange(len(events))
+    first_at = rng.randrange(first, len(events) + 1)
 
-    @settings(max_examples=300, derandomize=True, deadline=None, database=None)
-    @given(st.lists(blocks, min_size=1, max_size=2), labels, labels, st.data())
-    def check(texts, meanwhile, in_the_batch, data):
-        feed.renderer.redactor.memory = Memory()
-        feed.deltas.abandon_all()
-        with feed.deltas.reader() as reader:
-            for text in texts:
-                begin(feed)
-                cuts = sorted(data.draw(st.sets(st.integers(0, len(text)))))
-                for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True):
-                    feed.deltas.write("", text[start:end])
-                if len(texts) > 1 or data.draw(st.booleans()):
-                    feed.deltas.finish("")
-            feed.emit([said(f"Output: {label}", "user") for label in meanwhile])
-            events = [*map(said, texts), *(said(f"Output: {label}", "user") for label in in_the_batch)]
-            stored = "".join(stored_texts(feed, events)[: len(texts)])
-            assert taken(feed, reader) == stored
-        if LABELLED[0] in "".join([*texts, *meanwhile, *in_the_batch]):
-            assert UNKNOWN not in stored
+    def run(is_read):
+        feed.renderer.redactor.memory, out = Memory(), []
+        feed.emit(earlier)
+        for at, (kind, text) in enumerate(blocks):
+            pieces = []
+            longest = rng.choice([2, 8, 20, 80]) + len(text) // 200
+            while text and is_read:
+                pieces.append(text[: (size := rng.randint(1, longest))])
+                text = text[size:]
+            if is_read:
+                begin(feed, kind)
+            for piece in pieces[: (half := len(pieces) // 2)]:
+                feed.deltas.write("", piece)
+            if at == first_at:
+                out += stored(feed, events[:first])
+            for piece in pieces[half:]:
+                feed.deltas.write("", piece)
+            if at < len(blocks) - 1 or rng.random() < 0.5:
+                feed.deltas.finish("")
+        if first_at == len(events):
+            out += stored(feed, events[:first])
+        return [(x["stream_type"], x.get("text")) for x in out + stored(feed, [*events[first:], *later])]
 
-    check()
+    with feed.deltas.reader() as reader:
+        kept = run(is_read=True)
+        heard = [json.loads(line) for line in reader.take(feed.last_seq)]
+    for kind in ("text", "thinking"):
+        joined = "".join(delta["text"] for delta in heard if delta["stream_type"] == kind)
+        assert joined == "".join(text for its, text in kept[: len(blocks)] if its == kind), (blocks, earlier)
+    assert run(is_read=False) == kept, blocks
 
 
-def test_a_reader_of_live_words_changes_nothing_in_what_is_stored(feed):
-    """Plain words cannot wait for a label, since any word could get one."""
-    text = 'Try amber falcon maple river now.\npassword = "amber falcon maple river"\n'
-    with feed.deltas.reader():
+def test_for_any_split_the_deltas_join_to_the_stored_blocks_which_no_reader_changes(feed):
+    rng = random.Random(SEED)
+    corpus = [*cases.varied("secrets"), *cases.varied("ordinary")]
+    for _ in range(300 * ROUNDS):
+        writer = Writer(rng, corpus)
+        blocks = [(rng.choice(["text", "thinking"]), writer.text()) for _ in range(rng.randrange(1, 4))]
+        earlier = [said(writer.labelled(), "user") for _ in range(rng.randrange(2))]
+        later = [called(writer.labelled() + " #" * rng.choice([0, 300])) for _ in range(rng.randrange(2))]
+        check_join(feed, rng, blocks, earlier, later)
+
+
+def test_the_join_holds_for_the_corpus_and_for_every_form_of_a_known_secret(feed):
+    rng = random.Random(SEED)
+    texts = [rng.choice(" \n").join(disguised(rng) for _ in range(2)) for _ in range(200 * ROUNDS)]
+    texts += cases.mixed(rng, SECRET, 200 * ROUNDS)
+    texts += (f"{cases.fill(layout, rng)[0]}\nThat is all." for layout in cases.varied("secrets"))
+    for text in filter(str.strip, texts):
+        check_join(feed, rng, [("text", text)])
+
+
+def test_the_join_holds_for_a_text_longer_than_a_rule_looks_back(feed):
+    label = f'\npassword = "{PHRASE}"\n'
+    text = f"{PHRASE} {PROSE * 30}{label}{PROSE * 70} {PHRASE} {UNKNOWN} {PROSE * 30} token={UNKNOWN}"
+    assert len(text) > 3 * REACH
+    with feed.deltas.reader() as reader:
         begin(feed)
-        feed.deltas.write("", text)
-        assert "amber" not in stored_texts(feed, [said(text)])[0]
+        for piece in rows(text, 97):
+            feed.deltas.write("", piece)
+        (kept,) = stored_texts(feed, [said(text)])
+        assert taken(feed, reader) == kept and kept.count(PHRASE) == 1 and UNKNOWN not in kept
+
+
+def test_a_label_masks_an_earlier_value_in_the_models_words_where_they_have_waited(feed):
+    text = f"Try {PHRASE}, or {UNKNOWN}, or {PHRASE} again."
+    labels = f'password = "{PHRASE}" token={UNKNOWN}'
+    assert stored_texts(feed, [said(text, "user"), said(text), called(labels), said(text)]) == [
+        "Try [REDACTED:password], or [REDACTED:credential], or [REDACTED:password] again.",
+        f"Try {PHRASE}, or [REDACTED:credential], or [REDACTED:password] again.",
+        None,
+        "Try [REDACTED:password], or [REDACTED:credential], or [REDACTED:password] again.",
+    ]
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+def test_where_there_are_no_deltas_a_label_masks_every_earlier_value(feed, tmp_path, is_live):
+    events = [said(f'Try {PHRASE} now. The password = "{PHRASE}" is set.')]
+    if is_live:
+        feed = Feed(Renderer(Settings(stream_policy="rationale"), tmp_path), feed.journal)
+    text = stored_texts(feed, events)[0] if is_live else json.loads(feed.renderer.render(events))["text"]
+    assert text.startswith("Try [REDACTED:password] now.")
 
 
 def test_a_secret_that_has_become_known_is_never_stored(feed, tmp_path):

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -90,7 +90,8 @@ class Deltas:
             self._blocks.remove(cut_short)
         del self._blocks[: 1 - MAX_OPEN_BLOCKS]
         if self._renderer.allows_deltas:
-            self._blocks.append(_Block(envelope, self._renderer.masker(), [*self._readers]))
+            earlier = ["".join(x.written) for x in self._blocks if x.envelope.agent_id == envelope.agent_id]
+            self._blocks.append(_Block(envelope, self._renderer.masker(earlier), [*self._readers]))
 
     def write(self, agent_id: str, text: str) -> None:
         if block := self._open(agent_id):
@@ -105,13 +106,16 @@ class Deltas:
     def abandon_all(self) -> None:
         self._blocks.clear()
 
-    def before(self, events: Sequence[Event]) -> None:
-        """A block's last words leave before the event that stores it, and none after their turn's end."""
+    def before(self, events: Sequence[Event], masked: Mapping[int, str]) -> None:
+        """A block's last words leave before the event that stores it, and none after their turn's end.
+
+        `masked` has, by seq, the texts that are stored otherwise than they were written.
+        """
         for event in events if self._blocks else ():
             if isinstance(event, TurnEnd):
                 self._blocks = [block for block in self._blocks if block.envelope.turn_id != event.turn_id]
             elif isinstance(event, Text | Thinking):
-                self._settle(event)
+                self._settle(event, masked.get(event.seq, event.text))
 
     def _open(self, agent_id: str) -> _Block | None:
         own = (block for block in self._blocks if (block.envelope.agent_id or "") == agent_id)
@@ -125,22 +129,20 @@ class Deltas:
     def _advance(self, block: _Block) -> None:
         row = self._joined_with(block.envelope)
         if not any(earlier.masker.is_holding for earlier in row[: row.index(block)]):
-            self._feed(block)
+            text, block.fed = "".join(block.written[block.fed :]), len(block.written)
+            self._release(block, block.masker.feed(text))
             if block.is_whole:
                 self._release(block, block.masker.end())
 
-    def _feed(self, block: _Block) -> None:
-        text, block.fed = "".join(block.written[block.fed :]), len(block.written)
-        self._release(block, block.masker.feed(text))
-
-    def _settle(self, event: Text | Thinking) -> None:
+    def _settle(self, event: Text | Thinking, stored: str) -> None:
         """Releases the rest of the event's block. Any block before that one will never be stored."""
         row = self._joined_with(event)
         for at, block in enumerate(row):
             if event.text.strip() == "".join(block.written).strip():
                 self._blocks = [other for other in self._blocks if other not in row[: at + 1]]
-                self._feed(block)
-                self._release(block, block.masker.finish())
+                # They differ only if a secret that had left was learned elsewhere meanwhile.
+                if stored.startswith(released := "".join(block.released)):
+                    self._release(block, stored[len(released) :])
                 for later in row[at + 1 :]:
                     self._advance(later)
                 return

@@ -9,6 +9,7 @@ import msgspec
 
 from wrapper.feed.deltas import Deltas
 from wrapper.feed.renderer import Renderer
+from wrapper.feed.stored import render_stored
 from wrapper.protocol.events import Event
 from wrapper.store.history import Chunk
 from wrapper.store.journal import Journal
@@ -32,8 +33,8 @@ class Feed:
         """Stores the events, the positions, and whatever was put in the journal before, as one."""
         for count in self.counters:
             count(events)
-        lines = self.renderer.render(events)
-        self.deltas.before(events)  # Only now, as these events can reveal a waiting word as a secret.
+        lines, texts = render_stored(self.renderer, events)
+        self.deltas.before(events, texts)
         if lines:
             self.journal.add_events(Chunk(self.last_seq + 1, self.renderer.last_seq, lines))
         self.journal.put_positions({path: msgspec.json.encode(at) for path, at in positions.items()})

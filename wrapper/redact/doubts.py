@@ -1,73 +1,133 @@
-"""Which words of an unfinished text a later label could reveal as a secret, and how long each must wait.
+"""Which words of the model's text a later label could reveal as a secret.
 
-Whatever follows such a word waits with it, so those that are seldom secret wait little or not at all.
+Whatever follows such a word waits with it, so the words of prose and code must seldom count.
 """
 
 import re
-from enum import IntEnum
 
-from wrapper.redact.looks import JUDGED_LENGTH, Place, is_credential, is_random, is_uuid
+from wrapper.redact.looks import (
+    JUDGED_LENGTH,
+    RARE_PAIRS,
+    TECHNICAL,
+    Place,
+    is_credential,
+    is_phrase,
+    is_random,
+)
+from wrapper.redact.matcher import Span
 from wrapper.redact.names import Claim
 from wrapper.redact.patterns import Lazy, pattern
 from wrapper.redact.values import MIN_LENGTH
 
-# About two sentences, which a model writes in less than a second.
-BRIEF_BYTES = 200
 _LEAD_BYTES = 48
+_NOISY, _NOISY_IN_AN_ADDRESS = 10, 14  # how much noise makes a word doubtful
 
-WORD = pattern(rf"[!-~]{{{MIN_LENGTH},}}")
-_PIECE = Lazy(rf"[\w+.~!@#$%^&-]{{{MIN_LENGTH},}}")
-# A URL, a path, a file with its line, or a repository's ticket.
-_ADDRESS = Lazy(
-    r"://|^\W*(?:~|\.\.?)?/(?:[a-z._-]{2,}|Users)/|(?:^|\W)[a-z._-]{3,}/[a-z._-]{2,}/"
+_WORD = pattern(rf"[!-~]{{{MIN_LENGTH},}}")
+_PIECE = Lazy(rf"[\w+.~!@#$%^&*-]{{{MIN_LENGTH},}}")
+# A path, a file with its line, or a repository's ticket.
+_PATH = Lazy(
+    r"^\W*(?:~|\.\.?)?/(?:[a-z._-]{2,}|Users)/|(?:^|\W)[a-z._-]{3,}/[a-z._-]{2,}/"
     r"|^\W*[\w./@-]+(?:\.[a-z]{2,5}(?:\W*$|[:#]L?\d)|/[\w-]+#\d+\W*$)"
 )
-_HASH = Lazy(r"[0-9a-f]{7,12}|[0-9a-f]{40}")
+_HASH = Lazy(
+    r"(?<![^\W_])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,})(?![^\W_])"
+)
+_SHORT_HASH = 12
 _CALLED_AN_ID = Lazy(
     r"(?i:commit|sha\d*\b|hash|digest|checksum|uuid|\bid\b|session|revision|merge)|[a-z]Id|_id|HEAD"
 )
 _CALLED_A_SECRET = Lazy(r"(?i)key|token|secret|passw|credential")
+# Times, sizes, colours and the parts of patterns, which would pass for noise.
+_NOTATION = Lazy(
+    r"\d{4}-\d\d-\d\dT[\d:.-]+Z?|(?<![^\W_])(?:[\d.]++(?:[hmsx]|ms|px|[KMG]i?B))++\d*+(?![^\W_])"
+    r"|#[0-9a-fA-F]{6}\b|\[\^?(?:\w-\w)+|\\[dswnt*.][*+?]?|%20"
+)
 # Versions, tickets, files and the like: lower case or upper case, in parts.
-_NAME = Lazy(r"[a-z\d]+(?:[_.@+-]+[a-z\d]+)+|[A-Z\d_.-]+|[\d.]+-?[A-Za-z]+|(?:[\d.]+[hmsx]?)++")
-_GROUPS = Lazy(r"(?:[^\W_]{4,6}-){3,}[^\W_]{4,6}")  # as a licence key has them
+_NAME = Lazy(
+    r"[A-Z]?[a-z]+\d?(?:[_.-]+[a-z]+)+|[a-z\d]+(?:[_.@+-]+[a-z\d]+)+|[A-Z\d]*[_.-][A-Z\d_.-]*"
+    r"|[\d.]+(?:-[A-Za-z]+|[a-z]+|[A-Za-z]{1,3})|[A-Z]{3,}[a-z]+\d|\d+"
+)
+_GROUPS = Lazy(r"(?=.*\d)(?:[^\W_]{4,6}-){3,}[^\W_]{4,6}")  # as a licence key has them
+_LETTERS = Lazy(r"[A-Za-z\d]{9,}")
+_CAMEL_CASE = Lazy(r"[a-z]*+(?:[A-Z][a-z]{2,}+)++")
+_MARKS_AMONG_BOTH_CASES = Lazy(r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!#$%&?@^~+*].*\w)(?:\W*+\w){8}\S*$")
+_RUN_TOGETHER = Lazy(r"[a-z]{18,}")
+_LETTER_AS_DIGIT = Lazy(r"[a-z][013457][a-z]{1,4}[013457][a-z]")
+_ORNAMENT = Lazy(r"\d|[A-Za-z][!@#$%&][a-z]+$|[a-z][A-Z][a-z]+!$")
 
 
-class Doubt(IntEnum):
-    NONE = 0
-    BRIEF = 1  # It waits for BRIEF_BYTES of further text.
-    LASTING = 2  # It waits until its block is stored.
+def first_doubt(text: bytes, merged: list[Span], start: int, end: int) -> int:
+    """Where the first doubtful word outside the masks begins, or else `end`. Neither bound may cut a word."""
+    unmasked = bytearray(text)
+    for span in merged:
+        unmasked[span.start : span.end] = bytes(span.end - span.start)
+    for word in _WORD.finditer(unmasked, start, end):
+        lead = text[max(0, word.start() - _LEAD_BYTES) : word.start()].decode(errors="replace")
+        if _is_doubtful(word[0].decode(), lead):
+            return word.start()
+    return end
 
 
-def doubt_of(text: bytes, start: int, end: int) -> Doubt:
-    """For one match of `WORD`."""
-    word = text[start : min(end, start + 4 * JUDGED_LENGTH)].decode()
-    lead = text[max(0, start - _LEAD_BYTES) : start].decode(errors="replace")
-    is_address = bool(_ADDRESS.search(word))
-    whole = word.lstrip("\"'`(*[").rstrip("\"'`)*],.;:")[:JUDGED_LENGTH]
-    pieces = [(piece[0].rstrip("."), lead + word[: piece.start()]) for piece in _PIECE.finditer(word)]
-    if len(whole) >= 12 and _is_generated(whole) and not is_address:
-        pieces.append((whole, lead))  # Its marks are its own, as in base64.
-    return max((_doubt(*piece, is_address=is_address) for piece in pieces), default=Doubt.NONE)
+def _is_doubtful(word: str, lead: str) -> bool:
+    if len(word) > 4 * JUDGED_LENGTH:
+        return True
+    is_url = "://" in word
+    is_path = not is_url and bool(_PATH.search(word))
+    for found in () if is_path else _HASH.finditer(word):
+        before = (lead + word[: found.start()])[-_LEAD_BYTES:]
+        if not _CALLED_AN_ID.search(before) and (
+            len(found[0]) > _SHORT_HASH or _CALLED_A_SECRET.search(before)
+        ):
+            return True
+    word = _NOTATION.sub(" ", _HASH.sub(" ", word))
+    noise = max(map(_noise, TECHNICAL.sub("_", word).split(" ")))
+    if is_url or is_path:
+        return noise >= _NOISY_IN_AN_ADDRESS
+    if noise >= _NOISY or any(map(_has_odd_capitals, _LETTERS.findall(word))):
+        return True
+    if _MARKS_AMONG_BOTH_CASES.match(word) and is_random(word):
+        return True
+    return any(_is_made_up(piece.strip(".*")) for piece in _PIECE.findall(word))
 
 
-def _is_generated(value: str) -> bool:
-    return len(re.findall(r"[a-z][A-Z\d]|\d[A-Za-z]|[A-Z]\d|\w[!#$%&?@^~]", value)) >= 2 and is_random(value)
+def _has_odd_capitals(letters: str) -> bool:
+    """In a name, each capital starts a word or an acronym."""
+    if letters.isupper() or letters[1:].islower():
+        return False
+    noise = _noise(letters.replace("Sql", "S"))
+    if _CAMEL_CASE.fullmatch(letters):
+        return noise >= 0.7 * len(letters)
+    return noise >= 0.5 * len(letters) or is_random(letters)
 
 
-def _doubt(value: str, lead: str, *, is_address: bool) -> Doubt:
-    value = value[:JUDGED_LENGTH]
-    if len(value) < MIN_LENGTH or not is_credential(value, Claim.PASSWORD, Place.QUOTED):
-        return Doubt.NONE
-    if _HASH.fullmatch(value) or is_uuid(value):
-        if is_address or _CALLED_AN_ID.search(lead):
-            return Doubt.NONE
-        return Doubt.LASTING if len(value) > 12 or _CALLED_A_SECRET.search(lead) else Doubt.NONE
-    if _NAME.fullmatch(value) and not _GROUPS.fullmatch(value):
-        is_drawn = any(len(x) >= 10 and not x.isdigit() and is_random(x) for x in re.split(r"[_.-]", value))
-    else:
-        is_drawn = is_random(value) and (
-            len(value) >= (10 if value.isalnum() else 16) or _is_generated(value)
+def _noise(word: str) -> int:
+    """For its least wordlike stretch: about the log of how much likelier chance makes that than a writer."""
+    word = word.strip("\"'`()*[],.;:")
+    most = run = 0
+    for before, left, right in zip(f" {word}", word, word[1:], strict=False):
+        run = max(
+            0, run + _surprise(left, right) + 2 * (before.isupper() and left.isupper() and right.islower())
         )
-        if not is_address and re.search(r"\d\d|\d.*[!@#$%&]|[!@#$%&].*\d|[a-z]\d[a-z].*\d", value):
-            return Doubt.LASTING  # as people make up passwords
-    return Doubt.NONE if not is_drawn else Doubt.BRIEF if is_address else Doubt.LASTING
+        most = max(most, run)
+    return most
+
+
+def _surprise(left: str, right: str) -> int:
+    if left.isalpha() and right.isalpha():
+        if left.islower() and right.isupper():
+            return 2
+        return 3 if (left + right).lower() in RARE_PAIRS else 0 if right.isupper() else -1
+    if left.isalnum() and right.isalnum():
+        return 0 if left.isdigit() and right.isdigit() else 3
+    is_odd = (right in "!#$%&?@^~+*" and left != right) or (left == ")" and right.isalnum())
+    return 3 if is_odd else 0
+
+
+def _is_made_up(value: str) -> bool:
+    """As people make up passwords: words with digits or marks among them, or a row of plain words."""
+    if len(value) < MIN_LENGTH or not is_credential(value[:JUDGED_LENGTH], Claim.PASSWORD, Place.QUOTED):
+        return False
+    if _GROUPS.fullmatch(value) or _RUN_TOGETHER.fullmatch(value) or is_phrase(value, 4):
+        return True
+    own = TECHNICAL.sub("", value)
+    return bool(_LETTER_AS_DIGIT.search(own) or (_ORNAMENT.search(own) and not _NAME.fullmatch(value)))

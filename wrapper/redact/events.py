@@ -24,6 +24,7 @@ class EventMasker(NamedTuple):
     mask: Callable[[str, str], str]  # A text, and what stands before it.
     mask_named: Callable[[str, Claim], str | None]
     is_clean: Callable[[str], bool]
+    reach: Callable[[int], None]  # Is told the seq of each event before its strings are masked.
 
     def mask_lines(self, ndjson: bytes, lines: list[tuple[int, int]]) -> bytes:
         """Masks the lines with the given bounds, and leaves the others."""
@@ -33,6 +34,8 @@ class EventMasker(NamedTuple):
     def _line(self, line: memoryview) -> bytes:
         try:
             event = msgspec.json.decode(line)
+            if type(seq := event.get("seq")) is int:
+                self.reach(seq)
             # Most fields are short ids, and one scan clears them all.
             ids = [value for value in event.values() if type(value) is str and len(value) <= _ID_LENGTH]
             cleared = _ID_LENGTH if self.is_clean(" ".join(ids)) else 0

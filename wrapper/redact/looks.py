@@ -71,7 +71,7 @@ _NOT_CHOSEN = Lazy(
 _DISGUISED_STEM = Lazy(r"(?i)s[3e]cr3t|s3cret|p[4@]ss|t0k[3e]n|k3y")
 _CHAIN = Lazy(r"[&*!@:$(\[-]{0,3}[A-Za-z_]\w*(?:(?:[?!]?\.|->|::)[$#]?[A-Za-z_]\w*)*")
 _NAME_INSIDE = Lazy(r".[a-z]{3,}[_.][a-z\d]")
-_TECHNICAL = Lazy(
+TECHNICAL = Lazy(
     r"(?i:(?:base|b|utf|sha|md|aes|rsa|hs|rs|es|u?int|float|oauth|x|ed|p|secp|pkcs|pbkdf|argon|ipv|http|tls|crc)"
     r"[_-]?(?:128|256|384|512|509|25519|16|32|64)|(?:utf|sha|md|u?int|oauth|pkcs|pbkdf|argon|ipv|http|ec)-?\d\d?"
     r"|erc(?:20|721|1155)|i18n|k8s|e2e|2fa)(?!\d)|(?<![A-Za-z])[vVsS]\d(?![a-z\d])"
@@ -96,7 +96,7 @@ _ABBREVIATIONS = word_set(
     "on os pw pwd req set smtp sql src ssh ssl str tls tmp to ts ui url xml"
 )
 # For each letter, those that seldom follow it in an English word. Half of all random pairs are here.
-_RARE_PAIRS = frozenset(
+RARE_PAIRS = frozenset(
     row[0] + letter
     for row in word_set(
         "a:aehjoqz b:fghknqvwxz c:bdfgjnpqwxz d:cghjkmpqwxz e:jz f:bcghjkmnpqvwxz g:bcdfjkpqvwxyz "
@@ -132,7 +132,7 @@ def is_random(value: str, wordy: float = 0.55) -> bool:
         return False
     if _HEX.fullmatch(value) or (len(value) >= 16 and len(_SEGMENT.findall(value)) > len(value) / 2.4):
         return True  # Its pieces are too short to be words, which spares the slower look at each.
-    if _INTERLEAVED.search(value := _TECHNICAL.sub("_", value)):
+    if _INTERLEAVED.search(value := TECHNICAL.sub("_", value)):
         return True
     segments = _SEGMENT.findall(value)
     if segments and segments[-1].isdigit() and (len(segments[-1]) <= 4 or len(segments) <= 2):
@@ -147,7 +147,7 @@ def _word_length(segment: str) -> int:
         return len(word)
     if len(word) < 3 or set("aeiouy").isdisjoint(word):
         return 0
-    rare = sum(map(_RARE_PAIRS.__contains__, map(add, word, word[1:])))
+    rare = sum(map(RARE_PAIRS.__contains__, map(add, word, word[1:])))
     return 0 if rare > len(word) // 5 else len(word) - (len(word) == 3)
 
 
@@ -179,7 +179,7 @@ def is_credential(value: str, claim: Claim, place: Place) -> bool:
     run = _LAST_RUN.search(value) if place > Place.NEARBY or claim is Claim.PASSWORD else None
     if run and (is_random(run[0], 0.75) or value.isdigit()):
         return True
-    if re.search(r"\d|[!@#$%^&*+?~]\w", _TECHNICAL.sub("_", value)):
+    if re.search(r"\d|[!@#$%^&*+?~]\w", TECHNICAL.sub("_", value)):
         return _is_chosen(value, claim, place)
     return _is_plain_password(value, claim, place)
 
@@ -218,7 +218,7 @@ def _is_chosen(value: str, claim: Claim, place: Place) -> bool:
         return claim is Claim.PASSWORD or not value.isdigit()
     if value.isdigit():
         return claim is Claim.PASSWORD and place > Place.NEARBY
-    own = value if claim is Claim.PASSWORD else _TECHNICAL.sub("_", value)
+    own = value if claim is Claim.PASSWORD else TECHNICAL.sub("_", value)
     if not re.search(r"\d\d|\d[a-z]|[^\w.-]", own):  # as `password2` is the name of a second field
         named = any(map(claim_of, words_of(value))) or "_" in value
         return claim is Claim.PASSWORD and place > Place.NEARBY and not named
@@ -237,7 +237,7 @@ def _is_chosen(value: str, claim: Claim, place: Place) -> bool:
 def _is_plain_password(value: str, claim: Claim, place: Place) -> bool:
     """For words alone, which are far more often a name or a label."""
     words = words_of(value)
-    if len(value) < 8 or not value.isascii() or not _TALK.isdisjoint(words) or _TECHNICAL.search(value):
+    if len(value) < 8 or not value.isascii() or not _TALK.isdisjoint(words) or TECHNICAL.search(value):
         return False
     if place is Place.VARIABLE:
         is_name = re.fullmatch(r"[A-Z_]+|[a-z]+(?:[_.][A-Za-z]+)+", value)

@@ -12,7 +12,6 @@ from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 
-from wrapper.redact.patterns import Found
 from wrapper.redact.scanner import Scanner, rendered
 from wrapper.redact.values import MIN_LENGTH
 
@@ -24,9 +23,11 @@ _TAIL = 8
 
 
 class Memory:
-    def __init__(self) -> None:
+    def __init__(self, max_values: float = MAX_VALUES) -> None:
+        self.moment = 0  # Where its owner is reading. Each value keeps the earliest at which it was added.
+        self._max_values = max_values
         self._values: dict[bytes, list[bytes]] = {}  # Each with its spellings, the longest unseen first.
-        self._by_tail: dict[bytes, dict[bytes, str]] = {}  # The spellings that end so, and their kinds.
+        self._by_tail: dict[bytes, dict[bytes, tuple[str, int]]] = {}  # Spellings, with kind and moment.
         self._scanner: Scanner[bytes] | None = None
         self._new_tails: dict[int, set[bytes]] = {}  # Those that the scanner lacks, by their words.
         self._read_slowly = 0
@@ -49,8 +50,10 @@ class Memory:
                 # Wherever a tail stands in a text, one of these words is at a multiple of four.
                 for at in range(4):
                     self._new_tails.setdefault(memoryview(tail[at : at + 4]).cast("I")[0], set()).add(tail)
-            self._by_tail.setdefault(tail, {}).setdefault(spelling, kind)
-        if len(self._values) > MAX_VALUES:
+            alike = self._by_tail.setdefault(tail, {})
+            if spelling not in alike or self.moment < alike[spelling][1]:
+                alike[spelling] = kind, self.moment
+        if len(self._values) > self._max_values:
             for spelling in self._values.pop(next(iter(self._values))):
                 alike = self._by_tail.get(spelling[-_TAIL:], {})
                 alike.pop(spelling, None)
@@ -69,8 +72,8 @@ class Memory:
             self.add(value, kind)
         self._news = []
 
-    def find(self, text: bytes) -> list[Found]:
-        """In a string or in rendered lines."""
+    def find(self, text: bytes) -> list[tuple[int, int, str, int]]:
+        """The start, end, kind and moment of each value in a string or in rendered lines."""
         if self._new_tails and self._read_slowly + len(text) > _COMPILE_AFTER_BYTES:
             self._compile()
         hits = self._scanner.hits(text) if self._scanner else []
@@ -82,9 +85,9 @@ class Memory:
                 while (at := text.find(tail, at + 1)) >= 0:
                     hits.append((at + _TAIL, tail))
         return [
-            (end - len(spelling), end, kind)
+            (end - len(spelling), end, *learned)
             for end, tail in hits
-            for spelling, kind in self._by_tail.get(tail, {}).items()
+            for spelling, learned in self._by_tail.get(tail, {}).items()
             if text.endswith(spelling, 0, end)
         ]
 

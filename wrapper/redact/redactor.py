@@ -1,9 +1,10 @@
 """Masks secrets in text and in rendered events."""
 
+import math
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from wrapper.redact.memory import MAX_VALUE_BYTES, Memory
 from wrapper.redact.named import kind_of
 from wrapper.redact.names import Claim
 from wrapper.redact.outputs import Call, Outputs
+from wrapper.redact.patterns import Found
 from wrapper.redact.screening import Screen, lines_at
 from wrapper.redact.sources import SecretSources
 
@@ -39,8 +41,8 @@ class Redactor:
         self.earlier = Fingerprints({}, ())
         self._build()
         # Remembered values are looked for once in a whole batch, after its lines have added theirs.
-        self._first_pass = EventMasker(self._mask_recognised, self._mask_named, self._is_clean)
-        self._second_pass = EventMasker(self.mask, self._mask_named, lambda _: False)
+        self._first_pass = EventMasker(self._mask_recognised, self._mask_named, self._is_clean, self.reach)
+        self._second_pass = EventMasker(self.mask, self._mask_named, lambda _: False, self.reach)
 
     def refresh(self, *, wait: bool = True) -> None:
         """Learn the secrets of files that have changed. When none has, this costs one stat for each.
@@ -125,32 +127,45 @@ class Redactor:
             text = bytes(blanked)
         return found
 
-    def recalled(self, text: bytes) -> list[Span]:
+    def reach(self, seq: int) -> None:
+        """What is remembered from now on was learned at this event."""
+        self.memory.moment = seq
+
+    def recalled(self, text: bytes, before: float = math.inf) -> list[Span]:
+        """With `before`, only the values that were learned ahead of that event."""
         with self._memory_lock:
-            spans = [Span(start, end, kind, kind) for start, end, kind in self.memory.find(text)]
+            found = self.memory.find(text)
+        return self.unmasked(text, [(start, end, kind) for start, end, kind, seq in found if seq < before])
+
+    def unmasked(self, text: bytes, found: list[Found]) -> list[Span]:
+        spans = [Span(start, end, kind, kind) for start, end, kind in found]
         return [span for span in spans if not self._is_masked(text, span)]
 
-    def remembered_phrases(self) -> list[bytes]:
-        """The remembered values that a cut between two words could split."""
+    def remembered(self) -> list[bytes]:
         with self._memory_lock:
-            return [text for text in self.memory.spellings() if b" " in text or not text.isascii()]
+            return list(self.memory.spellings())
 
     def remember(self, text: bytes, spans: list[Span]) -> None:
+        for _, value, kind in self.lessons(text, spans):
+            with self._memory_lock:
+                self.memory.add(value, kind)
+
+    def lessons(self, text: bytes, spans: list[Span]) -> Iterator[tuple[int, bytes, str]]:
+        """The values to remember, each between the start of the span that gave it and its kind."""
         known = {span[:2] for span in spans if span.kind == KNOWN}
         for start, end, _, kind, by_context in spans:
             if by_context and (start, end) not in known and end - start <= MAX_VALUE_BYTES:
-                self._remember(text[start:end], kind)
+                yield from ((start, *lesson) for lesson in self._values_in(text[start:end], kind))
 
-    def _remember(self, value: bytes, kind: str) -> None:
+    def _values_in(self, value: bytes, kind: str) -> Iterator[tuple[bytes, str]]:
         # One plain word or a short number would be masked wherever it is used in its ordinary sense.
         if not re.fullmatch(rb"[A-Z]?[a-z]{1,13}|\d{1,11}", value) or is_random(value.decode()):
-            with self._memory_lock:
-                self.memory.add(value, kind)
+            yield value, kind
         if plain := decoded(value):
             if inner := self.matcher.spans(plain):
-                self.remember(plain, inner)
+                yield from (lesson[1:] for lesson in self.lessons(plain, inner))
             elif len(plain.split()) == 1:
-                self._remember(plain.partition(b":")[2] or plain, kind)  # A login is `user:password`.
+                yield from self._values_in(plain.partition(b":")[2] or plain, kind)  # as in `user:password`
 
     def _mask_recognised(
         self,

@@ -1,17 +1,21 @@
-"""Masks a text that arrives in pieces, so that what comes out joins to the mask of the whole.
+"""Masks a block of the model's own words, whole or as it arrives, so that the pieces join to the whole.
 
 Most secrets are one word whose context stands before it, so a word can go once it is complete.
-More is held only while a rule, or a piece of a known secret, may reach over the end of the text so far,
-and from a word that a later label could reveal as a secret.
+More is held only while a rule, or a piece of a known secret, may reach over the end of the text so far.
+
+A label can also come after its value. From the first doubtful word on, a block waits until it is stored,
+and that is the only part of it that a later label masks.
 """
 
+import math
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
 
-from wrapper.redact.doubts import BRIEF_BYTES, WORD, Doubt, doubt_of
+from wrapper.redact.doubts import first_doubt
 from wrapper.redact.known import BORDER, MAX_GAP, PROBE_BYTES, SHORT_PROBE_BYTES, Seed, shortest_start
 from wrapper.redact.matcher import KNOWN, Span
+from wrapper.redact.memory import Memory
 from wrapper.redact.patterns import REACH
 from wrapper.redact.redactor import Redactor, merge, replace
 from wrapper.redact.shapes import open_key
@@ -20,21 +24,28 @@ from wrapper.redact.shapes import open_key
 _LEAD_BYTES = 1024
 _LONG_HOLD_BYTES = 4096
 _FILLER = b" \t\n\r\v\f\\\"'"
+_IN_A_WORD = bytes(range(ord("!"), ord("~") + 1))
 # Chinese and Japanese put no spaces between words.
 _UNSPACED = re.compile(rb"(?s:.*)[\xe3-\xef][\x80-\xbf]{2}")
 
 
 class StreamMasker:
-    def __init__(self, redactor: Redactor) -> None:
+    """For one block. It teaches the redactor nothing, or a reader would change what is stored."""
+
+    def __init__(self, redactor: Redactor, earlier: Iterable[str] = ()) -> None:
+        """`earlier` are the blocks before this one that the redactor has not seen yet."""
         self._redactor = redactor
+        self._own = Memory(math.inf)  # Its moments are offsets in the block.
         self._text = bytearray()  # What is held, and before it as much as a rule can look back on.
-        self._released = 0
-        self._next_look = 0
+        self._dropped = self._released = self._next_look = 0
         self._known: _Known | None = None
+        for text in map(_encoded, earlier):
+            for _, value, kind in redactor.lessons(text, redactor.recognised(text)):
+                self._own.add(value, kind)
 
     def feed(self, piece: str) -> str:
         """The masked text that has become safe."""
-        self._text += piece.encode("utf-8", "surrogatepass")
+        self._text += _encoded(piece)
         if len(self._text) < self._next_look:
             return ""
         text = bytes(self._text)
@@ -44,28 +55,30 @@ class StreamMasker:
             dropped = self._released - REACH - _LEAD_BYTES
             del self._text[:dropped]
             self._released -= dropped
+            self._dropped += dropped
         # Looking at a long hold again for every piece would take quadratic time.
         held = len(self._text) - self._released
         self._next_look = len(self._text) + held // 8 if held > _LONG_HOLD_BYTES else 0
         return safe
 
     def end(self) -> str:
-        """The text is whole. A doubtful word still waits, since what comes with its block may label it."""
-        text, spans = self._whole()
-        return self._release(text, spans, self._first_doubt(text, spans, len(text)))
+        """The text is whole. What this leaves out is to be taken from the stored block."""
+        if not self.is_holding:
+            return ""
+        text = bytes(self._text)
+        return self._release(text, self._with_recalled(text, self._recognised(text), len(text)), len(text))
 
-    def finish(self) -> str:
-        """The rest."""
-        text, spans = self._whole()
-        return self._release(text, spans, len(text))
+    def stored(self, whole: str, seq: int) -> str:
+        """In place of `feed`: the block as the event `seq` has it. The redactor has seen the event's batch."""
+        text = _encoded(whole)
+        spans = self._with_recalled(text, self._recognised(text), len(text), seq)
+        held = first_doubt(text, spans, 0, len(text))
+        late = [x._replace(start=max(x.start, held)) for x in self._redactor.recalled(text) if x.end > held]
+        return replace(text, merge(text, spans + late), 0, len(text))
 
     @property
     def is_holding(self) -> bool:
         return self._released < len(self._text)
-
-    def _whole(self) -> tuple[bytes, list[Span]]:
-        text = bytes(self._text)
-        return text, self._with_recalled(text, self._recognised(text), len(text)) if self.is_holding else []
 
     def _end_of_words(self, text: bytes) -> int:
         end = max(text.rfind(space, self._released) for space in (b" ", b"\n", b"\t")) + 1
@@ -82,16 +95,30 @@ class StreamMasker:
         if cut <= start:
             return ""
         spans = self._with_recalled(words, spans, cut)
-        cut = min(cut, start + _overhang(text[start:], _joined(self._redactor.remembered_phrases())))
-        return self._release(words, spans, self._first_doubt(words, spans, cut))
+        values = (*self._redactor.remembered(), *self._own.spellings())
+        phrases = _joined(value for value in values if value.translate(None, _IN_A_WORD))
+        cut = min(cut, start + _overhang(text[start:], phrases))
+        # Only a whole word can be judged, and only a whole mask can leave.
+        while (whole := _outside(spans, len(words[:cut].rstrip(_IN_A_WORD)))) < cut:
+            cut = whole
+        return self._release(words, spans, cut)
 
     def _recognised(self, words: bytes) -> list[Span]:
         self._redactor.recover(words[self._released :])
         return self._redactor.recognised(words)
 
-    def _with_recalled(self, words: bytes, spans: list[Span], decided: int) -> list[Span]:
-        self._redactor.remember(words, [span for span in spans if self._released < span.end <= decided])
-        return merge(words, spans + self._redactor.recalled(words))
+    def _with_recalled(
+        self, words: bytes, spans: list[Span], decided: int, seq: float = math.inf
+    ) -> list[Span]:
+        """Adds the values that had their label before they came, and merges."""
+        new = [span for span in spans if self._released <= span.start and span.end <= decided]
+        for start, value, kind in self._redactor.lessons(words, new):
+            self._own.moment = self._dropped + start
+            self._own.add(value, kind)
+        own = [found[:3] for found in self._own.find(words) if found[3] <= self._dropped + found[0]]
+        # Sorted as one, since an earlier block's values move to the redactor when that block is stored.
+        recalled = self._redactor.recalled(words, seq) + self._redactor.unmasked(words, own)
+        return merge(words, spans + sorted(recalled, key=lambda span: span[:2]))
 
     def _decided(self, words: bytes, text: bytes, spans: list[Span]) -> int:
         matcher, start, floor = self._redactor.matcher, self._released, max(0, self._released - REACH)
@@ -106,27 +133,20 @@ class StreamMasker:
             *(rule.undecided_from(words, floor + at) for at, rule in matcher.anchors(words[floor:])),
         )
 
-    def _first_doubt(self, words: bytes, merged: list[Span], cut: int) -> int:
-        """Where the first word before the cut starts that is not masked yet, and may still be."""
-        unmasked = bytearray(words)
-        for span in merged:
-            unmasked[span.start : span.end] = bytes(span.end - span.start)
-        text = bytes(unmasked)
-        for word in WORD.finditer(text, self._released):
-            if word.start() >= cut:
-                break
-            doubt = doubt_of(text, *word.span())
-            if doubt is Doubt.LASTING or (doubt is Doubt.BRIEF and len(text) - word.end() < BRIEF_BYTES):
-                return word.start()
-        return cut
-
     def _release(self, words: bytes, merged: list[Span], cut: int) -> str:
         start = self._released
-        cut = next((span.start for span in merged if span.start < cut < span.end), cut)
         while start < cut < len(words) and words[cut] & 0xC0 == 0x80:
             cut -= 1
-        self._released = cut = max(start, cut)
+        self._released = cut = max(start, first_doubt(words, merged, start, cut))
         return replace(words, merged, start, cut) if cut > start else ""
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _outside(merged: list[Span], cut: int) -> int:
+    return next((span.start for span in merged if span.start < cut < span.end), cut)
 
 
 class _Known:
