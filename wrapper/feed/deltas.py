@@ -90,6 +90,7 @@ class Deltas:
             self._blocks.remove(cut_short)
         del self._blocks[: 1 - MAX_OPEN_BLOCKS]
         if self._renderer.allows_deltas:
+            self._renderer.redactor.refresh()
             earlier = ["".join(x.written) for x in self._blocks if x.envelope.agent_id == envelope.agent_id]
             self._blocks.append(_Block(envelope, self._renderer.masker(earlier), [*self._readers]))
 
@@ -111,11 +112,17 @@ class Deltas:
 
         `masked` has, by seq, the texts that are stored otherwise than they were written.
         """
-        for event in events if self._blocks else ():
+        if not self._blocks:
+            return
+        for event in events:
             if isinstance(event, TurnEnd):
                 self._blocks = [block for block in self._blocks if block.envelope.turn_id != event.turn_id]
             elif isinstance(event, Text | Thinking):
                 self._settle(event, masked.get(event.seq, event.text))
+        # Only now, or a block of this batch would be masked by labels that come after it.
+        for block in self._blocks:
+            if block.fed < len(block.written):
+                self._advance(block)
 
     def _open(self, agent_id: str) -> _Block | None:
         own = (block for block in self._blocks if (block.envelope.agent_id or "") == agent_id)
@@ -143,8 +150,6 @@ class Deltas:
                 # They differ only if a secret that had left was learned elsewhere meanwhile.
                 if stored.startswith(released := "".join(block.released)):
                     self._release(block, stored[len(released) :])
-                for later in row[at + 1 :]:
-                    self._advance(later)
                 return
 
     def _release(self, block: _Block, masked: str) -> None:

@@ -60,11 +60,10 @@ class Renderer(Numbering):
             patches.append((at, at + 1, encoder.encode(self.shortened(summary.decode()))))
         return self.redactor.mask_lines(splice(lines, patches))
 
-    def masker(self, earlier: Sequence[str]) -> "StreamMasker":
+    def masker(self, earlier: Sequence[str] = ()) -> "StreamMasker":
         """For the words of one block. A piece cannot be masked alone, since a secret can span several."""
         from wrapper.redact.stream import StreamMasker
 
-        self.redactor.refresh()
         return StreamMasker(self.redactor, earlier)
 
     def delta(self, delta: Delta) -> bytes:

@@ -16,18 +16,16 @@ from wrapper.protocol.events import Event, Text, Thinking
 def render_stored(renderer: Renderer, events: Sequence[Event]) -> tuple[bytes, dict[int, str]]:
     """The lines, and by seq the text of each of the model's blocks that masking has changed."""
     redactor, first = renderer.redactor, renderer.last_seq + 1
+    masks = redactor.counts.total()
     redactor.reach(renderer.last_seq + len(events))  # A long summary is masked ahead of its turn.
     ndjson = renderer.render(events)
     redactor.reach(renderer.last_seq)
-    if not renderer.allows_deltas or b"[REDACTED:" not in ndjson:
+    if redactor.counts.total() == masks or not renderer.allows_deltas:
         return ndjson, {}
-    from wrapper.redact.stream import StreamMasker
-
-    lines, texts = ndjson.split(b"\n"), {}
-    for event in events:
-        if not (isinstance(event, Thinking) or (isinstance(event, Text) and event.role == "assistant")):
-            continue
-        if event.seq >= first and b"[REDACTED:" in (line := lines[event.seq - first]):
-            texts[event.seq] = text = StreamMasker(redactor).stored(event.text, event.seq)
-            lines[event.seq - first] = encoder.encode(msgspec.json.decode(line) | {"text": text})
-    return b"\n".join(lines), texts
+    blocks = [x for x in events if isinstance(x, Thinking) or (isinstance(x, Text) and x.role == "assistant")]
+    lines, texts = ndjson.split(b"\n") if blocks else [], {}
+    for block in blocks:
+        if block.seq >= first and b"[REDACTED:" in (line := lines[block.seq - first]):
+            texts[block.seq] = text = renderer.masker().stored(block.text, block.seq)
+            lines[block.seq - first] = encoder.encode(msgspec.json.decode(line) | {"text": text})
+    return b"\n".join(lines) if texts else ndjson, texts

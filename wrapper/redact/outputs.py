@@ -86,8 +86,8 @@ class _Event(msgspec.Struct):
 class Outputs:
     """Pairs the calls in rendered events with their results, which may come in a later batch."""
 
-    def __init__(self, mask: Callable[..., str]) -> None:
-        self._mask = mask
+    def __init__(self, mask: Callable[..., str], reach: Callable[[int], None]) -> None:
+        self._mask, self._reach = mask, reach
         self._waiting = Waiting()
 
     def note_calls(self, ndjson: bytes, lines: list[Bounds]) -> None:
@@ -105,6 +105,7 @@ class Outputs:
             [(start, at)] = lines_at(ndjson, [result.end()])
             if (call_id := result[1].decode()) in self._waiting and _event(ndjson[start:at], "tool_result"):
                 call, event = self._waiting.pop(call_id), msgspec.json.decode(ndjson[start:at])
+                self._reach(event.get("seq", 0))
                 event.update({x: self._mask(event[x], call=call) for x in _PRINTED if x in event})
                 patches.append((start, at, msgspec.json.encode(event) + b"\n"))
         return splice(ndjson, patches)

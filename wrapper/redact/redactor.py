@@ -37,7 +37,7 @@ class Redactor:
         self.memory = Memory()
         self._memory_lock = threading.Lock()
         self._sources = sources
-        self._outputs = Outputs(self.mask)
+        self._outputs = Outputs(self.mask, self.reach)
         self.earlier = Fingerprints({}, ())
         self._build()
         # Remembered values are looked for once in a whole batch, after its lines have added theirs.

@@ -72,8 +72,9 @@ class StreamMasker:
         """In place of `feed`: the block as the event `seq` has it. The redactor has seen the event's batch."""
         text = _encoded(whole)
         spans = self._with_recalled(text, self._recognised(text), len(text), seq)
-        held = first_doubt(text, spans, 0, len(text))
-        late = [x._replace(start=max(x.start, held)) for x in self._redactor.recalled(text) if x.end > held]
+        late = self._redactor.recalled(text)
+        held = first_doubt(text, spans, 0, len(text)) if late else len(text)
+        late = [span._replace(start=max(span.start, held)) for span in late if span.end > held]
         return replace(text, merge(text, spans + late), 0, len(text))
 
     @property
