@@ -98,7 +98,7 @@ class StreamMasker:
         spans = self._with_recalled(words, spans, cut)
         values = (*self._redactor.remembered(), *self._own.spellings())
         phrases = _joined(value for value in values if value.translate(None, _IN_A_WORD))
-        cut = min(cut, start + _overhang(text[start:], phrases))
+        cut = min(cut, start + _open_end(text[start:], len(words) - start, phrases))
         # Only a whole word can be judged, and only a whole mask can leave.
         while (whole := _outside(spans, len(words[:cut].rstrip(_IN_A_WORD)))) < cut:
             cut = whole
@@ -169,7 +169,7 @@ class _Known:
         """`text` is in lower case, and nothing past `complete` is looked at for whole secrets yet."""
         # No leap lands in a whole secret, unless it is a part of a longer one.
         wholes = [range(*span) for span in found if self._is_whole(text[slice(*span)])]
-        held = min(_overhang(text, self._joined), _overhang(text[:complete], self._joined, text[complete:]))
+        held = _open_end(text, complete, self._joined)
         at = min(held, complete)
         while at > max(0, min(held, complete) - MAX_GAP - PROBE_BYTES):
             at -= 1
@@ -192,6 +192,11 @@ class _Known:
 
 def _joined(texts: Iterable[bytes]) -> bytes:
     return b"\0".join(texts).translate(None, _FILLER)
+
+
+def _open_end(text: bytes, complete: int, joined: bytes) -> int:
+    """Where one of the joined secrets may start that is not whole yet, or only in the unfinished last word."""
+    return min(_overhang(text, joined), _overhang(text[:complete], joined, text[complete:]))
 
 
 def _overhang(text: bytes, joined: bytes, after: bytes = b"") -> int:
