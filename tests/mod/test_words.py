@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from tests.local.support import Tmux
+from tests.redact.support import noise
 from tests.support.agent import until
 from wrapper.scripted.script import call, script
 
@@ -64,6 +65,22 @@ def test_deltas_join_to_the_masked_blocks_and_are_kept_nowhere(agent):
     assert [frame for frame in live.frames if "seq" in frame] == plain.frames
     agent.stop()
     assert not [line for line in agent.lines + agent.journal() if line["action"] == "delta"]
+
+
+@pytest.mark.parametrize("opening", ["", "\n\n  "])
+def test_on_a_slow_stream_a_value_whose_label_comes_later_is_masked_alike_live_and_stored(agent, opening):
+    drawn, made_up, plain = noise(14), "Orchard77!gate", "violet copper meadow pepper"
+    text = (
+        f"{opening}First {plain}, then https://shop.test/in/{drawn} or {made_up}, or {plain} again.\n"
+        f'Set password = "{plain}" and token={drawn} for 世界.\n\n'
+    )
+    # In a script of the model's own, the prompt does not give the labels away.
+    agent.model.scripts = {"Go": [{"text": text, "pace": 250} | call("Bash", command=f"DB_PASSWORD='{made_up}'")]}
+    live = Listener(agent.start())
+    live.ends(agent.ask("Go"))
+    blocks = [event["text"] for event in agent.events(stream_type="text", role="assistant")]
+    assert live.words() == "".join(blocks)
+    assert blocks[0].count(plain) == 1 and drawn not in blocks[0]
 
 
 def test_a_late_reader_gets_the_open_block_from_its_start(agent):

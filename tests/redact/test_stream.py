@@ -44,7 +44,7 @@ def test_prose_is_released_within_two_words(text):
 
 
 def waiting(values, rng):
-    frames = ["Try {} first.", "`{}`", "- **{}**,", 'connect("{}")', "{}"]
+    frames = ["Try {} first.", "`{}`", "- **{}**,", 'connect("{}")', "{}", "https://shop.test/in/{}"]
     texts = [rng.choice(frames).format(value).encode() for value in values]
     return sum(first_doubt(text, [], 0, len(text)) < len(text) for text in texts)
 
@@ -60,7 +60,7 @@ def test_generated_secrets_wait():
 
 def test_made_up_passwords_wait():
     values = (
-        "hunter22 Welcome1 Passw0rd P@ssword Summer2024 s3cr3t-pass Tr0ub4dor&3 qwerty123 ADMIN2024 "
+        "hunter22 Welcome1 Passw0rd P@ssword Summer2024 s3cr3t-pass Tr0ub4dor&3 qwerty123 ADMIN2024 my-s3cret-pw "
         "correcthorsebatterystaple amber-falcon-maple-river Winter.Harbor42 https://shop.test/in/q7Zk2mXp9vB4nT6w"
     )
     assert [value for value in values.split() if not waiting([value], random.Random(0))] == []
@@ -84,7 +84,8 @@ def test_the_words_of_code_do_not_wait():
         "Run `pytest tests/test_api2.py::test_login_404` on 3f2a9c1e with claude-sonnet-4-5-20250929, see "
         "https://shop.test/docs/v2/Errors#E1234 and PROJ-12345. HTMLParser2 calls "
         "base64.b64decode(sys.argv[2]) on x86_64-linux at 2031-04-05T10:20:30Z"
-        ", then `useEffect` with react@18.3.1 [0-9a-fA-F] 1024x768 and so on "
+        ", then `useEffect` with react@18.3.1 [0-9a-fA-F] 1024x768 and so on. "
+        "PostgreSQL (Apache-2.0) raises JSONDecodeError in toISOString(), see https://shop.test/how-rows-get-sorted "
     )
     assert StreamMasker(redactor()).feed(text) == text
 

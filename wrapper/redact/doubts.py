@@ -27,6 +27,8 @@ _PATH = Lazy(
     r"^\W*(?:~|\.\.?)?/(?:[a-z._-]{2,}|Users)/|(?:^|\W)[a-z._-]{3,}/[a-z._-]{2,}/"
     r"|^\W*[\w./@-]+(?:\.[a-z]{2,5}(?:\W*$|[:#]L?\d)|/[\w-]+#\d+\W*$)"
 )
+# A URL as far as it has only plain words. The rest is judged like any word.
+_SITE = Lazy(r"\b[a-z]{1,12}://(?:[\d.]++|[a-z]++)(?::\d++|[/._-]++[a-z]{1,14}+(?=[/.:_-]|\W*$))*+(?![^\W_]|@)")
 
 _HASH = Lazy(rf"(?<![^\W_])(?:{UUID}|(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{{7,}})(?![^\W_])")
 _SHORT_HASH = 12
@@ -35,19 +37,23 @@ _CALLED_AN_ID = Lazy(
 )
 _CALLED_A_SECRET = Lazy(r"(?i)key|token|secret|passw|credential")
 
-_NOISY, _NOISY_IN_AN_ADDRESS = 10, 14
-# Times, sizes, colours and the parts of patterns, which would pass for noise.
+_NOISY, _NOISY_IN_A_PATH = 9, 14
+# Times, sizes, colours, SQL and the parts of patterns, which would pass for noise.
 _NOTATION = Lazy(
     r"\d{4}-\d\d-\d\dT[\d:.-]+Z?|(?<![^\W_])(?:[\d.]++(?:[hmsx]|ms|px|[KMG]i?B))++\d*+(?![^\W_])"
-    r"|#[0-9a-fA-F]{6}\b|\[\^?(?:\w-\w)+|\\[dswnt*.][*+?]?|%20"
+    r"|#[0-9a-fA-F]{6}\b|\[\^?(?:\w-\w)+|\\[dswnt*.][*+?]?|%20|![rs]\}|\.\*\?|SQL|Sql|\.md#"
 )
 _LETTERS = Lazy(r"[A-Za-z\d]{9,}")
-_CAMEL_CASE = Lazy(r"[a-z]*+(?:[A-Z][a-z]{2,}+)++")
+_CAMEL_CASE = Lazy(r"[a-z]*+(?:[A-Z][a-z]{2,}+|(?:As|At|By|Id|In|Is|Of|On|Or|Py|To|Up)(?![a-z]))++\d?")
+_ACRONYM = Lazy(
+    r"(?:API|AWS|CPU|CSS|CSV|DNS|DOM|HTML|HTTPS?|ISO|JSON|JWT|PDF|SDK|SS[HL]|TCP|TLS|UR[IL]|UUID|XML"
+    r"|DB|ID|IO|MQ|OS|UI|(?<=[a-z])(?:8|16|32|64))(?![a-z\d])"
+)
 _MARKS_AMONG_BOTH_CASES = Lazy(r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!#$%&?@^~+*].*\w)(?:\W*+\w){8}\S*$")
 
 _PIECE = Lazy(rf"[\w+.~!@#$%^&*-]{{{MIN_LENGTH},}}")  # what is left between quotes, brackets and the like
 _GROUPS = Lazy(r"(?=.*\d)(?:[^\W_]{4,6}-){3,}[^\W_]{4,6}")  # as a licence key has them
-_RUN_TOGETHER = Lazy(r"[a-z]{18,}")
+_RUN_TOGETHER = Lazy(r"[a-z]{20,}")
 # As in `h4ck3r`, `my-s3cret` and `top_secret_99`.
 _PLAYFUL = Lazy(r"[a-z][013457][a-z]{1,4}[013457][a-z]|(?i:s3cr|cr3t|p[4@]ss|w0rd|(?:secret|pass\w*)[_-]?\d\d)")
 # As in `Welcome1`, `open@sesame` and `LetMeIn!`.
@@ -58,6 +64,7 @@ _NAME = Lazy(
     r"|[A-Z\d]*[_.-][A-Z\d_.-]*"  # PROJ-12345
     r"|[\d.]+(?:-[A-Za-z]+|[a-z]+|[A-Za-z]{1,3})?"  # 4096-Byte
     r"|[A-Z]{3,}[a-z]+\d"  # HTMLParser2
+    r"|[A-Za-z]+-?\d+(?:\.\d+)+"  # Apache-2.0
 )
 
 
@@ -74,18 +81,17 @@ def first_doubt(text: bytes, merged: list[Span], start: int, end: int) -> int:
 
 
 def _is_doubtful(word: str, lead: str) -> bool:
-    is_url = "://" in word
-    is_path = not is_url and bool(_PATH.search(word))
+    is_path = "://" not in word and bool(_PATH.search(word))
     if not is_path and _has_bare_hash(word, lead):
         return True
-    word = _NOTATION.sub(" ", _HASH.sub(" ", word))
+    word = _NOTATION.sub(" ", _HASH.sub(" ", _SITE.sub(" ", word)))
     noise = max(map(noise_of, TECHNICAL.sub("_", word).split(" ")))
-    if is_url or is_path:
-        return noise >= _NOISY_IN_AN_ADDRESS
+    if is_path:
+        return noise >= _NOISY_IN_A_PATH
     return (
         noise >= _NOISY
         or any(map(_has_odd_capitals, _LETTERS.findall(word)))
-        or bool(_MARKS_AMONG_BOTH_CASES.match(word) and is_random(word))
+        or bool(_MARKS_AMONG_BOTH_CASES.match(word) and is_random(word, 0.75))
         or any(_is_made_up(piece.strip(".*")) for piece in _PIECE.findall(word))
     )
 
@@ -104,13 +110,14 @@ def _has_odd_capitals(letters: str) -> bool:
     """For drawn values that are too short to add up to much noise. In a name, a capital starts a word."""
     if letters.isupper() or letters[1:].islower():
         return False
-    density = noise_of(letters.replace("Sql", "S")) / len(letters)  # No other common word has a `ql`.
-    return density >= 0.7 if _CAMEL_CASE.fullmatch(letters) else density >= 0.5 or is_random(letters)
+    if _CAMEL_CASE.fullmatch(name := _ACRONYM.sub("Name", letters)):
+        return noise_of(name) >= 0.7 * len(name)
+    return noise_of(letters) >= 0.4 * len(letters) or is_random(letters, 0.75)
 
 
 def _is_made_up(value: str) -> bool:
     """As people make up passwords: words with digits or marks among them, or a row of plain words."""
-    if len(value) < MIN_LENGTH or not is_credential(value[:JUDGED_LENGTH], Claim.PASSWORD, Place.QUOTED):
+    if len(value) < MIN_LENGTH or not is_credential(value[:JUDGED_LENGTH], Claim.PASSWORD, Place.VARIABLE):
         return False
     if _GROUPS.fullmatch(value) or _RUN_TOGETHER.fullmatch(value) or is_phrase(value, 4):
         return True

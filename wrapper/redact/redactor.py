@@ -118,11 +118,12 @@ class Redactor:
                 break
             if b"[REDACTED:" in text:
                 spans = [span for span in spans if not self._is_masked(text, span)]
-            found += spans
-            if not any(text[span.end : span.end + 1].isalnum() for span in spans):
+            found = list(dict.fromkeys(found + spans)) if found else spans
+            # Blanking the others too would let the end of a text change what is found at its start.
+            if not (glued := [span for span in spans if text[span.end : span.end + 1].isalnum()]):
                 break
             blanked = bytearray(text)
-            for span in spans:
+            for span in glued:
                 blanked[span.start : span.end] = bytes(span.end - span.start)
             text = bytes(blanked)
         return found
