@@ -75,7 +75,9 @@ def test_on_a_slow_stream_a_value_whose_label_comes_later_is_masked_alike_live_a
         f'Set password = "{plain}" and token={drawn} for 世界.\n\n'
     )
     # In a script of the model's own, the prompt does not give the labels away.
-    agent.model.scripts = {"Go": [{"text": text, "pace": 250} | call("Bash", command=f"DB_PASSWORD='{made_up}'")]}
+    agent.model.scripts = {
+        "Go": [{"text": text, "pace": 250} | call("Bash", command=f"DB_PASSWORD='{made_up}'")]
+    }
     live = Listener(agent.start())
     live.ends(agent.ask("Go"))
     blocks = [event["text"] for event in agent.events(stream_type="text", role="assistant")]

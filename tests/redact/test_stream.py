@@ -82,7 +82,7 @@ def test_a_hash_waits_unless_it_is_called_an_id(value):
 def test_the_words_of_code_do_not_wait():
     text = (
         "Run `pytest tests/test_api2.py::test_login_404` on 3f2a9c1e with claude-sonnet-4-5-20250929, see "
-        "https://shop.test/docs/v2/Errors#E1234 and PROJ-12345. HTMLParser2 calls "
+        "https://shop.test/docs/v2/Errors#limits and PROJ-12345. HTMLParser2 calls "
         "base64.b64decode(sys.argv[2]) on x86_64-linux at 2031-04-05T10:20:30Z"
         ", then `useEffect` with react@18.3.1 [0-9a-fA-F] 1024x768 and so on. "
         "PostgreSQL (Apache-2.0) raises JSONDecodeError in toISOString(), see https://shop.test/how-rows-get-sorted "

@@ -52,7 +52,8 @@ PLAIN = (
 )
 LABELS = (
     'password = "{}"|DB_PASSWORD={}|passphrase: {}|{{"api_key": "{}"}}|the password is {}|mysql -p{} shop|'
-    "<password>{}</password>|postgres://anna:{}@db/shop|Cookie: session={}|Authorization: Basic {}|密码 password: {}"
+    "<password>{}</password>|postgres://anna:{}@db/shop|Cookie: session={}|Authorization: Basic {}|密码 password: {}|"
+    "{} is the password|use `{}` as the API key|echo {} > db_password|value: {}, name: DB_PASSWORD"
 )
 FRAMES = [
     "{}",

@@ -28,7 +28,9 @@ _PATH = Lazy(
     r"|^\W*[\w./@-]+(?:\.[a-z]{2,5}(?:\W*$|[:#]L?\d)|/[\w-]+#\d+\W*$)"
 )
 # A URL as far as it has only plain words. The rest is judged like any word.
-_SITE = Lazy(r"\b[a-z]{1,12}://(?:[\d.]++|[a-z]++)(?::\d++|[/._-]++[a-z]{1,14}+(?=[/.:_-]|\W*$))*+(?![^\W_]|@)")
+_SITE = Lazy(
+    r"\b[a-z]{1,12}://(?:[\d.]++|[a-z]++)(?::\d++|[/._-]++[a-z]{1,14}+(?=[/.:_-]|\W*$))*+(?![^\W_]|@)"
+)
 
 _HASH = Lazy(rf"(?<![^\W_])(?:{UUID}|(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{{7,}})(?![^\W_])")
 _SHORT_HASH = 12
@@ -55,7 +57,9 @@ _PIECE = Lazy(rf"[\w+.~!@#$%^&*-]{{{MIN_LENGTH},}}")  # what is left between quo
 _GROUPS = Lazy(r"(?=.*\d)(?:[^\W_]{4,6}-){3,}[^\W_]{4,6}")  # as a licence key has them
 _RUN_TOGETHER = Lazy(r"[a-z]{20,}")
 # As in `h4ck3r`, `my-s3cret` and `top_secret_99`.
-_PLAYFUL = Lazy(r"[a-z][013457][a-z]{1,4}[013457][a-z]|(?i:s3cr|cr3t|p[4@]ss|w0rd|(?:secret|pass\w*)[_-]?\d\d)")
+_PLAYFUL = Lazy(
+    r"[a-z][013457][a-z]{1,4}[013457][a-z]|(?i:s3cr|cr3t|p[4@]ss|w0rd|(?:secret|pass\w*)[_-]?\d\d)"
+)
 # As in `Welcome1`, `open@sesame` and `LetMeIn!`.
 _ORNAMENT = Lazy(r"\d|[A-Za-z][!@#$%&][a-z]+$|[a-z][A-Z][a-z]+!$")
 _NAME = Lazy(
@@ -91,7 +95,7 @@ def _is_doubtful(word: str, lead: str) -> bool:
     return (
         noise >= _NOISY
         or any(map(_has_odd_capitals, _LETTERS.findall(word)))
-        or bool(_MARKS_AMONG_BOTH_CASES.match(word) and is_random(word, 0.75))
+        or _has_odd_marks(word)
         or any(_is_made_up(piece.strip(".*")) for piece in _PIECE.findall(word))
     )
 
@@ -113,6 +117,13 @@ def _has_odd_capitals(letters: str) -> bool:
     if _CAMEL_CASE.fullmatch(name := _ACRONYM.sub("Name", letters)):
         return noise_of(name) >= 0.7 * len(name)
     return noise_of(letters) >= 0.4 * len(letters) or is_random(letters, 0.75)
+
+
+def _has_odd_marks(word: str) -> bool:
+    """Code has marks among letters of both cases too, but seldom with a digit as well."""
+    if not _MARKS_AMONG_BOTH_CASES.match(word):
+        return False
+    return is_random(word, 0.75) if any(map(str.isdigit, word)) else is_random(word)
 
 
 def _is_made_up(value: str) -> bool:

@@ -188,6 +188,18 @@ class Around(Rule):
         return ()
 
 
+# The value in `x is the password`. It has no Chinese or Japanese, which a stream does not take word by word.
+_SUBJECT = r"""((?:[^\s"'`*\\\x80-\xff]|[\xc2-\xdf][\x80-\xbf]){6,128}+)[\\"'`*]{0,4} """
+_OPEN_SUBJECT = pattern(rf"{_SUBJECT}(?:[ai]s (?:\w{{1,8}} ){{0,3}})?\Z")
+
+
+def open_subject(text: bytes, start: int) -> int:
+    """For a text that ends between two words: where a value starts that the next few could call a password."""
+    subject = _OPEN_SUBJECT.search(text, max(start, len(text) - 2 * JUDGED_LENGTH))
+    span = subject and credential_at(text, Value(*subject.span(1), True), Claim.PASSWORD, Place.NEARBY)
+    return span[0] if span else len(text)
+
+
 _PGPASS_REST = r"(?:\d{4,5}|\*):[\w*.-]{1,64}:[\w*.@-]{1,64}:"
 _FOREIGN_NAMES = "contraseña|mot de passe|wachtwoord|пароль|Пароль|密码|密碼|パスワード|비밀번호"
 _MIXED_OPTION = (
@@ -277,7 +289,7 @@ PLACED: tuple[Rule, ...] = (
         "|".join(
             f" {verb} {x}" for verb in ("as", "is") for x in ("the password", "your password", "the API key")
         ),
-        r"""([^\s"'`*\\]{6,128}+)[\\"'`*]{0,4} [ai]s \w+ (?:password|API key)\b(?! [a-z]{4})""",
+        rf"""{_SUBJECT}[ai]s \w+ (?:password|API key)\b(?! [a-z]{{4}})""",
         " ",
         Place.NEARBY,
     ),

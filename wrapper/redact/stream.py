@@ -17,6 +17,7 @@ from wrapper.redact.known import BORDER, MAX_GAP, PROBE_BYTES, SHORT_PROBE_BYTES
 from wrapper.redact.matcher import KNOWN, Span
 from wrapper.redact.memory import Memory
 from wrapper.redact.patterns import REACH
+from wrapper.redact.placed import open_subject
 from wrapper.redact.redactor import Redactor, merge, replace
 from wrapper.redact.shapes import open_key
 
@@ -129,6 +130,7 @@ class StreamMasker:
         phrase = self._redactor.earlier.longest_phrase
         return min(
             open_key(words, start),
+            open_subject(words, start),
             words.rfind(b" ", 0, max(0, len(words) - phrase)) + 1 if phrase else len(words),
             start + self._known.held_from(text[start:].lower(), len(words) - start, known),
             *(rule.undecided_from(words, floor + at) for at, rule in matcher.anchors(words[floor:])),
