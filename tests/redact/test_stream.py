@@ -50,18 +50,19 @@ def waiting(values, rng):
 
 
 def test_generated_secrets_wait():
-    """CCW_TEST_ROUNDS=100 gives the figure in the docs."""
+    """CCW_TEST_ROUNDS=300 gives the figure in the docs."""
     rng = random.Random(0)
-    kinds = "password symbols token hex uuid base64 base32 percent fingerprint aws-secret".split()
-    values = [cases.VALUES[kind](rng) for kind in kinds for _ in range(100 * ROUNDS)]
+    kinds = "password symbols token hex uuid base64 base32 percent fingerprint aws-secret"
+    values = [cases.VALUES[kind](rng) for kind in kinds.split() for _ in range(100 * ROUNDS)]
     print(f"{(left := len(values) - waiting(values, rng))} of {len(values)} do not wait")
     assert left <= len(values) / 10_000
 
 
 def test_made_up_passwords_wait():
     values = (
-        "hunter22 Welcome1 Passw0rd P@ssword Summer2024 s3cr3t-pass Tr0ub4dor&3 qwerty123 ADMIN2024 my-s3cret-pw "
-        "correcthorsebatterystaple amber-falcon-maple-river Winter.Harbor42 https://shop.test/in/q7Zk2mXp9vB4nT6w"
+        "hunter22 Welcome1 Passw0rd P@ssword Summer2024 s3cr3t-pass Tr0ub4dor&3 qwerty123 ADMIN2024 "
+        "my-s3cret-pw correcthorsebatterystaple amber-falcon-maple-river Winter.Harbor42 "
+        "https://shop.test/in/q7Zk2mXp9vB4nT6w"
     )
     assert [value for value in values.split() if not waiting([value], random.Random(0))] == []
 
@@ -85,7 +86,8 @@ def test_the_words_of_code_do_not_wait():
         "https://shop.test/docs/v2/Errors#limits and PROJ-12345. HTMLParser2 calls "
         "base64.b64decode(sys.argv[2]) on x86_64-linux at 2031-04-05T10:20:30Z"
         ", then `useEffect` with react@18.3.1 [0-9a-fA-F] 1024x768 and so on. "
-        "PostgreSQL (Apache-2.0) raises JSONDecodeError in toISOString(), see https://shop.test/how-rows-get-sorted "
+        "PostgreSQL (Apache-2.0) raises JSONDecodeError in toISOString(), "
+        "see https://shop.test/how-rows-get-sorted "
     )
     assert StreamMasker(redactor()).feed(text) == text
 

@@ -46,13 +46,15 @@ def disguised(rng):
 
 
 PLAIN = (
-    "meadowlark|amber falcon maple river|amber falcon maple river stone|falcon maple river copper|my-s3cret-pw|"
-    "VioletCopperMeadow|amber-falcon-maple|release_2031_04|3f2a9c1e77|20310405|Größe-Über-2031|密码很长很长2031|"
+    "meadowlark|amber falcon maple river|amber falcon maple river stone|falcon maple river copper|"
+    "my-s3cret-pw|VioletCopperMeadow|amber-falcon-maple|release_2031_04|3f2a9c1e77|20310405|Größe-Über-2031|"
+    "密码很长很长2031|"
     "https://shop.test/in/q7Zk2mXp9vB4nT6w|pa\\ss\"wo'rd77|anna:Tiger2031!|Tiger2031!|Tiger2031!x-ray"
 )
 LABELS = (
     'password = "{}"|DB_PASSWORD={}|passphrase: {}|{{"api_key": "{}"}}|the password is {}|mysql -p{} shop|'
-    "<password>{}</password>|postgres://anna:{}@db/shop|Cookie: session={}|Authorization: Basic {}|密码 password: {}|"
+    "<password>{}</password>|postgres://anna:{}@db/shop|Cookie: session={}|Authorization: Basic {}|"
+    "密码 password: {}|"
     "{} is the password|use `{}` as the API key|echo {} > db_password|value: {}, name: DB_PASSWORD"
 )
 FRAMES = [

@@ -61,7 +61,7 @@ _PLAYFUL = Lazy(
     r"[a-z][013457][a-z]{1,4}[013457][a-z]|(?i:s3cr|cr3t|p[4@]ss|w0rd|(?:secret|pass\w*)[_-]?\d\d)"
 )
 # As in `Welcome1`, `open@sesame` and `LetMeIn!`.
-_ORNAMENT = Lazy(r"\d|[A-Za-z][!@#$%&][a-z]+$|[a-z][A-Z][a-z]+!$")
+_ORNAMENT = Lazy(r"\d|[A-Za-z][!@$%&][a-z]+$|[a-z][A-Z][a-z]+!$")
 _NAME = Lazy(
     r"[A-Z]?[a-z]+\d?(?:[_.-]+[a-z]+)+"  # Python3-based
     r"|[a-z\d]+(?:[_.@+-]+[a-z\d]+)+"  # react@18.3.1

@@ -23,9 +23,9 @@ _TAIL = 8
 
 
 class Memory:
-    def __init__(self, max_values: float = MAX_VALUES) -> None:
+    def __init__(self, *, forgets: bool = True) -> None:
         self.moment = 0  # Where its owner is reading. Each value keeps the earliest at which it was added.
-        self._max_values = max_values
+        self._forgets = forgets
         self._values: dict[bytes, list[bytes]] = {}  # Each with its spellings, the longest unseen first.
         self._by_tail: dict[bytes, dict[bytes, tuple[str, int]]] = {}  # Spellings, with kind and moment.
         self._scanner: Scanner[bytes] | None = None
@@ -53,7 +53,7 @@ class Memory:
             alike = self._by_tail.setdefault(tail, {})
             if spelling not in alike or self.moment < alike[spelling][1]:
                 alike[spelling] = kind, self.moment
-        if len(self._values) > self._max_values:
+        if self._forgets and len(self._values) > MAX_VALUES:
             for spelling in self._values.pop(next(iter(self._values))):
                 alike = self._by_tail.get(spelling[-_TAIL:], {})
                 alike.pop(spelling, None)

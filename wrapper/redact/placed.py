@@ -194,7 +194,7 @@ _OPEN_SUBJECT = pattern(rf"{_SUBJECT}(?:[ai]s (?:\w{{1,8}} ){{0,3}})?\Z")
 
 
 def open_subject(text: bytes, start: int) -> int:
-    """For a text that ends between two words: where a value starts that the next few could call a password."""
+    """For a text that ends between two words: where a value starts that more could call a password."""
     subject = _OPEN_SUBJECT.search(text, max(start, len(text) - 2 * JUDGED_LENGTH))
     span = subject and credential_at(text, Value(*subject.span(1), True), Claim.PASSWORD, Place.NEARBY)
     return span[0] if span else len(text)

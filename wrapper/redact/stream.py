@@ -36,7 +36,7 @@ class StreamMasker:
     def __init__(self, redactor: Redactor, earlier: Iterable[str] = ()) -> None:
         """`earlier` are the blocks before this one that the redactor has not seen yet."""
         self._redactor = redactor
-        self._own = Memory(math.inf)  # Its moments are offsets in the block.
+        self._own = Memory(forgets=False)  # Its moments are offsets in the block.
         self._text = bytearray()  # What is held, and before it as much as a rule can look back on.
         self._dropped = self._released = self._next_look = 0
         self._known: _Known | None = None
@@ -70,7 +70,7 @@ class StreamMasker:
         return self._release(text, self._with_recalled(text, self._recognised(text), len(text)), len(text))
 
     def stored(self, whole: str, seq: int) -> str:
-        """In place of `feed`: the block as the event `seq` has it. The redactor has seen the event's batch."""
+        """In place of `feed`: the block as the event `seq` has it, once the redactor has seen its batch."""
         text = _encoded(whole)
         spans = self._with_recalled(text, self._recognised(text), len(text), seq)
         late = self._redactor.recalled(text)
@@ -197,7 +197,7 @@ def _joined(texts: Iterable[bytes]) -> bytes:
 
 
 def _open_end(text: bytes, complete: int, joined: bytes) -> int:
-    """Where one of the joined secrets may start that is not whole yet, or only in the unfinished last word."""
+    """Where one of the joined secrets may start that ends after `complete`, where the whole words end."""
     return min(_overhang(text, joined), _overhang(text[:complete], joined, text[complete:]))
 
 
