@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from tests.transcript.made import call, line, result
+from tests.transcript.made import call, line, result, run_tail
 from wrapper.cli.export import export
-from wrapper.cli.tail import tail
 
 
 @pytest.fixture(autouse=True)
@@ -67,7 +66,7 @@ def made_up(rng, number):
 
 
 def assert_same_prose(path, capfd):
-    tail.main([str(path), "--stream-policy", "rationale"], standalone_mode=False)
+    run_tail(path, "--stream-policy", "rationale")
     events = map(json.loads, capfd.readouterr().out.split("\n")[:-1])
     live = [(event.get("role", "assistant"), event["text"]) for event in events if "text" in event]
     turns = json.loads(CliRunner().invoke(export, [str(path), "--format", "json"]).stdout)["turns"]

@@ -9,6 +9,8 @@ import anyio
 import anyio.lowlevel
 import msgspec
 
+from wrapper.base.forks import Standby
+from wrapper.cli.tail import tail
 from wrapper.transcript.lines import Lines
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Parser, agent_of
@@ -16,6 +18,11 @@ from wrapper.transcript.tailer import Position, Tailer
 from wrapper.transcript.turn_parser import TurnParser
 
 ROUNDS = int(os.environ.get("CCW_TRIAL_ROUNDS") or 40)
+
+
+def run_tail(*arguments):
+    """`ccw tail`, all in this process."""
+    tail.main(list(map(str, arguments)), standalone_mode=False, obj=Standby("wrapper.cli.tail_parsing"))
 
 
 def line(kind, uuid="", **fields):

@@ -6,9 +6,7 @@ import os
 import anyio
 import pytest
 
-from tests.transcript.made import Store, append, result, user
-from wrapper.base import forks
-from wrapper.cli.tail import tail
+from tests.transcript.made import Store, append, result, run_tail, user
 from wrapper.transcript import reader, side_files, stream
 
 
@@ -29,11 +27,9 @@ def folder(path):
 
 
 @pytest.fixture
-def tailed(path, capfd, monkeypatch):
-    monkeypatch.setattr(forks, "usable_cores", lambda: 1)  # pytest's process has threads
-
+def tailed(path, capfd):
     def run(*flags, path=path):
-        tail.main([str(path), *flags], standalone_mode=False)
+        run_tail(path, *flags)
         return [json.loads(line).get("full_content") for line in capfd.readouterr().out.splitlines()]
 
     return run

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.transcript.made import append, assistant, kinds, user
+from tests.transcript.made import append, assistant, kinds, run_tail, user
 from wrapper.base.errors import SettingError
-from wrapper.cli.tail import tail
 from wrapper.scripted.model import USAGE
 
 SECRET = "made-" + "up-value"
@@ -82,7 +81,8 @@ def test_a_blocked_pipe_does_not_keep_it_alive(start, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("none", "No such file"), (".", "directory"), ("wide", "UTF-16")]
+    ("name", "cause"),
+    [("none", "No such file"), (".", "directory"), ("wide", "UTF-16"), ("/dev/fd/3", "cannot read")],
 )
 def test_what_cannot_be_read_gets_one_line(start, tmp_path, name, cause):
     (tmp_path / "wide").write_text(user("1").decode(), encoding="utf-16")
@@ -132,7 +132,7 @@ def test_another_agents_transcript_is_refused_by_name(tmp_path, record, agent, f
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     append(path := tmp_path / "t.jsonl", b"\xef\xbb\xbf\r\n" + json.dumps(record).encode() + b"\r\n")
     with pytest.raises(SettingError, match=f"{agent} transcript.*ccw export"):
-        tail.main([str(path), *follow], standalone_mode=False)
+        run_tail(path, *follow)
 
 
 @pytest.mark.skipif(not os.environ.get("CCW_TEST_TRANSCRIPTS"), reason="CCW_TEST_TRANSCRIPTS is not set")
@@ -140,7 +140,7 @@ def test_every_block_of_real_transcripts(capfdbinary):
     paths = sorted(Path(os.environ["CCW_TEST_TRANSCRIPTS"], "claude").rglob("*.jsonl"))
     assert paths
     for path in paths:
-        tail.main([str(path), "--log-level", "debug"], standalone_mode=False)
+        run_tail(path, "--log-level", "debug")
         events = [json.loads(line) for line in capfdbinary.readouterr().out.splitlines()]
         assert Counter(kinds(events)) == count_independently(path), path
         assert totals(event["usage"] for event in events if "usage" in event) == billed(path), path

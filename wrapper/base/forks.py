@@ -2,14 +2,15 @@
 
 import contextlib
 import fcntl
+import importlib
 import marshal
 import os
 import queue
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from typing import BinaryIO, NoReturn
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, BinaryIO, NoReturn
 
 from wrapper.base.errors import CcwError
 
@@ -25,13 +26,39 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-@contextlib.contextmanager
-def ahead(results: Iterator[Parts]) -> Iterator[Iterator[Parts]]:
-    """The same results. With only one core, or where no process can be made, the caller computes them."""
-    with contextlib.ExitStack() as undo:
+class Standby:
+    """Runs a module's `work`, in a process that imports the module before the arguments are known."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+        self._undo = contextlib.ExitStack()
+        self._forked: tuple[BinaryIO, Iterator[Parts]] | None = None
+
+    def fork(self) -> None:
+        """With only one core, or where no process can be made, the caller of `run` does the work."""
+
+        def arguments() -> Any:
+            with outlet, inlet:  # Closed, so that a path such as /dev/fd/3 cannot lead to them.
+                return marshal.load(outlet)
+
         with contextlib.suppress(OSError):  # such as a container's limit on processes
-            results = fork(results, undo) if usable_cores() > 1 else results
-        yield results
+            if usable_cores() > 1:
+                outlet, inlet = pipe(self._undo)
+                self._forked = inlet, fork(self._work(arguments), self._undo)
+
+    def run(self, *arguments: str | bool) -> Iterator[Parts]:
+        if not self._forked:
+            return self._work(lambda: arguments)
+        inlet, results = self._forked
+        marshal.dump(arguments, inlet)
+        return results
+
+    def end(self) -> None:
+        self._undo.close()
+
+    def _work(self, arguments: Callable[[], Iterable[object]]) -> Iterator[Parts]:
+        work = importlib.import_module(self._module).work
+        yield from work(*arguments())
 
 
 def fork(results: Iterator[Parts], undo: contextlib.ExitStack) -> Iterator[Parts]:

@@ -19,7 +19,8 @@ from wrapper.claude.consent import SERVERS_OFF, Withheld
 from wrapper.claude.editor import Editor
 from wrapper.claude.mod import install
 from wrapper.claude.settings import ClaudeSettings, given_settings, merge
-from wrapper.config.settings import TABLE, Settings, variable
+from wrapper.config.settings import TABLE, Settings
+from wrapper.config.variables import variable
 from wrapper.terminal.child import Child
 from wrapper.terminal.keeper import Keeper, marker
 

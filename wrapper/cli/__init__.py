@@ -1,57 +1,10 @@
-"""The `ccw` command. A subcommand's module is imported only when it runs, which keeps every start short."""
+"""Where `ccw` starts. `group.py` lists its commands."""
 
 import gc
-import importlib
 import sys
 
-import click
-
-from wrapper import __version__
 from wrapper.base.errors import CcwError
 from wrapper.config.conceal import conceal
-
-# Command name -> the module in this package that defines it under that name.
-COMMANDS = {
-    "start": "start",
-    "run": "run",
-    "demo": "demo",
-    "tail": "tail",
-    "export": "export",
-    "ls": "ls",
-    "send": "send",
-    "watch": "watch",
-    "log": "log",
-    "diff": "diff",
-    "cost": "cost",
-    "attach": "attach",
-    "interrupt": "interrupt",
-    "approve": "approvals",
-    "deny": "approvals",
-    "stop": "stop",
-    "rm": "rm",
-    "ui": "ui",
-    "doctor": "doctor",
-    "model": "model",
-}
-
-
-class LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = getattr(
-            importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name
-        )
-        return command
-
-
-@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="ccw")
-def ccw() -> None:
-    """Supervise Claude Code, and stream what it does with secrets masked."""
 
 
 def main() -> None:
@@ -61,10 +14,22 @@ def main() -> None:
     gc.freeze()  # What is loaded by now stays, so no collection need look at it.
     # structlog and httpx load rich wherever it is installed: 45 ms and 5 MB that ccw has no use for.
     sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+    parsing = None
+    if sys.argv[1:2] == ["tail"]:
+        from wrapper.base.forks import Standby
+
+        parsing = Standby("wrapper.cli.tail_parsing")
+        parsing.fork()  # It loads the parser while this process loads click and reads the arguments.
+    import click
+
+    from wrapper.cli.group import ccw
+
     try:
-        ccw(prog_name="ccw")
+        ccw(prog_name="ccw", obj=parsing)
     except CcwError as error:
         click.echo(f"ccw: {error}", err=True)
         sys.exit(error.exit_status)
     finally:
+        if parsing:
+            parsing.end()
         gc.freeze()  # skips the collection at exit

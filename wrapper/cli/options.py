@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from wrapper.config.settings import SECRETS, TABLE, boolean, read_settings, variable
+from wrapper.config.settings import TABLE, boolean, read_settings
+from wrapper.config.variables import SECRETS, variable
 
 OUTPUT_SETTINGS = (
     "stream_policy",

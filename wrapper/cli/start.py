@@ -20,7 +20,8 @@ from wrapper.cli.task import read_prompt
 from wrapper.cli.terminal import need_folder
 from wrapper.client.errors import Gone, Unresponsive
 from wrapper.client.unix import UnixSocket
-from wrapper.config.settings import TABLE, Settings, variable, with_flags
+from wrapper.config.settings import TABLE, Settings, with_flags
+from wrapper.config.variables import variable
 from wrapper.runner import recipes
 from wrapper.runner.background import run_in_background
 from wrapper.store.folder import Recipe, SessionDir, default_name, state_root

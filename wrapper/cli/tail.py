@@ -3,23 +3,18 @@
 import os
 import signal
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from wrapper.base.errors import SettingError
-from wrapper.base.forks import ahead
+from wrapper.base.forks import Parts, Standby
 from wrapper.cli.options import OUTPUT_SETTINGS, setting_options
-from wrapper.cli.output import stream
+from wrapper.cli.output import stream, tell
 from wrapper.cli.terminal import need_folder
 from wrapper.config.settings import Settings
-from wrapper.feed.drafts import Numbering, draft
-from wrapper.feed.formats import stdout_format
-from wrapper.protocol.events import StreamEvent
-from wrapper.transcript.lines import READ_BYTES, Run, lines_of
-from wrapper.transcript.stream import read_runs
 
 if TYPE_CHECKING:
     from wrapper.feed.renderer import Renderer
@@ -32,101 +27,77 @@ STOP_SECONDS = 1.0
 @click.argument("path")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing as the file grows, until interrupted.")
 @setting_options(*OUTPUT_SETTINGS)
-def tail(path: str, follow: bool, settings: Settings) -> None:
+@click.pass_obj
+def tail(parsing: Standby, path: str, follow: bool, settings: Settings) -> None:
     """Print the events of the transcript at PATH, with secrets masked. `-` reads stdin."""
     if follow:
         for number in (*STOP_SIGNALS, signal.SIGALRM):
             signal.signal(number, lambda *_: os._exit(0))
+    is_stream = path == "-" or (os.path.lexists(path) and not os.path.isfile(path))
     try:
-        if follow and path != "-" and not os.path.lexists(path):
-            renderer = _renderer(settings)
-            click.echo(f"ccw: {path!r} does not exist yet: waiting for it", err=True)
-            return _follow(Path(path), renderer, settings)
-        with open(0 if path == "-" else path, "rb", buffering=0) as file:
-            is_file = path != "-" and os.path.isfile(path)
-            if not (is_file and follow):
-                return _read(file.fileno(), path, settings, is_live=not is_file)
-            any(_check_format(framed) for framed, _ in read_runs(file.fileno()))
-        return _follow(Path(path), _renderer(settings), settings)
+        if follow and not is_stream:
+            parsing.end()
+            _follow(path, settings)
+        elif settings.stream_policy == "rationale":  # It judges masked text, so it cannot run ahead of that.
+            parsing.end()
+            _print_prose(path, settings, is_stream=is_stream)
+        else:
+            _print(parsing.run(path, settings.keeps_debug), settings, is_stream=is_stream)
     except OSError as error:
         raise SettingError(f"cannot read {path!r}: {error.strerror}") from None
 
 
-def _renderer(settings: Settings) -> "Renderer":
-    # Imported late, so that the process that parses is at work meanwhile.
+def _renderer(settings: Settings) -> tuple["Renderer", Callable[[bytes], None]]:
+    """And how to print its lines. All this is imported late, so that the parser is at work meanwhile."""
     from wrapper.claude.secrets import ClaudeSecrets
+    from wrapper.feed.formats import stdout_format
     from wrapper.feed.renderer import Renderer
 
     renderer = Renderer(settings, need_folder(), ClaudeSecrets(os.environ))
     renderer.redactor.refresh()
-    return renderer
+    formatted = stdout_format(settings)
+    return renderer, lambda lines: stream(formatted(lines))
 
 
-def _read(fd: int, path: str, settings: Settings, *, is_live: bool) -> None:
-    """A saved file is older than any change that is still to come to the secrets."""
-    numbering = Numbering(settings)
-    batches = filter(None, _events(fd, path, debug=numbering.keeps_debug))
-    if settings.stream_policy == "rationale":  # It judges masked text, so it cannot run ahead of the masking.
-        renderer, formatted = _renderer(settings), stdout_format(settings)
-        for events in batches:
-            stream(formatted(renderer.render(events, refresh=is_live)))
-        return
-    with ahead(draft(numbering.numbered(events)) for events in batches) as drafts:
-        renderer, formatted = _renderer(settings), stdout_format(settings)
-        for drafted in drafts:
-            if is_live:
-                renderer.redactor.refresh()
-            stream(formatted(renderer.finish(drafted)))
+def _print(drafts: Iterable[Parts], settings: Settings, *, is_stream: bool) -> None:
+    renderer, show = _renderer(settings)
+    for drafted in drafts:
+        if is_stream:  # A saved file is older than any change that is still to come to the secrets.
+            renderer.redactor.refresh()
+        show(renderer.finish(drafted))
 
 
-def _events(fd: int, path: str, *, debug: bool) -> Iterator[list[StreamEvent]]:
-    # Imported late, so that the process that masks is at work meanwhile.
-    from wrapper.transcript.memory import Memory
-    from wrapper.transcript.parser import Parser, agent_of
-    from wrapper.transcript.side_files import SideFiles
+def _print_prose(path: str, settings: Settings, *, is_stream: bool) -> None:
+    from wrapper.cli.tail_parsing import batches
 
-    parser = Parser(Memory(), agent_id=agent_of(path), debug=debug)
-    side_files, is_checked = None if path == "-" else SideFiles(os.path.realpath(path)), False
-    for framed, quiet in read_runs(fd):
-        events = parser.parse(framed, release=quiet)
-        # Only claude's records name their session.
-        is_checked = is_checked or any(event.session_id for event in events) or _check_format(framed)
-        yield from side_files.filled(events) if side_files else [events]
-    yield parser.parse([], finish=True)
+    renderer, show = _renderer(settings)
+    for events in filter(None, batches(path, debug=settings.keeps_debug)):
+        show(renderer.render(events, refresh=is_stream))
 
 
-def _check_format(runs: Iterable[Run]) -> bool:
-    """Refuses another agent's transcript. Returns False while there is no record to judge by."""
-    from wrapper.rationale.formats import other_agent
-    from wrapper.transcript.salvage import salvage
-
-    for line in (line for run in runs for line in lines_of([run])):
-        for record in salvage(line) if isinstance(line, bytes) and len(line) < READ_BYTES else ():
-            if isinstance(record, dict):
-                if agent := other_agent(record):
-                    raise SettingError(f"this is a {agent} transcript, which only `ccw export` reads")
-                return True
-    return False
-
-
-def _follow(path: Path, renderer: "Renderer", settings: Settings) -> None:
+def _follow(path: str, settings: Settings) -> None:
     import asyncio
 
     import anyio
     import structlog
 
+    from wrapper.cli.tail_parsing import check_file
     from wrapper.transcript.tailer import Batch, Tailer
 
     structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
 
-    formatted = stdout_format(settings)
+    renderer, show = _renderer(settings)
+    if os.path.lexists(path):
+        check_file(path)
+    else:
+        tell(f"{path!r} does not exist yet: waiting for it")
 
-    def show(batch: Batch) -> None:
+    def deliver(batch: Batch) -> None:
         if batch.events:
-            stream(formatted(renderer.render(batch.events)))
+            show(renderer.render(batch.events))
 
     async def until_stopped() -> None:
-        tailer = Tailer(deliver=show, subagents=False, debug=renderer.keeps_debug)
+        tailer = Tailer(deliver=deliver, subagents=False, debug=settings.keeps_debug)
         loop, running = asyncio.get_running_loop(), anyio.CancelScope()
 
         # Not a handler on the loop, which a blocked stdout stalls. The alarm ends that wait too.
@@ -136,7 +107,7 @@ def _follow(path: Path, renderer: "Renderer", settings: Settings) -> None:
 
         for number in STOP_SIGNALS:
             signal.signal(number, stop)
-        tailer.follow(path)
+        tailer.follow(Path(path))
         with running:
             await tailer.run()
         await tailer.drain()

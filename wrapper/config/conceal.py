@@ -3,7 +3,7 @@
 import os
 import sys
 
-from wrapper.config.settings import SECRETS, variable
+from wrapper.config.variables import SECRETS, variable
 
 PR_SET_DUMPABLE = 4
 

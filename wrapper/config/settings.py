@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from wrapper.base.errors import SettingError
+from wrapper.config.variables import SECRETS, variable
 
 T = TypeVar("T")
 
@@ -97,7 +98,7 @@ def paths(text: str) -> tuple[Path, ...]:
 
 
 def setting(default: T, parse: Callable[[str], T], help: str, *, secret: bool = False) -> T:
-    return field(default=default, repr=not secret, metadata={"parse": parse, "help": help, "secret": secret})
+    return field(default=default, repr=not secret, metadata={"parse": parse, "help": help})
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,10 @@ class Settings:
     background_seconds: float | None = setting(None, seconds, "How long --once waits for background work.")
     shutdown_seconds: float = setting(20.0, seconds, "How long a shutdown may take.")
 
+    @property
+    def keeps_debug(self) -> bool:
+        return self.log_level == "debug"
+
     def needing_mod(self) -> str:
         """The variables that are set, and that only the mod can honour."""
         names = ("max_cost_usd", "daily_cost_usd", "shield")
@@ -151,12 +156,7 @@ class Settings:
         return {variable(name): getattr(self, name) for name in SECRETS if getattr(self, name)}
 
 
-def variable(name: str) -> str:
-    return f"CCW_{name.upper()}"
-
-
 TABLE = {entry.name: entry.metadata for entry in fields(Settings)}
-SECRETS = tuple(name for name, entry in TABLE.items() if entry["secret"])
 
 
 def read_settings(

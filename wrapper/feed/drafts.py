@@ -7,7 +7,6 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from wrapper.base.clock import timestamp
-from wrapper.config.settings import Settings
 from wrapper.protocol.events import Event
 
 MAX_SUMMARY = 500
@@ -21,10 +20,10 @@ encoder = msgspec.json.Encoder()
 
 
 class Numbering:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, *, keeps_debug: bool) -> None:
         self.last_seq = 0
         self.session: str | UnsetType = UNSET  # its name, if it is live
-        self.keeps_debug = settings.log_level == "debug"
+        self.keeps_debug = keeps_debug
 
     def numbered(self, events: Sequence[AnyEvent]) -> list[AnyEvent]:
         """Only the events that may leave are numbered, so `seq` has no holes."""

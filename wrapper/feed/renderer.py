@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 class Renderer(Numbering):
     def __init__(self, settings: Settings, folder: Path, agent: AgentSecrets | None = None) -> None:
-        super().__init__(settings)
+        super().__init__(keeps_debug=settings.keeps_debug)
         self.redactor = redactor_for(settings, folder, agent)
         self._shows_prompts = settings.log_transcript
         # The rationale policy can only judge a whole block.

@@ -13,7 +13,7 @@ import anyio
 import structlog
 
 from wrapper.base.wakeup import Wakeup
-from wrapper.config.settings import SECRETS, variable
+from wrapper.config.variables import SECRETS, variable
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.lines import with_action

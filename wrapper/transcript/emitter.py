@@ -7,6 +7,7 @@ from msgspec import UNSET, UnsetType
 
 from wrapper.protocol.events import Binary, Passthrough, Raw, StreamEvent, Text, Thinking, ToolResult, ToolUse
 from wrapper.transcript import authorship, blocks, outcomes, tools
+from wrapper.transcript.authorship import is_marked
 from wrapper.transcript.blocks import Call, Content, Other, Result, Thought, Words, as_text
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.records import Record
@@ -140,8 +141,6 @@ def _summarise(event: Text | Passthrough, text: str) -> None:
 
 def _is_flagged(record: Record, content: Content) -> bool:
     if record.type == "assistant" and (message := record.message):  # the usual case, at a third of the cost
-        return authorship.is_marked(
-            record.type, message.role, message.model, record.origin, _flags_of(record)
-        )
+        return is_marked("assistant", message.role, message.model, record.origin, _flags_of(record))
     has_output, has_result = record.tool_use_result is not UNSET, blocks.has_result(content)
     return authorship.is_flagged(record, has_output=has_output, has_result=has_result)

@@ -51,8 +51,8 @@ class Messages:
     def hold(self, agent: Agent, message_id: str, prompt_id: str, record: Record, message: Message) -> None:
         """Call it after a record's blocks, and release the agent's other message before them."""
         stop_reason, usage = message.stop_reason, message.usage
-        if agent in self.open:
-            stop_reason, usage = stop_reason or self.open[agent].stop_reason, usage or self.open[agent].usage
+        if before := self.open.get(agent):
+            stop_reason, usage = stop_reason or before.stop_reason, usage or before.usage
         elif not (usage or stop_reason) or message_id in self.ended:
             return
         elif len(self.open) >= MAX_HELD:
