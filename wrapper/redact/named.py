@@ -6,146 +6,22 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from wrapper.redact.looks import UUID, Place, is_phrase, is_random
-from wrapper.redact.names import NAMING_FIELDS, SECRET_KEYS, Claim, claim_of, ends_in_stem, words_of
-from wrapper.redact.near import has_digits_near, may_be_near, value_near
-from wrapper.redact.patterns import BLANK, BREAK, COLOUR, NEXT_LINE, QUOTE, REACH, Found, Lazy, Rule, pattern
+from wrapper.redact.names import SECRET_KEYS, Claim, claim_of, ends_in_stem, words_of
+from wrapper.redact.near import has_digits_near, value_near
+from wrapper.redact.patterns import BREAK, QUOTE, REACH, Found, Lazy, pattern
 from wrapper.redact.reading import MAX_PHRASE, Value, credential_at, is_open, read_value
+from wrapper.redact.ties import ANOTHER_NAME, FURTHER, MAX_NAME, NEXT_ITEM, TIE
 
-MAX_NAME = 48
-
-_RARE_STEMS = "passw passphrase passcode secret credential creds mnemonic pwd psk pepper masterauth salt jwt"
-_OTHER_ANCHORS = (
-    "_keys ikeys authtok kennwort senha access_code recovery_code otp_seed wallet_seed _cookie bearer "
-    "keymaterial _signing= hmac seed_phrase seedphrase backup_code api_hash access_hash _pat_ totp "
-    "plaintext_value service_role"
-)
-# These are parts of common words too, so the anchor includes what follows them.
-_AFTER_ANY = "=:\"'\\ \t>]"
-_AFTER_COMMON = [*_AFTER_ANY, *"`\r\n\x1b_.(<*[%?&12-", "val", "str", "data", ", v", ', "', ", \\"]
-_SHORT_STEMS = {
-    **dict.fromkeys(("token", "key", "pass"), _AFTER_COMMON),
-    "tokens": [":\n", ":\r", ":\\"],
-    ".keys": [" ="],
-    "auth": [*_AFTER_ANY, *"_.(\x1b\r\n"],
-    "pw": [*_AFTER_ANY],
-    "_pat": [*_AFTER_ANY],
-    # These are too short or too common to count anywhere but just before a value.
-    **dict.fromkeys(("pat", "otp", "_sk", "_seed"), ("=", ":", '":', '\\":', " =")),
-}
-_LOGINS = ("auth", "creds", "credentials")
 _KEY_OWNERS = tuple(owner.encode() for owner in (*SECRET_KEYS, "password", "token"))
 _NAME_CHARACTERS = (string.ascii_letters + string.digits + "_.-").encode()
+_LOGINS = ("auth", "creds", "credentials")
 
-_BLANKS = rf"(?: {{1,64}}+|{BLANK}){{0,16}}+"
-_GAP = rf"(?:[ ,:{{]{{1,80}}+|{QUOTE}|{NEXT_LINE}|{BLANK}){{1,40}}+"
-_TYING = "is|to|as|was|for|of|on|or|by|value|default|string"
-# What follows most stems in prose and code, and is quick to rule out.
-_ORDINARY = (
-    r"""\([^"'`\\)]|\(\)[^ :]|[;}] """
-    rf"| (?!(?:{_TYING}|\w+(?= to )) )"
-    r"[a-z]{1,15}+(?:[.,;]? (?![=:])|\.?\\n|\.?\n)"
-)
-_OTHER_FIELDS = (
-    "type|description|sensitive|nullable|enabled|permissions|noecho|required|secure|m..length|version"
-    "|scope|purpose|kind|target|protected|masked|category|environment|id"
-)
-# What may stand between a name and its value. The first that fits is taken.
-_TIES = {
-    # name: DB_PASSWORD, type: string, value: x
-    "field": (
-        rf"{_GAP}(?:(?i:{_OTHER_FIELDS})\b"
-        rf"[^\n}}]{{0,100}}?(?:,|(?={BREAK})){_GAP}){{0,4}}"
-        rf"(?i:(?:parameter|secret|string|output|android:)?value|default)(?:{QUOTE})?{_BLANKS}[:=]{_BLANKS}"
-        rf"(?:[|>][-+]?{NEXT_LINE}{_BLANKS})?"
-    ),
-    # <password type="text">x</password>, or <key>password</key><string>x</string>
-    "element": (
-        rf"(?:(?:</[\w-]+| \w+={QUOTE}\w+{QUOTE})?>(?:{_GAP})?<(?i:[\w-]*value|string)"
-        rf"|(?: [\w:]+={QUOTE}[^<>\n]{{0,120}}?){{0,3}})>"
-        r"(?:<!\[CDATA\[)?(?=(?:[^\s<>]{1,4096}+|[^\s<]{1,256}+|[a-z ]{1,120}+)</)"
-    ),
-    # On the next line: a YAML block or list, a wrapped literal or a here-document.
-    "below": (
-        rf"""{_BLANKS}(?:(?:is ?)?[:=] ?(?:(?P<block>[|>][-+]?)|[(\[])?|>|(?:= )?<<-? ?['"]?\w+['"]?)?"""
-        rf"(?:{NEXT_LINE}{_BLANKS}){{1,2}}(?:- |2\) )?"
-        rf"(?=(?(block)[^\s\\]{{8}}|(?:{QUOTE})?[\w+/!@#$%^&*~?.-]{{8}}))"
-    ),
-    "assigned": (
-        # A type, and an operator. The digits are a line number after a file's name.
-        rf"(?:(?:\??: ?(?:&'static )?| As | )[A-Za-z&.?\[\]<>]{{1,32}}+(?: \| [A-Za-z]++)?(?= = ))?"
-        rf"{_BLANKS}(?:=>|<-(?= )|"
-        rf"[!=]==?|[:?]?=|:-|:(?!:)(?:\d{{1,4}}:(?=\S))?|%3[dD]|\xef\xbc\x9a|\|\||\?\?|or(?= {QUOTE}))"
-        # PHP's var_dump.
-        rf"(?:(?:{NEXT_LINE})?{_BLANKS}string\(\d+\))?"
-        # Markdown's bold, a YAML anchor or tag, a plan's changed value, and the start of ${OTHER:-default}.
-        rf"(?:\*\*|{COLOUR})?{_BLANKS}(?:&\w+ |!unsafe |!!str |\w+ -> (?={QUOTE}))?"
-        rf"(?:(?:{QUOTE})?\$\{{[\w.]+:[-=]?(?!\?))?"
-        # A call or a list around a literal, the prefix of one, ODBC's braces, and two of three quotes.
-        rf"(?:(?P<wrapped>(?:new )?[\w.:\[\]]{{0,24}}\((?:default=)?|\[ ?)(?={QUOTE})|[bru@](?={QUOTE})"
-        r"|\{(?=[^\s{}]{1,128}\};)"
-        rf"|{QUOTE}{QUOTE}(?={QUOTE}\S))?"
-    ),
-    # setPassword("x"), define("PASSWORD", "x"), or what to use where a variable is not set
-    "argument": (
-        rf"(?:\(|,(?:{NEXT_LINE})?{_BLANKS}(?:default=|with: |b)?"
-        rf"|\.(?:unwrap_or|orElse)\(|(?<=\)) \{{ )(?={QUOTE})"
-    ),
-    # A flag, a line of a config file, a row of a table or a sentence, before what is no plain word.
-    "nearby": (
-        rf"(?:{BLANK}{{1,64}}+(?:(?:\||│|—|\\++u2502|→|->|--?(?:body|value|b)"
-        rf"|is|(?:(?:re)?set |changed |updated )?to|as|was)(?::|{BLANK}){_BLANKS})?"
-        r"|(?= (?:for|of|is|to|on|was|\d|[(\[]))(?: [\w@.'()\[\]*-]{1,32}+){1,5}?(?::| is) )"
-        rf"(?=(?:{QUOTE})?(?=\S{{6}})(?:[^\s\\\"]{{0,24}}?(?:\d|[a-z][A-Z]|[!@#$%^&]\w)|[A-Za-z]{{16}}))"
-    ),
-}
-_TIE = pattern(
-    rf"(?P<name>[\w.-]{{1,{MAX_NAME}}}+)(?!{_ORDINARY})"
-    rf"(?P<close>(?:{COLOUR}|{QUOTE}|\[\d*\]|%5[dD]|[\]*)]){{0,8}}+)(?:"
-    + "|".join(f"(?P<{name}>{source})" for name, source in _TIES.items())
-    + rf")(?={QUOTE}|[^\s\\]{{2}})"
-)
-# The first literal after a name, whatever code stands between: `val apiKey by lazy { "x" }`
-_FURTHER = pattern(
-    rf"(?P<name>[\w.-]{{1,{MAX_NAME}}}+)(?!{_ORDINARY})(?:{QUOTE}[\])]?(?= ?[:=]))?"
-    rf"(?P<code>(?=[ :=(?{{])(?:(?<=\)):{NEXT_LINE}{_BLANKS}|[\w .:=&*<>?|@$!\[\]()]"
-    rf"|\{{(?: get; (?:\w+; )?\}}|{NEXT_LINE}{_BLANKS})?){{1,80}}+)"
-    rf"(?={QUOTE}[^\s\"'`\\]{{8,4096}}+{QUOTE})"
-)
-# Then the literal is the value of another name, or only says where to look the credential up.
-_ANOTHER_NAME = pattern(
-    r"\w ?[:=]=? ?\Z|\[\Z|(?i:id\b|hash|sha|digest|get(?!;)|env|read|load|find|fetch|passw|secret|token|key)"
-    r"|REDACTED|\d[A-Za-z]\w{8}|^ [a-z]+ [a-z]+ (?!\{)"
-)
-_NEXT_ITEM = pattern(rf"{QUOTE},(?:{NEXT_LINE})?{_BLANKS}(?={QUOTE})|(?:{QUOTE})?{NEXT_LINE}{_BLANKS}- ")
 _NAME = pattern(rf"[\w.-]{{1,{MAX_NAME}}}+")
 _UNSURE = Lazy(r"(?i)[cx]srf|(?<![\w.-])pass\.*$")  # Every page has such a token, and tests pass.
 _BASE64 = pattern(r"[A-Za-z0-9+/]{24}")
 _LOGIN = pattern(r"[\w.@-]{1,32}+[:/]")
 # What makes the next line a name's value: a command that shows a file, or a part of a form.
 _SHOWN = pattern(r"(?:(?:cat|echo|printenv|type|Get-Content) |form-data; name=)[^\n|>]{0,80}\Z")
-_IDENTIFIER = r"(?:[a-z]{1,12}+(?:[._][a-z]{1,12}+)++|[A-Za-z]{1,5}+)"
-# In a rendered event, the rest of a name, unless its value is a mask or a name in code that ends the line.
-# The other groups say that it ends its string, or that no syntax can tie a value to it.
-_AHEAD = pattern(
-    rf"([\w.-]{{1,{MAX_NAME}}}+)(?!(?:=|: )\[REDACTED:"
-    rf"|(?:\\\")?(?: ?= ?|: )(?:{_IDENTIFIER}|:?\.\.\.)\)?,?\\n(?![^a-z]*+(?:t[ +]*+)?(?i:value|default)))"
-    rf'(?:(?P<end>(?:/[\w./-]{{0,{MAX_NAME}}}+)?"(?:[,}}\]]|:[\[{{]))'
-    rf"|(?P<untied>{_ORDINARY}| (?!(?i:{_TYING}|{_OTHER_FIELDS}|\w+ to)\b)"
-    r"[A-Za-z][a-z]{1,14}+(?:[:*]|\\n| [A-Za-z])"
-    r"""|(?:\\")?(?:><[a-ru]\w*+ |\)[.;])|[/;}]|\?\(| [%}])|)"""
-)
-# A mask, the end of the string, or a name in code, which most values are.
-_NO_VALUE = pattern(
-    r'\[REDACTED:|"(?:[}\]]|,"\w+":)|[a-z]{2,12}+(?:[._][a-z]{2,12}+)++(?:[,;)]{0,3}(?: |\\n)|\([a-z)])'
-)
-# Too short, or snake case, and followed by no more of a phrase, a tuple or a change.
-_ENDED = r"""(?:\\"|')?(?:[,;:)]{0,3}\\n|[;:)]{0,3} (?!->)|, [a-z])"""
-_NO_KEY = pattern(rf"""(?:\\"|')?+(?:[^\s"'\\]{{0,15}}+|{_IDENTIFIER}){_ENDED}""")
-_NO_PASSWORD = pattern(rf"""(?:\\"|')?+(?:[^\s"'\\]{{0,5}}+|{_IDENTIFIER})(?! [a-z]{{3}}){_ENDED}""")
-_PLAIN_VALUE = pattern(
-    r"""(?![a-z]+ [a-z ]+")[^\s"'`\\]{1,200}+(?: |\\n|['`](?!\w)|\\"(?!\w))"""
-    r"""|\\"[^"\\]{0,200}+\\"(?! ->)|'[^'"\\]{0,200}+'|`[^`"\\]{0,200}+`"""
-)
 _ESCAPE = pattern(r"(?<=\\)(?:u00\w\w|[nrtbf])|(?<=%)[0-9A-F]{2}|(?<=[\[;])\d{0,3}[mK](?=[A-Za-z-])")
 _WORD_BEFORE = pattern(r"[A-Za-z]{2,16}[ /]\Z")
 _LINE_END = pattern(rf"{BREAK}|\Z")
@@ -160,95 +36,56 @@ _KEY_OF_A_THING = Lazy(
     rf"{UUID}|^[0-9A-F]{{16}}(?:[0-9A-F]{{24}})?$|(?:(?<![^\W_])[A-Za-z][a-z]{{3,12}}(?![^\W_]).*){{2}}"
     r"|[a-z\d][-:][a-z]{3,12}[-:][0-9a-f]{16}"
 )
-_OWNS_A_KEY = pattern(
-    rf"(?i)(?:jwt|api|auth)(?:{QUOTE})?:(?: ?\{{|{BREAK})[^{{}}]*+\Z"
-)  # the map that it is in
+# The start of the map that a bare `key` is in.
+_OWNS_A_KEY = pattern(rf"(?i)(?:jwt|api|auth)(?:{QUOTE})?:(?: ?\{{|{BREAK})[^{{}}]*+\Z")
 _PHRASE = pattern(rf"[a-z ]{{1,{MAX_PHRASE}}}+")
 
 
-class NamedValue(Rule):
-    any_case = True
-    anchors = tuple(
-        anchor.encode()
-        for anchor in (
-            *_RARE_STEMS.split(),
-            *_OTHER_ANCHORS.split(),
-            *(stem + after for stem, afters in _SHORT_STEMS.items() for after in afters),
-        )
-    )
-
-    def may_match(self, rendered: bytes, at: int) -> bool:
-        """Nearly every hit is prose or code, so the cheapest reasons to drop one come first."""
-        if not (ahead := _AHEAD.match(rendered, at)):
-            return False
-        if (form := ahead.lastgroup) == "end" and _may_name_a_field(rendered, at):
-            return True
-        claim, is_sure = _at_most(rendered, at, ahead[1])
-        if claim and not form and self._may_be_tied(rendered, at, claim):
-            return True
-        if not is_sure:
-            return False
-        if not form and _further(rendered, at):
-            return True
-        return may_be_near(rendered, at) and bool(_near(rendered, at))
-
-    def _may_be_tied(self, rendered: bytes, at: int, claim: Claim) -> bool:
-        tie = _TIE.match(rendered, at)
-        if not tie or _NO_VALUE.match(rendered, tie.end()):
-            return False
-        is_alone = tie["wrapped"] is None and tie["below"] is None  # and not the first of a list
-        if is_alone and (_NO_KEY if claim is Claim.KEY else _NO_PASSWORD).match(rendered, tie.end()):
-            return False
-        # Within one string and with no escape in the value, the rendering reads as the text would.
-        if _PLAIN_VALUE.match(rendered, tie.end()) and b'"' not in tie[0].replace(b'\\"', b""):
-            return bool(self._tied(rendered, at, tie))
-        return True
-
-    def find(self, text: bytes, at: int) -> Iterable[Found]:
-        name = _NAME.match(text, at)
-        claim, is_sure = _at_most(text, at, name[0]) if name else (Claim.NONE, False)
-        if claim and (tie := _TIE.match(text, at)) and (found := self._tied(text, at, tie)):
-            return found
-        return (_further(text, at) or _near(text, at)) if is_sure else ()
-
-    def _tied(self, text: bytes, at: int, tie: re.Match[bytes]) -> Iterable[Found]:
-        start, name = name_at(text, at, tie.end("name"))
-        claim = claim_of(name)
-        if not claim or text.endswith(b"[REDACTED:", 0, start) or text.startswith(b":secret:", start - 1):
-            return ()
-        value = _value(text, tie)
-        if (fewest := _fewest_words(name, tie)) and (phrase := _phrase_in(text, value, fewest)):
-            return [(*phrase, "password")]
-        place = _place(text, start, name, tie, value)
-        if tie["below"] is not None and not (value.quoted or name[0] == "-"):
-            is_shown = _SHOWN.search(text, max(0, start - 96), start) and _OUTPUT_END.match(text, value.end)
-            claim, place = (
-                (claim, Place.NEARBY) if is_shown else _below(text, tie["below"], value, claim, place)
-            )
-        if place is Place.NEARBY and tie["nearby"] is not None and not ends_in_stem(name):
-            return ()
-        changed = _CHANGED_TO.match(text, value.end)  # as a plan shows it
-        values = [value, read_value(text, changed.end())] if changed else [value]
-        if (tie["wrapped"] or b"").startswith((b"[", b"(")) or re.search(rb"- |\[", tie["below"] or b""):
-            values += _later_items(text, value)
-        elif tie["assigned"] == b" = " and text.endswith(b", ", 0, start):  # user, password = "a", "x"
-            values = _later_items(text, value)[-1:] or values
-        if (tie["assigned"] or tie["field"]) and (span := _password_of_login(text, name, values[-1])):
-            return [(*span, "password")]
-        spans = filter(None, [credential_at(text, value, claim, place) for value in values])
-        return [(*span, kind_of(claim)) for span in spans if not _is_identifier(text, start, name, span)]
-
-    def undecided_from(self, text: bytes, at: int) -> int:
-        tie = _TIE.match(text, at)
-        if tie and claim_of(name := name_at(text, at, tie.end("name"))[1]):
-            words = _fewest_words(name, tie) and _PHRASE.match(text, tie.end())
-            if is_open(text, tie.end()) or (words and words.end() == len(text)):
-                return tie.end()
-        element = _OPEN_ELEMENT.match(text, at)
-        return element.start(2) if element and claim_of(name_at(text, at, element.end(1))[1]) else len(text)
+def values_at(text: bytes, at: int) -> Iterable[Found]:
+    name = _NAME.match(text, at)
+    claim, is_sure = at_most(text, at, name[0]) if name else (Claim.NONE, False)
+    if claim and (tie := TIE.match(text, at)) and (found := tied(text, at, tie)):
+        return found
+    return (further(text, at) or near(text, at)) if is_sure else ()
 
 
-def _at_most(text: bytes, at: int, rest: bytes) -> tuple[Claim, bool]:
+def tied(text: bytes, at: int, tie: re.Match[bytes]) -> Iterable[Found]:
+    start, name = name_at(text, at, tie.end("name"))
+    claim = claim_of(name)
+    if not claim or text.endswith(b"[REDACTED:", 0, start) or text.startswith(b":secret:", start - 1):
+        return ()
+    value = _value(text, tie)
+    if (fewest := _fewest_words(name, tie)) and (phrase := _phrase_in(text, value, fewest)):
+        return [(*phrase, "password")]
+    place = _place(text, start, name, tie, value)
+    if tie["below"] is not None and not (value.quoted or name[0] == "-"):
+        is_shown = _SHOWN.search(text, max(0, start - 96), start) and _OUTPUT_END.match(text, value.end)
+        claim, place = (claim, Place.NEARBY) if is_shown else _below(text, tie["below"], value, claim, place)
+    if place is Place.NEARBY and tie["nearby"] is not None and not ends_in_stem(name):
+        return ()
+    changed = _CHANGED_TO.match(text, value.end)  # as a plan shows it
+    values = [value, read_value(text, changed.end())] if changed else [value]
+    if (tie["wrapped"] or b"").startswith((b"[", b"(")) or re.search(rb"- |\[", tie["below"] or b""):
+        values += _later_items(text, value)
+    elif tie["assigned"] == b" = " and text.endswith(b", ", 0, start):  # user, password = "a", "x"
+        values = _later_items(text, value)[-1:] or values
+    if (tie["assigned"] or tie["field"]) and (span := _password_of_login(text, name, values[-1])):
+        return [(*span, "password")]
+    spans = filter(None, [credential_at(text, value, claim, place) for value in values])
+    return [(*span, kind_of(claim)) for span in spans if not _is_identifier(text, start, name, span)]
+
+
+def undecided_from(text: bytes, at: int) -> int:
+    tie = TIE.match(text, at)
+    if tie and claim_of(name := name_at(text, at, tie.end("name"))[1]):
+        words = _fewest_words(name, tie) and _PHRASE.match(text, tie.end())
+        if is_open(text, tie.end()) or (words and words.end() == len(text)):
+            return tie.end()
+    element = _OPEN_ELEMENT.match(text, at)
+    return element.start(2) if element and claim_of(name_at(text, at, element.end(1))[1]) else len(text)
+
+
+def at_most(text: bytes, at: int, rest: bytes) -> tuple[Claim, bool]:
     """Quickly, the most that the name around a stem can claim, and whether it may leave no doubt."""
     before = text[at - MAX_NAME if at > MAX_NAME else 0 : at]
     name = before[len(before.rstrip(_NAME_CHARACTERS)) :] + rest
@@ -269,24 +106,16 @@ def _most_of(spelled: bytes) -> tuple[Claim, bool]:
     return claim, claim >= Claim.SECRET and any(map(ends_in_stem, names)) and not _UNSURE.search(bare)
 
 
-def _may_name_a_field(rendered: bytes, at: int) -> bool:
-    """For a name that ends a string: whether that is a key, a word of a command, or names another field."""
-    opening = rendered.rfind(b'"', max(0, at - 300), at)
-    if opening >= 0 and rendered.startswith(b'":', opening - 2):
-        return rendered[max(0, opening - 18) : opening - 2].decode("latin-1").lower().endswith(NAMING_FIELDS)
-    return opening >= 0
-
-
-def _further(text: bytes, at: int) -> list[Found]:
-    tie = _FURTHER.match(text, at)
-    if not tie or _ANOTHER_NAME.search(tie["code"]):
+def further(text: bytes, at: int) -> list[Found]:
+    tie = FURTHER.match(text, at)
+    if not tie or ANOTHER_NAME.search(tie["code"]):
         return []
     claim = _sure_claim(text, at, tie.end("name"))
     span = claim and credential_at(text, read_value(text, tie.end()), claim, Place.NEARBY)
     return [(*span, kind_of(claim))] if span else []
 
 
-def _near(text: bytes, at: int) -> list[Found]:
+def near(text: bytes, at: int) -> list[Found]:
     if not (name := _NAME.match(text, at)) or not has_digits_near(text, name.end()):
         return []
     claim = _sure_claim(text, at, name.end())
@@ -319,7 +148,7 @@ def _password_of_login(text: bytes, name: str, value: Value) -> tuple[int, int] 
 
 def _later_items(text: bytes, item: Value) -> list[Value]:
     items, limit = [], item.start + REACH // 2
-    while item.end < limit and (separator := _NEXT_ITEM.match(text, item.end)):
+    while item.end < limit and (separator := NEXT_ITEM.match(text, item.end)):
         item = read_value(text, separator.end())
         if text.startswith(b":", item.end):
             break
