@@ -2,6 +2,7 @@
 
 import inspect
 
+import msgspec
 import pytest
 
 from tests.session.rig import BUSY, DIALOG, REST, SUBAGENT, Rig, closed, stop
@@ -326,6 +327,8 @@ def test_timer(name):
 def state_of(value):
     if isinstance(value, dict):
         return {key: state_of(item) for key, item in value.items()}
+    if isinstance(value, msgspec.Struct):
+        return state_of(msgspec.structs.asdict(value))
     return state_of(vars(value)) if hasattr(value, "__dict__") else repr(value)
 
 

@@ -12,8 +12,9 @@ def main() -> None:
     # Imports and parsing make many objects and almost no cycles, so the usual 700 only wastes time.
     gc.set_threshold(20_000)
     gc.freeze()  # What is loaded by now stays, so no collection need look at it.
-    # structlog and httpx load rich wherever it is installed: 45 ms and 5 MB that ccw has no use for.
-    sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+    # structlog, httpx and starlette load these wherever they are installed: 50 ms that ccw has no use for.
+    for unused in ("rich", "greenlet", "python_multipart", "multipart"):
+        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
     parsing = None
     if sys.argv[1:2] == ["tail"]:
         from wrapper.base.forks import Standby

@@ -29,16 +29,15 @@ from wrapper.feed.renderer import Renderer
 from wrapper.runner.boot import STOP_SIGNALS, Started, listen_privately
 from wrapper.session.manager import Session
 from wrapper.session.supervisor import Supervisor
-from wrapper.sinks.approvals import ApprovalPosts
 from wrapper.sinks.callbacks import Callbacks
 from wrapper.sinks.metrics import Metrics
-from wrapper.sinks.notify import Notifier
 from wrapper.sinks.stdout import Printer
 from wrapper.store.folder import make_private
 from wrapper.store.journal import Journal
 from wrapper.transcript import records, tools
 
 if TYPE_CHECKING:
+    from wrapper.sinks.notify import Notifier
     from wrapper.sinks.traces.sink import Traces
 
 # When each last step must be over, as a share of CCW_SHUTDOWN_SECONDS from the request to stop.
@@ -108,9 +107,7 @@ class _App:
             supervisor = Supervisor(settings, session, started.launcher, feed)
             callbacks = Callbacks(settings, feed.journal, feed.renderer, metrics)
             _add_gauges(metrics, session, feed.journal, printer)
-            notifier = Notifier(settings.notify, session.name, feed.journal)
-            if settings.notify:
-                tasks.start_soon(notifier.run)
+            notifier = self._start_notifier(feed.journal, tasks)
             tasks.start_soon(off_loop, lambda: _note_baseline(started))
             tasks.start_soon(self._take_signals, session)
             tasks.start_soon(self._note_stop, session)
@@ -119,6 +116,8 @@ class _App:
             tasks.start_soon(session.conversation.tailer.run)
             tasks.start_soon(callbacks.run)
             if settings.approval_url:
+                from wrapper.sinks.approvals import ApprovalPosts
+
                 tasks.start_soon(ApprovalPosts(settings.approval_url, callbacks.webhook, feed.journal).run)
             tasks.start_soon(feed.journal.tidy_when_quiet)
 
@@ -150,14 +149,20 @@ class _App:
                 session.workplace.set_mode("")
             with self._until(CALLBACKS_BY):
                 async with anyio.create_task_group() as flushes:
-                    flushes.start_soon(callbacks.flush)
-                    if settings.notify:
-                        flushes.start_soon(notifier.flush)
-                    if traces:
-                        flushes.start_soon(traces.flush)
+                    for sink in filter(None, (callbacks, notifier, traces)):
+                        flushes.start_soon(sink.flush)
             feed.end_streams()
             await listeners.aclose()
             tasks.cancel_scope.cancel()
+
+    def _start_notifier(self, journal: Journal, tasks: TaskGroup) -> "Notifier | None":
+        if not self._settings.notify:
+            return None
+        from wrapper.sinks.notify import Notifier
+
+        notifier = Notifier(self._settings.notify, self._started.where.name, journal)
+        tasks.start_soon(notifier.run)
+        return notifier
 
     def _start_traces(self, feed: Feed, metrics: Metrics, tasks: TaskGroup) -> "Traces | None":
         if self._settings.traces == "off":

@@ -1,8 +1,9 @@
 """Making claude stop, or leave a dialog: Escape, again each second, and at last a restart."""
 
 import math
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from wrapper.session import messages as msg
 
@@ -19,8 +20,7 @@ ERRORS: dict[Reason, str] = {
 }
 
 
-@dataclass
-class Abort:
+class Abort(Struct):
     state: Literal["idle", "escaping", "restarting"] = "idle"
     reason: Reason | None = None  # without one, Escape only declines a dialog
     next_escape: float = 0.0

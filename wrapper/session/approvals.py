@@ -6,8 +6,9 @@ reports it. So a request also counts as allowed when its dialog has gone and no 
 """
 
 import math
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from wrapper.claude import hooks
 from wrapper.claude import signals as sig
@@ -20,8 +21,7 @@ KEY_SECONDS = 2.0  # a dialog that goes this soon after a person's key was answe
 STATUS_SLACK_SECONDS = 0.1  # a quick hook can answer before our own has been called
 
 
-@dataclass
-class _Open:
+class _Open(Struct):
     approval: msg.Approval
     asked_at: float
     due_at: float

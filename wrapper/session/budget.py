@@ -1,7 +1,8 @@
 """The cost caps: what each piece of work may still spend. No I/O, and no clock."""
 
 import math
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from wrapper.protocol.states import Origin
 
@@ -9,8 +10,7 @@ REMEMBERED_AGENTS = 1000
 ROUNDING = 1e-9
 
 
-@dataclass
-class _Allowance:
+class _Allowance(Struct):
     cap: float = math.inf
     is_callers: bool = False  # it came with the message, and not from the settings
     spent: float = 0.0

@@ -2,8 +2,9 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from wrapper.claude.signals import Mode
 from wrapper.session.messages import Steer
@@ -26,8 +27,7 @@ MOVES: dict[tuple[State, Move], State] = {
 }
 
 
-@dataclass
-class Delivery:
+class Delivery(Struct):
     state: State
     since: float
     steers: deque[Steer] = field(default_factory=deque)

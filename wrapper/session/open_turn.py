@@ -1,9 +1,10 @@
 """The running turn: what it is doing, and when it is over. Nothing here changes any state."""
 
 import math
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
+
+from msgspec import Struct, field
 
 from wrapper.claude import signals as sig
 from wrapper.protocol.states import Origin
@@ -20,8 +21,7 @@ WRITE_SECONDS = 1.8  # the answer is known, and a busy claude is slow to write i
 CONTRADICTION_SECONDS = 30.0  # the status says rest, and the hooks say work
 
 
-@dataclass
-class Seen:
+class Seen(Struct):
     """claude's status as it was last read, and whether a person is looking at its screen."""
 
     mode: sig.Mode = "busy"
@@ -31,8 +31,7 @@ class Seen:
     has_approval: bool = False  # which explains a dialog
 
 
-@dataclass
-class OpenTurn:
+class OpenTurn(Struct):
     turn_id: str
     origin: Origin
     began: float

@@ -1,15 +1,15 @@
 """A round: the main agent's work on one prompt, or on several notifications that it answers together."""
 
 import math
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from wrapper.claude import signals as sig
 from wrapper.transcript.facts import Fact, join_blocks
 
 
-@dataclass(eq=False)
-class Round:
+class Round(Struct, eq=False):
     owner: Literal["turn", "nobody", "past"]
     began: float
     # As the hooks tell it. A turn opens with a round in one of the first two, which its prompt then replaces.

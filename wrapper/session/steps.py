@@ -5,9 +5,9 @@
 Each step runs until the machine would end a plain turn. This then says whether that is the end.
 """
 
-from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from wrapper.claude import prompt
@@ -25,8 +25,7 @@ def with_schema(text: str, schema: str) -> str:
     return f"{text}\n\n{asked}\n\n{_fenced(schema)}"
 
 
-@dataclass
-class Steps:
+class Steps(Struct):
     request: msg.Submit
     state: Literal["clearing", "cleared", "asking", "checking"] = "asking"
     halted: Reason | None = None  # an abort can come between two steps, when claude has nothing to stop

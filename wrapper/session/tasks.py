@@ -1,14 +1,13 @@
 """claude's subagents, workflows and background shells, and whether the open turn started them."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from wrapper.claude import signals as sig
 
 MAX_TASKS = 1024
 
 
-@dataclass
-class Task:
+class Task(Struct):
     kind: sig.TaskKind
     own: bool
     running: bool = True

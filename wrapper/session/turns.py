@@ -5,11 +5,10 @@ import sys
 import time
 import uuid
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from datetime import datetime
 
 import msgspec
-from msgspec import UNSET
+from msgspec import UNSET, Struct, field
 
 from wrapper.base.clock import timestamp
 from wrapper.base.wakeup import Wakeup
@@ -29,8 +28,7 @@ def new_id() -> str:
     return str(uuid.uuid4())
 
 
-@dataclass
-class _Live:
+class _Live(Struct):
     turn: Turn
     row: TurnRow
     spending: Spending = field(default_factory=Spending)
