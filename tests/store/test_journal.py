@@ -51,3 +51,16 @@ def test_a_full_disk_keeps_a_bounded_backlog_and_all_that_stdout_needs(store, mo
     store._db.execute("PRAGMA max_page_count = 100000")
     store.commit()
     assert not store.failing and store.read(0)[:2] == (31, 50)
+
+
+def test_a_running_turns_prompt_is_written_once_and_read_back_with_its_latest_state(store, tmp_path):
+    prompt, log = b'{"turnId":"t","text":"%b"}' % (b"x" * 1_000_000), tmp_path / "journal.sqlite-wal"
+    for cost in range(4):
+        store.put_turn(TurnRow(1, "t", body=b'{"turnId":"t","costUsd":%d}' % cost, prompt=prompt))
+        store.commit()
+    assert log.stat().st_size < 1_500_000
+    [row] = store.unfinished_turns()
+    assert (len(row.turn().text), row.turn().cost_usd) == (1_000_000, 3)
+    store.put_turn(TurnRow(1, "t", ended=True, body=b'{"turnId":"t","text":"as it ended"}'))
+    store.commit()
+    assert store.turn("t").turn().text == "as it ended"

@@ -33,7 +33,6 @@ class _Live(Struct):
     row: TurnRow
     spending: Spending = field(default_factory=Spending)
     model: str = ""  # the first that answered, under which `ccw cost` counts the turn
-    masked_text: str | None = None
     denier: str = ""  # the caller who wants its approvals denied unasked
 
 
@@ -100,7 +99,7 @@ class Turns:
     def note_prompt(self, turn_id: str, text: str) -> None:
         """For a turn that did not come through the API."""
         if (live := self._live.get(turn_id)) and not live.turn.text:
-            live.turn.text, live.masked_text = text, None
+            live.turn.text = text
             self._save(live)
 
     def touch(self, turn_id: str, now: str) -> None:
@@ -108,8 +107,7 @@ class Turns:
 
     def set_cost(self, turn_id: str, usd: float | None) -> None:
         self._live[turn_id].turn.cost_usd = usd
-        if usd != 0:  # which each turn begins with, and is not worth writing a long prompt again for
-            self._save(self._live[turn_id])
+        self._save(self._live[turn_id])
 
     def charge(self, turn_id: str, usd: float) -> None:
         if (so_far := self._live[turn_id].turn.cost_usd) is not None:
@@ -209,21 +207,16 @@ class Turns:
         live = self._live[turn.turn_id] = _Live(turn, row)
         return live
 
-    def _body(self, live: _Live) -> bytes:
-        """A running turn is saved at each message, and masking a long prompt that often would be slow."""
-        render = self._feed.renderer.turn
-        if live.turn.ended or live.masked_text is None:
-            body = render(live.turn)
-            live.masked_text = msgspec.json.decode(body, type=Turn).text
-            return body
-        shown = msgspec.json.decode(render(msgspec.structs.replace(live.turn, text="")), type=Turn)
-        return msgspec.json.encode(msgspec.structs.replace(shown, text=live.masked_text))
-
     def _save(self, live: _Live) -> None:
-        live.row.ended = live.turn.ended
-        live.row.body = self._body(live)
-        live.row.spending = b"" if live.turn.ended else msgspec.json.encode(live.spending)
-        self._journal.put_turn(live.row)
+        turn, row, render = live.turn, live.row, self._feed.renderer.turn
+        row.ended = turn.ended
+        if turn.ended:
+            row.prompt, row.body, row.spending = None, render(turn), b""
+        else:
+            row.prompt = row.prompt or (render(turn) if turn.text else None)
+            row.body = render(msgspec.structs.replace(turn, text=""))
+            row.spending = msgspec.json.encode(live.spending)
+        self._journal.put_turn(row)
 
 
 def _start_of(turn: Turn) -> TurnStart:

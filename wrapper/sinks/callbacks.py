@@ -3,6 +3,7 @@
 import random
 import time
 from collections import Counter
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from urllib.parse import urlsplit
@@ -10,7 +11,6 @@ from weakref import WeakValueDictionary
 
 import anyio
 import structlog
-from msgspec import Struct, field
 
 from wrapper.base.wakeup import Wakeup
 from wrapper.config.settings import Settings
@@ -28,7 +28,8 @@ MAX_OWED = 1000
 log = structlog.get_logger()
 
 
-class _Owed(Struct):
+@dataclass
+class _Owed:
     url: str
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     last_attempts: int = 0

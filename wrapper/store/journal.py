@@ -38,6 +38,8 @@ CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT RO
 PRAGMA user_version = {SCHEMA_VERSION};
 COMMIT;
 """
+# Added when missing, so that the schema's version stays. It has a row for each turn that has not ended.
+PROMPTS = "CREATE TABLE IF NOT EXISTS prompts (turn_id TEXT PRIMARY KEY, prompt BLOB NOT NULL)"
 MIB = 1024 * 1024
 MAX_EVENT_BYTES = 256 * MIB
 MAX_UNSAVED_BYTES = 16 * MIB
@@ -60,9 +62,14 @@ class TurnRow(msgspec.Struct):
     callback_url: str | None = None  # None once nothing is owed; empty for the default URL
     spending: bytes = b""
     body: bytes = b""
+    # A running turn is saved at each message, so until it ends its text is kept apart, and written once.
+    prompt: bytes | None = None  # an earlier `body`, which has the text
 
     def turn(self) -> Turn:
-        return msgspec.json.decode(self.body, type=Turn)
+        turn = msgspec.json.decode(self.body, type=Turn)
+        if self.prompt:
+            turn.text = msgspec.json.decode(self.prompt, type=Turn).text
+        return turn
 
 
 class Journal(Stored):
@@ -230,7 +237,8 @@ class Journal(Stored):
         )
 
     def _find_turns(self, condition: str, *values: Any) -> list[TurnRow]:
-        return [TurnRow(*row) for row in self._rows(f"SELECT * FROM turns WHERE {condition}", *values)]
+        sql = f"SELECT * FROM turns LEFT JOIN prompts USING (turn_id) WHERE {condition}"
+        return [TurnRow(*row) for row in self._rows(sql, *values)]
 
     def _rows(self, sql: str, *values: Any) -> Iterator[Any]:
         try:
@@ -258,6 +266,7 @@ class Journal(Stored):
             )
             if version == 0:
                 db.executescript(SCHEMA)
+            db.execute(PROMPTS)
             self._event_bytes = int(db.execute("SELECT total(length(lines)) FROM events").fetchone()[0])
         except BaseException:
             db.close()
@@ -278,8 +287,8 @@ class Journal(Stored):
                 db.execute("REPLACE INTO events (last_seq, first_seq, lines) VALUES (?, ?, zeroblob(?))", row)
                 with db.blobopen("events", "lines", chunk.last_seq) as blob:
                     blob.write(chunk.lines)
-            turns = map(msgspec.structs.astuple, self._turns.values())
-            db.executemany("REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?)", turns)
+            for turn in self._turns.values():
+                _write_turn(db, turn)
             if self._costs:
                 db.execute(costs.TABLE)
                 db.execute(costs.INDEX)
@@ -330,6 +339,15 @@ class Journal(Stored):
             with contextlib.suppress(sqlite3.Error):
                 self._db.close()
         self._db = None
+
+
+def _write_turn(db: sqlite3.Connection, row: TurnRow) -> None:
+    *columns, prompt = msgspec.structs.astuple(row)
+    db.execute("REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?)", columns)
+    if not prompt:
+        db.execute("DELETE FROM prompts WHERE turn_id = ?", (row.turn_id,))
+    elif not db.execute("SELECT 1 FROM prompts WHERE turn_id = ?", (row.turn_id,)).fetchone():
+        db.execute("INSERT INTO prompts VALUES (?, ?)", (row.turn_id, prompt))
 
 
 def _trim_turns_and_positions(db: sqlite3.Connection) -> None:
