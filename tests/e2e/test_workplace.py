@@ -17,6 +17,11 @@ def go_on_without_ccw(agent, prompt):
     subprocess.run(command, cwd=agent.work, env=agent.env, stdin=subprocess.DEVNULL, check=True)
 
 
+def make_repository(agent):
+    commit = "git init -q; git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m x"
+    subprocess.run(commit, shell=True, cwd=agent.work, env=agent.env, check=True)
+
+
 @pytest.mark.parametrize(
     ("ending", "elsewhere"), [(signal.SIGINT, True), (signal.SIGKILL, True), (signal.SIGINT, False)]
 )
@@ -46,8 +51,7 @@ def test_continue_after_a_stop_names_the_conversation_and_keeps_it(agent):
 
 
 def test_a_worktree_is_the_sessions_folder_and_its_secrets_are_masked(agent):
-    commit = "git init -q; git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m x"
-    subprocess.run(commit, shell=True, cwd=agent.work, env=agent.env, check=True)
+    make_repository(agent)
     agent.start(claude=(*TOOLS_ALLOWED, "--worktree", "x"))
     worktree = agent.work / ".claude/worktrees/x"
     (worktree / ".env").write_text(f"DB_PASSWORD={PASSWORD}\n")
@@ -57,6 +61,19 @@ def test_a_worktree_is_the_sessions_folder_and_its_secrets_are_masked(agent):
     agent.stop()
     (listed,) = json.loads(subprocess.check_output([*CCW, "ls", "--json"], env=agent.env))
     assert listed["folder"] == str(worktree)
+
+
+def test_the_session_follows_an_agent_into_a_worktree_and_out_of_it(agent):
+    make_repository(agent)
+    agent.start(claude=(*TOOLS_ALLOWED, "EnterWorktree", "ExitWorktree"))
+    agent.ask(script({"tools": [{"name": "EnterWorktree", "input": {"name": "x"}}]}))
+    worktree = agent.work / ".claude/worktrees/x"
+    assert agent.session()["folder"] == str(worktree)
+    (worktree / ".env").write_text(f"DB_PASSWORD={PASSWORD}\n")
+    turn = agent.ask(script(call("Bash", command="cut -d= -f2 .env"), call("ExitWorktree", action="keep")))
+    shown = agent.event(stream_type="tool_result", turn_id=turn["turnId"])
+    assert shown["content"] == "[REDACTED:DB_PASSWORD]"
+    assert agent.session()["folder"] == str(agent.work)
 
 
 def test_log_lines_name_their_session_and_turn(agent):

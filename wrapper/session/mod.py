@@ -169,6 +169,7 @@ class Mod:
     async def confirm(self) -> None:
         """For a hook that claude waits on: with a cap or the shield, it does not go on without the mod."""
         if not self._is_enforcing:
+            self._read_soon()  # a request follows, which the mod then does not report
             return
         if not self._is_whole:  # a prompt among claude's arguments comes before the boot is over
             with anyio.move_on_after(ANSWER_SECONDS):

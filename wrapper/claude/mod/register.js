@@ -39,7 +39,8 @@ async function refusal($, fields) {
 async function* relayStep($, e, next) {
   const { turnId, index, agentId } = e;
   hadSubagents ||= Boolean(agentId);
-  const refused = await refusal($, { agentId });
+  // A report slows claude. With nothing to enforce, the hook before a step of the main agent's stands for it.
+  const refused = (agentId || orders.enforcing) && await refusal($, { agentId });
   if (refused === UNREACHABLE) await $.turn.abort({ turnId }).catch(() => {}); // or it passes for an answer
   if (refused) return { turnId, index, answer: "", toolUses: [], stopReason: "end_turn", usage: null };
   const stream = next(e), step = { agentId, step: `${turnId}/${index}` };
