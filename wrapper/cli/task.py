@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wrapper.base.errors import CcwError, SettingError
-from wrapper.claude.prompt import check_text
 from wrapper.cli.output import tell
 from wrapper.config.settings import seconds
 
@@ -41,9 +40,12 @@ def read_prompt(prompt: str | None, path: str | None = None) -> str | None:
         raise SettingError("give either --prompt or --prompt-file")
     flag, path = "--prompt" if path is None else "--prompt-file", "-" if prompt == "-" else path
     prompt = prompt if path is None else read_text(path, "the prompt")
+    if prompt is None:
+        return None
+    from wrapper.claude.prompt import check_text
+
     try:
-        if prompt is not None:
-            check_text(prompt)
+        check_text(prompt)
     except ValueError as error:
         raise SettingError(f"{flag}: {error}") from None
     return prompt

@@ -67,7 +67,7 @@ class TurnRow(msgspec.Struct):
 
     def turn(self) -> Turn:
         turn = msgspec.json.decode(self.body, type=Turn)
-        if self.prompt:
+        if self.prompt and not self.ended:
             turn.text = msgspec.json.decode(self.prompt, type=Turn).text
         return turn
 
