@@ -62,6 +62,7 @@ def test_a_killed_ccw_leaves_nothing_and_the_next_one_carries_on(agent):
     assert agent.result(open_id)["stopReason"] == "crashed"
     assert agent.result(open_id)["usage"]["output_tokens"] == 20
     assert agent.result(queued_id)["stopReason"] == "not_delivered"
+    assert agent.result(queued_id)["text"] == "unsent words"
     assert agent.ask("again")["state"] == "complete"
     assert agent.session()["sessionId"] == conversation
     assert "remember this" in str(agent.model.requests[-1]) and "unsent words" not in str(
