@@ -151,8 +151,11 @@ class _App:
                 session.workplace.set_mode("")
             with self._until(CALLBACKS_BY):
                 async with anyio.create_task_group() as flushes:
-                    for sink in filter(None, (callbacks, notifier, traces)):
-                        flushes.start_soon(sink.flush)
+                    flushes.start_soon(callbacks.flush)
+                    if notifier:
+                        flushes.start_soon(notifier.flush)
+                    if traces:
+                        flushes.start_soon(traces.flush)
             feed.end_streams()
             await listeners.aclose()
             tasks.cancel_scope.cancel()
