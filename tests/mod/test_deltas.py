@@ -14,7 +14,7 @@ from wrapper.config.settings import Settings
 from wrapper.feed import deltas
 from wrapper.feed.live import Feed
 from wrapper.feed.renderer import Renderer
-from wrapper.protocol.events import Delta, Text, Thinking, ToolUse
+from wrapper.protocol.events import Delta, Text, Thinking, ToolResult, ToolUse
 from wrapper.redact.memory import Memory
 from wrapper.redact.patterns import REACH
 from wrapper.store.journal import Journal
@@ -156,6 +156,27 @@ def test_a_secret_that_has_become_known_is_never_stored(feed, tmp_path):
         feed.deltas.write("", text := "I chose amber-falcon-maple for it.")
         (tmp_path / ".env").write_text("DB_PASSWORD=amber-falcon-maple\n")
         assert stored_texts(feed, [said(text)]) == ["I chose [REDACTED:DB_PASSWORD] for it."]
+
+
+def test_words_wait_for_a_result_that_the_model_has_seen_but_only_until_their_block_is_stored(feed):
+    content = f'password = "{PHRASE}"'
+    result = ToolResult(**IDS, tool_use_id="c", tool="Bash", is_error=False, content=content, attachments=[])
+    with feed.deltas.reader() as reader:
+        feed.deltas.expect("", "c")
+        feed.deltas.expect("another agent", "d")
+        begin(feed)
+        feed.deltas.write("", f"It is {PHRASE} now. ")
+        assert not taken(feed, reader)
+        feed.emit([result])
+        assert taken(feed, reader) == "It is [REDACTED:password] now. "
+
+        feed.deltas.expect("", "lost")
+        for waits in (True, False):
+            begin(feed)
+            feed.deltas.write("", "Done. ")
+            assert taken(feed, reader) == ("" if waits else "Done. ")
+            feed.emit([said("Done. ")])
+            assert taken(feed, reader) == ("Done. " if waits else "")
 
 
 def test_a_block_that_is_never_stored_holds_up_the_next_only_until_that_is(feed):

@@ -85,6 +85,19 @@ def test_on_a_slow_stream_a_value_whose_label_comes_later_is_masked_alike_live_a
     assert blocks[0].count(plain) == 1 and drawn not in blocks[0]
 
 
+@pytest.mark.parametrize("source", ["a result", "a subagent's prompt"])
+def test_a_quick_model_cannot_repeat_a_secret_before_ccw_has_seen_its_label(agent, source):
+    plain = "violet copper meadow pepper"
+    (agent.work / "notes").write_text(label := f'password = "{plain}"\n')
+    answer = {"text": f"It is {plain} there."}
+    errand = [call("Agent", description="d", prompt=f"Errand: {label}")]
+    steps = [call("Bash", command="cat notes"), answer] if source == "a result" else errand
+    agent.model.scripts = {"Errand:": [answer], "Go": steps}
+    live = Listener(agent.start())
+    live.ends(agent.ask("Go"))
+    assert "violet" not in live.words() and "It is [REDACTED:password] " in live.words()
+
+
 def test_a_late_reader_gets_the_open_block_from_its_start(agent):
     turn_id = agent.start().submit(script({"text": "one two three " * 500, "pace": 60}))
     until(lambda: agent.model.sent and len(agent.model.sent[-1].text) > 20, "the first words")

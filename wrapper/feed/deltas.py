@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from wrapper.feed.renderer import Renderer
-from wrapper.protocol.events import Delta, Event, Text, Thinking, TurnEnd
+from wrapper.protocol.events import Delta, Event, Text, Thinking, ToolResult, TurnEnd
 from wrapper.store.journal import Journal
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MAX_WAITING_BYTES = 1024 * 1024  # for each reader
 MAX_OPEN_BLOCKS = 256
+MAX_EXPECTED = 256
 
 
 class Reader:
@@ -48,6 +49,7 @@ class _Block:
     masker: "StreamMasker"
     # A reader that has missed a delta gets no more of this block, so that it never sees words with a hole.
     readers: list[Reader]
+    has_seen: set[str]  # what its agent had got, and was still expected as the block began
     written: list[str] = field(default_factory=list)
     released: list[str] = field(default_factory=list)
     fed: int = 0  # how many of the written pieces the masker has had
@@ -66,6 +68,7 @@ class Deltas:
         self._journal = journal
         self._readers: list[Reader] = []
         self._blocks: list[_Block] = []
+        self._expected: dict[str, str] = {}  # from the id of a call or a new subagent to the agent that waits
 
     @property
     def are_wanted(self) -> bool:
@@ -84,6 +87,16 @@ class Deltas:
             self._readers.remove(reader)
             self.on_readers_changed()
 
+    def expect(self, agent_id: str, call_id: str = "") -> None:
+        """The agent has got this call's result or, as a new subagent, its prompt.
+
+        A quick model can repeat a secret from that before the transcript has it, so its next words wait.
+        """
+        if self.are_wanted:
+            self._expected[call_id or agent_id] = agent_id
+            if len(self._expected) > MAX_EXPECTED:
+                del self._expected[next(iter(self._expected))]
+
     def begin(self, envelope: Delta) -> None:
         # What an unfinished block held back is dropped: it could be the start of a secret.
         if cut_short := self._open(envelope.agent_id or ""):
@@ -92,7 +105,8 @@ class Deltas:
         if self._renderer.allows_deltas:
             self._renderer.redactor.refresh()
             earlier = ["".join(x.written) for x in self._blocks if x.envelope.agent_id == envelope.agent_id]
-            self._blocks.append(_Block(envelope, self._renderer.masker(earlier), [*self._readers]))
+            seen = {key for key, agent in self._expected.items() if agent == (envelope.agent_id or "")}
+            self._blocks.append(_Block(envelope, self._renderer.masker(earlier), [*self._readers], seen))
 
     def write(self, agent_id: str, text: str) -> None:
         if block := self._open(agent_id):
@@ -106,17 +120,22 @@ class Deltas:
 
     def abandon_all(self) -> None:
         self._blocks.clear()
+        self._expected.clear()
 
     def before(self, events: Sequence[Event], masked: Mapping[int, str]) -> None:
         """A block's last words leave before the event that stores it, and none after their turn's end.
 
         `masked` has, by seq, the texts that are stored otherwise than they were written.
         """
-        if not self._blocks:
+        if not (self._blocks or self._expected):
             return
         for event in events:
             if isinstance(event, TurnEnd):
                 self._blocks = [block for block in self._blocks if block.envelope.turn_id != event.turn_id]
+            elif isinstance(event, ToolResult):
+                self._expected.pop(event.tool_use_id, None)
+            elif isinstance(event, Text) and event.role != "assistant":
+                self._expected.pop(event.agent_id or "", None)
             elif isinstance(event, Text | Thinking):
                 self._settle(event, masked.get(event.seq, event.text))
         # Only now, or a block of this batch would be masked by labels that come after it.
@@ -135,7 +154,8 @@ class Deltas:
 
     def _advance(self, block: _Block) -> None:
         row = self._joined_with(block.envelope)
-        if not any(earlier.masker.is_holding for earlier in row[: row.index(block)]):
+        is_next = not any(x.masker.is_holding or x.fed < len(x.written) for x in row[: row.index(block)])
+        if is_next and block.has_seen.isdisjoint(self._expected):
             text, block.fed = "".join(block.written[block.fed :]), len(block.written)
             self._release(block, block.masker.feed(text))
             if block.is_whole:
@@ -147,6 +167,8 @@ class Deltas:
         for at, block in enumerate(row):
             if event.text.strip() == "".join(block.written).strip():
                 self._blocks = [other for other in self._blocks if other not in row[: at + 1]]
+                for key in block.has_seen:  # What has not come by now never will.
+                    self._expected.pop(key, None)
                 # They differ only if a secret that had left was learned elsewhere meanwhile.
                 if stored.startswith(released := "".join(block.released)):
                     self._release(block, stored[len(released) :])
