@@ -6,24 +6,23 @@ from wrapper.scripted.script import call, script
 
 
 def test_claude_has_written_the_whole_turn_once_the_mod_has_made_it_look_for_a_subagent(agent):
-    code = """on("session.messages", async ($, e, next) => {
+    code = """let turns = 0;
+    on("turn.complete", ($, e, next) => (turns++, next(e)));
+    on("session.messages", async ($, e, next) => {
         const found = await next(e);
-        await $.fs.write("written", await $.fs.read((await $.session.info()).transcriptPath));
+        if (!e.agentId) return found;
+        const transcript = await $.fs.read((await $.session.info()).transcriptPath);
+        if (turns && transcript.split('"turn_duration"').length > turns) await $.fs.write("whole", "");
         return found;
     });"""
     agent.start(claude=[*TOOLS_ALLOWED, *users_mod(agent, code)])
-    copy, turns = agent.work / "written", []
-
-    def last_turn_was_written_whole():
-        # On a busy machine claude can rest before it has made its last record, so it gets further turns.
-        turns.append(agent.ask("hello"))
-        return copy.exists() and copy.read_text().count('"turn_duration"') == len(turns)
-
-    until(last_turn_was_written_whole, "a turn's last record")
+    # On a busy machine claude can rest before it has made its last record, so it gets further turns.
+    until(lambda: agent.ask("hello") and (agent.work / "whole").exists(), "a turn's last record")
 
 
 def test_results_are_right_on_a_claude_that_writes_only_on_its_timer(agent):
-    code = """on("session.messages", async ($) => {
+    code = """on("session.messages", async ($, e, next) => {
+        if (!e.agentId) return next(e);
         await $.fs.write("asked", "");
         throw new Error("not in this release");
     }).catch(() => ({ deny: "not in this release" }));"""
