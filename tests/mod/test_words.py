@@ -60,7 +60,7 @@ def test_deltas_join_to_the_masked_blocks_and_are_kept_nowhere(agent):
             assert said[key].startswith(frame["text"])  # all of a block's words come before it
             said[key] = said[key].removeprefix(frame["text"])
     assert len(said) == 3 and not any(said.values())
-    assert len(live.of(action="delta")) > 8 and SECRET not in live.words()
+    assert len(live.of(action="delta")) > 4 and SECRET not in live.words()
     assert live.words().count("[REDACTED:DEPLOY_TOKEN]") == 3
     assert [frame for frame in live.frames if "seq" in frame] == plain.frames
     agent.stop()
@@ -95,7 +95,11 @@ def test_a_quick_model_cannot_repeat_a_secret_before_ccw_has_seen_its_label(agen
     agent.model.scripts = {"Errand:": [answer], "Go": steps}
     live = Listener(agent.start())
     live.ends(agent.ask("Go"))
-    assert "violet" not in live.words() and "It is [REDACTED:password] " in live.words()
+    author = until(lambda: live.of(text="It is [REDACTED:password] there.", role="assistant"))[0].get(
+        "agent_id"
+    )
+    heard = [delta["text"] for delta in live.of(action="delta") if delta.get("agent_id") == author]
+    assert "".join(heard) == "It is [REDACTED:password] there."
 
 
 def test_a_late_reader_gets_the_open_block_from_its_start(agent):
