@@ -64,6 +64,19 @@ def test_a_released_journal_is_read_in_place(name, tmp_path):
     assert snapshot(folder) == before
 
 
+def test_a_released_journal_opens_on_a_full_disk(tmp_path, monkeypatch):
+    def full(path, connect=sqlite3.connect):
+        (db := connect(path)).execute("PRAGMA max_page_count = 1")
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", full)
+    folder = shutil.copytree(RELEASED / "stopped", tmp_path / "copy")
+    events, turns = said("stopped").values()
+    with contextlib.closing(Journal(folder / "journal.sqlite", FULL)) as journal:
+        journal.open()
+        assert (journal.last_seq, len(journal.turns_before(100, 100))) == (events[-1]["seq"], len(turns))
+
+
 def test_a_stopped_release_goes_on_with_its_turns_keys_and_callbacks(agent):
     shutil.copytree(RELEASED / "stopped", agent.root / "state" / agent.name)
     events, turns = said("stopped").values()

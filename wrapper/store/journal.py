@@ -237,8 +237,8 @@ class Journal(Stored):
         )
 
     def _find_turns(self, condition: str, *values: Any) -> list[TurnRow]:
-        sql = f"SELECT * FROM turns LEFT JOIN prompts USING (turn_id) WHERE {condition}"
-        return [TurnRow(*row) for row in self._rows(sql, *values)]
+        tables = "turns LEFT JOIN prompts USING (turn_id)" if self.has_table("prompts") else "turns"
+        return [TurnRow(*row) for row in self._rows(f"SELECT * FROM {tables} WHERE {condition}", *values)]
 
     def _rows(self, sql: str, *values: Any) -> Iterator[Any]:
         try:
@@ -266,7 +266,6 @@ class Journal(Stored):
             )
             if version == 0:
                 db.executescript(SCHEMA)
-            db.execute(PROMPTS)
             self._event_bytes = int(db.execute("SELECT total(length(lines)) FROM events").fetchone()[0])
         except BaseException:
             db.close()
@@ -344,6 +343,7 @@ class Journal(Stored):
 def _write_turn(db: sqlite3.Connection, row: TurnRow) -> None:
     *columns, prompt = msgspec.structs.astuple(row)
     db.execute("REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?)", columns)
+    db.execute(PROMPTS)  # Not on opening, or an older journal would not open on a full disk.
     if not prompt:
         db.execute("DELETE FROM prompts WHERE turn_id = ?", (row.turn_id,))
     elif not db.execute("SELECT 1 FROM prompts WHERE turn_id = ?", (row.turn_id,)).fetchone():

@@ -40,6 +40,7 @@ BOOKKEEPING = frozenset(
         "mode",
         "permission-mode",
         "progress",
+        "relocated",
         "tools-used",
         "worktree-state",
     }
