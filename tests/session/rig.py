@@ -77,6 +77,12 @@ class Rig:
     def deliver(self, **options):
         return self.send(msg.Submit("t", "words", **options), msg.Entered())
 
+    def all(self, kind):
+        return [effect for effect in self.effects if isinstance(effect, kind)]
+
+    def typed(self):
+        return [order.text for order in self.all(msg.Type)]
+
     def results(self):
         return [(end.stop_reason, end.final_text) for end in self.ends]
 

@@ -1,4 +1,4 @@
-"""Every way for a turn to end, and every timer. A number in a story is that many seconds of silence."""
+"""Every way for a turn or a request to end, and every timer. A number in a story is seconds of silence."""
 
 import inspect
 
@@ -10,7 +10,7 @@ from wrapper.claude import signals as sig
 from wrapper.protocol.events import BackgroundTask
 from wrapper.session import messages as msg
 from wrapper.session.endings import ending
-from wrapper.transcript.facts import Fact
+from wrapper.transcript.facts import Fact, Ruling
 
 TYPED = [msg.Submit("t", "words")]
 ENTERED = [*TYPED, msg.Entered()]
@@ -21,6 +21,16 @@ WITH_ARGUMENT = [msg.Submit("t", "/x y", is_command=True), msg.Entered()]
 ANSWERED = [*RUNNING, stop("p", "done"), closed("p")]
 DELEGATED = [*RUNNING, sig.SubagentStarted(prompt_id="p", agent_id="a"), stop("p", "soon", SUBAGENT)]
 REPORTED = [sig.SubagentStopped(agent_id="a"), sig.Prompted(prompt_id="n", notifies=frozenset("a"))]
+IN_WORKFLOW = [
+    *RUNNING,
+    sig.ToolEnded(prompt_id="p", tool_use_id="u", left_running=("w", "workflow")),
+    stop("p", "soon", (BackgroundTask("w", "workflow"),)),
+    closed("p"),
+]
+# A first turn has ended, and its subagent wakes while a second one runs.
+PAUSED = [*DELEGATED, closed("p"), *REPORTED, stop("n", "paused"), closed("n"), REST, 5]
+WAKES = [msg.Entered(), sig.Prompted(prompt_id="q"), BUSY, sig.SubagentStarted(prompt_id="q", agent_id="a")]
+BESIDE_AN_OLD_SUBAGENT = [*PAUSED, msg.Submit("later", "words", timeout=60), *WAKES]
 FAILED = sig.ApiFailed(prompt_id="p", error="overloaded")
 CRASH = [msg.Down(for_good=False), msg.Gone("crashed", "it died")]
 SHUTDOWN = [msg.Down(for_good=True), msg.Gone("shutdown", "stopped")]
@@ -207,6 +217,23 @@ ENDINGS = {
     ),
     "a timeout": ([*LIMITED, 61, REST], "timeout", "timeoutSeconds"),
     "a timeout while a subagent runs": ([*LIMITED, *DELEGATED[-2:], 61, REST], "timeout", "timeoutS"),
+    "a timeout in a new conversation": (
+        [msg.Submit("t", "words", timeout=60, fresh=True), *CLEARED[1:], 2, *RUNNING[1:], 59, REST],
+        "timeout",
+        "timeoutSeconds",
+    ),
+    "a cost cap": ([*RUNNING, msg.OverBudget(), REST], "budget", "cost cap"),
+    "a command that fails": ([*COMMAND, BUSY, REST, Fact("command_failed", "no")], "blocked", "no"),
+    "a hook that denies a call and stops claude": (
+        [*RUNNING, Ruling("u", "deny", None), Fact("interrupted", "", "p"), REST],
+        "blocked",
+        "a hook denied",
+    ),
+    "an answer of which only an earlier message is on disk": (
+        [*RUNNING, Fact("working", "Looking.", "p", message_id="m"), stop("p", "Found it."), REST],
+        "end_turn",
+        "Found it.",
+    ),
     "a box that takes nothing": ([*TYPED, 21], "not_delivered", "input box"),
     "a prompt that is not confirmed": ([*ENTERED, 21, *CRASH], "not_delivered", "did not confirm"),
     "an unknown command": ([*COMMAND, Fact("not_delivered", "Unknown")], "not_delivered", "Unknown"),
@@ -298,6 +325,45 @@ TIMERS = {
 }
 
 
+def asking(agent_id=""):
+    ids = {"prompt_id": "p", "agent_id": agent_id}
+    call = sig.ToolStarted(tool_use_id="u", tool="Bash", **ids)
+    return [*RUNNING, call, msg.Request("r", sig.Asked(tool="Bash", input={}, **ids)), DIALOG]
+
+
+HUNG_UP = msg.Decide("r", "withdrawn", "claude")
+# The story, and the decision on its request with who made it. None for a request that still waits.
+REQUESTS = {
+    "a caller's yes": ([*asking(), msg.Decide("r", "allow", "api")], ("allow", "api")),
+    "a caller's no": ([*asking(), msg.Decide("r", "deny", "api")], ("deny", "api")),
+    "a yes to another request": ([*asking(), msg.Decide("other", "allow", "api")], None),
+    "silence": ([*asking(), 900], ("deny", "timeout")),
+    "a person's yes": ([*asking(), msg.PersonTyped(), BUSY], ("allow", "terminal")),
+    "a person's no": ([*asking(), msg.PersonTyped(), HUNG_UP], ("deny", "terminal")),
+    "a hook's yes": ([*asking(), BUSY], ("allow", "hook")),
+    "a hook's no": ([*asking(), BUSY, 1, Ruling("u", "deny", "hook")], ("deny", "hook")),
+    "the end of its call": ([*asking(), sig.ToolEnded(prompt_id="p", tool_use_id="u")], ("allow", "hook")),
+    "the end of another call": ([*asking(), sig.ToolEnded(prompt_id="p", tool_use_id="v")], None),
+    "a status from before the request": ([*asking(), sig.Status("busy", age=1)], None),
+    "a subagent's request, which has no dialog": ([*asking("a"), BUSY], None),
+    "claude hangs up": ([*asking(), HUNG_UP], ("withdrawn", "claude")),
+    "the end of its turn": ([*asking(), msg.Interrupt(), REST], ("withdrawn", "claude")),
+    "a crash": ([*asking(), *CRASH], ("withdrawn", "claude")),
+    "a crash, with a request of no turn's": (
+        [*BESIDE_AN_OLD_SUBAGENT, *asking("a")[len(RUNNING) :], *CRASH],
+        ("withdrawn", "claude"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REQUESTS)
+def test_request(name):
+    story, decided = REQUESTS[name]
+    rig = Rig().play(story).wait(5)
+    assert [(x.decision, x.by) for x in rig.all(msg.Decide)] == ([decided] if decided else [])
+    assert len(rig.machine.approvals.waiting) == (not decided)
+
+
 @pytest.mark.parametrize("name", ENDINGS)
 def test_ending(name):
     story, stop_reason, said = ENDINGS[name]
@@ -358,17 +424,11 @@ def test_a_steer_waits_for_the_prompt_of_a_new_conversation():
     rig = Rig().play(
         [*CLEARING, msg.Steer("more"), *CLEARED[2:], 2, *RUNNING[1:], Fact("prompted", prompt_id="p")]
     )
-    assert [effect.text for effect in rig.effects if isinstance(effect, msg.Type)] == [
-        "/clear",
-        "words",
-        "more",
-    ]
+    assert rig.typed() == ["/clear", "words", "more"]
 
 
 def test_an_answered_turn_does_not_time_out_while_an_earlier_turns_subagent_works():
-    rig = Rig().play([*DELEGATED, closed("p"), *REPORTED, stop("n", "paused"), closed("n"), REST, 5])
-    rig.play([msg.Submit("later", "words", timeout=60), msg.Entered(), sig.Prompted(prompt_id="q"), BUSY])
-    rig.play([sig.SubagentStarted(prompt_id="q", agent_id="a"), stop("q", "B", SUBAGENT), closed("q"), 100])
+    rig = Rig().play([*BESIDE_AN_OLD_SUBAGENT, stop("q", "B", SUBAGENT), closed("q"), 100])
     assert rig.results() == [("end_turn", "paused"), ("end_turn", "B")]
 
 
@@ -380,3 +440,75 @@ def test_a_running_subagent_holds_the_turn():
 def test_a_look_at_the_transcript_is_void_after_any_sign_of_life(news):
     rig = Rig().play(RUNNING).send(stop("p", "draft"), closed("p"), REST, catch_up=False)
     assert rig.reading and rig.send(news, msg.CaughtUp(), catch_up=False).ends == []
+
+
+def test_a_look_at_the_transcript_is_void_if_it_began_before_the_last_answer():
+    rig = Rig().play(RUNNING).send(stop("p", "draft"), closed("p"), REST, catch_up=False)
+    assert rig.reading and rig.send(stop("p", "final"), msg.CaughtUp(), catch_up=False).ends == []
+
+
+def test_a_look_at_the_transcript_ends_nothing_once_claude_has_died():
+    rig = Rig().play([*RUNNING, REST])
+    rig.now += 1
+    assert rig.send(msg.Tick(), catch_up=False).reading
+    assert rig.send(CRASH[0], msg.CaughtUp(), CRASH[1]).results() == [("crashed", "")]
+
+
+def test_silence_while_ccw_was_frozen_does_not_end_a_turn():
+    rig = Rig().play([*RUNNING, REST])
+    rig.now += 20
+    assert rig.play([msg.Tick(), *ANSWERED[-2:], 2]).results() == [("end_turn", "done")]
+
+
+@pytest.mark.parametrize("stale", [msg.Checked("u", "done", output={}), msg.Checked("t", "draft", output={})])
+def test_the_check_of_another_turn_or_answer_does_not_count(stale):
+    assert Rig().play([*CHECKING, stale, 5]).ends == []
+
+
+def test_a_subagent_holds_its_turn_while_an_earlier_turns_works_too():
+    own = sig.SubagentStarted(prompt_id="q", agent_id="b")
+    listed = (*SUBAGENT, BackgroundTask("b", "subagent"))
+    rig = Rig().play([*PAUSED, msg.Submit("later", "words"), *WAKES])
+    assert rig.play([own, stop("q", "soon", listed), closed("q"), 1000]).running == "later"
+    assert (rig.machine.turn_of("q", "a"), rig.machine.turn_of("q", "b")) == ("", "later")
+
+
+def test_a_subagent_that_wakes_between_turns_gets_a_turn():
+    rig = Rig().play([*PAUSED, BUSY, WAKES[-1]])
+    assert rig.effects[-1] == msg.Begin("0", "agent")
+
+
+def test_a_workflow_holds_the_turn_and_only_a_restart_interrupts_it():
+    rig = Rig().play([*IN_WORKFLOW, REST, 20])
+    assert rig.ends == []
+    assert rig.send(msg.Interrupt()).restart_wanted
+
+
+def test_an_interrupt_stops_its_turns_subagents_and_spares_others_at_first():
+    own = Rig().play([*DELEGATED, msg.Interrupt()])
+    others = Rig().play([*BESIDE_AN_OLD_SUBAGENT, msg.Interrupt(), 3.5])
+    assert [key.subagents for key in own.all(msg.PressEscape)] == [True]
+    assert [key.subagents for key in others.all(msg.PressEscape)] == [False, False, False, True]
+
+
+def test_queued_turns_begin_in_order():
+    rig = Rig().play([*RUNNING, msg.Submit("u", "second"), msg.Submit("v", "third"), *ANSWERED[-2:], REST])
+    assert rig.typed() == ["words", "second"]
+
+
+def test_a_prompt_waits_behind_a_dialog_that_a_person_is_looking_at():
+    rig = Rig().play([msg.Attended(True), DIALOG, *TYPED, 100])
+    assert rig.typed() == []
+    assert rig.send(REST).typed() == ["words"]
+
+
+@pytest.mark.parametrize(
+    ("then", "typed"),
+    [([], ["more"]), ([msg.CancelSteer(msg.Steer("more"))], []), ([msg.Interrupt()], [])],
+    ids=["kept", "taken back", "interrupted"],
+)
+@pytest.mark.parametrize("question", asking()[-2:], ids=["a request", "a dialog"])
+def test_a_steer_waits_while_claude_asks(question, then, typed):
+    rig = Rig().play([*RUNNING, Fact("prompted", "", "p"), question, msg.Steer("more"), 5])
+    assert rig.typed() == ["words"]
+    assert rig.play([*then, msg.Decide("r", "allow", "api"), BUSY]).typed() == ["words", *typed]
