@@ -14,7 +14,8 @@ from wrapper.cli.tail import tail
 from wrapper.transcript.lines import Lines
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Parser, agent_of
-from wrapper.transcript.tailer import Position, Tailer
+from wrapper.transcript.position import Position
+from wrapper.transcript.tailer import Tailer
 from wrapper.transcript.turn_parser import TurnParser
 
 ROUNDS = int(os.environ.get("CCW_TRIAL_ROUNDS") or 40)

@@ -13,13 +13,12 @@ from wrapper.base.clock import timestamp
 from wrapper.feed.deltas import Reader
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import Gap
-from wrapper.protocol.lines import with_action
+from wrapper.protocol.lines import TRANSCRIPT_EVENT
 from wrapper.store.history import Chunk
 
 HEARTBEAT_SECONDS = 15.0
 PIECE_BYTES = 64 * 1024  # the most that is copied for a reader that has stopped reading
 
-_TRANSCRIPT_EVENT = with_action("agent_stream")
 
 Framing = Callable[[int, bytes], bytes]
 
@@ -117,4 +116,4 @@ def _as_server_sent(seq: int, line: bytes) -> bytes:
 
 
 def _as_transcript_line(seq: int, line: bytes) -> bytes:
-    return line + b"\n" if _TRANSCRIPT_EVENT.match(line) else b""
+    return line + b"\n" if TRANSCRIPT_EVENT.match(line) else b""

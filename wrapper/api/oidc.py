@@ -101,12 +101,7 @@ class Issuer:
                 issuer=self._name,
                 leeway=CLOCK_SKEW_SECONDS,
             )
-        except (
-            jwt.PyJWTError,
-            ValueError,
-            TypeError,
-            OverflowError,
-        ):  # the last three: a malformed key or claim
+        except (jwt.PyJWTError, ValueError, TypeError, OverflowError):  # a malformed key or claim too
             return ""
         return str(claims["sub"])  # PyJWT has checked that it is a string
 

@@ -1,5 +1,7 @@
 """Failures that a person can fix. Each is shown as one line, with no traceback."""
 
+INTERRUPTED = 130  # the exit status after Ctrl-C
+
 
 class CcwError(Exception):
     exit_status = 1

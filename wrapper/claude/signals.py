@@ -9,9 +9,8 @@ from wrapper.protocol.states import ApprovalKind
 
 Mode = Literal["rest", "busy", "dialog"]
 # Subagents and workflows are part of an answer. Shells and monitors may run for ever.
-TaskKind = Literal[
-    "subagent", "workflow", "shell", "overrun"
-]  # the last is a command that outran its timeout
+# An overrun is a command that outran its timeout, and that claude moved to the background.
+TaskKind = Literal["subagent", "workflow", "shell", "overrun"]
 
 
 class Hook(Struct, frozen=True, kw_only=True):

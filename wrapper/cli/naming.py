@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import click
 
@@ -42,5 +42,4 @@ def for_each(sessions: list[T], work: Callable[[T], object]) -> None:
         raise one_error(problems)
 
 
-def name_argument(command: Callable[..., Any]) -> Callable[..., Any]:
-    return click.argument("name", required=False, shell_complete=complete_name)(command)
+name_argument = click.argument("name", required=False, shell_complete=complete_name)

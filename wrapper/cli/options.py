@@ -22,6 +22,14 @@ OUTPUT_SETTINGS = (
 Command = Callable[..., Any]
 
 
+class WrapsClaude(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            raise click.UsageError(f"{error.format_message()} claude's options go after --.", ctx) from None
+
+
 def setting_options(*names: str) -> Callable[[Command], Command]:
     """Gives a command a flag for each named setting, and passes it `settings`."""
     flagged = [name for name in names if name not in SECRETS]

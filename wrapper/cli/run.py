@@ -14,22 +14,19 @@ import click
 from wrapper.base.errors import SettingError
 from wrapper.cli import task
 from wrapper.cli.job import Job
-from wrapper.cli.options import setting_options
+from wrapper.cli.options import WrapsClaude, setting_options
 from wrapper.cli.output import say
 from wrapper.cli.terminal import detach_key_option, need_folder, need_terminal
 from wrapper.config.settings import TABLE, Settings
 from wrapper.runner import boot
 
 
-class _Run(click.Command):
+class _Run(WrapsClaude):
     """Only what follows `--` goes to claude, which would take a stray word for a prompt and run it."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         given = tuple(args)
-        try:
-            rest = super().parse_args(ctx, args)
-        except click.NoSuchOption as error:
-            raise click.UsageError(f"{error.format_message()} claude's options go after --.", ctx) from None
+        rest = super().parse_args(ctx, args)
         passed = ctx.params["claude_args"]
         if passed and given[-len(passed) - 1 :] != ("--", *passed) and not ctx.resilient_parsing:
             raise SettingError(

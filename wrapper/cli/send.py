@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from wrapper.base.errors import CcwError, SettingError
+from wrapper.base.errors import INTERRUPTED, CcwError, SettingError
 from wrapper.claude.prompt import check_command, check_text
 from wrapper.cli import task
 from wrapper.cli.naming import complete_name
@@ -28,8 +28,6 @@ from wrapper.store.folder import NAME
 from wrapper.text import display
 from wrapper.text.pretty import Pretty
 from wrapper.text.preview import Preview
-
-INTERRUPTED = 130
 
 
 @click.command()

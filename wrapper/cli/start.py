@@ -9,12 +9,12 @@ from pathlib import Path
 
 import click
 
-from wrapper.base.errors import CcwError, SettingError
+from wrapper.base.errors import INTERRUPTED, CcwError, SettingError
 from wrapper.claude import arguments as args
 from wrapper.claude import modes
 from wrapper.claude.launch import find_binary
 from wrapper.cli.naming import complete_known_name
-from wrapper.cli.options import setting_options
+from wrapper.cli.options import WrapsClaude, setting_options
 from wrapper.cli.output import say, tell
 from wrapper.cli.task import read_prompt
 from wrapper.cli.terminal import need_folder
@@ -32,18 +32,14 @@ from wrapper.text.escaping import neutralise
 DEFAULTS = {"approval_seconds": "0", "notify": "desktop"}
 POLL_SECONDS = 0.02
 LAST_WORDS_BYTES = 8192
-INTERRUPTED = 130
 
 
-class _Start(click.Command):
+class _Start(WrapsClaude):
     """Splits at `--` itself, since click would take claude's first argument for a missing NAME."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         split = args.index("--") if "--" in args else len(args)
-        try:
-            rest = super().parse_args(ctx, args[:split])
-        except click.NoSuchOption as error:
-            raise click.UsageError(f"{error.format_message()} claude's options go after --.", ctx) from None
+        rest = super().parse_args(ctx, args[:split])
         ctx.params["claude_args"] = args[split + 1 :] if "--" in args else None
         return rest
 

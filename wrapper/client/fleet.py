@@ -32,7 +32,7 @@ class Fleet:
         self._state = threading.Condition()
         self.changes = 0
         # Until a name resolves, a member that is never asked stands for it.
-        self._pods = {url: [self._member(url, url, is_alone=True)] for url in map(_checked, urls)}
+        self._pods = {url: [Member(url, url, token, is_alone=True)] for url in map(_checked, urls)}
         self._pods[next(iter(self._pods))][0].transport()  # refuses a token that cannot be sent
         self._resolving: set[SplitResult] = set()
         self._unresolved = set(self._pods)
@@ -104,9 +104,6 @@ class Fleet:
     def _all(self) -> list[Member]:
         return [member for members in self._pods.values() for member in members]
 
-    def _member(self, given: SplitResult, pod: SplitResult, *, is_alone: bool) -> Member:
-        return Member(given, pod, self._token, is_alone=is_alone)
-
     def _poll_if_due(self) -> None:
         if time.monotonic() - self._polled_at >= POLL_SECONDS:
             self._polled_at = time.monotonic()
@@ -139,7 +136,7 @@ class Fleet:
                 self._pods[url] = members
                 self._unresolved.discard(url)
             elif url not in self._unresolved:
-                self._pods[url] = [self._member(url, url, is_alone=True)]
+                self._pods[url] = [Member(url, url, self._token, is_alone=True)]
                 self._unresolved.add(url)
             if failure:
                 [absent] = self._pods[url]
@@ -150,7 +147,7 @@ class Fleet:
         return None
 
     def _joined(self, url: SplitResult, pod: SplitResult, count: int) -> Member:
-        member = self._member(url, pod, is_alone=count == 1)
+        member = Member(url, pod, self._token, is_alone=count == 1)
         if self._follows:
             _in_thread(partial(member.follow, self._changed))
         return member

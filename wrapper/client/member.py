@@ -19,11 +19,10 @@ from wrapper.client.errors import Unauthorized, Unresponsive
 from wrapper.client.overview import PATIENCE_SECONDS, blank_row, in_brief
 from wrapper.client.remote import SILENT_STREAM_SECONDS, Remote
 from wrapper.protocol.bodies import OpenApproval, SessionView
-from wrapper.protocol.lines import with_action
+from wrapper.protocol.lines import TRANSCRIPT_EVENT
 from wrapper.store.folder import NAME
 
 RECONNECT_SECONDS = 0.5
-_TRANSCRIPT_EVENT = with_action("agent_stream")
 
 
 def pods_of(url: SplitResult) -> list[SplitResult]:
@@ -108,7 +107,7 @@ class Member:
                     for line in Client(self.transport()).lines(self.view.last_seq):
                         if self.has_left:
                             return
-                        if not _TRANSCRIPT_EVENT.match(line):
+                        if not TRANSCRIPT_EVENT.match(line):
                             self.ask()
                             changed()
             time.sleep(RECONNECT_SECONDS)

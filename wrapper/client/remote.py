@@ -16,7 +16,7 @@ from wrapper.base.errors import CcwError, SettingError
 from wrapper.client.errors import Gone, Unresponsive
 from wrapper.client.transport import Answer
 from wrapper.config.settings import http_url
-from wrapper.sinks.proxies import proxy_for
+from wrapper.sinks.proxies import NO_KEPT_CONNECTIONS, UNUSABLE_PROXY, proxy_for
 
 SILENT_STREAM_SECONDS = 45.0  # three missed pings: a host that has gone closes nothing
 
@@ -49,11 +49,10 @@ class Remote:
         # A proxy would read the token in a plain request. It cannot see into a tunnel.
         proxy = proxy_for(base, getproxies()) if base.scheme == "https" else None
         # No connection is kept, so there is nothing to close, and none is stale after a restart.
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
         try:
-            way = httpx.HTTPTransport(_tls(base.scheme), proxy=proxy, limits=limits)
+            way = httpx.HTTPTransport(_tls(base.scheme), proxy=proxy, limits=NO_KEPT_CONNECTIONS)
         except (ValueError, httpx.InvalidURL):  # the message would quote the proxy's password
-            raise SettingError("the proxy's URL is not http, https or socks5") from None
+            raise SettingError(UNUSABLE_PROXY) from None
         self._http = httpx.Client(base_url=base, headers=headers, transport=way, trust_env=False)
 
     def send(self, method: str, path: str, body: bytes = b"", headers: Mapping[str, str] = {}) -> Answer:

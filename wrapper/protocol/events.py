@@ -282,6 +282,8 @@ class Part(Event, kw_only=True):
 
 
 ENVELOPE = Event.__struct_fields__
+# The values of `stream_type` that are ccw's own. Any other is the type of one of claude's records.
+OWN_STREAM_TYPES = ("text", "thinking", "tool_use", "tool_result", "image", "document", "message_end", "raw")
 TranscriptEvent = Text | Thinking | ToolUse | ToolResult | Binary | MessageEnd | Passthrough | Raw
 OwnEvent = (
     SessionState | TurnStart | TurnEnd | Intervention | ApprovalRequest | ApprovalResult | ClaudeExit | Stall

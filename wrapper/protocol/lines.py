@@ -9,3 +9,6 @@ def with_action(*actions: str) -> re.Pattern[bytes]:
     return re.compile(
         rb'^\{(?:"\w+":"[^"\n]*",){3}"action":"(?:%b)".*' % "|".join(actions).encode(), re.MULTILINE
     )
+
+
+TRANSCRIPT_EVENT = with_action("agent_stream")

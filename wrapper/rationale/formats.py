@@ -45,11 +45,11 @@ def spoken(record: Record) -> tuple[str, list[str]]:
 def tool_calls(records: Iterable[Record]) -> Iterator[tuple[str, Record]]:
     """The name and input of each tool that the records call."""
     for record in records:
-        kind = record.get("type") or record.get("role")
-        if kind == "assistant":
+        kind = record.get("type")
+        if kind == claude.ASSISTANT or (not kind and record.get("role") == "assistant"):
             for name, given in claude.calls(record):  # Cursor's have the same shape.
                 yield _string(name), _tool_input(given)
-        elif kind != "user" and (item := _codex_item(record)).get("type") in _CODEX_CALLS:
+        elif kind not in claude.KINDS and (item := _codex_item(record)).get("type") in _CODEX_CALLS:
             given = (
                 _decoded(item["arguments"])
                 if "arguments" in item

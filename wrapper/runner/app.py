@@ -35,7 +35,6 @@ from wrapper.sinks.metrics import Metrics
 from wrapper.sinks.stdout import Printer
 from wrapper.store.folder import make_private
 from wrapper.store.journal import Journal
-from wrapper.transcript import records, tools
 
 if TYPE_CHECKING:
     from wrapper.sinks.notify import Notifier
@@ -101,7 +100,7 @@ class _App:
 
     async def _run_session(self, feed: Feed, printer: Printer) -> None:
         settings, started = self._settings, self._started
-        metrics = Metrics(feed.renderer.redactor.counts, records.KNOWN_TYPES, tools.family)
+        metrics = Metrics(feed.renderer.redactor.counts)
         feed.counters.append(metrics.count)
         async with anyio.create_task_group() as tasks, contextlib.AsyncExitStack() as listeners:
             session = Session(settings, started.where.name, started.workplace, started.launcher, feed, tasks)

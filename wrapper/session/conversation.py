@@ -16,7 +16,8 @@ from wrapper.session.machine import Machine
 from wrapper.session.turns import Turns
 from wrapper.session.workplace import Workplace
 from wrapper.transcript.facts import Ruling
-from wrapper.transcript.tailer import Batch, Position, Tailer
+from wrapper.transcript.position import Position
+from wrapper.transcript.tailer import Batch, Tailer
 
 MAX_FOLDERS = 256
 

@@ -4,7 +4,7 @@ They are plain numbers until a scrape, so a session that nobody scrapes never lo
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, get_args
 
@@ -13,23 +13,18 @@ import msgspec
 from wrapper.protocol import events as ev
 from wrapper.protocol.events import Usage
 from wrapper.protocol.states import Decision, Failure, SessionStateName
+from wrapper.transcript import records, tools
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
 
-BLOCK_TYPES = ("text", "thinking", "tool_use", "tool_result", "image", "document", "message_end", "raw")
+STREAM_TYPES = records.KNOWN_TYPES.union(ev.OWN_STREAM_TYPES)
 RESULTS = ("complete", *get_args(Failure))
 TURN_SECONDS = ("1.0", "5.0", "15.0", "30.0", "60.0", "120.0", "300.0", "600.0", "1800.0", "3600.0", "+Inf")
 
 
 class Metrics:
-    def __init__(
-        self,
-        maskings: Mapping[str, int],
-        record_types: Iterable[str] = (),
-        tool_family: Callable[[str], str] = str,
-    ) -> None:
-        self._known_types, self._tool_family = {*BLOCK_TYPES, *record_types}, tool_family
+    def __init__(self, maskings: Mapping[str, int]) -> None:
         self._labelled: list[tuple[str, str, str, Sequence[str], Mapping[str, int]]] = [
             ("redactions", "Masked values, by kind.", "kind", ["known"], maskings)
         ]
@@ -41,7 +36,9 @@ class Metrics:
             self._labelled.append((name, help, label, known, counts))
             return counts
 
-        self._events = counter("stream_events", "Transcript events, by type.", "stream_type", BLOCK_TYPES)
+        self._events = counter(
+            "stream_events", "Transcript events, by type.", "stream_type", ev.OWN_STREAM_TYPES
+        )
         self._tools = counter("tool_calls", "Tool calls, by tool.", "tool")
         self._tokens = counter("tokens", "Tokens of ended turns, by kind.", "kind", Usage.__struct_fields__)
         self._turns = counter("turns", "Ended turns, by result.", "result", RESULTS)
@@ -65,9 +62,9 @@ class Metrics:
     def count(self, events: Sequence[ev.Event]) -> None:
         streamed = [event for event in events if isinstance(event, ev.StreamEvent)]
         for kind, count in Counter(map(attrgetter("stream_type"), streamed)).items():
-            self._events[kind if kind in self._known_types else "other"] += count
+            self._events[kind if kind in STREAM_TYPES else "other"] += count
         for tool, count in Counter([e.tool for e in streamed if type(e) is ev.ToolUse]).items():
-            self._tools[self._tool_family(tool)] += count
+            self._tools[tools.family(tool)] += count
         for event in events if len(streamed) < len(events) else ():
             match event:
                 case ev.TurnEnd():

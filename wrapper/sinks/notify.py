@@ -12,6 +12,7 @@ import tempfile
 import anyio
 import structlog
 
+from wrapper.base.threads import off_loop
 from wrapper.base.wakeup import Wakeup
 from wrapper.config.variables import SECRETS, variable
 from wrapper.protocol import events as ev
@@ -75,8 +76,7 @@ class Notifier:
         hidden = {variable(name) + suffix for name in SECRETS for suffix in ("", "_FILE")}
         environ = {name: value for name, value in os.environ.items() if name not in hidden}
         environ |= {"CCW_NOTIFY_TITLE": title, "CCW_NOTIFY_BODY": body}
-        event = line + b"\n"
-        problem = await _run(command, environ, event) if command else ""
+        problem = await _run(command, environ, line + b"\n") if command else ""
         if problem and not self._has_failed:
             log.warning("CCW_NOTIFY failed", cause=problem)
         self._has_failed = bool(problem)
@@ -109,7 +109,7 @@ async def _run(command: list[str], environ: dict[str, str], event: bytes) -> str
     except (OSError, ValueError) as error:
         return type(error).__name__
     try:
-        status = await anyio.to_thread.run_sync(process.wait, COMMAND_SECONDS, abandon_on_cancel=True)
+        status = await off_loop(lambda: process.wait(COMMAND_SECONDS))
     except subprocess.TimeoutExpired:
         return f"it had not ended after {COMMAND_SECONDS:g} s"
     finally:

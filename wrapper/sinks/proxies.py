@@ -10,21 +10,23 @@ import httpx
 
 from wrapper.base.errors import CcwError
 
+NO_KEPT_CONNECTIONS = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+UNUSABLE_PROXY = "the proxy's URL is not http, https or socks5"
 DEFAULT_PORTS = {"http": 80, "https": 443}
 _ADDRESS = re.compile(r"[\d.]+|.*:.*")
 _ENTRY = re.compile(r"(?:(?P<scheme>\w+)://)?(?:\[(?P<bracketed>.*)\]|(?P<host>[^:]*))(?::(?P<port>\d+))?")
 
 
 class UnusableProxy(httpx.ProxyError, CcwError):
-    def __init__(self) -> None:
-        super().__init__("the proxy's URL is not http, https or socks5")
+    pass
 
 
 class ProxyChooser(httpx.AsyncBaseTransport):
     def __init__(self) -> None:
         self._proxies = getproxies()
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
-        new = functools.partial(httpx.AsyncHTTPTransport, httpx.create_ssl_context(), limits=limits)
+        new = functools.partial(
+            httpx.AsyncHTTPTransport, httpx.create_ssl_context(), limits=NO_KEPT_CONNECTIONS
+        )
         # Made at first use, so that a proxy of an unknown kind fails only the requests that are meant for it.
         self._through = functools.cache(lambda proxy: new(proxy=proxy))
 
@@ -32,7 +34,7 @@ class ProxyChooser(httpx.AsyncBaseTransport):
         try:
             transport = self._through(proxy_for(request.url, self._proxies))
         except (ValueError, httpx.InvalidURL):  # the message would quote the proxy's password
-            raise UnusableProxy from None
+            raise UnusableProxy(UNUSABLE_PROXY) from None
         return await transport.handle_async_request(request)
 
 

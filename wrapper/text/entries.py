@@ -1,6 +1,5 @@
 """What to tell a person of each event. `pretty.py` lays it out."""
 
-import re
 from dataclasses import dataclass
 
 import msgspec
@@ -11,6 +10,7 @@ from wrapper.text import display
 from wrapper.text.display import BOLD, CYAN, DIM, GREEN, RED, YELLOW, as_text, one_line, request_text
 from wrapper.text.escaping import neutralise
 from wrapper.transcript import authorship, tools
+from wrapper.transcript.commands import without_colours
 from wrapper.transcript.spoken import ATTACHMENT
 
 LEVEL_STYLES = {"debug": DIM, "info": DIM, "warning": YELLOW, "error": RED}
@@ -22,7 +22,6 @@ DECIDERS = {
 }
 # How many lines of each kind of text are shown.
 PROSE_LINES, PROMPT_LINES, THOUGHT_LINES, RESULT_LINES, FAILURE_LINES = 200, 12, 4, 5, 12
-_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 @dataclass
@@ -49,7 +48,7 @@ class Entries:
 
     def _stream(self, event: ev.TranscriptEvent) -> list[Entry]:
         match event:
-            case ev.Text(text=text) if event.role == "user":
+            case ev.Text(role="user"):
                 return _user_text(event)
             case ev.Text(text=text) if event.agent_id:
                 return [Entry("●", text, lines=PROMPT_LINES)]
@@ -79,7 +78,7 @@ class Entries:
             return []
         if event.summary is not UNSET:
             return _user_text(event)
-        text = _COLOURS.sub("", event.text or "").strip()
+        text = without_colours(event.text or "").strip()
         if self._shorten and not (text or event.level == "debug" or event.stream_type == ATTACHMENT):
             return []
         what = f"{event.stream_type} {event.subtype}".strip()
@@ -140,7 +139,7 @@ def _user_text(event: ev.Text | ev.Passthrough) -> list[Entry]:
         summary, is_command = authorship.summarise(text)  # stored by 0.1.0, whose events did not say
     if summary is UNSET or is_command:
         return [Entry("❯", summary or text, BOLD, lines=PROMPT_LINES)]  # noqa: RUF001
-    return [Entry("·", one_line(_COLOURS.sub("", summary)), DIM, lines=1, wraps=False)] if summary else []
+    return [Entry("·", one_line(without_colours(summary)), DIM, lines=1, wraps=False)] if summary else []
 
 
 def _ending(event: ev.TurnEnd) -> Entry:

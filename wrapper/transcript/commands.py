@@ -1,4 +1,4 @@
-"""Whether a slash command failed.
+"""What a slash command printed, and whether it failed.
 
 claude marks an error only when a command throws. For a bad argument, or a feature that is not available, it
 writes ordinary output, and even `claude -p` reports success. So this goes by how the output opens.
@@ -20,7 +20,12 @@ _PREDICATE = re.compile(
 _END_OF_CLAUSE = re.compile(r": |\. | to |\n")
 _QUOTED = re.compile(r'"[^"\n]*"|`[^`\n]*`')
 _SETTINGS_THAT_WERE_SET = re.compile(r"(?:Set .*\n)*")  # `/config` answers each with a line
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 MAX_READ = 1 << 16
+
+
+def without_colours(output: str) -> str:
+    return _COLOUR.sub("", output)
 
 
 def has_failed(output: str, command: object = "") -> bool:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from wrapper.protocol.states import Decider
 from wrapper.transcript import authorship
 from wrapper.transcript.blocks import Image, Result, content_of, flatten_result, text_of
-from wrapper.transcript.commands import has_failed
+from wrapper.transcript.commands import has_failed, without_colours
 from wrapper.transcript.outcomes import notified_tasks
 from wrapper.transcript.records import QUEUE, Message, TurnRecord
 
@@ -49,7 +49,6 @@ _ABOUT_A_COMMAND = re.compile(r"/[\w:-]+ ")
 _REFUSED_BY_TOOL = re.compile(
     r"Agent type .{1,200} has been denied by permission rule|Subagent \w+ denied by a plugin"
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class Fact(Struct, frozen=True, gc=False):
@@ -162,7 +161,7 @@ def _limited_until(record: TurnRecord) -> int:
 
 def _said_by_claude(record: TurnRecord, text: str) -> tuple[Kind, str] | None:
     if output := _OUTPUT.match(text):
-        said = _COLOUR.sub("", output[2]).strip()
+        said = without_colours(output[2]).strip()
         if output[1].endswith("err"):
             return "api_error" if "API Error" in said else "blocked", said
         name = record.command_run.get("command") if type(record.command_run) is dict else ""

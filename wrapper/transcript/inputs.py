@@ -1,7 +1,7 @@
 """claude's words in the inputs of its tools and in its records, each under ccw's word for what it means.
 
 The page loads VOCABULARY as a script, and draws edits, commands, plans and to-do lists by it. So events carry
-nothing extra for the page, and a field that claude renames changes only this file.
+nothing extra for the page, and a field that claude renames changes none of the page's files.
 """
 
 COMMAND = "command"

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import UNSET, Struct, json
 
-from wrapper.protocol.events import StreamEvent, Usage
+from wrapper.protocol.events import OWN_STREAM_TYPES, StreamEvent, Usage
 from wrapper.transcript import blocks, lines, records
 from wrapper.transcript.authorship import INTERRUPTED, MADE_UP_MODEL
 from wrapper.transcript.blocks import Content, Other, Result, Thought, as_text
@@ -16,7 +16,6 @@ from wrapper.transcript.messages import NO_USAGE, Held, Messages
 from wrapper.transcript.records import CUT_PREFIX, Record, Unreadable
 
 UNNAMED_AGENT = "sidechain"
-_OWN_TYPES = frozenset({"text", "thinking", "tool_use", "tool_result", "message_end", "raw", *blocks.BINARY})
 _SPOKEN = ("assistant", "user")
 _NO_RECORD = Record()
 
@@ -195,7 +194,7 @@ class Parser:
             return "the record has no message content"
         if not kind:
             return "the record has no type"
-        if kind in _OWN_TYPES:
+        if kind in OWN_STREAM_TYPES:
             return "the record's type is the name of a block type"
         if kind == "attachment" and (attached := record.attachment) is not None:
             if attached.type == "queued_command" and attached.prompt not in (None, []):

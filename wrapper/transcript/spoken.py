@@ -15,8 +15,8 @@ FIELDS = (
     *("type", "attachment", "isSidechain", "agentId", "origin", *authorship.FLAGS),
 )
 MESSAGE_FIELDS = ("role", "model", "content")
-ATTACHMENT = "attachment"
-KINDS = ("user", "assistant", ATTACHMENT)  # the types of record that can hold words
+ASSISTANT, ATTACHMENT = "assistant", "attachment"
+KINDS = ("user", ASSISTANT, ATTACHMENT)  # the types of record that can hold words
 
 
 def words(record: Record, kind: str) -> tuple[str, list[str]]:

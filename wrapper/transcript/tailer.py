@@ -24,8 +24,6 @@ from wrapper.transcript.reader import Ledger, Reader
 from wrapper.transcript.sessions import Found, Sessions, list_subagents
 from wrapper.transcript.turn_parser import Spent, TurnOf
 
-__all__ = ["Batch", "Position", "Spent", "Tailer"]
-
 MAX_OPEN_FILES = 32
 IDLE_SECONDS = 30
 _FILES_PER_BATCH = 16
