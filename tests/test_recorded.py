@@ -124,7 +124,7 @@ def test_hooks_for_an_approval_failures_compaction_and_the_end():
 def test_every_hook_is_recorded_and_names_the_transcript():
     payloads = [payload(path.stem) for path in (DATA / "hooks").iterdir()]
     assert {p.hook_event_name for p in payloads} == {*HTTP_HOOKS, "SessionStart", "PermissionRequest"}
-    assert {(p.session_id, p.transcript_path) for p in payloads} == {
+    assert {(p.session_id, p.transcript) for p in payloads} == {
         (SESSION.stem, f"/scratch/home/.claude/projects/-scratch-work/{SESSION.name}")
     }
 

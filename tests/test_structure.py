@@ -30,12 +30,13 @@ def sources(pattern, *, outside):
     return [path for path in ROOT.rglob(pattern) if path.relative_to(ROOT).parts[0] not in outside]
 
 
-def strings_and_keywords(path):
+def strings_and_names(path):
     nodes = list(ast.walk(ast.parse(path.read_bytes())))
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
     constants = [node.value for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
     keywords = [node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg]
-    return [*keywords, *(str(value) for value in constants if isinstance(value, str | bytes))]
+    attributes = [node.attr for node in nodes if isinstance(node, ast.Attribute) and "_" in node.attr]
+    return [*keywords, *attributes, *(str(value) for value in constants if isinstance(value, str | bytes))]
 
 
 def test_only_claude_and_transcript_know_claudes_words():
@@ -43,7 +44,7 @@ def test_only_claude_and_transcript_know_claudes_words():
     found = [
         (path.name, text)
         for path in sources("*.py", outside=knowing)
-        for text in strings_and_keywords(path)
+        for text in strings_and_names(path)
         if text in NAMES.split() or CLAUDES_WORDS.search(text)
     ]
     for path in sources("*.js", outside=knowing):

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support import disguises
+from tests.transcript import made as records
 from tests.ui.made import asked, end, result, said, start, tool_call, turn, use
 from wrapper.text.escaping import neutralise
 
@@ -25,6 +26,16 @@ def test_an_ended_session_shows_all_its_history(page, ui, fake):
         expect(page.locator(".note")).to_have_text("The session ended in the middle of this turn.")
         expect(page.locator("#doubt")).to_be_empty()
         page.reload()
+
+
+def test_claudes_own_words_are_not_shown_as_a_prompt(page, ui, fake):
+    note = "[Request interrupted by user]"
+    events = records.parse(records.user("u1", "Build it") + records.user("u2", note))
+    fake("app").emit(*(event | {"seq": seq} for seq, event in enumerate(events, 1)))
+    page.goto(ui.link)
+    expect(page.locator(".aside")).to_contain_text(["Claude Code"])
+    expect(page.locator(".aside")).to_contain_text([note])
+    expect(page.locator(".prompt")).to_have_count(1)
 
 
 def test_calls_and_tasks_end_as_they_did(page, ui, fake):

@@ -31,7 +31,6 @@ from wrapper.api.operations import NDJSON, OPERATIONS, SSE, TEXT, Operation, nee
 from wrapper.base.clock import END_OF_TIME
 from wrapper.base.errors import CcwError
 from wrapper.config.settings import Settings
-from wrapper.feed.live import Feed
 from wrapper.git.branch import branch_of
 from wrapper.protocol import bodies
 from wrapper.protocol.events import Usage
@@ -49,19 +48,13 @@ STATUSES = {refusal.BadInput: 400, refusal.Unknown: 404, refusal.Conflict: 409, 
 
 class Api:
     def __init__(
-        self,
-        settings: Settings,
-        session: Session,
-        feed: Feed,
-        metrics: Metrics,
-        callers: Callers,
-        auth: Auth | None,
+        self, settings: Settings, session: Session, metrics: Metrics, callers: Callers, auth: Auth | None
     ) -> None:
         """`auth` is None on the Unix socket, which only the session's owner can reach."""
         self._settings = settings
         self._session = session
-        self._feed = feed
-        self._render = feed.renderer
+        self._feed = session.feed
+        self._render = session.feed.renderer
         self._metrics = metrics
         self._callers = callers
         self._auth = auth
@@ -69,7 +62,7 @@ class Api:
         self._diffing = anyio.CapacityLimiter(1)
         # The person at this machine must see what they approve, whatever may leave it.
         self._shows_calls = not auth or settings.stream_policy == "full"
-        self._streams = Streams(feed)
+        self._streams = Streams(session.feed)
         self._uploads = limits.Slots(limits.MAX_UPLOADS, "too many large bodies are being sent")
         self._held = limits.Slots(limits.MAX_HELD, "too many streams and waits are open")
 

@@ -58,6 +58,10 @@ def without_conversation(arguments: Sequence[str]) -> list[str]:
     return [a for a in take(arguments, CONVERSATION_OPTIONS)[1] if a not in CONVERSATION_SWITCHES]
 
 
+def without_prompt(arguments: Sequence[str], prompt: str) -> list[str]:
+    return [argument for argument in arguments if argument.strip() != prompt.strip()]
+
+
 def for_resuming(arguments: Sequence[str]) -> list[str]:
     """A resumed conversation goes back into its own worktree, where `-w` would make a new one."""
     return take(without_conversation(arguments), ("-w", "--worktree"))[1]

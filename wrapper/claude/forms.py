@@ -2,16 +2,23 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
+
+from wrapper.transcript.tools import MCP_PREFIX
 
 _TYPES: dict[str, type] = {"integer": int, "number": float, "boolean": bool}
 
 
 def tool_of(server: str) -> str:
     """The start of the names of the server's tools."""
-    return f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}"
+    return f"{MCP_PREFIX}{re.sub(r'[^A-Za-z0-9_-]', '_', server)}"
+
+
+def is_of_server(tool: str, server_tool: str) -> bool:
+    """`server_tool` is what `tool_of` has returned."""
+    return tool.startswith(f"{server_tool}__")
 
 
 def as_input(server: str, message: str, schema: object, url: str) -> dict[str, Any]:
@@ -47,13 +54,6 @@ def filled(form: Mapping[str, Any], answers: Mapping[str, Any]) -> dict[str, Any
         elif isinstance(required, list) and name in required:
             raise ValueError(f"answers needs an entry for {name!r}")
     return given
-
-
-def answer(action: Literal["accept", "decline"], content: Mapping[str, Any] = {}) -> bytes:
-    said = {"hookEventName": "Elicitation", "action": action}
-    return msgspec.json.encode(
-        {"hookSpecificOutput": said | ({"content": content} if action == "accept" else {})}
-    )
 
 
 def _fields(schema: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Reads hook payloads, and writes the answers to permission requests."""
 
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import msgspec
 
@@ -12,14 +12,17 @@ from wrapper.transcript.outcomes import notifications_in
 from wrapper.transcript.salvage import salvage
 from wrapper.transcript.tools import approval_kind
 
+T = TypeVar("T")
 AGENT_TOOLS = ("Agent", "Task", "SendMessage", "Workflow", "Skill")
 
 
 class Payload(msgspec.Struct):
+    """`session/` reads some of these. If claude renames one, keep the attribute and give its new `name`."""
+
     hook_event_name: str
     session_id: str = ""
-    transcript_path: str = ""
-    cwd: str = ""
+    transcript: str = msgspec.field(default="", name="transcript_path")
+    folder: str = msgspec.field(default="", name="cwd")
     permission_mode: str = ""
     prompt_id: str | None = None
     agent_id: str | None = None
@@ -57,12 +60,19 @@ class Payload(msgspec.Struct):
         return self.hook_event_name == "SessionEnd" and self.reason in ("prompt_input_exit", "logout")
 
 
+_PAYLOAD = msgspec.json.Decoder(Payload)
+
+
 def parse(body: bytes) -> Payload:
-    """Raises msgspec.ValidationError for anything but a hook payload."""
+    return decode(body, _PAYLOAD)
+
+
+def decode(body: bytes, decoder: "msgspec.json.Decoder[T]") -> T:
+    """Raises msgspec.ValidationError for anything but the decoder's type."""
     try:
-        return msgspec.json.decode(body, type=Payload)
-    except (ValueError, RecursionError):  # like the transcript, a payload can hold lone surrogates
-        return msgspec.convert(next(salvage(body), None), Payload)
+        return decoder.decode(body)
+    except (ValueError, RecursionError):  # JavaScript's strings can hold lone surrogates
+        return cast(T, msgspec.convert(next(salvage(body), None), decoder.type))
 
 
 def signal_of(payload: Payload) -> signals.Hook | None:
@@ -142,28 +152,30 @@ def allow(
     if asked.kind != "tool" or edited is not None:
         tool_input = asked.input if edited is None else edited
         decision["updatedInput"] = tool_input | ({"answers": answers} if answers else {})
-    return _answer(decision | ({"updatedPermissions": always.updates} if always.updates else {}))
+    if always.updates:
+        decision["updatedPermissions"] = always.updates
+    return _output("PermissionRequest", decision=decision)
+
+
+def accept_form(content: dict[str, Any]) -> bytes:
+    return _output("Elicitation", action="accept", content=content)
 
 
 def deny(asked: signals.Asked, message: str) -> bytes:
-    return forms.answer("decline") if asked.is_form else _answer({"behavior": "deny", "message": message})
+    if asked.is_form:
+        return _output("Elicitation", action="decline")
+    return _output("PermissionRequest", decision={"behavior": "deny", "message": message})
 
 
 def allow_before_tool() -> bytes:
     """claude's deny rules still apply."""
-    return msgspec.json.encode(
-        {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
-    )
+    return _output("PreToolUse", permissionDecision="allow")
 
 
 def note_after_tool(payload: Payload, note: str) -> bytes:
     """The model reads this together with the call's result."""
-    return msgspec.json.encode(
-        {"hookSpecificOutput": {"hookEventName": payload.hook_event_name, "additionalContext": note}}
-    )
+    return _output(payload.hook_event_name, additionalContext=note)
 
 
-def _answer(decision: dict[str, Any]) -> bytes:
-    return msgspec.json.encode(
-        {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}
-    )
+def _output(hook: str, **fields: object) -> bytes:
+    return msgspec.json.encode({"hookSpecificOutput": {"hookEventName": hook, **fields}})

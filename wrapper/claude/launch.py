@@ -7,7 +7,7 @@ import shlex
 import shutil
 import socket
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,7 @@ from wrapper.claude.editor import Editor
 from wrapper.claude.mod import install
 from wrapper.claude.settings import ClaudeSettings, given_settings, merge
 from wrapper.config.settings import TABLE, Settings
-from wrapper.config.variables import variable
+from wrapper.config.variables import environ_without
 from wrapper.terminal.child import Child
 from wrapper.terminal.keeper import Keeper, marker
 
@@ -60,7 +60,6 @@ class Launcher:
         given, self._arguments = args.take(arguments, ["--settings"])
         self._user_settings = given_settings(given)
         self._settings = settings
-        self._scratch = keeper.scratch
         self._folder = folder
         self.keeper = keeper
         self.binary = find_binary(settings.claude)
@@ -70,6 +69,7 @@ class Launcher:
         self.editor = Editor(keeper.files, os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
         # Listening already, so a hook that fires before ccw serves just waits in the backlog.
         self.hook_socket = socket.create_server(("127.0.0.1", 0))
+        self._port: int = self.hook_socket.getsockname()[1]
         self.hook_secret = ""
         self.withheld: Withheld | None = None  # when unattended
         self._hooks_use_http = True
@@ -95,7 +95,7 @@ class Launcher:
 
     def forget_prompt(self, prompt: str) -> None:
         """A prompt that came as one of claude's arguments must not be sent again by a relaunch."""
-        self._arguments = [argument for argument in self._arguments if argument.strip() != prompt.strip()]
+        self._arguments = args.without_prompt(self._arguments, prompt)
         self.on_first_prompt(prompt)
 
     def start(self, resume: str, permission_mode: str) -> Child:
@@ -113,15 +113,14 @@ class Launcher:
             text = json.dumps(merge(self._user_settings, self._own_settings()))
             settings = self.keeper.files.keep("settings.json", text)
             command = [self.binary, *self._mod_arguments(), "--settings", str(settings), *arguments]
-            return Child(command, self._environment(os.environ))
+            return Child(command, self._environment())
         except OSError as error:
             raise CcwError(f"cannot start {self.binary}: {error.strerror or error}") from None
 
     def _mod_arguments(self) -> list[str]:
-        port = self.hook_socket.getsockname()[1]
         if self.mod_obstacle:
             return []
-        return install.install(self.keeper.files, self._settings, port, self.hook_secret)
+        return install.install(self.keeper.files, self._settings, self._port, self.hook_secret)
 
     def _read_settings(self) -> ClaudeSettings:
         return ClaudeSettings(os.environ, self._folder, self._user_settings)
@@ -137,16 +136,15 @@ class Launcher:
         pre_answer(self.home.answers, trusted, keys, no_imports_in=project)
 
     def _own_settings(self) -> dict[str, Any]:
-        port = self.hook_socket.getsockname()[1]
-        secret_file = self.keeper.files.keep("hooks", f"{port} {self.hook_secret}")
+        secret_file = self.keeper.files.keep("hooks", f"{self._port} {self.hook_secret}")
         program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("relay.py"))]
         relay: dict[str, Any] = {
             "type": "command",
-            "command": shlex.join(["exec", *program, str(port), str(secret_file)]),
+            "command": shlex.join(["exec", *program, str(self._port), str(secret_file)]),
         }
         http = {
             "type": "http",
-            "url": f"http://127.0.0.1:{port}/",
+            "url": f"http://127.0.0.1:{self._port}/",
             "headers": {"Authorization": self.hook_secret},
         }
         # The sandbox's proxy stops HTTP hooks, and to let them through would open ccw's port to the tools.
@@ -179,11 +177,10 @@ class Launcher:
         hosts = direct if direct == "*" else ",".join(filter(None, [direct, "127.0.0.1"]))
         return {"no_proxy": hosts, "NO_PROXY": hosts}
 
-    def _environment(self, ours: Mapping[str, str]) -> dict[str, str]:
-        hidden = {variable(name) + suffix for name in TABLE for suffix in ("", "_FILE")}
-        environ = {k: v for k, v in ours.items() if k not in hidden and k not in INHERITED_FROM_A_PARENT}
+    def _environment(self) -> dict[str, str]:
+        environ = {k: v for k, v in environ_without(TABLE).items() if k not in INHERITED_FROM_A_PARENT}
         if environ.get("TERM", "dumb") == "dumb":
             environ["TERM"] = "xterm-256color"
         if not self.mod_obstacle:
             environ |= install.variables(self._arguments, self.claude_settings)
-        return environ | {"VISUAL": self.editor.command, marker(self._scratch): "1"}
+        return environ | {"VISUAL": self.editor.command, marker(self.keeper.scratch): "1"}

@@ -41,7 +41,7 @@ class Claude:
         self.child = child
         self.terminal = Terminal(child, self._output)
         self.keyboard = Keyboard(self.terminal, launcher.editor, changed, self.look)
-        self.status = StatusFile(launcher.home.sessions, child)
+        self.status = StatusFile(launcher.home, child)
         self.session_started = False
         self.quitting = False
         self.why_ended = ""  # when ccw itself did that, to start it again

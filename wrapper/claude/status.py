@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from wrapper.base.watch import Watcher
+from wrapper.claude.home import Home
 from wrapper.claude.running import read_status
 from wrapper.claude.signals import Status
 from wrapper.terminal.child import Child
@@ -12,9 +13,9 @@ from wrapper.terminal.tree import family
 
 
 class StatusFile:
-    def __init__(self, folder: Path, child: Child) -> None:
+    def __init__(self, home: Home, child: Child) -> None:
         self.version = ""
-        self._folder = folder
+        self._home = home
         self._pid = child.pid
         self._launched_at = child.started_at
         self._path: Path | None = None
@@ -22,7 +23,7 @@ class StatusFile:
 
     async def follow(self, on_change: Callable[[Status], None]) -> None:
         with Watcher() as watcher:
-            watcher.watch(self._folder)
+            watcher.watch(self._home.sessions)
             while True:
                 await watcher.changed()
                 if status := self.poll():
@@ -41,7 +42,7 @@ class StatusFile:
 
     def _find(self) -> Path | None:
         for pid in self._pids():
-            path = self._folder / f"{pid}.json"
+            path = self._home.status_file(pid)
             # Containers reuse pids, so a killed claude's file can have the right name.
             if (found := read_status(path)) and found.started_at >= self._launched_at:
                 return path

@@ -35,14 +35,6 @@ def stated_version(binary: str, environ: Mapping[str, str] | None = None) -> str
     )
 
 
-def ask_version(binary: str) -> str:
-    """Empty when the binary does not say."""
-    try:
-        return stated_version(binary)
-    except CcwError:
-        return ""
-
-
 def is_older(version: str, than: tuple[int, ...]) -> bool:
     """False for a version that is not known."""
     return () < tuple(map(int, re.findall(r"\d+", version)[:3])) < than

@@ -23,7 +23,7 @@ class _SharedExport:
             list(islice(reversed(found), len(found) - size))
             for found, size in zip(self._sets(), chain(self._sizes, repeat(0)), strict=False)
         ]
-        header = self._job.root, reader.session_id, reader.timestamp, reader.is_subagents
+        header = self._job.root, reader.session_id, reader.timestamp, reader.is_subagent_file
         changes = msgspec.msgpack.encode((header, reader.stats, grown, self._memory.news()))
         self._note_sizes()
         return changes
@@ -32,7 +32,7 @@ class _SharedExport:
         reader = self._job.reader
         header, stats, grown, remembered = msgspec.msgpack.decode(changes)
         reader.stats = Stats(**stats)
-        root, reader.session_id, reader.timestamp, reader.is_subagents = header
+        root, reader.session_id, reader.timestamp, reader.is_subagent_file = header
         if root != self._job.root:
             self._job.set_root(root)
         for found, new in zip(self._sets(), grown, strict=True):

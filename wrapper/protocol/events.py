@@ -231,6 +231,11 @@ class ClaudeExit(Event, kw_only=True):
     exit_code: int  # negative for a signal
     expected: bool
 
+    @property
+    def how(self) -> str:
+        code = self.exit_code
+        return f"exited with status {code}" if code >= 0 else f"was killed by signal {-code}"
+
 
 class Stall(Event, kw_only=True):
     level: str = "warning"

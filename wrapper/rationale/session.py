@@ -75,7 +75,7 @@ class TurnReader:
         self.timestamp: str | None = None
         self.stats = Stats()
         self.kept_ids: dict[str, None] = {}  # an ordered set
-        self.is_subagents = False
+        self.is_subagent_file = False
         self._mask = mask
 
     def read(self, batch: Sifted) -> list[tuple[str, str]]:
@@ -84,7 +84,7 @@ class TurnReader:
         self.timestamp = self.timestamp or _first(formats.timestamp, batch.records)
         turns: list[tuple[str, str]] = []
         changed = []
-        for uuid, role, blocks, text in () if self.is_subagents else self._masked(batch):
+        for uuid, role, blocks, text in () if self.is_subagent_file else self._masked(batch):
             if not text:
                 continue
             if uuid and isinstance(uuid, str):
@@ -94,7 +94,7 @@ class TurnReader:
             if text != blocks[0]:
                 changed.append(len(turns))
             turns.append((role, text))
-        self.is_subagents |= batch.opens_subagent_file
+        self.is_subagent_file |= batch.opens_subagent_file
         # Any change could have joined a secret's pieces.
         for at, text in zip(changed, self._mask([turns[at][1] for at in changed]), strict=True):
             turns[at] = turns[at][0], text

@@ -103,8 +103,8 @@ class _App:
         metrics = Metrics(feed.renderer.redactor.counts)
         feed.counters.append(metrics.count)
         async with anyio.create_task_group() as tasks, contextlib.AsyncExitStack() as listeners:
-            session = Session(settings, started.where.name, started.workplace, started.launcher, feed, tasks)
-            supervisor = Supervisor(settings, session, started.launcher, feed)
+            session = Session(settings, started.workplace, started.launcher, feed, tasks)
+            supervisor = Supervisor(settings, session, started.launcher)
             callbacks = Callbacks(settings, feed.journal, feed.renderer, metrics)
             _add_gauges(metrics, session, feed.journal, printer)
             notifier = self._start_notifier(feed.journal, tasks)
@@ -124,7 +124,7 @@ class _App:
             grace = min(settings.shutdown_seconds * LISTENER_SHARE, LISTENER_SECONDS)
             apps = {started.launcher.hook_socket: hook_app(session, started.launcher)}
             callers = Callers(started.where, started.launcher.keeper)
-            api = functools.partial(Api, settings, session, feed, metrics, callers)
+            api = functools.partial(Api, settings, session, metrics, callers)
             apps[started.unix] = api(None).app(*attach_routes(session))
             if started.tcp:
                 apps[started.tcp] = api(Auth(settings)).app()

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wrapper.base.errors import CcwError
+from wrapper.claude.arguments import without_prompt
 from wrapper.config.settings import Settings
 from wrapper.runner import boot
 from wrapper.store.folder import SessionDir
@@ -53,7 +54,7 @@ def _leave_terminal(stderr: int, lock: int) -> None:
 def _serve(settings: Settings, where: SessionDir, folder: Path, arguments: Sequence[str]) -> int:
     def forget_prompt(prompt: str) -> None:
         recipe = where.read_recipe()
-        recipe["arguments"] = [word for word in recipe.get("arguments", []) if word.strip() != prompt.strip()]
+        recipe["arguments"] = without_prompt(recipe.get("arguments", []), prompt)
         with contextlib.suppress(CcwError):
             where.write_recipe(recipe)
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wrapper.claude import hooks
+from wrapper.claude import forms, hooks
 from wrapper.claude import signals as sig
 from wrapper.protocol.states import Decider
 from wrapper.session import messages as msg
@@ -95,7 +95,7 @@ class Approvals:
 
 def _may_be_about(asked: sig.Asked, call: sig.ToolStarted) -> bool:
     if asked.is_form:
-        return call.tool.startswith(f"{asked.tool}__")
+        return forms.is_of_server(call.tool, asked.tool)
     return (call.agent_id, call.tool) == (asked.agent_id, asked.tool)
 
 

@@ -1,5 +1,6 @@
 """Waits for claude to be ready, and says why when it is not."""
 
+import contextlib
 import math
 
 import anyio
@@ -7,6 +8,7 @@ import structlog
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.base.first import first_of
+from wrapper.base.threads import off_loop
 from wrapper.claude import version
 from wrapper.claude.launch import Launcher
 from wrapper.claude.process import Claude
@@ -75,7 +77,10 @@ async def check_version(session: Session, binary: str) -> None:
     """For a boot that went wrong. A good one needs no second process: the status file has the version."""
 
     async def ask() -> None:
-        _refuse_if_old(await anyio.to_thread.run_sync(version.ask_version, binary, abandon_on_cancel=True))
+        release = ""
+        with contextlib.suppress(CcwError):  # the binary does not say
+            release = await off_loop(lambda: version.stated_version(binary))
+        _refuse_if_old(release)
 
     await first_of(ask, session.stop_requested.wait)
 

@@ -66,7 +66,7 @@ class Conversation:
 
     def note(self, payload: Payload) -> None:
         """Any of the main agent's hooks can say that claude has moved."""
-        workplace, path = self._workplace, Path(payload.transcript_path)
+        workplace, path = self._workplace, Path(payload.transcript)
         if payload.resumes:
             self._history_before = timestamp()
         if payload.permission_mode and not payload.agent_id:
@@ -75,14 +75,14 @@ class Conversation:
         if payload.resumes and payload.session_id == workplace.resumable() and not os.path.exists(path):
             # claude names a file of the launch folder here, and only then goes back into its worktree.
             is_known = workplace.folder.is_dir()
-        if not payload.transcript_path or is_known or payload.agent_id:
+        if not payload.transcript or is_known or payload.agent_id:
             return
         if self._home.holds_transcript(path):
-            workplace.move(payload.session_id, path, Path(payload.cwd or workplace.folder))
+            workplace.move(payload.session_id, path, Path(payload.folder or workplace.folder))
             self._feed.renderer.work_in(workplace.folder)
             self.tailer.follow(path)
-        elif payload.transcript_path != self._refused:
-            self._refused = payload.transcript_path
+        elif payload.transcript != self._refused:
+            self._refused = payload.transcript
             log.error("a hook named a transcript outside claude's projects folder; it is not read", path=path)
 
     def _is_history(self, written_at: str) -> bool:

@@ -51,9 +51,8 @@ class Costs:
         refusal = self._refusal("") if begin.origin == "api" and not is_command else ""
         if cap and why_unmetered:
             refusal = f"its cap cannot be kept: {why_unmetered}"
-        if (
-            refusal
-        ):  # The prompt is not typed at all: it would stay in the conversation, and be acted on later.
+        if refusal:
+            # The prompt is not typed at all: it would stay in the conversation, and be acted on later.
             self._stopped[begin.turn_id] = refusal
             self._step(msg.OverBudget())
 
@@ -84,9 +83,9 @@ class Costs:
         self._stop_turn(self._refusal(""))
 
     def refusal_of_step(self, agent_id: str) -> str:
-        is_turns = self._assign(agent_id)
+        is_for_a_turn = self._assign(agent_id)
         refusal = self._refusal(agent_id)
-        if is_turns:
+        if is_for_a_turn:
             self._stop_turn(refusal)
         return refusal
 

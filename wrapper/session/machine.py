@@ -67,7 +67,8 @@ class Machine:
         self._waits_for_limit = waits_for_limit
         self._stall_seconds = stall_seconds
         self._approval_seconds = approval_seconds
-        self._person_entered = self._thawed = -math.inf
+        self._person_entered = -math.inf
+        self._thawed = -math.inf  # when ccw last went on after it had been frozen
         self._due = math.inf
         self._reading_since: float | None = None  # while a `CatchUp` is under way
         self._now = 0.0
@@ -86,6 +87,7 @@ class Machine:
         while self._is_acting and self._act():
             pass
         timers = self._timers(self.turn) if self.turn and self._is_acting else []
+        # Regular ticks show a freeze during delivery, whose own timer is too far off to be late.
         is_delivering = timers and self.turn and self.turn.delivery.state != "received"
         pulse = now + FROZEN_SECONDS if is_delivering else math.inf
         self._due = min([self.approvals.due_at, pulse, *(when for when, _ in timers)])

@@ -40,14 +40,13 @@ class Session:
     def __init__(
         self,
         settings: Settings,
-        name: str,
         workplace: Workplace,
         launcher: Launcher,
         feed: Feed,
         tasks: TaskGroup,
     ) -> None:
         structlog.contextvars.bind_contextvars(turn_id=lambda: self.turn_id)
-        self.name = name
+        self.name = workplace.where.name
         self.workplace = workplace
         self.changed = Wakeup()
         self.claude: Claude | None = None  # set by the supervisor

@@ -12,6 +12,7 @@ from wrapper.session.abort import Abort
 from wrapper.session.delivery import Delivery
 from wrapper.session.messages import DialogRead, Linger
 from wrapper.session.steps import Steps
+from wrapper.session.tasks import Task
 from wrapper.session.work import Work
 
 # How long claude must have been quiet before a turn is taken to be over, when nothing proves it sooner.
@@ -104,11 +105,7 @@ class OpenTurn(Struct):
             return quiet + CONTRADICTION_SECONDS
         if unconfirmed_command or (rest_since < self.began and not answer.stop):
             return self._over_with_silent_status(quiet)
-        if (
-            (shells := [task for task in work.holding() if task.running])
-            and self.lingers
-            and not self.abort.reason
-        ):
+        if self.lingers and not self.abort.reason and (shells := self._running_shells()):
             is_needed = any(task.is_needed for task in shells)
             until = self.idle_since + (self.lingers.needed if is_needed else self.lingers.optional)
             return max(until, quiet + DOUBT_SECONDS)
@@ -122,6 +119,9 @@ class OpenTurn(Struct):
             return quiet + WRITE_SECONDS  # only its output can say that it failed
         is_known = self.abort.reason or answer.stop or work.is_command
         return quiet + (FLUSH_SECONDS if is_known else DOUBT_SECONDS)
+
+    def _running_shells(self) -> list[Task]:
+        return [task for task in self.work.holding() if task.running]
 
     def _over_with_silent_status(self, quiet: float) -> float:
         """Work that is over within milliseconds, such as an unknown command, can leave no trace in it."""
@@ -142,16 +142,10 @@ class OpenTurn(Struct):
             return f"usage_limit: until {datetime.fromtimestamp(work.limited_until, UTC):%Y-%m-%dT%H:%M:%SZ}"
         if own := [tool.tool for tool in work.tools.values() if not tool.agent_id]:
             return f"tool: {own[-1]}"
-        if (agents := work.tasks.running_agents(own=True)) and work.answer.state not in (
-            "prompted",
-            "working",
-        ):
+        agents = work.tasks.running_agents(own=True)
+        if agents and work.answer.state not in ("prompted", "working"):
             return f"subagents: {len(agents)}"
-        if (
-            self.lingers
-            and work.answer.stop
-            and (shells := [task for task in work.holding() if task.running])
-        ):
+        if self.lingers and work.answer.stop and (shells := self._running_shells()):
             return f"background: {len(shells)}"
         if work.compacting:
             return "compacting"

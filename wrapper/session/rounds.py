@@ -44,10 +44,8 @@ class Round(Struct, eq=False):
     @property
     def is_refused(self) -> bool:
         """A hook kept its prompt from the model."""
-        return self.last_record is not None and (self.last_record.kind, self.last_record.prompt_id) == (
-            "blocked",
-            "",
-        )
+        record = self.last_record
+        return record is not None and record.kind == "blocked" and not record.prompt_id
 
     @property
     def may_be_refused(self) -> bool:

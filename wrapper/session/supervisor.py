@@ -10,7 +10,6 @@ from wrapper.claude.launch import Launcher
 from wrapper.claude.mod.install import NO_SIDELOADING
 from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
-from wrapper.feed.live import Feed
 from wrapper.protocol.events import ClaudeExit
 from wrapper.session import booting
 from wrapper.session import messages as msg
@@ -29,11 +28,10 @@ log = structlog.get_logger()
 
 
 class Supervisor:
-    def __init__(self, settings: Settings, session: Session, launcher: Launcher, feed: Feed) -> None:
+    def __init__(self, settings: Settings, session: Session, launcher: Launcher) -> None:
         self._settings = settings
         self._session = session
         self._launcher = launcher
-        self._feed = feed
 
     async def fail_inherited_turns(self) -> None:
         """Ends what a killed ccw left open, after the events that claude wrote in the meantime."""
@@ -107,12 +105,11 @@ class Supervisor:
         session.claude, session.boot_is_stuck = None, False
         await self._drain(final=True)
         code = child.exit_code if child.exit_code is not None else -9
-        self._feed.emit(
-            [ClaudeExit(level="info" if expected else "error", exit_code=code, expected=expected)]
-        )
+        ended = ClaudeExit(level="info" if expected else "error", exit_code=code, expected=expected)
+        session.feed.emit([ended])
         if error:
             raise error
-        problem = f"it exited with status {code}" if code >= 0 else f"it was killed by signal {-code}"
+        problem = f"it {ended.how}"
         if claude.quitting:
             session.step(msg.Gone("quit", "claude was told to exit"))
         elif not expected:
@@ -145,7 +142,7 @@ class Supervisor:
             log.warning("claude cannot resume the conversation; a new one starts")
             self._session.workplace.forget_conversation()
         # Masked before it is cut, so that no piece of a secret is left.
-        said = self._feed.renderer.redactor.mask(screen).splitlines()[-3:]
+        said = self._session.feed.renderer.redactor.mask(screen).splitlines()[-3:]
         return (
             f" ({' '.join(map(str.strip, said))})" if said and self._settings.stream_policy == "full" else ""
         )

@@ -108,7 +108,8 @@ class Tasks(dict[str, Task]):
     def _collect_children(self, agent_id: str) -> None:
         """No hook fires when a subagent takes in the reports of its own tasks."""
         for task in self._children(agent_id):
-            task.reports_due *= task.running
+            if not task.running:
+                task.reports_due = 0
 
     def _add(self, task_id: str, task: Task) -> Task:
         if len(self) >= MAX_TASKS:

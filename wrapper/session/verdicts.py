@@ -33,7 +33,7 @@ def verdict(approval: msg.Approval, decision: Decision, caller: str, masked: Mas
     shown = masked(asked.input)
     edited, accepted = None, asked.suggestion if decision.always else Suggestion()
     if asked.is_form:
-        answer = forms.answer("accept", _filled(asked, shown, decision))
+        answer = hooks.accept_form(_filled(asked, shown, decision))
     else:
         if decision.input is not None:
             edited = _unmasked(asked.input, shown, decision.input)

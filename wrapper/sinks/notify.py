@@ -14,7 +14,7 @@ import structlog
 
 from wrapper.base.threads import off_loop
 from wrapper.base.wakeup import Wakeup
-from wrapper.config.variables import SECRETS, variable
+from wrapper.config.variables import SECRETS, environ_without
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.lines import with_action
@@ -73,9 +73,7 @@ class Notifier:
             return
         title, body = f"{self._name} {notice[0]}", clip(one_line(notice[1][:2000]), BODY_COLUMNS)
         command = desktop_command(title, body) if self._command == "desktop" else ["sh", "-c", self._command]
-        hidden = {variable(name) + suffix for name in SECRETS for suffix in ("", "_FILE")}
-        environ = {name: value for name, value in os.environ.items() if name not in hidden}
-        environ |= {"CCW_NOTIFY_TITLE": title, "CCW_NOTIFY_BODY": body}
+        environ = environ_without(SECRETS) | {"CCW_NOTIFY_TITLE": title, "CCW_NOTIFY_BODY": body}
         problem = await _run(command, environ, line + b"\n") if command else ""
         if problem and not self._has_failed:
             log.warning("CCW_NOTIFY failed", cause=problem)

@@ -109,8 +109,8 @@ class Journal(Stored):
 
     def mark_printed(self, chunk: Chunk) -> None:
         self.counters["printed_seq"] = chunk.last_seq
-        behind = chunk.last_seq < self.last_seq
-        self._unprinted_bytes = behind * max(0, self._unprinted_bytes - len(chunk.lines))
+        is_behind = chunk.last_seq < self.last_seq
+        self._unprinted_bytes = max(0, self._unprinted_bytes - len(chunk.lines)) if is_behind else 0
 
     def has_room(self) -> bool:
         """False while more events would push out ones that stdout has not had."""

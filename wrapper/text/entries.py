@@ -115,9 +115,7 @@ class Entries:
             case ev.Intervention():
                 return [Entry("·", f"{event.kind} by {event.caller}", DIM)]
             case ev.ClaudeExit():
-                code = event.exit_code
-                how = f"exited with status {code}" if code >= 0 else f"was killed by signal {-code}"
-                return [] if event.expected else [Entry("✗", how, RED, "claude")]
+                return [] if event.expected else [Entry("✗", event.how, RED, "claude")]
             case ev.Stall():
                 said = f"for {display.duration(event.quiet_seconds)} ({event.activity})"
                 return [Entry("!", said, YELLOW, "no progress")]

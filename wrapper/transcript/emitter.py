@@ -20,7 +20,7 @@ _flags_of = attrgetter(*authorship.FLAGS)
 class Emitter:
     def __init__(self, memory: Memory) -> None:
         self.out: list[StreamEvent | None] = []  # None keeps a place for a `message_end`
-        # Those of the record in hand.
+        # The agent and the turn of the record that is being parsed.
         self.agent: Agent = UNSET
         self.turn_id = ""
         self.last_thought = ""

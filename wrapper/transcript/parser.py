@@ -40,7 +40,7 @@ def agent_of(path: str) -> str:
 
 
 class Parser:
-    _needed = frozenset({records.FORK_HEADER})  # of the bookkeeping
+    _needed = frozenset({records.FORK_HEADER})  # the bookkeeping records that are read even without `debug`
     _record_type = Record
 
     def __init__(self, memory: Memory, *, agent_id: str = "", debug: bool = True) -> None:

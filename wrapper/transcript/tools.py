@@ -9,6 +9,7 @@ from wrapper.protocol.states import ApprovalKind
 from wrapper.transcript.questions import questions_in
 
 APPROVAL_KINDS: dict[str, ApprovalKind] = {"AskUserQuestion": "question", "ExitPlanMode": "plan"}
+MCP_PREFIX = "mcp__"
 _OTHERS = "Agent Bash Edit Glob Grep NotebookEdit Read Skill Task TodoWrite WebFetch WebSearch Write"
 _BUILT_IN = frozenset([*APPROVAL_KINDS, *_OTHERS.split()])
 # The first of these that a call's input has says best what the call does.
@@ -31,7 +32,7 @@ def approval_kind(tool: str) -> ApprovalKind:
 
 def family(tool: str) -> str:
     """One of a bounded set of names, for a metric's label."""
-    return tool if tool in _BUILT_IN else "mcp" if tool.startswith("mcp__") else "other"
+    return tool if tool in _BUILT_IN else "mcp" if tool.startswith(MCP_PREFIX) else "other"
 
 
 def written_file(tool: str, tool_input: dict[str, Any]) -> str:

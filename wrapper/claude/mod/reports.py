@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from wrapper.transcript.salvage import salvage
+from wrapper.claude.hooks import decode
 
 
 class Shape(msgspec.Struct, rename="camel", kw_only=True):
@@ -144,14 +144,8 @@ class Verdict(Shape):
     changes: list[Change] = []
 
 
-_decode = msgspec.json.Decoder(Report).decode
+_REPORT: "msgspec.json.Decoder[Report]" = msgspec.json.Decoder(Report)
 
 
 def parse(body: bytes) -> Report:
-    """Raises msgspec.ValidationError for anything but a report."""
-    report: Report
-    try:
-        report = _decode(body)
-    except (ValueError, RecursionError):  # JavaScript's strings can hold lone surrogates
-        report = msgspec.convert(next(salvage(body), None), Report)
-    return report
+    return decode(body, _REPORT)

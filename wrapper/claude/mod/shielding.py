@@ -8,12 +8,11 @@ from typing import Any
 
 from wrapper.claude.mod.reports import Hide, Reveal, Verdict
 from wrapper.redact.shield import Shield, Unrestorable
-from wrapper.transcript.tools import summary
+from wrapper.transcript.tools import MCP_PREFIX, summary
 
 SHELLS = ("Bash", "PowerShell", "Monitor")
 # Other tools keep the placeholders: they pass their input to a model or a person, as Agent does.
 GIVEN_VALUES = (*SHELLS, "Edit", "MultiEdit", "Write", "NotebookEdit", "Read", "Grep", "Glob")
-MCP_PREFIX = "mcp__"
 # Such a value means the same in a command whether it stands bare, in quotes or in a here-document.
 PLAIN_TO_A_SHELL = re.compile(r"[\w@%+=:,./-]*")
 MAX_COMPARED = 1 << 20
