@@ -123,6 +123,28 @@ def test_no_road_brings_a_secret_to_the_model_or_the_transcript(agent):
     assert_nothing_leaked(agent)
 
 
+def test_what_claude_records_of_a_file_but_does_not_send_is_shielded_too(agent):
+    (agent.work / "lib").mkdir()
+    (agent.work / "lib/CLAUDE.md").write_text(f"<!-- {SECRET} -->\nKeep functions short.\n")
+    (file := agent.work / "lib/deploy.yml").write_text(f"token: {SECRET}\nretries: 3\n")
+    read(shielded(agent), file)
+    agent.ask("Look at @lib/deploy.yml again.")
+    agent.ask(script(call("Edit", file_path=str(file), old_string="retries: 3", new_string="retries: 5")))
+    assert file.read_text() == f"token: {SECRET}\nretries: 5\n"
+    assert b"Keep functions short." in agent.model.received
+    assert_nothing_leaked(agent)
+
+
+def test_an_error_that_repeats_a_secret_is_no_denial(agent):
+    file = shielded(agent).work / ".env"
+    line = re.search("API_TOKEN=.*", read(agent, file))[0]
+    turn = agent.ask(script(call("Edit", file_path=str(file), old_string=f"no {line}", new_string="")))
+    [result] = results(agent, turn)
+    assert result["is_error"] and turn["denials"] == []
+    assert result["summary"].endswith(f"no {line}") and "<" not in result["summary"]
+    assert_nothing_leaked(agent)
+
+
 @pytest.mark.parametrize("shield", ["true", "false"])
 def test_a_bare_value_that_only_its_call_gives_away(agent, shield):
     values = {"token.txt": "Zt5Wq8Lm2Xc7Vb4Nn9Hs", "db_password": "Jd3Kf6Gp1Ry0", "api_key": "Pe1Mw6Ck0Ty3Br"}

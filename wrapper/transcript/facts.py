@@ -49,6 +49,8 @@ _ABOUT_A_COMMAND = re.compile(r"/[\w:-]+ ")
 _REFUSED_BY_TOOL = re.compile(
     r"Agent type .{1,200} has been denied by permission rule|Subagent \w+ denied by a plugin"
 )
+# A mod can reword a tool's own error only as a refusal, which claude then tags a second time.
+_REWORDED_ERROR = "<tool_use_error>" * 2
 
 
 class Fact(Struct, frozen=True, gc=False):
@@ -140,7 +142,7 @@ def ruling_of(record: TurnRecord, tools: Mapping[str, str], turn_id: str) -> Rul
                 source = "rule" if asked.reason_type == "rule" else asked.source.partition("_")[0]
             elif kind := record.tool_denial_kind:
                 # A mod refuses before anyone is asked. One that withholds a result has refused nothing.
-                is_refused = not record.tool_denial_after_run
+                is_refused = not (record.tool_denial_after_run or words.startswith(_REWORDED_ERROR))
                 source = "rule" if str(kind).startswith(("permission-rule", "automode")) else ""
             else:  # a rule can take a whole tool away
                 is_refused, source = "is disabled for this session" in words, "rule"

@@ -14,7 +14,7 @@ _AGENT_TOOLS = frozenset({"Agent", "Task"})
 # These go by the result's words, as a subagent's records have no structured result.
 _CREATED = "File created successfully"
 _OPENING = re.compile(
-    r"(?P<error><tool_use_error>)|"
+    r"(?P<error><tool_use_error>){1,2}|"
     r"(?:Command running in background with ID:|Command [^\n]{0,80}background(?:ed by user with | \()ID:"
     r"|Monitor started \(task|Workflow launched in background\. Task ID:"
     r"|(?P<agent>Async agent launched)[^\n]*\nagentId:) (?P<task>[\w-]+)"
@@ -37,7 +37,7 @@ def describe(result: ToolResult, outcome: object) -> None:
         if opening["task"]:
             result.task = TaskReport(opening["task"], "running")
         if opening["error"]:
-            result.summary = content[opening.end() :].removesuffix("</tool_use_error>")
+            result.summary = content[opening.end() :].replace("</tool_use_error>", "")
         elif opening["agent"]:
             result.summary = "runs in the background"
     elif tool in _AGENT_TOOLS and (ids := _WAITED_FOR.findall(content)):

@@ -135,7 +135,16 @@ export function register(on) {
     .catch(($, e, next) => next.called ? next(e) : { drop: WITHHELD });
   on("command.run", async ($, e, next) => next({ ...e, ...await hide($, { args: e.args }) }))
     .catch(($, e, next) => next.called ? next(e) : { text: WITHHELD });
-  on("prompt.attachment", async ($, e, next) => hide($, await next(e))).catch(() => ({ text: WITHHELD }));
+  // Of a file that the model already holds, claude sends nothing, but would record the whole unchecked.
+  on("prompt.mention", async ($, e, next) => {
+    const attached = await next(e);
+    return attached.type === "already_read_file" ? { deny: "the model already has it" } : attached;
+  }).catch(() => ({ deny: WITHHELD }));
+  // A CLAUDE.md is recorded with the comments that its text here lacks, unless that text is changed.
+  on("prompt.attachment", async ($, e, next) => {
+    const { text } = await hide($, await next(e));
+    return { text: text && e.type === "nested_memory" ? `${text}\n` : text };
+  }).catch(() => ({ text: WITHHELD }));
   on("session.append", async ($, e, next) => next(e.door === "response" ? e : saying(e, await hide($, e.message.content))))
     .catch(($, e, next) => next(saying(e, e.message.content.map(withheld))));
 }
