@@ -14,7 +14,7 @@ from wrapper.redact.looks import (
     is_random,
 )
 from wrapper.redact.matcher import Span
-from wrapper.redact.names import Claim
+from wrapper.redact.names import Claim, word_set
 from wrapper.redact.noise import noise_of
 from wrapper.redact.patterns import Lazy, pattern
 from wrapper.redact.values import MIN_LENGTH
@@ -49,13 +49,14 @@ _LETTERS = Lazy(r"[A-Za-z\d]{9,}")
 _CAMEL_CASE = Lazy(r"[a-z]*+(?:[A-Z][a-z]{2,}+|(?:As|At|By|Id|In|Is|Of|On|Or|Py|To|Up)(?![a-z]))++\d?")
 _ACRONYM = Lazy(
     r"(?:API|AWS|CPU|CSS|CSV|DNS|DOM|HTML|HTTPS?|ISO|JSON|JWT|PDF|SDK|SS[HL]|TCP|TLS|UR[IL]|UUID|XML"
-    r"|DB|ID|IO|MQ|OS|UI|(?<=[a-z])(?:8|16|32|64))(?![a-z\d])"
+    r"|DB|ID|IO|MQ|OS|UI|EC2|OAuth2|Sha256|X509"
+    r"|(?<=[a-z])(?:8|16|32|64|[123]d$))(?![a-z\d])"
 )
 _MARKS_AMONG_BOTH_CASES = Lazy(r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!#$%&?@^~+*].*\w)(?:\W*+\w){8}\S*$")
 
 _PIECE = Lazy(rf"[\w+.~!@#$%^&*-]{{{MIN_LENGTH},}}")  # what is left between quotes, brackets and the like
 _GROUPS = Lazy(r"(?=.*\d)(?:[^\W_]{4,6}-){3,}[^\W_]{4,6}")  # as a licence key has them
-_RUN_TOGETHER = Lazy(r"[a-z]{20,}")
+_RUN_TOGETHER = Lazy(r"[a-z]{20,}(?<!ization)")
 # As in `h4ck3r`, `my-s3cret` and `top_secret_99`.
 _PLAYFUL = Lazy(
     r"[a-z][013457][a-z]{1,4}[013457][a-z]|(?i:s3cr|cr3t|p[4@]ss|w0rd|(?:secret|pass\w*)[_-]?\d\d)"
@@ -64,11 +65,34 @@ _PLAYFUL = Lazy(
 _ORNAMENT = Lazy(r"\d|[A-Za-z][!@$%&][a-z]+$|[a-z][A-Z][a-z]+!$")
 _NAME = Lazy(
     r"[A-Z]?[a-z]+\d?(?:[_.-]+[a-z]+)+"  # Python3-based
-    r"|[a-z\d]+(?:[_.@+-]+[a-z\d]+)+"  # react@18.3.1
+    r"|[a-z\d]+(?:(?:[_.@+-]+|\*\*)[a-z\d]+)+"  # react@18.3.1, 2**attempt
     r"|[A-Z\d]*[_.-][A-Z\d_.-]*"  # PROJ-12345
     r"|[\d.]+(?:-[A-Za-z]+|[a-z]+|[A-Za-z]{1,3})?"  # 4096-Byte
     r"|[A-Z]{3,}[a-z]+\d"  # HTMLParser2
     r"|[A-Za-z]+-?\d+(?:\.\d+)+"  # Apache-2.0
+    r"|[A-Za-z.]{4,}[123][dD]"  # nn.Conv2d
+)
+
+# Only their words tell `Windows11` from `Welcome1`, and `eslint-plugin-react-hooks` from a passphrase.
+_NUMBERED = Lazy(
+    r"(?i:android|angular|bootstrap|centos|claude|cortex|covid|cuda|debian|deepseek|django|fedora|gemini"
+    r"|gemma|gpt|html|ipad|iphone|java|jquery|laravel|llama|macos|mistral|mongodb|mysql|node(?:js)?|office"
+    r"|openapi|openjdk|openssl|postgres(?:ql)?|pydantic|python|qwen|react|resnet|sqlalchemy|sqlite"
+    r"|tailwind|typescript|ubuntu|webpack|win(?:dows)?"
+    r"|address|chapter|column|example|layer|level|option|phase|section|stage|step|tier|top|version|worker)"
+    r"-?[A-Z]?(?:3\d\d|\d\d?(?:\.\d+)*o?)(?:API|lib)?(?:-(?:[A-Za-z]+|\d+B))*"
+)
+_SOFTWARE = word_set(
+    "access action adapter add agent allow api app async auth aws azure babel backend background balancer "
+    "border bottom build cache cdk check cli client cloud cluster code color column config content context "
+    "control controller core create css data default deploy dev docker docs dom driver error eslint event "
+    "feature file fix flex font form frontend gateway git github google grid handler header helm hook "
+    "hooks html http image import ingress inline java json kube left limit lint list load loader log "
+    "login loop manager margin max middleware min module native network nginx node only operator padding "
+    "page parser plugin policy preset prod provider proxy python query radius rate react redirect "
+    "refactor release remove report request resolver right router runtime scroll sdk security server "
+    "service setup spring staging start starter state storage style support sync terraform test text "
+    "top transform type types typescript update user utils view vite vue web webpack width worker"
 )
 
 
@@ -130,7 +154,11 @@ def _is_made_up(value: str) -> bool:
     """As people make up passwords: words with digits or marks among them, or a row of plain words."""
     if len(value) < MIN_LENGTH or not is_credential(value[:JUDGED_LENGTH], Claim.PASSWORD, Place.VARIABLE):
         return False
-    if _GROUPS.fullmatch(value) or _RUN_TOGETHER.fullmatch(value) or is_phrase(value, 4):
+    if _NUMBERED.fullmatch(value):
+        return False
+    if is_phrase(value, 4):
+        return len(_SOFTWARE.intersection(value.split("-"))) < 2  # A passphrase may draw one by chance.
+    if _GROUPS.fullmatch(value) or _RUN_TOGETHER.fullmatch(value):
         return True
     own = TECHNICAL.sub("", value)
     return bool(_PLAYFUL.search(own) or (_ORNAMENT.search(own) and not _NAME.fullmatch(value)))
