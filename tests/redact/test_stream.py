@@ -63,7 +63,7 @@ def test_made_up_passwords_wait():
         "hunter22 Welcome1 Passw0rd P@ssword Summer2024 s3cr3t-pass Tr0ub4dor&3 qwerty123 ADMIN2024 "
         "my-s3cret-pw correcthorsebatterystaple amber-falcon-maple-river Winter.Harbor42 "
         "https://shop.test/in/q7Zk2mXp9vB4nT6w Python123 Windows2031 Windows11!x Office-Tiger-42 "
-        "Tiger-42-Lamp amber-cloud-maple-river"
+        "Tiger-42-Lamp amber-cloud-maple-river https://shop.test/in?page=2&code=Tiger2031!"
     )
     assert [value for value in values.split() if not waiting([value], random.Random(0))] == []
 
@@ -93,12 +93,13 @@ def test_the_words_of_code_do_not_wait():
     assert StreamMasker(redactor()).feed(text) == text
 
 
-def test_products_packages_and_powers_do_not_wait():
+def test_names_and_notation_that_look_like_passwords_do_not_wait():
     names = (
         "Windows11 iPhone15 Office365 python311 GPT-4-turbo GPT-4o-mini Llama-3.1-70B Claude-3.5-Sonnet "
         "Tier-1-support eslint-plugin-react-hooks aws-load-balancer-controller border-top-left-radius "
         "feature/add-rate-limit-support 2**attempt nn.Conv2d BatchNorm2d OAuth2Client EC2Instance "
-        "internationalization"
+        "internationalization handleV2Login calc(100%-2rem) +%Y-%m-%dT%H:%M:%SZ shop-api-7d9f8b6c5d-x2k4p "
+        "https://shop.test/find?q=shoes&limit=20&offset=40 ^[A-Za-z0-9._%+-]+@[a-z0-9.-]+$"
     )
     for text in (f"We use {name} for all that. " for name in names.split()):
         assert StreamMasker(redactor()).feed(text) == text

@@ -42,15 +42,18 @@ _CALLED_A_SECRET = Lazy(r"(?i)key|token|secret|passw|credential")
 _NOISY, _NOISY_IN_A_PATH = 9, 14
 # Times, sizes, colours, SQL and the parts of patterns, which would pass for noise.
 _NOTATION = Lazy(
-    r"\d{4}-\d\d-\d\dT[\d:.-]+Z?|(?<![^\W_])(?:[\d.]++(?:[hmsx]|ms|px|[KMG]i?B))++\d*+(?![^\W_])"
-    r"|#[0-9a-fA-F]{6}\b|\[\^?(?:\w-\w)+|\\[dswnt*.][*+?]?|%20|![rs]\}|\.\*\?|SQL|Sql|\.md#"
+    r"\d{4}-\d\d-\d\dT[\d:.-]+Z?|(?<![^\W_])(?:[\d.]++(?:[hmsx]|ms|px|r?em|v[hw]|[KMG]i?B))++\d*+(?![^\W_])"
+    r"|#[0-9a-fA-F]{6}\b|\[\^?(?:\w-\w)+(?:[\W_]{0,8}\][*+?]?)?|\\[dswnt*.][*+?]?|%20|![rs]\}|\.\*\?"
+    r"|SQL|Sql|\.md#|(?:%[YmdHMS][-:_T/]?){3,}"
+    r"|[?&][a-z_]{3,}="  # a query's names, whose values are judged by themselves
+    r"|-[4-9bcdf]{8,10}-[^\W_aeiouA-Z]{5}\b"  # what Kubernetes adds to a pod's name
 )
 _LETTERS = Lazy(r"[A-Za-z\d]{9,}")
 _CAMEL_CASE = Lazy(r"[a-z]*+(?:[A-Z][a-z]{2,}+|(?:As|At|By|Id|In|Is|Of|On|Or|Py|To|Up)(?![a-z]))++\d?")
 _ACRONYM = Lazy(
     r"(?:API|AWS|CPU|CSS|CSV|DNS|DOM|HTML|HTTPS?|ISO|JSON|JWT|PDF|SDK|SS[HL]|TCP|TLS|UR[IL]|UUID|XML"
     r"|DB|ID|IO|MQ|OS|UI|EC2|OAuth2|Sha256|X509"
-    r"|(?<=[a-z])(?:8|16|32|64|[123]d$))(?![a-z\d])"
+    r"|(?<=[a-z])(?:8|16|32|64|V\d|[123]d$))(?![a-z\d])"
 )
 _MARKS_AMONG_BOTH_CASES = Lazy(r"(?=.*[a-z])(?=.*[A-Z])(?=.*[!#$%&?@^~+*].*\w)(?:\W*+\w){8}\S*$")
 
@@ -71,6 +74,7 @@ _NAME = Lazy(
     r"|[A-Z]{3,}[a-z]+\d"  # HTMLParser2
     r"|[A-Za-z]+-?\d+(?:\.\d+)+"  # Apache-2.0
     r"|[A-Za-z.]{4,}[123][dD]"  # nn.Conv2d
+    r"|[a-z]+(?:[A-Z][a-z]+)*V\d(?:[A-Z][a-z]+)*"  # handleV2Login
 )
 
 # Only their words tell `Windows11` from `Welcome1`, and `eslint-plugin-react-hooks` from a passphrase.
@@ -112,7 +116,7 @@ def _is_doubtful(word: str, lead: str) -> bool:
     is_path = "://" not in word and bool(_PATH.search(word))
     if not is_path and _has_bare_hash(word, lead):
         return True
-    word = _NOTATION.sub(" ", _HASH.sub(" ", _SITE.sub(" ", word)))
+    word = _HASH.sub(" ", _NOTATION.sub(" ", _SITE.sub(" ", word)))
     noise = max(map(noise_of, TECHNICAL.sub("_", word).split(" ")))
     if is_path:
         return noise >= _NOISY_IN_A_PATH
