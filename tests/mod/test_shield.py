@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.mod.support import users_mod
+from wrapper.claude.mod.install import too_old
 from wrapper.scripted.model import ScriptedModel
 from wrapper.scripted.script import call, script
 
@@ -214,3 +215,9 @@ def test_what_cannot_be_checked_is_withheld(agent):
     assert "withheld" in results(agent, turn)[0]["content"]
     assert agent.ask(f"unlucky {SECRET}")["state"] == "failed"
     assert_nothing_leaked(agent)
+
+
+def test_the_shield_needs_a_newer_claude_than_the_rest_of_the_mod():
+    assert too_old("2.1.332", shield=True) == "the shield needs Claude Code 2.1.333, not 2.1.332"
+    assert too_old("2.1.325", shield=False) == "mods need Claude Code 2.1.326, not 2.1.325"
+    assert not too_old("2.1.333", shield=True) and not too_old("2.1.326", shield=False)

@@ -17,7 +17,6 @@ import structlog
 
 from wrapper.base.errors import SettingError
 from wrapper.base.wakeup import Wakeup
-from wrapper.claude import version
 from wrapper.claude.launch import Launcher
 from wrapper.claude.mod import install, reports, shielding
 from wrapper.claude.mod.ledger import Ledger
@@ -125,12 +124,11 @@ class Mod:
 
     async def until_loaded(self, claude: Claude) -> None:
         """For a claude that is otherwise ready. Raises SettingError if a setting needs the mod in vain."""
-        if version.is_older(claude.status.version, install.OLDEST):
-            oldest = ".".join(map(str, install.OLDEST))
-            self.why_absent = (
-                self.why_absent or f"mods need Claude Code {oldest}, not {claude.status.version}"
-            )
         needed = self._settings.needing_mod()
+        too_old = install.too_old(claude.status.version, shield=self._settings.shield)
+        if too_old and needed:  # even if the mod has loaded
+            raise SettingError(f"{needed} cannot be kept: {too_old}")
+        self.why_absent = self.why_absent or too_old
         with anyio.move_on_after(ANSWER_SECONDS if needed else OPTIONAL_LOAD_SECONDS):
             await self._changed.until(lambda: self._ledger.last or self.why_absent)
         with anyio.move_on_after(ANSWER_SECONDS if self._ledger.last else 0):  # it has started to load

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from wrapper.claude.arguments import take
 from wrapper.claude.settings import ClaudeSettings
+from wrapper.claude.version import is_older
 from wrapper.config.settings import Settings
 from wrapper.terminal.scratch import Scratch
 
 OLDEST = (2, 1, 326)  # the first that knows all of the events in register.js; an older one refuses the mod
+OLDEST_FOR_SHIELD = (2, 1, 333)  # an older one records an attachment as it was before the mod changed it
 PATH = "/ccw-mod"  # on the hook listener; register.js has it in a pattern too
 OPTION, WATCH = "--plugin-dir", "CLAUDE_CODE_PLUGIN_DIR_WATCH"
 NO_SIDELOADING = "disableSideloadFlags"  # with this policy, claude refuses to start if it is given a plugin
@@ -23,6 +25,13 @@ def obstacle(settings: Settings, claude_settings: ClaudeSettings) -> str:
         if layer.scope in ("server", "managed") and layer.values.get(NO_SIDELOADING) is True:
             return f"{NO_SIDELOADING} in {layer.source} forbids the mod"
     return ""
+
+
+def too_old(version: str, *, shield: bool) -> str:
+    """Why the mod cannot do its work in this release of claude, or nothing."""
+    who, oldest = ("the shield needs", OLDEST_FOR_SHIELD) if shield else ("mods need", OLDEST)
+    needed = ".".join(map(str, oldest))
+    return f"{who} Claude Code {needed}, not {version}" if is_older(version, oldest) else ""
 
 
 def variables(arguments: Sequence[str], claude_settings: ClaudeSettings) -> dict[str, str]:
