@@ -62,6 +62,15 @@ def test_varied_layouts(forgetful):
     assert [line for line in ordinary if forgetful.mask(line) != line] == []
 
 
+@pytest.mark.parametrize("value", ["blue-tiger-42", "maple_Rocket2", "maple.Rocket2", "Winter*1386orange"])
+@pytest.mark.parametrize(
+    "layout", ["  password: @@", "Pwd=@@;", "machine a login b password @@", "login('a', '@@')"]
+)
+def test_a_password_that_has_the_form_of_a_name(forgetful, layout, value):
+    [event] = masked_events(forgetful, {"content": layout.replace("@@", value)})
+    assert event["content"] == layout.replace("@@", "[REDACTED:password]")
+
+
 def test_the_corpus_is_large_enough_and_its_files_hold_no_token(forgetful):
     assert len(list(cases.with_secrets())) >= 300 and len(list(cases.ordinary())) >= 300
     for file in ("recorded.txt", "written.txt", "ordinary.txt", "varied.txt"):
@@ -99,7 +108,7 @@ def test_the_corpus_is_large_enough_and_its_files_hold_no_token(forgetful):
         ('["password"]=>\n  string(22) "@@"', "password"),
         ("password: !unsafe @@", "password"),
         ('<meta-data android:name="com.shop.API_KEY" android:value="@@"/>', "credential"),
-        ("Use the following password to go on:\n\n@@\n", "credential"),
+        ("Use the following password to go on:\n\n@@\n", "password"),
         ("Password for [bob] successfully reset.\nNew value: @@", "credential"),
         ("cy.get('[name=password]').type('@@')", "password"),
         ("dotnet nuget push a.nupkg -k @@ -s feed", "password"),
@@ -113,7 +122,8 @@ def test_the_corpus_is_large_enough_and_its_files_hold_no_token(forgetful):
         ('env::var("API_KEY").unwrap_or("@@".into())', "credential"),
         ("cqlsh -u admin -p @@ db1", "password"),
         ("security add-generic-password -a me -w @@", "password"),
-        ("doctl auth init -t @@", "password"),
+        ("doctl auth init -t @@", "credential"),
+        ("web-1  | api_key: |\nweb-1  |   @@", "credential"),
         ("http -a admin:@@ :8080/status", "password"),
         ("sonar.login=@@", "credential"),
         ("username admin secret 0 @@", "credential"),

@@ -39,6 +39,8 @@ def learned(environ=None, **options):
         (".env", f"A_KEY=${{A_KEY-${{UNSET:-{SECRET}}}}}", SECRET),
         (".env", f"BASE={SECRET}\nA_KEY=${{BASE}}", SECRET),
         (".env", "A_KEY=$SET", OTHER),
+        (".envrc", f': "${{A_KEY:={SECRET}}}"', SECRET),
+        (".env", f"URL=postgres://app:${{DB_PASSWORD:-{SECRET}}}@${{UNSET}}/x", SECRET),
         (".env", f"PW={SECRET}x\nURL=postgres://app:${{PW}}@db/x", SECRET + "x"),
         (".env", "A_KEY=ab$$cd$$ef12", "ab$cd$ef12"),
         (".env", "A_KEY='ab$cd$ef12'", "ab$cd$ef12"),
@@ -204,6 +206,7 @@ def test_credential_files_of_a_project(tmp_path):
         ("ANTHROPIC_FOUNDRY_API_KEY", "@@"),
         ("ANTHROPIC_CUSTOM_HEADERS", "X-Team: platform-tools\nX-Gateway-Key: @@"),
         ("ANTHROPIC_CUSTOM_HEADERS", "Proxy-Authorization: Bearer @@\\nX-Team: platform-tools"),
+        ("OPENAPI_MCP_HEADERS", '{"Authorization": "Bearer @@", "X-Team": "platform-tools"}'),
         ("OTEL_EXPORTER_OTLP_HEADERS", "team=platform-tools,Authorization=Bearer%20@@"),
     ],
 )

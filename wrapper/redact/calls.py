@@ -14,35 +14,40 @@ MAX_CALL = 1024
 
 # How the names of such calls end, in any case. These take a password after a user.
 LOGINS = (
-    "auth authenticate authentication authenticationtoken credential credentials createuser create_user "
-    "create_superuser credentials.basic login signin sign_in set_password simple_bind_s wifi.begin "
-    "withemailandpassword"
+    "auth authenticate authentication authenticationtoken createuser manager.createasync create_user "
+    "create_superuser login signin sign_in set_password simple_bind_s "
+    "withemailandpassword .basic pw_set userpassword conn.bind"
 )
 # These take a host or a database first.
-CONNECTIONS = "connect connection database ftp mysqli pdo sequelize"
+CONNECTIONS = "connect connection database ftp minio mysqli pdo sequelize sql.newinstance"
 # And these take a key, anywhere among their arguments.
 CLIENTS = (
     "api authorize bot client client.new client::new cipher configure cookie cookieparser fernet .init "
-    "initialize authhandler keyspec hmac hmac.new sdk service signedstring "
+    "initialize authhandler userhandler keyspec sdk service signedstring signwith serializer "
+    "aes.new cipheriv encrypt constructevent cookies.set cookiestore bot.run updater wallet "
     "airtable algoliasearch anthropic boto3.session github gitlab "
     "mailchimp mailgun mailgun::create meilisearch mixpanel octokit openai pinecone posthog postmark resend "
     "sendgrid slack stripe supabase telegraf twilio "
     """') ") \\")"""  # require('stripe')('x')
 )
+# Anywhere in a call's name, these say that it takes a password after its first argument.
+SIGNS_OF_A_LOGIN = "credential smtp imap_ ldap wifi x509cert dialer addidentity"
+# And these say that it takes a key.
+SIGNS_OF_A_KEY = "hmac privatekey"
 _SPACE = rf"(?:{NEXT_LINE}|{BLANK}){{0,40}}+"
-_OPENING = pattern(rf"(?:[\w.:]++|{QUOTE}\))\(")
+_OPENING = pattern(rf"(?:[\w.:]{{1,80}}+|{QUOTE}\))\(")
 # The start of a literal, or the whole of a simple argument of another kind.
-_ARGUMENT = pattern(rf"{_SPACE}(?:(?:b|\[\]byte\()?(?={QUOTE})|([\w$.>\[\]-]{{1,80}}+))")
-_COMMA = pattern(rf"(?:{QUOTE})?\)?,")
-_MAY_HOLD_ONE = pattern(r"""[^(]*+[^)]{0,400}?["'`][^\s"'`]{6}""")
+_ARGUMENT = pattern(rf"{_SPACE}(?:(?:b|\[\]byte\(|Some\()?(?={QUOTE})|([\w$.>\[\]-]{{1,80}}+))")
+_COMMA = pattern(rf"(?:{QUOTE})?(?:\.\w{{1,16}}\(\))?\)?,")
+_MAY_HOLD_ONE = pattern(r"""(?:[\w.:]{1,80}+|\\*+["']\))\([^)]{0,400}?["'`][^\s"'`]{6}""")
 
 
 class Arguments(Rule):
     any_case = True
 
-    def __init__(self, callees: str, *, before_password: int = MAX_ARGUMENTS) -> None:
+    def __init__(self, callees: str, signs: str = "", *, before_password: int = MAX_ARGUMENTS) -> None:
         """`before_password` is how many arguments come first, among which only a random key counts."""
-        self.anchors = [callee.encode() + b"(" for callee in callees.split()]
+        self.anchors = [callee.encode() + b"(" for callee in callees.split()] + signs.encode().split()
         self._before_password = before_password
 
     def may_match(self, rendered: bytes, at: int) -> bool:

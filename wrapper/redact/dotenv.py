@@ -52,6 +52,10 @@ def readings(text: str, environ: Mapping[str, str], *, is_script: bool = False) 
         yield from re.findall(
             r"""(?m)^(?:export )?(\w+)=([^\s#'"`]+)#""", text
         )  # Node needs no space before #.
+    # A default is a value of the variable that it stands in for, as in `: ${TOKEN:=x}`.
+    for _, name, operator, default in _REFERENCE.findall(text):
+        if operator.endswith(("-", "=")) and "$" not in default:
+            yield name, default.strip("\"'")
     own, outer = dict(written), dict(environ)
     for name, value in (*written, *in_shell):
         # compose lets the environment win, a shell the file, and a default is a secret even while unused.

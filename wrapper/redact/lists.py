@@ -12,6 +12,8 @@ from wrapper.redact.reading import Value, credential_at, is_open, read_value
 
 MAX_HEADING = 400
 MAX_INSERT = REACH - 1024
+_OF_USERS = (b"users", b"admins")
+_OF_PASSWORDS = (b"pass", b"auth", *_OF_USERS)
 
 
 class Cookies(Rule):
@@ -40,16 +42,18 @@ class Section(Rule):
     any_case = True
     anchors = (
         *(b"passwords", b"secrets", b"api_keys", b"apikeys", b"api-keys", b"stringdata", b"-oauth"),
-        *(b"cookies", b"auth_users", b"creds", b"credentials"),
+        *(b"cookies", b"auth_users", b"creds", b"credentials", b"securejsondata"),
+        *(b"users = {", b"users: {", b"users]", b"admins]"),
         # Tokens are counted all the time, so this anchor includes the opening of the map.
         *(
             b"tokens" + quote + opening
             for quote in (b"", b"'", b'"', b'\\"')
-            for opening in (b":{", b": {", b" = {", b"={", b":\n", b":\r", b":\\")
+            for opening in (b":{", b": {", b" {", b" = {", b"={", b":\n", b":\r", b":\\")
         ),
         *(b"tokens]", b"tokens\\\\"),
     )
-    _HEADING = pattern(rf"[\w-]++(?:(?:{QUOTE})?(?: ?[:=] ?\{{|:(?={BREAK}))|\](?={BREAK}))")
+    _HEADING = pattern(rf"[\w-]{{1,48}}+(?:(?:{QUOTE})?(?: ?[:=]? ?\{{|:(?={BREAK}))|\](?={BREAK}))")
+    _ID = pattern(r"[A-Z\d_-]+|[a-f\d-]+|[a-z]+[_-]\w+")  # which a map of users holds more often
     _ENTRY = pattern(
         rf",?(?:{NEXT_LINE})?( {{0,40}}+)(?:{QUOTE})?([\w.-]{{1,48}}+)(?:{QUOTE})? ?[:=] ?"
         rf"""(?:{QUOTE})?([^\s"'`\\,{{}}]{{1,256}}+)(?:{QUOTE})?"""
@@ -63,10 +67,11 @@ class Section(Rule):
         if not (heading := self._HEADING.match(text, at)):
             return
         here, indent = heading.end(), int(heading[0].endswith(b":"))  # YAML's entries must be indented
-        claim = Claim.PASSWORD if heading[0].lower().startswith((b"pass", b"auth")) else Claim.KEY
+        claim = Claim.PASSWORD if heading[0].lower().startswith(_OF_PASSWORDS) else Claim.KEY
         while here < at + REACH // 2 and (entry := self._ENTRY.match(text, here)) and len(entry[1]) >= indent:
             here, indent, span = entry.end(), len(entry[1]), None
-            if not is_about_a_credential(entry[2].decode()):
+            is_id = heading[0].lower().startswith(_OF_USERS) and self._ID.fullmatch(entry[3])
+            if not is_id and not is_about_a_credential(entry[2].decode()):
                 span = credential_at(text, Value(*entry.span(3), True), claim, Place.NEARBY)
             yield (*span, "credential") if span else (here, here, "")
 
@@ -165,7 +170,7 @@ class SpacedColumn(Rule):
     _REST = pattern(rf" {{0,2}}[A-Za-z]++(?: {{2,}}+[\w./()-]++(?: [\w./()-]++){{0,2}}+){{0,12}}+ *+{BREAK}")
     _NAME = pattern(r"(?<![\w-])(?<!REDACTED:)[A-Za-z][\w-]*+(?: [A-Za-z]++)?+(?= {2}| ?\Z)")
     _BREAK = pattern(BREAK)
-    _CELL = pattern(r"""(?<=[ \t])[^\s"\\\x80-\xff]++""")
+    _CELL = pattern(r"""(?<=[ \t])[^\s"`\\\x80-\xff]++""")
 
     def may_match(self, rendered: bytes, at: int) -> bool:
         return self._REST.match(rendered, at) is not None

@@ -50,11 +50,11 @@ _NEVER = Lazy(
     r"|^(?:\(\?|\^[(\[\\])|\[[^\]]{0,24}(?:a-z|A-[FZ])|a-[fz]A-|A-[FZ]a-|0-9\]|\\[dws][+*]"
     r"|abcdefghijk|ABCDEFGHIJK"
     # A path, a URL, an address or a file.
-    r"|^(?:(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z]{2,12}|Users|v\d)/|[a-z][\w+.-]*://|arn:)"
+    r"|^(?:(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z]{2,12}|Users|v\d)/|[a-z][\w+.-]*://|arn:|unix:)"
     r"|^/?[a-z]{3,12}/[a-z]{2,12}\d{0,4}[/._-]|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,6}$"
     rf"|\.(?:{_EXTENSIONS})(?::\d+)*:?$"
     # A version, a date, a hash, a number or a wallet's address.
-    r"|^(?:[\^~<>=v]*|[A-Z]{2})\d+\.\d+(?:\.[\dx*]|$|[kM]\b)|^\d{4}-\d\d-\d\d(?:$|T)|^(?i:sha\d+)[:-]|sha-\d+:"
+    r"|^(?:[\^~<>=v]*|[A-Z]{2})\d+\.\d+(?:\.[\dx*]|$|-|[kM]\b)|^\d{4}-\d\d-\d\d(?:$|T)|^(?i:sha\d+)[:-]|sha-\d+:"
     r"|^0x(?:[0-9a-fA-F]{1,16}|[0-9a-fA-F]{40})$"
     # Code between two quotes, another name or setting, and PEM's armour.
     r"|^[,+.)].*[,+.(]$|[a-z]{4}Key$|^~[a-z]+\.|^\?[a-z]+$|^[a-z]{2,8}=[a-z]+$|^-----"
@@ -115,6 +115,17 @@ _TALK = word_set(
     "required reset sensitive should string that the this true unchanged unknown use value varchar "
     "variable was when will with you your"
 )
+# Names in code and of resources are made of these, and made-up passwords seldom are.
+_TRADE = word_set(
+    "account app args auth backup branch build check client cluster column config context data db deploy dev "
+    "feature file fixture form group hash host index issue item length line local main match model models "
+    "name node options params policy prod production project props release request result rule schema self "
+    "server service settings stage staging state step store table tenant test text type types update user "
+    "users utils version"
+)
+_WORDS_AND_NUMBER = Lazy(
+    r"(?=\D{9})[a-z]{3,}(?:(?:[_-][a-z]{3,}){1,3}[_-]?\d{2,4}|[._-][A-Z][a-z]{3,}\d{1,4})"
+)
 
 
 def is_placeholder(value: str) -> bool:
@@ -163,6 +174,8 @@ def is_credential(value: str, claim: Claim, place: Place) -> bool:
         return claim is Claim.PASSWORD and place >= Place.QUOTED and is_phrase(value, 4)
     if claim is Claim.PASSWORD and place > Place.NEARBY and value.lower() in _FAVOURITES:
         return True
+    if claim is Claim.PASSWORD and _is_made_up(value):
+        return True
     if place < Place.QUOTED and _is_code(value):
         return False
     if claim is Claim.KEY and place in (Place.BARE, Place.LINE) and re.search(r"[,(\[?]", value):
@@ -191,6 +204,14 @@ def is_phrase(value: str, fewest: int) -> bool:
         re.fullmatch("[a-z]{3,}", word) and word not in _TALK and claim_of(word) < Claim.SECRET
         for word in words
     )
+
+
+def _is_made_up(value: str) -> bool:
+    """True for `blue-tiger-42` or `maple.Rocket2`, which have the form of a name but none of its words."""
+    if not _WORDS_AND_NUMBER.fullmatch(value) or TECHNICAL.search(value):
+        return False
+    words = re.findall("[a-z]+", value.lower())
+    return not any(word in _TRADE or word in _TALK or claim_of(word) >= Claim.SECRET for word in words)
 
 
 def _is_code(value: str) -> bool:

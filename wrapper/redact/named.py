@@ -26,8 +26,9 @@ _ESCAPE = pattern(r"(?<=\\)(?:u00\w\w|[nrtbf])|(?<=%)[0-9A-F]{2}|(?<=[\[;])\d{0,
 _WORD_BEFORE = pattern(r"[A-Za-z]{2,16}[ /]\Z")
 _LINE_END = pattern(rf"{BREAK}|\Z")
 _OUTPUT_END = pattern(rf'{BREAK}|\Z|\\*+"')
+_SETTING_END = pattern(rf'{BREAK}|\Z|\\*+"\}}|`')
 _INDENTED = pattern(r"(?: |(?<!\d)\t|(?<!\d)\\t)\Z")
-_CHANGED_TO = pattern(rf"{QUOTE} -> (?={QUOTE})")
+_ALTERNATIVE = pattern(rf"{QUOTE} (?:->|to|with|:) (?={QUOTE})")
 _OPEN_ELEMENT = pattern(
     rf"([\w.-]{{1,{MAX_NAME}}}+)[^<>\n]{{0,400}}>(?:<!\[CDATA\[)?([a-z ]{{1,{MAX_PHRASE}}})\Z"
 )
@@ -63,9 +64,8 @@ def tied(text: bytes, at: int, tie: re.Match[bytes]) -> Iterable[Found]:
         claim, place = (claim, Place.NEARBY) if is_shown else _below(text, tie["below"], value, claim, place)
     if place is Place.NEARBY and tie["nearby"] is not None and not ends_in_stem(name):
         return ()
-    changed = _CHANGED_TO.match(text, value.end)  # as a plan shows it
-    values = [value, read_value(text, changed.end())] if changed else [value]
-    if (tie["wrapped"] or b"").startswith((b"[", b"(")) or re.search(rb"- |\[", tie["below"] or b""):
+    values = _with_alternative(text, value)
+    if (tie["wrapped"] or b"").startswith((b"[", b"(", b"{")) or re.search(rb"- |\[", tie["below"] or b""):
         values += _later_items(text, value)
     elif tie["assigned"] == b" = " and text.endswith(b", ", 0, start):  # user, password = "a", "x"
         values = _later_items(text, value)[-1:] or values
@@ -111,8 +111,15 @@ def further(text: bytes, at: int) -> list[Found]:
     if not tie or ANOTHER_NAME.search(tie["code"]):
         return []
     claim = _sure_claim(text, at, tie.end("name"))
-    span = claim and credential_at(text, read_value(text, tie.end()), claim, Place.NEARBY)
-    return [(*span, kind_of(claim))] if span else []
+    values = _with_alternative(text, read_value(text, tie.end())) if claim else []
+    spans = filter(None, [credential_at(text, value, claim, Place.NEARBY) for value in values])
+    return [(*span, kind_of(claim)) for span in spans]
+
+
+def _with_alternative(text: bytes, value: Value) -> list[Value]:
+    """A plan or a sentence gives the new value after the old, and a condition gives two."""
+    other = _ALTERNATIVE.match(text, value.end)
+    return [value, read_value(text, other.end())] if other else [value]
 
 
 def near(text: bytes, at: int) -> list[Found]:
@@ -187,7 +194,7 @@ def _place(text: bytes, start: int, name: str, tie: re.Match[bytes], value: Valu
     if assigned is None and not is_flag and tie["field"] is None and tie["element"] is None:
         alone = tie["nearby"] is not None and not tie["nearby"].strip() and not tie["close"]
         # `password x` as a line of its own is a setting, and `PASSWORD 'x'` is one anywhere.
-        is_setting = alone and (value.quoted or (" " not in name and _LINE_END.match(text, value.end)))
+        is_setting = alone and (value.quoted or (" " not in name and _SETTING_END.match(text, value.end)))
         if not is_setting and tie["below"] is None:
             return Place.NEARBY
     ends_call = text[value.end + value.quoted : value.end + value.quoted + 1] in (b",", b")")
@@ -203,7 +210,7 @@ def _place(text: bytes, start: int, name: str, tie: re.Match[bytes], value: Valu
 
 def _below(text: bytes, tie: bytes, value: Value, claim: Claim, place: Place) -> tuple[Claim, Place]:
     """Unless a block was announced, the next line is more often the first of a nested one."""
-    if re.search(rb"[|><]", tie):
+    if re.match(rb"[^\n\\]*[|><]", tie):
         return claim, place
     if text[value.end : value.end + 1] in (b":", b"(") or not tie.strip().startswith((b":", b"=", b"is")):
         return Claim.NONE, place

@@ -32,11 +32,12 @@ _HARMLESS_KEYS = word_set(
 )
 _PASSWORD_OWNERS = word_set(
     "admin app bind db dest ftp key mail my mysql new old pg proxy redis require root smtp sql src ssh "
-    "store user wifi"
+    "store u user wifi"
 )
 _PASSWORDS = (
     "password",
     "passwd",
+    "passwrd",
     "passphrase",
     "passcode",
     "passwort",
@@ -44,15 +45,18 @@ _PASSWORDS = (
     "senha",
     "mnemonic",
     "seedphrase",
+    "masterauth",
+    "psk",
 )
 _PASSWORD_PAIRS = {("pass", "phrase"), ("seed", "phrase"), ("key", "material")}
-_SECRETS = ("secret", "token", "credential", "credentials", "masterauth", "authtok", "psk", "passwords")
+_SECRETS = ("secret", "token", "credential", "credentials", "authtok", "passwords")
 _NO_PASSWORDS = tuple(
     word_set("bypass compass surpass trespass lowpass highpass bandpass renderpass subpass oldpwd")
 )
 _NO_KEYS = tuple(start + "key" for start in _HARMLESS_KEYS | word_set("don f hoc hot mon sub tur"))
 _PAIRS = word_set(
     "access_code access_hash api_hash backup_code backup_codes key_seed master_seed otp_seed recovery_code "
+    "authorization_code client_assertion code_verifier device_code mfa_seed oob_code "
     "recovery_codes plaintext_value service_role signing_seed totp_seed wallet_seed webhook_signing"
 )
 _KEYS = word_set(
@@ -67,7 +71,7 @@ _HARMLESS_BEFORE = {
     ),
     "pass": word_set(
         "band can first high just last low multi must next not one render second should single third to two "
-        "we will you"
+        "we will you fastcgi grpc scgi uwsgi"
     ),
     "tokens": word_set("max"),
     "secret": word_set("checksum existing pull"),
@@ -85,7 +89,7 @@ _HARMLESS_AFTER = word_set(
     "digest dir domain encoding encryption endpoint env error etag expiration expires expiry field file "
     "filename fingerprint format go hash hashed header helper hint html id identifier ids index input "
     "issuer java js jsx label len length limit md message method mint mode model msg name names "
-    "manager nonce pair service "
+    "manager nonce pair rules service strength subject "
     "param path pattern php placeholder png policy prefix project prompt provider pub py rb ref regex rs "
     "scope sha size sock source store suffix svg tenant thumbprint time timeout title ts tsx ttl type uid "
     "uri url used user username uuid var version vue"
@@ -143,12 +147,14 @@ def ends_in_stem(name: str) -> bool:
 def _claim_of_word(word: str, before: str) -> Claim:
     if word.endswith(_PASSWORDS) or (before, word) in _PASSWORD_PAIRS:
         return Claim.PASSWORD
-    for short in ("pass", "pwd", "pw"):
+    for short in ("pass", "pwd", "pw", "psw", "pswd"):
         if word.endswith(short) and word.removesuffix(short) in _PASSWORD_OWNERS:
             return Claim.PASSWORD
         if word == short:
             return Claim.PASSWORD if before or short != "pass" else Claim.SECRET
     if word.endswith(_SECRETS) or (word.endswith(("pass", "pwd")) and not word.endswith(_NO_PASSWORDS)):
+        return Claim.SECRET
+    if word == "salt" and (before in SECRET_KEYS or before in ("hash", "in", "nonce")):
         return Claim.SECRET
     if f"{before}_{word}" in _PAIRS:
         return Claim.KEY

@@ -15,8 +15,10 @@ COLOUR = r"(?:\x1b|\\++u001b)\[[\d;]{0,12}[mK]"
 QUOTE = r"""(?:\\*+["'`]|\\++u0022|&quot;)"""
 BLANK = rf"(?:[ \t]|\\++t|{COLOUR})"
 BREAK = r"(?:\r?\n|(?:\\++r)?\\++n)"
-# A line break, and what `cat -n`, `grep -n` or a diff puts before the next line.
-NEXT_LINE = rf"{BREAK}(?: {{0,8}}\d{{1,7}}(?:\t|\\++t|→|[:-])|[\w./-]{{1,120}}[:-]\d{{1,7}}[:-]|[+-])?"
+# A line break, and what `cat -n`, `grep -n`, compose's log or a diff puts before the next line.
+NEXT_LINE = (
+    rf"{BREAK}(?: {{0,8}}\d{{1,7}}(?:\t|\\++t|→|[:-])|[\w./-]{{1,120}}[:-]\d{{1,7}}(?:[:-]| ++\| )|[+-])?"
+)
 
 _ESCAPE_END = rb"(?:\\[a-z]|\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|%[0-9a-fA-F]{2}|\[[0-9;]*[mK])\Z"
 

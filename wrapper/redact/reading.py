@@ -12,7 +12,9 @@ _OPENER = pattern(QUOTE)
 # From \xe2 on stand typographic marks and scripts that put no space after a word.
 _CHARACTER = r"""(?:[^\s"'`\\<\x00-\x1f\xe2-\xff]++|["'`](?=\w)|\\++(?=[^nrtu"'\s])|<(?![/a-z]+>|/))"""
 _BARE = pattern(_CHARACTER + "*+")
-_NEXT_SETTING = pattern(r"(?:[&;,]|%26)(?:amp;)?[A-Za-z_][\w.\[\]-]{0,40}(?:[=:]|%3[dD])|&&|\|\|")
+_NEXT_SETTING = pattern(
+    r"(?:[&;,]|%26)(?:amp;)?[A-Za-z_][\w.\[\]-]{0,40}(?:[=:]|%3[dD])|(?:&&|\|\|)(?![^\s\\]*?[A-Z\d])"
+)
 _MARK = pattern(r"[!#^*(~]|(?<!=)\$")
 # A message in quotes is seldom longer, and a stream must wait for the end of one.
 MAX_PHRASE = 120

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from wrapper.redact import patterns
-from wrapper.redact.looks import Place, is_credential, is_placeholder
+from wrapper.redact.looks import JUDGED_LENGTH, Place, is_credential, is_placeholder
 from wrapper.redact.names import Claim
 from wrapper.redact.patterns import Found, Rule
 
@@ -66,6 +66,8 @@ class Shape(Rule):
 
     def may_match(self, rendered: bytes, at: int) -> bool:
         match = self._match(rendered, at)
+        if match and match.end() - at > JUDGED_LENGTH:
+            return True  # Ruling out a long run here would read it again for each anchor in it.
         secret = match and match[self._pattern.groups]
         return bool(secret and (b"\\" in secret or self._check(secret)))
 
@@ -256,7 +258,7 @@ SHAPES = (
     UrlLogin(
         "url-password",
         "://",
-        r"""://[^\s/:@"'`<>]*:(?!\d{1,5}[/?#])([^\s/"`<>]+|[\w+/=-]{8,128})@(?=[\w\[$%{-])""",
+        r"""://[^\s/:@"'`<>]*+(?:@[\w.-]++(?=:\d*+[^\s\d]))?:(?!\d{1,5}[/?#])([^\s/"`<>]+|[\w+/=-]{8,128})@(?=[\w\[$%{-])""",
         check=_is_password,
         starts_word=False,
     ),

@@ -6,23 +6,27 @@ from wrapper.redact import named
 from wrapper.redact.names import NAMING_FIELDS, Claim
 from wrapper.redact.near import may_be_near
 from wrapper.redact.patterns import Found, Rule, pattern
-from wrapper.redact.ties import MAX_NAME, ORDINARY, OTHER_FIELDS, TIE, TYING
+from wrapper.redact.ties import MAX_NAME, ORDINARY, OTHER_FIELDS, TIE, TYING, UNWRAPPING
 
-_RARE_STEMS = "passw passphrase passcode secret credential creds mnemonic pwd psk pepper masterauth salt jwt"
+_RARE_STEMS = (
+    "passw passphrase passcode secret credential creds mnemonic pwd psw psk pepper masterauth salt jwt"
+)
 _OTHER_ANCHORS = (
     "_keys ikeys authtok kennwort senha access_code recovery_code otp_seed wallet_seed _cookie bearer "
     "keymaterial _signing= hmac seed_phrase seedphrase backup_code api_hash access_hash _pat_ totp "
-    "plaintext_value service_role"
+    "plaintext_value service_role authorizationcode authorization_code client_assertion code_verifier "
+    "device_code oobcode erlangcookie"
 )
 # These are parts of common words too, so the anchor includes what follows them.
 _AFTER_ANY = "=:\"'\\ \t>]"
 _AFTER_COMMON = [*_AFTER_ANY, *"`\r\n\x1b_.(<*[%?&12-", "val", "str", "data", ", v", ', "', ", \\"]
+_AFTER_COMMON += ["{", ") {", ").to", ", '", ", `"]
 _SHORT_STEMS = {
     **dict.fromkeys(("token", "key", "pass"), _AFTER_COMMON),
-    "tokens": [":\n", ":\r", ":\\"],
+    "tokens": [":\n", ":\r", ":\\", " = ["],
     ".keys": [" ="],
     "auth": [*_AFTER_ANY, *"_.(\x1b\r\n"],
-    "pw": [*_AFTER_ANY],
+    "pw": [*_AFTER_ANY, ', "', ", \\"],
     "_pat": [*_AFTER_ANY],
     # These are too short or too common to count anywhere but just before a value.
     **dict.fromkeys(("pat", "otp", "_sk", "_seed"), ("=", ":", '":', '\\":', " =")),
@@ -36,8 +40,8 @@ _AHEAD = pattern(
     rf"|(?:\\\")?(?: ?= ?|: )(?:{_IDENTIFIER}|:?\.\.\.)\)?,?\\n(?![^a-z]*+(?:t[ +]*+)?(?i:value|default)))"
     rf'(?:(?P<end>(?:/[\w./-]{{0,{MAX_NAME}}}+)?"(?:[,}}\]]|:[\[{{]))'
     rf"|(?P<untied>{ORDINARY}| (?!(?i:{TYING}|{OTHER_FIELDS}|\w+ to)\b)"
-    r"[A-Za-z][a-z]{1,14}+(?:[:*]|\\n| [A-Za-z])"
-    r"""|(?:\\")?(?:><[a-ru]\w*+ |\)[.;])|[/;}]|\?\(| [%}])|)"""
+    r"[A-Za-z][a-z]{1,14}+(?:[:*](?!\w)|\\n| [A-Za-z])"
+    rf"""|(?:\\")?(?:><[a-ru]\w*+ |\)(?:;|\.(?!{UNWRAPPING})))|[/;}}]|\?\(| [%}}])|)"""
 )
 # A mask, the end of the string, or a name in code, which most values are.
 _NO_VALUE = pattern(
@@ -49,7 +53,7 @@ _NO_KEY = pattern(rf"""(?:\\"|')?+(?:[^\s"'\\]{{0,15}}+|{_IDENTIFIER}){_ENDED}""
 _NO_PASSWORD = pattern(rf"""(?:\\"|')?+(?:[^\s"'\\]{{0,5}}+|{_IDENTIFIER})(?! [a-z]{{3}}){_ENDED}""")
 _PLAIN_VALUE = pattern(
     r"""(?![a-z]+ [a-z ]+")[^\s"'`\\]{1,200}+(?: |\\n|['`](?!\w)|\\"(?!\w))"""
-    r"""|\\"[^"\\]{0,200}+\\"(?! ->)|'[^'"\\]{0,200}+'|`[^`"\\]{0,200}+`"""
+    r"""|\\"[^"\\]{0,200}+\\"(?! (?:->|to|with|:))|'[^'"\\]{0,200}+'|`[^`"\\]{0,200}+`"""
 )
 
 
@@ -77,7 +81,7 @@ class NamedValue(Rule):
             return False
         if not form and named.further(rendered, at):
             return True
-        return may_be_near(rendered, at) and bool(named.near(rendered, at))
+        return may_be_near(rendered, at, claim) and bool(named.near(rendered, at))
 
     def find(self, text: bytes, at: int) -> Iterable[Found]:
         return named.values_at(text, at)

@@ -87,7 +87,9 @@ def embedded(value: str) -> Iterator[str]:
 
 
 def _header_secrets(headers: str) -> Iterator[str]:
-    """In lines of `Name: value`, or in a list of `name=value` with commas between."""
+    """In lines of `Name: value`, in a list of `name=value` with commas between, or in JSON."""
+    if headers.startswith("{"):
+        headers = "\n".join(map(": ".join, re.findall(r'"([\w-]+)"\s*:\s*"([^"]*)"', headers)))
     for name, value in _HEADER.findall(headers.replace("\\n", "\n")):
         credential = _SCHEME.sub("", unquote(value).strip())
         is_named = claim_of(name) or name.lower().endswith(("authorization", "cookie"))

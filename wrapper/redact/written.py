@@ -1,12 +1,13 @@
-"""Values with no names, in a text that is written to a file with a secret name."""
+"""Values with no names, in a text that is written to or shown from a file with a secret name."""
 
 import re
 from collections.abc import Iterator
 
+from wrapper.redact.commands import claim_of_command
 from wrapper.redact.looks import JUDGED_LENGTH, Place
 from wrapper.redact.named import kind_of
 from wrapper.redact.names import Claim, claim_of_file
-from wrapper.redact.patterns import NEXT_LINE, REACH, Found, Rule, pattern
+from wrapper.redact.patterns import BREAK, NEXT_LINE, REACH, Found, Rule, pattern
 from wrapper.redact.reading import Value, credential_at
 
 # In a file of passwords: `user:`, pgpass's `host:port:database:user:`, or PgBouncer's `"user" "`.
@@ -62,3 +63,31 @@ class HereDocument(Rule):
                 return
             here = line.end()
             yield line, claim
+
+
+class Shown(Rule):
+    """A line of one word, below a command that asks for a credential or the heading of a file of one."""
+
+    anchors = (b"$ ", b"==> /", b"==> .", b"==> secret", b"+++ b/")
+    _SHOWN = pattern(
+        rf"(?:\$ (?P<command>[a-z](?:[^\r\n\\]|\\++[^rn\\]){{4,{MAX_LINE}}}+)"
+        rf"|(?:==> |\+\+\+ b/)(?P<file>[\w./-]{{1,{MAX_LINE}}}+)(?: <==|{NEXT_LINE}@@ [-+\d, ]++@@))"
+        rf"""{NEXT_LINE}(?P<value>[^\s"'`\\]{{8,{JUDGED_LENGTH}}}+)(?={BREAK}|\\*+["`]|\Z)"""
+    )
+
+    def may_match(self, rendered: bytes, at: int) -> bool:
+        return self._SHOWN.match(rendered, at) is not None
+
+    def find(self, text: bytes, at: int) -> Iterator[Found]:
+        if not (shown := self._SHOWN.match(text, at)):
+            return
+        source = (shown["file"] or shown["command"]).decode(errors="replace")
+        claim = claim_of_file(source) if shown["file"] else claim_of_command(source)
+        is_setting = re.match(rb"[\w.-]+[=:][^=]", shown["value"])
+        value = Value(*shown.span("value"), True)
+        if (
+            claim >= Claim.SECRET
+            and not is_setting
+            and (span := credential_at(text, value, claim, Place.NEARBY))
+        ):
+            yield *span, kind_of(claim)

@@ -15,6 +15,8 @@ UNITS = [
     *("client(", "login(a,", "connect('a', ", "token a1b2 ", "secret (((", "a  password\n", "api_keys:\n - "),
     *("value: a1b2c3d4e5, ", ") FROM stdin;\n", "token = ['a', ", "credentials a/", "secret {\n"),
     *("> token <<E\n", "<<E", " -pA1", "a:b@c:3306/", "--user a:", "'admin',", "api: {key: "),
+    *("password (Aa1", "admin:Aa1", '"aa" "', "$ cat a\n", "smtp", "/secrets/", "://hooks.", "a@b.com:"),
+    *("sk-ant-", "secrets", "OP_SESSION_"),
     *(b64("a password")[:12], b64("a password")[:12] + "A" * 60 + "\n", "token=@@ "),
 ]
 SHORT, LONG = 40_000, 320_000
