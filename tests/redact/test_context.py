@@ -62,7 +62,9 @@ def test_varied_layouts(forgetful):
     assert [line for line in ordinary if forgetful.mask(line) != line] == []
 
 
-@pytest.mark.parametrize("value", ["blue-tiger-42", "maple_Rocket2", "maple.Rocket2", "Winter*1386orange"])
+@pytest.mark.parametrize(
+    "value", ["blue-tiger-42", "my_dog_rex7", "maple_Rocket2", "maple.Rocket2", "Winter*1386orange"]
+)
 @pytest.mark.parametrize(
     "layout", ["  password: @@", "Pwd=@@;", "machine a login b password @@", "login('a', '@@')"]
 )

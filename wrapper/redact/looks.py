@@ -124,7 +124,8 @@ _TRADE = word_set(
     "users utils version"
 )
 _WORDS_AND_NUMBER = Lazy(
-    r"(?=\D{9})[a-z]{3,}(?:(?:[_-][a-z]{3,}){1,3}[_-]?\d{2,4}|[._-][A-Z][a-z]{3,}\d{1,4})"
+    r"(?=\D{9})[a-z]{2,}(?:(?:[_-][a-z]{3,}){1,3}[_-]?\d{2,4}|[._-][A-Z][a-z]{3,}\d{1,4}"
+    r"|(?:[_-][a-z]{3,}){2,3}\d)"  # One digit is common in a name, so it takes three words.
 )
 
 
