@@ -10,7 +10,7 @@ from wrapper.redact.encoded import Encoded, SecretData
 from wrapper.redact.known import Seed, find_known, seeds_of
 from wrapper.redact.lists import Column, Cookies, Copy, Insert, Section, SpacedColumn, StaticKey
 from wrapper.redact.patterns import Rule
-from wrapper.redact.placed import PLACED
+from wrapper.redact.places import PLACED
 from wrapper.redact.scanner import Scanner, rendered
 from wrapper.redact.shapes import SHAPES
 from wrapper.redact.stems import NamedValue

@@ -5,11 +5,11 @@ import string
 from collections.abc import Iterable
 from functools import lru_cache
 
-from wrapper.redact.looks import UUID, Place, is_phrase, is_random
+from wrapper.redact.looks import JUDGED_LENGTH, UUID, Place, is_phrase, is_random
 from wrapper.redact.names import SECRET_KEYS, Claim, claim_of, ends_in_stem, words_of
 from wrapper.redact.near import has_digits_near, value_near
 from wrapper.redact.patterns import BREAK, QUOTE, REACH, Found, Lazy, pattern
-from wrapper.redact.reading import MAX_PHRASE, Value, credential_at, is_open, read_value
+from wrapper.redact.reading import MAX_PHRASE, Value, credential_at, is_credential_at, is_open, read_value
 from wrapper.redact.ties import ANOTHER_NAME, FURTHER, MAX_NAME, NEXT_ITEM, TIE
 
 _KEY_OWNERS = tuple(owner.encode() for owner in (*SECRET_KEYS, "password", "token"))
@@ -145,7 +145,7 @@ def _sure_claim(text: bytes, at: int, end: int) -> Claim:
 
 def _password_of_login(text: bytes, name: str, value: Value) -> tuple[int, int] | None:
     """`auth` may hold a password, alone or after its user. What is long and random is taken whole."""
-    if not name.lower().endswith(_LOGINS) or credential_at(text, value, Claim.KEY, Place.NEARBY):
+    if not name.lower().endswith(_LOGINS) or is_credential_at(text, value, Claim.KEY, Place.NEARBY):
         return None
     user = _LOGIN.match(text, value.start, value.end)
     return credential_at(
@@ -220,7 +220,7 @@ def _below(text: bytes, tie: bytes, value: Value, claim: Claim, place: Place) ->
 def _is_identifier(text: bytes, start: int, name: str, span: tuple[int, int]) -> bool:
     """Outside a query, what is only called `key` may identify a row, a cache or a signer."""
     is_bare = re.search(r"(?i)(?:^|[ .]|primary_?)key$", name) and claim_of(name) is Claim.KEY
-    if not is_bare or text[start - 1 : start] in (b"&", b"?"):
+    if not is_bare or text[start - 1 : start] in (b"&", b"?") or span[1] - span[0] > JUDGED_LENGTH:
         return False
     value = text[span[0] : span[1]].decode(errors="replace")
     if "+" in value or value.endswith("=") or _OWNS_A_KEY.search(text, max(0, start - 160), start):

@@ -13,7 +13,7 @@ from wrapper.redact.looks import Place
 from wrapper.redact.named import kind_of
 from wrapper.redact.names import Claim, claim_of, is_about_a_credential
 from wrapper.redact.patterns import COLOUR, REACH, Found, pattern
-from wrapper.redact.reading import Value, credential_at
+from wrapper.redact.reading import Value, is_credential_at
 from wrapper.redact.screening import Bounds, lines_at, splice
 from wrapper.redact.written import BEFORE_PASSWORD
 
@@ -43,7 +43,7 @@ class Call(NamedTuple):
     def find(self, output: bytes) -> Iterator[Found]:
         for match, place in self._words(output[: 2 * REACH]):
             is_new = match["word"] not in self.text and b"[REDACTED:" not in match[0]
-            if is_new and credential_at(output, Value(*match.span("word"), True), self.claim, place):
+            if is_new and is_credential_at(output, Value(*match.span("word"), True), self.claim, place):
                 yield *match.span("word"), kind_of(self.claim)
         # The `data` of a Kubernetes Secret, printed without its heading.
         for start, end, kind in _ENTRIES.find(b"data:" + output[:REACH], 0):

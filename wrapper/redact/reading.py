@@ -47,12 +47,22 @@ def is_open(text: bytes, at: int) -> bool:
     return len(first) <= MAX_PHRASE or (b" " not in first[:-1] and len(text) - at <= REACH + len(opener[0]))
 
 
+def is_credential_at(text: bytes, value: Value, claim: Claim, place: Place) -> bool:
+    judged = text[value.start : min(value.end, value.start + JUDGED_LENGTH)].decode(errors="replace")
+    return is_credential(judged, claim, place)
+
+
 def credential_at(text: bytes, value: Value, claim: Claim, place: Place) -> tuple[int, int] | None:
-    start, end, quoted = value
-    judged = text[start : min(end, start + JUDGED_LENGTH)].decode(errors="replace")
-    if not is_credential(judged, claim, place):
+    """The span may be of any length, so a caller that dropped it would make the matching quadratic."""
+    if not is_credential_at(text, value, claim, place):
         return None
-    return start, end if quoted or end - start < JUDGED_LENGTH - 8 else _bare_end(text, start, len(text))
+    start, end, quoted = value
+    # In growing steps, since the value may end at the next setting of a very long query.
+    length = JUDGED_LENGTH
+    while not quoted and end - start >= length - 8:
+        length *= 2
+        end = _bare_end(text, start, start + length)
+    return start, end
 
 
 @lru_cache(maxsize=64)

@@ -8,7 +8,7 @@ from tests.redact.support import b64, noise, redactor
 
 UNITS = [
     *("key=", 'key="', "password='a b ", "password,x\n", "password|", "secret>", "token ", "key\\", "\\"),
-    *("eyJ", "://", "bearer ", "AKIA", "-----END PRIVATE KEY-----", '"d":"', "auth=(", "?code=", ":*:"),
+    *("eyJ", "://", "bearer ", "AKIA", "-----END PRIVATE KEY-----", '"d":"', "auth=(aB3", "?code=", ":*:"),
     *("mysql -p", "curl -u ", "echo aaaaaaa >", "cookie: a=b; ", "data: a: bb ", "@tcp(", "bcrypt_hash"),
     *("pwd={", "webhook", "insert into t (key) values ('a'),", "password=\n", "passphrase: a "),
     *("secrets:\n a: ", "tokens={tokens=", "following key:\n", "password]"),
