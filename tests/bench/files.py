@@ -23,6 +23,7 @@ def run(root, corpus, model):
     _beside_jq(known, {"ccw tail, 100 MB, a secret in every tool result": (["tail"], some)})
     _beside_jq(unknown, {"ccw tail, 10 MB, a new unknown one in every result": (["tail"], some)})
     _beside_jq(corpus.file(10 * MB), {"ccw tail, 10 MB": (["tail"], some)})
+    _beside_jq(corpus.file(300 * MB), {"ccw tail, 300 MB": (["tail"], some)}, rounds=3)
     _beside_jq(corpus.prose(100 * MB), {"ccw export, 100 MB of prose alone": (["export"], some)}, rounds=3)
     line = cost([*CCW, "tail", corpus.one_line(64 << 20)], some)
     row("ccw tail, one line of 64 MiB", f"{line.megabytes:.0f} MB", f"{line.cpu:.2f} s")
