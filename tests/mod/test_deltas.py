@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import random
+import re
 
 import pytest
 
@@ -95,10 +96,22 @@ def check_join(feed, rng, blocks, earlier=(), later=()):
     for kind in ("text", "thinking"):
         joined = "".join(delta["text"] for delta in heard if delta["stream_type"] == kind)
         assert joined == "".join(text for its, text in kept[: len(blocks)] if its == kind), (blocks, earlier)
-    assert run(is_read=False) == kept, blocks
+    unread = run(is_read=False)
+    renderer = feed.renderer
+    renderer.redactor.memory = Memory()
+    renderer.render(earlier)
+    lines = renderer.render(events[:first]) + renderer.render([*events[first:], *later])
+    renderer.last_seq = feed.last_seq
+    whole = [x.get("text") for x in map(json.loads, lines.splitlines())]
+    assert [without_kinds(text) for _, text in unread] == list(map(without_kinds, whole)), blocks
 
 
-def test_for_any_split_the_deltas_join_to_the_stored_blocks_which_no_reader_changes(feed):
+def without_kinds(text):
+    """A value that two rules find is named by the earlier event in a session, and by either elsewhere."""
+    return text and re.sub(r"\[REDACTED:[\w.-]+\]", "[REDACTED]", text)
+
+
+def test_for_any_split_the_deltas_join_to_the_stored_blocks_and_unread_blocks_are_masked_in_full(feed):
     rng = random.Random(SEED)
     corpus = [*cases.varied("secrets"), *cases.varied("ordinary")]
     for _ in range(300 * ROUNDS):
@@ -133,12 +146,24 @@ def test_the_join_holds_for_a_text_longer_than_a_rule_looks_back(feed):
 def test_a_label_masks_an_earlier_value_in_the_models_words_where_they_have_waited(feed):
     text = f"Try {PHRASE}, or {UNKNOWN}, or {PHRASE} again."
     labels = f'password = "{PHRASE}" token={UNKNOWN}'
+    with feed.deltas.reader():
+        begin(feed)
+        feed.deltas.write("", text)
     assert stored_texts(feed, [said(text, "user"), said(text), called(labels), said(text)]) == [
         "Try [REDACTED:password], or [REDACTED:credential], or [REDACTED:password] again.",
         f"Try {PHRASE}, or [REDACTED:credential], or [REDACTED:password] again.",
         None,
         "Try [REDACTED:password], or [REDACTED:credential], or [REDACTED:password] again.",
     ]
+
+
+@pytest.mark.parametrize("is_relayed", [True, False])
+def test_in_a_block_that_nobody_has_read_a_label_masks_every_earlier_value(feed, is_relayed):
+    text = f'Try {PHRASE} now. The password = "{PHRASE}" is set.'
+    if is_relayed:
+        begin(feed)
+        feed.deltas.write("", text)
+    assert stored_texts(feed, [said(text)]) == [text.replace(PHRASE, "[REDACTED:password]")]
 
 
 @pytest.mark.parametrize("is_live", [True, False])

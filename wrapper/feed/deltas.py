@@ -54,6 +54,10 @@ class _Block:
     released: list[str] = field(default_factory=list)
     fed: int = 0  # how many of the written pieces the masker has had
     is_whole: bool = False
+    has_left: bool = False  # some of it has gone to a reader
+
+    def is_stored_as(self, event: Text | Thinking) -> bool:
+        return event.text.strip() == "".join(self.written).strip()
 
 
 class Deltas:
@@ -122,6 +126,10 @@ class Deltas:
         self._blocks.clear()
         self._expected.clear()
 
+    def has_left(self, event: Text | Thinking) -> bool:
+        """Whether a reader has been given words of the block that this event stores."""
+        return any(block.has_left and block.is_stored_as(event) for block in self._joined_with(event))
+
     def before(self, events: Sequence[Event], masked: Mapping[int, str]) -> None:
         """A block's last words leave before the event that stores it, and none after their turn's end.
 
@@ -165,7 +173,7 @@ class Deltas:
         """Releases the rest of the event's block. Any block before that one will never be stored."""
         row = self._joined_with(event)
         for at, block in enumerate(row):
-            if event.text.strip() == "".join(block.written).strip():
+            if block.is_stored_as(event):
                 self._blocks = [other for other in self._blocks if other not in row[: at + 1]]
                 for key in block.has_seen:  # What has not come by now never will.
                     self._expected.pop(key, None)
@@ -181,6 +189,7 @@ class Deltas:
     def _offer(self, block: _Block, masked: str, readers: list[Reader]) -> list[Reader]:
         if not (masked and readers):
             return readers
+        block.has_left = True
         line = self._renderer.delta(replace(block.envelope, text=masked))
         self._journal.changed.notify()  # it is what the readers wait on
         return [reader for reader in readers if reader.offer(self._journal.last_seq, line)]

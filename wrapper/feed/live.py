@@ -33,7 +33,7 @@ class Feed:
         """Stores the events, the positions, and whatever was put in the journal before, as one."""
         for count in self.counters:
             count(events)
-        lines, texts = render_stored(self.renderer, events)
+        lines, texts = render_stored(self.renderer, events, self.deltas.has_left)
         self.deltas.before(events, texts)
         if lines:
             self.journal.add_events(Chunk(self.last_seq + 1, self.renderer.last_seq, lines))

@@ -1,10 +1,10 @@
-"""Renders a live session's events, with the model's blocks masked as their live words are.
+"""Renders a live session's events, with a block that a reader has begun to get masked as its live words are.
 
 Elsewhere a label masks every earlier appearance of its value in the batch. Live words cannot be taken back,
-so in these blocks it masks those that a stream would have held, whether or not anybody was reading.
+so in such a block it masks those that the stream has held.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 
@@ -13,7 +13,9 @@ from wrapper.feed.renderer import Renderer
 from wrapper.protocol.events import Event, Text, Thinking
 
 
-def render_stored(renderer: Renderer, events: Sequence[Event]) -> tuple[bytes, dict[int, str]]:
+def render_stored(
+    renderer: Renderer, events: Sequence[Event], has_left: Callable[[Text | Thinking], bool]
+) -> tuple[bytes, dict[int, str]]:
     """The lines, and by seq the text of each of the model's blocks that masking has changed."""
     redactor, first = renderer.redactor, renderer.last_seq + 1
     masks = redactor.counts.total()
@@ -26,6 +28,8 @@ def render_stored(renderer: Renderer, events: Sequence[Event]) -> tuple[bytes, d
     lines, texts = ndjson.split(b"\n") if blocks else [], {}
     for block in blocks:
         if block.seq >= first and b"[REDACTED:" in (line := lines[block.seq - first]):
-            texts[block.seq] = text = renderer.masker().stored(block.text, block.seq)
-            lines[block.seq - first] = encoder.encode(msgspec.json.decode(line) | {"text": text})
+            fields = msgspec.json.decode(line)
+            if has_left(block):
+                fields["text"] = renderer.masker().stored(block.text, block.seq)
+            texts[block.seq], lines[block.seq - first] = fields["text"], encoder.encode(fields)
     return b"\n".join(lines) if texts else ndjson, texts
