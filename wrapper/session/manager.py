@@ -63,7 +63,6 @@ class Session:
         )
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
         self.costs = Costs(settings, feed.journal, self.machine, self.turns, self.step, tasks)
-        self._deltas = feed.deltas
         self.mod = Mod(settings, launcher, feed, self.costs, self.turns, self.step)
         self.intake = Intake(
             self.machine, self.turns, self.costs, self.mod, feed, launcher.keeper.files, self.step
@@ -141,9 +140,9 @@ class Session:
         if isinstance(signal, signals.Asked):
             return await self.approvals.ask(signal)
         if isinstance(signal, signals.ToolEnded):
-            self._deltas.expect(signal.agent_id, signal.tool_use_id)
+            self.feed.deltas.expect(signal.agent_id, signal.tool_use_id)
         elif isinstance(signal, signals.SubagentStarted):
-            self._deltas.expect(signal.agent_id)
+            self.feed.deltas.expect(signal.agent_id)
         self.step(signal or msg.Tick())
         if isinstance(
             signal, signals.Prompted | signals.ToolStarted | signals.ToolEnded | signals.Compacting

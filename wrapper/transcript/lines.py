@@ -25,19 +25,8 @@ class Lines:
         self._partial = BytesIO()
         self.partial_bytes = 0
 
-    def feed(self, chunk: bytes) -> list[bytes | int]:
-        # This finds newlines several times faster than `split`.
-        pieces = BytesIO(chunk).readlines()
-        rest = b"" if chunk.endswith(b"\n") or not pieces else pieces.pop()
-        lines: list[bytes | int] = [*pieces]
-        if pieces and self.partial_bytes:
-            self._hold(pieces[0])
-            lines[:1] = self.finish()
-        self._hold(rest)
-        return lines
-
     def runs(self, chunk: bytes) -> list[Run]:
-        """As `feed`, but the whole lines after the first stay together, which spares cutting and copying."""
+        """The whole lines after the first stay together, which spares cutting and copying."""
         view, start, end = memoryview(chunk), chunk.find(b"\n") + 1, chunk.rfind(b"\n") + 1
         self._hold(view[:start])
         first = self.finish() if start else []
@@ -60,7 +49,7 @@ class Lines:
 
 def lines_of(runs: Iterable[Run]) -> list[bytes | int]:
     lines: list[bytes | int] = []
-    for run in runs:
+    for run in runs:  # `readlines` finds newlines several times faster than `split`.
         lines += BytesIO(run).readlines() if isinstance(run, memoryview) else [run]
     return lines
 

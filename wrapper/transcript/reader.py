@@ -11,7 +11,7 @@ from aiofiles.os import wrap
 from msgspec.structs import replace
 
 from wrapper.protocol.events import StreamEvent
-from wrapper.transcript.lines import READ_BYTES, Lines
+from wrapper.transcript.lines import READ_BYTES, Lines, lines_of
 from wrapper.transcript.memory import Memory
 from wrapper.transcript.parser import Parser, agent_of
 from wrapper.transcript.position import Edges, Position, read_at
@@ -191,7 +191,8 @@ def _require_regular(status: os.stat_result) -> None:
 async def _lines_of(fd: int, end: int) -> AsyncIterator[list[bytes | int]]:
     lines = Lines()
     for offset in range(0, end, READ_BYTES):
-        yield lines.feed((await read_at(fd, offset, min(READ_BYTES, end - offset)))[0])
+        chunk, _ = await read_at(fd, offset, min(READ_BYTES, end - offset))
+        yield lines_of(lines.runs(chunk))
     yield lines.finish()
 
 

@@ -47,6 +47,6 @@ def runs_between(fd: int, start: int, stop: int) -> list[Run]:
         return []
     while lines.partial_bytes:
         more = os.pread(fd, min(lines.partial_bytes + EDGE_BYTES, READ_BYTES), stop)
-        runs += lines.feed(more[: more.find(b"\n") + 1 or None]) if more else lines.finish()
+        runs += lines.runs(more[: more.find(b"\n") + 1 or None]) if more else lines.finish()
         stop += len(more)
     return runs[1:] if start else runs
