@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tests.support import netns
 from tests.support.agent import Agent
-from wrapper.claude.launch import HTTP_HOOKS
+from wrapper.claude.launch.launcher import HTTP_HOOKS
 from wrapper.scripted.model import ScriptedModel
 from wrapper.scripted.script import call
 

@@ -8,8 +8,9 @@ import pytest
 
 from testdata.record import SCRIPTS, scrub
 from tests.support.agent import CCW
-from wrapper.claude import hooks, signals
-from wrapper.claude.launch import HTTP_HOOKS
+from wrapper.claude import signals
+from wrapper.claude.hooks import payloads
+from wrapper.claude.launch.launcher import HTTP_HOOKS
 from wrapper.protocol.events import BackgroundTask
 from wrapper.scripted.model import USAGE
 
@@ -38,7 +39,7 @@ def story(events):
 
 
 def payload(name):
-    return hooks.parse((DATA / "hooks" / f"{name}.json").read_bytes())
+    return payloads.parse((DATA / "hooks" / f"{name}.json").read_bytes())
 
 
 def test_an_assistant_line_is_its_text_and_its_end():
@@ -106,17 +107,17 @@ def test_hooks_become_signals_with_the_transcripts_ids():
         "subagent_stop": signals.SubagentStopped(prompt_id=second, agent_id=AGENT_ID),
         "user_prompt_submit_notification": signals.Prompted(prompt_id=third, notifies=frozenset([AGENT_ID])),
     }
-    assert {name: hooks.signal_of(payload(name)) for name in expected} == expected
+    assert {name: payloads.signal_of(payload(name)) for name in expected} == expected
 
 
 def test_hooks_for_an_approval_failures_compaction_and_the_end():
     asked = payload("permission_request")
     assert (asked.asks_permission, asked.tool_name) == (True, "Bash")
     assert asked.tool_input == {"command": "rm draft.txt"}
-    failed = hooks.signal_of(payload("post_tool_use_failure"))
+    failed = payloads.signal_of(payload("post_tool_use_failure"))
     assert isinstance(failed, signals.ToolEnded) and failed.prompt_id == asked.prompt_id
-    assert hooks.signal_of(payload("stop_failure")).error == "API Error: 400 Scripted failure."
-    assert isinstance(hooks.signal_of(payload("pre_compact")), signals.Compacting)
+    assert payloads.signal_of(payload("stop_failure")).error == "API Error: 400 Scripted failure."
+    assert isinstance(payloads.signal_of(payload("pre_compact")), signals.Compacting)
     assert not payload("session_start_compact").resumes
     assert not payload("session_end").quits  # it got SIGTERM
 

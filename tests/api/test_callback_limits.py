@@ -11,8 +11,8 @@ from tests.api.support import SIGNING_KEY, Receiver, feed_in
 from tests.support.agent import PATIENCE
 from wrapper.config.settings import Settings
 from wrapper.protocol.turns import Turn
-from wrapper.session.messages import End
-from wrapper.session.turns import Turns, new_id
+from wrapper.session.machine.messages import End
+from wrapper.session.turns.turn_log import Turns, new_id
 from wrapper.sinks import callbacks, webhook
 from wrapper.sinks.metrics import Metrics
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from wrapper.claude.blockers import diversion, problems
+from wrapper.claude.launch.blockers import diversion, problems
 from wrapper.claude.settings import ClaudeSettings
 
 USER, KEYS = "home/.claude/settings.json", "home/.claude/keybindings.json"

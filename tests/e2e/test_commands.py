@@ -2,7 +2,7 @@
 
 import pytest
 
-from wrapper.transcript.commands import has_failed
+from wrapper.transcript.records.commands import has_failed
 
 FAIL = [
     "/compact",

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.agent import until
-from wrapper.claude import answers
-from wrapper.claude.consent import Withheld
+from wrapper.claude.launch import unattended_answers
+from wrapper.claude.launch.consent import Withheld
 from wrapper.claude.settings import ClaudeSettings
 
 OUTSIDE = "words from outside the project"
@@ -57,8 +57,8 @@ def test_servers_and_imports_stay_off_until_allowed_as_the_log_says(job):
     assert not list((job.root / "work").rglob("settings*.json"))
 
     stored = json.loads((job.home / ".claude.json").read_text())
-    assert f'projects["{job.work.parent}"].{answers.IMPORTS_ALLOWED}' in warnings(job)
-    stored["projects"][str(job.work.parent)][answers.IMPORTS_ALLOWED] = True
+    assert f'projects["{job.work.parent}"].{unattended_answers.IMPORTS_ALLOWED}' in warnings(job)
+    stored["projects"][str(job.work.parent)][unattended_answers.IMPORTS_ALLOWED] = True
     write(job.home, {".claude.json": stored})
     job.start(claude=["--settings", '{"enabledMcpjsonServers": ["near", "far"]}']).ask("again")
     until(lambda: len(list(job.root.glob("*.ran"))) == 3, "every server")
@@ -110,9 +110,9 @@ def test_jobs_that_start_together_keep_each_others_answers(tmp_path):
     abandoned = tmp_path / ".claude.json.lock"
     abandoned.mkdir()
     os.utime(abandoned, (0, 0))
-    answers.pre_answer(file, folders[:1], [])
+    unattended_answers.pre_answer(file, folders[:1], [])
     with ThreadPoolExecutor(len(folders)) as pool:
-        list(pool.map(lambda folder: answers.pre_answer(file, [folder], []), folders))
+        list(pool.map(lambda folder: unattended_answers.pre_answer(file, [folder], []), folders))
     assert set(json.loads(file.read_text())["projects"]) == set(map(str, folders))
     assert os.listdir(tmp_path) == [file.name]
 

@@ -12,7 +12,7 @@ from tests.support.agent import CCW, TOKEN, until
 from wrapper.api.callers import Callers
 from wrapper.scripted.script import call, script
 from wrapper.store.folder import SessionDir
-from wrapper.terminal.keeper import marker
+from wrapper.terminal.cleanup_guard import marker
 
 POST = """
 import sys, httpx

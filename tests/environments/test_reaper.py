@@ -8,7 +8,7 @@ PROGRAM = """
 import functools, os, subprocess, anyio, psutil
 from wrapper.terminal import reaper
 from wrapper.terminal.child import Child
-from wrapper.terminal.keeper import Keeper
+from wrapper.terminal.cleanup_guard import Keeper
 
 async def until(condition):
     while not condition():

@@ -9,9 +9,9 @@ from wrapper.feed.drafts import MAX_SUMMARY
 from wrapper.feed.renderer import Renderer
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
-from wrapper.transcript import tools
-from wrapper.transcript.memory import Memory
-from wrapper.transcript.parser import Parser
+from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.parser import Parser
+from wrapper.transcript.records import tools
 
 SECRET = "kite-string-and-a-long-tail"
 

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from tests.transcript.made import assistant, call, line, parse, result, user
-from wrapper.transcript.salvage import salvage
+from wrapper.transcript.records.salvage import salvage
 
 _IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AA=="}}
 SEEDS = [

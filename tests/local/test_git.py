@@ -8,9 +8,9 @@ from tests.local.support import git, make_repository
 from tests.support.agent import until
 from wrapper.config.settings import Settings
 from wrapper.feed.masking import redactor_for
-from wrapper.git import worktree as worktrees
-from wrapper.git.branch import branch_of
-from wrapper.git.changes import baseline_of, changes_since
+from wrapper.workspace import worktree as worktrees
+from wrapper.workspace.branch import branch_of
+from wrapper.workspace.changes import baseline_of, changes_since
 
 KEY_LINES = [f"{n:02}" + "mK9vQ2xR7pLs4Tn8" * 3 + "Zc5Hw1Jd6Fb3Ya" for n in range(20)]
 KEY = "\n".join(["-----BEGIN " + "PRIVATE KEY-----", *KEY_LINES, "-----END " + "PRIVATE KEY-----\n"])

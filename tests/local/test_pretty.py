@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.transcript.made import parse, user
-from wrapper.cli.ls import _table
-from wrapper.client.attached_terminal import key_pattern
+from wrapper.cli.commands.ls import _table
+from wrapper.client.attach.attached_terminal import key_pattern
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
 from wrapper.text.display import clip

@@ -7,8 +7,8 @@ import threading
 import pytest
 
 from wrapper.client.errors import BadRequest, Gone
-from wrapper.client.transport import read_all
-from wrapper.client.unix import UnixSocket
+from wrapper.client.transport.interface import read_all
+from wrapper.client.transport.unix import UnixSocket
 from wrapper.store.folder import SessionDir, make_private
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n"

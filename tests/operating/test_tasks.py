@@ -14,10 +14,10 @@ from tests.api.support import OVER_TCP, SECRET, SIGNING_KEY, Receiver
 from tests.operating.samples import PDF, attached, png
 from tests.support.agent import files_under, until
 from wrapper.base.wakeup import Wakeup
-from wrapper.claude import image_check, keyboard
+from wrapper.claude.input import image_check, keyboard
 from wrapper.scripted.script import call, script
-from wrapper.session import outputs
-from wrapper.session.validator import examine
+from wrapper.session.turns import output_schema
+from wrapper.session.turns.schema_validator import examine
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 
@@ -70,10 +70,10 @@ def test_a_schema_fetches_nothing(operated, tmp_path):
 
 
 def test_a_schema_cannot_hang(monkeypatch):
-    monkeypatch.setattr(outputs, "SECONDS", 1.5)
+    monkeypatch.setattr(output_schema, "SECONDS", 1.5)
     levels = {f"d{n}": {"anyOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(60)}
     doubling = {"$defs": levels | {"d60": {"type": "null"}}, "$ref": "#/$defs/d0"}
-    assert outputs.examine(json.dumps(doubling), "1").is_hopeless
+    assert output_schema.examine(json.dumps(doubling), "1").is_hopeless
 
 
 @pytest.mark.parametrize(

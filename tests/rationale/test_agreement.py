@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.transcript.made import call, line, result, run_tail
-from wrapper.cli.export import export
+from wrapper.cli.commands.export import export
 
 
 @pytest.fixture(autouse=True)

@@ -6,10 +6,10 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from wrapper.cli import export as export_module
+from wrapper.cli.commands import export as export_module
 from wrapper.rationale import parse_jsonl, redact_transcript
 from wrapper.text.escaping import neutralise
-from wrapper.transcript import lines
+from wrapper.transcript.parse import lines
 
 
 def line(role, content, **fields):

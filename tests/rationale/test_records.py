@@ -11,7 +11,7 @@ from wrapper.rationale import (
     session_paths,
     session_timestamp,
 )
-from wrapper.transcript import spoken
+from wrapper.transcript.records import prose_fields
 
 
 def user(content="LEAK", **fields):
@@ -164,4 +164,4 @@ def test_the_list_of_fields_names_all_that_is_read():
         if isinstance(message := fields.get("message"), dict):
             record["message"] = Noting(message, "message")
         redact_transcript([record]), session_paths([record]), formats.working_folder(record)
-    assert asked == {"record": set(formats.FIELDS), "message": set(spoken.MESSAGE_FIELDS)}
+    assert asked == {"record": set(formats.FIELDS), "message": set(prose_fields.MESSAGE_FIELDS)}

@@ -11,7 +11,7 @@ from wrapper.config.settings import Settings
 from wrapper.feed.renderer import Renderer
 from wrapper.protocol.events import Text, ToolResult, ToolUse
 from wrapper.redact import outputs
-from wrapper.transcript.tools import summary
+from wrapper.transcript.records.tools import summary
 
 VALUE = noise(22)
 IDS = {"session_id": "s", "transcript_uuid": "u", "ts": "", "turn_id": ""}

@@ -4,9 +4,9 @@ import itertools
 
 from wrapper.claude import signals as sig
 from wrapper.protocol.events import BackgroundTask
-from wrapper.session import messages as msg
-from wrapper.session.machine import Machine
-from wrapper.transcript.facts import Fact
+from wrapper.session.machine import messages as msg
+from wrapper.session.machine.turn_machine import Machine
+from wrapper.transcript.parse.facts import Fact
 
 REST, BUSY, DIALOG = sig.Status("rest"), sig.Status("busy"), sig.Status("dialog")
 SUBAGENT = (BackgroundTask("a", "subagent"),)

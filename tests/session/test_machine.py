@@ -7,8 +7,8 @@ import pytest
 
 from tests.session.rig import BUSY, DIALOG, REST, SUBAGENT, Rig, closed, stop
 from wrapper.claude import signals as sig
-from wrapper.session import messages as msg
-from wrapper.transcript.facts import Fact, Kind
+from wrapper.session.machine import messages as msg
+from wrapper.transcript.parse.facts import Fact, Kind
 
 
 def interleavings(*streams):

@@ -8,9 +8,9 @@ import pytest
 from tests.session.rig import BUSY, DIALOG, REST, SUBAGENT, Rig, closed, stop
 from wrapper.claude import signals as sig
 from wrapper.protocol.events import BackgroundTask
-from wrapper.session import messages as msg
-from wrapper.session.endings import ending
-from wrapper.transcript.facts import Fact, Ruling
+from wrapper.session.machine import messages as msg
+from wrapper.session.machine.endings import ending
+from wrapper.transcript.parse.facts import Fact, Ruling
 
 TYPED = [msg.Submit("t", "words")]
 ENTERED = [*TYPED, msg.Entered()]

@@ -11,7 +11,7 @@ import msgspec
 
 from tests.store.test_history import FULL, RELEASED, said
 from wrapper.base.clock import timestamp
-from wrapper.client.stored import stored_lines
+from wrapper.client.local.stored_events import stored_lines
 from wrapper.protocol.events import Usage
 from wrapper.store import index, search
 from wrapper.store import journal as journals

@@ -10,13 +10,13 @@ import anyio.lowlevel
 import msgspec
 
 from wrapper.base.forks import Standby
-from wrapper.cli.tail import tail
-from wrapper.transcript.lines import Lines
-from wrapper.transcript.memory import Memory
-from wrapper.transcript.parser import Parser, agent_of
-from wrapper.transcript.position import Position
-from wrapper.transcript.tailer import Tailer
-from wrapper.transcript.turn_parser import TurnParser
+from wrapper.cli.commands.tail import tail
+from wrapper.transcript.follow.position import Position
+from wrapper.transcript.follow.tailer import Tailer
+from wrapper.transcript.parse.lines import Lines
+from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.parser import Parser, agent_of
+from wrapper.transcript.parse.turn_parser import TurnParser
 
 ROUNDS = int(os.environ.get("CCW_TRIAL_ROUNDS") or 40)
 

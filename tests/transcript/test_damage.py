@@ -6,7 +6,7 @@ import pytest
 
 from tests.fuzz.fuzz_records import SEEDS, check
 from tests.transcript.made import ROUNDS, assistant, call, kinds, line, parse, result, user
-from wrapper.transcript.salvage import Damage, salvage
+from wrapper.transcript.records.salvage import Damage, salvage
 
 AWKWARD = ['}{"type":"user"}', "\\", '"', "é😀", "\u2028", "a, ", "\\ud800", "{"]
 

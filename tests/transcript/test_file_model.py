@@ -7,7 +7,7 @@ import anyio
 import pytest
 
 from tests.transcript.made import ROUNDS, Store, append, assistant, call, line, result, user
-from wrapper.transcript import reader
+from wrapper.transcript.follow import reader
 
 pytestmark = pytest.mark.anyio
 

@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from tests.transcript.made import assistant, call, in_capitals, kinds, line, parse, result, user
-from wrapper.transcript import lines, memory
+from wrapper.transcript.parse import lines, memory
 
 IMAGE = {
     "type": "image",

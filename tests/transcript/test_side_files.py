@@ -7,7 +7,7 @@ import anyio
 import pytest
 
 from tests.transcript.made import Store, append, result, run_tail, user
-from wrapper.transcript import reader, side_files, stream
+from wrapper.transcript.follow import reader, side_files, stream
 
 
 def preview(uuid, named):

@@ -13,8 +13,8 @@ import pytest
 
 from tests.bench.corpus import _generated
 from tests.support.agent import running, until
-from wrapper.transcript.lines import lines_of
-from wrapper.transcript.stream import runs_between
+from wrapper.transcript.follow.stream import runs_between
+from wrapper.transcript.parse.lines import lines_of
 
 PASSWORD = "qT7vLm2XzR9kWp4NcB6yHs"
 # Small reads and a small pipe, so that the parser has to wait for a blocked stdout.

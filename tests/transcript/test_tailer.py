@@ -8,8 +8,8 @@ import pytest
 import structlog.testing
 
 from tests.transcript.made import append, assistant, call, kinds, line, result, user
-from wrapper.transcript import memory
-from wrapper.transcript.tailer import MAX_OPEN_FILES
+from wrapper.transcript.follow.tailer import MAX_OPEN_FILES
+from wrapper.transcript.parse import memory
 
 pytestmark = pytest.mark.anyio
 

@@ -4,9 +4,9 @@ import msgspec
 import pytest
 
 from tests.transcript.made import as_json, assistant, call, kinds, line, parse, result, user
-from wrapper.transcript.memory import Memory
-from wrapper.transcript.parser import Context, Parser
-from wrapper.transcript.turn_parser import TurnParser
+from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.parser import Context, Parser
+from wrapper.transcript.parse.turn_parser import TurnParser
 
 
 def ends(events):

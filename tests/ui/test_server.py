@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.agent import CCW, until
 from tests.ui.support import Ui
-from wrapper.transcript.inputs import VOCABULARY
+from wrapper.transcript.records.tool_inputs import VOCABULARY
 from wrapper.ui.server import STATIC
 
 

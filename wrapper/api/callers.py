@@ -17,7 +17,7 @@ import psutil
 
 from wrapper.store.folder import SessionDir
 from wrapper.terminal import tree
-from wrapper.terminal.keeper import MARKER_PREFIX, Keeper, marker
+from wrapper.terminal.cleanup_guard import MARKER_PREFIX, Keeper, marker
 
 SOL_LOCAL, LOCAL_PEERPID = 0, 2  # macOS
 

@@ -12,8 +12,8 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wrapper.api.http import json_response, read_body, while_connected
-from wrapper.claude import hooks
-from wrapper.claude.launch import Launcher
+from wrapper.claude.hooks import payloads
+from wrapper.claude.launch.launcher import Launcher
 from wrapper.claude.mod import install, reports
 from wrapper.session.manager import Session
 
@@ -38,13 +38,13 @@ def hook_app(session: Session, launcher: Launcher) -> ASGIApp:
             return refusal
         try:
             body = await read_body(request, MAX_HOOK_BYTES)
-            payload = reports.parse(body) if from_mod else hooks.parse(body)
+            payload = reports.parse(body) if from_mod else payloads.parse(body)
         except (HTTPException, msgspec.ValidationError) as error:
             if (count := next(misunderstood)).bit_count() == 1:  # the 1st, 2nd, 4th...: never a flood
                 log.warning("a hook's payload was not understood", detail=error, count=count)
             # claude would show any status but 200 to the person, as a hook's error.
             return json_response(b"", 400 if from_mod else 200)
-        if not isinstance(payload, hooks.Payload):
+        if not isinstance(payload, payloads.Payload):
             return json_response(msgspec.json.encode(await answer_mod(request, payload)))
         if payload.changes_settings and session.claude:
             session.claude.check_settings()

@@ -31,7 +31,6 @@ from wrapper.api.operations import NDJSON, OPERATIONS, SSE, TEXT, Operation, nee
 from wrapper.base.clock import END_OF_TIME
 from wrapper.base.errors import CcwError
 from wrapper.config.settings import Settings
-from wrapper.git.branch import branch_of
 from wrapper.protocol import bodies
 from wrapper.protocol.events import Usage
 from wrapper.protocol.turns import Turn
@@ -39,7 +38,8 @@ from wrapper.session import refusal
 from wrapper.session.manager import Session
 from wrapper.sinks.metrics import Metrics
 from wrapper.store.costs import costs_between
-from wrapper.transcript import tools
+from wrapper.transcript.records import tools
+from wrapper.workspace.branch import branch_of
 
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -204,7 +204,7 @@ class Api:
         return Stream(self._streams.transcript(), NDJSON, self._held)
 
     async def diff(self, request: Request) -> Response:
-        from wrapper.git.changes import changes_since
+        from wrapper.workspace.changes import changes_since
 
         stat, workplace = read_query(request, bodies.DiffQuery).stat, self._session.workplace
         if self._auth and not (self._settings.stream_policy == "full" and self._settings.log_transcript):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from wrapper.claude.home import Home
-from wrapper.transcript.authorship import OPENINGS
+from wrapper.transcript.records.authorship import OPENINGS
 
 Call = dict[str, Any]  # a tool's `name` and `input`, as in the Messages API
 

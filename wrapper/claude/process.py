@@ -10,9 +10,9 @@ import structlog
 from anyio.abc import TaskGroup
 
 from wrapper.base.wakeup import Wakeup
-from wrapper.claude import consent
-from wrapper.claude.keyboard import ENTER, ESCAPE, Keyboard
-from wrapper.claude.launch import Launcher
+from wrapper.claude.input.keyboard import ENTER, ESCAPE, Keyboard
+from wrapper.claude.launch import consent
+from wrapper.claude.launch.launcher import Launcher
 from wrapper.claude.signals import Status
 from wrapper.claude.status import StatusFile
 from wrapper.terminal.child import Child

@@ -8,7 +8,7 @@ import msgspec
 from wrapper.base.runners import Slice, in_slices
 from wrapper.cli.exporting import Export, sift
 from wrapper.rationale import Stats
-from wrapper.transcript.stream import runs_between
+from wrapper.transcript.follow.stream import runs_between
 
 
 class _SharedExport:

@@ -17,8 +17,8 @@ from wrapper.rationale.session import Sifted, TurnReader, parse_jsonl, render_tu
 from wrapper.redact import Redactor
 from wrapper.repofiles import exists_under
 from wrapper.text.escaping import neutralise
-from wrapper.transcript import spoken
-from wrapper.transcript.lines import Run, decode_runs
+from wrapper.transcript.parse.lines import Run, decode_runs
+from wrapper.transcript.records import prose_fields
 
 # The turns come first, since the rest is known only at the end.
 JSON_OPENING = '{"turns": ['
@@ -38,7 +38,10 @@ def _only(names: Iterable[str], **types: object) -> Any:
 
 
 _decode_lines = msgspec.json.Decoder(
-    _only(formats.FIELDS, **{spoken.MESSAGE: _only(spoken.MESSAGE_FIELDS), spoken.OUTPUT: msgspec.Raw})
+    _only(
+        formats.FIELDS,
+        **{prose_fields.MESSAGE: _only(prose_fields.MESSAGE_FIELDS), prose_fields.OUTPUT: msgspec.Raw},
+    )
 ).decode_lines
 _encode_lines, _decode_texts = msgspec.json.Encoder().encode_lines, msgspec.json.Decoder(_Text).decode_lines
 
@@ -114,7 +117,7 @@ class Export:
         masked = self.redactor.mask_lines(lines)
         return texts if masked == lines else [line.text for line in _decode_texts(masked)]
 
-    def _note_paths(self, records: Sequence[spoken.Record]) -> None:
+    def _note_paths(self, records: Sequence[prose_fields.Record]) -> None:
         for at, record in enumerate(() if self.root else records):
             if root := _root_in(record):
                 self._add_calls(records[:at])
@@ -123,12 +126,12 @@ class Export:
                 break
         self._add_calls(records)
 
-    def _add_calls(self, records: Sequence[spoken.Record]) -> None:
+    def _add_calls(self, records: Sequence[prose_fields.Record]) -> None:
         for tool, tool_input in formats.tool_calls(records):
             self.harvests[-1].add(tool, tool_input)
 
 
-def _root_in(record: spoken.Record) -> str:
+def _root_in(record: prose_fields.Record) -> str:
     folder = os.path.normpath(formats.working_folder(record))
     # A session that ran in / has no repository, and every path would count as inside it.
     return folder if os.path.isabs(folder) and folder.strip("/") and folder.isprintable() else ""

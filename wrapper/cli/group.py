@@ -6,7 +6,7 @@ import click
 
 from wrapper import __version__
 
-# Command name -> the module in this package that defines it under that name.
+# Command name -> the module in `commands/` that defines it under that name.
 COMMANDS = {
     "start": "start",
     "run": "run",
@@ -39,7 +39,7 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = getattr(
-            importlib.import_module(f"{__package__}.{COMMANDS[cmd_name]}"), cmd_name
+            importlib.import_module(f"{__package__}.commands.{COMMANDS[cmd_name]}"), cmd_name
         )
         return command
 

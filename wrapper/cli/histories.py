@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from wrapper.base.errors import CcwError
 from wrapper.cli.remote import MaybeFleet
-from wrapper.client.sessions import choose, known_sessions
+from wrapper.client.local.sessions import choose, known_sessions
 from wrapper.config.settings import Settings
 from wrapper.store.history import History
 
@@ -37,7 +37,7 @@ def histories(
     problems: list[str] = []
     known, here = known_sessions(settings), list(dict.fromkeys(names))
     if fleet:
-        from wrapper.client.remote_history import fetch_from
+        from wrapper.client.fleet.remote_history import fetch_from
 
         members, local = fleet.asked(names), {where.name for where in known}
         here = [name for name in here if name in local]

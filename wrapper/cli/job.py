@@ -32,7 +32,7 @@ class Job:
         """Returns the exit status."""
         from wrapper.api.callers import user
         from wrapper.protocol.bodies import MessageRequest
-        from wrapper.session.messages import Linger
+        from wrapper.session.machine.messages import Linger
         from wrapper.session.refusal import Refusal
 
         if self.prompt is None:

@@ -7,7 +7,7 @@ from typing import TypeVar
 import click
 
 from wrapper.base.errors import CcwError, one_error
-from wrapper.client.sessions import is_running, known_sessions
+from wrapper.client.local.sessions import is_running, known_sessions
 from wrapper.config.settings import read_settings
 from wrapper.store.folder import SessionDir
 

@@ -14,7 +14,7 @@ from wrapper.config.settings import Settings, read_settings
 
 if TYPE_CHECKING:
     from wrapper.client.api import Client
-    from wrapper.client.fleet import Fleet
+    from wrapper.client.fleet.discovery import Fleet
 
 MaybeFleet: TypeAlias = "Fleet | None"  # None without `--remote`
 
@@ -27,7 +27,7 @@ def _remote_option(help: str, with_local: bool, command: Command) -> Command:
     def with_fleet(urls: tuple[str, ...], settings: Settings, **others: Any) -> Any:
         fleet = None
         if urls:
-            from wrapper.client.fleet import Fleet
+            from wrapper.client.fleet.discovery import Fleet
 
             fleet = Fleet(urls, settings, _token_source(), with_local=with_local)
         return command(fleet=fleet, settings=settings, **others)
@@ -59,8 +59,8 @@ remote_instead = functools.partial(_remote_option, "Look for the session at this
 
 def client_of(settings: Settings, fleet: MaybeFleet, name: str | None) -> "Client":
     from wrapper.client.api import Client
-    from wrapper.client.sessions import choose
-    from wrapper.client.unix import UnixSocket
+    from wrapper.client.local.sessions import choose
+    from wrapper.client.transport.unix import UnixSocket
 
     return Client(fleet.only(name).transport(30) if fleet else UnixSocket(choose(settings, name)))
 

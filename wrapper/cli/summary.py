@@ -6,11 +6,11 @@ from pathlib import Path
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.feed.live import Feed
-from wrapper.git.changes import baseline_of, changes_since
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.turns import Turn
 from wrapper.text.summary import Calls, markdown
+from wrapper.workspace.changes import baseline_of, changes_since
 
 
 class Summary:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from wrapper.base.errors import SettingError
 from wrapper.feed.drafts import Draft, Numbering, draft
 from wrapper.protocol.events import StreamEvent
-from wrapper.transcript.lines import READ_BYTES, Run, lines_of
-from wrapper.transcript.memory import Memory
-from wrapper.transcript.parser import Parser, agent_of
-from wrapper.transcript.side_files import SideFiles
-from wrapper.transcript.stream import read_runs
+from wrapper.transcript.follow.side_files import SideFiles
+from wrapper.transcript.follow.stream import read_runs
+from wrapper.transcript.parse.lines import READ_BYTES, Run, lines_of
+from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.parser import Parser, agent_of
 
 
 def work(path: str, debug: bool) -> Iterator[Draft]:
@@ -38,7 +38,7 @@ def check_file(path: str) -> None:
 def _check_format(runs: Iterable[Run]) -> bool:
     """Refuses another agent's transcript. Returns False while there is no record to judge by."""
     from wrapper.rationale.formats import other_agent
-    from wrapper.transcript.salvage import salvage
+    from wrapper.transcript.records.salvage import salvage
 
     for line in (line for run in runs for line in lines_of([run])):
         for record in salvage(line) if isinstance(line, bytes) and len(line) < READ_BYTES else ():

@@ -42,7 +42,7 @@ def read_prompt(prompt: str | None, path: str | None = None) -> str | None:
     prompt = prompt if path is None else read_text(path, "the prompt")
     if prompt is None:
         return None
-    from wrapper.claude.prompt import check_text
+    from wrapper.claude.input.prompt import check_text
 
     try:
         check_text(prompt)

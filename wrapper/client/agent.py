@@ -15,8 +15,8 @@ from wrapper.client.api import Client
 from wrapper.client.errors import Unavailable
 from wrapper.client.files import read_attachment
 from wrapper.client.following import Follower, OnApproval, OnEvent, Verdict, as_decision
-from wrapper.client.retry import retrying
-from wrapper.client.transport import Transport
+from wrapper.client.transport.interface import Transport
+from wrapper.client.transport.retry import retrying
 from wrapper.protocol.bodies import Accepted, Attachment, Decided, MessageRequest, OpenApproval, SessionView
 from wrapper.protocol.turns import Turn
 
@@ -124,11 +124,11 @@ class Agent:
 
 def _transport(address: str, token: str | None) -> Transport:
     if "://" in address:
-        from wrapper.client.remote import Remote
+        from wrapper.client.transport.tcp import Remote
 
         return Remote(address, os.environ.get("CCW_API_TOKEN", "") if token is None else token, CALL_SECONDS)
-    from wrapper.client.sessions import choose
-    from wrapper.client.unix import UnixSocket
+    from wrapper.client.local.sessions import choose
+    from wrapper.client.transport.unix import UnixSocket
     from wrapper.config.settings import read_settings
 
     return UnixSocket(choose(read_settings(os.environ, {}, ["state_dir"]), address), CALL_SECONDS)

@@ -12,11 +12,11 @@ import msgspec
 
 from wrapper.base.errors import CcwError
 from wrapper.client.errors import Gone
-from wrapper.client.transport import Answer, Transport, read_all, request
+from wrapper.client.transport.interface import Answer, Transport, read_all, request
 from wrapper.protocol.bodies import Accepted, Decided, Decision, MessageRequest, OpenApproval, SessionView
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.turns import Turn, valid_traceparent
-from wrapper.transcript import tools
+from wrapper.transcript.records import tools
 
 T = TypeVar("T")
 

@@ -13,7 +13,7 @@ from anyio.abc import TaskGroup
 from wrapper.base.threads import off_loop
 from wrapper.client.api import Client, data_lines
 from wrapper.client.errors import Conflict, NotFound, Unavailable
-from wrapper.client.retry import FIRST_PAUSE_SECONDS, retrying
+from wrapper.client.transport.retry import FIRST_PAUSE_SECONDS, retrying
 from wrapper.protocol import events as ev
 from wrapper.protocol.bodies import Decision, OpenApproval
 from wrapper.protocol.decoding import decode

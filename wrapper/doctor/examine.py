@@ -10,15 +10,16 @@ from functools import partial
 from pathlib import Path
 
 from wrapper.base.errors import CcwError
-from wrapper.claude import blockers, version
-from wrapper.claude.launch import find_binary
+from wrapper.claude import version
+from wrapper.claude.launch import blockers
+from wrapper.claude.launch.launcher import find_binary
 from wrapper.claude.settings import ClaudeSettings
 from wrapper.config.settings import read_settings
 from wrapper.doctor import checks, mod_checks, surroundings
 from wrapper.doctor.trial import Trial
 from wrapper.scripted import scratch
 from wrapper.scripted.model import ScriptedModel
-from wrapper.terminal.keeper import Keeper, marker
+from wrapper.terminal.cleanup_guard import Keeper, marker
 
 IN_SESSION = (*checks.IN_SESSION, *mod_checks.CHECKS)
 NAMES = (

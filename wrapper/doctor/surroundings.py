@@ -6,8 +6,8 @@ from urllib.request import getproxies
 
 from wrapper.base.cpu import need_x86_64_v2
 from wrapper.base.errors import CcwError
-from wrapper.claude import blockers
-from wrapper.claude.consent import Withheld
+from wrapper.claude.launch import blockers
+from wrapper.claude.launch.consent import Withheld
 from wrapper.claude.settings import ClaudeSettings
 from wrapper.config.settings import read_settings
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from wrapper.base.errors import CcwError
 from wrapper.claude import probes
 from wrapper.client.api import Client
-from wrapper.client.unix import UnixSocket
+from wrapper.client.transport.unix import UnixSocket
 from wrapper.protocol.bodies import MessageRequest
 from wrapper.scripted.model import ScriptedModel
 from wrapper.store.folder import SessionDir

@@ -7,8 +7,8 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from wrapper.transcript import spoken as claude
-from wrapper.transcript.spoken import Record
+from wrapper.transcript.records import prose_fields as claude
+from wrapper.transcript.records.prose_fields import Record
 
 # All that the export reads of a record. A decoder may skip the rest.
 FIELDS = (

@@ -3,7 +3,7 @@
 import re
 
 from wrapper.rationale.fences import CODE_REDACTION, MARKER
-from wrapper.transcript import authorship
+from wrapper.transcript.records import authorship
 
 # Context that is added around a prompt. It goes without a trace, and the prompt stays.
 _CONTEXT = re.compile(authorship.CONTEXT_TAGS)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from wrapper.transcript import inputs
+from wrapper.transcript.records import tool_inputs
 
 HARVESTED_PATH_EXTENSIONS = tuple(
     f".{extension}"
@@ -24,7 +24,7 @@ MAX_PATH_LENGTH = 1024
 MAX_SHELL_TOKENS = 200
 MAX_SHELL_TOKEN_LENGTH = 200
 
-_PATH_FIELDS = (*inputs.PATH_FIELDS, "cwd")  # Cursor's tools use the same names.
+_PATH_FIELDS = (*tool_inputs.PATH_FIELDS, "cwd")  # Cursor's tools use the same names.
 _SKIPPED_FOLDERS = frozenset({".git", "node_modules"})
 # Home folders, variables, UNC paths, drives and URLs; backslashes, globs, and what no file name holds.
 _NOT_A_REPO_PATH = re.compile(
@@ -60,7 +60,9 @@ class PathHarvest:
         if tool == "apply_patch" and isinstance(patch := tool_input.get("input"), str):
             for header in _PATCH_HEADER.finditer(patch):
                 self._add_named(header[1])
-        if self._exists is not None and (command := tool_input.get(inputs.COMMAND) or tool_input.get("cmd")):
+        if self._exists is not None and (
+            command := tool_input.get(tool_inputs.COMMAND) or tool_input.get("cmd")
+        ):
             for token in _shell_tokens(command):
                 if len(self._tokens) >= MAX_SHELL_TOKENS:
                     break

@@ -10,9 +10,9 @@ from wrapper.rationale import formats
 from wrapper.rationale.fences import CODE_REDACTION
 from wrapper.rationale.paths import PathHarvest
 from wrapper.rationale.policy import prose
-from wrapper.transcript.salvage import salvage
-from wrapper.transcript.spoken import ID as RECORD_ID
-from wrapper.transcript.spoken import Record
+from wrapper.transcript.records.prose_fields import ID as RECORD_ID
+from wrapper.transcript.records.prose_fields import Record
+from wrapper.transcript.records.salvage import salvage
 
 BATCH_RECORDS = 64
 

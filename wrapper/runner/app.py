@@ -239,7 +239,7 @@ def _note_baseline(started: Started) -> None:
     where, folder = started.where, started.workplace.launch_folder
     known = where.read_baseline()
     if not (known and known["folder"] == str(folder) and (started.workplace.resumed or where.read_recipe())):
-        from wrapper.git.changes import baseline_of
+        from wrapper.workspace.changes import baseline_of
 
         where.write_baseline(baseline_of(folder))
 

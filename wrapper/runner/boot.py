@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wrapper.base.errors import SettingError
-from wrapper.claude.launch import Launcher
+from wrapper.claude.launch.launcher import Launcher
 from wrapper.config.settings import Settings
 from wrapper.session.workplace import Workplace
 from wrapper.store.folder import SessionDir, default_name, state_root
 from wrapper.terminal.child import Child
-from wrapper.terminal.keeper import Keeper
+from wrapper.terminal.cleanup_guard import Keeper
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 

@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 from wrapper.base.errors import CcwError, SettingError
-from wrapper.git import worktree as worktrees
-from wrapper.git.branch import branch_of
-from wrapper.git.worktree import Worktree
 from wrapper.session.workplace import plan_next_run
 from wrapper.store.folder import Recipe, SessionDir
+from wrapper.workspace import worktree as worktrees
+from wrapper.workspace.branch import branch_of
+from wrapper.workspace.worktree import Worktree
 
 
 def recall(where: SessionDir) -> Recipe:

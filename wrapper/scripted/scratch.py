@@ -4,8 +4,8 @@ import importlib.util
 from pathlib import Path
 
 from wrapper.claude import probes
-from wrapper.claude.answers import pre_answer
 from wrapper.claude.home import Home
+from wrapper.claude.launch.unattended_answers import pre_answer
 
 MADE_UP_KEY = "scripted-model-key-8d1f4c7a92b6e035"
 

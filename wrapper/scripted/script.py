@@ -10,7 +10,7 @@ import msgspec
 from wrapper.base.errors import SettingError
 from wrapper.claude import probes
 from wrapper.scripted.reply import CheckedReply
-from wrapper.session.steps import RETRY_OPENING
+from wrapper.session.machine.steps import RETRY_OPENING
 
 MARKER = "@script "
 # User-role text that claude or ccw writes. It carries a script on, where a person's prompt starts a new one.

@@ -10,7 +10,7 @@ from wrapper.base.errors import CcwError, SettingError
 from wrapper.base.first import first_of
 from wrapper.base.threads import off_loop
 from wrapper.claude import version
-from wrapper.claude.launch import Launcher
+from wrapper.claude.launch.launcher import Launcher
 from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
 from wrapper.session.manager import Session

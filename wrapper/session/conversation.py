@@ -9,15 +9,15 @@ import structlog
 
 from wrapper.base.clock import timestamp
 from wrapper.claude.home import Home
-from wrapper.claude.hooks import Payload
+from wrapper.claude.hooks.payloads import Payload
 from wrapper.feed.live import Feed
-from wrapper.session import messages as msg
-from wrapper.session.machine import Machine
-from wrapper.session.turns import Turns
+from wrapper.session.machine import messages as msg
+from wrapper.session.machine.turn_machine import Machine
+from wrapper.session.turns.turn_log import Turns
 from wrapper.session.workplace import Workplace
-from wrapper.transcript.facts import Ruling
-from wrapper.transcript.position import Position
-from wrapper.transcript.tailer import Batch, Tailer
+from wrapper.transcript.follow.position import Position
+from wrapper.transcript.follow.tailer import Batch, Tailer
+from wrapper.transcript.parse.facts import Ruling
 
 MAX_FOLDERS = 256
 

@@ -7,20 +7,20 @@ from pathlib import Path
 
 import anyio
 
-from wrapper.claude import attachments, prompt
+from wrapper.claude.input import attachments, prompt
 from wrapper.config.settings import http_url
 from wrapper.feed.live import Feed
 from wrapper.protocol.bodies import MessageRequest
 from wrapper.protocol.events import Intervention
 from wrapper.protocol.turns import Turn, valid_traceparent
-from wrapper.session import messages as msg
-from wrapper.session import outputs
-from wrapper.session.costs import Costs
-from wrapper.session.machine import Machine
-from wrapper.session.mod import Mod
+from wrapper.session.costs.billing import Costs
+from wrapper.session.machine import messages as msg
+from wrapper.session.machine.steps import with_schema
+from wrapper.session.machine.turn_machine import Machine
+from wrapper.session.mod_link import Mod
 from wrapper.session.refusal import BadInput, Conflict, NotReady, Unknown
-from wrapper.session.steps import with_schema
-from wrapper.session.turns import Turns, new_id
+from wrapper.session.turns import output_schema
+from wrapper.session.turns.turn_log import Turns, new_id
 from wrapper.terminal.scratch import Scratch
 
 MAX_QUEUED, MAX_QUEUED_CHARACTERS, MAX_ATTACHED_BYTES = 100, 16 * 1024 * 1024, 128 * 1024 * 1024
@@ -142,7 +142,7 @@ class Intake:
     async def _check_schema(self, schema: str) -> None:
         if schema != self._sound_schema:
             verdict = await anyio.to_thread.run_sync(
-                outputs.examine, schema, abandon_on_cancel=True, limiter=self._validators
+                output_schema.examine, schema, abandon_on_cancel=True, limiter=self._validators
             )
             if verdict.problem:
                 raise BadInput(f"outputSchema: {verdict.problem}")

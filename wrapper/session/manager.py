@@ -10,23 +10,26 @@ from anyio.abc import TaskGroup
 from wrapper.base.clock import timestamp
 from wrapper.base.threads import off_loop
 from wrapper.base.wakeup import Wakeup
-from wrapper.claude import attachments, hooks, modes, signals
-from wrapper.claude.launch import Launcher
+from wrapper.claude import signals
+from wrapper.claude.hooks import payloads
+from wrapper.claude.input import attachments
+from wrapper.claude.launch import modes
+from wrapper.claude.launch.launcher import Launcher
 from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import SessionState, Stall
 from wrapper.protocol.states import SessionStateName
-from wrapper.session import messages as msg
-from wrapper.session import outputs
+from wrapper.session.approvals.approval_hooks import ApprovalDesk
 from wrapper.session.conversation import Conversation
-from wrapper.session.costs import Costs
-from wrapper.session.desk import ApprovalDesk
+from wrapper.session.costs.billing import Costs
 from wrapper.session.intake import Intake
-from wrapper.session.machine import Machine
-from wrapper.session.mod import Mod
-from wrapper.session.turns import Turns, new_id
-from wrapper.session.typist import Typist, logging_disk_errors
+from wrapper.session.machine import messages as msg
+from wrapper.session.machine.turn_machine import Machine
+from wrapper.session.mod_link import Mod
+from wrapper.session.prompt_entry import Typist, logging_disk_errors
+from wrapper.session.turns import output_schema
+from wrapper.session.turns.turn_log import Turns, new_id
 from wrapper.session.viewers import Viewers
 from wrapper.session.workplace import Workplace
 
@@ -130,10 +133,10 @@ class Session:
 
     # What claude tells us.
 
-    async def take_hook(self, payload: hooks.Payload) -> bytes:
+    async def take_hook(self, payload: payloads.Payload) -> bytes:
         """Returns the answer that claude waits for."""
         self.conversation.note(payload)
-        signal = hooks.signal_of(payload)
+        signal = payloads.signal_of(payload)
         if self.claude:
             self.claude.session_started |= isinstance(signal, signals.SessionStarted)
             self.claude.quitting |= payload.quits
@@ -151,9 +154,9 @@ class Session:
         if isinstance(signal, signals.ToolStarted) and attachments.is_read_by(
             signal, self._launcher.keeper.scratch
         ):
-            return hooks.allow_before_tool()
+            return payloads.allow_before_tool()
         if isinstance(signal, signals.ToolEnded) and (note := self.approvals.take_note(signal)):
-            return hooks.note_after_tool(payload, self.mod.shielded(note))
+            return payloads.note_after_tool(payload, self.mod.shielded(note))
         if isinstance(signal, signals.Prompted):
             if not self._had_prompt:
                 self._launcher.forget_prompt(payload.prompt)
@@ -236,7 +239,7 @@ class Session:
         self.step(msg.CaughtUp())
 
     async def _check_answer(self, check: msg.Check) -> None:
-        found = await off_loop(lambda: outputs.examine(check.schema, check.answer))
+        found = await off_loop(lambda: output_schema.examine(check.schema, check.answer))
         self.step(msg.Checked(check.turn_id, check.answer, found.problem, found.output, found.is_hopeless))
 
     async def _keep_time(self) -> None:

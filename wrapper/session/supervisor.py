@@ -6,13 +6,13 @@ import anyio
 import structlog
 
 from wrapper.base.errors import CcwError
-from wrapper.claude.launch import Launcher
+from wrapper.claude.launch.launcher import Launcher
 from wrapper.claude.mod.install import NO_SIDELOADING
 from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
 from wrapper.protocol.events import ClaudeExit
 from wrapper.session import booting
-from wrapper.session import messages as msg
+from wrapper.session.machine import messages as msg
 from wrapper.session.manager import Session
 from wrapper.terminal.child import Child
 

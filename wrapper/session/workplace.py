@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wrapper.claude.home import session_id_of
 from wrapper.store.folder import Card, SessionDir
-from wrapper.terminal.keeper import clear_up
+from wrapper.terminal.cleanup_guard import clear_up
 
 MAX_UNREAD = 4
 

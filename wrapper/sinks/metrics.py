@@ -13,12 +13,12 @@ import msgspec
 from wrapper.protocol import events as ev
 from wrapper.protocol.events import Usage
 from wrapper.protocol.states import Decision, Failure, SessionStateName
-from wrapper.transcript import records, tools
+from wrapper.transcript.records import record_types, tools
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
 
-STREAM_TYPES = records.KNOWN_TYPES.union(ev.OWN_STREAM_TYPES)
+STREAM_TYPES = record_types.KNOWN_TYPES.union(ev.OWN_STREAM_TYPES)
 RESULTS = ("complete", *get_args(Failure))
 TURN_SECONDS = ("1.0", "5.0", "15.0", "30.0", "60.0", "120.0", "300.0", "600.0", "1800.0", "3600.0", "+Inf")
 

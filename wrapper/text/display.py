@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from wrapper.text.escaping import neutralise
-from wrapper.transcript.questions import Question, questions_in
+from wrapper.transcript.records.questions import Question, questions_in
 
 BOLD, DIM, RED, GREEN, YELLOW, CYAN, MASKED = "1", "2", "31", "32", "33", "36", "1;35"
 

@@ -9,9 +9,9 @@ from wrapper.protocol import events as ev
 from wrapper.text import display
 from wrapper.text.display import BOLD, CYAN, DIM, GREEN, RED, YELLOW, as_text, one_line, request_text
 from wrapper.text.escaping import neutralise
-from wrapper.transcript import authorship, tools
-from wrapper.transcript.commands import without_colours
-from wrapper.transcript.spoken import ATTACHMENT
+from wrapper.transcript.records import authorship, tools
+from wrapper.transcript.records.commands import without_colours
+from wrapper.transcript.records.prose_fields import ATTACHMENT
 
 LEVEL_STYLES = {"debug": DIM, "info": DIM, "warning": YELLOW, "error": RED}
 DECIDERS = {

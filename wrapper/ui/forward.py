@@ -14,11 +14,11 @@ from starlette.types import Receive, Scope, Send
 from wrapper.api.http import read_body
 from wrapper.base.errors import CcwError
 from wrapper.base.threads import off_loop
-from wrapper.client.fleet import Fleet
-from wrapper.client.member import Member
-from wrapper.client.sessions import is_running, known_sessions
-from wrapper.client.transport import Answer, Transport
-from wrapper.client.unix import UnixSocket
+from wrapper.client.fleet.discovery import Fleet
+from wrapper.client.fleet.member import Member
+from wrapper.client.local.sessions import is_running, known_sessions
+from wrapper.client.transport.interface import Answer, Transport
+from wrapper.client.transport.unix import UnixSocket
 from wrapper.config.settings import Settings
 from wrapper.store.folder import SessionDir
 

@@ -11,9 +11,9 @@ import anyio
 from wrapper.base.errors import CcwError
 from wrapper.base.threads import off_loop
 from wrapper.base.wakeup import Wakeup
-from wrapper.client.fleet import Fleet
-from wrapper.client.overview import overview
-from wrapper.client.sessions import known_sessions
+from wrapper.client.fleet.discovery import Fleet
+from wrapper.client.local.overview import overview
+from wrapper.client.local.sessions import known_sessions
 from wrapper.config.settings import Settings
 from wrapper.store.folder import SessionDir
 from wrapper.text.display import from_home

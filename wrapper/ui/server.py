@@ -22,17 +22,17 @@ from wrapper.api.operations import SSE, TEXT
 from wrapper.api.server import serving
 from wrapper.base.errors import CcwError
 from wrapper.base.threads import off_loop
-from wrapper.client.changes import PATIENCE_SECONDS, changes_from, changes_of
-from wrapper.client.fleet import Fleet
-from wrapper.client.member import Member
+from wrapper.client.fleet.discovery import Fleet
+from wrapper.client.fleet.member import Member
+from wrapper.client.local.changes import PATIENCE_SECONDS, changes_from, changes_of
 from wrapper.config.settings import Settings
 from wrapper.protocol.bodies import EventsQuery
-from wrapper.transcript.inputs import VOCABULARY
+from wrapper.transcript.records.tool_inputs import VOCABULARY
 from wrapper.ui import markdown
 from wrapper.ui.forward import Forward, session_in
 from wrapper.ui.guard import Guard
+from wrapper.ui.journal_events import stored_events
 from wrapper.ui.roster import Roster
-from wrapper.ui.stored import stored_events
 
 STATIC = Path(__file__).with_name("static")
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from wrapper.claude.hooks import decode
+from wrapper.claude.hooks.payloads import decode
 
 
 class Shape(msgspec.Struct, rename="camel", kw_only=True):

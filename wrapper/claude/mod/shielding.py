@@ -8,7 +8,7 @@ from typing import Any
 
 from wrapper.claude.mod.reports import Hide, Reveal, Verdict
 from wrapper.redact.shield import Shield, Unrestorable
-from wrapper.transcript.tools import MCP_PREFIX, summary
+from wrapper.transcript.records.tools import MCP_PREFIX, summary
 
 SHELLS = ("Bash", "PowerShell", "Monitor")
 # Other tools keep the placeholders: they pass their input to a model or a person, as Agent does.

@@ -9,7 +9,7 @@ from msgspec import UNSET
 
 from wrapper.protocol import events as ev
 from wrapper.sinks.traces import genai
-from wrapper.transcript import tools
+from wrapper.transcript.records import tools
 
 MAX_PARTS = 32  # of the content on each side of a span
 MAIN = ""  # in place of a subagent's id

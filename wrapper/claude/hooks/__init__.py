@@ -1,0 +1,1 @@
+"""What claude's hooks send, and the answers that they take."""

@@ -1,0 +1,1 @@
+"""Gets prompts, attachments and keys into claude's input box."""

@@ -1,0 +1,1 @@
+"""One file for each command. What they share is in the package above."""

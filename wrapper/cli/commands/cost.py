@@ -1,0 +1,88 @@
+"""`ccw cost`: what running and ended sessions have spent."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from wrapper.cli.histories import histories
+from wrapper.cli.naming import complete_known_name
+from wrapper.cli.options import setting_options
+from wrapper.cli.output import say, tell
+from wrapper.cli.period import period_options
+from wrapper.cli.remote import MaybeFleet, remote_too
+from wrapper.config.settings import Settings
+from wrapper.store.costs import Cost, added, costs_between
+from wrapper.store.history import TOKEN_KINDS
+from wrapper.text import display
+
+if TYPE_CHECKING:
+    from wrapper.client.api import Client
+
+HEADINGS = ("TURNS", "COST", "INPUT", "OUTPUT", "CACHE WRITE", "CACHE READ")
+
+
+@click.command(short_help="Show what the sessions have spent.")
+@click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete_known_name)
+@click.option("--by", type=click.Choice(["session", "day", "model"]), default="session", show_default=True)
+@period_options
+@click.option("--json", "as_json", is_flag=True, help="Print one array of {key, turns, costUsd, usage}.")
+@setting_options("state_dir")
+@remote_too
+def cost(
+    names: Sequence[str],
+    by: str,
+    since: str,
+    until: str,
+    as_json: bool,
+    fleet: MaybeFleet,
+    settings: Settings,
+) -> None:
+    """Show the turns, dollars and tokens of the named sessions, or of all, running or ended."""
+    groups: dict[str, list[Cost]] = defaultdict(list)
+
+    def fetch(client: "Client") -> list[Cost]:
+        from wrapper.client.fleet.remote_history import costs_of
+
+        return costs_of(client, since, until)
+
+    with histories(settings, names, fleet, fetch) as (opened, fetched):
+        spent = {name: costs_between(history, since, until) for name, history in opened.items()} | fetched
+        for name, items in spent.items():
+            for item in items:
+                groups[name if by == "session" else _key(item, by)].append(item)
+        totals = {key: added(groups[key]) for key in sorted(groups)}
+        if as_json:
+            say(json.dumps([_entry(key, total) for key, total in totals.items()]))
+        elif totals:
+            rows = [_cells(*row) for row in [*totals.items(), ("total", added(totals.values()))]]
+            say("\n".join(map("".join, display.aligned([(by.upper(), *HEADINGS), *rows], right_from=1))))
+            if any(item.cost_usd is None and any(item.counts[1:]) for g in groups.values() for item in g):
+                tell("COST leaves out the work for which claude gave ccw no figure")
+    if not (totals or as_json):  # and every session could be read
+        click.echo("Nothing was spent.", err=True)
+
+
+def _key(item: Cost, by: str) -> str:
+    if by == "model":
+        return item.model or "unknown"
+    return datetime.fromisoformat(item.time).astimezone().date().isoformat()
+
+
+def _entry(key: str, total: Cost) -> dict[str, object]:
+    turns, *tokens = total.counts
+    dollars = total.cost_usd and round(total.cost_usd, 9)
+    return {
+        "key": key,
+        "turns": turns,
+        "costUsd": dollars,
+        "usage": dict(zip(TOKEN_KINDS, tokens, strict=True)),
+    }
+
+
+def _cells(key: str, total: Cost) -> tuple[str, ...]:
+    turns, *tokens = total.counts
+    return display.one_line(key), str(turns), display.dollars(total.cost_usd), *map(display.count, tokens)

@@ -1,0 +1,123 @@
+"""`ccw demo`: the real claude does a small task against the scripted model, with no key and no network."""
+
+import dataclasses
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wrapper.base.errors import SettingError
+from wrapper.claude import probes
+from wrapper.claude.launch.launcher import find_binary
+from wrapper.cli.commands.run import supervise
+from wrapper.cli.job import Job
+from wrapper.cli.options import setting_options
+from wrapper.config.settings import TABLE, Settings
+from wrapper.runner.boot import STOP_SIGNALS
+from wrapper.scripted import scratch
+
+if TYPE_CHECKING:
+    from wrapper.scripted.script import Reply
+
+PROMPT = "The deploy check fails. Find out why, and fix it."
+FILES = {
+    "deploy.conf": "service=checkout\nregion=eu-wset-1\n",
+    "check.sh": """\
+. ./deploy.conf
+if [ "$1" = --verbose ]; then
+    echo "POST /deploy/$region/$service?token=$DEPLOY_TOKEN"
+    echo "Authorization: Basic $(printf %s "$DEPLOY_TOKEN" | base64)"
+fi
+case $region in
+    eu-west-1 | us-east-1) echo "ok: $service can go to $region" ;;
+    *) echo "error: unknown region $region"; exit 1 ;;
+esac
+""",
+}
+PAUSE_SECONDS, CHARACTERS_A_SECOND = 0.3, 110  # so that a person can follow
+OPENING = """\
+The real Claude Code is about to fix a small project in a scratch folder. Its model is
+scripted, so it needs no key and no network. The project prints a secret: watch for it.
+"""
+MASKED = "claude saw the token, plain and in base64. The stream did not. With --shield, nor would claude."
+SHIELDED = "Neither the model nor the stream saw the token, plain or in base64."
+CLOSING = """
+{}
+The cost is claude's own estimate for the scripted tokens. Nothing was spent.
+`ccw demo | cat` prints the same events as JSON, and `ccw run` supervises your own claude."""
+
+
+@click.command()
+@setting_options(*TABLE)
+def demo(settings: Settings) -> None:
+    """Watch the real Claude Code do a small task. It needs no key and no network."""
+    from wrapper.scripted.model import ScriptedModel
+
+    chosen = click.get_current_context().params["claude"] or os.environ.get("CCW_CLAUDE", "").strip()
+    if chosen:
+        binary: str | None = find_binary(settings.claude)
+    else:
+        binary = scratch.bundled_binary() or shutil.which(settings.claude)
+    if not binary:
+        raise SettingError(
+            "the demo needs a claude binary: install Claude Code or ccw's `demo` extra, or set CCW_CLAUDE"
+        )
+    for_person = os.isatty(1) and settings.log_format != "json"
+    for number in STOP_SIGNALS:  # until the session takes them over
+        signal.signal(number, lambda *_: sys.exit(0))
+    with tempfile.TemporaryDirectory(prefix="ccw-demo-") as folder:
+        root = Path(folder).resolve()
+        settings = dataclasses.replace(
+            settings, claude=os.path.abspath(binary), state_dir=settings.state_dir or root / "state"
+        )
+        replies = _replies(root / "work", for_person)
+        with ScriptedModel({PROMPT: replies}) as model:
+            _move_into(root, model.url)
+            if for_person:
+                click.echo(OPENING)
+            status = supervise(settings, "demo", probes.DEMO_ARGUMENTS, Job(PROMPT, once=True))
+    if for_person and status == 0:
+        click.echo(CLOSING.format(SHIELDED if settings.shield else MASKED))
+    sys.exit(status)
+
+
+def _move_into(root: Path, model_url: str) -> None:
+    """From here on, neither ccw nor claude sees the person's variables, settings or files."""
+    environ = scratch.prepare(root, model_url) | {"DEPLOY_TOKEN": os.urandom(16).hex()}
+    if node := shutil.which("node"):  # a claude from npm may be a script
+        environ["PATH"] += os.pathsep + os.path.dirname(node)
+    environ |= {name: os.environ[name] for name in ("NO_COLOR", "TZ") if name in os.environ}
+    for name, text in FILES.items():
+        (root / "work" / name).write_text(text)
+    os.environ.clear()
+    os.environ.update(environ)
+    os.chdir(root / "work")
+
+
+def _replies(work: Path, for_person: bool) -> list["Reply"]:
+    from wrapper.scripted.script import calling
+
+    conf = work / "deploy.conf"
+    replies: list[Reply] = [
+        {"thinking": "I should see the failure for myself before I change anything."}
+        | calling(probes.shell("sh check.sh --verbose", "Run the deploy check")),
+        {
+            "thinking": "The token is being sent, so this is not about access. The region looks misspelt.",
+            "text": "The check rejects the region. I'll see where that is set.",
+        }
+        | calling(probes.read(conf)),
+        calling(probes.edit(conf, "eu-wset-1", "eu-west-1")),
+        calling(probes.shell("sh check.sh", "Run the check again")),
+        {
+            "text": "Fixed: deploy.conf had eu-wset-1 for eu-west-1, and the check passes now.\n"
+            "Also, `check.sh --verbose` prints your deploy token, so keep it out of CI logs."
+        },
+    ]
+    usage = {"input_tokens": 400, "cache_read_input_tokens": 14_000, "output_tokens": 150}
+    pacing = {"delay": PAUSE_SECONDS, "pace": CHARACTERS_A_SECOND} if for_person else {}
+    return [reply | {"usage": usage} | pacing for reply in replies]

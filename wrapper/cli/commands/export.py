@@ -1,0 +1,94 @@
+"""`ccw export`: the rationale of a transcript, streamed."""
+
+import contextlib
+import itertools
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from wrapper.base.errors import CcwError, SettingError
+from wrapper.claude.secrets import ClaudeSecrets
+from wrapper.cli.exporting import Export, sift
+from wrapper.cli.options import setting_options
+from wrapper.cli.terminal import need_folder
+from wrapper.client.local.sessions import known_sessions
+from wrapper.config.settings import Settings
+from wrapper.feed.masking import redactor_for
+from wrapper.rationale.session import BATCH_RECORDS, Sifted
+from wrapper.store.folder import SessionDir
+from wrapper.text.escaping import neutralise
+from wrapper.transcript.follow.stream import LARGE_BYTES, read_runs
+from wrapper.transcript.records.prose_fields import Record
+
+
+@click.command()
+@click.argument("path", metavar="PATH|NAME", type=click.Path(allow_dash=True))
+@click.option(
+    "--format", "output_format", type=click.Choice(["text", "json"]), default="text", show_default=True
+)
+@click.option(
+    "--repo-root",
+    type=click.Path(file_okay=False),
+    help="The folder that paths are relative to. Default: the working folder that the transcript names.",
+)
+@setting_options("secret_names", "secret_files", "state_dir")
+def export(path: str, output_format: str, repo_root: str | None, settings: Settings) -> None:
+    """Print a session's prose, without code, tool I/O or secrets.
+
+    PATH is a Claude Code, Codex or Cursor transcript, - for stdin, or the name of a running or ended session.
+    """
+    folder, where = need_folder(), _session_named(path, settings)
+    root = Path(os.path.abspath(repo_root)) if repo_root else None
+    if where and where.working_folder():
+        root = root or Path(where.working_folder())
+    redactor = redactor_for(settings, folder, ClaudeSecrets(os.environ))
+    redactor.refresh()
+    job = Export(redactor, root, sys.stdout.buffer, as_json=output_format == "json")
+    try:
+        if where:
+            records = _stored_records(where, settings)
+            while batch := list(itertools.islice(records, BATCH_RECORDS)):
+                job.take(Sifted(batch))
+            return job.finish()
+        with click.open_file(path, "rb") as source:
+            fd = source.fileno()
+            if path != "-" and os.fstat(fd).st_size > LARGE_BYTES:
+                from wrapper.cli.export_large import export_shared
+
+                next(read_runs(fd))  # which refuses UTF-16
+                return export_shared(fd, job)
+            for framed, _ in read_runs(fd):
+                job.take(sift(framed))
+        job.finish()
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects.
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            sys.stdout.close()  # or Python tries a failed write again at exit, and complains
+        raise CcwError(f"cannot export {neutralise(path)}: {error.strerror}") from None
+
+
+def _session_named(path: str, settings: Settings) -> SessionDir | None:
+    """A file wins over a session, and a session over a folder, as it is often named after one."""
+    if path == "-" or (os.path.exists(path) and not os.path.isdir(path)):
+        return None
+    if where := next((where for where in known_sessions(settings) if where.name == path), None):
+        return where
+    problem = "is a directory" if os.path.isdir(path) else "does not exist"
+    raise SettingError(f"the file {path!r} {problem}, and no session has that name")
+
+
+def _stored_records(where: SessionDir, settings: Settings) -> Iterator[Record]:
+    """From the journal, where the session has masked the secrets that only it knew."""
+    from wrapper.protocol.decoding import decode
+    from wrapper.store.history import History
+    from wrapper.store.search import lines_in
+    from wrapper.transcript.records.from_events import record_of
+
+    with contextlib.closing(History(where.journal, settings)) as history:
+        yield from filter(
+            None, (record_of(decode(line)) for line in lines_in(history, (0, history.last_seq)))
+        )

@@ -1,0 +1,1 @@
+"""Lends the person's terminal to a session's claude."""

@@ -1,0 +1,1 @@
+"""Many sessions at once, here and behind `--remote`."""

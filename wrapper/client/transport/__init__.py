@@ -1,0 +1,1 @@
+"""Carries one request to a session, over its Unix socket or TCP."""

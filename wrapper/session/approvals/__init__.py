@@ -1,0 +1,1 @@
+"""Holds claude's requests open, and turns callers' decisions into its answers."""

@@ -1,0 +1,1 @@
+"""What claude spends, and the caps on it."""

@@ -1,0 +1,1 @@
+"""The record of turns, and what goes into a turn's result."""

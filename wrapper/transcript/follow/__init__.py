@@ -1,0 +1,1 @@
+"""Reads transcript files, once or as they grow."""

@@ -1,0 +1,71 @@
+"""What a tool's result or a notification says has happened: a file was changed, or a task began or ended."""
+
+import contextlib
+import re
+
+import msgspec
+from msgspec import UNSET, UnsetType
+
+from wrapper.protocol.events import FileChange, TaskReport, ToolResult
+from wrapper.transcript.records.record_types import Outcome
+
+_FILE_TOOLS = frozenset({"Edit", "MultiEdit", "Write"})
+_AGENT_TOOLS = frozenset({"Agent", "Task"})
+# These go by the result's words, as a subagent's records have no structured result.
+_CREATED = "File created successfully"
+_OPENING = re.compile(
+    r"(?P<error><tool_use_error>){1,2}|"
+    r"(?:Command running in background with ID:|Command [^\n]{0,80}background(?:ed by user with | \()ID:"
+    r"|Monitor started \(task|Workflow launched in background\. Task ID:"
+    r"|(?P<agent>Async agent launched)[^\n]*\nagentId:) (?P<task>[\w-]+)"
+)
+_WAITED_FOR = re.compile(r"^agentId: ([\w-]+)", re.MULTILINE)
+# The status comes before any tag that holds the task's own words, which could pass for one.
+_NOTIFICATION = re.compile(
+    r"<task-notification>((?:\s*<(?!status|summary|event|result)[\w-]+>[^<]*</[\w-]+>)*)\s*(?:<status>(\w+)<)?"
+)
+_TASK_ID = re.compile(r"<task-id>([^<]{1,200})<")
+
+
+def describe(result: ToolResult, outcome: object) -> None:
+    """Adds what a result's words and its record's `toolUseResult` say has happened.
+
+    A summary is only for a result that is written for the model, and reads badly to a person.
+    """
+    tool, content = result.tool, result.content
+    if opening := _OPENING.match(content):
+        if opening["task"]:
+            result.task = TaskReport(opening["task"], "running")
+        if opening["error"]:
+            result.summary = content[opening.end() :].replace("</tool_use_error>", "")
+        elif opening["agent"]:
+            result.summary = "runs in the background"
+    elif tool in _AGENT_TOOLS and (ids := _WAITED_FOR.findall(content)):
+        result.task = TaskReport(ids[-1], "completed")
+    if tool in _FILE_TOOLS and not result.is_error:
+        result.change = _file_change(content, outcome)
+
+
+def _file_change(content: str, outcome: object) -> FileChange:
+    """Only counts, as a patch's marks would keep a secret from being masked."""
+    change = FileChange(created=content.startswith(_CREATED))
+    if type(outcome) is not Outcome:
+        return change
+    if marks := [line[0] for hunk in outcome.structured_patch or () for line in hunk.lines if line]:
+        change.added, change.removed = marks.count("+"), marks.count("-")
+    if outcome.replace_all:
+        with contextlib.suppress(ValueError):
+            file, old = (
+                msgspec.json.decode(x, type=str) for x in (outcome.original_file, outcome.old_string)
+            )
+            change.places = (old and file.count(old)) or UNSET
+    return change
+
+
+def notifications_in(text: str) -> list[tuple[str, str]]:
+    """Each task's id and status. A monitor's tick has no status."""
+    return [(task, status) for head, status in _NOTIFICATION.findall(text) for task in _TASK_ID.findall(head)]
+
+
+def notified_tasks(text: str) -> list[TaskReport] | UnsetType:
+    return [TaskReport(task, status) for task, status in notifications_in(text) if status] or UNSET
