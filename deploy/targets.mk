@@ -6,10 +6,10 @@ VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' wrapper/__init__.py)
 CHECK := DEPLOY_CACHE='$(DEPLOY_CACHE)' $(BIN)/pytest -v
 UV := $(BIN)/uv --system-certs
 FLOORS := $(DEPLOY_CACHE)/floors
-FLOOR_TESTS := tests/api/test_auth.py tests/api/test_callbacks.py tests/api/test_connections.py \
-	tests/environments/test_libraries.py tests/environments/test_networks.py tests/environments/test_reaper.py \
-	tests/e2e/test_stream.py tests/local/test_commands.py tests/local/test_pretty.py tests/redact/test_sources.py \
-	tests/transcript/test_damage.py tests/transcript/test_watch.py
+FLOOR_TESTS := tests/api/test_auth.py tests/sinks/test_callbacks.py tests/api/test_connections.py \
+	tests/test_libraries.py tests/sinks/test_networks.py tests/terminal/test_reaper.py \
+	tests/e2e/test_stream.py tests/cli/test_commands.py tests/text/test_pretty.py tests/redact/test_sources.py \
+	tests/transcript/parse/test_damage.py tests/base/test_watch.py
 
 .PHONY: image check-image check-chart check-install check-floors check-darwin check-traces check-dashboard check-temporal
 

@@ -1,14 +1,19 @@
 import json
 import os
+import shutil
 
 import pytest
 
 from tests.support import netns
 from tests.support.agent import Agent
+from tests.support.commands import Tmux
 from wrapper.redact import stores
 from wrapper.scripted.model import ScriptedModel
 
 ISOLATED = netns.isolate()
+
+# Fixtures that the tests of several packages use.
+pytest_plugins = ["tests.support.following", "tests.support.operated", "tests.support.served"]
 
 
 def pytest_report_header():
@@ -24,6 +29,11 @@ def no_real_credentials(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         yield
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
 
 
 @pytest.fixture
@@ -43,3 +53,14 @@ def agent(tmp_path, model):
             print(json.dumps(line)[25:420])
         assert not [line for line in agent.lines if "exception" in line]
         assert "Traceback" not in agent.stderr
+
+
+@pytest.fixture
+def tmux(agent):
+    if not shutil.which("tmux"):
+        if os.environ.get("CI"):
+            pytest.fail("tmux is needed, and CI skips nothing")
+        pytest.skip("tmux is not installed")
+    terminal = Tmux(agent)
+    yield terminal
+    terminal.close()

@@ -6,8 +6,8 @@ import math
 import time
 from pathlib import Path
 
-from tests.fleet.support import SECRET, busy_turn, pod, server, web
 from tests.support.agent import until
+from tests.support.fleet import SECRET, busy_turn, pod, server, web
 from wrapper.scripted.script import call, script
 
 DASHBOARD = json.loads((Path(__file__).parents[1] / "dashboard.json").read_text())

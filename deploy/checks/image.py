@@ -16,10 +16,10 @@ import pytest
 import yaml
 
 from deploy.checks.container import Container
-from tests.deploy.test_conceal import SECRETS
+from tests.config.test_conceal import SECRETS
 from tests.deploy.test_unattended import MODES
-from tests.fleet.support import Collector, serving
 from tests.support.agent import TOOLS_ALLOWED, running, until
+from tests.support.fleet import Collector, serving
 from wrapper import __version__
 from wrapper.scripted.script import call, script
 

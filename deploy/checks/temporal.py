@@ -13,8 +13,8 @@ from pathlib import Path
 
 from temporalio.client import Client
 
-from tests.fleet.support import pod, program
 from tests.support.agent import TOKEN, until
+from tests.support.fleet import pod, program
 from wrapper.scripted.script import call, script
 
 EXAMPLE = [sys.executable, Path(__file__).parents[2] / "examples/temporal_tasks.py"]

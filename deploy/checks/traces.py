@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from tests.fleet.support import SECRET, busy_turn, server, web
 from tests.support.agent import until
+from tests.support.fleet import SECRET, busy_turn, server, web
 from tests.ui.conftest import browser  # noqa: F401
 
 PHOENIX = "http://127.0.0.1:6006"

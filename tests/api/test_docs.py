@@ -2,18 +2,18 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 from tests.api.support import address_of
 from tests.support.agent import PATIENCE, TOKEN
+from tests.support.paths import PROJECT
 from wrapper.api.operations import OPERATIONS
 from wrapper.scripted.script import call, script
 
-PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text()
+PAGE = (PROJECT / "docs/api.md").read_text()
 
 
 def test_the_first_releases_orchestrator_runs_unchanged(shared):
-    program = (Path(__file__).parents[2] / "testdata/orchestrator-0.1.0.py").read_text()
+    program = (PROJECT / "testdata/orchestrator-0.1.0.py").read_text()
     prompts = [
         script(call("Write", file_path=str(shared.work / "made.txt"), content="made"), {"text": "Written."}),
         script(call("Read", file_path=str(shared.root / "outside.txt")), {"text": "Not\u2028allowed."}),

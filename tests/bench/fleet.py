@@ -11,9 +11,9 @@ from datetime import datetime
 import psutil
 
 from tests.bench.measure import cost, medians, row
-from tests.fleet.standins import StandIn, standing_in
-from tests.fleet.support import pod
 from tests.support.agent import CCW, TOKEN
+from tests.support.fleet import pod
+from tests.support.standins import StandIn, standing_in
 from tests.ui.conftest import CHROMIUMS, QUIET
 from tests.ui.support import Ui
 from wrapper.scripted.script import call, script

@@ -4,13 +4,13 @@ import json
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from tests.support.paths import PROJECT
 from wrapper.scripted.script import call, script
 
-PAGE = Path(__file__).parents[2] / "docs/deploy.md"
+PAGE = PROJECT / "docs/deploy.md"
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")

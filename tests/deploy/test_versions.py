@@ -1,13 +1,13 @@
 import re
 import subprocess
-from pathlib import Path
 
 import yaml
 
+from tests.support.paths import PROJECT
 from wrapper import __version__
 from wrapper.scripted.scratch import bundled_binary
 
-ROOT = Path(__file__).parents[2]
+ROOT = PROJECT
 
 
 def test_chart_image_and_package_share_one_version():

@@ -1,11 +1,11 @@
 """The one decoder of event lines."""
 
 import json
-from pathlib import Path
 
 import msgspec
 import pytest
 
+from tests.support.paths import PROJECT
 from wrapper.feed.parts import split_line
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
@@ -41,9 +41,7 @@ def test_an_event_comes_back_as_it_was(event):
 
 @pytest.mark.parametrize("name", ["stopped", "killed"])
 def test_what_the_first_release_stored_decodes_unchanged(name):
-    stored = json.loads((Path(__file__).parents[2] / f"testdata/state-0.1.0/{name}.json").read_bytes())[
-        "events"
-    ]
+    stored = json.loads((PROJECT / f"testdata/state-0.1.0/{name}.json").read_bytes())["events"]
     assert stored
     for event in stored:
         decoded = json.loads(msgspec.json.encode(decode(json.dumps(event))))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.fuzz.fuzz_fence import check
+from tests.trials.fuzz_fence import check
 from wrapper.rationale import formats, parse_jsonl, prose
 
 

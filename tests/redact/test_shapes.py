@@ -10,6 +10,7 @@ import msgspec
 import pytest
 
 from tests.redact.support import b64, noise, numbered, pem, redactor
+from tests.support.paths import PROJECT
 from wrapper.redact.shapes import SHAPES
 
 HEX = string.hexdigits[:16]
@@ -131,7 +132,7 @@ def check(fence, text, expected):
 def test_every_kind_has_a_case_and_is_documented():
     kinds = {shape.kind for shape in SHAPES}
     assert kinds == {*TOKENS, *(case[0] for case in IN_CONTEXT)}
-    manual = (Path(__file__).parents[2] / "docs/secrets.md").read_text()
+    manual = (PROJECT / "docs/secrets.md").read_text()
     assert not [kind for kind in kinds if f"`{kind}`" not in manual]
 
 

@@ -1,4 +1,4 @@
-"""Which words of a text that arrives in pieces wait. tests/mod/test_deltas.py has the join to the whole."""
+"""Which words of a text that arrives in pieces wait. tests/feed/test_deltas.py has the join to the whole."""
 
 import random
 

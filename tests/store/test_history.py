@@ -8,17 +8,17 @@ import signal
 import sqlite3
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.api.support import Receiver
+from tests.support.paths import PROJECT
 from wrapper.base.errors import CcwError
 from wrapper.config.settings import Settings
 from wrapper.store.history import Chunk, History
 from wrapper.store.journal import Journal
 
-RELEASED = Path(__file__).parents[2] / "testdata/state-0.1.0"
+RELEASED = PROJECT / "testdata/state-0.1.0"
 FULL, STRICT = Settings(), Settings(stream_policy="rationale")
 
 
