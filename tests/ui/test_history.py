@@ -111,7 +111,7 @@ def test_parts_and_diffs_lose_nothing(page, ui):
     pairs = list(zip(texts[::2], texts[1::2], strict=True))
     diffs = page.evaluate(
         """async (pairs) => {
-          const { diff } = await import("./diff.js");
+          const { diff } = await import("./model/line_diff.js");
           return pairs.map(([before, after]) => diff(`${before}.`, `${after}.`));
         }""",
         pairs,
@@ -123,7 +123,7 @@ def test_parts_and_diffs_lose_nothing(page, ui):
     texts += ["x" + "😀" * 13_000, "\n" * 600, "y" * 24_000, "some words " * 3000]
     parts = page.evaluate(
         """async (texts) => {
-          const { sectionView } = await import("./section.js");
+          const { sectionView } = await import("./widgets/section.js");
           return texts.map((text) => {
             const section = { kind: "code", text };
             sectionView(section);

@@ -125,5 +125,5 @@ def test_the_scripts_spell_none_of_claudes_field_names():
         name for words in VOCABULARY.values() for name in words.values() if re.search("[a-z][_A-Z]", name)
     }
     names.remove("api_error")  # which is also one of ccw's own stop reasons
-    code = "".join(file.read_text() for file in STATIC.glob("*.js"))
+    code = "".join(file.read_text() for file in STATIC.rglob("*.js"))
     assert "old_string" in names and not [name for name in names if name in code]

@@ -113,7 +113,7 @@ def test_hidden_characters_are_marked_as_in_a_terminal(page, ui, fake):
     for exact in (False, True):
         counts = page.evaluate(
             """async ([texts, exact]) => {
-              const { splitAtUnseen } = await import("./unseen.js");
+              const { splitAtUnseen } = await import("./model/invisible_chars.js");
               return texts.map((text) => splitAtUnseen(text, exact).length >> 1);
             }""",
             [texts, exact],

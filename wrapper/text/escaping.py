@@ -1,4 +1,7 @@
-"""Other people's text, made safe to print on a terminal. The page's `unseen.js` marks the same characters."""
+"""Other people's text, made safe to print on a terminal.
+
+The page's `invisible_chars.js` marks the same characters.
+"""
 
 import re
 

@@ -56,13 +56,13 @@ async def serve(
 
 def _app(settings: Settings, fleet: Fleet | None, roster: Roster, token: str) -> ASGIApp:
     files = {
-        f"/{file.name}": (file.read_bytes(), MEDIA_TYPES[file.suffix])
-        for file in STATIC.iterdir()
+        f"/{file.relative_to(STATIC)}": (file.read_bytes(), MEDIA_TYPES[file.suffix])
+        for file in STATIC.rglob("*")
         if file.suffix in MEDIA_TYPES
     }
     files["/"] = files.pop("/index.html")
     exports = (f"export const {name} = {json.dumps(words)};\n" for name, words in VOCABULARY.items())
-    files["/vocabulary.js"] = "".join(exports).encode(), MEDIA_TYPES[".js"]
+    files["/model/vocabulary.js"] = "".join(exports).encode(), MEDIA_TYPES[".js"]
 
     async def static(request: Request) -> Response:
         content, media_type = files[request.scope["path"]]

@@ -1,13 +1,13 @@
 // Wires the page together. The address holds the chosen session, so Back and reload work.
 
-import { inAddress } from "./api.js";
-import { $, setText } from "./dom.js";
-import { bindKeys } from "./keys.js";
-import { notifyAbout, offerNotifications } from "./notify.js";
-import { inOrder, needsAttention, watchRoster } from "./roster.js";
-import { SessionPane } from "./session.js";
-import { drawSidebar } from "./sidebar.js";
-import { guardControls } from "./steady.js";
+import { inAddress } from "./model/api.js";
+import { inOrder, needsAttention, watchRoster } from "./model/roster.js";
+import { notifyAbout, offerNotifications } from "./views/notifications.js";
+import { SessionPane } from "./views/session_pane.js";
+import { drawSidebar } from "./views/sidebar.js";
+import { guardControls } from "./widgets/click_guard.js";
+import { $, setText } from "./widgets/dom.js";
+import { bindKeys } from "./widgets/shortcuts.js";
 
 const THEME_KEY = "ccw-theme";
 const LINK_PROBLEMS = {

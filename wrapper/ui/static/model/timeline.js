@@ -1,10 +1,10 @@
 // Turns events into rows. No DOM. Rows are only ever appended.
 
+import { Work } from "./call_tracker.js";
 import { USAGE_FIELDS, attachment, plural } from "./format.js";
-import { Live } from "./live.js";
+import { Live } from "./live_words.js";
 import { change, decision } from "./row.js";
 import { RECORD } from "./vocabulary.js";
-import { Work } from "./work.js";
 
 export class Timeline {
   rows = [];

@@ -1,8 +1,8 @@
 // Markdown as nodes. `ccw ui` parses the texts that come into view, and answers with a tree for each.
 
-import { request } from "./api.js";
+import { request } from "../model/api.js";
 import { el } from "./dom.js";
-import { exact, plain } from "./text.js";
+import { exact, plain } from "./safe_text.js";
 
 export const PROSE_CHARACTERS = 60_000; // the most that `markdown.py` takes
 const BATCH_CHARACTERS = 200_000;

@@ -1,7 +1,7 @@
 // Agent text as nodes. Masks and unseen characters stand out, and nothing gains behaviour.
 
+import { codeOf, splitAtUnseen } from "../model/invisible_chars.js";
 import { el } from "./dom.js";
-import { codeOf, splitAtUnseen } from "./unseen.js";
 
 const MASK = /(\[REDACTED:[ -\\^-~]{1,200}\]|\[code redacted\])/;
 const RIGHT_TO_LEFT_WORD =

@@ -1,10 +1,10 @@
 // The message box: send, queue, steer, run a slash command, interrupt. It is there in every state of a session.
 
-import { call } from "./api.js";
-import { $, setText } from "./dom.js";
-import { keep, recall } from "./kept.js";
-import { isRunning } from "./roster.js";
-import { HOLD_MILLISECONDS, hold } from "./steady.js";
+import { call } from "../model/api.js";
+import { isRunning } from "../model/roster.js";
+import { keep, recall } from "../model/tab_storage.js";
+import { HOLD_MILLISECONDS, hold } from "../widgets/click_guard.js";
+import { $, setText } from "../widgets/dom.js";
 
 const COMMAND = /^\/[a-z][\w:-]*(\s|$)/i;
 

@@ -1,13 +1,13 @@
 // One permission request, question or plan, as a form.
 
-import { call } from "./api.js";
-import { inputSections } from "./calls.js";
-import { el, isTextField, setText } from "./dom.js";
-import { withMoreSign } from "./overflow.js";
+import { call } from "../model/api.js";
+import { inputSections } from "../model/calls.js";
+import { FIELD } from "../model/vocabulary.js";
+import { el, isTextField, setText } from "../widgets/dom.js";
+import { withMoreSign } from "../widgets/more_sign.js";
+import { exact, exactLine, setLine } from "../widgets/safe_text.js";
+import { sectionView } from "../widgets/section.js";
 import { hasOptions, questionFields } from "./questions.js";
-import { sectionView } from "./section.js";
-import { exact, exactLine, setLine } from "./text.js";
-import { FIELD } from "./vocabulary.js";
 
 const WORDING = {
   question: {

@@ -1,8 +1,8 @@
 // What is said about the chosen session, above and below its timeline.
 
-import { $, el, setText } from "./dom.js";
-import { dollars, joined, plural, standing, tokens, tokensInDetail } from "./format.js";
-import { setLine } from "./text.js";
+import { dollars, joined, plural, standing, tokens, tokensInDetail } from "../model/format.js";
+import { $, el, setText } from "../widgets/dom.js";
+import { setLine } from "../widgets/safe_text.js";
 
 export function drawHeader(session) {
   const { name, folder, place, branch, usage, turnsCompleted, costUsd, contextPercent, model } = session;

@@ -1,15 +1,15 @@
 // How each kind of row looks.
 
-import { coloured, uncoloured } from "./ansi.js";
-import { fileChange, gist, inputSections, resultSection, within } from "./calls.js";
-import { el } from "./dom.js";
-import { clock, dollars, elapsed, ending, joined, plural, tokens, tokensInDetail } from "./format.js";
-import { highlight } from "./highlight.js";
-import { copyButton } from "./prose.js";
-import { change, progress } from "./row.js";
-import { sectionView, turnToMatch } from "./section.js";
-import { exactLine, oneLine } from "./text.js";
-import { FIELD } from "./vocabulary.js";
+import { coloured, uncoloured } from "../model/ansi.js";
+import { fileChange, gist, inputSections, resultSection, within } from "../model/calls.js";
+import { clock, dollars, elapsed, ending, joined, plural, tokens, tokensInDetail } from "../model/format.js";
+import { change, progress } from "../model/row.js";
+import { FIELD } from "../model/vocabulary.js";
+import { el } from "../widgets/dom.js";
+import { copyButton } from "../widgets/markdown.js";
+import { exactLine, oneLine } from "../widgets/safe_text.js";
+import { highlight } from "../widgets/search_marks.js";
+import { sectionView, turnToMatch } from "../widgets/section.js";
 
 const ORIGINS = { terminal: "typed at the terminal", agent: "started by the agent" };
 const PREVIEW_CHARACTERS = { diff: 1200, todos: 1200 }; // a call's section up to this long needs no click

@@ -1,9 +1,9 @@
 // The list of sessions, and the count of those that need a person, here and in the tab's title.
 
-import { $, arrange, el, setText, watchMouse } from "./dom.js";
-import { dollars, duration, ending, joined, standing, tokens } from "./format.js";
-import { isRunning, needsAttention } from "./roster.js";
-import { setLine } from "./text.js";
+import { dollars, duration, ending, joined, standing, tokens } from "../model/format.js";
+import { isRunning, needsAttention } from "../model/roster.js";
+import { $, arrange, el, setText, watchMouse } from "../widgets/dom.js";
+import { setLine } from "../widgets/safe_text.js";
 
 const links = new Map();
 const seenTurns = new Map(); // how many turns had ended when the session was last in view

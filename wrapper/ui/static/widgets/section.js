@@ -1,10 +1,10 @@
 // A block of text of any length, shown one part at a time so that the page stays small.
 
+import { plural } from "../model/format.js";
 import { el } from "./dom.js";
-import { plural } from "./format.js";
-import { highlight } from "./highlight.js";
-import { PROSE_CHARACTERS, parse, proseNodes } from "./prose.js";
-import { exact, plain } from "./text.js";
+import { PROSE_CHARACTERS, parse, proseNodes } from "./markdown.js";
+import { exact, plain } from "./safe_text.js";
+import { highlight } from "./search_marks.js";
 
 const PART_CHARACTERS = 12_000;
 const PART_LINES = 300;

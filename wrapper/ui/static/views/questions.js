@@ -1,7 +1,7 @@
 // A question as form fields: its options, and always room for an answer in one's own words.
 
-import { el } from "./dom.js";
-import { plain } from "./text.js";
+import { el } from "../widgets/dom.js";
+import { plain } from "../widgets/safe_text.js";
 
 export const hasOptions = ({ questions }) =>
   Array.isArray(questions) && questions.every((q) => Array.isArray(q?.options));

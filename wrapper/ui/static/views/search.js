@@ -1,11 +1,11 @@
 // Finds text in every loaded row, drawn or not, folded or not.
 
-import { uncoloured } from "./ansi.js";
-import { answersInProse, resultText } from "./calls.js";
-import { $, setText } from "./dom.js";
-import { withoutMarkup } from "./prose.js";
+import { uncoloured } from "../model/ansi.js";
+import { answersInProse, resultText } from "../model/calls.js";
+import { FIELD } from "../model/vocabulary.js";
+import { $, setText } from "../widgets/dom.js";
+import { withoutMarkup } from "../widgets/markdown.js";
 import { isInProse } from "./rows.js";
-import { FIELD } from "./vocabulary.js";
 
 const TYPING_MILLISECONDS = 120;
 

@@ -1,10 +1,10 @@
 // The chosen session's open requests. The oldest is lowest and new ones stack on top, so that none moves.
 
-import { beforeRetry, call } from "./api.js";
-import { Card } from "./card.js";
-import { arrange, watchMouse } from "./dom.js";
-import { keep, recall } from "./kept.js";
-import { answers, isRunning } from "./roster.js";
+import { beforeRetry, call } from "../model/api.js";
+import { answers, isRunning } from "../model/roster.js";
+import { keep, recall } from "../model/tab_storage.js";
+import { arrange, watchMouse } from "../widgets/dom.js";
+import { Card } from "./approval_card.js";
 
 export class Approvals {
   #shown = null; // {session, outbox, timeline}

@@ -1,8 +1,8 @@
 // The browser's notifications, for when a session needs a person, ends a turn or dies.
 
-import { $ } from "./dom.js";
-import { ending, standing } from "./format.js";
-import { isRunning, needsAttention } from "./roster.js";
+import { ending, standing } from "../model/format.js";
+import { isRunning, needsAttention } from "../model/roster.js";
+import { $ } from "../widgets/dom.js";
 
 const OFF_KEY = "ccw-quiet";
 

@@ -4,8 +4,8 @@
 //   any of these -> returned, with `why`
 
 import { beforeRetry, call } from "./api.js";
-import { keep, recall } from "./kept.js";
 import { answers, isRunning } from "./roster.js";
+import { keep, recall } from "./tab_storage.js";
 
 const MASK = /\[(?:REDACTED:[^\]]*|code redacted)\]/;
 

@@ -1,9 +1,9 @@
 // Lists the words that have not run yet, whoever sent them, and those that have come back.
 
-import { call } from "./api.js";
-import { arrange, el } from "./dom.js";
-import { answers } from "./roster.js";
-import { oneLine } from "./text.js";
+import { call } from "../model/api.js";
+import { answers } from "../model/roster.js";
+import { arrange, el } from "../widgets/dom.js";
+import { oneLine } from "../widgets/safe_text.js";
 
 const BRIEF_MILLISECONDS = 600; // words that run within this time are never listed
 const POLL_MILLISECONDS = 2000; // no event says that another caller has steered

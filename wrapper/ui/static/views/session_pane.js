@@ -1,14 +1,14 @@
 // The chosen session's pane. Only this session's events are streamed, and only while the tab is in view.
 
+import { History } from "../model/history.js";
+import { Outbox } from "../model/outbox.js";
+import { answers, isRunning } from "../model/roster.js";
+import { $ } from "../widgets/dom.js";
 import { Approvals } from "./approvals.js";
 import { Composer } from "./composer.js";
-import { $ } from "./dom.js";
 import { drawHeader } from "./header.js";
-import { History } from "./history.js";
-import { Outbox } from "./outbox.js";
-import { Pending } from "./pending.js";
+import { Pending } from "./pending_words.js";
 import { Reader } from "./reader.js";
-import { answers, isRunning } from "./roster.js";
 
 const KEPT_HISTORIES = 5;
 

@@ -1,12 +1,12 @@
 // The reading area: a view of the chosen session's rows, the search in them, and the place where one was.
 
-import { loadChanges } from "./changes.js";
-import { $, setText } from "./dom.js";
-import { keep, recall } from "./kept.js";
-import { isFolded, outline } from "./outline.js";
+import { loadChanges } from "../model/changes.js";
+import { isFolded, outline } from "../model/row_filter.js";
+import { keep, recall } from "../model/tab_storage.js";
+import { $, setText } from "../widgets/dom.js";
+import { VirtualList } from "../widgets/virtual_list.js";
 import { expose, rowView } from "./rows.js";
 import { Search } from "./search.js";
-import { VirtualList } from "./virtual.js";
 
 const NOTHING = {
   everything: "Nothing to show yet.",

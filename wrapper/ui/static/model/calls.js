@@ -1,8 +1,8 @@
 // What to show of a tool call: one line, and sections that together hold every field of its input.
 
 import { coloured } from "./ansi.js";
-import { diff } from "./diff.js";
 import { attachment, plural } from "./format.js";
+import { diff } from "./line_diff.js";
 import { FIELD, TODO } from "./vocabulary.js";
 
 const TICKS = { [TODO.done]: "☑", [TODO.begun]: "▶", [TODO.open]: "☐" };
