@@ -3,13 +3,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := $(VENV)/node_modules/.bin
 
-.PHONY: demo test lint bench bench-secrets check-firefox check-stories
+.PHONY: demo test quick lint bench bench-secrets check-firefox check-stories
 
 demo: $(VENV)/.demo
 	@$(BIN)/ccw demo
 
 test: lint
 	$(BIN)/pytest -n 3
+
+# All that needs no claude.
+quick: lint
+	$(BIN)/pytest -n 3 -m "not claude"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Spreads tasks over many agents from one Temporal task queue. docs/queue.md explains it.
+"""Spreads tasks over many agents from one Temporal task queue. docs/ci.md explains it.
 
 python temporal_tasks.py work http://agents-0.agents:8080    # one worker for each agent
 python temporal_tasks.py ask task-12 "Fix the failing test"

@@ -15,6 +15,16 @@ ISOLATED = netns.isolate()
 # Fixtures that the tests of several packages use.
 pytest_plugins = ["tests.support.following", "tests.support.operated", "tests.support.served"]
 
+# A test that uses one of these runs the real claude. Any other that does so needs the mark by hand.
+CLAUDES_FIXTURES = {"model", "shared", "shared_session", "operated_session"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if CLAUDES_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("claude")
+
 
 def pytest_report_header():
     return f"network: {'loopback only' if ISOLATED else 'not isolated (no namespace could be made)'}"

@@ -1,4 +1,4 @@
-"""What docs/architecture.md says about where knowledge lives, beyond what import-linter can see."""
+"""What the architecture page says about where knowledge lives, beyond what import-linter can see."""
 
 import ast
 import re

@@ -81,7 +81,7 @@ def test_the_mod_loads_and_traces_are_sent(box):
 
 
 def test_the_manual_lists_the_licence_of_each_python_package(cache):
-    manual = DEPLOY.with_name("docs").joinpath("licences.md").read_text()
+    manual = DEPLOY.with_name("docs").joinpath("deploy.md").read_text()
     [packages] = cache.glob("rootfs/opt/ccw/lib/python*/site-packages")
     shipped = {package.name.lower() for package in importlib.metadata.distributions(path=[str(packages)])}
     listed = set(re.findall(r"`([\w-]+)`", manual.partition("## Python")[2]))

@@ -13,14 +13,12 @@ import pytest
 
 from tests.api.support import OVER_TCP, SLOW
 from tests.support.agent import GATE, PATIENCE, TOKEN, Agent, until
-from tests.support.paths import PROJECT
+from tests.support.manual import example
 from tests.support.samples import png
 from wrapper import client
 from wrapper.base.threads import off_loop
 from wrapper.client import Decision, connect
 from wrapper.scripted.script import call, script
-
-MANUAL = PROJECT / "docs/api.md"
 
 
 def url_of(agent):
@@ -110,7 +108,7 @@ async def test_a_restart_repeats_nothing_and_loses_no_queued_task(agent, number,
 
 @pytest.mark.timeout(400)
 def test_the_manuals_orchestrator_while_a_ccw_is_killed(tmp_path, model):
-    program = re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
+    program = example("docs/ci.md", "An orchestrator", "python")
     assert len(program.splitlines()) <= 15
     agents = [Agent(tmp_path, model, name) for name in "abcd"]
     work, tasks = agents[0].work, [f"Task {number:02}" for number in range(20)]

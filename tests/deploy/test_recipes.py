@@ -1,16 +1,13 @@
 """The recipes in docs/deploy.md, run as written on a real session's output."""
 
 import json
-import re
 import shutil
 import subprocess
 
 import pytest
 
-from tests.support.paths import PROJECT
+from tests.support.manual import example
 from wrapper.scripted.script import call, script
-
-PAGE = PROJECT / "docs/deploy.md"
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
@@ -24,7 +21,7 @@ def test_the_log_recipes(agent):
     log = agent.root / "log"
     log.write_text("".join(json.dumps(line) + "\n" for line in agent.lines) + "ccw: a line from stderr\n")
 
-    function, recipes = re.search(r"```sh\n(.*?)\n\n(.*?)```", PAGE.read_text(), re.DOTALL).groups()
+    function, recipes = example("docs/deploy.md", "Reading the log", "sh").split("\n\n", 1)
     shell = f"kubectl() {{ cat {log}; }}\nTURN={turn}\n{function}\n"
     talk, commands, failures, ends, one_turn, tokens, notes = (
         subprocess.check_output(["bash", "-o", "pipefail", "-c", shell + recipe], text=True).splitlines()

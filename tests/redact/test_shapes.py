@@ -132,7 +132,7 @@ def check(fence, text, expected):
 def test_every_kind_has_a_case_and_is_documented():
     kinds = {shape.kind for shape in SHAPES}
     assert kinds == {*TOKENS, *(case[0] for case in IN_CONTEXT)}
-    manual = (PROJECT / "docs/secrets.md").read_text()
+    manual = (PROJECT / "docs/security.md").read_text()
     assert not [kind for kind in kinds if f"`{kind}`" not in manual]
 
 

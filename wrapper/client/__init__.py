@@ -1,4 +1,4 @@
-"""Talks to sessions, on this machine or elsewhere. Programs start with `connect`; docs/client.md shows how.
+"""Talks to sessions, on this machine or elsewhere. Programs start with `connect`; docs/api.md shows how.
 
 The names below are loaded at first use, as ccw's own commands need none of them.
 """
