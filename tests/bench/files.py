@@ -1,4 +1,4 @@
-"""`ccw tail` and `ccw export`, by the time that a user waits. CPU time is shown beside it."""
+"""`ccw tail` and `ccw export`, by CPU time. The time that a user waits is shown beside it."""
 
 import sys
 from functools import partial
@@ -49,5 +49,5 @@ def _beside_jq(file, cases, rounds=ROUNDS):
     runs = [partial(cost, [*CCW, *arguments, file], env) for arguments, env in cases.values()]
     jq, *costs = medians(partial(cost, [*JQ, file]), *runs, rounds=rounds)
     for name, ours in zip(cases, costs, strict=True):
-        detail = f"{ours.wall:.2f} s, jq {jq.wall:.2f} s; {jq.cpu / ours.cpu:.1f} x by CPU"
-        row(name, f"{jq.wall / ours.wall:.1f} x jq", f"{detail}; {ours.megabytes:.0f} MB")
+        detail = f"{ours.cpu:.2f} s, jq {jq.cpu:.2f} s; {ours.wall:.2f} s by the clock"
+        row(name, f"{jq.cpu / ours.cpu:.1f} x jq by CPU", f"{detail}; {ours.megabytes:.0f} MB")

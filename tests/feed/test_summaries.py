@@ -5,8 +5,7 @@ import pytest
 
 from tests.transcript.made import assistant, call, user
 from wrapper.config.settings import Settings
-from wrapper.feed.drafts import MAX_SUMMARY
-from wrapper.feed.renderer import Renderer
+from wrapper.feed.renderer import MAX_SUMMARY, Renderer
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
 from wrapper.transcript.parse.memory import Memory

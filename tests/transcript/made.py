@@ -9,7 +9,6 @@ import anyio
 import anyio.lowlevel
 import msgspec
 
-from wrapper.base.forks import Standby
 from wrapper.cli.commands.tail import tail
 from wrapper.transcript.follow.position import Position
 from wrapper.transcript.follow.tailer import Tailer
@@ -22,8 +21,8 @@ ROUNDS = int(os.environ.get("CCW_TRIAL_ROUNDS") or 40)
 
 
 def run_tail(*arguments):
-    """`ccw tail`, all in this process."""
-    tail.main(list(map(str, arguments)), standalone_mode=False, obj=Standby("wrapper.cli.tail_parsing"))
+    """`ccw tail`, in this process."""
+    tail.main(list(map(str, arguments)), standalone_mode=False)
 
 
 def line(kind, uuid="", **fields):

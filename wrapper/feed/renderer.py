@@ -1,64 +1,75 @@
-"""The boundary. Whatever leaves ccw, other than an attached screen, is bytes that came from here."""
+"""The boundary. Whatever leaves ccw, other than an attached screen, is bytes that came from here.
+
+An event takes four steps: the stream policy drops or trims it, it gets its number, it is encoded, and the
+encoded line is masked. Masking comes last, so a new field is masked without anyone asking for it.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from wrapper.base.clock import timestamp
 from wrapper.config.settings import Settings
-from wrapper.feed.drafts import GAP, MAX_SUMMARY, Draft, Numbering, draft, encoder
 from wrapper.feed.masking import AgentSecrets, redactor_for
+from wrapper.feed.policy import Rationale
 from wrapper.protocol.events import Delta, Event, SessionState, ToolResult, ToolUse
 from wrapper.protocol.turns import Turn
-from wrapper.redact.screening import splice
 
 if TYPE_CHECKING:
-    from wrapper.feed.policy import Rationale
     from wrapper.redact.stream import StreamMasker
 
+MAX_SUMMARY = 500
 
-class Renderer(Numbering):
+encoder = msgspec.json.Encoder()
+
+
+class Renderer:
     def __init__(self, settings: Settings, folder: Path, agent: AgentSecrets | None = None) -> None:
-        super().__init__(keeps_debug=settings.keeps_debug)
         self.redactor = redactor_for(settings, folder, agent)
-        self._shows_prompts = settings.log_transcript
+        self.last_seq = 0
+        self.session: str | UnsetType = UNSET  # A live session's name, which goes on each of its events.
+        self.keeps_debug = settings.keeps_debug
         # The rationale policy can only judge a whole block.
         self.allows_deltas = settings.log_transcript and settings.stream_policy == "full"
-        self._fence: Rationale | None = None
+        self._shows_prompts = settings.log_transcript
+        self._rationale: Rationale | None = None
         if settings.stream_policy == "rationale":
-            from wrapper.feed import policy
-
-            self._fence = policy.Rationale(folder, self.redactor.mask)
+            self._rationale = Rationale(folder, self.mask)
 
     def work_in(self, folder: Path) -> None:
         """claude has moved to this folder."""
         self.redactor.work_in(folder)
-        if self._fence:
-            self._fence.work_in(folder)
+        if self._rationale:
+            self._rationale.work_in(folder)
+
+    def refresh_secrets(self) -> None:
+        """Learns the secrets of the files that have changed."""
+        self.redactor.refresh()
+
+    def mask(self, text: str) -> str:
+        """For text that is no event, such as an error message or a diff."""
+        return self.redactor.mask(text)
 
     def render(self, events: Sequence[Event], *, refresh: bool = True) -> bytes:
-        """NDJSON for the events that may leave."""
+        """NDJSON for the events that may leave. Those events get their `seq`, `time` and `session`."""
         if refresh:
             # A change of state quotes nothing, so boot does not wait for the search of a large repository.
-            self.redactor.refresh(wait=not all(isinstance(event, SessionState) for event in events))
-        if self._fence:
+            may_quote = any(not isinstance(event, SessionState) for event in events)
+            self.redactor.refresh(wait=may_quote)
+        if self._rationale:
             # What a tool shows does not leave, but the prose may repeat a secret of it.
-            self.redactor.overhear(
-                encoder.encode_lines([x for x in events if isinstance(x, ToolUse | ToolResult)])
-            )
-            events = self._fence.events(events)
-        return self.finish(draft(self.numbered(events)))
-
-    def finish(self, drafted: Draft) -> bytes:
-        """Masks a draft. The policy must already have been applied to its events."""
-        lines, *summaries = drafted
-        at, patches = -1, []
-        for summary in summaries:
-            at = lines.index(GAP, at + 1)
-            patches.append((at, at + 1, encoder.encode(self.shortened(summary.decode()))))
-        return self.redactor.mask_lines(splice(lines, patches))
+            tool_traffic = [event for event in events if isinstance(event, ToolUse | ToolResult)]
+            self.redactor.overhear(encoder.encode_lines(tool_traffic))
+            events = self._rationale.events(events)
+        if not self.keeps_debug:
+            events = [event for event in events if event.level != "debug"]
+        # Only the events that may leave are numbered, so `seq` has no holes.
+        self._number(events)
+        lines = encoder.encode_lines([self._with_short_summary(event) for event in events])
+        return self.redactor.mask_lines(lines)
 
     def masker(self, earlier: Sequence[str] = ()) -> "StreamMasker":
         """For the words of one block. A piece cannot be masked alone, since a secret can span several."""
@@ -68,26 +79,52 @@ class Renderer(Numbering):
 
     def delta(self, delta: Delta) -> bytes:
         """Its text must have come from a `masker`."""
-        delta.time, delta.session = timestamp(), self.session
+        delta.time = timestamp()
+        delta.session = self.session
         return encoder.encode(delta) + b"\n"
 
     def shortened(self, summary: str) -> str:
-        """Masked first, as half of a secret would not be recognised."""
-        masked = self.redactor.mask(summary)
-        return masked if len(masked) <= MAX_SUMMARY else f"{masked[: MAX_SUMMARY - 1]}…"
+        """Masks before it cuts, as half of a secret would not be recognised."""
+        masked = self.mask(summary)
+        if len(masked) <= MAX_SUMMARY:
+            return masked
+        return masked[: MAX_SUMMARY - 1] + "…"
 
     def turn(self, turn: Turn) -> bytes:
-        self.redactor.refresh()
-        turn = turn if self._shows_prompts else msgspec.structs.replace(turn, text="")
-        return self.value(self._fence.turn(turn) if self._fence else turn)
+        self.refresh_secrets()
+        if not self._shows_prompts:
+            turn = msgspec.structs.replace(turn, text="")
+        if self._rationale:
+            turn = self._rationale.turn(turn)
+        return self.value(turn)
 
     def steer(self, steer_id: str, text: str) -> bytes:
-        self.redactor.refresh()
-        return self.value({"id": steer_id, "text": self._fence.prompt(text) if self._fence else text})
+        self.refresh_secrets()
+        if self._rationale:
+            text = self._rationale.prompt(text)
+        return self.value({"id": steer_id, "text": text})
 
     def log(self, entry: dict[str, Any]) -> bytes:
-        return self.value(self._fence.log(entry) if self._fence else entry) + b"\n"
+        if self._rationale:
+            entry = self._rationale.log(entry)
+        return self.value(entry) + b"\n"
 
     def value(self, value: object) -> bytes:
-        """One masked JSON object that no policy applies to."""
-        return self.redactor.mask_lines(encoder.encode(value) + b"\n")[:-1]
+        """One masked JSON object that no policy applies to, without a newline."""
+        line = encoder.encode(value) + b"\n"
+        return self.redactor.mask_lines(line).removesuffix(b"\n")
+
+    def _number(self, events: Sequence[Event]) -> None:
+        now = timestamp()
+        for seq, event in enumerate(events, self.last_seq + 1):
+            event.seq = seq
+            event.time = now
+            if self.session:
+                event.session = self.session
+        self.last_seq += len(events)
+
+    def _with_short_summary(self, event: Event) -> Event:
+        summary = getattr(event, "summary", "")
+        if summary and len(summary) > MAX_SUMMARY:
+            return msgspec.structs.replace(event, summary=self.shortened(summary))
+        return event

@@ -8,8 +8,7 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from wrapper.feed.drafts import encoder
-from wrapper.feed.renderer import Renderer
+from wrapper.feed.renderer import Renderer, encoder
 from wrapper.protocol.events import Event, Text, Thinking
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import gc
 import math
 import signal
 from collections.abc import Awaitable, Callable
@@ -21,7 +20,6 @@ from wrapper.api.hook_listener import hook_app
 from wrapper.api.routes import Api
 from wrapper.api.server import serving
 from wrapper.base.errors import CcwError, SettingError
-from wrapper.base.heap import trim_heap
 from wrapper.base.threads import off_loop
 from wrapper.base.watch import Watcher
 from wrapper.config.settings import Settings
@@ -132,9 +130,6 @@ class _App:
                 await listeners.enter_async_context(serving(app, listener, grace=grace))
             tasks.start_soon(self._keep_socket, apps[started.unix], listeners, grace)
             self._announce(session)
-            trim_heap()  # compiling the scanner for the secrets has freed some megabytes
-            gc.freeze()
-            gc.enable()
 
             async with anyio.create_task_group() as companions:
                 if self._companion:

@@ -1,7 +1,6 @@
 """The start of `ccw run`. It launches claude first, so that claude boots while Python imports the rest."""
 
 import contextlib
-import gc
 import os
 import signal
 import socket
@@ -66,8 +65,6 @@ def start(
         unix = undo.enter_context(listen_privately(where.socket))
         undo.callback(where.socket.unlink, missing_ok=True)
         child = launcher.start(workplace.session_id, workplace.permission_mode)
-        gc.disable()  # for the imports that follow, which leave little to collect; `serve` turns it on again
-        undo.callback(gc.enable)
         yield Started(where, workplace, launcher, child, unix, tcp, early_signals)
 
 

@@ -20,7 +20,7 @@ from wrapper.feed.masking import redactor_for
 from wrapper.rationale.session import BATCH_RECORDS, Sifted
 from wrapper.store.folder import SessionDir
 from wrapper.text.escaping import neutralise
-from wrapper.transcript.follow.stream import LARGE_BYTES, read_runs
+from wrapper.transcript.follow.stream import read_runs
 from wrapper.transcript.records.prose_fields import Record
 
 
@@ -54,14 +54,8 @@ def export(path: str, output_format: str, repo_root: str | None, settings: Setti
                 job.take(Sifted(batch))
             return job.finish()
         with click.open_file(path, "rb") as source:
-            fd = source.fileno()
-            if path != "-" and os.fstat(fd).st_size > LARGE_BYTES:
-                from wrapper.cli.export_large import export_shared
-
-                next(read_runs(fd))  # which refuses UTF-16
-                return export_shared(fd, job)
-            for framed, _ in read_runs(fd):
-                job.take(sift(framed))
+            for runs, _ in read_runs(source.fileno()):
+                job.take(sift(runs))
         job.finish()
     except BrokenPipeError:
         raise  # click ends quietly, as `| head` expects.
