@@ -23,8 +23,15 @@ from wrapper.session.turns import output_schema
 from wrapper.session.turns.turn_log import Turns, new_id
 from wrapper.terminal.scratch import Scratch
 
-MAX_QUEUED, MAX_QUEUED_CHARACTERS, MAX_ATTACHED_BYTES = 100, 16 * 1024 * 1024, 128 * 1024 * 1024
-MAX_STEERS, REMEMBERED_STEERS = 16, 1000
+# Queued turns wait in memory, and their attachments in the temporary folder, so both have a bound.
+MAX_QUEUED = 100
+MAX_QUEUED_CHARACTERS = 16 * 1024 * 1024
+MAX_ATTACHED_BYTES = 128 * 1024 * 1024
+# The most steers that can wait in one turn. They wait only while claude shows a dialog.
+MAX_STEERS = 16
+# The ids of this many steers are kept, so that a caller can repeat a request whose answer it missed.
+REMEMBERED_STEERS = 1000
+# Each check of a schema is a process of its own, so only a few run at once.
 MAX_VALIDATORS = 2
 
 
@@ -49,7 +56,8 @@ class Intake:
         self._steered: deque[tuple[str, str]] = deque(maxlen=REMEMBERED_STEERS)
         self._attached_bytes: dict[str, int] = {}
         self._validators = anyio.CapacityLimiter(MAX_VALIDATORS)
-        self._sound_schema = ""  # the last one, as a caller tends to use one for all its tasks
+        # The last schema that passed its check. A caller tends to use one for all its tasks.
+        self._sound_schema = ""
 
     async def submit(
         self,
@@ -60,44 +68,30 @@ class Intake:
         traceparent: str = "",
         lingers: msg.Linger | None = None,
     ) -> str:
-        """Returns the turn's id."""
-        text, is_command = _words_of(message), message.command is not None
-        schema = (
-            "" if message.output_schema is None else json.dumps(message.output_schema, ensure_ascii=False)
-        )
-        if schema and not (key and self._turns.by_key(key)):
+        """Returns the turn's id. A request with the `key` of an earlier one gets that one's id."""
+        text = _words_of(message)
+        schema = _schema_of(message)
+        if schema and not self._turns.by_key(key):
             await self._check_schema(schema)
         # Nothing waits from here on, so two requests with one key cannot both get through.
-        if key and (first := self._turns.by_key(key)):
-            return first
+        earlier = self._turns.by_key(key)
+        if earlier:
+            return earlier
         self._check_room(message)
         turn = Turn(turn_id=new_id(), caller=caller, text=text, metadata=message.metadata or {})
         turn.traceparent = valid_traceparent(traceparent)
         files = self._attach(turn.turn_id, message)
-        self._costs.submitted(turn.turn_id, message.max_cost_usd, is_command=is_command)
+        self._costs.submitted(turn.turn_id, message.max_cost_usd, is_command=message.command is not None)
         self._turns.accept(
             turn, message.on_approval or "ask", key=key, callback_url=message.callback_url or ""
         )
-        text = text if is_command else attachments.with_pdfs(prompt.as_words(text), files)
-        self._step(
-            msg.Submit(
-                turn.turn_id,
-                with_schema(text, schema) if schema else text,
-                is_command,
-                message.timeout_seconds,
-                lingers,
-                fresh=message.fresh,
-                asks_nobody=message.on_approval == "deny",
-                schema=schema,
-                images=tuple(path for path in files if not attachments.is_pdf(path)),
-                pdfs=tuple(filter(attachments.is_pdf, files)),
-            )
-        )
+        self._step(_submission(turn, message, schema, files, lingers))
         self._feed.journal.commit()
         return turn.turn_id
 
     def ended(self, turn_id: str) -> None:
-        if self._attached_bytes.pop(turn_id, None) is not None:
+        if turn_id in self._attached_bytes:
+            del self._attached_bytes[turn_id]
             attachments.remove(self._scratch, turn_id)
 
     def steer(self, text: str, caller: str, *, turn_id: str = "", steer_id: str = "") -> str:
@@ -105,12 +99,12 @@ class Intake:
         _check(prompt.check_text, text)
         if (turn_id, steer_id) in self._steered:
             return turn_id
-        turn = self._machine.turn
-        if turn_id and not (turn and turn.turn_id == turn_id):
+        if turn_id and turn_id != self._machine.turn_id:
             raise Conflict("that turn is not running")
+        turn = self._machine.turn
         if not turn or not turn.takes_steers or self._machine.phase != "up":
             raise Conflict("no turn is running")
-        if len(turn.delivery.steers) >= MAX_STEERS:
+        if len(turn.waiting_steers) >= MAX_STEERS:
             raise Conflict("too many steers are waiting")
         steer = msg.Steer(prompt.as_words(text), steer_id or new_id())
         self._steered.append((turn.turn_id, steer.id))
@@ -120,23 +114,29 @@ class Intake:
 
     def waiting_steers(self, turn_id: str) -> list[msg.Steer]:
         turn = self._machine.turn
-        return list(turn.delivery.steers) if turn and turn.turn_id == turn_id else []
+        if turn and turn.turn_id == turn_id:
+            return turn.waiting_steers
+        return []
 
     def cancel_steer(self, turn_id: str, steer_id: str) -> msg.Steer:
-        if not (steer := next((s for s in self.waiting_steers(turn_id) if s.id == steer_id), None)):
-            was_known = (turn_id, steer_id) in self._steered
-            raise Conflict("that steer is no longer waiting") if was_known else Unknown("no such steer")
-        self._step(msg.CancelSteer(steer))
-        return steer
+        for steer in self.waiting_steers(turn_id):
+            if steer.id == steer_id:
+                self._step(msg.CancelSteer(steer))
+                return steer
+        if (turn_id, steer_id) in self._steered:
+            raise Conflict("that steer is no longer waiting")
+        raise Unknown("no such steer")
 
     def cancel(self, turn_id: str, caller: str) -> None:
-        if (turn := self._turns.get(turn_id)) and not turn.ended:
+        turn = self._turns.get(turn_id)
+        if turn and not turn.ended:
             self._feed.emit([Intervention(turn_id=turn_id, kind="cancel", caller=caller)])
             self._step(msg.Cancel(turn_id))
 
     def interrupt(self, caller: str) -> None:
-        if turn := self._machine.turn:
-            self._feed.emit([Intervention(turn_id=turn.turn_id, kind="interrupt", caller=caller)])
+        turn_id = self._machine.turn_id
+        if turn_id:
+            self._feed.emit([Intervention(turn_id=turn_id, kind="interrupt", caller=caller)])
             self._step(msg.Interrupt())
 
     async def _check_schema(self, schema: str) -> None:
@@ -149,7 +149,8 @@ class Intake:
             self._sound_schema = schema
 
     def _check_room(self, message: MessageRequest) -> None:
-        machine, waiting = self._machine, self._machine.queue
+        machine = self._machine
+        waiting = machine.queue
         if machine.phase in ("stopping", "dead"):
             raise NotReady("the session is stopping")
         if message.max_cost_usd and self._mod.why_absent:
@@ -158,7 +159,8 @@ class Intake:
             raise NotReady("claude is not ready yet")
         if (machine.turn or waiting) and not message.queue:
             raise Conflict("a turn is running; wait for it, or set queue")
-        if len(waiting) >= MAX_QUEUED or sum(len(turn.text) for turn in waiting) > MAX_QUEUED_CHARACTERS:
+        characters = sum(len(turn.text) for turn in waiting)
+        if len(waiting) >= MAX_QUEUED or characters > MAX_QUEUED_CHARACTERS:
             raise Conflict("the queue is full")
 
     def _attach(self, turn_id: str, message: MessageRequest) -> list[Path]:
@@ -185,9 +187,42 @@ def _words_of(message: MessageRequest) -> str:
         raise BadInput("attachments and outputSchema go with text, not with a command")
     if message.callback_url:
         _check(http_url, message.callback_url, "callbackUrl ")
-    text = message.text or message.command or ""
-    _check(prompt.check_text if message.command is None else prompt.check_command, text)
+    if message.command is not None:
+        _check(prompt.check_command, message.command)
+        return message.command
+    text = message.text or ""
+    _check(prompt.check_text, text)
     return text
+
+
+def _schema_of(message: MessageRequest) -> str:
+    if message.output_schema is None:
+        return ""
+    return json.dumps(message.output_schema, ensure_ascii=False)
+
+
+def _submission(
+    turn: Turn, message: MessageRequest, schema: str, files: list[Path], lingers: msg.Linger | None
+) -> msg.Submit:
+    """The turn as the machine takes it, with the text that claude is to get."""
+    is_command = message.command is not None
+    text = turn.text
+    if not is_command:
+        text = attachments.with_pdfs(prompt.as_words(text), files)
+    if schema:
+        text = with_schema(text, schema)
+    return msg.Submit(
+        turn.turn_id,
+        text,
+        is_command=is_command,
+        timeout=message.timeout_seconds,
+        lingers=lingers,
+        fresh=message.fresh,
+        asks_nobody=message.on_approval == "deny",
+        schema=schema,
+        images=tuple(path for path in files if not attachments.is_pdf(path)),
+        pdfs=tuple(path for path in files if attachments.is_pdf(path)),
+    )
 
 
 def _check(check: Callable[[str], object], text: str, field: str = "") -> None:

@@ -20,6 +20,7 @@ from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import SessionState, Stall
 from wrapper.protocol.states import SessionStateName
+from wrapper.session import public_state
 from wrapper.session.approvals.approval_hooks import ApprovalDesk
 from wrapper.session.conversation import Conversation
 from wrapper.session.costs.billing import Costs
@@ -27,14 +28,21 @@ from wrapper.session.intake import Intake
 from wrapper.session.machine import messages as msg
 from wrapper.session.machine.turn_machine import Machine
 from wrapper.session.mod_link import Mod
-from wrapper.session.prompt_entry import Typist, logging_disk_errors
+from wrapper.session.prompt_entry import PromptEntry, logging_disk_errors
 from wrapper.session.turns import output_schema
 from wrapper.session.turns.turn_log import Turns, new_id
 from wrapper.session.viewers import Viewers
 from wrapper.session.workplace import Workplace
 
+# The longest that claude's next prompt is held back, so that the turn before it can end first.
 HOLD_PROMPT_SECONDS = 3.0
+# The waits before the screen is read after a key. The second is for a claude that is slow to draw.
 REDRAW_SECONDS = (0.15, 1.0)
+# How long a claude that is being restarted gets to exit, before it is killed.
+RESTART_GRACE_SECONDS = 2.0
+
+# After these hooks claude may call the model, so the mod must be known to be still there.
+_BEFORE_A_REQUEST = (signals.Prompted, signals.ToolStarted, signals.ToolEnded, signals.Compacting)
 
 log = structlog.get_logger()
 
@@ -56,7 +64,7 @@ class Session:
         self.was_ready = False
         self.boot_is_stuck = False
         self.state: SessionStateName = "booting"
-        self._announced: object = None
+        self._announced: tuple[SessionStateName, bool] | None = None
         self.state_since = self.last_activity_at = timestamp()
         self.machine = Machine(
             new_id,
@@ -82,8 +90,9 @@ class Session:
         self._tasks = tasks
         self._inbox: deque[msg.Input] = deque()  # only ever holds what one step's effects caused
         self._timer = anyio.CancelScope()
-        self._typist = Typist(self.machine, self.viewers, self.step, tasks)
-        self._had_prompt = False  # the first can be one of claude's arguments, unless someone pressed Enter
+        self._prompt_entry = PromptEntry(self.machine, self.viewers, self.step, tasks)
+        # Until someone has pressed Enter, a prompt can only be the one among claude's arguments.
+        self._had_prompt = False
         tasks.start_soon(self._keep_time)
 
     # What callers ask of the session itself. `intake` takes what they ask of turns.
@@ -102,16 +111,19 @@ class Session:
                 self._tasks.start_soon(self._read_mode_once_drawn)
 
     def read_mode(self) -> None:
-        """No hook or record tells of a switch by a key or a command. The screen can only tighten the mode."""
-        shown = modes.shown_on(self.claude.terminal.screen.text()) if self.claude else ""
-        self.workplace.seen_mode = shown or self.workplace.seen_mode
-        if modes.is_stricter(shown, self.workplace.permission_mode):
-            self.workplace.set_mode(shown)
+        """No hook or record tells of a switch by a key or a command, so the screen is read."""
+        self.workplace.note_mode_on_screen(self._mode_on_screen())
 
     def permission_mode(self) -> str:
-        if not self.workplace.seen_mode and self.claude and self.state == "ready":  # before the first prompt
-            return modes.shown_on(self.claude.terminal.screen.text())
+        if not self.workplace.seen_mode and self.state == "ready":
+            return self._mode_on_screen()  # No hook names the mode before the first prompt.
         return self.workplace.seen_mode
+
+    def _mode_on_screen(self) -> str:
+        return modes.shown_on(self.screen_text())
+
+    def screen_text(self) -> str:
+        return self.claude.terminal.screen.text() if self.claude else ""
 
     async def _read_mode_once_drawn(self) -> None:
         for seconds in REDRAW_SECONDS:
@@ -120,16 +132,23 @@ class Session:
 
     @property
     def turn_id(self) -> str:
-        return self.machine.turn.turn_id if self.machine.turn else ""
+        return self.machine.turn_id
 
     def activity(self) -> str:
         """Why the agent is quiet."""
         if self.state == "waiting":
-            return next((f"approval: {a.asked.tool}" for a in self.approvals.open.values()), "dialog")
+            oldest = next(iter(self.approvals.open.values()), None)
+            return f"approval: {oldest.asked.tool}" if oldest else "dialog"
+        if self.state == "booting":
+            return "starting"
+        if self.state == "ready":
+            return "idle"
         if self.state != "busy" or not self.machine.turn:
-            return {"booting": "starting", "ready": "idle"}.get(self.state, self.state)
+            return self.state
         activity = self.machine.turn.activity()
-        return "api_retry" if activity == "model" and self.claude and self.claude.is_retrying() else activity
+        if activity == "model" and self.claude and self.claude.is_retrying():
+            return "api_retry"
+        return activity
 
     # What claude tells us.
 
@@ -147,30 +166,45 @@ class Session:
         elif isinstance(signal, signals.SubagentStarted):
             self.feed.deltas.expect(signal.agent_id)
         self.step(signal or msg.Tick())
-        if isinstance(
-            signal, signals.Prompted | signals.ToolStarted | signals.ToolEnded | signals.Compacting
-        ):
+        if isinstance(signal, _BEFORE_A_REQUEST):
             await self.mod.confirm()
-        if isinstance(signal, signals.ToolStarted) and attachments.is_read_by(
-            signal, self._launcher.keeper.scratch
-        ):
-            return payloads.allow_before_tool()
-        if isinstance(signal, signals.ToolEnded) and (note := self.approvals.take_note(signal)):
-            return payloads.note_after_tool(payload, self.mod.shielded(note))
-        if isinstance(signal, signals.Prompted):
-            if not self._had_prompt:
-                self._launcher.forget_prompt(payload.prompt)
-            self._had_prompt = True
-            # Holding claude for a moment lets the turn before this prompt end first.
-            with anyio.move_on_after(HOLD_PROMPT_SECONDS):
-                await self.changed.until(lambda: not (self.machine.turn and self.machine.turn.is_superseded))
-            if not signal.notifies:
-                self.turns.note_prompt(self.machine.turn_of(signal.prompt_id, ""), payload.prompt)
+        match signal:
+            case signals.ToolStarted():
+                return self._before_tool(signal)
+            case signals.ToolEnded():
+                return self._after_tool(signal, payload)
+            case signals.Prompted():
+                await self._before_prompt(signal, payload.prompt)
         return b""
+
+    def _before_tool(self, call: signals.ToolStarted) -> bytes:
+        """An attachment lies outside the project, but reading it is what the caller asked for."""
+        if attachments.is_read_by(call, self._launcher.keeper.scratch):
+            return payloads.allow_before_tool()
+        return b""
+
+    def _after_tool(self, call: signals.ToolEnded, payload: payloads.Payload) -> bytes:
+        note = self.approvals.take_note(call)
+        if note:
+            return payloads.note_after_tool(payload, self.mod.shielded(note))
+        return b""
+
+    async def _before_prompt(self, prompted: signals.Prompted, text: str) -> None:
+        if not self._had_prompt:
+            self._launcher.forget_prompt(text)  # A relaunch must not run it a second time.
+        self._had_prompt = True
+        # Holding claude for a moment lets the turn before this prompt end first.
+        with anyio.move_on_after(HOLD_PROMPT_SECONDS):
+            await self.changed.until(lambda: not self._has_superseded_turn())
+        if not prompted.notifies:
+            self.turns.note_prompt(self.machine.turn_of(prompted.prompt_id, ""), text)
+
+    def _has_superseded_turn(self) -> bool:
+        return self.machine.turn is not None and self.machine.turn.is_superseded
 
     def take_output(self, chunk: bytes) -> bool:
         """Returns whether a person's terminal got it."""
-        if self.machine.seen.mode == "dialog" and self.machine.turn and self.machine.turn.work.is_command:
+        if self.machine.shows_command_dialog:
             self.step(msg.DialogDrawn())
         return self.viewers.show(chunk)
 
@@ -181,7 +215,7 @@ class Session:
         """The one way into the state machine. Inputs that an effect causes wait for their turn."""
         self._inbox.append(message)
         if len(self._inbox) > 1:
-            return
+            return  # An effect has called this, and the loop below is already running.
         try:
             while self._inbox:
                 self._observe(self._inbox[0])
@@ -190,7 +224,7 @@ class Session:
                 self._inbox.popleft()
         finally:
             self._inbox.clear()
-        self._typist.stop_unless_wanted()
+        self._prompt_entry.stop_unless_wanted()
         self._timer.deadline = anyio.current_time() + self.machine.next_tick() - time.monotonic()
         self._announce_state()
         self.mod.show(self.approvals.notice(self.name) if self.viewers else "")
@@ -203,7 +237,7 @@ class Session:
                 self.costs.begin_turn(effect, self.mod.why_absent)
                 self.mod.renew_orders()
             case msg.Type() if self.claude:
-                self._typist.start(self.claude.keyboard, effect)
+                self._prompt_entry.start(self.claude.keyboard, effect)
             case msg.PressEscape() if self.claude:
                 if effect.read_dialog:
                     self.step(msg.DialogRead(*self.claude.dialog()))
@@ -217,19 +251,22 @@ class Session:
             case msg.Check():
                 self._tasks.start_soon(self._check_answer, effect)
             case msg.Restart() if self.claude:
-                log.warning("restarting claude", cause=effect.why, screen=self.claude.terminal.screen.text())
+                log.warning("restarting claude", cause=effect.why, screen=self.screen_text())
                 self.claude.why_ended = effect.why
-                self._tasks.start_soon(self.claude.end, 2.0)
+                self._tasks.start_soon(self.claude.end, RESTART_GRACE_SECONDS)
             case msg.Stalled():
                 quiet = round(effect.quiet_seconds)
                 self.feed.emit([Stall(turn_id=self.turn_id, activity=self.activity(), quiet_seconds=quiet)])
             case msg.End():
-                if self.claude and effect.stop_reason != "end_turn":
-                    self.claude.keyboard.doubt_box()
-                if effect.stop_reason == "command":
-                    self.read_mode()
-                self.intake.ended(effect.turn_id)
-                self.turns.end(self.costs.end_turn(effect))
+                self._end_turn(effect)
+
+    def _end_turn(self, end: msg.End) -> None:
+        if self.claude and end.stop_reason != "end_turn":
+            self.claude.keyboard.doubt_box()  # After an interrupt, claude can put the prompt back there.
+        if end.stop_reason == "command":
+            self.read_mode()
+        self.intake.ended(end.turn_id)
+        self.turns.end(self.costs.end_turn(end))
 
     async def _catch_up(self) -> None:
         await self.mod.read_again()
@@ -243,6 +280,7 @@ class Session:
         self.step(msg.Checked(check.turn_id, check.answer, found.problem, found.output, found.is_hopeless))
 
     async def _keep_time(self) -> None:
+        """Ticks when the machine's next timer is due. Each step moves the deadline."""
         while True:
             with self._timer:
                 await anyio.sleep_forever()
@@ -255,6 +293,7 @@ class Session:
         self.step(msg.Attended(attended))
 
     def _observe(self, message: msg.Input) -> None:
+        """Notes what an input means for the rest of the session, before the machine gets it."""
         match message:
             case signals.Hook() | msg.Progress() | msg.Request() | msg.Decide():
                 self.last_activity_at = timestamp()
@@ -266,18 +305,16 @@ class Session:
                 self.mod.flush_transcript()
 
     def _announce_state(self) -> None:
-        machine = self.machine
-        state: SessionStateName
-        if machine.phase != "up":
-            state = "waiting" if machine.phase == "booting" and self.boot_is_stuck else machine.phase
-        elif machine.turn and machine.turn.steps.request.asks_nobody and not self.approvals.open:
-            state = "busy"  # claude shows each request's dialog for a moment
-        elif self.approvals.open or machine.seen.mode == "dialog":
-            state = "waiting"
-        else:
-            state = "busy" if machine.turn or machine.queue else "ready"
-        news = (state, bool(machine.turn and machine.turn.is_waiting_for_limit))
-        if news != self._announced:
-            self.state, self.state_since, self._announced = state, timestamp(), news
-            session_id = self.workplace.session_id
-            self.feed.emit([SessionState(state=state, session_id=session_id, activity=self.activity())])
+        state = public_state.state_of(
+            self.machine, has_approval=bool(self.approvals.open), boot_is_stuck=self.boot_is_stuck
+        )
+        # A wait at a usage limit can last for hours, so it is announced although the state stays `busy`.
+        turn = self.machine.turn
+        news = (state, turn is not None and turn.is_waiting_for_limit)
+        if news == self._announced:
+            return
+        self._announced = news
+        self.state = state
+        self.state_since = timestamp()
+        session_id = self.workplace.session_id
+        self.feed.emit([SessionState(state=state, session_id=session_id, activity=self.activity())])

@@ -19,7 +19,7 @@ from wrapper.session.viewers import Viewers
 log = structlog.get_logger()
 
 
-class Typist:
+class PromptEntry:
     def __init__(
         self, machine: Machine, viewers: Viewers, step: Callable[[msg.Input], None], tasks: TaskGroup
     ) -> None:
@@ -37,18 +37,30 @@ class Typist:
 
     def stop_unless_wanted(self) -> None:
         turn = self._machine.turn
-        if self._typing and not (self._machine.phase == "up" and turn and turn.delivery.state != "received"):
+        is_wanted = self._machine.phase == "up" and turn is not None and turn.is_delivering
+        if self._typing and not is_wanted:
             self._typing.cancel()
 
     async def _type(self, keyboard: Keyboard, order: msg.Type, scope: anyio.CancelScope) -> None:
         turn = self._machine.turn
 
+        def may_dismiss() -> bool:
+            """A dialog in a steer's way is part of the running work, and one that a person sees is theirs."""
+            return not order.is_steer and not self._viewers
+
         def entered() -> None:
             # What is left is to give a person's draft back, and that may outlast the turn.
-            self._typing, scope.deadline = None, anyio.current_time() + DELIVERY_SECONDS
+            self._typing = None
+            scope.deadline = anyio.current_time() + DELIVERY_SECONDS
             self._step(msg.Entered())
 
-        with scope, logging_disk_errors():  # the turn then fails as not delivered
+        def received() -> bool:
+            if turn is None or turn is not self._machine.turn:
+                return True  # The turn is over, so there is no receipt to wait for.
+            return not turn.awaits_receipt
+
+        # After a disk error nothing is entered, and the turn fails as not delivered.
+        with scope, logging_disk_errors():
             try:
                 for file in (*order.pdfs, *order.images):
                     await off_loop(partial(attachments.check, file))
@@ -56,11 +68,9 @@ class Typist:
                     order.text,
                     images=order.images,
                     at_rest=not order.is_steer,
-                    may_dismiss=lambda: not (order.is_steer or self._viewers),
+                    may_dismiss=may_dismiss,
                     entered=entered,
-                    received=lambda: (
-                        not turn or turn is not self._machine.turn or not turn.delivery.awaits_receipt
-                    ),
+                    received=received,
                 )
             except attachments.NotTaken as refusal:
                 self._step(msg.NotTaken(str(refusal)))

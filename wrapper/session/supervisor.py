@@ -1,5 +1,6 @@
 """Keeps claude running: boot, relaunch after a crash, and the end of every process that it started."""
 
+import signal
 import time
 
 import anyio
@@ -16,13 +17,20 @@ from wrapper.session.machine import messages as msg
 from wrapper.session.manager import Session
 from wrapper.terminal.child import Child
 
+# After this many failed launches in a row, ccw gives up.
 MAX_FAILURES = 3
-BACKOFF_SECONDS = 0.25  # doubles with each failure in a row
-HEALTHY_SECONDS = 60  # a launch that lasts this long, or finishes a turn, ends the row
-# Shares of CCW_SHUTDOWN_SECONDS, and the most that each step is worth waiting for.
-CLAUDE_SHARE, CLAUDE_SECONDS = 0.3, 10.0
-LEFTOVER_SHARE, LEFTOVER_SECONDS = 0.1, 2.0
+# The wait before a relaunch. It doubles with each failure in a row.
+BACKOFF_SECONDS = 0.25
+# A launch that lasts this long, or that completes a turn, ends the row of failures.
+HEALTHY_SECONDS = 60
+# Each step of a stop gets a share of CCW_SHUTDOWN_SECONDS, up to the most that it is worth waiting for.
+CLAUDE_SHARE = 0.3
+CLAUDE_SECONDS = 10.0
+LEFTOVER_SHARE = 0.1
+LEFTOVER_SECONDS = 2.0
 DRAIN_SHARE = 0.2
+# A claude that cannot start says why in the last lines of its screen.
+LAST_WORDS_LINES = 3
 
 log = structlog.get_logger()
 
@@ -52,14 +60,15 @@ class Supervisor:
         failures = 0
         try:
             while True:
-                began, turns_before = time.monotonic(), session.turns.completed_count
+                began = time.monotonic()
+                turns_before = session.turns.completed_count
                 problem = await self._see_through(child)
                 if session.stop_requested.is_set():
                     break
-                healthy = (
-                    time.monotonic() - began > HEALTHY_SECONDS or session.turns.completed_count > turns_before
-                )
-                failures = 1 if healthy else failures + 1
+                has_lasted = time.monotonic() - began > HEALTHY_SECONDS
+                if has_lasted or session.turns.completed_count > turns_before:
+                    failures = 0
+                failures += 1
                 if failures >= MAX_FAILURES:
                     raise CcwError(f"claude failed {failures} times in a row: {problem}")
                 with anyio.move_on_after(BACKOFF_SECONDS * 2 ** (failures - 1)):
@@ -79,47 +88,50 @@ class Supervisor:
         claude = session.claude = Claude(
             child, self._launcher, session.changed, session.step, session.take_output
         )
-        error: CcwError | None = None
+        booted = False
+        boot_error: CcwError | None = None
         async with anyio.create_task_group() as watchers:
             claude.watch(watchers)
             watchers.start_soon(session.mod.follow, claude)
             try:
                 booted = await self._boot(claude)
                 await session.changed.until(lambda: claude.exited or session.stop_requested.is_set())
-            except CcwError as failure:
-                booted, error = False, failure
+            except CcwError as error:
+                boot_error = error  # It is raised once nothing of this launch is left running.
             if claude.quitting:
                 session.stop()
             expected = session.stop_requested.is_set()
-            session.step(msg.Down(for_good=False))
-            for task in session.machine.background_tasks:
-                log.warning("ending background work", type=task.type, description=task.description)
-            await claude.end(self._share(CLAUDE_SHARE, CLAUDE_SECONDS))
-            await anyio.to_thread.run_sync(
-                self._launcher.keeper.sweep, self._share(LEFTOVER_SHARE, LEFTOVER_SECONDS)
-            )
+            await self._end_processes(claude)
             watchers.cancel_scope.cancel()
         claude.terminal.close()
         if not expected:
-            session.read_mode()
-        session.claude, session.boot_is_stuck = None, False
+            session.read_mode()  # The relaunch must not loosen a mode that a person has just tightened.
+        session.claude = None
+        session.boot_is_stuck = False
         await self._drain(final=True)
-        code = child.exit_code if child.exit_code is not None else -9
+        code = -signal.SIGKILL if child.exit_code is None else child.exit_code
         ended = ClaudeExit(level="info" if expected else "error", exit_code=code, expected=expected)
         session.feed.emit([ended])
-        if error:
-            raise error
+        if boot_error:
+            raise boot_error
         problem = f"it {ended.how}"
         if claude.quitting:
             session.step(msg.Gone("quit", "claude was told to exit"))
         elif not expected:
-            restarted = claude.why_ended and f"ccw restarted claude: {claude.why_ended}"
-            session.step(msg.Gone("crashed", restarted or f"claude died: {problem}"))
-            if not booted and claude.keyboard.has_been_typed_on:  # asking again would ignore their no
-                raise CcwError("claude exited after the answer at the terminal")
+            session.step(msg.Gone("crashed", _cause_of_crash(claude, problem)))
             if not booted:
-                return problem + await self._explain_early_exit(claude)
+                problem += await self._explain_early_exit(claude)
         return problem
+
+    async def _end_processes(self, claude: Claude) -> None:
+        """Ends claude, and then whatever it has left running."""
+        self._session.step(msg.Down(for_good=False))
+        for task in self._session.machine.background_tasks:
+            log.warning("ending background work", type=task.type, description=task.description)
+        await claude.end(self._share(CLAUDE_SHARE, CLAUDE_SECONDS))
+        await anyio.to_thread.run_sync(
+            self._launcher.keeper.sweep, self._share(LEFTOVER_SHARE, LEFTOVER_SECONDS)
+        )
 
     async def _boot(self, claude: Claude) -> bool:
         session = self._session
@@ -128,24 +140,31 @@ class Supervisor:
         await session.mod.until_loaded(claude)
         # A resumed conversation's history belongs to no turn, so it is read before one can begin.
         await self._drain(final=False)
-        session.was_ready, session.boot_is_stuck = True, False
+        session.was_ready = True
+        session.boot_is_stuck = False
         session.step(msg.Ready())
         return True
 
     async def _explain_early_exit(self, claude: Claude) -> str:
+        """Returns claude's last words, to go with the error. Raises CcwError if a relaunch cannot help."""
+        if claude.keyboard.has_been_typed_on:
+            # A person has declined something at the terminal, and a relaunch would only ask them again.
+            raise CcwError("claude exited after the answer at the terminal")
         await booting.check_version(self._session, self._launcher.binary)
         screen = claude.terminal.screen.text()
         log.error("claude exited before it was ready", screen=screen)
-        if NO_SIDELOADING in screen:  # a policy that claude has fetched, and ccw could not read beforehand
+        if NO_SIDELOADING in screen:
+            # claude has fetched this policy itself, so ccw could not read it beforehand.
             self._launcher.mod_obstacle = f"the policy {NO_SIDELOADING} forbids the mod"
         if claude.finds_no_conversation() and self._session.workplace.resumable():
             log.warning("claude cannot resume the conversation; a new one starts")
             self._session.workplace.forget_conversation()
-        # Masked before it is cut, so that no piece of a secret is left.
-        said = self._session.feed.renderer.redactor.mask(screen).splitlines()[-3:]
-        return (
-            f" ({' '.join(map(str.strip, said))})" if said and self._settings.stream_policy == "full" else ""
-        )
+        if self._settings.stream_policy != "full":
+            return ""
+        # The screen is masked before it is cut, so that no piece of a secret is left.
+        lines = self._session.feed.renderer.redactor.mask(screen).splitlines()
+        last_words = " ".join(line.strip() for line in lines[-LAST_WORDS_LINES:])
+        return f" ({last_words})" if last_words else ""
 
     async def _drain(self, *, final: bool) -> None:
         """A blocked stdout can hold the tailer back. What is not read now is read later."""
@@ -157,3 +176,9 @@ class Supervisor:
 
     def _share(self, share: float, most: float) -> float:
         return min(self._settings.shutdown_seconds * share, most)
+
+
+def _cause_of_crash(claude: Claude, problem: str) -> str:
+    if claude.why_ended:
+        return f"ccw restarted claude: {claude.why_ended}"
+    return f"claude died: {problem}"

@@ -10,7 +10,7 @@ from wrapper.claude import signals as sig
 from wrapper.protocol.states import Origin
 from wrapper.session.machine.abort import Abort
 from wrapper.session.machine.delivery import Delivery
-from wrapper.session.machine.messages import DialogRead, Linger
+from wrapper.session.machine.messages import DialogRead, Linger, Steer
 from wrapper.session.machine.steps import Steps
 from wrapper.session.machine.tasks import Task
 from wrapper.session.machine.work import Work
@@ -54,6 +54,23 @@ class OpenTurn(Struct):
     @property
     def expects_more(self) -> bool:
         return not self.delivery.is_done or self.work.expects_more
+
+    @property
+    def asks_nobody(self) -> bool:
+        return self.steps.request.asks_nobody
+
+    @property
+    def waiting_steers(self) -> list[Steer]:
+        return list(self.delivery.steers)
+
+    @property
+    def is_delivering(self) -> bool:
+        """Whether a prompt or a steer is on its way into claude."""
+        return self.delivery.state != "received"
+
+    @property
+    def awaits_receipt(self) -> bool:
+        return self.delivery.awaits_receipt
 
     @property
     def is_superseded(self) -> bool:

@@ -109,6 +109,19 @@ class Machine:
         ]
 
     @property
+    def turn_id(self) -> str:
+        """Of the open turn, or empty."""
+        return self.turn.turn_id if self.turn else ""
+
+    @property
+    def shows_dialog(self) -> bool:
+        return self.seen.mode == "dialog"
+
+    @property
+    def shows_command_dialog(self) -> bool:
+        return self.shows_dialog and self.turn is not None and self._work.is_command
+
+    @property
     def _is_acting(self) -> bool:
         return self.phase == "up" and not (self.turn and self.turn.abort.state == "restarting")
 

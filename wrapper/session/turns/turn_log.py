@@ -1,7 +1,6 @@
 """The record of turns: each change is stored together with the event that announces it."""
 
 import hashlib
-import sys
 import time
 import uuid
 from collections.abc import Iterable
@@ -13,14 +12,15 @@ from msgspec import UNSET, Struct, field
 from wrapper.base.clock import timestamp
 from wrapper.base.wakeup import Wakeup
 from wrapper.feed.live import Feed
-from wrapper.protocol.events import DeniedCall, TurnEnd, TurnStart, Usage
+from wrapper.protocol.events import DeniedCall, Event, TurnEnd, TurnStart, Usage
 from wrapper.protocol.states import OnApproval, Origin
 from wrapper.protocol.turns import Denial, Turn
 from wrapper.session.machine.messages import End
-from wrapper.session.turns.token_usage import Spending, add
+from wrapper.session.turns.token_usage import StoredTotal, Tally, add, growth
 from wrapper.store.journal import TurnRow
 from wrapper.transcript.parse.turn_parser import Spent
 
+# A turn lists its denied calls in one event, which must not grow without bound.
 MAX_DENIALS = 1000
 
 
@@ -28,34 +28,40 @@ def new_id() -> str:
     return str(uuid.uuid4())
 
 
-class _Live(Struct):
+class _Unfinished(Struct):
+    """A turn that is queued or running."""
+
     turn: Turn
     row: TurnRow
-    spending: Spending = field(default_factory=Spending)
-    model: str = ""  # the first that answered, under which `ccw cost` counts the turn
-    denier: str = ""  # the caller who wants its approvals denied unasked
+    tokens: Tally = field(default_factory=Tally)
+    model: str = ""  # The first that answered, under which `ccw cost` counts the turn.
+    denier: str = ""  # The caller who wants its approvals denied unasked.
+    began: float | None = None  # By the monotonic clock, if it began in this run.
 
 
 class Turns:
     def __init__(self, feed: Feed, *, counts_usage: bool, calls_back: bool) -> None:
         """`calls_back` says that there is a default callback URL."""
         self.changed = Wakeup()
-        self.completed_count = 0  # in this run, and without the failed ones
+        self.completed_count = 0  # In this run, and without the failed ones.
         self._feed = feed
         self._journal = feed.journal
         self._counters = feed.journal.counters
         self._counts_usage = counts_usage
+        # In a turn's row, an empty URL stands for the default one, and None for no callback.
         self._default_callback = "" if calls_back else None
         self._last_denier = ""
-        self._live: dict[str, _Live] = {}
-        self._unowned, self._last_turn = Spending(), Spending()
+        self._unfinished: dict[str, _Unfinished] = {}
+        self._stored_tokens = StoredTotal(self._counters)
+        self._tokens_of_no_turn = Tally()
+        self._tokens_of_last_turn = Tally()
         for row in self._journal.unfinished_turns():
             if not row.ended:
-                spending = msgspec.json.decode(row.spending or b"{}", type=Spending)
-                self._live[row.turn_id] = _Live(row.turn(), row, spending)
+                tokens = msgspec.json.decode(row.spending or b"{}", type=Tally)
+                self._unfinished[row.turn_id] = _Unfinished(row.turn(), row, tokens)
 
     def unfinished(self) -> list[Turn]:
-        return [live.turn for live in self._live.values()]
+        return [entry.turn for entry in self._unfinished.values()]
 
     @property
     def ended_count(self) -> int:
@@ -63,160 +69,210 @@ class Turns:
 
     def usage(self) -> Usage:
         """Of the whole session, with the running turn and the work that belongs to none."""
-        ended = Usage(*(self._counters.get(name, 0) for name in Usage.__struct_fields__))
-        return add(ended, *(live.spending.total() for live in self._live.values()))
+        running = [entry.tokens.total() for entry in self._unfinished.values()]
+        return add(self._stored_tokens.read(), *running)
 
     def accept(self, turn: Turn, on_approval: OnApproval, *, key: str, callback_url: str) -> None:
         """Stored with the next commit, so that a turn that begins at once is written only once."""
-        live = self._add(turn, key, callback_url)
-        live.denier = turn.caller if on_approval == "deny" else ""
-        self._save(live)
+        entry = self._add(turn, key, callback_url)
+        if on_approval == "deny":
+            entry.denier = turn.caller
+        self._save(entry)
 
     def begin(self, turn_id: str, origin: Origin) -> None:
-        if not (live := self._live.get(turn_id)):
-            caller = "terminal" if origin == "terminal" else f"agent:{self._feed.renderer.session}"
-            live = self._add(Turn(turn_id=turn_id, caller=caller))
-            # What claude goes on with by itself has nobody to ask, if the turn before it had nobody.
-            live.denier = self._last_denier if origin == "agent" else ""
-        self._last_denier = live.denier
-        turn = live.turn
-        turn.state, turn.origin = "running", origin
+        entry = self._unfinished.get(turn_id) or self._add_unsubmitted(turn_id, origin)
+        self._last_denier = entry.denier
+        entry.began = time.monotonic()
+        turn = entry.turn
+        turn.state = "running"
+        turn.origin = origin
         turn.started_at = turn.last_activity_at = timestamp()
-        self._save(live)
+        self._save(entry)
         self._feed.emit([_start_of(turn)])
 
     def denier_of(self, turn_id: str) -> str:
-        return live.denier if (live := self._live.get(turn_id)) else ""
+        entry = self._unfinished.get(turn_id)
+        return entry.denier if entry else ""
 
     def deny(self, turn_id: str, tool: str, tool_use_id: str) -> None:
         """Both an approval and the transcript can tell of the same call. Stored with the next events."""
-        if (live := self._live.get(turn_id)) and tool_use_id:
-            denials = live.turn.denials
-            if len(denials) < MAX_DENIALS and all(known.tool_use_id != tool_use_id for known in denials):
-                denials.append(Denial(tool, tool_use_id))
-                self._save(live)
+        entry = self._unfinished.get(turn_id)
+        if not entry or not tool_use_id:
+            return
+        denials = entry.turn.denials
+        is_listed = any(denial.tool_use_id == tool_use_id for denial in denials)
+        if not is_listed and len(denials) < MAX_DENIALS:
+            denials.append(Denial(tool, tool_use_id))
+            self._save(entry)
 
     def note_prompt(self, turn_id: str, text: str) -> None:
         """For a turn that did not come through the API."""
-        if (live := self._live.get(turn_id)) and not live.turn.text:
-            live.turn.text = text
-            self._save(live)
+        entry = self._unfinished.get(turn_id)
+        if entry and not entry.turn.text:
+            entry.turn.text = text
+            self._save(entry)
 
     def touch(self, turn_id: str, now: str) -> None:
-        self._live[turn_id].turn.last_activity_at = now
+        self._unfinished[turn_id].turn.last_activity_at = now
 
     def set_cost(self, turn_id: str, usd: float | None) -> None:
-        self._live[turn_id].turn.cost_usd = usd
-        self._save(self._live[turn_id])
+        entry = self._unfinished[turn_id]
+        entry.turn.cost_usd = usd
+        self._save(entry)
 
     def charge(self, turn_id: str, usd: float) -> None:
-        if (so_far := self._live[turn_id].turn.cost_usd) is not None:
-            self.set_cost(turn_id, round(so_far + usd, 9))
+        """A cost that is not known stays unknown."""
+        so_far = self._unfinished[turn_id].turn.cost_usd
+        if so_far is not None:
+            self.set_cost(turn_id, round(so_far + usd, 9))  # The rounding drops the noise of float sums.
 
     def spend(self, spent: Iterable[Spent]) -> None:
         """Stored with the next events, which are the ones that this came with."""
-        touched = {}
+        turn_ids = set()
         for item in spent:
-            # A message can straddle a turn's start or end, and still counts once.
-            live = self._live.get(item.turn_id)
-            self._book_tokens(item, live.spending if live else self._last_turn)
-            self._count(self._unowned.recent.pop(item.message_id, None), -1)
-            if live:
-                live.model = live.model or item.model
-                live.spending.note(item.message_id, item.usage)
-                touched[item.turn_id] = live
-            elif item.message_id not in self._last_turn.recent:
-                self._unowned.note(item.message_id, item.usage)
-                self._count(item.usage)
-        for live in touched.values():
-            self._save(live)
+            self._count_tokens(item)
+            turn_ids.add(item.turn_id)
+        for turn_id in turn_ids & self._unfinished.keys():
+            self._save(self._unfinished[turn_id])
 
     def end(self, end: End) -> None:
-        live = self._live.pop(end.turn_id)
-        turn = live.turn
-        seconds = time.time() - datetime.fromisoformat(turn.started_at).timestamp() if turn.started_at else 0
+        entry = self._unfinished.pop(end.turn_id)
+        turn = entry.turn
         turn.state = "failed" if end.error else "complete"
-        turn.stop_reason, turn.final_text, turn.error = end.stop_reason, end.final_text, end.error
-        turn.background_tasks, turn.output = list(end.tasks), None if end.error else end.output
-        turn.usage = live.spending.total() if self._counts_usage else None
+        turn.stop_reason = end.stop_reason
+        turn.final_text = end.final_text
+        turn.error = end.error
+        turn.background_tasks = list(end.tasks)
+        turn.output = None if end.error else end.output
         turn.completed_at = turn.last_activity_at = timestamp()
-        self._counters["turns_ended"] = self.ended_count + 1
-        self._count(turn.usage)
-        self._journal.add_cost(live.model, Usage(), None, turns=1)
-        self._last_turn = live.spending if turn.started_at else self._last_turn
-        self.completed_count += not end.error
-        self._save(live)
-        ended = TurnEnd(
-            level="warning" if end.error else "info",
-            turn_id=turn.turn_id,
-            origin=turn.origin,
-            state=turn.state,
-            stop_reason=end.stop_reason,
-            final_text=turn.final_text,
-            error=turn.error,
-            duration_ms=max(round(seconds * 1000), 0),
-            background_tasks=turn.background_tasks,
-            usage=turn.usage or UNSET,
-            cost_usd=UNSET if turn.cost_usd is None else turn.cost_usd,
-            metadata=turn.metadata,
-            denials=[DeniedCall(denial.tool, denial.tool_use_id) for denial in turn.denials],
-            output=turn.output if isinstance(turn.output, dict) else UNSET,
-        )
-        # A turn that never left the queue still gets both events, so that readers can pair them.
-        start = [] if turn.started_at else [_start_of(turn)]
-        self._feed.emit([*start, ended])
+        turn.usage = entry.tokens.total() if self._counts_usage else None
+        self._count_ended(entry)
+        self._save(entry)
+        events: list[Event] = [_end_of(turn, end, _seconds_of(entry))]
+        if not turn.started_at:
+            # A turn that never left the queue still gets both events, so that readers can pair them.
+            events.insert(0, _start_of(turn))
+        self._feed.emit(events)
         self.changed.notify()
 
     def get(self, turn_id: str) -> Turn | None:
-        if live := self._live.get(turn_id):
-            return live.turn
+        if turn_id in self._unfinished:
+            return self._unfinished[turn_id].turn
         row = self._journal.turn(turn_id)
         return row.turn() if row else None
 
     def by_key(self, key: str) -> str | None:
+        """The id of the turn that was submitted with this idempotency key."""
+        if not key:
+            return None
         row = self._journal.turn_by_key(_digest(key))
         return row.turn_id if row else None
 
     def page(self, before: int, limit: int) -> list[tuple[int, Turn]]:
         """Newest first, each with its number."""
-        rows = self._journal.turns_before(before, limit)
-        return [
-            (row.number, self._live[row.turn_id].turn if row.turn_id in self._live else row.turn())
-            for row in rows
-        ]
+        page = []
+        for row in self._journal.turns_before(before, limit):
+            entry = self._unfinished.get(row.turn_id)
+            page.append((row.number, entry.turn if entry else row.turn()))
+        return page
 
     async def ended(self, turn_id: str) -> None:
-        await self.changed.until(lambda: turn_id not in self._live)
+        await self.changed.until(lambda: turn_id not in self._unfinished)
 
-    def _book_tokens(self, item: Spent, owner: Spending) -> None:
-        """For `ccw cost`. Each record of a message repeats its usage, so only the growth is new."""
-        before = self._unowned.recent.get(item.message_id) or owner.recent.get(item.message_id, Usage())
-        pairs = zip(*map(msgspec.structs.astuple, (item.usage, before)), strict=True)
-        if any(growth := [max(now - then, 0) for now, then in pairs]):
-            self._journal.add_cost(item.model, Usage(*growth), None)
+    def _count_tokens(self, item: Spent) -> None:
+        """The records of one message can straddle a turn's start or its end, and it still counts once."""
+        entry = self._unfinished.get(item.turn_id)
+        tally = entry.tokens if entry else self._tokens_of_last_turn
+        before = self._tokens_of_no_turn.take(item.message_id)
+        if before:
+            self._stored_tokens.subtract(before)  # This record replaces it.
+        else:
+            before = tally.recent.get(item.message_id, Usage())
 
-    def _count(self, usage: Usage | None, sign: int = 1) -> None:
-        for name, count in msgspec.structs.asdict(usage).items() if usage else ():
-            self._counters[name] = min(self._counters.get(name, 0) + sign * count, sys.maxsize)
+        # `ccw cost` adds up what it is given, so it gets only what is new in this record.
+        new_tokens = growth(before, item.usage)
+        if new_tokens != Usage():
+            self._journal.add_cost(item.model, new_tokens, None)
 
-    def _add(self, turn: Turn, key: str = "", callback_url: str = "") -> _Live:
-        number = self._counters["last_turn"] = self._counters.get("last_turn", 0) + 1
-        row = TurnRow(
-            number, turn.turn_id, key and _digest(key), callback_url=callback_url or self._default_callback
-        )
-        live = self._live[turn.turn_id] = _Live(turn, row)
-        return live
+        if entry:
+            entry.model = entry.model or item.model
+            entry.tokens.note(item.message_id, item.usage)
+        elif item.message_id not in self._tokens_of_last_turn.recent:
+            self._tokens_of_no_turn.note(item.message_id, item.usage)
+            self._stored_tokens.add(item.usage)
 
-    def _save(self, live: _Live) -> None:
-        turn, row, render = live.turn, live.row, self._feed.renderer.turn
+    def _count_ended(self, entry: _Unfinished) -> None:
+        turn = entry.turn
+        self._counters["turns_ended"] = self.ended_count + 1
+        self._journal.add_cost(entry.model, Usage(), None, turns=1)
+        if turn.usage:
+            self._stored_tokens.add(turn.usage)
+        if turn.started_at:
+            self._tokens_of_last_turn = entry.tokens
+        if turn.state == "complete":
+            self.completed_count += 1
+
+    def _add(self, turn: Turn, key: str = "", callback_url: str = "") -> _Unfinished:
+        number = self._counters.get("last_turn", 0) + 1
+        self._counters["last_turn"] = number
+        digest = _digest(key) if key else ""
+        row = TurnRow(number, turn.turn_id, digest, callback_url=callback_url or self._default_callback)
+        entry = _Unfinished(turn, row)
+        self._unfinished[turn.turn_id] = entry
+        return entry
+
+    def _add_unsubmitted(self, turn_id: str, origin: Origin) -> _Unfinished:
+        if origin == "terminal":
+            return self._add(Turn(turn_id=turn_id, caller="terminal"))
+        entry = self._add(Turn(turn_id=turn_id, caller=f"agent:{self._feed.renderer.session}"))
+        # What claude goes on with by itself has nobody to ask, if the turn before it had nobody.
+        entry.denier = self._last_denier
+        return entry
+
+    def _save(self, entry: _Unfinished) -> None:
+        turn = entry.turn
+        row = entry.row
+        render = self._feed.renderer.turn
         row.ended = turn.ended
         if turn.ended:
-            row.prompt, row.body, row.spending = None, render(turn), b""
+            row.prompt = None
+            row.body = render(turn)
+            row.spending = b""
         else:
-            row.prompt = row.prompt or (render(turn) if turn.text else None)
+            # A prompt can be large, so it is masked once, and kept apart from what changes as the turn runs.
+            if turn.text and not row.prompt:
+                row.prompt = render(turn)
             row.body = render(msgspec.structs.replace(turn, text=""))
-            row.spending = msgspec.json.encode(live.spending)
+            row.spending = msgspec.json.encode(entry.tokens)
         self._journal.put_turn(row)
+
+
+def _seconds_of(entry: _Unfinished) -> float:
+    if entry.began is not None:
+        return time.monotonic() - entry.began
+    if not entry.turn.started_at:
+        return 0
+    # It began in an earlier run, so only the wall clock can tell, and that may have stepped back.
+    return max(time.time() - datetime.fromisoformat(entry.turn.started_at).timestamp(), 0)
+
+
+def _end_of(turn: Turn, end: End, seconds: float) -> TurnEnd:
+    return TurnEnd(
+        level="warning" if end.error else "info",
+        turn_id=turn.turn_id,
+        origin=turn.origin,
+        state=turn.state,
+        stop_reason=end.stop_reason,
+        final_text=turn.final_text,
+        error=turn.error,
+        duration_ms=round(seconds * 1000),
+        background_tasks=turn.background_tasks,
+        usage=turn.usage or UNSET,
+        cost_usd=UNSET if turn.cost_usd is None else turn.cost_usd,
+        metadata=turn.metadata,
+        denials=[DeniedCall(denial.tool, denial.tool_use_id) for denial in turn.denials],
+        output=turn.output if isinstance(turn.output, dict) else UNSET,
+    )
 
 
 def _start_of(turn: Turn) -> TurnStart:
