@@ -7,7 +7,7 @@ import pytest
 from tests.support import netns
 from tests.support.agent import Agent
 from tests.support.commands import Tmux
-from wrapper.redact import stores
+from wrapper.redact.known import credential_files
 from wrapper.scripted.model import ScriptedModel
 
 ISOLATED = netns.isolate()
@@ -35,7 +35,7 @@ def no_real_credentials(tmp_path_factory):
     """ccw learns secrets from the home folder and from files that variables name, so tests get neither."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name in ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME") or stores.is_named_by(name):
+            if name in ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME") or credential_files.is_named_by(name):
                 patch.delenv(name)
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         yield

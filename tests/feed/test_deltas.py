@@ -16,7 +16,7 @@ from wrapper.feed import deltas
 from wrapper.feed.live import Feed
 from wrapper.feed.renderer import Renderer
 from wrapper.protocol.events import Delta, Text, Thinking, ToolResult, ToolUse
-from wrapper.redact.memory import Memory
+from wrapper.redact.known.memory import Memory
 from wrapper.redact.patterns import REACH
 from wrapper.store.journal import Journal
 

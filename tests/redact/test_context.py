@@ -10,7 +10,8 @@ import pytest
 
 from tests.redact.corpus import cases
 from tests.redact.support import b64, noise, pem, redactor, rows
-from wrapper.redact import Redactor, memory
+from wrapper.redact import Redactor
+from wrapper.redact.known import memory
 
 VALUE = noise(22)
 

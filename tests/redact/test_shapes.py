@@ -11,7 +11,7 @@ import pytest
 
 from tests.redact.support import b64, noise, numbered, pem, redactor
 from tests.support.paths import PROJECT
-from wrapper.redact.shapes import SHAPES
+from wrapper.redact.rules.shapes import SHAPES
 
 HEX = string.hexdigits[:16]
 UPPER = string.ascii_uppercase + string.digits

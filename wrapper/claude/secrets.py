@@ -12,9 +12,9 @@ from wrapper.base.checkouts import main_checkout
 from wrapper.claude.arguments import listed_after
 from wrapper.claude.home import Home
 from wrapper.claude.settings import MANAGED, ClaudeSettings
-from wrapper.redact.dotenv import expand
+from wrapper.redact.known.dotenv import expand
+from wrapper.redact.known.variables import Named, looks_as_claimed, secret_settings
 from wrapper.redact.names import Claim
-from wrapper.redact.values import Named, looks_as_claimed, secret_settings
 
 
 class _Project(msgspec.Struct, rename="camel"):

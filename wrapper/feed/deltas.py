@@ -13,7 +13,7 @@ from wrapper.protocol.events import Delta, Event, Text, Thinking, ToolResult, Tu
 from wrapper.store.journal import Journal
 
 if TYPE_CHECKING:
-    from wrapper.redact.stream import StreamMasker
+    from wrapper.redact.live_text import StreamMasker
 
 MAX_WAITING_BYTES = 1024 * 1024  # for each reader
 MAX_OPEN_BLOCKS = 256

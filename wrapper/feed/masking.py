@@ -7,7 +7,7 @@ from typing import Protocol
 
 from wrapper.config.settings import Settings
 from wrapper.redact import Redactor, SecretSources
-from wrapper.redact.values import Named
+from wrapper.redact.known.variables import Named
 
 
 class AgentSecrets(Protocol):

@@ -19,7 +19,7 @@ from wrapper.protocol.events import Delta, Event, SessionState, ToolResult, Tool
 from wrapper.protocol.turns import Turn
 
 if TYPE_CHECKING:
-    from wrapper.redact.stream import StreamMasker
+    from wrapper.redact.live_text import StreamMasker
 
 MAX_SUMMARY = 500
 
@@ -73,7 +73,7 @@ class Renderer:
 
     def masker(self, earlier: Sequence[str] = ()) -> "StreamMasker":
         """For the words of one block. A piece cannot be masked alone, since a secret can span several."""
-        from wrapper.redact.stream import StreamMasker
+        from wrapper.redact.live_text import StreamMasker
 
         return StreamMasker(self.redactor, earlier)
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from wrapper.redact.looks import Place, is_uuid
-from wrapper.redact.named import kind_of
+from wrapper.redact.find.assignments import kind_of
+from wrapper.redact.judge import Place, is_uuid
 from wrapper.redact.names import Claim
 from wrapper.redact.patterns import BLANK, NEXT_LINE, QUOTE, Found, Rule, pattern
 from wrapper.redact.reading import credential_at, is_open, read_value

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from wrapper.redact.commands import Asking
-from wrapper.redact.encoded import KIND as ENCODED
-from wrapper.redact.encoded import Encoded, SecretData
-from wrapper.redact.known import Seed, find_known, seeds_of
-from wrapper.redact.lists import Column, Cookies, Copy, Insert, Section, SpacedColumn, StaticKey
+from wrapper.redact.find.commands import Asking
+from wrapper.redact.find.encoded import KIND as ENCODED
+from wrapper.redact.find.encoded import Encoded, SecretData
+from wrapper.redact.find.tables import Column, Cookies, Copy, Insert, Section, SpacedColumn, StaticKey
+from wrapper.redact.known.search import Seed, find_known, seeds_of
 from wrapper.redact.patterns import Rule
-from wrapper.redact.places import PLACED
+from wrapper.redact.rules.places import PLACED
+from wrapper.redact.rules.shapes import SHAPES
 from wrapper.redact.scanner import Scanner, rendered
-from wrapper.redact.shapes import SHAPES
 from wrapper.redact.stems import NamedValue
 
 KNOWN = "known"

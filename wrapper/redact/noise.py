@@ -4,7 +4,7 @@
 stretch inside a longer word. A score is roughly the log of how much likelier chance is than a writer.
 """
 
-from wrapper.redact.looks import RARE_PAIRS
+from wrapper.redact.judge import RARE_PAIRS
 
 _ODD_MARKS = "!#$%&?@^~+*"
 

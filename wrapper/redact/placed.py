@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from wrapper.redact.encoded import KIND as ENCODED
-from wrapper.redact.encoded import decoded
-from wrapper.redact.looks import JUDGED_LENGTH, Place, is_uuid
-from wrapper.redact.named import kind_of
+from wrapper.redact.find.assignments import kind_of
+from wrapper.redact.find.encoded import KIND as ENCODED
+from wrapper.redact.find.encoded import decoded
+from wrapper.redact.judge import JUDGED_LENGTH, Place, is_uuid
 from wrapper.redact.names import Claim, claim_of, claim_of_file
 from wrapper.redact.patterns import BLANK, NEXT_LINE, QUOTE, Found, Rule, pattern
 from wrapper.redact.reading import Value, credential_at, is_credential_at, is_open, read_value

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from wrapper.redact.looks import JUDGED_LENGTH, Place, is_credential
+from wrapper.redact.judge import JUDGED_LENGTH, Place, is_credential
 from wrapper.redact.names import Claim
 from wrapper.redact.patterns import QUOTE, REACH, pattern
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from wrapper.redact.known import Seed
+from wrapper.redact.known.search import Seed
 from wrapper.redact.matcher import Anchor, Matcher
 from wrapper.redact.patterns import pattern
 

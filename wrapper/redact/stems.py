@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from wrapper.redact import named
+from wrapper.redact.find import assignments
+from wrapper.redact.find.nearby import may_be_near
 from wrapper.redact.names import NAMING_FIELDS, Claim
-from wrapper.redact.near import may_be_near
 from wrapper.redact.patterns import Found, Rule, pattern
 from wrapper.redact.ties import MAX_NAME, ORDINARY, OTHER_FIELDS, TIE, TYING, UNWRAPPING
 
@@ -74,20 +74,20 @@ class NamedValue(Rule):
             return False
         if (form := ahead.lastgroup) == "end" and _may_name_a_field(rendered, at):
             return True
-        claim, is_sure = named.at_most(rendered, at, ahead[1])
+        claim, is_sure = assignments.at_most(rendered, at, ahead[1])
         if claim and not form and _may_be_tied(rendered, at, claim):
             return True
         if not is_sure:
             return False
-        if not form and named.further(rendered, at):
+        if not form and assignments.further(rendered, at):
             return True
-        return may_be_near(rendered, at, claim) and bool(named.near(rendered, at))
+        return may_be_near(rendered, at, claim) and bool(assignments.near(rendered, at))
 
     def find(self, text: bytes, at: int) -> Iterable[Found]:
-        return named.values_at(text, at)
+        return assignments.values_at(text, at)
 
     def undecided_from(self, text: bytes, at: int) -> int:
-        return named.undecided_from(text, at)
+        return assignments.undecided_from(text, at)
 
 
 def _may_be_tied(rendered: bytes, at: int, claim: Claim) -> bool:
@@ -99,7 +99,7 @@ def _may_be_tied(rendered: bytes, at: int, claim: Claim) -> bool:
         return False
     # Within one string and with no escape in the value, the rendering reads as the text would.
     if _PLAIN_VALUE.match(rendered, tie.end()) and b'"' not in tie[0].replace(b'\\"', b""):
-        return bool(named.tied(rendered, at, tie))
+        return bool(assignments.tied(rendered, at, tie))
     return True
 
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from wrapper.redact.commands import claim_of_command
-from wrapper.redact.looks import JUDGED_LENGTH, Place
-from wrapper.redact.named import kind_of
+from wrapper.redact.find.assignments import kind_of
+from wrapper.redact.find.commands import claim_of_command
+from wrapper.redact.judge import JUDGED_LENGTH, Place
 from wrapper.redact.names import Claim, claim_of_file
 from wrapper.redact.patterns import BREAK, NEXT_LINE, REACH, Found, Rule, pattern
 from wrapper.redact.reading import Value, credential_at

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from wrapper.redact import patterns
-from wrapper.redact.looks import JUDGED_LENGTH, Place, is_credential, is_placeholder
+from wrapper.redact.judge import JUDGED_LENGTH, Place, is_credential, is_placeholder
 from wrapper.redact.names import Claim
 from wrapper.redact.patterns import Found, Rule
 

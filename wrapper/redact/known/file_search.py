@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 
 from wrapper.base.checkouts import checkout_of, linked_worktrees, main_checkout, shared_folder
-from wrapper.redact.changes import Changes
+from wrapper.redact.known.file_changes import Changes
 from wrapper.redact.names import word_set
 
 NEAR_FOLDERS = 64

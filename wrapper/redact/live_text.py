@@ -12,14 +12,14 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable
 
-from wrapper.redact.doubts import first_doubt
-from wrapper.redact.known import BORDER, MAX_GAP, PROBE_BYTES, SHORT_PROBE_BYTES, Seed, shortest_start
+from wrapper.redact.holdback import first_doubt
+from wrapper.redact.known.memory import Memory
+from wrapper.redact.known.search import BORDER, MAX_GAP, PROBE_BYTES, SHORT_PROBE_BYTES, Seed, shortest_start
 from wrapper.redact.matcher import KNOWN, Span
-from wrapper.redact.memory import Memory
 from wrapper.redact.patterns import REACH
 from wrapper.redact.placed import open_subject
 from wrapper.redact.redactor import Redactor, merge, replace
-from wrapper.redact.shapes import open_key
+from wrapper.redact.rules.shapes import open_key
 
 # How much a rule reads before its anchor, generously.
 _LEAD_BYTES = 1024

@@ -4,7 +4,7 @@ Three kinds are doubtful: a hash that nothing calls an id, drawn characters, and
 Whatever follows such a word waits with it, so the words of prose and code must seldom count.
 """
 
-from wrapper.redact.looks import (
+from wrapper.redact.judge import (
     JUDGED_LENGTH,
     TECHNICAL,
     UUID,
@@ -13,11 +13,11 @@ from wrapper.redact.looks import (
     is_phrase,
     is_random,
 )
+from wrapper.redact.known.variables import MIN_LENGTH
 from wrapper.redact.matcher import Span
 from wrapper.redact.names import Claim, word_set
 from wrapper.redact.noise import noise_of
 from wrapper.redact.patterns import Lazy, pattern
-from wrapper.redact.values import MIN_LENGTH
 
 _WORD = pattern(rf"[!-~]{{{MIN_LENGTH},}}")  # Nothing shorter is remembered.
 _LEAD_BYTES = 48  # how much of the text before a word can say what it is

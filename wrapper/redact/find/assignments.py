@@ -5,9 +5,9 @@ import string
 from collections.abc import Iterable
 from functools import lru_cache
 
-from wrapper.redact.looks import JUDGED_LENGTH, UUID, Place, is_phrase, is_random
+from wrapper.redact.find.nearby import has_digits_near, value_near
+from wrapper.redact.judge import JUDGED_LENGTH, UUID, Place, is_phrase, is_random
 from wrapper.redact.names import SECRET_KEYS, Claim, claim_of, ends_in_stem, words_of
-from wrapper.redact.near import has_digits_near, value_near
 from wrapper.redact.patterns import BREAK, QUOTE, REACH, Found, Lazy, pattern
 from wrapper.redact.reading import MAX_PHRASE, Value, credential_at, is_credential_at, is_open, read_value
 from wrapper.redact.ties import ANOTHER_NAME, FURTHER, MAX_NAME, NEXT_ITEM, TIE

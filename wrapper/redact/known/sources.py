@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from wrapper.base.errors import SettingError
-from wrapper.redact import dotenv, stores
-from wrapper.redact.changes import Changes
-from wrapper.redact.finder import Finder
-from wrapper.redact.values import Named, secrets_among
+from wrapper.redact.known import credential_files, dotenv
+from wrapper.redact.known.file_changes import Changes
+from wrapper.redact.known.file_search import Finder
+from wrapper.redact.known.variables import Named, secrets_among
 
 MAX_FILE_BYTES = 1 << 20
 MAX_SETTINGS_BYTES = 64 << 20
@@ -99,7 +99,7 @@ class SecretSources:
         if (count := len({value for _, value in found})) > MAX_SECRETS:
             problems.append(f"found {count} secrets to mask, and the limit is {MAX_SECRETS}")
         found += self._read_agent_files()
-        found += self._read_found(stores.of_home(self._environ, self._changes.watch))
+        found += self._read_found(credential_files.of_home(self._environ, self._changes.watch))
         found += self._read_found(path for path in in_repository if path.parent not in self._folders)
 
         current: dict[str, str] = {}
@@ -180,11 +180,13 @@ class SecretSources:
 
 
 def _is_wanted(folder: str, name: str) -> bool:
-    return (dotenv.is_dotenv(name) and not dotenv.is_template(name)) or stores.is_store(folder, name)
+    return (dotenv.is_dotenv(name) and not dotenv.is_template(name)) or credential_files.is_store(
+        folder, name
+    )
 
 
 def _read_store(path: Path) -> Iterator[Named]:
-    return stores.secrets_in(path.name, _read(path))
+    return credential_files.secrets_in(path.name, _read(path))
 
 
 def _read(path: Path, limit: int = MAX_FILE_BYTES) -> str:

@@ -5,8 +5,8 @@ import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 
+from wrapper.redact.known.variables import Named, secret_settings
 from wrapper.redact.patterns import Lazy
-from wrapper.redact.values import Named, secret_settings
 
 MAX_EXPANDED = 1 << 16
 MAX_NESTING = 8

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from wrapper.redact.values import MIN_LENGTH
+from wrapper.redact.known.variables import MIN_LENGTH
 
 MAX_PRINTS = 256
 # Live words wait for as much text as a lost phrase is long. A longer one is a file, which nobody types.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from urllib.parse import unquote
 
-from wrapper.redact.encoded import decoded
-from wrapper.redact.looks import JUDGED_LENGTH, Place, is_credential, is_placeholder
+from wrapper.redact.find.encoded import decoded
+from wrapper.redact.judge import JUDGED_LENGTH, Place, is_credential, is_placeholder
 from wrapper.redact.names import Claim, claim_of
 from wrapper.redact.patterns import Lazy
 

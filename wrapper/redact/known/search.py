@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from wrapper.redact.forms import RANDOM, forms_of, weigh
+from wrapper.redact.known.spellings import RANDOM, forms_of, weigh
 from wrapper.redact.patterns import Found
 
 # A piece is masked from this many random bytes, or from three quarters of its secret.

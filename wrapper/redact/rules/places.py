@@ -1,7 +1,7 @@
 """The places in commands, calls, URLs and files where a credential stands with no name."""
 
 from wrapper.redact.calls import CLIENTS, CONNECTIONS, LOGINS, SIGNS_OF_A_KEY, SIGNS_OF_A_LOGIN, Arguments
-from wrapper.redact.looks import Place
+from wrapper.redact.judge import Place
 from wrapper.redact.names import Claim
 from wrapper.redact.patterns import BLANK, BREAK, NEXT_LINE, QUOTE, Rule
 from wrapper.redact.placed import (

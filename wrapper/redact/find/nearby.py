@@ -1,6 +1,6 @@
 """A random value or an evident password soon after a secret name, in a syntax that no rule spells out."""
 
-from wrapper.redact.looks import Place, is_random, is_uuid
+from wrapper.redact.judge import Place, is_random, is_uuid
 from wrapper.redact.names import Claim, claim_of
 from wrapper.redact.patterns import BREAK, NEXT_LINE, QUOTE, REACH, pattern
 from wrapper.redact.reading import Value, credential_at

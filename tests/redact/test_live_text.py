@@ -7,8 +7,8 @@ import pytest
 from tests.redact.corpus import cases
 from tests.redact.support import noise, redactor
 from tests.redact.writing import PROSE, ROUNDS, SECRET
-from wrapper.redact.doubts import first_doubt
-from wrapper.redact.stream import StreamMasker
+from wrapper.redact.holdback import first_doubt
+from wrapper.redact.live_text import StreamMasker
 
 
 def streamed(fence, text, rng):

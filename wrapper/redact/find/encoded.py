@@ -5,7 +5,7 @@ import re
 import string
 from collections.abc import Callable, Iterator
 
-from wrapper.redact.looks import JUDGED_LENGTH, Place, is_credential
+from wrapper.redact.judge import JUDGED_LENGTH, Place, is_credential
 from wrapper.redact.names import Claim, claim_of
 from wrapper.redact.patterns import BLANK, NEXT_LINE, QUOTE, REACH, Found, Rule, pattern, starts_word
 

@@ -9,7 +9,8 @@ import pytest
 
 from tests.redact.support import b64, noise, pem, redactor
 from wrapper.claude.secrets import ClaudeSecrets
-from wrapper.redact import SecretSources, finder, sources
+from wrapper.redact import SecretSources
+from wrapper.redact.known import file_search, sources
 
 SECRET, OTHER = noise(20), noise(21)
 
@@ -102,9 +103,9 @@ def test_new_folders_and_a_new_working_folder(tmp_path):
 
 
 def test_a_large_repository_holds_up_only_what_could_quote_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(finder, "NEAR_FOLDERS", 2)
-    monkeypatch.setattr(finder, "MIN_PAUSE_SECONDS", 0)
-    monkeypatch.setattr(finder, "PAUSE_PER_WALK", 0)
+    monkeypatch.setattr(file_search, "NEAR_FOLDERS", 2)
+    monkeypatch.setattr(file_search, "MIN_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(file_search, "PAUSE_PER_WALK", 0)
     write(tmp_path / "a/b/c/d/.env", f"A_KEY={SECRET}")
     go_on, scandir = threading.Event(), os.scandir
 

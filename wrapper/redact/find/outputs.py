@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from wrapper.redact.commands import MAX_COMMAND, claim_of_command
-from wrapper.redact.encoded import SecretData
-from wrapper.redact.looks import Place
-from wrapper.redact.named import kind_of
+from wrapper.redact.find.assignments import kind_of
+from wrapper.redact.find.commands import MAX_COMMAND, claim_of_command
+from wrapper.redact.find.encoded import SecretData
+from wrapper.redact.judge import Place
 from wrapper.redact.names import Claim, claim_of, is_about_a_credential
 from wrapper.redact.patterns import COLOUR, REACH, Found, pattern
 from wrapper.redact.reading import Value, is_credential_at

@@ -12,8 +12,8 @@ from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 
+from wrapper.redact.known.variables import MIN_LENGTH
 from wrapper.redact.scanner import Scanner, rendered
-from wrapper.redact.values import MIN_LENGTH
 
 MAX_VALUES = 1024
 MAX_VALUE_BYTES = 4096

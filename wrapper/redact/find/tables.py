@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import cycle
 
-from wrapper.redact.looks import Place
-from wrapper.redact.named import kind_of
+from wrapper.redact.find.assignments import kind_of
+from wrapper.redact.judge import Place
 from wrapper.redact.names import Claim, claim_of, is_about_a_credential
 from wrapper.redact.patterns import BLANK, BREAK, NEXT_LINE, QUOTE, REACH, Found, Rule, pattern
 from wrapper.redact.reading import Value, credential_at, is_open, read_value

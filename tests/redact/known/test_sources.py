@@ -11,7 +11,8 @@ import pytest
 
 from tests.redact.support import noise, pem, redactor
 from wrapper.base.errors import SettingError
-from wrapper.redact import SecretSources, sources
+from wrapper.redact import SecretSources
+from wrapper.redact.known import sources
 
 SECRET, OTHER = noise(20), noise(21)
 

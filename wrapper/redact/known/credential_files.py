@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from wrapper.redact.encoded import decoded
-from wrapper.redact.looks import is_random
+from wrapper.redact.find.encoded import decoded
+from wrapper.redact.judge import is_random
+from wrapper.redact.known.variables import MIN_LENGTH, Named, is_ordinary, looks_as_claimed, url_secrets
 from wrapper.redact.names import Claim, claim_of, claim_of_file, word_set
 from wrapper.redact.patterns import Lazy
-from wrapper.redact.values import MIN_LENGTH, Named, is_ordinary, looks_as_claimed, url_secrets
 
 _IN_HOME = """
     .netrc _netrc .pgpass .pg_service.conf .my.cnf .npmrc .yarnrc.yml .pypirc .pip/pip.conf .git-credentials

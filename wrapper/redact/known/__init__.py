@@ -1,0 +1,1 @@
+"""Secrets whose values ccw has: where they come from, how they get printed, and their fingerprints."""

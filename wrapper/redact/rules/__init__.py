@@ -1,0 +1,1 @@
+"""What ccw knows of vendors, programs and words, as data."""
