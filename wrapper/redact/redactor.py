@@ -1,12 +1,13 @@
 """Masks secrets in text and in rendered events."""
 
+import copy
 import math
 import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wrapper.redact.events import EventMasker
 from wrapper.redact.find.assignments import kind_of
@@ -29,6 +30,14 @@ _MARKER_BYTES = 100
 
 # From a secret's label and its text, to what stands in its place.
 Marker = Callable[[str, str], str]
+
+
+class Secret(NamedTuple):
+    """Where a secret stands in a text, in characters."""
+
+    start: int
+    end: int
+    label: str
 
 
 class Redactor:
@@ -66,6 +75,30 @@ class Redactor:
         """Also mask the secrets of a session's earlier runs. Returns the fingerprints with this run's."""
         self.earlier = Fingerprints(fingerprints, self.known)
         return self.earlier.adding(self._sources.given)
+
+    def copy(self) -> "Redactor":
+        """For one large job, in any thread. What the copy learns and counts does not reach this one."""
+        twin = Redactor(SecretSources({}))
+        twin.earlier = copy.copy(self.earlier)
+        twin._sources.values = dict(self._sources.values)
+        twin._build()
+        with self._memory_lock:
+            for value in self.memory.spellings():
+                twin.memory.add(value, "credential")
+        return twin
+
+    def secrets_in(self, text: str) -> list[Secret]:
+        """What `mask` would hide, in order."""
+        data = text.encode("utf-8", "surrogatepass")
+        self.recover(data)
+        secrets = []
+        done = characters = 0
+        for span in merge(data, self.recognised(data) + self.recalled(data)):
+            start = characters + len(data[done : span.start].decode("utf-8", "surrogatepass"))
+            characters = start + len(data[span.start : span.end].decode("utf-8", "surrogatepass"))
+            done = span.end
+            secrets.append(Secret(start, characters, span.label))
+        return secrets
 
     def recover(self, text: bytes) -> None:
         """Learn the secrets of earlier runs that stand in the text."""
