@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 from wrapper.redact.events import EventMasker
 from wrapper.redact.find.assignments import kind_of
 from wrapper.redact.find.encoded import decoded
-from wrapper.redact.find.outputs import Call, Outputs
 from wrapper.redact.judge import JUDGED_LENGTH, Place, is_credential, is_random
 from wrapper.redact.known.fingerprints import Fingerprints
 from wrapper.redact.known.memory import MAX_VALUE_BYTES, Memory
 from wrapper.redact.known.sources import SecretSources
 from wrapper.redact.matcher import KINDS, KNOWN, Matcher, Span
 from wrapper.redact.names import Claim
+from wrapper.redact.outputs import Call, Outputs
 from wrapper.redact.patterns import Found
 from wrapper.redact.screening import Screen, lines_at
 

@@ -8,7 +8,7 @@ import hashlib
 import itertools
 import re
 
-from wrapper.redact.find.outputs import Call, Waiting
+from wrapper.redact.outputs import Call, Waiting
 from wrapper.redact.redactor import Redactor
 
 MAX_REMEMBERED_CHARACTERS = 8 * 1024 * 1024

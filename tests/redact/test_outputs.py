@@ -10,7 +10,7 @@ from tests.redact.support import b64, noise, redactor
 from wrapper.config.settings import Settings
 from wrapper.feed.renderer import Renderer
 from wrapper.protocol.events import Text, ToolResult, ToolUse
-from wrapper.redact.find import outputs
+from wrapper.redact import outputs
 from wrapper.transcript.records.tools import summary
 
 VALUE = noise(22)
