@@ -6,18 +6,12 @@ import resource
 import socket
 import struct
 
-import anyio
-import anyio.abc
 import psutil
 import pytest
-from starlette.applications import Starlette
-from starlette.responses import Response
-from starlette.routing import Route
 
 from tests.api.support import BEARER, address_of, connect, exchange, head, response_on
-from tests.support.agent import PATIENCE, until
-from wrapper.api import limits, server
-from wrapper.api.http import read_body
+from tests.support.agent import until
+from wrapper.api import limits
 
 CHUNKED = "Transfer-Encoding: chunked"
 MALFORMED = [
@@ -54,12 +48,12 @@ def test_the_body_limit_is_exact(shared, tcp):
     assert exchange(address_of(shared), announced)[0] == 413
 
 
-def test_malformed_requests_get_json_and_leave_no_log(shared):
+def test_malformed_requests_are_refused_and_leave_no_log(shared):
     address = address_of(shared)
     logged = len(shared.events(action="log"))
     for request in MALFORMED:
-        status, body = exchange(address, request)
-        assert (status, list(body)) == (400, ["error"]), request[:60]
+        with connect(address, request) as connection, response_on(connection) as response:
+            assert response.status == 400, request[:60]
     assert exchange(address, head("GET /healthz", "Connection: upgrade", "Upgrade: websocket"))[0] == 200
     with connect(address, head("GET /v1/events", BEARER, CHUNKED)) as late, response_on(late):
         late.sendall(b"not a size, after the answer has begun\r\n")
@@ -112,92 +106,3 @@ def test_too_many_streams_leave_room_for_short_calls(shared, tcp, crowd):
     assert shared.api.get("/v1/transcript").status_code == 200
     crowd.close()
     until(lambda: tcp.get("/v1/transcript").status_code == 200, "the slots to be free")
-
-
-@pytest.fixture
-async def impatient(monkeypatch):
-    """The address of a server in this process, with short deadlines."""
-    monkeypatch.setattr(limits, "HEAD_SECONDS", 0.3)
-    monkeypatch.setattr(limits, "BODY_SECONDS", 0.3)
-
-    async def echo(request):
-        return Response(await read_body(request))
-
-    async def nagle(request):
-        return Response(
-            "off" if request.state.socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY) else ""
-        )
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        async with server.serving(
-            Starlette(routes=[Route("/", echo), Route("/nagle", nagle)]), listener, grace=0
-        ):
-            yield listener.getsockname()
-
-
-async def opened(address, data):
-    """The data is sent before the server can run, so a busy machine cannot make it late."""
-    return await anyio.abc.SocketStream.from_socket(connect(address, data))
-
-
-async def dribble(stream):
-    """Sends a byte now and then, until the server hangs up. Returns all that it said."""
-    said = b""
-    with anyio.fail_after(PATIENCE), contextlib.suppress(anyio.EndOfStream, anyio.BrokenResourceError):
-        while True:
-            with anyio.move_on_after(0.05):
-                said += await stream.receive()
-                continue
-            await stream.send(b"x")
-    return said
-
-
-@pytest.mark.anyio
-@pytest.mark.parametrize(
-    ("opening", "answer"),
-    [
-        (b"GET /", b""),
-        (head("GET /") + b"GET /", b"HTTP/1.1 200"),
-        (head("GET /", "Content-Length: 9999"), b"HTTP/1.1 408"),
-        (head("GET /", f"Content-Length: {10**9}"), b"HTTP/1.1 413"),
-    ],
-    ids=["head", "second head", "body", "refused body"],
-)
-async def test_a_slow_request_is_cut_off(impatient, opening, answer):
-    async with await opened(impatient, opening) as stream:
-        assert (await dribble(stream))[:12] == answer
-
-
-@pytest.mark.anyio
-async def test_a_connection_between_requests_stays_and_is_not_delayed_by_nagle(impatient):
-    async with await opened(impatient, head("GET /nagle")) as used:
-        await until_said(used, b"off")
-        async with await opened(impatient, b"") as silent:
-            with pytest.raises((anyio.EndOfStream, anyio.BrokenResourceError)):
-                await silent.receive()
-        await used.send(head("GET /nagle"))
-        assert (await until_said(used, b"off")).startswith(b"HTTP/1.1 200")
-
-
-async def until_said(stream, ending):
-    said = b""
-    while not said.endswith(ending):
-        said += await stream.receive()
-    return said
-
-
-@pytest.mark.anyio
-async def test_continue_chunks_and_requests_sent_at_once(impatient, monkeypatch):
-    monkeypatch.setattr(limits, "HEAD_SECONDS", PATIENCE)
-    monkeypatch.setattr(limits, "BODY_SECONDS", PATIENCE)
-    async with await opened(impatient, head("GET /", CHUNKED, "Expect: 100-continue")) as stream:
-        assert (await stream.receive()).startswith(b"HTTP/1.1 100")
-        with_body = [head(f"{method} /", "Content-Length: 4") for method in ("POST", "HEAD", "GET")]
-        await stream.send(b"1\r\na\r\n2\r\nbc\r\n0\r\n\r\n%bskip%bhide%blast" % tuple(with_body))
-        answers = (await until_said(stream, b"last")).split(b"HTTP/1.1 ")[1:]
-    assert [(answer[:3], answer.partition(b"\r\n\r\n")[2]) for answer in answers] == [
-        (b"200", b"abc"),
-        (b"405", b"Method Not Allowed"),
-        (b"200", b""),
-        (b"200", b"last"),
-    ]

@@ -39,7 +39,8 @@ class Callers:
         if connection.family == socket.AF_UNIX:
             return self._session_of(_peer(connection)[0]) == self._where.name
         try:
-            ends = _plain(connection.getpeername(), connection.getsockname())
+            # The listener's own `getpeername` gives the connection's number, and not its address.
+            ends = _plain(socket.socket.getpeername(connection), connection.getsockname())
         except OSError:
             return False
         for process in tree.descendants(self._keeper.pid, spare_own=True):

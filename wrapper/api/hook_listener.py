@@ -33,9 +33,7 @@ def hook_app(session: Session, launcher: Launcher) -> ASGIApp:
         if not hmac.compare_digest(
             request.headers.get("authorization", "").encode(), launcher.hook_secret.encode()
         ):
-            refusal = json_response(b'{"error":"only claude may call this port"}', 401)
-            refusal.headers["Connection"] = "close"
-            return refusal
+            return json_response(b'{"error":"only claude may call this port"}', 401)
         try:
             body = await read_body(request, MAX_HOOK_BYTES)
             payload = reports.parse(body) if from_mod else payloads.parse(body)
@@ -59,6 +57,8 @@ def hook_app(session: Session, launcher: Launcher) -> ASGIApp:
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         response = await answer(Request(scope, receive))
+        # claude does not repeat a hook, so one that it sent just as an idle connection closed would be lost.
+        response.headers["Connection"] = "close"
         await response(scope, receive, send)
 
     return app

@@ -4,8 +4,12 @@ import resource
 
 from starlette.exceptions import HTTPException
 
-MAX_HEAD_BYTES, HEAD_SECONDS = 64 * 1024, 10.0
-MAX_BODY_BYTES, BODY_SECONDS = 2 * 1024 * 1024, 30.0
+MAX_HEAD_BYTES = 64 * 1024
+HEAD_SECONDS = 10.0  # for a connection's first head, and for the rest of a body that was refused
+# Until the next head is complete. Proxies drop an idle connection after 60 seconds, and should be first.
+IDLE_SECONDS = 75
+MAX_BODY_BYTES = 2 * 1024 * 1024
+BODY_SECONDS = 30.0
 MAX_UPLOADS = 8  # bodies that may be larger than that, for their attachments
 
 # There are three listeners, and the last quarter of the descriptors is for the session itself.

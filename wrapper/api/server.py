@@ -1,60 +1,88 @@
-"""Serves an ASGI app on a socket that is already bound, with a limit on its connections.
+"""Serves an ASGI app with uvicorn, on a socket that is already bound."""
 
-The usual ASGI servers take the process's signals, wake ten times a second, wait for a request's head for
-ever, and at their connection limit turn the probes away too. None of that can be changed from outside them.
-"""
-
-import asyncio
 import contextlib
+import logging
 import socket
 from collections.abc import AsyncIterator
+from functools import partial
 
 import anyio
+import anyio.lowlevel
+import h11
+import uvicorn
 from starlette.types import ASGIApp
 
 from wrapper.api import limits
-from wrapper.api.connection import Connection
+from wrapper.api.listener import Listener
+from wrapper.api.middleware import Requests
+from wrapper.config.tls import Certificate
 
-UNWIND_SECONDS = 0.1
-ACCEPTS_AT_ONCE, KERNEL_BACKLOG = 16, 1024
+UNWIND_SECONDS = 0.1  # for handlers to notice that their connection has closed
+ACCEPTS_AT_ONCE = 16
+KERNEL_BACKLOG = 1024
+TLS_1_2_CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20"  # older releases of uvicorn default to weak ones
 
 
 @contextlib.asynccontextmanager
-async def serving(app: ASGIApp, listener: socket.socket, *, grace: float) -> AsyncIterator[None]:
-    connections: set[Connection] = set()
-    tasks: set[asyncio.Task[None]] = set()
+async def serving(
+    app: ASGIApp, bound: socket.socket, *, grace: float, certificate: Certificate | None = None
+) -> AsyncIterator[None]:
+    """At the end, the answers that are under way get `grace` seconds."""
 
-    def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        # asyncio skips this for sockets from `create_server`, and each answer would then take 40 ms.
-        with contextlib.suppress(OSError):  # a Unix socket
-            writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connections.add(connection := Connection(app, reader, writer))
-        tasks.add(task := asyncio.create_task(connection.serve()))
-        task.add_done_callback(tasks.discard)
-        task.add_done_callback(lambda _: connections.discard(connection))
-        if len(connections) > limits.MAX_CONNECTIONS:
-            # Whoever has kept us waiting longest makes room. That is the new one only if all others work.
-            oldest = min((c for c in connections if c.waits_for_caller), key=lambda c: c.last_request_at)
-            connections.discard(oldest)
-            oldest.abort()
+    def renew_certificate() -> None:
+        if certificate and config.ssl:
+            certificate.renew(config.ssl)
 
-    async def ended_within(seconds: float) -> None:
-        if tasks:
-            await asyncio.wait(tasks, timeout=seconds)
-
-    accepting = await asyncio.start_server(accept, sock=listener, backlog=ACCEPTS_AT_ONCE)
+    logging.getLogger("asyncio").addFilter(_is_not_about_bad_http)
+    listener = Listener(bound, before_accept=renew_certificate)
+    requests = Requests(app, listener)
+    config = _config(requests, certificate)
+    server = uvicorn.Server(config)
+    # `Server.serve` would stop at the first signal, while claude still has hooks to send, and would wake
+    # ten times a second. These are its steps without those two.
+    config.load()
+    server.lifespan = config.lifespan_class(config)
+    await server.startup(sockets=[listener])
     # asyncio has one number for both. A burst should wait in the kernel, where it takes no descriptors.
     listener.listen(KERNEL_BACKLOG)
     try:
         yield
     finally:
         with anyio.CancelScope(shield=True):
-            accepting.close()
-            for connection in connections:
-                connection.stop()
-            await ended_within(grace)
-            for connection in connections:
-                connection.abort()
-            await ended_within(UNWIND_SECONDS)
-            for task in tasks:
-                task.cancel()
+            async with anyio.create_task_group() as stopping:
+                # uvicorn polls for its connections to close. The listener knows at once.
+                stopping.start_soon(partial(server.shutdown, sockets=[bound]))
+                await anyio.lowlevel.checkpoint()
+                with anyio.move_on_after(grace):
+                    await listener.all_closed()
+                stopping.cancel_scope.cancel()
+            listener.hang_up_on_all()
+            with anyio.move_on_after(UNWIND_SECONDS):
+                await listener.all_closed()
+            requests.cancel_all()
+
+
+def _config(app: ASGIApp, certificate: Certificate | None) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        interface="asgi3",
+        http="h11",
+        ws="none",
+        lifespan="off",
+        workers=1,  # or uvicorn would read WEB_CONCURRENCY, which is the project's business
+        proxy_headers=False,  # `client` names the connection, and no header may change it
+        log_config=None,
+        log_level="critical",  # anyone who reaches the port could fill the log with its warnings
+        access_log=False,
+        backlog=ACCEPTS_AT_ONCE,
+        timeout_keep_alive=limits.IDLE_SECONDS,
+        h11_max_incomplete_event_size=limits.MAX_HEAD_BYTES,
+        ssl_certfile=certificate.cert_file if certificate else None,
+        ssl_keyfile=certificate.key_file if certificate else None,
+        ssl_ciphers=TLS_1_2_CIPHERS,
+    )
+
+
+def _is_not_about_bad_http(record: logging.LogRecord) -> bool:
+    """uvicorn raises when a body turns malformed after its answer has begun. The connection is closed."""
+    return not (record.exc_info and isinstance(record.exc_info[1], h11.ProtocolError))

@@ -112,6 +112,8 @@ class Settings:
     daily_cost_usd: float | None = setting(None, dollars, "The most that this name may cost in a UTC day.")
     shield: bool = setting(False, boolean, "Keep secrets from the model and from claude's transcript.")
     http_addr: tuple[str, int] | None = setting(None, address, "host:port for the API.")
+    tls_cert_file: Path | None = setting(None, path, "A PEM certificate chain, to serve the API over TLS.")
+    tls_key_file: Path | None = setting(None, path, "That certificate's PEM private key.")
     api_token: str = setting("", str, "The bearer token for /v1 over TCP.", secret=True)
     oidc_issuer: str = setting("", http_url, "Accept bearer tokens from this OIDC issuer.")
     oidc_audience: str = setting("", str, "The audience that those tokens must have.")
@@ -175,6 +177,8 @@ def read_settings(
                 # The value is not quoted: a URL can hold a password.
                 raise SettingError(f"{variable(name)} {error}") from None
     settings = Settings(**values)
+    if bool(settings.tls_cert_file) != bool(settings.tls_key_file):
+        raise SettingError("CCW_TLS_CERT_FILE and CCW_TLS_KEY_FILE must be set together")
     if bool(settings.oidc_issuer) != bool(settings.oidc_audience):
         raise SettingError("CCW_OIDC_ISSUER and CCW_OIDC_AUDIENCE must be set together")
     if bool(settings.oidc_issuer) != bool(settings.oidc_subjects):

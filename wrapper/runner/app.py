@@ -127,7 +127,10 @@ class _App:
             if started.tcp:
                 apps[started.tcp] = api(Auth(settings)).app()
             for listener, app in apps.items():
-                await listeners.enter_async_context(serving(app, listener, grace=grace))
+                certificate = started.certificate if listener is started.tcp else None
+                await listeners.enter_async_context(
+                    serving(app, listener, grace=grace, certificate=certificate)
+                )
             tasks.start_soon(self._keep_socket, apps[started.unix], listeners, grace)
             self._announce(session)
 

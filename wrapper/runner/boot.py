@@ -7,6 +7,7 @@ import socket
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wrapper.base.errors import SettingError
 from wrapper.claude.launch.launcher import Launcher
@@ -15,6 +16,9 @@ from wrapper.session.workplace import Workplace
 from wrapper.store.folder import SessionDir, default_name, state_root
 from wrapper.terminal.child import Child
 from wrapper.terminal.cleanup_guard import Keeper
+
+if TYPE_CHECKING:
+    from wrapper.config.tls import Certificate
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -29,6 +33,7 @@ class Started:
     child: Child
     unix: socket.socket
     tcp: socket.socket | None
+    certificate: "Certificate | None"
     early_signals: list[int]
 
 
@@ -46,6 +51,7 @@ def start(
         from wrapper.config.tracing import check_tracing
 
         check_tracing(os.environ)
+    certificate = _certificate(settings)
     early_signals: list[int] = []
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # as under nohup
@@ -65,7 +71,15 @@ def start(
         unix = undo.enter_context(listen_privately(where.socket))
         undo.callback(where.socket.unlink, missing_ok=True)
         child = launcher.start(workplace.session_id, workplace.permission_mode)
-        yield Started(where, workplace, launcher, child, unix, tcp, early_signals)
+        yield Started(where, workplace, launcher, child, unix, tcp, certificate, early_signals)
+
+
+def _certificate(settings: Settings) -> "Certificate | None":
+    if not (settings.http_addr and settings.tls_cert_file and settings.tls_key_file):
+        return None
+    from wrapper.config.tls import Certificate  # most sessions launch claude without waiting for `ssl`
+
+    return Certificate(settings.tls_cert_file, settings.tls_key_file)
 
 
 def _listen(host: str, port: int) -> socket.socket:
