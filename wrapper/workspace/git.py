@@ -18,19 +18,33 @@ class GitError(CcwError):
 
 def git(folder: Path, *arguments: str, env: Mapping[str, str] = {}) -> str:
     """Its output, without the last newline."""
+    return os.fsdecode(git_bytes(folder, *arguments, env=env)).removesuffix("\n")
+
+
+def git_bytes(
+    folder: Path,
+    *arguments: str,
+    env: Mapping[str, str] = {},
+    stdin: bytes = b"",
+    seconds: float | None = None,
+) -> bytes:
+    """Its output, exactly."""
     environ = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
     try:
         done = subprocess.run(
             ["git", "-C", folder, "--no-optional-locks", "-c", "core.quotePath=false", *arguments],
             env=environ | dict(env),
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
+            timeout=seconds,
         )
     except OSError as error:
         raise GitError(f"cannot run git: {error.strerror}") from None
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git did not finish within {seconds:g} s") from None
     if done.returncode:
         raise GitError(f"git: {one_line(os.fsdecode(done.stderr)).removeprefix('fatal: ')}")
-    return os.fsdecode(done.stdout).removesuffix("\n")
+    return done.stdout
 
 
 def ask(folder: Path, *arguments: str) -> str:
