@@ -124,7 +124,7 @@ def test_the_detach_key_is_known_in_every_keyboard_protocol(keys):
 )
 def test_claudes_own_messages_are_shown_without_their_markup(text, line):
     [event] = parse(user("u", text))
-    as_first_stored = ev.Text(**IDS, role="user", text=text)
+    as_first_stored = ev.Text(**IDS | {"turn_id": ""}, role="user", text=text)
     assert shown(event) == shown(as_first_stored)
     assert shown(event)[0].endswith(line)
 
@@ -136,3 +136,19 @@ def test_wide_characters_take_two_columns(monkeypatch):
     assert [line[line.index("/") :] for line in table.splitlines()[1:]] == ["/日本語  idle", "/abcdef  idle"]
     monkeypatch.setattr(os, "get_terminal_size", lambda _: os.terminal_size((71, 24)))
     assert shown(ending("語" * 40))[:2] == ["● " + "語" * 30, "  " + "語" * 10]
+
+
+def test_an_api_error_is_printed_once_and_not_as_an_answer():
+    error = ev.Text(**IDS, role="assistant", text="API Error: 400", injected=True)
+    lines = shown(error, ending("", error="API Error: 400"))
+    assert lines == ["! API Error: 400", "✗ failed (timeout) after 1m15s · 1.2k tokens in, 20 out"]
+
+
+def test_the_end_of_a_turn_stands_for_claudes_note_of_an_interrupt():
+    assert shown(ev.Text(**IDS, role="user", text="[Request interrupted by user]", injected=True)) == []
+
+
+def test_a_failed_task_shows_its_cause_and_output():
+    task = ev.TaskReport("b1", "failed", cause="make failed with exit code 2", output="no rule\nstop")
+    lines = shown(ev.Text(**IDS, role="user", text="", injected=True, tasks=[task]))
+    assert lines == ["✗ make failed with exit code 2", "│ no rule", "│ stop"]

@@ -44,15 +44,16 @@ def test_two_agents_with_approvals_an_interrupt_and_a_restart(page, ui, agent, o
     expect(page).to_have_title("(1) other needs you · ccw")
     page.keyboard.press("n")
     expect(request).to_contain_text("touch yes")
+    expect(request.get_by_role("button", name="Allow", exact=True)).to_be_enabled()
     for key in ("a", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(request).to_contain_text("touch no")
-    for key in ("a", "Tab", "Tab", "Tab", *"Not that.", "Enter"):
+    expect(request.get_by_role("button", name="Allow", exact=True)).to_be_enabled()
+    for key in ("a", "Tab", "Tab", "Tab", *"Not that.", "Shift+Tab", "Enter"):
         page.keyboard.press(key)
     assert other.result(turn)["state"] == "complete"
     assert [file.name for file in other.work.iterdir()] == ["yes"]
     expect(page.locator(".call .status")).to_have_text(["allowed", "denied"])
-    expect(page.locator(".turn .tokens")).to_have_text("390 tokens")
     expect(page.locator("#usage")).to_have_text("1 turn · 390 tokens")
     page.locator(".call .summary").last.press("Enter")
     expect(page.locator(".call .error")).to_contain_text("Not that.")
@@ -262,7 +263,7 @@ def test_edits_tasks_and_a_kill_are_told_as_they_were(page, ui, agent):
     agent.start(claude=(*ASKS, *allowed)).ask("edit")
     page.set_viewport_size({"width": 1280, "height": 2000})
     page.goto(ui.link)
-    expect(status("exit 3")).to_have_text("failed")
+    expect(status("exit 3")).to_have_text("failed with exit code 3")
     edits = page.locator(".call .summary").filter(has_text=".txt").all_inner_texts()[1:]
     assert [" ".join(edit.split()[2:]).split(" 0.")[0] for edit in edits] == [
         "+2 \u22122 3 places",

@@ -36,7 +36,7 @@ def test_markdown_is_drawn_and_code_is_copied(page, ui, fake):
     expect(answer.locator("h2, ol em, td")).to_have_text(["Steps", "this", "a || b", "either"])
     expect(answer.locator("li").last).to_have_text("See the guide (https://example.com/a_b).")
     assert answer.locator("pre").all_text_contents() == code
-    for button, text in zip(answer.get_by_role("button", name="Copy").all(), code, strict=True):
+    for button, text in zip(answer.get_by_role("button", name="Copy", exact=True).all(), code, strict=True):
         button.click()
         expect(button).to_have_attribute("data-outcome", "Copied")
         assert page.evaluate("copied") == text

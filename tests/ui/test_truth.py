@@ -58,7 +58,11 @@ def test_calls_and_tasks_end_as_they_did(page, ui, fake):
 
     reports = [{"id": "A", "status": "failed"}, {"id": "fails", "status": "failed"}]
     session.emit(asked("<news>", injected=True, tasks=[*reports, {"id": "passes", "status": "completed"}]))
-    session.emit(start("queued"), end("queued", "cancelled", duration_ms=0), end(failure="interrupted"))
+    session.emit(
+        start("queued"),
+        end("queued", "cancelled", duration_ms=0),
+        end(failure="interrupted", tasks=[{"id": "B", "status": "killed"}]),
+    )
     expect(page.locator(".turn, .note, .end")).to_contain_text(["Turn 1", "never ran", "Interrupted"])
     expect(page.locator(".turn")).to_have_count(1)
     expect(statuses).to_have_text(["failed", "stopped", "failed", "", "in the background"])
@@ -144,7 +148,7 @@ def test_summaries_failures_cost_and_the_diff(page, ui, fake):
     page.get_by_role("button", name="Summaries").click()
     expect(rows).to_contain_text(["Turn 1", "Fix it.", "b.py", "Fixed.", "Done", "Turn 2"])
     expect(rows).to_have_count(9)
-    expect(page.locator(".end").first).to_have_text("a.py+4\u22122Done1 failure$0.25 · 1.0s")
+    expect(page.locator(".end").first).to_have_text("a.py+4\u22122Done1 failure$0.251.0s")
     page.get_by_role("button", name="Turn 1").click()
     expect(rows).to_have_count(12)
 

@@ -11,6 +11,10 @@ class Gone(Unavailable):
     """Nothing listens, or the session hung up."""
 
 
+class NothingListens(Gone):
+    """The host is there, and refuses connections to the session's port."""
+
+
 class Unresponsive(Unavailable):
     """The session is there, and does not answer."""
 

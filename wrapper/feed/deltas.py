@@ -104,7 +104,7 @@ class Deltas:
     def begin(self, envelope: Delta) -> None:
         # What an unfinished block held back is dropped: it could be the start of a secret.
         if cut_short := self._open(envelope.agent_id or ""):
-            self._blocks.remove(cut_short)
+            self._retract([cut_short])
         del self._blocks[: 1 - MAX_OPEN_BLOCKS]
         if self._renderer.allows_deltas:
             self._renderer.redactor.refresh()
@@ -121,6 +121,10 @@ class Deltas:
         if block := self._open(agent_id):
             block.is_whole = True
             self._advance(block)
+
+    def start_over(self, agent_id: str) -> None:
+        """claude has dropped the agent's response and asks again, so its finished blocks are void too."""
+        self._retract([block for block in self._blocks if (block.envelope.agent_id or "") == agent_id])
 
     def abandon_all(self) -> None:
         self._blocks.clear()
@@ -154,6 +158,19 @@ class Deltas:
     def _open(self, agent_id: str) -> _Block | None:
         own = (block for block in self._blocks if (block.envelope.agent_id or "") == agent_id)
         return next((block for block in own if not block.is_whole), None)
+
+    def _retract(self, void: list[_Block]) -> None:
+        """Forgets these blocks of one agent, and has the readers drop the words that they got of them."""
+        self._blocks = [block for block in self._blocks if block not in void]
+        envelopes = {block.envelope.stream_type: block.envelope for block in void if block.has_left}
+        for envelope in envelopes.values():
+            line = self._renderer.delta(replace(envelope, restart=True))
+            for reader in self._readers:
+                reader.offer(self._journal.last_seq, line)
+            self._journal.changed.notify()
+            # A reader drops its whole string, in which an earlier block may still wait to be stored.
+            for block in self._joined_with(envelope):
+                block.readers = self._offer(block, "".join(block.released), block.readers)
 
     def _joined_with(self, event: Delta | Text | Thinking) -> list[_Block]:
         """The blocks whose deltas a reader joins into one string, and which must so leave in order."""

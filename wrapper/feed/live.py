@@ -9,6 +9,7 @@ import msgspec
 
 from wrapper.feed.deltas import Deltas
 from wrapper.feed.renderer import Renderer
+from wrapper.feed.running_tasks import RunningTasks
 from wrapper.feed.stored import render_stored
 from wrapper.protocol.events import Event
 from wrapper.store.history import Chunk
@@ -21,6 +22,7 @@ class Feed:
         self.journal = journal
         self.deltas = Deltas(renderer, journal)
         self.closed = False
+        self._running_tasks = RunningTasks()
         # These see each event before the policy and the masks do, so they may only count.
         self.counters: list[Callable[[Sequence[Event]], None]] = []
         renderer.last_seq = journal.last_seq
@@ -31,6 +33,7 @@ class Feed:
 
     def emit(self, events: Sequence[Event], positions: Mapping[str, object] = {}) -> None:
         """Stores the events, the positions, and whatever was put in the journal before, as one."""
+        self._running_tasks.take(events)
         for count in self.counters:
             count(events)
         lines, texts = render_stored(self.renderer, events, self.deltas.has_left)

@@ -47,7 +47,10 @@ class TaskReport(Struct, gc=False):
     """A subagent, a workflow or a background command. A subagent's `id` is its `agent_id`."""
 
     id: str
-    status: str  # "running", or claude's word for how it ended
+    status: str  # "running", claude's word for how it ended, or "ended" while claude has not said how
+    cause: str | UnsetType = UNSET  # why it did not complete, in claude's words
+    exit_code: int | UnsetType = UNSET  # of a command that failed
+    output: str | UnsetType = UNSET  # the last lines of a command that failed
 
 
 class FileChange(Struct, gc=False):
@@ -98,6 +101,7 @@ class ToolResult(StreamEvent, kw_only=True):
     summary: str | UnsetType = UNSET
     task: TaskReport | UnsetType = UNSET
     change: FileChange | UnsetType = UNSET
+    stop_reason: str | UnsetType = UNSET  # why ccw stopped the call, which `content` always blames on a user
 
 
 class Binary(StreamEvent, kw_only=True):
@@ -190,6 +194,7 @@ class TurnEnd(Event, kw_only=True):
     paths: list[str] | UnsetType = UNSET
     metadata: dict[str, str] = {}
     denials: list[DeniedCall] = []
+    tasks: list[TaskReport] | UnsetType = UNSET  # those that are over, though no notification has said so
     output: dict[str, Any] | UnsetType = UNSET  # only an object, since a field keeps one type
 
 
@@ -270,6 +275,7 @@ class Delta(Event, kw_only=True):
     agent_id: str | UnsetType = UNSET
     stream_type: Literal["text", "thinking"]
     text: str
+    restart: bool | UnsetType = UNSET  # the agent's live words of this type will never be stored: drop them
 
 
 class Log(Event, kw_only=True):

@@ -1,6 +1,7 @@
 """The small pieces of what people read: colours, counts, durations, and tool calls in words."""
 
 import json
+import math
 import os
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -51,16 +52,41 @@ def clip(line: str, columns: int) -> str:
     return kept + "…"
 
 
+# The page has these four in `model/format.js`, and tests/text/formats.json holds both to the same examples.
+
+
 def count(number: int) -> str:
     if number < 1000:
         return str(number)
-    return f"{number / 1e3:.1f}k" if number < 999_950 else f"{number / 1e6:.1f}M"
+    if number < 999_950:
+        return f"{_rounded(number / 1e3, 1):.1f}k"
+    return f"{_rounded(number / 1e6, 1):.1f}M"
 
 
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "-"
-    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+    places = 4 if 0 < amount < 0.01 else 2
+    return f"${_rounded(amount, places):,.{places}f}"
+
+
+def duration(seconds: float) -> str:
+    whole = max(int(seconds), 0)
+    for large, small, size, part in (("d", "h", 86400, 3600), ("h", "m", 3600, 60), ("m", "s", 60, 1)):
+        if whole >= size:
+            return f"{whole // size}{large}{whole % size // part:02}{small}"
+    return f"{whole}s"
+
+
+def elapsed(seconds: float) -> str:
+    """How long something took. A short time gets its tenths."""
+    return f"{_rounded(max(seconds, 0), 1):.1f}s" if seconds < 10 else duration(seconds)
+
+
+def _rounded(number: float, places: int) -> float:
+    """A half goes up, as on the page. Python's own formats would round it to the even digit."""
+    scale = 10.0**places
+    return math.floor(number * scale + 0.5) / scale
 
 
 def aligned(rows: Sequence[Sequence[str]], right_from: int = 99) -> list[list[str]]:
@@ -71,14 +97,6 @@ def aligned(rows: Sequence[Sequence[str]], right_from: int = 99) -> list[list[st
         [cell + gap[n] if n < right_from else gap[n] + cell for n, cell in enumerate(row)]
         for row, gap in zip(rows, gaps, strict=True)
     ]
-
-
-def duration(seconds: float) -> str:
-    whole = max(int(seconds), 0)
-    for large, small, size, part in (("d", "h", 86400, 3600), ("h", "m", 3600, 60), ("m", "s", 60, 1)):
-        if whole >= size:
-            return f"{whole // size}{large}{whole % size // part:02}{small}"
-    return f"{whole}s"
 
 
 def tokens(usage: Mapping[str, int]) -> str:

@@ -9,7 +9,7 @@ from wrapper.protocol import events as ev
 from wrapper.text import display
 from wrapper.text.display import BOLD, CYAN, DIM, GREEN, RED, YELLOW, as_text, one_line, request_text
 from wrapper.text.escaping import neutralise
-from wrapper.transcript.records import authorship, tools
+from wrapper.transcript.records import authorship, outcomes, tools
 from wrapper.transcript.records.commands import without_colours
 from wrapper.transcript.records.prose_fields import ATTACHMENT
 
@@ -41,6 +41,7 @@ class Entries:
     def __init__(self, *, shorten: bool) -> None:
         self._shorten = shorten
         self._last_said = ""
+        self._last_warning = ""
         self._is_up = False
 
     def of(self, event: ev.AnyEvent) -> list[Entry]:
@@ -48,8 +49,16 @@ class Entries:
 
     def _stream(self, event: ev.TranscriptEvent) -> list[Entry]:
         match event:
+            case ev.Text() if event.turn_id and outcomes.is_interrupt_marker(event):
+                return []  # The turn's end tells what stopped it.
+            case ev.Text(tasks=[*tasks]) if any(task.cause for task in tasks):
+                return [entry for task in tasks for entry in _task_ending(task)]
             case ev.Text(role="user"):
                 return _user_text(event)
+            case ev.Text(text=text, injected=True):  # claude's own words, such as an API error
+                if not event.agent_id:
+                    self._last_warning = text.strip()
+                return [Entry("!", text, YELLOW, lines=FAILURE_LINES)]
             case ev.Text(text=text) if event.agent_id:
                 return [Entry("●", text, lines=PROMPT_LINES)]
             case ev.Text(text=text):
@@ -93,13 +102,14 @@ class Entries:
             case ev.SessionState():
                 return self._state(event.state, event.activity)
             case ev.TurnStart():
-                self._last_said = ""
+                self._last_said = self._last_warning = ""
                 who = {"terminal": "typed at the terminal", "agent": "claude goes on by itself"}
                 return [Entry("·", who[event.origin], DIM)] if event.origin in who else []
             case ev.TurnEnd():
                 # A command's output, or an answer whose transcript is not streamed.
-                unseen = event.final_text.strip() not in ("", self._last_said)
-                return [Entry("●", event.final_text)] * unseen + [_ending(event)]
+                unseen = event.final_text.strip() not in ("", self._last_said, self._last_warning)
+                error = "" if event.error.strip() == self._last_warning else event.error
+                return [Entry("●", event.final_text)] * unseen + [_ending(event, error)]
             case ev.ApprovalRequest():
                 title = "question" if event.kind == "question" else f"approve {event.tool}?"
                 asked = request_text(event.kind, event.input)
@@ -140,9 +150,18 @@ def _user_text(event: ev.Text | ev.Passthrough) -> list[Entry]:
     return [Entry("·", one_line(without_colours(summary)), DIM, lines=1, wraps=False)] if summary else []
 
 
-def _ending(event: ev.TurnEnd) -> Entry:
-    seconds = event.duration_ms / 1000
-    facts = [f"{seconds:.1f}s" if seconds < 10 else display.duration(seconds)]
+def _task_ending(task: ev.TaskReport) -> list[Entry]:
+    cause = Entry("✗", task.cause or f"{task.id} {task.status}", RED, lines=FAILURE_LINES)
+    if task.status != "failed":
+        cause.mark, cause.style = "·", DIM
+    if not task.output:
+        return [cause]
+    last_lines = without_colours(task.output).split("\n")[-FAILURE_LINES:]
+    return [cause, Entry("│", "\n".join(last_lines), DIM, wraps=False, rail="│")]
+
+
+def _ending(event: ev.TurnEnd, error: str) -> Entry:
+    facts = [display.elapsed(event.duration_ms / 1000)]
     if event.usage and event.usage != ev.Usage():
         facts.append(display.tokens(msgspec.structs.asdict(event.usage)))
     if event.cost_usd:
@@ -153,7 +172,7 @@ def _ending(event: ev.TurnEnd) -> Entry:
         facts.append(f"{len(event.denials)} denied")
     if event.state == "complete":
         return Entry("✓", f"in {' · '.join(facts)}", GREEN, "done")
-    said = f"({event.stop_reason}) after {' · '.join(facts)}\n{event.error}"
+    said = f"({event.stop_reason}) after {' · '.join(facts)}\n{error}"
     return Entry("✗", said, RED, "failed", lines=FAILURE_LINES)
 
 

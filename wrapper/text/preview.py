@@ -27,6 +27,8 @@ class Preview:
 
     def take(self, event: ev.AnyEvent, render: Render, session: str = "") -> None:
         match event:
+            case ev.Delta(restart=True):
+                self._live.pop((session, event.agent_id or "", event.stream_type), None)
             case ev.Delta():
                 key = session, event.agent_id or "", event.stream_type
                 first = self._live[key][0] if key in self._live else replace(event, text="")

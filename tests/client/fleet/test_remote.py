@@ -241,7 +241,7 @@ def test_the_page_answers_a_session_elsewhere_and_never_has_its_token(tmp_path, 
                 assert TOKEN not in next(roster.iter_lines()) + page.content()
             assert ui.http.get(f"/api/sessions/127.0.0.1:{PORT}/approvals").status_code == 404
             real.stop(signal.SIGKILL)
-            page.locator("#sessions a.unresponsive", has_text="Connection refused").wait_for()
+            page.locator("#sessions a.dead", has_text="Not running").wait_for()
         finally:
             ui.stop()
         assert set(other.tokens) == {f"Bearer {TOKEN}"}

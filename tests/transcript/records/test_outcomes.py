@@ -42,3 +42,17 @@ def test_only_claudes_own_notification_ends_a_task():
     tick = "<task-notification>\n<task-id>x1</task-id>\n<event><status>failed</status></event>"
     events = parse(user("1", ended) + user("2", tick) + user("3", f"What is this? {ended}"))
     assert [event.get("tasks") for event in events] == [[{"id": "x1", "status": "failed"}], None, None]
+
+
+@pytest.mark.parametrize(
+    ("status", "summary", "added"),
+    [
+        ("failed", 'Command "make" failed with exit code 2', {"exit_code": 2}),
+        ("failed", 'Agent "exit code 7" failed: overloaded', {}),
+        ("killed", "It was stopped", {}),
+    ],
+)
+def test_a_notification_gives_the_cause(status, summary, added):
+    text = f"<task-notification><task-id>x1</task-id><status>{status}</status>\n<summary>{summary}</summary>"
+    [event] = parse(user("1", text))
+    assert event["tasks"] == [{"id": "x1", "status": status, "cause": summary} | added]

@@ -31,6 +31,7 @@ class Blocks:
                 self._deltas.finish(agent_id)
                 self._begin(agent_id, piece)
             elif piece.index < last.index or piece.position - last.position - 1 > MOST_CHUNKS_INSIDE_A_BLOCK:
+                self._deltas.start_over(agent_id)
                 self._begin(agent_id, piece)
             self._last[agent_id] = words.step, piece
             self._deltas.write(agent_id, piece.text)

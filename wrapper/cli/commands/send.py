@@ -171,6 +171,8 @@ def _follow(client: Client, sent: Turn, after: int, *, quiet: bool, command: boo
                     shown = not command  # the session itself reads and closes a dialog that a command opens
                 case ev.Text(role="assistant"):
                     may_be_answer = not event.agent_id
+                case ev.Text(tasks=[*tasks]):
+                    shown = shown and any(report.cause for report in tasks)
                 case ev.Text() | ev.Passthrough(summary=str()) if not event.agent_id:
                     shown = False  # it only repeats what was sent
             if shown and held and pretty.render(event):

@@ -15,10 +15,12 @@ import msgspec
 from wrapper.base.clock import timestamp
 from wrapper.base.errors import CcwError
 from wrapper.client.api import Client
-from wrapper.client.errors import Unauthorized, Unresponsive
+from wrapper.client.errors import NothingListens, Unauthorized, Unresponsive
 from wrapper.client.local.overview import PATIENCE_SECONDS, blank_row, in_brief
 from wrapper.client.transport.tcp import SILENT_STREAM_SECONDS, Remote
 from wrapper.protocol.bodies import OpenApproval, SessionView
+from wrapper.protocol.decoding import decode
+from wrapper.protocol.events import SessionState
 from wrapper.protocol.lines import TRANSCRIPT_EVENT
 from wrapper.store.folder import NAME
 
@@ -83,6 +85,8 @@ class Member:
         if problem := self.problem:
             row |= {"state": "unresponsive", "stateSince": self._away_since, "activity": self._why(problem)}
             row |= {"approvals": [], "lastFailure": "", "turnsQueued": 0}
+            if self._has_stopped():
+                row |= {"state": "dead", "activity": "dead", "turnId": ""}
         return dict(row)
 
     def ask(self, *, unless_asking: bool = False) -> None:
@@ -108,9 +112,22 @@ class Member:
                         if self.has_left:
                             return
                         if not TRANSCRIPT_EVENT.match(line):
+                            self._note_shutdown(line)
                             self.ask()
                             changed()
             time.sleep(RECONNECT_SECONDS)
+
+    def _note_shutdown(self, line: bytes) -> None:
+        """A session that stops is often gone before it can be asked, so its last events have to tell."""
+        event = decode(line)
+        if self.view and isinstance(event, SessionState) and event.state in ("stopping", "dead"):
+            self.view.state = event.state
+
+    def _has_stopped(self) -> bool:
+        """As opposed to hanging, or being out of reach, either of which a person should look into."""
+        if not self.view:
+            return False
+        return isinstance(self.problem, NothingListens) or self.view.state in ("stopping", "dead")
 
     def _why(self, problem: CcwError) -> str:
         """Without its own name, beside which this is shown."""

@@ -13,7 +13,7 @@ import httpx
 
 from wrapper import __version__
 from wrapper.base.errors import CcwError, SettingError
-from wrapper.client.errors import Gone, Unresponsive
+from wrapper.client.errors import Gone, NothingListens, Unresponsive
 from wrapper.client.transport.interface import Answer
 from wrapper.config.settings import http_url
 from wrapper.sinks.proxies import NO_KEPT_CONNECTIONS, UNUSABLE_PROXY, proxy_for
@@ -97,8 +97,13 @@ def _translated(name: str) -> Iterator[None]:
     except httpx.TimeoutException:
         raise Unresponsive(f"{name} does not answer") from None
     except httpx.ConnectError as error:
-        is_tls = isinstance(error.__cause__ and error.__cause__.__context__, ssl.SSLCertVerificationError)
         cause = re.sub(r"^\[Errno -?\d+\] ", "", str(error))
-        raise (CcwError if is_tls else Gone)(f"cannot reach {name}: {cause}") from None
+        message = f"cannot reach {name}: {cause}"
+        original = error.__cause__ and error.__cause__.__context__
+        if isinstance(original, ssl.SSLCertVerificationError):
+            raise CcwError(message) from None
+        if isinstance(original, ConnectionRefusedError):
+            raise NothingListens(message) from None
+        raise Gone(message) from None
     except httpx.RequestError as error:
         raise Gone(f"the connection to {name} broke ({type(error).__name__})") from None

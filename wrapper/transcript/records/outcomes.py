@@ -2,11 +2,13 @@
 
 import contextlib
 import re
+from collections.abc import Iterator
 
 import msgspec
 from msgspec import UNSET, UnsetType
 
-from wrapper.protocol.events import FileChange, TaskReport, ToolResult
+from wrapper.protocol.events import FileChange, StreamEvent, TaskReport, Text, ToolResult
+from wrapper.transcript.records.authorship import INTERRUPTED
 from wrapper.transcript.records.record_types import Outcome
 
 _FILE_TOOLS = frozenset({"Edit", "MultiEdit", "Write"})
@@ -25,6 +27,10 @@ _NOTIFICATION = re.compile(
     r"<task-notification>((?:\s*<(?!status|summary|event|result)[\w-]+>[^<]*</[\w-]+>)*)\s*(?:<status>(\w+)<)?"
 )
 _TASK_ID = re.compile(r"<task-id>([^<]{1,200})<")
+_SUMMARY = re.compile(r"/status>\s*<summary>(.*?)</summary>", re.DOTALL)  # straight after the status
+_EXIT_CODE = re.compile(r"exit code (-?\d{1,5})\)?$")
+_OUTPUT_FILE = re.compile(r"<output-file>([^<]{1,4096})<")
+_REJECTED = "The user doesn't want to proceed with this tool use"
 
 
 def describe(result: ToolResult, outcome: object) -> None:
@@ -68,4 +74,39 @@ def notifications_in(text: str) -> list[tuple[str, str]]:
 
 
 def notified_tasks(text: str) -> list[TaskReport] | UnsetType:
-    return [TaskReport(task, status) for task, status in notifications_in(text) if status] or UNSET
+    return list(_reports_in(text)) or UNSET
+
+
+def _reports_in(text: str) -> Iterator[TaskReport]:
+    for notification in _NOTIFICATION.finditer(text):
+        head, status = notification.groups()
+        if not status:
+            continue
+        summary = _SUMMARY.match(text, notification.end())
+        for task_id in _TASK_ID.findall(head):
+            report = TaskReport(task_id, status)
+            if summary and status != "completed":
+                report.cause = summary[1]
+                exit_code = _EXIT_CODE.search(summary[1])
+                report.exit_code = int(exit_code[1]) if exit_code else UNSET
+            yield report
+
+
+def output_files_in(text: str) -> list[str]:
+    """The files that a notification names as holding its tasks' output."""
+    return [path for head, _ in _NOTIFICATION.findall(text) for path in _OUTPUT_FILE.findall(head)]
+
+
+def is_interrupt_marker(event: StreamEvent) -> bool:
+    """Whether this is the note that claude leaves after Escape, whoever pressed that."""
+    return isinstance(event, Text) and event.role == "user" and event.text.startswith(INTERRUPTED)
+
+
+def was_cut_short(result: ToolResult) -> bool:
+    """Whether Escape ended the call. A refusal that a person explained has the same opening."""
+    return result.is_error and not result.feedback and result.content.startswith((_REJECTED, INTERRUPTED))
+
+
+def starts_subagent(result: ToolResult) -> bool:
+    """Whether the result's task is a subagent, as opposed to a command."""
+    return result.tool in _AGENT_TOOLS

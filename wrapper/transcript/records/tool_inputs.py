@@ -4,6 +4,8 @@ The page loads VOCABULARY as a script, and draws edits, commands, plans and to-d
 nothing extra for the page, and a field that claude renames changes none of the page's files.
 """
 
+from wrapper.transcript.records.authorship import INTERRUPTED
+
 COMMAND = "command"
 PATH_FIELDS = ("file_path", "path", "notebook_path")
 
@@ -23,7 +25,19 @@ VOCABULARY = {
         "plan": "plan",
         "planPath": "planFilePath",
     },
-    "RECORD": {"apiError": "api_error"},  # the subtype of a record that the page draws as a failure
+    "RECORD": {
+        "apiError": "api_error",  # the subtype of a record that the page draws as a failure
+        "interrupted": INTERRUPTED,  # how the note starts that claude leaves after Escape
+    },
+    "MODES": {
+        "default": "Asks first",
+        "manual": "Asks first",
+        "plan": "Plans only",
+        "acceptEdits": "Accepts edits",
+        "auto": "Auto mode",
+        "dontAsk": "Denies unless allowed",
+        "bypassPermissions": "Bypasses permissions",
+    },
     "TODO": {
         # One tool sets the whole list.
         "list": "todos",

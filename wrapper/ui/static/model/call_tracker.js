@@ -6,10 +6,11 @@ import { FIELD, TODO } from "./vocabulary.js";
 
 const keyOf = (event) => `${event.agent_id ?? ""} ${event.tool_use_id}`;
 
-export class Work {
+export class CallTracker {
   #awaited = new Map(); // calls with no result. One can still come after a restart.
   #running = new Set(); // those of them that are not abandoned
   #approvals = new Map(); // undecided
+  #decisions = new Map(); // by the id of their requests
   #unpaired = new Set();
   #tasks = new Map(); // subagents and background commands, by id
   #errands = []; // calls that may have started a subagent that has no name yet
@@ -64,10 +65,10 @@ export class Work {
     return id && this.#task(id).name;
   }
 
-  report({ id, status }) {
-    const task = this.#task(id);
-    task.status = status;
-    change(task.call);
+  /** A subagent can wake again, so each report replaces all of the last one. */
+  report({ id, status, cause, exit_code: exitCode, output }) {
+    const task = Object.assign(this.#task(id), { status, cause, exitCode, output });
+    change(task.call, { sections: null });
     if (status !== "completed") this.#abandon((call) => call.agent === task);
   }
 
@@ -82,18 +83,19 @@ export class Work {
     const approval = this.#approvals.get(event.approval_id);
     this.#approvals.delete(event.approval_id);
     if (approval) approval.result = event;
+    this.#decisions.set(event.approval_id, event);
     change(approval?.call);
   }
 
+  /** The event that closed a request, if one has. */
+  decisionOn(approvalId) {
+    return this.#decisions.get(approvalId);
+  }
+
   /** Returns the turn's approvals that belong to no known call. */
-  endTurn({ turn_id, state, stop_reason, background_tasks }) {
+  endTurn({ turn_id, tasks = [] }) {
     this.#abandon((call) => call.turnId === turn_id);
-    for (const { id, call } of this.#runningTasks()) {
-      // An interrupt stops the turn's subagents, and lets commands go on. Only an answer lists what is left.
-      const isUnlisted = stop_reason === "end_turn" && !background_tasks.some((task) => task.id === id);
-      if (!call.errand && isUnlisted) this.report({ id, status: "ended" });
-      if (call.errand && call.turnId === turn_id && state === "failed") this.report({ id, status: "killed" });
-    }
+    for (const report of tasks) this.report(report);
     const unpaired = [...this.#unpaired].filter((approval) => approval.turn_id === turn_id);
     for (const approval of unpaired) this.#unpaired.delete(approval);
     this.#errands = [];
@@ -104,10 +106,10 @@ export class Work {
   /** Claude Code has gone, and with it all that was under way. */
   halt() {
     this.#abandon(() => true);
-    for (const { id } of this.#runningTasks()) this.report({ id, status: "lost" });
+    for (const { id, status } of this.#tasks.values()) {
+      if (status === "running") this.report({ id, status: "lost" });
+    }
   }
-
-  #runningTasks = () => [...this.#tasks.values()].filter(({ status }) => status === "running");
 
   #task(id) {
     if (!this.#tasks.has(id)) this.#tasks.set(id, { id, name: id });

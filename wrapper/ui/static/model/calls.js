@@ -6,6 +6,12 @@ import { diff } from "./line_diff.js";
 import { FIELD, TODO } from "./vocabulary.js";
 
 const TICKS = { [TODO.done]: "☑", [TODO.begun]: "▶", [TODO.open]: "☐" };
+const LAUNCHES = {
+  running: "It runs in the background.",
+  completed: "It ran in the background, and completed.",
+  failed: "It failed.",
+  lost: "Claude Code exited before it ended.",
+};
 
 const isText = (value) => typeof value === "string";
 const isEdit = (edit) => isText(edit?.[FIELD.before]) && isText(edit[FIELD.after]);
@@ -85,17 +91,25 @@ function outline(value) {
   return lines.join("\n");
 }
 
-export const resultText = ({ content, full_content }) => full_content ?? content;
+/** What came of a call. Where the model was told something else, this is what a person needs to know. */
+export function resultText({ result, task }) {
+  if (task?.cause) return [task.cause, task.output].filter(Boolean).join("\n\n");
+  if (result.stop_reason) return `${result.summary}. The call may have run in part.`;
+  // The result of launching a subagent holds only instructions for the model.
+  if (result.task?.status === "running" && result.summary) return LAUNCHES[task.status] ?? "It was stopped.";
+  return result.full_content ?? result.content;
+}
+
+const hasFailed = ({ result, task }) => result.is_error || task?.status === "failed";
 
 /** A call that takes a prompt is answered by a model, which writes Markdown. */
-export const answersInProse = ({ input, result }) => isText(input[FIELD.prompt]) && !result.is_error;
+export const answersInProse = (row) => isText(row.input[FIELD.prompt]) && !hasFailed(row);
 
 export function resultSection(row) {
-  const { result } = row;
-  const text =
-    [resultText(result), ...result.attachments.map(attachment)].filter(Boolean).join("\n") || "No output";
+  const lines = [resultText(row), ...row.result.attachments.map(attachment)];
+  const text = lines.filter(Boolean).join("\n") || "No output";
   if (answersInProse(row)) return { kind: "prose", text };
-  return { kind: result.is_error ? "error" : "output", ...coloured(text) };
+  return { kind: hasFailed(row) ? "error" : "output", ...coloured(text) };
 }
 
 /** What a call did to a file, if it has changed one: `{path, added, removed, words}`. Unknown counts are absent. */

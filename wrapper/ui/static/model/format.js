@@ -1,8 +1,13 @@
 // Numbers, times and states as people read them.
 
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const clockFormat = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const dateFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+const TIME_UNITS = [
+  ["d", "h", 86400, 3600],
+  ["h", "m", 3600, 60],
+  ["m", "s", 60, 1],
+];
 
 export const USAGE_FIELDS = {
   input_tokens: "input",
@@ -17,28 +22,53 @@ export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
 export const attachment = ({ media_type, bytes }) => `Attachment: ${media_type}, ${plural(bytes, "byte")}`;
 
-export const dollars = (usd) => (usd > 0 ? `$${usd.toFixed(usd < 0.1 ? 4 : 2)}` : "");
+// The terminal has these four in `text/display.py`, and tests/text/formats.json holds both to the same examples.
+
+export function count(number) {
+  if (number < 1000) return String(number);
+  if (number < 999_950) return `${rounded(number / 1e3, 1).toFixed(1)}k`;
+  return `${rounded(number / 1e6, 1).toFixed(1)}M`;
+}
+
+export function dollars(amount) {
+  const places = amount > 0 && amount < 0.01 ? 4 : 2;
+  return `$${rounded(amount, places).toLocaleString("en", { minimumFractionDigits: places })}`;
+}
+
+export function duration(seconds) {
+  const whole = Math.max(Math.floor(seconds), 0);
+  for (const [large, small, size, part] of TIME_UNITS) {
+    if (whole < size) continue;
+    const rest = String(Math.floor((whole % size) / part)).padStart(2, "0");
+    return `${Math.floor(whole / size)}${large}${rest}${small}`;
+  }
+  return `${whole}s`;
+}
+
+/** How long something took. A short time gets its tenths. */
+export function elapsed(seconds) {
+  return seconds < 10 ? `${rounded(Math.max(seconds, 0), 1).toFixed(1)}s` : duration(seconds);
+}
+
+const rounded = (number, places) => Math.floor(number * 10 ** places + 0.5) / 10 ** places;
+
+export const GUESSED_PRICE = "Claude Code does not know this model, so this is its guess.";
+
+/** Empty when nothing was spent, or nobody knows. */
+export function cost(amount, isGuess) {
+  if (!amount) return "";
+  return isGuess ? `~${dollars(amount)}` : dollars(amount);
+}
 
 export function tokens(usage) {
   const total = Object.keys(USAGE_FIELDS).reduce((sum, field) => sum + (usage?.[field] ?? 0), 0);
-  return total ? `${compact.format(total)} tokens` : "";
+  return total ? `${count(total)} tokens` : "";
 }
 
 export function tokensInDetail(usage) {
   const parts = Object.entries(USAGE_FIELDS).filter(([field]) => usage?.[field]);
-  return parts.map(([field, name]) => `${compact.format(usage[field])} ${name}`).join(" · ");
+  return parts.map(([field, name]) => `${count(usage[field])} ${name}`).join(" · ");
 }
-
-export function duration(milliseconds) {
-  const seconds = Math.floor(Math.max(0, milliseconds) / 1000);
-  if (seconds < 60) return `${seconds}s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
-  if (seconds < 86400) return `${Math.floor(seconds / 3600)}h ${Math.floor(seconds / 60) % 60}m`;
-  return `${Math.floor(seconds / 86400)}d`;
-}
-
-export const elapsed = (milliseconds) =>
-  milliseconds < 10000 ? `${(Math.max(0, milliseconds) / 1000).toFixed(1)}s` : duration(milliseconds);
 
 export function clock(time) {
   const date = new Date(time);
@@ -50,7 +80,10 @@ const FAILURES = {
   interrupted: ["warning", "Interrupted"],
   cancelled: ["warning", "Cancelled"],
   api_error: ["failure", "Failed: API error"],
+  budget: ["failure", "Stopped at the cost cap"],
+  timeout: ["failure", "Stopped at the time limit"],
   not_delivered: ["failure", "Not delivered"],
+  unverified: ["failure", "Failed its check"],
 };
 
 /** The tone and the words for a turn's end. `failure` is its stop reason if it failed. */

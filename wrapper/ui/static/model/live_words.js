@@ -16,6 +16,10 @@ export class Live {
 
   add(delta, fields) {
     const key = keyOf(delta);
+    if (delta.restart) {
+      this.#rows.delete(key);
+      return;
+    }
     if (!this.#rows.has(key)) {
       const shape = delta.stream_type === "text" ? { kind: "answer" } : { kind: "aside", label: "Thinking" };
       const index = FIRST_INDEX + this.#count++;

@@ -57,8 +57,8 @@ export class Outbox {
     this.#set();
   }
 
-  /** Judges each entry by what the session's events show. The timeline must be up to date. */
-  reconcile(timeline, hasEnded) {
+  /** Judges each entry by what the session's events show. The history must be as whole as it will get. */
+  reconcile({ timeline, isWhole }, hasEnded) {
     for (const entry of this.entries.filter(({ state }) => state !== "returned")) {
       const turn = timeline.turns.get(entry.turnId);
       const isAccepted = entry.state === "accepted";
@@ -66,7 +66,7 @@ export class Outbox {
       else if (turn?.end && isAccepted)
         this.giveBack(entry, "The turn ended before Claude read these words.");
       else if (hasEnded || (entry.isLate && !isAccepted)) {
-        const isSure = entry.state === "held" || (isAccepted && !turn);
+        const isSure = entry.state === "held" || (isAccepted && !turn && isWhole);
         this.giveBack(
           entry,
           `${this.name} ended ${isSure ? "before it ran" : "with no sign that it read"} these words.`,
@@ -116,7 +116,7 @@ export class Outbox {
 
 function hasArrived({ kind, text, state, afterSeq }, { rows }, turn) {
   if (state === "accepted" && turn?.end?.state === "complete") return true;
-  if (kind !== "steer" && turn) return turn.wasPrompted || Boolean(turn.usage.output_tokens);
+  if (kind !== "steer" && turn) return turn.wasPrompted || turn.hasModelSpoken;
   if (state === "held" || (kind !== "steer" && state === "accepted")) return false;
   const later = rows.slice(rows.findLastIndex(({ seq }) => seq <= afterSeq) + 1);
   return later.some(

@@ -12,6 +12,7 @@ const TASKS = {
   ended: ["", "ended"],
   lost: ["warning", "cut off"],
 };
+const STOPS = { interrupted: "interrupted", budget: "stopped at the cost cap", timeout: "out of time" };
 
 /** The tone of a call, and the words for it. */
 export function progress({ result, approval, task, abandoned }) {
@@ -21,7 +22,9 @@ export function progress({ result, approval, task, abandoned }) {
   if (approval && !decided && abandoned && result.is_error) return ["warning", "never answered"];
   if (decided === "withdrawn" && (result?.is_error ?? abandoned)) return ["", "withdrawn"];
   if (!result) return abandoned ? ["warning", "no result"] : ["running", "running"];
+  if (result.stop_reason) return ["warning", STOPS[result.stop_reason] ?? "stopped"];
   if (result.is_error) return ["failure", "failed"];
+  if (task?.exitCode) return ["failure", `failed with exit code ${task.exitCode}`];
   if (task && task.status !== "completed") return TASKS[task.status] ?? ["warning", "stopped"];
   return ["success", decided === "allow" ? decision(approval) : ""];
 }
@@ -38,6 +41,7 @@ export function decision({ result }) {
 export function hasFailed(row) {
   if (row.kind === "end") return row.end.state === "failed";
   if (row.kind !== "call") return row.tone === "failure";
+  if (row.result?.stop_reason) return false; // the turn's end stands for it
   const state = progress(row);
   return state !== WAITING && (state[0] === "failure" || state[0] === "warning");
 }

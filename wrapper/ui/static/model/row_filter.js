@@ -14,6 +14,7 @@ export function outline(timeline, view, pinned) {
 
   function isShown(row) {
     const { turn, kind } = row;
+    if (row.isRepeated) return false; // by the end of its turn
     if (row === pinned) return true;
     if (view === "failures") return failed.has(row) || (row === turn && byTurn.has(turn));
     if (!isFolded(turn ?? {}, view) || ["turn", "prompt", "end"].includes(kind)) return true;

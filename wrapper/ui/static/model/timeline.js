@@ -1,7 +1,7 @@
 // Turns events into rows. No DOM. Rows are only ever appended.
 
-import { Work } from "./call_tracker.js";
-import { USAGE_FIELDS, attachment, plural } from "./format.js";
+import { CallTracker } from "./call_tracker.js";
+import { attachment, plural } from "./format.js";
 import { Live } from "./live_words.js";
 import { change, decision } from "./row.js";
 import { RECORD } from "./vocabulary.js";
@@ -9,7 +9,7 @@ import { RECORD } from "./vocabulary.js";
 export class Timeline {
   rows = [];
   turns = new Map(); // each turn's first row, by its id
-  work = new Work();
+  calls = new CallTracker();
   live = new Live();
   size = 0; // in events
   complete = true; // whether it starts at the session's first event and has no hole
@@ -30,7 +30,7 @@ export class Timeline {
   }
 
   addDelta(delta) {
-    const agent = delta.agent_id && this.work.agent(delta);
+    const agent = delta.agent_id && this.calls.agent(delta);
     this.live.add(delta, { agent, turn: this.turns.get(delta.turn_id) });
   }
 
@@ -45,9 +45,9 @@ export class Timeline {
       case "turn_end":
         return this.#endTurn(event);
       case "approval_request":
-        return this.work.request(event);
+        return this.calls.request(event);
       case "approval_result":
-        return this.work.decision(event);
+        return this.calls.decision(event);
       case "session_state":
         return ["booting", "dead"].includes(event.state) && this.#halt();
       case "claude_exit":
@@ -67,40 +67,32 @@ export class Timeline {
   }
 
   #halt() {
-    this.work.halt();
+    this.calls.halt();
     this.live.clear();
   }
 
   #addFromTranscript(event) {
     const { turn_id: turnId, text } = event;
     const turn = this.turns.get(turnId);
-    const agent = event.agent_id && this.work.agent(event);
+    const agent = event.agent_id && this.calls.agent(event);
     const push = (row) => this.#push(Object.assign(row, { agent, turn }));
     switch (event.stream_type) {
       case "text":
-        if (event.role !== "user") {
-          const row = push({ kind: "answer", text, ...this.live.handOver(event) });
-          return turn && !agent && turn.answers.push(row);
-        }
-        for (const report of event.tasks ?? []) this.work.report(report);
-        if (event.injected) return push(notice(event));
-        if (agent) return push({ kind: "aside", label: "Instructions", text });
-        push({ kind: "prompt", text, isFirst: !turn?.wasPrompted });
-        return turn && (turn.wasPrompted = true);
+        if (event.role === "user") return this.#addUserText(event, { agent, turn });
+        return this.#addAssistantText(event, { agent, turn });
       case "thinking":
         return text && push({ kind: "aside", label: "Thinking", text, ...this.live.handOver(event) });
       case "tool_use": {
         const { tool, input, summary, ts } = event;
         const row = push({ kind: "call", tool, input, summary, ts, turnId });
         turn?.calls.push(row);
-        return this.work.call(row, event);
+        return this.calls.call(row, event);
       }
       case "tool_result":
-        return this.work.result(event, () => push({ kind: "call", tool: event.tool, input: {} }));
+        return this.calls.result(event, () => push({ kind: "call", tool: event.tool, input: {} }));
       case "message_end":
-        if (!turn || turn.end) return;
-        for (const field in USAGE_FIELDS) turn.usage[field] = (turn.usage[field] ?? 0) + event.usage[field];
-        return change(turn);
+        if (turn && event.usage.output_tokens) turn.hasModelSpoken = true;
+        return;
       case "image":
       case "document":
         return push({ kind: "note", text: attachment(event), tone: "" });
@@ -111,9 +103,32 @@ export class Timeline {
     }
   }
 
+  #addAssistantText(event, { agent, turn }) {
+    const { text, injected } = event;
+    if (injected) {
+      // Claude Code writes an API error in the model's name.
+      const row = this.#push({ kind: "aside", label: "Claude Code", tone: "warning", text, agent, turn });
+      if (turn && !agent) turn.lastWarning = row;
+      return;
+    }
+    const row = this.#push({ kind: "answer", text, agent, turn, ...this.live.handOver(event) });
+    if (turn && !agent) turn.answers.push(row);
+  }
+
+  #addUserText(event, { agent, turn }) {
+    const { text, injected, tasks = [] } = event;
+    for (const report of tasks) this.calls.report(report);
+    // This note blames a user, whatever stopped the turn. The turn's end has the true cause.
+    if (turn && text.startsWith(RECORD.interrupted)) return;
+    if (injected) return this.#push({ ...notice(event), agent, turn });
+    if (agent) return this.#push({ kind: "aside", label: "Instructions", text, agent, turn });
+    this.#push({ kind: "prompt", text, isFirst: !turn?.wasPrompted, turn });
+    if (turn) turn.wasPrompted = true;
+  }
+
   #startTurn({ turn_id, time, origin }) {
     const number = this.complete ? this.turns.size + 1 : "";
-    const turn = { kind: "turn", number, time, origin, usage: {}, calls: [], answers: [] };
+    const turn = { kind: "turn", number, time, origin, calls: [], answers: [] };
     this.turns.set(turn_id, (turn.turn = turn));
     // A queued turn that is cancelled starts and ends while another runs, and must not seem to own its rows.
     if (this.#openTurn) turn.neverRan = true;
@@ -128,14 +143,15 @@ export class Timeline {
       return this.note(`A queued message never ran: ${end.error}.`);
     }
     if (reason === "crashed" || reason === "shutdown") this.#halt();
-    for (const approval of this.work.endTurn(end)) this.note(`${approval.tool}: ${decision(approval)}`);
+    for (const approval of this.calls.endTurn(end)) this.note(`${approval.tool}: ${decision(approval)}`);
     // A command, or a session that streams no transcript, has its answer only here.
     if (text && !turn?.answers.length) {
       const row = this.#push({ kind: "answer", text, isOutput: reason === "command", turn });
       turn?.answers.push(row);
     }
     for (const row of turn?.answers ?? []) row.concludes = text.includes(row.text.trim());
-    change(turn, { end, usage: end.usage ?? {} });
+    if (turn?.lastWarning?.text.trim() === end.error.trim()) turn.lastWarning.isRepeated = true;
+    change(turn, { end });
     this.#push({ kind: "end", end, text: end.error, turn });
     this.#openTurn = null;
     this.live.clear();

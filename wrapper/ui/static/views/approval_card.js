@@ -2,8 +2,10 @@
 
 import { call } from "../model/api.js";
 import { inputSections } from "../model/calls.js";
+import { decision } from "../model/row.js";
 import { FIELD } from "../model/vocabulary.js";
 import { el, isTextField, setText } from "../widgets/dom.js";
+import { onceInView } from "../widgets/in_view.js";
 import { withMoreSign } from "../widgets/more_sign.js";
 import { exact, exactLine, setLine } from "../widgets/safe_text.js";
 import { sectionView } from "../widgets/section.js";
@@ -21,6 +23,9 @@ const WORDING = {
 };
 
 export class Card {
+  #words;
+  #wasInView = false;
+  #sent = new Set(); // the decisions that may have reached the session
   state = "open"; // then "deciding" and "answered", or "closed" by anything but this form
 
   constructor(name, approval, onOutcome) {
@@ -31,21 +36,28 @@ export class Card {
     const server = asked === "question" && input.server; // of MCP
     const title = server ? `${server} has a question` : (words.title ?? `Allow ${tool}?`);
     this.questions = kind === "question" && questionFields(input);
+    this.#words = words;
     this.asker = el("span.asker");
     this.standing = el("small");
     this.problem = el("p.failure", { role: "alert" });
     this.note = el("input", { placeholder: words.hint, ariaLabel: words.hint, autocomplete: "off" });
 
-    const button = (shape, label, decision) =>
-      el(`${shape}.acts`, { type: "button", onclick: () => this.#decide(decision) }, label);
+    const request = el("div.request", {}, this.questions?.nodes ?? requestNodes(approval, kind));
+    onceInView(request, () => {
+      this.#wasInView = true;
+      this.#enableButtons();
+    });
+
+    const button = (shape, label, choice) => {
+      const properties = { type: "button", value: choice.decision, onclick: () => this.#decide(choice) };
+      return el(`${shape}.acts`, properties, label);
+    };
     this.node = el(
       "form.approval",
       { tabIndex: -1, ariaLabel: title, onkeydown: (event) => this.#key(event) },
       el("header", {}, el("h2", {}, exactLine(title)), this.asker, this.standing),
       warnings(approval).map((warning) => el("p.warning", {}, exact(warning))),
-      withMoreSign(
-        el("div.request", {}, this.questions ? this.questions.nodes : requestNodes(approval, kind)),
-      ),
+      withMoreSign(request),
       this.problem,
       el(
         "div.actions",
@@ -60,6 +72,7 @@ export class Card {
           {},
           button("button", "Always allow", { decision: "allow", always: true }),
           withMoreSign(el("div.rule", {}, el("div", {}, exact(rule)))),
+          el("small", {}, "until Claude Code exits"),
         ),
     );
     this.node.onsubmit = (event) => event.preventDefault();
@@ -84,26 +97,47 @@ export class Card {
     setLine(this.asker, asker ? `Subagent · ${asker}` : "");
     setText(this.standing, isClosed ? "This request has closed" : others ? `${others} more waiting` : "");
     this.node.classList.toggle("closed", isClosed);
-    for (const button of this.node.querySelectorAll(".acts")) button.disabled = isClosed;
+    this.#enableButtons();
+  }
+
+  /** A card can be cut off by a small window or by other cards, with only its buttons showing. */
+  #enableButtons() {
+    for (const button of this.node.querySelectorAll(".acts")) {
+      button.disabled = this.state === "closed" || (button.value === "allow" && !this.#wasInView);
+    }
+  }
+
+  /** What came of the request, for someone who does not know whether their answer counted. */
+  outcome(result) {
+    const fate = `The request was ${decision({ result })}.`;
+    const lost = [...this.#sent].filter((sent) => sent !== result.decision);
+    const names = lost.map((sent) => (sent === "allow" ? this.#words.yes : this.#words.no));
+    return names.length ? `${fate} Your “${names.join("” and “")}” came too late.` : fate;
   }
 
   #key(event) {
     if (event.key !== "Enter" || event.isComposing || event.target.tagName !== "INPUT") return;
     event.preventDefault();
-    if (!event.repeat) this.#decide({ decision: event.target === this.note ? "deny" : "allow" });
+    if (event.repeat) return;
+    // A note goes with either answer, so Enter there cannot know which one is meant.
+    const { yes, no } = this.#words;
+    if (event.target === this.note) setText(this.problem, `Choose ${yes} or ${no}. The note goes with either.`);
+    else if (this.questions) this.#decide({ decision: "allow" });
   }
 
-  async #decide(decision) {
+  async #decide(choice) {
     if (this.state !== "open") return;
     this.state = "deciding";
     try {
-      const answers = this.questions && decision.decision === "allow" ? this.questions.read() : undefined;
-      const body = { ...decision, answers, message: this.note.value };
+      const answers = this.questions && choice.decision === "allow" ? this.questions.read() : undefined;
+      const body = { ...choice, answers, message: this.note.value };
+      this.#sent.add(choice.decision);
       await call("POST", this.name, `approvals/${this.approval.id}`, { body });
       this.state = "answered";
       this.onOutcome();
     } catch (error) {
       this.state = "open";
+      if (error.status === 400) this.#sent.delete(choice.decision);
       setText(
         this.problem,
         error.mayHaveArrived ? `Your answer may yet arrive: ${error.message}.` : error.message,

@@ -10,6 +10,7 @@ export class Approvals {
   #shown = null; // {session, outbox, timeline}
   #cards = [];
   #open = null; // the ids that the session last listed
+  #inDoubt = new Set(); // cards with an answer that may or may not have been the one that counted
   #asOf = "";
   #asking = new AbortController();
 
@@ -64,9 +65,11 @@ export class Approvals {
     this.#draw();
   }
 
-  #answered({ name, state, approval }, error) {
+  #answered(card, error) {
+    const { name, state, approval } = card;
+    if (error?.mayHaveArrived || error?.status === 409) this.#inDoubt.add(card);
     // The card is about to go, and with it what it says.
-    if ([404, 409].includes(error?.status)) this.composer.sayFailed(name, "answered", error);
+    if (error?.status === 404) this.composer.sayFailed(name, "answered", error);
     if (state === "answered") keep(name, "forms", { ...recall(name, "forms", {}), [approval.id]: undefined });
     this.refresh();
     this.#draw();
@@ -81,18 +84,35 @@ export class Approvals {
     if (!this.#shown) return;
     const hadFocus = this.container.contains(document.activeElement);
     for (const card of this.#cards) {
-      if (card.state === "open" && !this.#open.includes(card.approval.id)) card.state = "closed";
+      if (card.state === "open" && this.#hasClosed(card.approval)) card.state = "closed";
     }
+    this.#settleDoubts();
     this.#cards = this.#cards.filter((card, at) => this.#stays(card, this.#cards.slice(at + 1)));
     const waiting = this.#cards.filter(({ state }) => state !== "closed").length;
     for (const card of this.#cards)
-      card.describe(this.#shown.timeline.work.askerOf(card.approval.id), waiting - 1);
+      card.describe(this.#shown.timeline.calls.askerOf(card.approval.id), waiting - 1);
     const nodes = this.#cards.map(({ node }) => node);
     arrange(this.container, nodes);
     if (this.#open) this.#giveBackOrphanedWords();
     if (!hadFocus || this.container.contains(document.activeElement)) return;
     if (waiting) this.focus();
     else this.focusElsewhere();
+  }
+
+  /** A session that has stopped answering lists nothing, but its last events can still tell. */
+  #hasClosed({ id }) {
+    return !this.#open.includes(id) || Boolean(this.#shown.timeline.calls.decisionOn(id));
+  }
+
+  /** Says which answer counted, once the session's events show it. */
+  #settleDoubts() {
+    const { session, timeline } = this.#shown;
+    for (const card of this.#inDoubt) {
+      const result = card.name === session.name && timeline.calls.decisionOn(card.approval.id);
+      if (!result) continue;
+      this.#inDoubt.delete(card);
+      this.composer.say(card.name, card.outcome(result));
+    }
   }
 
   /** A closed card stays while someone writes in it, or while its going would move another under the pointer. */

@@ -69,7 +69,11 @@ export class Composer {
   }
 
   sayFailed(name, done, { mayHaveArrived, message }) {
-    this.#notices.set(name, `${mayHaveArrived ? "May yet be" : "Not"} ${done}: ${message}.`);
+    this.say(name, `${mayHaveArrived ? "May yet be" : "Not"} ${done}: ${message}.`);
+  }
+
+  say(name, notice) {
+    this.#notices.set(name, notice);
     this.#draw();
   }
 

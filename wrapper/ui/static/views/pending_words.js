@@ -112,15 +112,25 @@ export class Pending {
 
   async #cancel(entry, outbox) {
     const { id, kind, state, turnId } = entry;
+    let turn = null;
     try {
-      const route = kind === "steer" ? `messages/${turnId}/steers/${id}` : `messages/${turnId}`;
-      if (state !== "held") await call("DELETE", outbox.name, route);
+      if (state !== "held") turn = await call("DELETE", outbox.name, cancelRoute(entry));
     } catch (error) {
       if (error.status !== 404) return this.composer.sayFailed(outbox.name, "cancelled", error);
     }
     this.#waiting = this.#waiting.filter((other) => other.id !== id && other.id !== turnId);
-    // The turn's end may have given one's own words back already.
-    if (entry.text && entry.state !== "returned") outbox.giveBack(entry, "Cancelled.");
+    if (kind !== "steer" && turn?.startedAt) {
+      // If Claude turns out never to have read the words, the outbox gives them back as the turn ends.
+      const fate = turn.completedAt ? "had already run" : "had just started, and is being interrupted";
+      this.composer.say(outbox.name, `Too late to cancel: that message ${fate}.`);
+    } else if (entry.text && entry.state !== "returned") {
+      // The turn's end may have given one's own words back already.
+      outbox.giveBack(entry, "Cancelled.");
+    }
     this.#ask();
   }
+}
+
+function cancelRoute({ id, kind, turnId }) {
+  return kind === "steer" ? `messages/${turnId}/steers/${id}` : `messages/${turnId}`;
 }

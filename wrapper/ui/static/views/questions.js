@@ -6,7 +6,7 @@ import { plain } from "../widgets/safe_text.js";
 export const hasOptions = ({ questions }) =>
   Array.isArray(questions) && questions.every((q) => Array.isArray(q?.options));
 
-/** `read` returns the answers by question. It throws while one is missing, unless a schema may allow that. */
+/** `read` returns the answers by question. It throws while one is missing, unless a form allows that. */
 export function questionFields({ questions, requestedSchema }) {
   const fields = questions.map((question, index) => field(question, index, Boolean(requestedSchema)));
   return {
@@ -15,7 +15,7 @@ export function questionFields({ questions, requestedSchema }) {
   };
 }
 
-function field({ question, header, options, multiSelect }, index, mayBeOptional) {
+function field({ question, header, description, required, options, multiSelect }, index, isForm) {
   const text = (shape, value) => value && el(shape, {}, plain(String(value)));
   const own = el("input.own", {
     placeholder: options.length ? "Something else…" : "Your answer",
@@ -41,10 +41,17 @@ function field({ question, header, options, multiSelect }, index, mayBeOptional)
   function read() {
     const chosen = [...boxes.filter((box) => box.checked).map((box) => box.value), own.value.trim()];
     const answer = chosen.filter(Boolean).join(", ");
-    if (answer || mayBeOptional) return [question, answer];
+    if (answer || (isForm && !required)) return [question, answer];
     (boxes[0] ?? own).focus();
     throw new Error("Each question needs an answer.");
   }
-  const legend = el("legend", {}, text("span.topic", header), text("span", question));
+  const legend = el(
+    "legend",
+    {},
+    text("span.topic", header),
+    text("span", question),
+    required === false && el("span.optional", {}, " (optional)"),
+    text("small", description),
+  );
   return { node: el("fieldset", {}, legend, choices, own), read };
 }

@@ -2,7 +2,17 @@
 
 import { coloured, uncoloured } from "../model/ansi.js";
 import { fileChange, gist, inputSections, resultSection, within } from "../model/calls.js";
-import { clock, dollars, elapsed, ending, joined, plural, tokens, tokensInDetail } from "../model/format.js";
+import {
+  GUESSED_PRICE,
+  clock,
+  cost,
+  elapsed,
+  ending,
+  joined,
+  plural,
+  tokens,
+  tokensInDetail,
+} from "../model/format.js";
 import { change, progress } from "../model/row.js";
 import { FIELD } from "../model/vocabulary.js";
 import { el } from "../widgets/dom.js";
@@ -90,6 +100,15 @@ function foldable(row, context, summary, preview) {
   ];
 }
 
+/** The section of a call that is worth seeing without a click, if any is. */
+function previewOf(row, tone) {
+  if (row.task?.status === "failed") return row.task.cause && resultSection(row);
+  if (tone !== "success") return null;
+  const [first, second] = sections(row);
+  const isShort = first.text.length <= PREVIEW_CHARACTERS[first.kind];
+  return isShort && second.kind !== "diff" && { ...first, label: "" };
+}
+
 const path = (text, classes = "") =>
   el(`span.path.${classes}`, {}, el("span", { dir: "ltr" }, exactLine(text)));
 
@@ -121,9 +140,20 @@ function filesChanged(row, { folder, redraw }) {
   return items.length && el("ul.files", { ariaLabel: "Files changed" }, items);
 }
 
+/** One figure for a turn: its cost, or its tokens where the cost is unknown. */
+function spending({ cost_usd: amount, unknown_price: isGuess, usage }) {
+  const figure = cost(amount, isGuess) || tokens(usage);
+  const title = joined(tokensInDetail(usage), isGuess && GUESSED_PRICE);
+  return figure && el("span.spent", { title }, figure);
+}
+
 const VIEWS = {
   prompt: bodies,
-  answer: bodies,
+
+  answer(row, context) {
+    const canCopy = !row.isLive && !row.agent;
+    return [bodies(row, context), canCopy && copyButton(row.text, "Copy the answer")];
+  },
 
   turn(row, { isFolded, redraw }) {
     function onclick() {
@@ -135,19 +165,18 @@ const VIEWS = {
       { onclick, ariaExpanded: String(!isFolded(row)) },
       el("strong", {}, `Turn ${row.number}`),
       el("span", {}, joined(clock(row.time), ORIGINS[row.origin])),
-      el("span.tokens", { title: tokensInDetail(row.usage) }, tokens(row.usage)),
     );
     return el("h2", {}, heading);
   },
 
   end(row, context) {
-    const { state, stop_reason, duration_ms, usage, cost_usd } = row.end;
+    const { state, stop_reason, duration_ms } = row.end;
     const [tone, verdict] = ending(state === "failed" && stop_reason);
     const failures = row.failures && el("span.failure", {}, plural(row.failures, "failure"));
-    const facts = joined(dollars(cost_usd), elapsed(duration_ms), tokensInDetail(usage));
+    const took = el("span", {}, elapsed(duration_ms / 1000));
     return [
       row.turn && filesChanged(row, context),
-      el("p", {}, el(`strong.${tone}`, {}, verdict), failures, facts),
+      el("p", {}, el(`strong.${tone}`, {}, verdict), failures, spending(row.end), took),
       tone === "failure" && bodies(row, context),
     ];
   },
@@ -172,12 +201,9 @@ const VIEWS = {
       row.input[FIELD.path] ? path(subject, "gist") : el("span.gist", {}, exactLine(subject)),
       counts(fileChange(row) ?? {}),
       sections(row).some(({ text }) => text.includes("[REDACTED:")) && el("span.masked", {}, "masked"),
-      el(`span.status.${tone === "success" ? "" : tone}`, {}, words || (took >= 100 && elapsed(took))),
+      el(`span.status.${tone === "success" ? "" : tone}`, {}, words || (took >= 100 && elapsed(took / 1000))),
     ];
-    const [first, second] = sections(row);
-    const previews =
-      tone === "success" && first.text.length <= PREVIEW_CHARACTERS[first.kind] && second.kind !== "diff";
-    return foldable(row, context, summary, previews && { ...first, label: "" });
+    return foldable(row, context, summary, previewOf(row, tone));
   },
 
   file(row, context) {

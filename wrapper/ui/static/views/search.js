@@ -91,7 +91,7 @@ export class Search {
 /** Both as it was written and as it is shown. */
 function matches(row, found) {
   const { text = "", result, input } = row;
-  const output = result && resultText(result);
+  const output = result && resultText(row);
   if (holds([text, row.tool, row.path, input, output], found)) return true;
   const prose = [isInProse(row) && text, input?.[FIELD.plan], result && answersInProse(row) && output];
   if (prose.some((markdown) => typeof markdown === "string" && found.test(withoutMarkup(markdown))))

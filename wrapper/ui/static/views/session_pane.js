@@ -83,7 +83,7 @@ export class SessionPane {
     const { session } = this;
     const { timeline, isWhole, problem } = this.#history;
     const outbox = this.#outboxOf(session);
-    if (this.#streaming.source && (isWhole || problem)) outbox.reconcile(timeline, !isRunning(session));
+    if (this.#streaming.source && (isWhole || problem)) outbox.reconcile(this.#history, !isRunning(session));
     this.reader.show(session, this.#history);
     this.composer.show(session, outbox);
     this.approvals.show(session, outbox, timeline);

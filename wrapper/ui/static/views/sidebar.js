@@ -1,6 +1,6 @@
 // The list of sessions, and the count of those that need a person, here and in the tab's title.
 
-import { dollars, duration, ending, joined, standing, tokens } from "../model/format.js";
+import { cost, duration, ending, joined, standing, tokens } from "../model/format.js";
 import { isRunning, needsAttention } from "../model/roster.js";
 import { $, arrange, el, setText, watchMouse } from "../widgets/dom.js";
 import { setLine } from "../widgets/safe_text.js";
@@ -53,9 +53,9 @@ function link(session, isChosen) {
   node.ariaCurrent = isChosen ? "page" : null;
   setText($(".name", node), name);
   setText($(".news", node), hasNews(session) ? "new" : "");
-  setText($(".since", node), stateSince ? duration(Date.now() - Date.parse(stateSince)) : "");
+  setText($(".since", node), stateSince ? duration((Date.now() - Date.parse(stateSince)) / 1000) : "");
   setLine($(".activity", node), words);
-  setText($(".tokens", node), dollars(session.costUsd) || tokens(session.usage));
+  setText($(".tokens", node), cost(session.costUsd, session.unknownPrice) || tokens(session.usage));
   setLine(
     $(".asks", node),
     session.approvals?.[0]?.summary || problem || lastTurn || joined(session.branch || session.place),

@@ -70,7 +70,7 @@ function node(item) {
 }
 
 /** Its words come from the style sheet, so that they are no part of a selection or a match. */
-export function copyButton(text) {
+export function copyButton(text, label = "Copy") {
   async function onclick() {
     button.dataset.outcome = await navigator.clipboard.writeText(text).then(
       () => "Copied",
@@ -78,7 +78,7 @@ export function copyButton(text) {
     );
     setTimeout(() => delete button.dataset.outcome, COPIED_MILLISECONDS);
   }
-  const button = el("button.copy", { type: "button", ariaLabel: "Copy", onclick });
+  const button = el("button.copy", { type: "button", ariaLabel: label, title: label, onclick });
   return button;
 }
 
