@@ -98,7 +98,9 @@ def test_hooks_become_signals_with_the_transcripts_ids():
         "pre_tool_use": signals.ToolStarted(
             prompt_id=first, tool_use_id=use, tool="Bash", input=payload("pre_tool_use").tool_input
         ),
-        "post_tool_use": signals.ToolEnded(prompt_id=first, tool_use_id=use),
+        "post_tool_use": signals.ToolEnded(
+            prompt_id=first, tool_use_id=use, output=payload("post_tool_use").tool_response
+        ),
         "stop": signals.Stopped(prompt_id=first, text="There are 2 notes."),
         "subagent_start": signals.SubagentStarted(prompt_id=second, agent_id=AGENT_ID),
         "stop_with_subagent": signals.Stopped(

@@ -39,6 +39,7 @@ class ToolEnded(Hook, frozen=True, kw_only=True):
     tool_use_id: str
     left_running: tuple[str, TaskKind] | None = None
     waited_for: str = ""  # a subagent whose report is this call's result
+    output: Any = None  # in the tool's own structure, or the text of its error
 
 
 class Suggestion(Struct, frozen=True):

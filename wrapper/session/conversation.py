@@ -11,6 +11,7 @@ from wrapper.base.clock import timestamp
 from wrapper.claude.home import Home
 from wrapper.claude.hooks.payloads import Payload
 from wrapper.feed.live import Feed
+from wrapper.session.approvals.reasons import POSITION_NAME, Reasons
 from wrapper.session.machine import messages as msg
 from wrapper.session.machine.turn_machine import Machine
 from wrapper.session.turns.turn_log import Turns
@@ -32,6 +33,7 @@ class Conversation:
         feed: Feed,
         machine: Machine,
         turns: Turns,
+        reasons: Reasons,
         step: Callable[[msg.Input], None],
         *,
         emits: bool,
@@ -42,6 +44,7 @@ class Conversation:
         self._feed = feed
         self._machine = machine
         self._turns = turns
+        self._reasons = reasons
         self._step = step
         self._emits = emits
         self._refused = ""
@@ -49,7 +52,9 @@ class Conversation:
         self._started_at = timestamp()
         self._history_before = ""  # when the conversation was last resumed
         stored = {
-            path: msgspec.json.decode(at, type=Position) for path, at in feed.journal.positions().items()
+            path: msgspec.json.decode(at, type=Position)
+            for path, at in feed.journal.positions().items()
+            if path != POSITION_NAME
         }
         self.tailer = Tailer(
             deliver=self._deliver,
@@ -113,7 +118,8 @@ class Conversation:
         for fact in batch.facts:
             if type(fact) is Ruling and fact.decision == "deny" and fact.by:
                 self._turns.deny(fact.turn_id, fact.tool, fact.tool_use_id)
-        self._feed.emit(batch.events if self._emits else [], batch.positions)
+        events = self._reasons.without_repeats(batch.events) if self._emits else []
+        self._feed.emit(events, batch.positions)
         if any(event.turn_id and event.level != "debug" for event in batch.events):
             self._step(msg.Progress())
         for fact in batch.facts:

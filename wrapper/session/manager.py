@@ -22,6 +22,7 @@ from wrapper.protocol.events import SessionState, Stall
 from wrapper.protocol.states import SessionStateName
 from wrapper.session import public_state
 from wrapper.session.approvals.approval_hooks import ApprovalDesk
+from wrapper.session.approvals.reasons import Reasons
 from wrapper.session.conversation import Conversation
 from wrapper.session.costs.billing import Costs
 from wrapper.session.intake import Intake
@@ -74,14 +75,30 @@ class Session:
         )
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
         self.costs = Costs(settings, feed.journal, self.machine, self.turns, self.step, tasks)
-        self.mod = Mod(settings, launcher, feed, self.costs, self.turns, self.step)
+        self._reasons = Reasons(
+            feed,
+            emits=settings.log_transcript,
+            session_id=lambda: workplace.session_id,
+            flush=lambda: self.mod.flush_transcript(),
+            end_message=lambda agent_id: None,
+        )
+        self.mod: Mod = Mod(settings, launcher, feed, self.costs, self.turns, self._reasons, self.step)
         self.intake = Intake(
             self.machine, self.turns, self.costs, self.mod, feed, launcher.keeper.files, self.step
         )
-        self.approvals = ApprovalDesk(feed, self.turns, self.step, self.changed, self.mod.secrets_in)
+        self.approvals = ApprovalDesk(
+            feed, self.turns, self._reasons, self.step, self.changed, self.mod.secrets_in
+        )
         self.viewers = Viewers(self._attended)
-        self.conversation = Conversation(
-            workplace, launcher.home, feed, self.machine, self.turns, self.step, emits=settings.log_transcript
+        self.conversation: Conversation = Conversation(
+            workplace,
+            launcher.home,
+            feed,
+            self.machine,
+            self.turns,
+            self._reasons,
+            self.step,
+            emits=settings.log_transcript,
         )
         self.stop_requested = anyio.Event()
         self.resumes_next_time = True
@@ -166,6 +183,8 @@ class Session:
         elif isinstance(signal, signals.SubagentStarted):
             self.feed.deltas.expect(signal.agent_id)
         self.step(signal or msg.Tick())
+        if signal:
+            self._reasons.note_hook(signal)
         if isinstance(signal, _BEFORE_A_REQUEST):
             await self.mod.confirm()
         match signal:
@@ -305,6 +324,8 @@ class Session:
                 self.mod.flush_transcript()
 
     def _announce_state(self) -> None:
+        if self.approvals.unannounced:
+            return  # claude's dialog is open already, but `waiting` must not come before the request does.
         state = public_state.state_of(
             self.machine, has_approval=bool(self.approvals.open), boot_is_stuck=self.boot_is_stuck
         )

@@ -25,6 +25,7 @@ from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
 from wrapper.redact.shield import Shield
+from wrapper.session.approvals.reasons import Reasons
 from wrapper.session.costs.billing import Costs
 from wrapper.session.turns.turn_log import Turns
 from wrapper.store.journal import Journal
@@ -49,6 +50,7 @@ class Mod:
         feed: Feed,
         costs: Costs,
         turns: Turns,
+        reasons: Reasons,
         step: Callable[[Ruling], None],
     ) -> None:
         self.model = self._notice = ""
@@ -57,6 +59,7 @@ class Mod:
         self._launcher = launcher
         self._costs = costs
         self._turns = turns
+        self._reasons = reasons
         self._redactor = feed.renderer.redactor
         self._shield = Shield(self._redactor, _shield_key(feed.journal) if settings.shield else b"")
         self._deltas = feed.deltas
@@ -216,6 +219,8 @@ class Mod:
             case reports.Response():
                 self._read_soon()
                 self._blocks.end(report)
+            case reports.Rows():
+                self._reasons.note_rows(report)
             case reports.Allowed():
                 self._step(Ruling(report.call, "allow", report.by))
             case reports.Refused():

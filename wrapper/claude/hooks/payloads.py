@@ -99,7 +99,8 @@ def signal_of(payload: Payload) -> signals.Hook | None:
                 tool=tool, input=payload.tool_input, starts_agent=tool in AGENT_TOOLS, **call
             )
         case "PostToolUse" | "PostToolUseFailure":
-            return signals.ToolEnded(**_tasks_in(payload), **call)
+            output = payload.tool_response or payload.error
+            return signals.ToolEnded(output=output, **_tasks_in(payload), **call)
         case "PermissionRequest" if isinstance(payload.tool_input, dict):
             return signals.Asked(
                 tool=payload.tool_name,

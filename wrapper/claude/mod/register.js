@@ -4,6 +4,8 @@ import { address, secret, shield, enforcing } from "./config.js";
 const UNREACHABLE = "ccw cannot be reached, so its cost cap or shield cannot be kept";
 const orders = { enforcing, wantsWords: false, notice: "", flushes: 0 }; // each answer to "watch" renews these
 let readings = 0, openSteps = 0, hadSubagents = false;
+const lastInputs = new Map(); // for each agent, the uuid of the last prompt or result that it was given
+const responses = new Map(); // for each agent that is writing: its step, and the rows that ccw has not got yet
 
 async function ask($, kind, fields) {
   const body = JSON.stringify({ kind, ...fields });
@@ -49,6 +51,8 @@ async function* relayStep($, e, next) {
     ask($, "words", { ...step, pieces: unsent.splice(0) }).catch(() => { intact = false; });
   try {
     openSteps++;
+    responses.set(agentId, { ...step, follows: lastInputs.get(agentId), rows: [] });
+    lastInputs.delete(agentId);
     for await (const chunk of stream) {
       position++;
       if (chunk.kind === "text" || chunk.kind === "thinking") {
@@ -63,8 +67,24 @@ async function* relayStep($, e, next) {
     return (result = await stream.result);
   } finally {
     openSteps--;
+    responses.delete(agentId);
     report($, "response", { ...step, whole: intact && Boolean(result?.stopReason) }).catch(() => {});
   }
+}
+
+// A call waits until ccw has the blocks that led to it, since claude may ask for approval before it records them.
+async function relayRow($, e, next) {
+  const kept = await next(e);
+  const response = responses.get(e.agentId);
+  if (e.door !== "response") {
+    lastInputs.set(e.agentId, e.uuid);
+  } else if (response && kept.message) {
+    const { content } = kept.message;
+    response.rows.push({ uuid: e.uuid, time: new Date().toISOString(), content });
+    if (content.some((block) => block.type === "tool_use"))
+      await ask($, "rows", { ...response, rows: response.rows.splice(0) }).catch(() => {});
+  }
+  return kept;
 }
 
 // The shield. ccw answers with the strings to replace, each by its path.
@@ -109,6 +129,7 @@ export function register(on) {
   on("session.start", async ($, e, next) => (await report($, "start").catch(() => {}), watch($), next(e)));
   on("session.end", async ($, e, next) => (await report($, "end").catch(() => {}), next(e)));
   on("turn.step", relayStep);
+  on("session.append", { door: /^(prompt|tool-result|response)$/ }, relayRow);
   on("telemetry.log", { to: "collector", event: "tool_decision" }, ($, e, next) => {
     const { decision, source, tool_use_id: call } = e.attributes;
     if (decision === "accept" && source !== "config") ask($, "allowed", { call, source }).catch(() => {});

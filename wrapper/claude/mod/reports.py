@@ -91,6 +91,23 @@ class Response(_Report, kw_only=True):
     whole: bool  # it was not cut or interrupted, and all of its words were sent
 
 
+class Row(Shape):
+    """A finished block of a response, which claude will write to its transcript under this uuid."""
+
+    uuid: str
+    time: str
+    content: list[Any]
+
+
+class Rows(_Report, kw_only=True):
+    """Sent at each call, before it can be asked about: the rows of its response since the last report."""
+
+    agent_id: str = ""
+    step: str
+    follows: str = ""  # the uuid of the prompt or result that the response answers
+    rows: list[Row]
+
+
 class Allowed(_Report):
     """A hook or a person has allowed a call. Nothing else tells of that until the call has ended."""
 
@@ -128,7 +145,7 @@ class Reveal(_Report):
     value: dict[str, Any]
 
 
-Report = Start | Watch | End | Request | Words | Response | Allowed | Refused | Trusted | Hide | Reveal
+Report = Start | Watch | End | Request | Words | Response | Rows | Allowed | Refused | Trusted | Hide | Reveal
 Change = tuple[tuple[str | int, ...], str]  # the path to a string, and its replacement
 
 

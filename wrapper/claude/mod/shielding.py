@@ -22,7 +22,7 @@ Path = tuple[str | int, ...]
 
 def hide(shield: Shield, report: Hide) -> Verdict:
     changes, call = [], shield.calls.pop(report.call, None)
-    for path, text in _strings(report.value):
+    for path, text in strings_in(report.value):
         hidden = shield.hide(text, is_verbatim=report.tool == "Read" and path[0] == "result", call=call)
         if hidden != text:
             changes.append((path, hidden))
@@ -35,7 +35,7 @@ def reveal(shield: Shield, report: Reveal) -> Verdict:
     if tool not in GIVEN_VALUES and not tool.startswith(MCP_PREFIX):
         return Verdict()
     changes = []
-    for path, text in _strings(report.value):
+    for path, text in strings_in(report.value):
         if tool in SHELLS and path == ("description",):
             continue
         try:
@@ -60,12 +60,12 @@ def _replaced(shield: Shield, tool: str, path: Path, call: dict[str, Any]) -> st
 
 
 def secrets_in(shield: Shield, tool_input: dict[str, Any]) -> list[str]:
-    return sorted({name for _, text in _strings(tool_input) for name, _ in shield.secrets_in(text)})
+    return sorted({name for _, text in strings_in(tool_input) for name, _ in shield.secrets_in(text)})
 
 
-def _strings(value: object, path: Path = ()) -> Iterator[tuple[Path, str]]:
+def strings_in(value: object, path: Path = ()) -> Iterator[tuple[Path, str]]:
     if isinstance(value, str):
         yield path, value
     elif isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _strings(item, (*path, key))
+            yield from strings_in(item, (*path, key))
