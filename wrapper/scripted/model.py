@@ -16,6 +16,8 @@ from wrapper.scripted.script import Reply, next_reply
 from wrapper.scripted.wire import Json
 
 USAGE: dict[str, int] = msgspec.structs.asdict(Usage())
+# claude drops what it has not read yet when a connection breaks, and the cut would then fall by chance.
+BEFORE_A_CUT_SECONDS = 0.25
 
 
 class Sent(msgspec.Struct):
@@ -127,6 +129,7 @@ class _Handler(BaseHTTPRequestHandler):
         if sent.whole or reply.error:
             self._send_chunk(b"")
         else:
+            self.server.closing.wait(BEFORE_A_CUT_SECONDS)
             self.close_connection = True
 
     def _send_event(self, event: Json) -> None:
