@@ -5,9 +5,10 @@ import pytest
 
 from tests.transcript.made import assistant, call, user
 from wrapper.config.settings import Settings
-from wrapper.feed.renderer import MAX_SUMMARY, Renderer
+from wrapper.feed.renderer import Renderer
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
+from wrapper.protocol.summaries import MAX_SUMMARY
 from wrapper.transcript.parse.memory import Memory
 from wrapper.transcript.parse.parser import Parser
 from wrapper.transcript.records import tools

@@ -3,13 +3,11 @@
 import contextlib
 import json
 import random
-import shutil
-import sqlite3
 import sys
 
 import msgspec
 
-from tests.store.test_history import FULL, RELEASED, said
+from tests.store.support import FULL, writing
 from wrapper.base.clock import timestamp
 from wrapper.client.local.stored_events import stored_lines
 from wrapper.protocol.events import Usage
@@ -17,7 +15,6 @@ from wrapper.store import index, search
 from wrapper.store import journal as journals
 from wrapper.store.costs import added, costs_between
 from wrapper.store.history import Chunk, History
-from wrapper.store.journal import Journal
 
 WORDS = [
     "Straße",
@@ -31,13 +28,6 @@ WORDS = [
     "xxx " * 10_000,
     "plain",
 ]
-
-
-@contextlib.contextmanager
-def writing(path):
-    with contextlib.closing(Journal(path, FULL)) as journal:
-        journal.open()
-        yield journal
 
 
 def total(path, since=""):
@@ -68,7 +58,7 @@ def test_a_search_misses_nothing_in_any_period(tmp_path, monkeypatch):
                         pass
                     events += [(name, event) for event in batch]
             histories[name] = stack.enter_context(contextlib.closing(History(tmp_path / name, FULL)))
-        assert index.possible_spans(histories["a"], (0, 100), "absent") == []
+        assert index.possible_ranges(histories["a"], (0, 100), "absent") == []
         events.sort(key=lambda item: item[1]["time"])
         for text in [
             "",
@@ -115,15 +105,30 @@ def test_costs_outlive_the_events(tmp_path, monkeypatch):
     assert total(tmp_path / "j")[2:] == (25, (100, 100, 200, 300, 400))
 
 
-def test_released_turns_count_once_before_and_after_a_new_run_even_if_trimmed(tmp_path):
-    path = shutil.copytree(RELEASED / "stopped", tmp_path / "s") / "journal.sqlite"
-    turns = said("stopped")["turns"]
-    expected = (None, (4, *map(sum, zip(*(turn["usage"].values() for turn in turns), strict=True))))
-    assert total(path)[2:] == expected
-    assert total(path, turns[0]["completedAt"]).counts[0] == 1
-    with contextlib.closing(sqlite3.connect(path)) as db, db:
-        db.execute("DELETE FROM turns WHERE number = 1")
-    for _ in range(3):
-        assert total(path)[2:] == expected
-        with writing(path):
-            pass
+def test_costs_are_added_up_by_model_and_quarter_of_an_hour(tmp_path, monkeypatch):
+    spending = [
+        ("09:59", "a"),
+        ("10:00", "a"),
+        ("10:14", "a"),
+        ("10:14", "b"),
+        ("10:15", "a"),
+        ("10:30", "a"),
+    ]
+    with writing(tmp_path / "j") as journal:
+        for time, model in spending:
+            monkeypatch.setattr(journals, "timestamp", lambda time=time: f"2027-01-01T{time}")
+            journal.add_cost(model, Usage(1, 2, 3, 4), 0.5)
+        journal.commit()
+        assert journal.cost_since("2027-01-01T10:15") == 1
+        assert costs_between(journal, "2027-01-01T10:00", "2027-01-01T10:30") == [
+            ("2027-01-01T10:00", "a", 1, (0, 2, 4, 6, 8)),
+            ("2027-01-01T10:14", "b", 0.5, (0, 1, 2, 3, 4)),
+            ("2027-01-01T10:15", "a", 0.5, (0, 1, 2, 3, 4)),
+        ]
+
+
+def test_a_cost_without_a_price_leaves_the_dollars_unknown(tmp_path):
+    with writing(tmp_path / "j") as journal:
+        journal.add_cost("", Usage(-1, 2**70), None, turns=1)
+        assert journal.cost_usd is None
+    assert total(tmp_path / "j")[2:] == (None, (1, 0, 2**53, 0, 0))

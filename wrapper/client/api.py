@@ -16,7 +16,6 @@ from wrapper.client.transport.interface import Answer, Transport, read_all, requ
 from wrapper.protocol.bodies import Accepted, Decided, Decision, MessageRequest, OpenApproval, SessionView
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.turns import Turn, valid_traceparent
-from wrapper.transcript.records import tools
 
 T = TypeVar("T")
 
@@ -57,9 +56,7 @@ class Client:
         return self.call("GET", "/v1/session", SessionView)
 
     def approvals(self) -> list[OpenApproval]:
-        waiting = self.call("GET", "/v1/approvals", list[OpenApproval])
-        # A session of 0.1.0 sends no summary, and nobody should approve what they cannot see.
-        return [msgspec.structs.replace(a, summary=a.summary or tools.summary(a.input)) for a in waiting]
+        return self.call("GET", "/v1/approvals", list[OpenApproval])
 
     def turn(self, turn_id: str, wait: float = 0) -> Turn:
         return self.call("GET", f"/v1/messages/{turn_id}?wait={wait}", Turn)

@@ -16,12 +16,11 @@ from wrapper.config.settings import Settings
 from wrapper.feed.masking import AgentSecrets, redactor_for
 from wrapper.feed.policy import Rationale
 from wrapper.protocol.events import Delta, Event, SessionState, ToolResult, ToolUse
+from wrapper.protocol.summaries import MAX_SUMMARY, cut_summary
 from wrapper.protocol.turns import Turn
 
 if TYPE_CHECKING:
     from wrapper.redact.live_text import StreamMasker
-
-MAX_SUMMARY = 500
 
 encoder = msgspec.json.Encoder()
 
@@ -84,11 +83,7 @@ class Renderer:
         return encoder.encode(delta) + b"\n"
 
     def shortened(self, summary: str) -> str:
-        """Masks before it cuts, as half of a secret would not be recognised."""
-        masked = self.mask(summary)
-        if len(masked) <= MAX_SUMMARY:
-            return masked
-        return masked[: MAX_SUMMARY - 1] + "…"
+        return cut_summary(self.mask(summary))
 
     def turn(self, turn: Turn) -> bytes:
         self.refresh_secrets()

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from wrapper.base.clock import END_OF_TIME
-from wrapper.store.history import History, Span
-from wrapper.store.search import TextSearch, lines_in, span_between, time_of
+from wrapper.store.history import History, SeqRange
+from wrapper.store.search import TextSearch, lines_in, range_between, time_of
 
 MAX_THREADS = 4
 
@@ -22,13 +22,13 @@ def stored_lines(
     """Each event's session and JSON. With `text`, most events that do not hold it are left out."""
     search = TextSearch(text) if text else None
 
-    def spans_of(history: History) -> list[Span]:
-        span = span_between(history, since, until)
-        return search.spans_in(history, span) if search else [span]
+    def ranges_of(history: History) -> list[SeqRange]:
+        seq_range = range_between(history, since, until)
+        return search.ranges_in(history, seq_range) if search else [seq_range]
 
-    def timed(name: str, spans: list[Span]) -> Iterator[tuple[str, str, bytes]]:
-        for span in spans:
-            for line in lines_in(histories[name], span):
+    def timed(name: str, ranges: list[SeqRange]) -> Iterator[tuple[str, str, bytes]]:
+        for seq_range in ranges:
+            for line in lines_in(histories[name], seq_range):
                 if (not search or search.may_be_in(line)) and since <= (time := time_of(line)) < until:
                     yield time, name, line
 
@@ -36,6 +36,6 @@ def stored_lines(
         return ((time_of(line), name, line) for line in fetched[name] if not search or search.may_be_in(line))
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-        streams = list(map(timed, histories, pool.map(spans_of, histories.values())))
+        streams = list(map(timed, histories, pool.map(ranges_of, histories.values())))
     streams += map(timed_as_fetched, fetched)
     return ((name, line) for _, name, line in heapq.merge(*streams, key=lambda item: item[0]))

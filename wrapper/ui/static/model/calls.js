@@ -27,7 +27,7 @@ export const within = (folder, path) =>
   folder && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path;
 
 export function gist({ summary, input }) {
-  if (!hasTodos(input)) return summary ?? Object.values(input).find(isText) ?? ""; // 0.1.0 stored no summary
+  if (!hasTodos(input)) return summary ?? "";
   const todos = input[TODO.list];
   const done = todos.filter((todo) => todo[TODO.status] === TODO.done).length;
   const current = todos.find((todo) => todo[TODO.status] === TODO.begun);

@@ -1,4 +1,4 @@
-"""Makes testdata/state-0.1.0. Run it with the Python of a checkout of 0.1.0, from that checkout's root.
+"""Makes this folder. Run it with the Python of a checkout of 0.1.0, from that checkout's root.
 
 `stopped` had a run under the full policy, then one under the rationale policy. `killed` got SIGKILL with one
 turn running and one queued. Beside each folder is a JSON file with the events and turns that 0.1.0 gave.
@@ -19,7 +19,7 @@ from wrapper.claude.script import call, script
 from tests.support import netns
 from tests.support.agent import GATE, Agent, until
 
-ROOT, TARGET = Path("/tmp/example"), Path(__file__).with_name("state-0.1.0")
+ROOT, TARGET = Path("/tmp/example"), Path(__file__).parent
 
 
 def keep(agent, events, turns):
@@ -61,7 +61,8 @@ def killed(agent):
 
 
 assert netns.isolate()
-shutil.rmtree(TARGET, ignore_errors=True)
+for old in ("stopped", "killed"):
+    shutil.rmtree(TARGET / old, ignore_errors=True)
 ROOT.mkdir()
 try:
     with ScriptedModel() as model:
