@@ -10,6 +10,7 @@ from wrapper.claude import signals as sig
 from wrapper.protocol.events import BackgroundTask
 from wrapper.session.machine import messages as msg
 from wrapper.session.machine.endings import ending
+from wrapper.session.machine.over import over_at
 from wrapper.transcript.parse.facts import Fact, Ruling
 
 TYPED = [msg.Submit("t", "words")]
@@ -407,7 +408,7 @@ def test_no_query_changes_the_machine(name):
         machine.next_tick(), machine.turn_of("p", ""), machine.turn_of("new", "a", True)
         parts = [machine, machine.approvals]
         if turn:
-            turn.activity(), turn.over_at(turn.rest_since(machine.seen)), ending(turn)
+            turn.activity(), over_at(turn, machine.seen), ending(turn)
             parts += [turn, turn.work, turn.work.answer, turn.delivery, turn.abort, turn.steps]
         for part in parts:
             inspect.getmembers(part)  # reads every property

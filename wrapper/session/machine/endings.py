@@ -1,84 +1,122 @@
 """How a turn that is over has ended. Nothing here changes any state."""
 
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from wrapper.claude import signals as sig
 from wrapper.claude.input import dialogs
+from wrapper.protocol.events import BackgroundTask
 from wrapper.protocol.states import Failure, StopReason
 from wrapper.session.machine.abort import ERRORS
 from wrapper.session.machine.messages import End, Gone
 from wrapper.session.machine.open_turn import OpenTurn
+from wrapper.session.machine.rounds import Round
 from wrapper.transcript.parse.facts import Fact
+
+
+class _Outcome(NamedTuple):
+    reason: StopReason
+    said: str  # The answer, or the error of a failure.
 
 
 def ending(turn: OpenTurn) -> End:
     reason, said = _outcome(turn)
-    tasks = turn.work.listed if turn.work.answer.state == "stopped" else ()
+    # claude lists its tasks only when it stops. Any older list may be out of date.
+    has_list = turn.work.answer.state == "stopped"
     if reason in get_args(Failure):
-        return End(turn.turn_id, reason, error=said or reason, tasks=tasks if turn.lingers else ())
-    return End(turn.turn_id, reason, said.strip(), tasks=tasks)
+        tasks = _tasks_to_be_ended(turn) if has_list else ()
+        return End(turn.turn_id, reason, error=said or reason, tasks=tasks)
+    return End(turn.turn_id, reason, said.strip(), tasks=turn.work.listed if has_list else ())
 
 
 def ending_at_exit(turn: OpenTurn, gone: Gone) -> End:
     """claude has gone with the turn still open, though it may have answered first."""
-    work = turn.work
-    is_answered = work.answer.stop and work.answer.is_written and not turn.expects_more
-    if ((is_answered or turn.is_superseded) and turn.steps.is_last) or turn.abort.reason:
+    if turn.is_aborted:
         return ending(turn)
-    if gone.cause == "quit" and work.is_command and turn.steps.is_last:
-        return End(turn.turn_id, "command")
+    if turn.steps.is_last:
+        answer = turn.work.answer
+        is_answered = answer.stop and answer.is_written and not turn.expects_more
+        if is_answered or turn.is_superseded:
+            return ending(turn)
+        if gone.cause == "quit" and turn.work.is_command:
+            return End(turn.turn_id, "command")  # Exiting is what the command asked for.
     if turn.abort.state == "restarting" and not turn.delivery.has_prompt:
         return End(turn.turn_id, "not_delivered", error="claude did not confirm the prompt")
     reason: StopReason = "crashed" if gone.cause == "crashed" else "shutdown"
-    return End(
-        turn.turn_id, reason, error=gone.error or gone.cause, tasks=work.listed if turn.lingers else ()
-    )
+    return End(turn.turn_id, reason, error=gone.error or gone.cause, tasks=_tasks_to_be_ended(turn))
 
 
-def _outcome(turn: OpenTurn) -> tuple[StopReason, str]:
+def _tasks_to_be_ended(turn: OpenTurn) -> tuple[BackgroundTask, ...]:
+    """A failed turn names its background work only when the session, and so that work, ends with it."""
+    return turn.work.listed if turn.lingers else ()
+
+
+def _outcome(turn: OpenTurn) -> _Outcome:
     answer = turn.work.answer
-    stop, record = answer.stop, answer.last_record or Fact("working")
-    if turn.abort.reason:
-        return turn.abort.reason, ERRORS[turn.abort.reason]
-    if isinstance(stop, sig.ApiFailed):
-        return "api_error", stop.error or "the API call failed"
-    if cut_off := _needed_tasks(turn):
-        return "timeout", f"background work ran past CCW_BACKGROUND_SECONDS, and is ended: {cut_off}"
-    if record.kind == "objected" and answer.closed:
-        return "blocked", f"a Stop hook never let claude finish: {record.text}"
-    if record.kind in ("blocked", "not_delivered") or (record.kind == "api_error" and not stop):
-        return record.kind, record.text
-    if record.kind in ("answered", "paused") or (stop and record.kind != "interrupted"):
-        # The hook has only the last block, and stands in if the transcript is incomplete.
-        is_whole = not stop or answer.closed or answer.said.strip().endswith(stop.text)
-        said = stop.text if stop and not (is_whole and answer.said) else answer.said
-        return "pause_turn" if record.kind == "paused" else "end_turn", said
-    if turn.work.is_command and record.kind != "interrupted":
+    record = answer.last_record or Fact("working")
+    failure = _failure(turn, record)
+    if failure:
+        return failure
+    if record.kind == "paused":
+        return _Outcome("pause_turn", _final_text(answer))
+    if record.kind == "interrupted":
+        return _outcome_with_no_answer(turn, record)  # An interrupt can come after a Stop that was overruled.
+    if record.kind == "answered" or answer.stop:
+        return _Outcome("end_turn", _final_text(answer))
+    if turn.work.is_command:
         return _outcome_of_command(turn, record)
-    if turn.origin == "agent" and answer.state == "unprompted":  # only a subagent worked
-        return "end_turn", ""
-    if record.kind in ("output", "command_failed", "notice"):  # claude itself refused the prompt
-        return "blocked", record.text
+    return _outcome_with_no_answer(turn, record)
+
+
+def _failure(turn: OpenTurn, record: Fact) -> _Outcome | None:
+    """These outrank any answer, and each outranks those after it."""
+    answer = turn.work.answer
+    if turn.abort.reason:
+        return _Outcome(turn.abort.reason, ERRORS[turn.abort.reason])
+    if isinstance(answer.stop, sig.ApiFailed):
+        return _Outcome("api_error", answer.stop.error or "the API call failed")
+    needed = [task for task in _tasks_to_be_ended(turn) if turn.work.tasks.is_still_needed(task.id)]
+    if needed:
+        names = "; ".join(task.description for task in needed)
+        return _Outcome("timeout", f"background work ran past CCW_BACKGROUND_SECONDS, and is ended: {names}")
+    if record.kind == "objected" and answer.closed:
+        return _Outcome("blocked", f"a Stop hook never let claude finish: {record.text}")
+    if record.kind in ("blocked", "not_delivered"):
+        return _Outcome(record.kind, record.text)
+    if record.kind == "api_error" and not answer.stop:  # A Stop after it shows that claude got over it.
+        return _Outcome("api_error", record.text)
+    return None
+
+
+def _final_text(answer: Round) -> str:
+    """The Stop hook has only the answer's last block. It stands in when the transcript is incomplete."""
+    if not isinstance(answer.stop, sig.Stopped):
+        return answer.said
+    is_whole = answer.closed or answer.said.strip().endswith(answer.stop.text)
+    return answer.said if answer.said and is_whole else answer.stop.text
+
+
+def _outcome_with_no_answer(turn: OpenTurn, record: Fact) -> _Outcome:
+    if turn.origin == "agent" and turn.work.answer.state == "unprompted":
+        return _Outcome("end_turn", "")  # Only a subagent worked.
+    if record.kind in ("output", "command_failed", "notice"):
+        return _Outcome("blocked", record.text)  # claude itself refused the prompt.
     if record.kind == "interrupted" and turn.stopped_by == "hook":
-        return "blocked", "a hook denied a call, and told claude to stop"
+        return _Outcome("blocked", "a hook denied a call, and told claude to stop")
     if record.kind == "interrupted" and turn.stopped_by == "person":
-        return "interrupted", "a person at the terminal stopped claude, or refused a call"
-    return "interrupted", "claude stopped without an answer"
+        return _Outcome("interrupted", "a person at the terminal stopped claude, or refused a call")
+    return _Outcome("interrupted", "claude stopped without an answer")
 
 
-def _outcome_of_command(turn: OpenTurn, record: Fact) -> tuple[StopReason, str]:
+def _outcome_of_command(turn: OpenTurn, record: Fact) -> _Outcome:
+    command = turn.steps.request.text
+    dialog = turn.dialog
     # The output comes last, since it says what came of declining.
-    shown = f"{turn.dialog.text}\n\n{record.text}".strip()
-    if turn.dialog.was_confirmation:
-        return "blocked", f"the command asked for confirmation, which was declined: {shown}"
-    if error := dialogs.api_error_in(turn.dialog.text, turn.steps.request.text):
-        return "api_error", error
-    if turn.dialog.text and not dialogs.is_answer_to(turn.steps.request.text):
-        return "blocked", f"the command did not finish, and its dialog was closed: {shown}"
-    return "blocked" if record.kind == "command_failed" else "command", shown
-
-
-def _needed_tasks(turn: OpenTurn) -> str:
-    running = {key for key, task in turn.work.tasks.items() if task.own and task.running and task.is_needed}
-    listed = [task.description for task in turn.work.listed if task.id in running]
-    return "; ".join(listed) if turn.lingers else ""
+    shown = f"{dialog.text}\n\n{record.text}".strip()
+    if dialog.was_confirmation:
+        return _Outcome("blocked", f"the command asked for confirmation, which was declined: {shown}")
+    api_error = dialogs.api_error_in(dialog.text, command)
+    if api_error:
+        return _Outcome("api_error", api_error)
+    if dialog.text and not dialogs.is_answer_to(command):
+        return _Outcome("blocked", f"the command did not finish, and its dialog was closed: {shown}")
+    return _Outcome("blocked" if record.kind == "command_failed" else "command", shown)

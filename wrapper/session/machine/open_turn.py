@@ -1,4 +1,4 @@
-"""The running turn: what it is doing, and when it is over. Nothing here changes any state."""
+"""The running turn: its small machines, what has lately happened in it, and what it is doing."""
 
 import math
 from datetime import UTC, datetime
@@ -8,48 +8,36 @@ from msgspec import Struct, field
 
 from wrapper.claude import signals as sig
 from wrapper.protocol.states import Origin
-from wrapper.session.machine.abort import Abort
+from wrapper.session.machine import messages as msg
+from wrapper.session.machine.abort import Abort, Reason
 from wrapper.session.machine.delivery import Delivery
-from wrapper.session.machine.messages import DialogRead, Linger, Steer
+from wrapper.session.machine.seen import Seen
 from wrapper.session.machine.steps import Steps
 from wrapper.session.machine.tasks import Task
 from wrapper.session.machine.work import Work
-
-# How long claude must have been quiet before a turn is taken to be over, when nothing proves it sooner.
-FLUSH_SECONDS = 0.4  # the ending is known; the transcript is flushed about every 0.1 s
-DOUBT_SECONDS = 1.0  # more may follow; claude rests for some 20 ms between two prompts
-WRITE_SECONDS = 1.8  # the answer is known, and a busy claude is slow to write it down
-CONTRADICTION_SECONDS = 30.0  # the status says rest, and the hooks say work
+from wrapper.transcript.parse.facts import Fact, Ruling
 
 
-class Seen(Struct):
-    """claude's status as it was last read, and whether a person is looking at its screen."""
-
-    mode: sig.Mode = "busy"
-    since: float = -math.inf
-    drawn_at: float = -math.inf  # when a command's dialog last changed
-    attended: bool = False
-    has_approval: bool = False  # which explains a dialog
-
-
-class OpenTurn(Struct):
+class OpenTurn(Struct, kw_only=True):
     turn_id: str
     origin: Origin
     began: float
     work: Work
     delivery: Delivery
     steps: Steps
-    deadline: float = math.inf
     abort: Abort = field(default_factory=Abort)
+    deadline: float = math.inf
+    lingers: msg.Linger | None = None
+    waits_for_limit: bool = False  # For a usage limit to be reset, if claude will then go on by itself.
     last_hook: float = 0.0
-    api_failed_at: float = -math.inf  # for any agent
-    # If claude stops short and ccw did not ask it to. Its records do not tell a hook's stop from a person's.
+    last_progress: float = 0.0  # It is infinite once a stall has been reported.
+    idle_since: float = 0.0  # When the main agent last answered anything but a tick.
+    api_failed_at: float = -math.inf  # For any agent.
+    # Who it was, if claude stops short and ccw did not ask it to. Its records do not tell the two apart.
     stopped_by: Literal["unknown", "hook", "person"] = "unknown"
-    idle_since: float = 0.0  # when the main agent last answered anything but a monitor's tick
-    last_progress: float = 0.0  # infinite once a stall has been reported
-    dialog: DialogRead = field(default_factory=DialogRead)
-    lingers: Linger | None = None
-    waits_for_limit: bool = False  # to be reset, if claude will then go on by itself
+    dialog: msg.DialogRead = field(default_factory=msg.DialogRead)
+
+    # What it is doing.
 
     @property
     def expects_more(self) -> bool:
@@ -60,7 +48,7 @@ class OpenTurn(Struct):
         return self.steps.request.asks_nobody
 
     @property
-    def waiting_steers(self) -> list[Steer]:
+    def waiting_steers(self) -> list[msg.Steer]:
         return list(self.delivery.steers)
 
     @property
@@ -73,97 +61,131 @@ class OpenTurn(Struct):
         return self.delivery.awaits_receipt
 
     @property
+    def is_aborted(self) -> bool:
+        return self.abort.reason is not None
+
+    @property
     def is_superseded(self) -> bool:
         """claude has taken up something else, which proves that this turn is over."""
-        work = self.work
-        has_run = work.answer.state not in ("command", "unprompted") or work.answer.last_record
-        is_later = work.current.owner == "nobody" and work.current.began >= work.answer.began
-        return bool(has_run) and is_later and not self.expects_more
+        answer = self.work.answer
+        current = self.work.current
+        has_moved_on = current.owner == "nobody" and current.began >= answer.began
+        return answer.has_begun and has_moved_on and not self.expects_more
 
     @property
     def takes_steers(self) -> bool:
-        return not (self.abort.reason or self.is_superseded or self.work.answer.is_refused)
+        return not (self.is_aborted or self.is_superseded or self.work.answer.is_refused)
 
     @property
     def is_waiting_for_limit(self) -> bool:
-        return self.work.usage_limit == "will_continue" and self.waits_for_limit and not self.abort.reason
+        return self.work.usage_limit.state == "will_continue" and self.waits_for_limit and not self.is_aborted
 
     def can_steer(self, seen: Seen) -> bool:
-        """A steer must not answer a request, or take the place of a prompt that a hook refuses."""
-        is_asking = seen.mode == "dialog" or seen.has_approval  # its dialog may not be in the status yet
-        is_free = self.delivery.state == "received" and not (self.delivery.keeps_steers or is_asking)
-        return bool(self.delivery.steers) and is_free and not self.work.answer.may_be_refused
+        # Its keys would answer a request, whose dialog may not be in the status yet.
+        if seen.mode == "dialog" or seen.has_approval:
+            return False
+        # It would take the place of a prompt that a hook refuses.
+        if self.work.answer.may_be_refused:
+            return False
+        return self.delivery.has_steer_to_type
 
-    def rest_since(self, seen: Seen) -> float:
-        """When this turn's work came to rest. The status stays busy for other turns' subagents too."""
-        work, answer = self.work, self.work.answer
-        if seen.mode == "rest":
-            return seen.since
-        is_working = work.unowned_round or work.compacting or work.tasks.running_agents(own=True)
-        if seen.mode == "dialog" or is_working or not work.tasks.running_agents(own=False):
-            return math.inf
-        if answer.is_written:
-            return answer.recorded_at + CONTRADICTION_SECONDS * work.expects_more
-        return max(seen.since, answer.began) + DOUBT_SECONDS if work.is_command else math.inf
-
-    def over_at(self, rest_since: float) -> float:
-        """When the turn is over if nothing else happens. `rest_since` is infinite while claude works."""
-        work, answer = self.work, self.work.answer
-        if self.is_superseded:
-            return work.current.began + (
-                0 if answer.is_written else WRITE_SECONDS if answer.stop else FLUSH_SECONDS
-            )
-        unconfirmed_command = work.is_command and self.delivery.state == "entered"
-        is_delivered = self.delivery.is_done or (self.delivery.state == "received" and answer.may_be_refused)
-        if not (is_delivered or unconfirmed_command) or work.usage_limit != "none":
-            return math.inf
-        quiet = max(rest_since, self.last_hook)
-        if work.tasks.running_agents(own=True) and not self.abort.reason:
-            return quiet + CONTRADICTION_SECONDS
-        if unconfirmed_command or (rest_since < self.began and not answer.stop):
-            return self._over_with_silent_status(quiet)
-        if self.lingers and not self.abort.reason and (shells := self._running_shells()):
-            is_needed = any(task.is_needed for task in shells)
-            until = self.idle_since + (self.lingers.needed if is_needed else self.lingers.optional)
-            return max(until, quiet + DOUBT_SECONDS)
-        if work.expects_more:
-            return quiet + DOUBT_SECONDS
-        if isinstance(answer.stop, sig.Stopped):
-            return quiet + (0 if answer.closed else WRITE_SECONDS)
-        if self.abort.reason and answer.is_in_mid_message:  # claude rests at once, and winds it up later
-            return quiet + WRITE_SECONDS
-        if work.is_command and not (answer.is_written or self.dialog.text or self.abort.reason):
-            return quiet + WRITE_SECONDS  # only its output can say that it failed
-        is_known = self.abort.reason or answer.stop or work.is_command
-        return quiet + (FLUSH_SECONDS if is_known else DOUBT_SECONDS)
-
-    def _running_shells(self) -> list[Task]:
+    def lingering_for(self) -> list[Task]:
+        """The running background work that only a turn which ends the session waits for."""
+        if not self.lingers:
+            return []
         return [task for task in self.work.holding() if task.running]
-
-    def _over_with_silent_status(self, quiet: float) -> float:
-        """Work that is over within milliseconds, such as an unknown command, can leave no trace in it."""
-        record = self.work.answer.last_record
-        has_ended = record and record.kind not in ("prompted", "working")
-        if not (has_ended or self.delivery.has_prompt):
-            return math.inf
-        may_go_on = not has_ended and (self.work.compacting or not self.work.is_command)
-        return max(quiet, self.delivery.since) + (CONTRADICTION_SECONDS if may_go_on else DOUBT_SECONDS)
 
     def activity(self) -> str:
         work = self.work
         if not self.delivery.has_prompt or self.steps.is_clearing:
             return "delivering"
-        if self.abort.reason:
+        if self.is_aborted:
             return "interrupting"
         if self.is_waiting_for_limit:
-            return f"usage_limit: until {datetime.fromtimestamp(work.limited_until, UTC):%Y-%m-%dT%H:%M:%SZ}"
-        if own := [tool.tool for tool in work.tools.values() if not tool.agent_id]:
-            return f"tool: {own[-1]}"
+            reset = datetime.fromtimestamp(work.usage_limit.until, UTC)
+            return f"usage_limit: until {reset:%Y-%m-%dT%H:%M:%SZ}"
+        tools = [call.tool for call in work.tools.values() if not call.agent_id]
+        if tools:
+            return f"tool: {tools[-1]}"
         agents = work.tasks.running_agents(own=True)
         if agents and work.answer.state not in ("prompted", "working"):
             return f"subagents: {len(agents)}"
-        if self.lingers and work.answer.stop and (shells := self._running_shells()):
-            return f"background: {len(shells)}"
+        if work.answer.stop and self.lingering_for():
+            return f"background: {len(self.lingering_for())}"
         if work.compacting:
             return "compacting"
         return "command" if work.is_command else "model"
+
+    # What happens in it. `Work` has already had each hook and fact.
+
+    def take(self, message: msg.Input, now: float) -> None:
+        """For the inputs that concern nothing but the open turn."""
+        match message:
+            case msg.Progress():
+                self.last_progress = now
+            case msg.Steer() if self.takes_steers:
+                self.delivery.queue_steer(message)
+            case msg.CancelSteer():
+                self.delivery.cancel_steer(message.steer)
+            case msg.Entered():
+                self.delivery.move("enter", now)
+            case msg.Checked() if message.turn_id == self.turn_id:
+                self.steps.take(message)
+            case msg.DialogRead():
+                self.dialog = message
+            case msg.PersonTyped():
+                self.stopped_by = "person"
+            case Ruling(by=None) if self.stopped_by == "unknown" and not self.abort.has_escaped:
+                # claude records a hook's order to stop just as it does a person's refusal. Neither a
+                # person nor ccw has pressed a key, so it was a hook.
+                self.stopped_by = "hook"
+
+    def take_hook(self, hook: sig.Hook, now: float) -> None:
+        if self.work.is_own_hook(hook):
+            self.last_hook = self.last_progress = now
+            if isinstance(hook, sig.Stopped) and not self.work.answer.is_tick:
+                self.idle_since = now
+        match hook:
+            case sig.SessionStarted():
+                self.steps.conversation_began()
+            case sig.ApiFailed():
+                self.api_failed_at = now
+            case sig.Prompted():
+                self.abort.claude_took_prompt(now)
+        is_words = isinstance(hook, sig.Prompted) and not hook.notifies
+        # Many commands fire no hook for their prompt, so any other hook is their receipt.
+        if is_words or self.work.is_command:
+            self.delivery.move("receipt", now)
+
+    def take_fact(self, fact: Fact, now: float) -> None:
+        if self.lingers and fact.kind == "task_ended":
+            self.last_hook = now  # Whoever waited for that task is about to wake.
+        if self.work.answer.is_refused:
+            self.delivery.drop_steers()
+        if fact.kind in ("prompted", "steered") and self.delivery.state == "entered":
+            self.delivery.move("receipt", now)  # The prompt's hook was lost, and it runs all the same.
+        if self.work.is_own_record(fact.prompt_id):
+            self.steps.count_images(fact)
+
+    def take_status(self, seen: Seen, now: float) -> None:
+        if seen.mode != "dialog":
+            self.abort.dialog_closed()
+        # Some commands fire no hook at all, and only change the status.
+        if self.work.is_command and seen.since >= self.delivery.since:
+            self.delivery.move("receipt", now)
+
+    def take_no_further_step(self, reason: Reason) -> None:
+        self.deadline = math.inf
+        self.steps.halt(reason)
+
+    def begin_abort(self, reason: Reason, now: float) -> None:
+        self.abort.begin(reason)
+        self.delivery.drop_steers()
+        if self.delivery.state == "typing_steer":
+            self.delivery.move("give_up", now)
+
+    def report_stall(self, now: float) -> msg.Stalled:
+        """One silence is reported once."""
+        stalled = msg.Stalled(now - self.last_progress)
+        self.last_progress = math.inf
+        return stalled

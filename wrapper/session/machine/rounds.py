@@ -8,38 +8,43 @@ from msgspec import Struct, field
 from wrapper.claude import signals as sig
 from wrapper.transcript.parse.facts import Fact, join_blocks
 
+Owner = Literal[
+    "turn",  # The open one.
+    "nobody",  # No turn caused it. The next turn that nobody submits can adopt it.
+    "past",  # A turn that has ended.
+]
+# A turn opens with a placeholder in one of the first two states, which its prompt's round then replaces.
+State = Literal["command", "unprompted", "prompted", "working", "stopped"]
+
 
 class Round(Struct, eq=False):
-    owner: Literal["turn", "nobody", "past"]
+    owner: Owner
     began: float
-    # As the hooks tell it. A turn opens with a round in one of the first two, which its prompt then replaces.
-    state: Literal["command", "unprompted", "prompted", "working", "stopped"] = "unprompted"
+    # As the hooks tell it.
+    state: State = "unprompted"
     is_notification: bool = False
-    is_tick: bool = False  # of a monitor, which goes on
+    is_tick: bool = False  # It only answers a monitor, which goes on.
     stop: sig.Stopped | sig.ApiFailed | None = None
     # As the transcript tells it.
     last_record: Fact | None = None
     recorded_at: float = math.inf
     closed: bool = False
-    _blocks: list[str] = field(default_factory=list)  # the text of each record of the last message
-    _continues: str = ""  # the messages before it that ran out of tokens
+    _blocks: list[str] = field(default_factory=list)  # The text of each record of the last message.
+    _continues: str = ""  # The text of the messages before it that ran out of tokens.
 
     @property
     def said(self) -> str:
         return self._continues + join_blocks(self._blocks)
 
-    def record(self, fact: Fact, now: float) -> None:
-        last = self.last_record
-        is_aside = fact.kind == "notice" and (last or self.is_notification)
-        if not fact.prompt_id and (self.state in ("working", "stopped") or is_aside):
-            return  # about something else: the round before, or a command that a person typed meanwhile
-        self.recorded_at, self.closed = now, fact.kind == "closed"
-        if fact.message_id:
-            if not last or last.message_id != fact.message_id:
-                self._continues = self.said if last and last.kind == "continued" else ""
-                self._blocks = []
-            self._blocks.append(fact.text)
-        self.last_record = last if self.closed else fact
+    @property
+    def has_begun(self) -> bool:
+        """Whether a hook or a record shows that it is more than a placeholder."""
+        return self.state not in ("command", "unprompted") or self.last_record is not None
+
+    @property
+    def is_gathering(self) -> bool:
+        """Notifications that have queued up each fire a hook, and then get one answer together."""
+        return self.is_notification and self.state == "prompted" and not self.last_record
 
     @property
     def is_refused(self) -> bool:
@@ -49,7 +54,8 @@ class Round(Struct, eq=False):
 
     @property
     def may_be_refused(self) -> bool:
-        return self.state == "prompted" and not (self.is_notification or self.last_record)
+        """Our hook has seen its prompt, and nothing shows yet that the user's hooks have let it through."""
+        return self.state == "prompted" and not self.is_notification and not self.last_record
 
     @property
     def is_in_mid_message(self) -> bool:
@@ -65,3 +71,46 @@ class Round(Struct, eq=False):
             case Fact("api_error") if isinstance(self.stop, sig.ApiFailed):
                 return True
         return self.closed or self.is_refused
+
+    def give_to(self, owner: Owner) -> None:
+        self.owner = owner
+
+    def gather(self, *, is_tick: bool) -> None:
+        """One more notification joins it."""
+        self.is_tick = self.is_tick and is_tick
+
+    def go_on(self) -> None:
+        """A tool has started, so any earlier `Stop` was overruled."""
+        self.state = "working"
+        self.stop = None
+
+    def stop_with(self, hook: sig.Stopped | sig.ApiFailed) -> None:
+        self.state = "stopped"
+        self.stop = hook
+
+    def record(self, fact: Fact, now: float) -> None:
+        if self._is_about_something_else(fact):
+            return
+        self.recorded_at = now
+        self.closed = fact.kind == "closed"
+        if fact.message_id:
+            self._add_block(fact)
+        if not self.closed:  # The record before the closing one says how the round ended.
+            self.last_record = fact
+
+    def _is_about_something_else(self, fact: Fact) -> bool:
+        """A record with no prompt id can be about the round before, or a command typed meanwhile."""
+        if fact.prompt_id:
+            return False
+        if self.state in ("working", "stopped"):
+            return True
+        # A notice can only be claude's refusal of typed words, and then it is the first record.
+        return fact.kind == "notice" and (self.last_record is not None or self.is_notification)
+
+    def _add_block(self, fact: Fact) -> None:
+        last = self.last_record
+        if last is None or last.message_id != fact.message_id:
+            is_continuation = last is not None and last.kind == "continued"
+            self._continues = self.said if is_continuation else ""
+            self._blocks = []
+        self._blocks.append(fact.text)

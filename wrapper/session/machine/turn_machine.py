@@ -9,43 +9,53 @@ and an interrupt fires none. The status file says when claude rests, but late, a
 the last word, some 100 ms after the fact. So a turn is over when they agree, or after a stated time of quiet.
 It ends only if it is still over once the transcript has been read to its end.
 
-Small machines side by side each follow one thing, and this one connects them:
+Small machines side by side each follow one thing and change only their own state. This one connects them:
 
-    delivery.py    typing -> entered -> received, and again for each steer
-    rounds.py      prompted -> working -> stopped
-    tasks.py       running, then owing a report
-    work.py        whose each round and task is
-    abort.py       idle -> escaping -> restarting
-    steps.py       clearing -> cleared -> asking -> checking, for a turn that is more than one prompt
-    approvals.py   waiting, until someone decides
+    seen.py               claude's status, and whether a person is at its terminal
+    work.py               whose each round and task is, by the table in ownership.py
+      rounds.py           prompted -> working -> stopped
+      tasks.py            running, then owing a report
+      usage_limit.py      clear -> hit -> will_continue
+    open_turn.py          the turn that is running
+      delivery.py         typing -> entered -> received, and again for each steer
+      abort.py            idle -> escaping -> restarting
+      steps.py            clearing -> cleared -> asking -> checking, for a turn that is more than one prompt
+    waiting_approvals.py  waiting, until someone decides
 
-`open_turn.py` reads their states, and says when the turn is over. `endings.py` says how it ended, and
-`escaping.py` when to press Escape.
+From their states, `over.py` says when the turn is over, `endings.py` how it ended, and `escaping.py` when to
+press Escape.
 """
 
 import math
 from collections import deque
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from wrapper.claude import signals as sig
 from wrapper.claude.input.prompt import NEW_CONVERSATION
 from wrapper.protocol.events import BackgroundTask
 from wrapper.protocol.states import Origin, StopReason
-from wrapper.session.machine import escaping
+from wrapper.session.machine import escaping, over
 from wrapper.session.machine import messages as msg
 from wrapper.session.machine.abort import Reason
 from wrapper.session.machine.delivery import DELIVERY_SECONDS, Delivery
 from wrapper.session.machine.endings import ending, ending_at_exit
-from wrapper.session.machine.open_turn import DOUBT_SECONDS, OpenTurn, Seen
+from wrapper.session.machine.open_turn import OpenTurn
+from wrapper.session.machine.seen import Seen
 from wrapper.session.machine.steps import Steps
 from wrapper.session.machine.waiting_approvals import Approvals
 from wrapper.session.machine.work import Work
-from wrapper.transcript.parse.facts import Fact, Ruling
+from wrapper.transcript.parse.facts import Fact
 
 # A timer this late shows that ccw was frozen, and probably claude with it. Such silence proves nothing.
 FROZEN_SECONDS = 1.0
-PERSON_SECONDS = 5.0  # work that starts this soon after a person's Enter is theirs
+
+Phase = Literal["booting", "up", "stopping", "dead"]  # After a crash, claude is booting again.
+
+
+class _Timer(NamedTuple):
+    due_at: float
+    act: Callable[[OpenTurn], None]
 
 
 class Machine:
@@ -57,7 +67,7 @@ class Machine:
         approval_seconds: float,
         waits_for_limit: bool = False,
     ) -> None:
-        self.phase: Literal["booting", "up", "stopping", "dead"] = "booting"  # again after a crash
+        self.phase: Phase = "booting"
         self.seen = Seen()
         self.turn: OpenTurn | None = None
         self.queue: deque[msg.Submit] = deque()
@@ -67,46 +77,39 @@ class Machine:
         self._waits_for_limit = waits_for_limit
         self._stall_seconds = stall_seconds
         self._approval_seconds = approval_seconds
-        self._person_entered = -math.inf
-        self._thawed = -math.inf  # when ccw last went on after it had been frozen
-        self._due = math.inf
-        self._reading_since: float | None = None  # while a `CatchUp` is under way
+        self._thawed_at = -math.inf  # When ccw last went on after it had been frozen.
+        self._due_at = math.inf
+        self._reading_since: float | None = None  # It is set while a `CatchUp` is under way.
+        # These two belong to the step that is being taken.
         self._now = 0.0
         self._effects: list[msg.Effect] = []
 
     def step(self, message: msg.Input, now: float) -> list[msg.Effect]:
-        self._now, self._effects = now, []
-        if now > self._due + FROZEN_SECONDS:
-            self._thawed = now
+        self._now = now
+        self._effects = []
+        if now > self._due_at + FROZEN_SECONDS:
+            self._thawed_at = now
         self._take(message)
-        aborting = self.phase != "up" or bool(self.turn and self.turn.abort.is_under_way)
-        self._effects += self.approvals.take(message, now, self.seen.mode, aborting=aborting)
-        self.seen.has_approval = bool(self.approvals.waiting)
-        if self.phase in ("booting", "up"):
+        self._effects += self.approvals.take(message, now, self.seen.mode, aborting=self._is_aborting)
+        self.seen.note_approvals(any_waiting=bool(self.approvals.waiting))
+        if self._is_open_for_turns:
             self._adopt_round()
         while self._is_acting and self._act():
             pass
-        timers = self._timers(self.turn) if self.turn and self._is_acting else []
-        # Regular ticks show a freeze during delivery, whose own timer is too far off to be late.
-        is_delivering = timers and self.turn and self.turn.delivery.state != "received"
-        pulse = now + FROZEN_SECONDS if is_delivering else math.inf
-        self._due = min([self.approvals.due_at, pulse, *(when for when, _ in timers)])
+        self._due_at = self._next_due()
         return self._effects
 
     def next_tick(self) -> float:
         """When time alone next changes something."""
-        return self._due
+        return self._due_at
 
     def turn_of(self, prompt_id: str, agent_id: str, steered: bool = False) -> str:
         """The turn that a transcript record belongs to: the open one, or none."""
-        return self.turn.turn_id if self.turn and self._work.is_own(prompt_id, agent_id, steered) else ""
+        return self.turn_id if self._work.is_own_record(prompt_id, agent_id, steered) else ""
 
     @property
     def background_tasks(self) -> list[BackgroundTask]:
-        """Those that claude last listed, unless they are known to have ended since."""
-        return [
-            task for task in self._work.listed if (known := self._work.tasks.get(task.id)) and known.running
-        ]
+        return self._work.still_running()
 
     @property
     def turn_id(self) -> str:
@@ -122,258 +125,270 @@ class Machine:
         return self.shows_dialog and self.turn is not None and self._work.is_command
 
     @property
-    def _is_acting(self) -> bool:
-        return self.phase == "up" and not (self.turn and self.turn.abort.state == "restarting")
+    def _is_open_for_turns(self) -> bool:
+        """A prompt among claude's arguments begins its turn before the boot is over."""
+        return self.phase in ("booting", "up")
 
-    def _over_at(self, turn: OpenTurn) -> float:
-        return max(turn.over_at(turn.rest_since(self.seen)), self._thawed + DOUBT_SECONDS)
+    @property
+    def _is_acting(self) -> bool:
+        is_restarting = self.turn is not None and self.turn.abort.state == "restarting"
+        return self.phase == "up" and not is_restarting
+
+    @property
+    def _is_aborting(self) -> bool:
+        """Whether a dialog that goes now may have been closed by ccw, or by claude's exit."""
+        return self.phase != "up" or (self.turn is not None and self.turn.abort.is_under_way)
 
     # Inputs.
 
     def _take(self, message: msg.Input) -> None:
+        self.seen.take(message, self._now)
         turn = self.turn
         match message:
             case sig.Hook():
-                self._hook(message)
+                self._take_hook(message)
             case sig.Status():
-                self._status(message)
+                self._take_status()
             case Fact():
-                self._fact(message)
-            case msg.Request(asked=asked):
-                turn_id, calls = self.turn_of(asked.prompt_id, asked.agent_id), [*self._work.tools.values()]
-                self._effects.append(self.approvals.open(message, turn_id, calls, self._now))
-                self._hook(asked)
-            case msg.Progress() if turn:
-                turn.last_progress = self._now
-            case msg.Submit() if self.phase == "dead":
-                self._effects.append(msg.End(message.turn_id, "shutdown", error="the session has ended"))
+                self._take_fact(message)
+            case msg.Request():
+                self._take_request(message)
             case msg.Submit():
-                self.queue.append(message)
-            case msg.Steer() if turn and turn.takes_steers:
-                turn.delivery.steers.append(message)
-            case msg.CancelSteer() if turn and message.steer in turn.delivery.steers:
-                turn.delivery.steers.remove(message.steer)
+                self._enqueue(message)
+            case msg.Cancel():
+                self._cancel(message.turn_id)
             case msg.Interrupt() if turn:
                 self._abort(turn, "interrupted")
             case msg.OverBudget() if turn:
                 self._abort(turn, "budget")
-            case msg.Cancel() if turn and turn.turn_id == message.turn_id:
-                self._abort(turn, "interrupted")
-            case msg.Cancel() if queued := [r for r in self.queue if r.turn_id == message.turn_id]:
-                self.queue.remove(queued[0])
-                self._effects.append(msg.End(message.turn_id, "cancelled", error="it was cancelled"))
-            case msg.Entered() if turn:
-                turn.delivery.move("enter", self._now)
             case msg.NotTaken() if turn and turn.delivery.state == "typing":
                 self._end(msg.End(turn.turn_id, "blocked", error=message.why))
-            case msg.Checked() if turn and turn.turn_id == message.turn_id:
-                turn.steps.take(message)
-            case msg.PersonTyped():
-                self._person_entered = self._now if message.enter else self._person_entered
-                if turn:
-                    turn.stopped_by = "person"
-            case Ruling(by=None) if turn and turn.stopped_by == "unknown" and not turn.abort.has_escaped:
-                turn.stopped_by = "hook"  # it is recorded as a person's no, and nobody pressed a key
-            case msg.Attended():
-                self.seen.attended = message.attended
-            case msg.DialogDrawn():
-                self.seen.drawn_at = self._now
-            case msg.DialogRead() if turn:
-                turn.dialog = message
             case msg.CaughtUp():
-                since, self._reading_since = self._reading_since, None
-                # Any sign of life during the read has moved the turn's end past the read's start.
-                if turn and since and self._is_acting and self._over_at(turn) <= since:
-                    self._finish_step(turn)
+                self._caught_up()
             case msg.Ready() if self.phase == "booting":
                 self.phase = "up"
-            case msg.Down() if self.phase in ("booting", "up"):
+            case msg.Down() if self._is_open_for_turns:
                 self.phase = "stopping" if message.for_good else "booting"
             case msg.Gone() if self.phase != "up":
                 self._gone(message)
             case msg.Inherited() if not turn:
-                self._open(message.turn_id, "api", Delivery("received", self._now))
+                self._open_under_way(message.turn_id, "api")
+            case _ if turn:
+                turn.take(message, self._now)
 
-    def _hook(self, hook: sig.Hook) -> None:
-        if not self.turn and self.phase in ("booting", "up") and isinstance(hook, sig.Compacting):
+    def _take_hook(self, hook: sig.Hook) -> None:
+        if isinstance(hook, sig.Compacting) and not self.turn and self._is_open_for_turns:
+            # A compaction costs tokens and fires no prompt's hook, so it begins a turn here.
             self._begin_unasked(by_claude=bool(hook.agent_id), is_command=True)
         turn = self.turn
-        delivering = bool(turn and not turn.delivery.is_done)
-        self._work.note(hook, self._now, in_turn=bool(turn), delivering=delivering)
-        if not turn:
-            return
-        if isinstance(hook, sig.SessionStarted):
-            turn.steps.conversation_began()
-        if self._work.is_own_hook(hook):
-            turn.last_hook = turn.last_progress = self._now
-            if isinstance(hook, sig.Stopped) and not self._work.answer.is_tick:
-                turn.idle_since = self._now
-        if isinstance(hook, sig.ApiFailed):
-            turn.api_failed_at = self._now
-        if isinstance(hook, sig.Prompted):
-            turn.abort.next_escape = min(turn.abort.next_escape, self._now + escaping.DIALOG_DRAW_SECONDS / 2)
-        # Many commands fire no hook of this kind, and any other is their receipt.
-        if self._work.is_command or (isinstance(hook, sig.Prompted) and not hook.notifies):
-            turn.delivery.move("receipt", self._now)
+        self._work.take_hook(hook, self._now, delivering=turn is not None and not turn.delivery.is_done)
+        if turn:
+            turn.take_hook(hook, self._now)
 
-    def _fact(self, fact: Fact) -> None:
-        self._work.record(fact, self._now, in_turn=bool(self.turn))
-        if not (turn := self.turn):
-            return
-        if turn.lingers and fact.kind == "task_ended":
-            turn.last_hook = self._now  # whoever waited for it is about to wake
-        if self._work.answer.is_refused:
-            turn.delivery.steers.clear()
-        if fact.kind in ("prompted", "steered") and turn.delivery.state == "entered":
-            turn.delivery.move("receipt", self._now)  # its hook was lost, and it runs all the same
-        if self._work.is_own(fact.prompt_id, "") and turn.steps.finds_images_missing(fact):
-            self._abort(turn, "blocked")
+    def _take_fact(self, fact: Fact) -> None:
+        self._work.take_fact(fact, self._now)
+        turn = self.turn
+        if turn:
+            turn.take_fact(fact, self._now)
+            if turn.steps.lacks_images:
+                self._abort(turn, "blocked")
 
-    def _status(self, status: sig.Status) -> None:
-        self.seen.mode, self.seen.since = status.mode, self._now - status.age
-        if turn := self.turn:
-            if self.seen.mode != "dialog":
-                turn.abort.dialog_closed()
-            if self._work.is_command and self.seen.since >= turn.delivery.since:
-                turn.delivery.move("receipt", self._now)
-        elif (
-            self.phase == "up"
-            and self.seen.mode == "busy"
-            and self._now - self._person_entered < PERSON_SECONDS
-        ):
+    def _take_status(self) -> None:
+        if self.turn:
+            self.turn.take_status(self.seen, self._now)
+        elif self.phase == "up" and self.seen.mode == "busy" and self.seen.person_just_entered(self._now):
+            # A person's command can show in nothing but the status.
             self._begin_unasked(by_claude=False, is_command=True)
 
-    def _abort(self, turn: OpenTurn, reason: Reason) -> None:
-        turn.deadline, turn.steps.halted = math.inf, turn.steps.halted or reason
-        has_finished = (
-            self._work.answer.stop and turn.rest_since(self.seen) <= self._now and not turn.expects_more
-        )
-        if turn.abort.reason or has_finished or turn.is_superseded:
+    def _take_request(self, request: msg.Request) -> None:
+        asked = request.asked
+        turn_id = self.turn_of(asked.prompt_id, asked.agent_id)
+        calls = list(self._work.tools.values())
+        self._effects.append(self.approvals.open(request, turn_id, calls, self._now))
+        self._take_hook(asked)
+
+    def _enqueue(self, request: msg.Submit) -> None:
+        if self.phase == "dead":
+            self._effects.append(msg.End(request.turn_id, "shutdown", error="the session has ended"))
+        else:
+            self.queue.append(request)
+
+    def _cancel(self, turn_id: str) -> None:
+        if self.turn and self.turn.turn_id == turn_id:
+            self._abort(self.turn, "interrupted")
             return
-        turn.abort.reason = reason
-        turn.delivery.steers.clear()
+        for request in self.queue:
+            if request.turn_id == turn_id:
+                self.queue.remove(request)
+                self._effects.append(msg.End(turn_id, "cancelled", error="it was cancelled"))
+                return
+
+    def _abort(self, turn: OpenTurn, reason: Reason) -> None:
+        turn.take_no_further_step(reason)
+        if turn.is_aborted or turn.is_superseded or over.has_answered(turn, self.seen, self._now):
+            return  # It comes too late, and the turn keeps the ending that it has.
+        turn.begin_abort(reason, self._now)
         if turn.delivery.state == "typing":
-            self._end(ending(turn))
-        elif turn.delivery.state == "typing_steer":
-            turn.delivery.move("give_up", self._now)
+            self._end(ending(turn))  # claude has not got the prompt, so there is nothing to stop.
+
+    def _caught_up(self) -> None:
+        read_began = self._reading_since
+        self._reading_since = None
+        if read_began is None or not self.turn or not self._is_acting:
+            return
+        # Any sign of life during the read has moved the turn's end past the read's start.
+        if self._over_at(self.turn) <= read_began:
+            self._finish_step(self.turn)
 
     def _gone(self, gone: msg.Gone) -> None:
-        while turn := self.turn:
-            self._end(ending_at_exit(turn, gone))
-            self._adopt_round()
+        while self.turn:
+            self._end(ending_at_exit(self.turn, gone))
+            self._adopt_round()  # What claude took up after that turn needs an ending too.
         self._effects += self.approvals.withdraw(self.approvals.waiting)
-        self.seen.mode, self._work = "busy", Work()
+        self.seen.claude_gone()
+        self._work = Work()
         if self.phase == "stopping":
-            self.phase, error = "dead", gone.error or gone.cause
+            self.phase = "dead"
             reason: StopReason = "not_delivered" if gone.cause == "crashed" else "shutdown"
-            self._effects += [msg.End(request.turn_id, reason, error=error) for request in self.queue]
+            for request in self.queue:
+                self._effects.append(msg.End(request.turn_id, reason, error=gone.error or gone.cause))
             self.queue.clear()
 
     # Beginning and ending.
 
     def _adopt_round(self) -> None:
-        if not self.turn and (unowned := self._work.unowned_round):
+        """What the main agent does while no turn is open gets a turn of its own."""
+        unowned = self._work.unowned_round
+        if unowned and not self.turn:
             self._begin_unasked(by_claude=unowned.is_notification)
 
     def _begin_unasked(self, *, by_claude: bool, is_command: bool = False) -> None:
-        by_person = not by_claude and self._now - self._person_entered < PERSON_SECONDS
-        self._person_entered = -math.inf
+        by_person = not by_claude and self.seen.person_just_entered(self._now)
+        self.seen.forget_enter()
         origin: Origin = "terminal" if by_person else "agent"
-        turn = self._open(self._new_id(), origin, Delivery("received", self._now), is_command)
-        self._effects.append(msg.Begin(turn.turn_id, origin))
+        turn_id = self._new_id()
+        self._open_under_way(turn_id, origin, is_command=is_command)
+        self._effects.append(msg.Begin(turn_id, origin))
+
+    def _open_under_way(self, turn_id: str, origin: Origin, *, is_command: bool = False) -> None:
+        """Opens a turn whose prompt claude already has."""
+        steps = Steps(msg.Submit(turn_id, "", is_command))
+        self._open(origin, steps.request, steps, Delivery("received", self._now))
 
     def _deliver(self, request: msg.Submit) -> None:
         self._effects.append(msg.Begin(request.turn_id, "api"))
         steps = Steps(request, "clearing" if request.fresh else "asking")
-        self._type_step(steps, self._now + (request.timeout or math.inf))
+        self._type_step(steps, deadline=self._now + (request.timeout or math.inf), steers=[])
 
-    def _type_step(self, steps: Steps, deadline: float) -> OpenTurn:
-        clears = steps.state == "clearing"
-        step = msg.Submit(steps.request.turn_id, NEW_CONVERSATION, True) if clears else steps.request
-        delivery = Delivery("typing", self._now, keeps_steers=clears, images=len(step.images))
-        turn = self._open(step.turn_id, "api", delivery, step.is_command, step.lingers)
-        turn.steps, turn.deadline = steps, deadline
+    def _type_step(self, steps: Steps, *, deadline: float, steers: list[msg.Steer]) -> None:
+        step = steps.request
+        if steps.is_clearing:
+            step = msg.Submit(step.turn_id, NEW_CONVERSATION, is_command=True)
+        delivery = Delivery(
+            "typing", self._now, deque(steers), keeps_steers=steps.is_clearing, images=len(step.images)
+        )
+        self._open("api", step, steps, delivery, deadline)
         self._effects.append(msg.Type(step.text, images=step.images, pdfs=step.pdfs))
-        return turn
 
     def _open(
-        self,
-        turn_id: str,
-        origin: Origin,
-        delivery: Delivery,
-        is_command: bool = False,
-        lingers: msg.Linger | None = None,
-    ) -> OpenTurn:
+        self, origin: Origin, step: msg.Submit, steps: Steps, delivery: Delivery, deadline: float = math.inf
+    ) -> None:
         now = self._now
-        self._work.begin(now, adopts=origin != "api", is_command=is_command, holds_all=bool(lingers))
+        self._work.begin_turn(
+            now, adopts=origin != "api", is_command=step.is_command, holds_all=step.lingers is not None
+        )
         self.turn = OpenTurn(
-            turn_id,
-            origin,
-            now,
-            self._work,
-            delivery,
-            Steps(msg.Submit(turn_id, "")),
+            turn_id=step.turn_id,
+            origin=origin,
+            began=now,
+            work=self._work,
+            delivery=delivery,
+            steps=steps,
+            deadline=deadline,
+            lingers=step.lingers,
+            # A person at claude's screen sees the wait, and can cancel it.
+            waits_for_limit=self._waits_for_limit or origin == "terminal",
             last_hook=now,
             last_progress=now,
         )
-        # A person at claude's screen sees the wait, and can cancel it.
-        self.turn.lingers, self.turn.waits_for_limit = lingers, self._waits_for_limit or origin == "terminal"
-        return self.turn
 
     def _finish_step(self, turn: OpenTurn) -> None:
-        match following := turn.steps.after(ending(turn)):
+        following = turn.steps.after(ending(turn))
+        match following:
             case msg.End():
                 self._end(following)
             case msg.Check():
                 self._effects.append(following)
             case msg.Steer():
-                turn.delivery.steers.append(following)
+                turn.delivery.queue_steer(following)
             case msg.Submit():
-                self._work.end()
-                self._type_step(turn.steps, turn.deadline).delivery.steers = turn.delivery.steers
+                # The new conversation is there. The same turn opens afresh, now for its prompt.
+                self._work.end_turn()
+                self._type_step(turn.steps, deadline=turn.deadline, steers=turn.waiting_steers)
 
     def _end(self, end: msg.End) -> None:
         own = [approval for approval in self.approvals.waiting if self._work.is_own_hook(approval.asked)]
-        self._effects += [*self.approvals.withdraw(own), end]
-        self._work.end()
+        self._effects += self.approvals.withdraw(own)
+        self._effects.append(end)
+        self._work.end_turn()
         self.turn = None
 
     # What the machine does by itself.
 
     def _act(self) -> bool:
-        """Does the next thing that is due, if there is one."""
-        turn = self.turn
-        # A dialog that a person is looking at is theirs to close.
-        if not turn and self.queue and not (self.seen.mode == "dialog" and self.seen.attended):
+        """Does the next thing that is due, and says whether there was one."""
+        if self.turn:
+            return self._act_in_turn(self.turn)
+        if self.queue and not self.seen.has_watched_dialog:
             self._deliver(self.queue.popleft())
-        elif not turn and self._work.tasks.running_agents(own=False):
-            self._begin_unasked(by_claude=True)
-        elif turn and turn.can_steer(self.seen):
-            turn.delivery.move("steer", self._now)
-            self._effects.append(msg.Type(turn.delivery.steers.popleft().text, is_steer=True))
-        elif turn and (due := [act for when, act in self._timers(turn) if when <= self._now]):
-            due[0](turn)
-            self._adopt_round()
-        else:
-            return False
-        return True
+            return True
+        if self._work.tasks.running_agents(own=False):
+            self._begin_unasked(by_claude=True)  # An earlier turn's subagent has woken.
+            return True
+        return False
 
-    def _timers(self, turn: OpenTurn) -> list[tuple[float, Callable[[OpenTurn], None]]]:
-        overdue = turn.delivery.overdue_at(self.seen.mode, self.seen.since, aborting=bool(turn.abort.reason))
+    def _act_in_turn(self, turn: OpenTurn) -> bool:
+        if turn.can_steer(self.seen):
+            steer = turn.delivery.begin_steer(self._now)
+            self._effects.append(msg.Type(steer.text, is_steer=True))
+            return True
+        for timer in self._timers(turn):
+            if timer.due_at <= self._now:
+                timer.act(turn)
+                self._adopt_round()
+                return True
+        return False
+
+    def _timers(self, turn: OpenTurn) -> list[_Timer]:
+        """When several are due, the earlier in this list goes first."""
+        overdue_at = turn.delivery.overdue_at(self.seen, aborting=turn.is_aborted)
+        awaits_answer = self._reading_since is not None or turn.steps.state == "checking"
         return [
-            (turn.deadline, lambda turn: self._abort(turn, "timeout")),
-            (max(overdue, self._thawed + DELIVERY_SECONDS), self._give_up_delivery),
-            (escaping.due_at(turn, self.seen, self._now, self._approval_seconds), self._escape),
-            (turn.last_progress + self._stall_seconds, self._report_stall),
-            (
-                math.inf if self._reading_since or turn.steps.state == "checking" else self._over_at(turn),
-                self._catch_up,
-            ),
+            _Timer(turn.deadline, self._time_out),
+            _Timer(max(overdue_at, self._thawed_at + DELIVERY_SECONDS), self._give_up_delivery),
+            _Timer(escaping.due_at(turn, self.seen, self._now, self._approval_seconds), self._escape),
+            _Timer(turn.last_progress + self._stall_seconds, self._report_stall),
+            _Timer(math.inf if awaits_answer else self._over_at(turn), self._catch_up),
         ]
+
+    def _next_due(self) -> float:
+        moments = [self.approvals.due_at]
+        if self.turn and self._is_acting:
+            moments += [timer.due_at for timer in self._timers(self.turn)]
+            if self.turn.is_delivering:
+                # Only a late tick shows a freeze, and the delivery's own timer is too far off to be late.
+                moments.append(self._now + FROZEN_SECONDS)
+        return min(moments)
+
+    def _over_at(self, turn: OpenTurn) -> float:
+        return max(over.over_at(turn, self.seen), self._thawed_at + over.DOUBT_SECONDS)
+
+    def _time_out(self, turn: OpenTurn) -> None:
+        self._abort(turn, "timeout")
 
     def _give_up_delivery(self, turn: OpenTurn) -> None:
         if turn.delivery.has_prompt:
-            self._work.queued_words += 1  # claude may well have queued the steer
+            self._work.expect_queued_words()  # claude may well have queued the steer.
             turn.delivery.move("give_up", self._now)
         elif turn.delivery.state == "entered":
             # A claude that is only slow would still run the prompt, and `not_delivered` would be untrue.
@@ -386,8 +401,7 @@ class Machine:
         self._effects += escaping.press(turn, self.seen, self._now)
 
     def _report_stall(self, turn: OpenTurn) -> None:
-        self._effects.append(msg.Stalled(self._now - turn.last_progress))
-        turn.last_progress = math.inf
+        self._effects.append(turn.report_stall(self._now))
 
     def _catch_up(self, turn: OpenTurn) -> None:
         self._reading_since = self._now
