@@ -5,7 +5,7 @@ import signal
 
 from tests.support.agent import until
 from wrapper.scripted.model import USAGE
-from wrapper.scripted.script import call, script
+from wrapper.scripted.script import script
 
 ASKS = ("--permission-mode", "manual", "--allowedTools", "Agent")
 QUESTION = {
@@ -67,11 +67,13 @@ def test_calls_questions_and_subagents_come_after_their_reasons(agent):
     assert turn["usage"] == {name: 3 * count for name, count in USAGE.items()}
     assert len(agent.events(turn_id=turn_id, stream_type="message_end")) == 3
 
-    turn_id = agent.submit(script(call("Agent", description="Work", prompt="Help")))
+    delegates = {"tool": {"name": "Agent", "input": {"description": "Work", "prompt": "Help"}}}
+    turn_id = agent.submit(script({"blocks": [delegates, {"text": "x" * 400}], "pace": 400}))
     helper = allow(agent, 3)["agent_id"]
     agent.result(turn_id)
     told = story(agent.events(turn_id=turn_id), helper)
     assert told == ["thought below", "said below", "touch c", "request", "Done."]
+    assert agent.event(stream_type="tool_use", tool="Agent")["seq"] < agent.event(agent_id=helper)["seq"]
 
 
 def test_they_outlast_a_killed_claude_and_a_killed_ccw(agent):

@@ -80,7 +80,7 @@ class Session:
             emits=settings.log_transcript,
             session_id=lambda: workplace.session_id,
             flush=lambda: self.mod.flush_transcript(),
-            end_message=lambda agent_id: None,
+            end_message=lambda agent_id: self.conversation.tailer.end_message(agent_id),
         )
         self.mod: Mod = Mod(settings, launcher, feed, self.costs, self.turns, self._reasons, self.step)
         self.intake = Intake(
@@ -189,15 +189,19 @@ class Session:
             await self.mod.confirm()
         match signal:
             case signals.ToolStarted():
-                return self._before_tool(signal)
+                return await self._before_tool(signal)
             case signals.ToolEnded():
                 return self._after_tool(signal, payload)
             case signals.Prompted():
                 await self._before_prompt(signal, payload.prompt)
         return b""
 
-    def _before_tool(self, call: signals.ToolStarted) -> bytes:
-        """An attachment lies outside the project, but reading it is what the caller asked for."""
+    async def _before_tool(self, call: signals.ToolStarted) -> bytes:
+        if call.starts_agent and self._reasons.has_response_of(call):
+            # A subagent can start long before its parent's message has ended, and is recorded at once.
+            await self._reasons.until_next(call.tool_use_id)
+            self._reasons.emit(call.tool_use_id, self.machine.turn_of(call.prompt_id, call.agent_id))
+        # An attachment lies outside the project, but reading it is what the caller asked for.
         if attachments.is_read_by(call, self._launcher.keeper.scratch):
             return payloads.allow_before_tool()
         return b""

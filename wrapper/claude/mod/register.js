@@ -4,7 +4,7 @@ import { address, secret, shield, enforcing } from "./config.js";
 const UNREACHABLE = "ccw cannot be reached, so its cost cap or shield cannot be kept";
 const orders = { enforcing, wantsWords: false, notice: "", flushes: 0 }; // each answer to "watch" renews these
 let readings = 0, openSteps = 0, hadSubagents = false;
-const lastInputs = new Map(); // for each agent, the uuid of the last prompt or result that it was given
+const lastInputs = new Map(); // for each agent, the last prompt or result that it was given
 const responses = new Map(); // for each agent that is writing: its step, and the rows that ccw has not got yet
 
 async function ask($, kind, fields) {
@@ -51,7 +51,7 @@ async function* relayStep($, e, next) {
     ask($, "words", { ...step, pieces: unsent.splice(0) }).catch(() => { intact = false; });
   try {
     openSteps++;
-    responses.set(agentId, { ...step, follows: lastInputs.get(agentId), rows: [] });
+    responses.set(agentId, { ...step, ...lastInputs.get(agentId), rows: [] });
     lastInputs.delete(agentId);
     for await (const chunk of stream) {
       position++;
@@ -77,7 +77,7 @@ async function relayRow($, e, next) {
   const kept = await next(e);
   const response = responses.get(e.agentId);
   if (e.door !== "response") {
-    lastInputs.set(e.agentId, e.uuid);
+    lastInputs.set(e.agentId, { follows: e.uuid, followsResult: e.door === "tool-result" });
   } else if (response && kept.message) {
     const { content } = kept.message;
     response.rows.push({ uuid: e.uuid, time: new Date().toISOString(), content });

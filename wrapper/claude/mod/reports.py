@@ -105,6 +105,7 @@ class Rows(_Report, kw_only=True):
     agent_id: str = ""
     step: str
     follows: str = ""  # the uuid of the prompt or result that the response answers
+    follows_result: bool = False
     rows: list[Row]
 
 

@@ -82,7 +82,8 @@ class Reasons:
         if report.step != agent.step:
             agent.step = report.step
             agent.follows = report.follows
-            agent.blocks = []
+            # After a very quick step, claude can be keeping back the response before this one too.
+            agent.blocks = agent.unlogged_blocks() if report.follows_result else []
         agent.blocks += rows.events_of(report)
 
     def note_hook(self, hook: Hook) -> None:
@@ -102,6 +103,9 @@ class Reasons:
             if isinstance(event, ToolResult):
                 self._unread_results.pop(event.tool_use_id, None)
         return new
+
+    def has_response_of(self, call: ToolStarted) -> bool:
+        return self._agent(call.agent_id).has_call(call.tool_use_id)
 
     def _are_next(self, call_id: str) -> bool:
         """Whether this call's reasons can be emitted now, with nothing to gain from the transcript."""

@@ -83,6 +83,10 @@ class Tailer:
             if self._ledger.positions.get(path, Position()).context.held:
                 self._due[path] = 0
 
+    def end_message(self, agent_id: str) -> None:
+        """Delivers the `message_end` that is held for this agent, who is known to have begun another."""
+        self._release(reader for path, reader in self._readers.items() if agent_of(path) == agent_id)
+
     @property
     def lag_bytes(self) -> int:
         """How much is on disk and not yet read, in the files that are known to be live."""
