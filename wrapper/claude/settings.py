@@ -8,9 +8,12 @@ from typing import Any, NamedTuple
 
 from wrapper.base.checkouts import main_checkout
 from wrapper.base.errors import SettingError
+from wrapper.claude.arguments import take
 from wrapper.claude.home import Home
 
 MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
+# The scopes that `--setting-sources` can leave out.
+SOURCES = ("user", "project", "local")
 
 
 class Layer(NamedTuple):
@@ -26,16 +29,26 @@ class Layer(NamedTuple):
 
 
 class ClaudeSettings:
-    """What a claude started in this folder would read. `given` is what its `--settings` hold."""
+    """What a claude started in this folder would read.
+
+    `given` is what its `--settings` hold, and `sources` what its `--setting-sources` name.
+    """
 
     def __init__(
-        self, environ: Mapping[str, str], folder: Path, given: Mapping[str, Any] = {}, managed: Path = MANAGED
+        self,
+        environ: Mapping[str, str],
+        folder: Path,
+        given: Mapping[str, Any] = {},
+        managed: Path = MANAGED,
+        *,
+        sources: Sequence[str] = SOURCES,
     ) -> None:
+        self.sources = sources
         self.home = Home(environ)
         places = dict.fromkeys([folder, main_checkout(folder)])
         policies = [managed / "managed-settings.json", *sorted(managed.glob("managed-settings.d/[!.]*.json"))]
         # Each outranks those before it.
-        self.layers = [
+        layers = [
             Layer("the environment", "environment", {"env": dict(environ)}),
             read("user", self.home.config / "settings.json"),
             read("project", folder / ".claude/settings.json"),
@@ -44,10 +57,13 @@ class ClaudeSettings:
             read("server", self.home.config / "remote-settings.json"),  # claude's copy of them
             *(read("managed", path) for path in policies),
         ]
+        self.layers = [layer for layer in layers if layer.scope in sources or layer.scope not in SOURCES]
         # A project cannot move claude's folder. claude reads the user's settings in both places.
-        if moved_to := self.variable("CLAUDE_CONFIG_DIR", "user", "arguments", "managed")[1]:
+        _, moved_to = self.variable("CLAUDE_CONFIG_DIR", "user", "arguments", "managed")
+        if moved_to:
             self.home = Home(environ, str(folder / moved_to))
-            self.layers.insert(2, read("user", self.home.config / "settings.json"))
+            if "user" in sources:
+                self.layers.insert(2, read("user", self.home.config / "settings.json"))
 
     @property
     def sandboxed(self) -> bool:
@@ -58,8 +74,17 @@ class ClaudeSettings:
     @property
     def waits_at_usage_limit(self) -> bool:
         """claude does by default, which would hold a caller for hours. So only an explicit setting counts."""
-        values = (layer.values.get("autoContinueAtUsageLimit") for layer in reversed(self.layers))
-        return next((value for value in values if value is not None), False) is True
+        return self.value("autoContinueAtUsageLimit") is True
+
+    def value(self, *path: str) -> Any:
+        """What the strongest source that sets this key, such as "sandbox", "enabled", says. Else None."""
+        for layer in reversed(self.layers):
+            found: Any = layer.values
+            for key in path:
+                found = found.get(key) if isinstance(found, dict) else None
+            if found is not None:
+                return found
+        return None
 
     def variables(self) -> list[tuple[str, str]]:
         """What the `env` of the settings gives claude's tools, from the weakest source to the strongest."""
@@ -82,6 +107,11 @@ def read(scope: str, path: Path) -> Layer:
     except (ValueError, RecursionError) as error:
         problem = f"is not valid JSON in UTF-8: {error}"
     return Layer(str(path), scope, {} if problem else values, problem)
+
+
+def sources_in(arguments: Sequence[str]) -> Sequence[str]:
+    lists, _ = take(arguments, ["--setting-sources"])
+    return [name.strip() for name in lists[-1].split(",")] if lists else SOURCES
 
 
 def given_settings(values: Sequence[str]) -> dict[str, Any]:

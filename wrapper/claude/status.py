@@ -15,6 +15,7 @@ from wrapper.terminal.tree import family
 class StatusFile:
     def __init__(self, home: Home, child: Child) -> None:
         self.version = ""
+        self.pid = 0  # claude's own, where the binary is a script that starts it
         self._home = home
         self._pid = child.pid
         self._launched_at = child.started_at
@@ -36,6 +37,7 @@ class StatusFile:
         if not found or not found.status or (found.status, found.updated_at) == self._seen:
             return None
         self.version = found.version
+        self.pid = found.pid
         self._seen = (found.status, found.updated_at)
         age = time.time() - found.updated_at if found.updated_at else 0
         return Status(found.mode, max(age, 0))

@@ -6,7 +6,7 @@ from urllib.request import getproxies
 
 from wrapper.base.cpu import need_x86_64_v2
 from wrapper.base.errors import CcwError
-from wrapper.claude.launch import blockers
+from wrapper.claude.launch import blockers, sandbox
 from wrapper.claude.launch.consent import Withheld
 from wrapper.claude.settings import ClaudeSettings
 from wrapper.config.settings import read_settings
@@ -30,8 +30,13 @@ def machine(environ: Mapping[str, str]) -> str:
 def settings(found: ClaudeSettings) -> str:
     if problems := blockers.problems(found):
         raise CcwError("; ".join(problems))
-    sandbox = "; the sandbox is on, and so it is for the checks below" if found.sandboxed else ""
-    return f"nothing turns hooks or the transcript off; claude's files are in {found.home.config}{sandbox}"
+    facts = ["nothing turns hooks or the transcript off", f"claude's files are in {found.home.config}"]
+    unconfined = sandbox.check(found)
+    if unconfined:
+        facts.append(unconfined)
+    elif found.sandboxed:
+        facts.append("the sandbox is on, and so it is for the checks below")
+    return "; ".join(facts)
 
 
 def project(found: ClaudeSettings, folder: Path) -> str:

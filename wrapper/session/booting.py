@@ -10,6 +10,7 @@ from wrapper.base.errors import CcwError, SettingError
 from wrapper.base.first import first_of
 from wrapper.base.threads import off_loop
 from wrapper.claude import version
+from wrapper.claude.launch import open_elsewhere
 from wrapper.claude.launch.launcher import Launcher
 from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
@@ -31,8 +32,8 @@ async def until_ready(session: Session, claude: Claude, launcher: Launcher, sett
             await session.changed.until(lambda: claude.ready or is_over())
         return claude.ready or is_over()
 
-    for notice in launcher.withheld.notices() if launcher.withheld else ():
-        log.warning(notice)
+    for warning in launcher.warnings:
+        log.warning(warning)
     limit = settings.boot_seconds
     first_wait = min(STUCK_SECONDS, limit / 2)
     while not await decided_within(first_wait) and launcher.withheld and not session.viewers:
@@ -58,6 +59,8 @@ async def until_ready(session: Session, claude: Claude, launcher: Launcher, sett
     if is_over():
         return False
     _refuse_if_old(claude.status.version)
+    # Only now is it known which conversation a title, or a person at claude's list, has chosen.
+    open_elsewhere.check_conversation(launcher.home, session.workplace.session_id, own_pid=claude.status.pid)
     return True
 
 

@@ -6,6 +6,7 @@ With nobody there to ask, ccw leaves off whatever the operator has not already a
 import contextlib
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,6 @@ from wrapper.claude.settings import ClaudeSettings, read
 
 SERVERS_ON, SERVERS_OFF = "enabledMcpjsonServers", "disabledMcpjsonServers"
 ALL_SERVERS_ON = "enableAllProjectMcpServers"
-INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
 DIALOG = re.compile(r"Allow external CLAUDE\.md file imports\?|[Nn]ew MCP servers? found")
 _CODE = re.compile(r"(`+).*?\1", re.DOTALL)
 _IMPORT = re.compile(r"(?:^|(?<=[\s*_]))@((?:\\ |[^\s#*])+)")
@@ -29,8 +29,13 @@ class Withheld:
         is_theirs = self.project != Path.home() and self.project.stat().st_uid == folder.stat().st_uid
         self.trusted = [folder, self.project] if is_theirs else [folder]
         answered = _section(_section(read("user", self._answers).values, "projects"), str(self.project))
-        self.servers = _undecided_servers(folder, [answered, *(layer.values for layer in settings.layers)])
-        self.imports = [] if answered.get(IMPORTS_ALLOWED) else _outside_imports(folder.resolve())
+        self.servers: list[str] = []
+        self.imports: list[Path] = []
+        if "project" in settings.sources:
+            decisions = [answered, *(layer.values for layer in settings.layers)]
+            self.servers = _undecided_servers(folder, decisions)
+        if not answered.get(IMPORTS_ALLOWED):
+            self.imports = _outside_imports(folder.resolve(), settings.sources)
 
     def notices(self) -> list[str]:
         """What is left off, and how to allow it."""
@@ -57,11 +62,21 @@ def _undecided_servers(folder: Path, decisions: list[dict[str, Any]]) -> list[st
     return sorted({name for file in files for name in _section(file, "mcpServers") if name not in decided})
 
 
-def _outside_imports(folder: Path) -> list[Path]:
-    places = [folder, *folder.parents]
-    rules = [rule for place in places if place != Path.home() for rule in place.glob(".claude/rules/**/*.md")]
-    own = Path.home() / ".claude/CLAUDE.md"  # the person's own may import what it likes
-    waiting = [place / name for place in places for name in INSTRUCTIONS if place / name != own] + rules
+def _instructions(folder: Path, sources: Sequence[str]) -> list[Path]:
+    """The project's files. The person's own may import what they like."""
+    files = []
+    for place in (folder, *folder.parents):
+        if "local" in sources:
+            files.append(place / "CLAUDE.local.md")
+        if "project" in sources:
+            files.append(place / "CLAUDE.md")
+            if place != Path.home():
+                files += [place / ".claude/CLAUDE.md", *place.glob(".claude/rules/**/*.md")]
+    return files
+
+
+def _outside_imports(folder: Path, sources: Sequence[str]) -> list[Path]:
+    waiting = _instructions(folder, sources)
     seen = set(waiting)
     outside: list[Path] = []
     while waiting:

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude import arguments as args
 from wrapper.claude.input.editor import Editor
-from wrapper.claude.launch import modes
+from wrapper.claude.launch import modes, open_elsewhere, sandbox
 from wrapper.claude.launch.consent import SERVERS_OFF, Withheld
 from wrapper.claude.launch.unattended_answers import pre_answer
 from wrapper.claude.mod import install
-from wrapper.claude.settings import ClaudeSettings, given_settings, merge
+from wrapper.claude.settings import ClaudeSettings, given_settings, merge, sources_in
 from wrapper.config.settings import TABLE, Settings
 from wrapper.config.variables import environ_without
 from wrapper.terminal.child import Child
@@ -72,6 +72,7 @@ class Launcher:
         self._port: int = self.hook_socket.getsockname()[1]
         self.hook_secret = ""
         self.withheld: Withheld | None = None  # when unattended
+        self.warnings: list[str] = []  # about the latest launch, which comes before there is a log
         self._hooks_use_http = True
         self.on_first_prompt: Callable[[str], None] = lambda _: None
 
@@ -83,7 +84,9 @@ class Launcher:
         from wrapper.claude.secrets import ClaudeSecrets  # not needed before the launch
 
         home = {"HOME": os.path.expanduser("~")}  # claude finds its home even without the variable
-        variables = [*home.items(), *self.claude_settings.variables()]
+        # A file that claude is told to skip still holds secrets, and a tool can show it.
+        every_source = ClaudeSettings(os.environ, self._folder, self._user_settings)
+        variables = [*home.items(), *every_source.variables()]
         return ClaudeSecrets({**os.environ, **home}, self._arguments, variables)
 
     def reread_sandbox(self) -> bool:
@@ -103,11 +106,14 @@ class Launcher:
             raise CcwError(f"the working folder {self._folder} is gone")
         if self.mod_obstacle and (needed := self._settings.needing_mod()):
             raise SettingError(f"{needed} cannot be kept: {self.mod_obstacle}")
+        arguments = ["--resume", resume, *args.for_resuming(self._arguments)] if resume else self._arguments
+        open_elsewhere.check_arguments(self.home, self._folder, arguments)
+        unconfined = sandbox.check(self.claude_settings)
+        self.warnings = [unconfined] if unconfined else []
         if self._settings.unattended:
             self._pre_answer()
         # New for each launch, so that a dead claude's late hooks are refused.
         self.hook_secret = os.urandom(24).hex()
-        arguments = ["--resume", resume, *args.for_resuming(self._arguments)] if resume else self._arguments
         arguments = modes.no_looser_than(permission_mode, arguments)
         try:
             text = json.dumps(merge(self._user_settings, self._own_settings()))
@@ -123,10 +129,13 @@ class Launcher:
         return install.install(self.keeper.files, self._settings, self._port, self.hook_secret)
 
     def _read_settings(self) -> ClaudeSettings:
-        return ClaudeSettings(os.environ, self._folder, self._user_settings)
+        return ClaudeSettings(
+            os.environ, self._folder, self._user_settings, sources=sources_in(self._arguments)
+        )
 
     def _pre_answer(self) -> None:
         self.withheld = Withheld(self.claude_settings, self._folder)
+        self.warnings += self.withheld.notices()
         keys = [layer.env.get("ANTHROPIC_API_KEY", "") for layer in self.claude_settings.layers]
         project = self.withheld.project if self.withheld.imports else None
         # The operator chose these as they chose the working folder.
@@ -168,7 +177,7 @@ class Launcher:
             own[SERVERS_OFF] = self.withheld.servers
             # Only removes the warning for a mode that the operator chose. It chooses none.
             own["skipDangerousModePermissionPrompt"] = True
-        return own
+        return own | sandbox.own_settings(self.claude_settings)
 
     def _bypass_proxies(self) -> dict[str, str]:
         """Hooks carry unredacted text, and must never travel through a proxy. Settings can name one too."""
