@@ -1,0 +1,48 @@
+"""What an agent has changed in the files, as a turn and `GET /v1/diff?format=json` show it."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+FileStatus = Literal["added", "modified", "deleted", "renamed"]
+
+
+class ChangedFile(Struct, frozen=True, omit_defaults=True):
+    path: str  # from the repository's root
+    status: FileStatus
+    added: int  # lines
+    removed: int
+    old_path: str = field(default="", name="from")  # of a renamed file
+    binary: bool = False
+    omitted: bool = False  # too large to keep, or unreadable, so that no patch can hold it
+
+
+class FileDiff(Struct, kw_only=True, rename="camel"):
+    path: str
+    status: FileStatus
+    added: int
+    removed: int
+    old_path: str = field(default="", name="from")
+    binary: bool = False
+    omitted: bool = False
+    old_mode: str = ""  # git's, such as 100755 or 120000 for a link. Empty where there is no file.
+    new_mode: str = ""
+    uncommitted: bool = False
+    large: bool = False  # its lines are not shown, though a patch has them
+    masked: bool = False
+    header: str = ""  # git's lines before the first hunk
+    hunks: str = ""
+
+
+class Commit(Struct, frozen=True):
+    id: str
+    subject: str
+
+
+class Diff(Struct, kw_only=True):
+    base: str = ""  # the ref that a worktree is compared with
+    commits: list[Commit] = []
+    files: list[FileDiff] = []
+    added: int = 0
+    removed: int = 0
+    truncated: bool = False  # past the size limit, the files are listed without their lines

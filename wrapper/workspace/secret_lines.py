@@ -1,0 +1,84 @@
+"""Finds the secrets in a change. A hunk can show any part of a secret, so whole files are searched."""
+
+import codecs
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from wrapper.redact import Redactor
+from wrapper.workspace.diffs import text_of
+from wrapper.workspace.snapshots.trees import Difference
+
+_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+_MARKS_OF_UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+class SecretLine(NamedTuple):
+    number: int
+    masked: str
+    labels: list[str]
+
+
+class SecretLines:
+    def __init__(self, contents: Mapping[str, bytes], redactor: Redactor) -> None:
+        """`contents` has the files of both sides, by their ids."""
+        self._found = {blob: _search(content, redactor) for blob, content in contents.items()}
+        if any(self._found.values()):
+            # A value that gave itself away in one file may stand bare in another that was searched before.
+            self._found = {blob: _search(content, redactor) for blob, content in contents.items()}
+
+    def in_file(self, difference: Difference) -> list[SecretLine]:
+        """On either side."""
+        old, new = self._sides(difference)
+        return [*new.values(), *old.values()]
+
+    def in_section(self, difference: Difference, section: str) -> Iterator[tuple[str, SecretLine | None]]:
+        """Each line of a file's part of a patch, and the secrets that it shows."""
+        old, new = self._sides(difference)
+        old_number = new_number = 0
+        is_in_hunk = False
+        for line in section.split("\n"):
+            secret = None
+            hunk = _HUNK.match(line)
+            if hunk:
+                old_number = int(hunk[1])
+                new_number = int(hunk[2])
+                is_in_hunk = True
+            elif line.startswith("diff "):
+                is_in_hunk = False
+            elif is_in_hunk:
+                if line.startswith((" ", "-")):
+                    secret = old.get(old_number)
+                    old_number += 1
+                if line.startswith((" ", "+")):
+                    secret = new.get(new_number) or secret
+                    new_number += 1
+            yield line, secret
+
+    def _sides(self, difference: Difference) -> list[dict[int, SecretLine]]:
+        return [self._found.get(side.id, {}) if side else {} for side in (difference.old, difference.new)]
+
+
+def _search(content: bytes, redactor: Redactor) -> dict[int, SecretLine]:
+    is_utf16 = content.startswith(_MARKS_OF_UTF16) and b"\0" in content
+    text = content.decode("utf-16", errors="replace") if is_utf16 else text_of(content)
+    # A secret of several lines leaves a mask on each of them, so that every line keeps its number.
+    pieces = []
+    labels: dict[int, list[str]] = defaultdict(list)
+    position = 0
+    number = 1
+    for secret in redactor.secrets_in(text):
+        pieces.append(text[position : secret.start])
+        number += pieces[-1].count("\n")
+        parts = text[secret.start : secret.end].split("\n")
+        pieces.append("\n".join(f"[REDACTED:{secret.label}]" if part else "" for part in parts))
+        for offset, part in enumerate(parts):
+            if part:
+                labels[number + offset].append(secret.label)
+        number += len(parts) - 1
+        position = secret.end
+    if not labels:
+        return {}
+    lines = "".join([*pieces, text[position:]]).split("\n")
+    return {number: SecretLine(number, lines[number - 1], found) for number, found in labels.items()}

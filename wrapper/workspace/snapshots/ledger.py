@@ -1,0 +1,105 @@
+"""What a session remembers of each turn's snapshots: a small file for each turn, beside the store."""
+
+import contextlib
+import json
+import re
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from wrapper.base.errors import CcwError, SettingError
+from wrapper.workspace.snapshots.scanner import Snapshot
+from wrapper.workspace.snapshots.trees import Move
+
+MIN_ID_CHARACTERS = 8
+
+
+class NoSuchTurn(CcwError):
+    pass
+
+
+class Record(Struct, kw_only=True):
+    number: int
+    turn_id: str  # empty for a record that stands for several turns, whose own records are gone
+    before: Snapshot | None = None  # None if the turn has called no tool
+    moves: list[Move] = []  # what else changed the files during the turn
+    start: str = ""  # the tree that its change starts from: that of `before`, with the moves carried over
+    after: Snapshot | None = None  # the latest, while the turn runs
+    commits: list[str] = []
+    is_working: bool = False  # the agent may have changed files since `after`
+    failure: str = ""  # why its change is not known
+
+    def snapshots(self) -> list[Snapshot]:
+        return [snapshot for snapshot in (self.before, self.after) if snapshot]
+
+    def trees(self) -> list[str]:
+        trees = [self.start, *(snapshot.tree for snapshot in self.snapshots())]
+        trees += [tree for move in self.moves for tree in (move.old, move.new)]
+        return [tree for tree in trees if tree]
+
+
+class Beginning(Struct):
+    """Where the session's whole change starts. It moves when `ccw run` begins a new conversation."""
+
+    folder: str
+    first_turn: int
+    snapshot: Snapshot | None = None
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.records: dict[int, Record] = {}
+        self.beginning: Beginning | None = None
+        for file in sorted(folder.glob("turn-*.json")):
+            with contextlib.suppress(OSError, ValueError, msgspec.ValidationError):
+                record = msgspec.convert(json.loads(file.read_bytes()), Record)
+                self.records[record.number] = record
+        with contextlib.suppress(OSError, ValueError, msgspec.ValidationError):
+            self.beginning = msgspec.convert(json.loads((folder / "beginning.json").read_bytes()), Beginning)
+
+    def in_order(self) -> list[Record]:
+        return [self.records[number] for number in sorted(self.records)]
+
+    def put(self, record: Record) -> None:
+        self.records[record.number] = record
+        self._write(self._file_of(record), record)
+
+    def drop(self, record: Record) -> None:
+        del self.records[record.number]
+        self._file_of(record).unlink(missing_ok=True)
+
+    def begin(self, beginning: Beginning) -> None:
+        self.beginning = beginning
+        self._write(self._folder / "beginning.json", beginning)
+
+    def find(self, turn: str) -> Record:
+        """By its number, the start of its id, or `last`."""
+        turns = [record for record in self.in_order() if record.turn_id]
+        if turn == "last":
+            found = turns[-1:]
+        elif len(turn) >= MIN_ID_CHARACTERS:
+            found = [record for record in turns if record.turn_id.startswith(turn.lower())]
+        elif re.fullmatch("[0-9]+", turn):
+            found = [record for record in turns if record.number == int(turn)]
+        else:
+            raise SettingError("a turn is given by its number, 8 or more characters of its id, or `last`")
+        if len(found) > 1:
+            raise SettingError(f"the ids of several turns start with {turn}")
+        if found:
+            return found[0]
+        if not turns:
+            raise NoSuchTurn("no turn of this session has a snapshot")
+        known = f"{turns[0].number} to {turns[-1].number}"
+        raise NoSuchTurn(f"turn {turn} has no snapshot; those that have are {known}")
+
+    def _file_of(self, record: Record) -> Path:
+        return self._folder / f"turn-{record.number:06}.json"
+
+    def _write(self, file: Path, value: Struct) -> None:
+        self._folder.mkdir(0o700, exist_ok=True)
+        draft = file.with_suffix(".new")
+        # Unlike msgspec, json can write a path that is not UTF-8.
+        draft.write_text(json.dumps(msgspec.to_builtins(value)))
+        draft.replace(file)

@@ -1,0 +1,202 @@
+"""Chooses the two trees that a change lies between: for a turn, for several, or for a whole session."""
+
+import contextlib
+import itertools
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from wrapper.base.errors import CcwError
+from wrapper.protocol.changes import Commit
+from wrapper.store.folder import Baseline
+from wrapper.workspace.branch import branch_of
+from wrapper.workspace.git import GitError, commit_of
+from wrapper.workspace.snapshots import trees
+from wrapper.workspace.snapshots.album import Album, NoRepository
+from wrapper.workspace.snapshots.arrivals import Position, merge_base
+from wrapper.workspace.snapshots.ledger import Record
+from wrapper.workspace.snapshots.scanner import Snapshot
+from wrapper.workspace.snapshots.store import Store, quiet_git
+from wrapper.workspace.snapshots.trees import Move
+
+AND_LATER = ".."
+
+
+class Span(NamedTuple):
+    start: str
+    end: str
+    commits: list[Commit]
+    committed: str = ""  # HEAD's tree, where it matters what is not committed
+    base: str = ""  # of a worktree
+
+
+def span_of(album: Album, folder: Path, turn: str = "") -> Span:
+    """`turn` names one turn, or with two dots after it all from that one on. Empty is the whole session."""
+    with album.lock:
+        if not album.ledger.records:
+            album.root_of(folder)  # which names the cause, if that is the lack of a repository
+        if turn:
+            first = album.ledger.find(turn.removesuffix(AND_LATER))
+            if turn.endswith(AND_LATER):
+                return _span_over(album, _records_from(album, first.number))
+            return _span_over(album, [first])
+        return _of_worktree(album, folder) or _of_session(album, folder)
+
+
+def files_after(album: Album, turn: str) -> Snapshot:
+    """The working tree as it was when that turn ended."""
+    with album.lock:
+        wanted = album.ledger.find(turn)
+        if wanted.failure:
+            raise CcwError(f"the files of turn {wanted.number} are not known: {wanted.failure}")
+        for record in reversed(album.ledger.in_order()):
+            if record.number <= wanted.number and record.after:
+                return record.after
+        if album.ledger.beginning and album.ledger.beginning.snapshot:
+            return album.ledger.beginning.snapshot
+        raise CcwError(f"turn {wanted.number} has no snapshot")
+
+
+def start_of(store: Store, records: list[Record]) -> str:
+    """Where the joint change of these turns starts. Each must have called a tool."""
+    start = records[0].start
+    for earlier, later in itertools.pairwise(records):
+        assert earlier.after and later.before
+        start = trees.carried(store, start, [Move(earlier.after.tree, later.before.tree), *later.moves])
+    return start
+
+
+def inherited_record(album: Album, baseline: Baseline | None, now: Snapshot) -> Record:
+    """The work of a session from before there were snapshots. Without a baseline, what is not committed."""
+    root = Path(now.root)
+    head = commit_of(root, "HEAD")
+    commit = head
+    if baseline:
+        commit = baseline["commit"] and (commit_of(root, baseline["commit"]) or head)
+    start = album.tree_of(commit, now)
+    if baseline:
+        if baseline["tree"] and album.store.sizes([baseline["tree"]]):  # git drops it after some weeks
+            start = album.tree_of(baseline["tree"], now)
+        # A baseline has no untracked files. Those that are older than it were there already.
+        untracked = trees.differences(album.store, album.tree_of(head, now), now.tree, "--diff-filter=A")
+        older = {
+            found.path: found.new for found in untracked if _is_older(root, found.path, baseline["time"])
+        }
+        start = trees.edited(album.store, start, older)
+    since = [f"^{commit}"] if commit else []
+    commits = [found.id for found in _commits(root, head, *since)] if head else []
+    before = Snapshot(now.root, start, Position([commit] if commit else []), now.repositories, 0)
+    return Record(number=0, turn_id="", before=before, start=start, after=now, commits=commits)
+
+
+def _is_older(root: Path, path: bytes, time: float) -> bool:
+    try:
+        return (root / os.fsdecode(path)).lstat().st_ctime < time
+    except OSError:
+        return False
+
+
+def _records_from(album: Album, number: int) -> list[Record]:
+    return [record for record in album.ledger.in_order() if record.number >= number]
+
+
+def _span_over(album: Album, records: list[Record]) -> Span:
+    for record in records:
+        if record.failure:
+            raise CcwError(f"the change of turn {record.number} is not known: {record.failure}")
+    worked = [album.brought_up_to_date(record) for record in records if record.before]
+    if not worked:
+        nothing = album.store.empty_tree()
+        return Span(nothing, nothing, [])
+    before = worked[0].before
+    after = worked[-1].after
+    assert before and after
+    own = {commit for record in worked for commit in record.commits}
+    commits = []
+    if own:
+        # A rebase replaces commits, and only those that HEAD still had at the end are listed.
+        gained = _commits(Path(after.root), *after.position.heads, "--not", *before.position.heads)
+        commits = [commit for commit in gained if commit.id in own]
+    return Span(start_of(album.store, worked), after.tree, commits)
+
+
+def _of_session(album: Album, folder: Path) -> Span:
+    beginning = album.ledger.beginning
+    if beginning:
+        records = _records_from(album, beginning.first_turn)
+    else:
+        now = album.take(album.root_of(folder))
+        records = [inherited_record(album, album.where.read_baseline(), now)]
+    span = _span_over(album, records)
+    last = next((record.after for record in reversed(records) if record.after), None)
+    if last:
+        with contextlib.suppress(GitError):
+            return span._replace(committed=album.tree_of(commit_of(Path(last.root), "HEAD"), last))
+    return span
+
+
+def _of_worktree(album: Album, folder: Path) -> Span | None:
+    """What a merge would bring, and what is not committed yet. None if the session has no worktree."""
+    try:
+        root = album.root_of(folder)
+    except NoRepository:
+        if album.ledger.records:
+            return None  # its turns' snapshots outlive its folder
+        raise
+    bases = _bases_of(album, root)
+    if not bases or not root.is_dir():
+        return None
+    now = album.take(root)
+    names = [*bases, *(f"{base}@{{upstream}}" for base in bases)]
+    commits = list(filter(None, (commit_of(root, name) for name in names))) or _first_commit(album)
+    if not now.position.heads or not commits:
+        return None
+    head = now.position.heads[0]
+    start = merge_base(root, head, *commits)
+    for merging in now.position.heads[1:]:  # an unfinished merge of the base has brought its files already
+        later = merge_base(root, merging, *commits)
+        if merge_base(root, start, later) == start:
+            start = later
+    own = _commits(root, head, "--not", *commits)
+    return Span(album.tree_of(start, now), now.tree, own, album.tree_of(head, now), bases[0])
+
+
+def _bases_of(album: Album, root: Path) -> list[str]:
+    recipe = album.where.read_recipe()
+    if album.base():
+        return [album.base()]
+    if "branch" in recipe:  # a worktree from before bases were stored
+        return [branch_of(recipe.get("origin", "")) or "".join(_first_commit(album)) or "HEAD"]
+    launch_folder = album.where.read_card().get("folder", "")
+    with contextlib.suppress(NoRepository):
+        if launch_folder and album.root_of(Path(launch_folder)) != root:
+            # claude has moved to a worktree of its own, which it may have branched from the remote.
+            return [branch_of(launch_folder) or "".join(_first_commit(album)) or "HEAD", "origin/HEAD"]
+    return []
+
+
+def _first_commit(album: Album) -> list[str]:
+    """What HEAD was when the session began. It stands in for a base that has been deleted since."""
+    baseline = album.where.read_baseline()
+    if baseline and baseline["commit"]:
+        return [baseline["commit"]]
+    beginning = album.ledger.beginning
+    return beginning.snapshot.position.heads[:1] if beginning and beginning.snapshot else []
+
+
+def _commits(root: Path, *revisions: str) -> list[Commit]:
+    """Oldest first. There are none once the repository has lost them."""
+    shape = (
+        "--ignore-missing",
+        "--reverse",
+        "--no-show-signature",
+        "--encoding=UTF-8",
+        "--format=%H %s",
+        "-z",
+    )
+    try:
+        output = quiet_git(root, "log", *shape, *revisions, "--")
+    except GitError:
+        return []
+    lines = output.decode(errors="replace").split("\0")[:-1]
+    return [Commit(*line.split(" ", 1)) for line in lines]
