@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tests.transcript.made import Store
-from wrapper.base import watch
+from wrapper.base import portable_notices, watch
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def store():
     return Store()
 
 
-@pytest.fixture(params=["inotify", "no instances", "no watches"])
+@pytest.fixture(params=["inotify", "no instances", "no watches", "watchfiles"])
 def wake_up(request, monkeypatch):
     """Each way of learning about a change. With inotify, no poll may cover for a missed one."""
 
@@ -21,7 +21,13 @@ def wake_up(request, monkeypatch):
 
     monkeypatch.setattr(watch, "POLL_SECONDS", 0.005)
     monkeypatch.setattr(watch, "SAFETY_POLL_SECONDS", 1000)
-    if sys.platform == "linux" and request.param == "no instances":
-        monkeypatch.setattr(watch, "Inotify", used_up)
-    elif sys.platform == "linux" and request.param == "no watches":
-        monkeypatch.setattr(watch.Inotify, "add_watch", used_up)
+    if request.param == "watchfiles":
+        monkeypatch.setattr(portable_notices, "POLL_SECONDS", 0.1)
+        monkeypatch.setattr(watch, "_system_notices", lambda: portable_notices.PortableNotices(0.005))
+    elif request.param == "no instances":
+        monkeypatch.setattr(watch, "_system_notices", used_up)
+    elif sys.platform != "linux":
+        pytest.skip("needs inotify")
+    elif request.param == "no watches":
+        monkeypatch.setattr("asyncinotify.Inotify.add_watch", used_up)
+    return request.param

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from wrapper.base.errors import SettingError
+from wrapper.base.files import write_whole
 
 PREFIX = "ccw-run-"
 
@@ -59,6 +60,4 @@ class Scratch:
 def _write(path: Path, text: str) -> None:
     """Whole or not at all: a reader may be running, and `restore` takes a file that exists for whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.new")
-    draft.write_bytes(os.fsencode(text))
-    draft.replace(path)
+    write_whole(path, os.fsencode(text))

@@ -2,12 +2,12 @@
 
 import contextlib
 import json
-import os
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from wrapper.base.errors import CcwError
+from wrapper.base.files import write_whole
 
 IMPORTS_ALLOWED = "hasClaudeMdExternalIncludesApproved"
 IMPORTS_ASKED = "hasClaudeMdExternalIncludesWarningShown"
@@ -42,10 +42,7 @@ def pre_answer(
             target.parent.mkdir(parents=True, exist_ok=True)
             with _locked(file):
                 if text := updated():
-                    draft = target.with_name(f"{target.name}.{os.urandom(4).hex()}")
-                    draft.touch(0o600)
-                    draft.write_text(text)
-                    draft.replace(target)
+                    write_whole(target, text.encode())
     except OSError as error:
         raise CcwError(f"cannot update {target}: {error.strerror}") from None
     except (ValueError, TypeError, AttributeError):
