@@ -10,7 +10,21 @@ from wrapper.protocol.states import ApprovalKind
 Mode = Literal["rest", "busy", "dialog"]
 # Subagents and workflows are part of an answer. Shells and monitors may run for ever.
 # An overrun is a command that outran its timeout, and that claude moved to the background.
-TaskKind = Literal["subagent", "workflow", "shell", "overrun"]
+# A wakeup is a prompt that claude will give itself once, and a cron one that it will go on repeating.
+TaskKind = Literal["subagent", "workflow", "shell", "overrun", "wakeup", "cron"]
+
+
+class Schedule(Struct, frozen=True):
+    """A prompt that claude will give itself later."""
+
+    id: str
+    prompt: str  # A long one may be cut.
+    recurs: bool
+    description: str = ""
+
+    @property
+    def kind(self) -> TaskKind:
+        return "cron" if self.recurs else "wakeup"
 
 
 class Hook(Struct, frozen=True, kw_only=True):
@@ -26,6 +40,8 @@ class Prompted(Hook, frozen=True, kw_only=True):
     # The background tasks that this prompt reports on. Empty unless claude wrote the prompt itself.
     notifies: frozenset[str] = frozenset()
     outcome: Literal["completed", "failed", "running"] = "completed"
+    text: str = ""
+    is_scheduled: bool = False  # Only some releases say so.
 
 
 class ToolStarted(Hook, frozen=True, kw_only=True):
@@ -39,6 +55,7 @@ class ToolEnded(Hook, frozen=True, kw_only=True):
     tool_use_id: str
     left_running: tuple[str, TaskKind] | None = None
     waited_for: str = ""  # a subagent whose report is this call's result
+    scheduled: Schedule | None = None
     output: Any = None  # in the tool's own structure, or the text of its error
 
 
@@ -74,10 +91,16 @@ class Stopped(Hook, frozen=True, kw_only=True):
 
     text: str
     tasks: tuple[BackgroundTask, ...] = ()
+    schedules: tuple[Schedule, ...] = ()
+
+    def background_work(self) -> tuple[BackgroundTask, ...]:
+        scheduled = (BackgroundTask(item.id, item.kind, item.description) for item in self.schedules)
+        return (*self.tasks, *scheduled)
 
     def running(self) -> dict[str, TaskKind]:
         kinds: dict[str, TaskKind] = {"subagent": "subagent", "workflow": "workflow"}
-        return {task.id: kinds.get(task.type, "shell") for task in self.tasks}
+        tasks = {task.id: kinds.get(task.type, "shell") for task in self.tasks}
+        return tasks | {schedule.id: schedule.kind for schedule in self.schedules}
 
 
 class ApiFailed(Hook, frozen=True, kw_only=True):

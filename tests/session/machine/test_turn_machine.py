@@ -186,3 +186,22 @@ def test_a_subagent_that_wakes_for_its_own_subagent_reports_only_once(order):
     rig.send(sig.Prompted(prompt_id="p", notifies=frozenset("a"), outcome="completed"))
     rig.send(stop("p", "no"), Fact("objected", "no", "p"), closed("p"), REST)
     assert rig.results() == [("blocked", "")]
+
+
+def test_an_answer_that_runs_out_of_tokens_four_times_fails_and_is_kept():
+    rig = Rig().deliver().send(sig.Prompted(prompt_id="p"), BUSY)
+    for part in "abc":
+        rig.send(Fact("answered", part, "p", message_id=part), Fact("continued", "", "p"))
+    rig.send(Fact("answered", "d ", "p", message_id="d"), Fact("api_error", "too long", "p"))
+    rig.send(sig.ApiFailed(prompt_id="p", error="too long"), REST).wait(1)
+    assert rig.ends == [msg.End("t", "api_error", "abcd", "too long")]
+
+
+def test_words_before_a_tool_call_are_no_answer_of_a_failed_turn():
+    rig = (
+        Rig()
+        .deliver()
+        .send(sig.Prompted(prompt_id="p"), BUSY, Fact("working", "Looking.", "p", message_id="m"))
+    )
+    rig.send(Fact("api_error", "down", "p"), sig.ApiFailed(prompt_id="p", error="down"), REST).wait(1)
+    assert rig.results() == [("api_error", "")]

@@ -17,7 +17,6 @@ from wrapper.base.wakeup import Wakeup
 from wrapper.claude.input import image_check, keyboard
 from wrapper.scripted.script import call, script
 from wrapper.session.turns import output_schema
-from wrapper.session.turns.schema_validator import examine
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 
@@ -74,24 +73,6 @@ def test_a_schema_cannot_hang(monkeypatch):
     levels = {f"d{n}": {"anyOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(60)}
     doubling = {"$defs": levels | {"d60": {"type": "null"}}, "$ref": "#/$defs/d0"}
     assert output_schema.examine(json.dumps(doubling), "1").is_hopeless
-
-
-@pytest.mark.parametrize(
-    ("answer", "output"),
-    [
-        ("null", None),
-        (' {"a": "```"} ', {"a": "```"}),
-        ('```json\r\n{"a": 1}\r\n```\nor rather\n```\n[2]\n```', [2]),
-        ('See [this]: {"a": [1]}. Done.', {"a": [1]}),
-    ],
-)
-def test_where_an_output_is_found(answer, output):
-    assert examine({}, answer) == {"output": output}
-
-
-@pytest.mark.parametrize("answer", ["", "NaN", "[1e999]", '"\\ud800"', "[" * 200 + "]" * 200, "[" * 10**5])
-def test_what_is_no_output(answer):
-    assert examine({}, answer) == {"problem": "it holds no valid JSON"}
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from wrapper.claude import signals
-from wrapper.claude.hooks import mcp_forms, permission_rules
+from wrapper.claude.hooks import mcp_forms, permission_rules, schedules
 from wrapper.protocol.events import BackgroundTask
 from wrapper.protocol.states import ApprovalKind
 from wrapper.transcript.records.authorship import NOTIFICATION
@@ -37,6 +37,7 @@ class Payload(msgspec.Struct):
     last_assistant_message: str | None = None
     error: Any = None
     background_tasks: list[BackgroundTask] = []
+    session_crons: list[schedules.Listed] = []
     permission_suggestions: Any = None
     mcp_server_name: str = ""
     message: Any = None
@@ -92,7 +93,9 @@ def signal_of(payload: Payload) -> signals.Hook | None:
                 **ids,
             )
         case "UserPromptSubmit":
-            return signals.Prompted(**ids)
+            return signals.Prompted(
+                text=payload.prompt, is_scheduled=payload.source in schedules.SOURCES, **ids
+            )
         case "PreToolUse":
             tool = payload.tool_name
             return signals.ToolStarted(
@@ -121,13 +124,19 @@ def signal_of(payload: Payload) -> signals.Hook | None:
         case "PreCompact":
             return signals.Compacting(**ids)
         case "Stop":
-            return signals.Stopped(text=said, tasks=tuple(payload.background_tasks), **ids)
+            listed = tuple(entry.as_schedule() for entry in payload.session_crons)
+            return signals.Stopped(text=said, tasks=tuple(payload.background_tasks), schedules=listed, **ids)
         case "StopFailure":
             return signals.ApiFailed(error=said or str(payload.error), **ids)
     return None
 
 
 def _tasks_in(payload: Payload) -> dict[str, Any]:
+    schedule = schedules.set_by_call(
+        payload.tool_name, payload.tool_use_id, payload.tool_input, payload.tool_response
+    )
+    if schedule:
+        return {"scheduled": schedule, "left_running": (schedule.id, schedule.kind)}
     match payload.tool_name, payload.tool_response:
         case (_, {"isAsync": True, "agentId": str(task_id)} | {"resumedAgentId": str(task_id)}):
             return {"left_running": (task_id, "subagent")}

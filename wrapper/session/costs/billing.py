@@ -78,13 +78,14 @@ class Costs:
             self._journal.add_cost(model, Usage(), usd)
             if turn_id := self._assign(agent_id):
                 self._turns.charge(turn_id, usd)
-            self.budget.charge(agent_id, usd)
+            self.budget.charge(agent_id, usd, beside_turn=self._is_beside_turn(agent_id))
         self._journal.commit()
         self._stop_turn(self._refusal(""))
 
     def refusal_of_step(self, agent_id: str) -> str:
         is_for_a_turn = self._assign(agent_id)
-        refusal = self._refusal(agent_id)
+        beside_turn = self._is_beside_turn(agent_id)
+        refusal = self.budget.refusal(agent_id, self._spent_today(), beside_turn=beside_turn)
         if is_for_a_turn:
             self._stop_turn(refusal)
         return refusal
@@ -100,6 +101,9 @@ class Costs:
         turn = self._machine.turn
         is_for_no_turn = not agent_id and turn and turn.work.unowned_round
         return "" if is_for_no_turn else self._machine.turn_of("", agent_id)
+
+    def _is_beside_turn(self, agent_id: str) -> bool:
+        return bool(self._machine.turn_id) and not self.turn_of(agent_id)
 
     def _assign(self, agent_id: str) -> str:
         """As `turn_of`, and a subagent draws on that turn's allowance from now on."""

@@ -25,6 +25,8 @@ class Budget:
         self._turn_cap = turn_cap or math.inf
         self._daily_cap = daily_cap or math.inf
         self._latest = _Allowance(self._turn_cap)
+        # Work that runs beside the open turn has the same cap, and does not use up the turn's.
+        self._beside = _Allowance(self._turn_cap)
         self._of_agents: dict[str, _Allowance] = {}
 
     @property
@@ -37,6 +39,7 @@ class Budget:
         if origin == "agent" and (self._latest.is_callers or self._latest.is_used_up):
             return
         self._latest = _Allowance(min(cap or math.inf, self._turn_cap), is_callers=bool(cap))
+        self._beside = _Allowance(self._latest.cap)
 
     def adopt(self, agent_id: str) -> None:
         """This subagent works for the open turn, and draws on its allowance even after it has ended."""
@@ -45,12 +48,15 @@ class Budget:
         if len(self._of_agents) > REMEMBERED_AGENTS:
             del self._of_agents[next(iter(self._of_agents))]
 
-    def charge(self, agent_id: str, usd: float) -> None:
-        self._of_agents.get(agent_id, self._latest).spent += usd
+    def charge(self, agent_id: str, usd: float, *, beside_turn: bool = False) -> None:
+        self._allowance_of(agent_id, beside_turn).spent += usd
 
-    def refusal(self, agent_id: str, spent_today: float) -> str:
+    def _allowance_of(self, agent_id: str, beside_turn: bool) -> _Allowance:
+        return self._of_agents.get(agent_id, self._beside if beside_turn else self._latest)
+
+    def refusal(self, agent_id: str, spent_today: float, *, beside_turn: bool = False) -> str:
         """Why this agent may make no more requests, or nothing."""
-        allowance = self._of_agents.get(agent_id, self._latest)
+        allowance = self._allowance_of(agent_id, beside_turn)
         if spent_today >= self._daily_cap - ROUNDING:
             cap = f"the daily cap of ${self._daily_cap:g} (CCW_DAILY_COST_USD)"
             return f"{cap} is reached, with ${spent_today:.4f} spent; it renews at 00:00 UTC"

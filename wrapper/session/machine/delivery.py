@@ -36,6 +36,7 @@ class Delivery(Struct):
     steers: deque[Steer] = field(default_factory=deque)
     keeps_steers: bool = False  # They are meant for the prompt that follows this one.
     images: int = 0
+    text: str = ""  # Of the prompt or the steer that is on its way.
 
     def move(self, move: Move, now: float) -> None:
         """A move that the table does not have changes nothing."""
@@ -55,7 +56,9 @@ class Delivery(Struct):
 
     def begin_steer(self, now: float) -> Steer:
         self.move("steer", now)
-        return self.steers.popleft()
+        steer = self.steers.popleft()
+        self.text = steer.text
+        return steer
 
     @property
     def has_prompt(self) -> bool:

@@ -24,7 +24,8 @@ def ending(turn: OpenTurn) -> End:
     has_list = turn.work.answer.state == "stopped"
     if reason in get_args(Failure):
         tasks = _tasks_to_be_ended(turn) if has_list else ()
-        return End(turn.turn_id, reason, error=said or reason, tasks=tasks)
+        text = turn.work.answer.unfinished_answer.strip() if reason == "api_error" else ""
+        return End(turn.turn_id, reason, text, error=said or reason, tasks=tasks)
     return End(turn.turn_id, reason, said.strip(), tasks=turn.work.listed if has_list else ())
 
 

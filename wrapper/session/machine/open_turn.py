@@ -12,7 +12,7 @@ from wrapper.session.machine import messages as msg
 from wrapper.session.machine.abort import Abort, Reason
 from wrapper.session.machine.delivery import Delivery
 from wrapper.session.machine.seen import Seen
-from wrapper.session.machine.steps import Steps
+from wrapper.session.machine.steps import BACK_TO_THE_TURN, Steps
 from wrapper.session.machine.tasks import Task
 from wrapper.session.machine.work import Work
 from wrapper.transcript.parse.facts import Fact, Ruling
@@ -61,6 +61,10 @@ class OpenTurn(Struct, kw_only=True):
         return self.delivery.awaits_receipt
 
     @property
+    def unconfirmed_words(self) -> str:
+        return self.delivery.text if self.awaits_receipt else ""
+
+    @property
     def is_aborted(self) -> bool:
         return self.abort.reason is not None
 
@@ -86,6 +90,9 @@ class OpenTurn(Struct, kw_only=True):
             return False
         # It would take the place of a prompt that a hook refuses.
         if self.work.answer.may_be_refused:
+            return False
+        # claude would show it to the model as part of that job.
+        if self.work.runs_scheduled_job:
             return False
         return self.delivery.has_steer_to_type
 
@@ -152,7 +159,7 @@ class OpenTurn(Struct, kw_only=True):
                 self.api_failed_at = now
             case sig.Prompted():
                 self.abort.claude_took_prompt(now)
-        is_words = isinstance(hook, sig.Prompted) and not hook.notifies
+        is_words = isinstance(hook, sig.Prompted) and not hook.notifies and not hook.is_scheduled
         # Many commands fire no hook for their prompt, so any other hook is their receipt.
         if is_words or self.work.is_command:
             self.delivery.move("receipt", now)
@@ -173,6 +180,12 @@ class OpenTurn(Struct, kw_only=True):
         # Some commands fire no hook at all, and only change the status.
         if self.work.is_command and seen.since >= self.delivery.since:
             self.delivery.move("receipt", now)
+
+    def ask_for_own_answer(self) -> None:
+        """Only a caller needs one. A person has read claude's reply at the terminal."""
+        reminder = msg.Steer(BACK_TO_THE_TURN, "after-schedule")
+        if self.origin == "api" and not self.is_aborted and reminder not in self.delivery.steers:
+            self.delivery.queue_steer(reminder)
 
     def take_no_further_step(self, reason: Reason) -> None:
         self.deadline = math.inf

@@ -14,6 +14,8 @@ Source = Literal[
     "own_shell",  # News of a shell or a monitor that the open turn started.
     "unknown_task",  # News of a task whose start no hook has told of.
     "other_task",  # News of a task that the open turn did not start.
+    "schedule",  # claude has scheduled it for itself.
+    "awaited_schedule",  # The same, in a turn that ends the session and so holds all background work.
 ]
 Stage = Literal[
     "no_turn",
@@ -34,6 +36,10 @@ JOINS_IN: dict[Source, tuple[Stage, ...]] = {
     "unknown_task": ("waiting",),
     # It would put another turn's answer, tokens and approvals into this one.
     "other_task": (),
+    # It is a job of its own, which the clock has started. That is so even if the open turn set it.
+    "schedule": (),
+    # No later turn could take it.
+    "awaited_schedule": ("waiting", "command", "complete"),
 }
 
 

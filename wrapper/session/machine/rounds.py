@@ -23,7 +23,8 @@ class Round(Struct, eq=False):
     # As the hooks tell it.
     state: State = "unprompted"
     is_notification: bool = False
-    is_tick: bool = False  # It only answers a monitor, which goes on.
+    is_scheduled: bool = False
+    is_tick: bool = False  # It only answers a monitor or a cron, which goes on.
     stop: sig.Stopped | sig.ApiFailed | None = None
     # As the transcript tells it.
     last_record: Fact | None = None
@@ -31,10 +32,16 @@ class Round(Struct, eq=False):
     closed: bool = False
     _blocks: list[str] = field(default_factory=list)  # The text of each record of the last message.
     _continues: str = ""  # The text of the messages before it that ran out of tokens.
+    _is_continuation: bool = False
+    unfinished_answer: str = ""  # What the model had written in parts, when the API failed it.
 
     @property
     def said(self) -> str:
         return self._continues + join_blocks(self._blocks)
+
+    @property
+    def is_by_claude(self) -> bool:
+        return self.is_notification or self.is_scheduled
 
     @property
     def has_begun(self) -> bool:
@@ -95,6 +102,8 @@ class Round(Struct, eq=False):
         self.closed = fact.kind == "closed"
         if fact.message_id:
             self._add_block(fact)
+        if fact.kind == "api_error" and self._is_in_long_answer():
+            self.unfinished_answer = self.said
         if not self.closed:  # The record before the closing one says how the round ended.
             self.last_record = fact
 
@@ -107,10 +116,20 @@ class Round(Struct, eq=False):
         # A notice can only be claude's refusal of typed words, and then it is the first record.
         return fact.kind == "notice" and (self.last_record is not None or self.is_notification)
 
+    def _is_in_long_answer(self) -> bool:
+        """claude lets an answer run out of tokens three times. At the fourth it reports an API error."""
+        match self.last_record:
+            case Fact("continued"):
+                return True
+            case Fact("answered"):
+                return self._is_continuation
+        return False
+
     def _add_block(self, fact: Fact) -> None:
         last = self.last_record
         if last is None or last.message_id != fact.message_id:
-            is_continuation = last is not None and last.kind == "continued"
-            self._continues = self.said if is_continuation else ""
+            self._is_continuation = last is not None and last.kind == "continued"
+            self._continues = self.said if self._is_continuation else ""
+            self.unfinished_answer = ""
             self._blocks = []
         self._blocks.append(fact.text)

@@ -18,7 +18,12 @@ from wrapper.transcript.parse.facts import Fact
 # How many answers are checked. A model that has been told twice what is wrong rarely does better after that.
 MAX_TRIES = 3
 HOW_TO_ANSWER = "Give the JSON in one ```json block, with no other text."
-RETRY_OPENING = "Your answer does not fit the JSON Schema."
+RETRY_OPENING = "Your answer cannot be accepted."
+# For a turn whose subagent reported during a scheduled prompt, so that no answer is the turn's alone.
+BACK_TO_THE_TURN = (
+    "A scheduled prompt came between. Go back to the request that I made before it. "
+    "Use what your subagents have reported, and give your answer to that request."
+)
 
 
 def with_schema(text: str, schema: str) -> str:

@@ -1,4 +1,4 @@
-"""claude's subagents, workflows and background shells, and whether the open turn started them.
+"""claude's subagents, workflows, background shells and schedules, and whether the open turn started them.
 
 A task is unfinished while it runs, and after that until its report has reached whoever started it.
 """
@@ -26,10 +26,10 @@ class Task(Struct):
 
     @property
     def is_needed(self) -> bool:
-        """Whether an answer depends on this shell. Others were left running on purpose."""
+        """Whether an answer depends on this shell or schedule. Others were left running on purpose."""
         if self.is_agent:
             return False
-        return self.kind == "overrun" or bool(self.parent)
+        return self.kind in ("overrun", "wakeup") or bool(self.parent)
 
     @property
     def unfinished(self) -> bool:

@@ -15,6 +15,7 @@ Small machines side by side each follow one thing and change only their own stat
     work.py               whose each round and task is, by the table in ownership.py
       rounds.py           prompted -> working -> stopped
       tasks.py            running, then owing a report
+      schedules.py        the prompts that claude will give itself
       usage_limit.py      clear -> hit -> will_continue
     open_turn.py          the turn that is running
       delivery.py         typing -> entered -> received, and again for each steer
@@ -30,6 +31,8 @@ import math
 from collections import deque
 from collections.abc import Callable
 from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from wrapper.claude import signals as sig
 from wrapper.claude.input.prompt import NEW_CONVERSATION
@@ -181,6 +184,12 @@ class Machine:
             # A compaction costs tokens and fires no prompt's hook, so it begins a turn here.
             self._begin_unasked(by_claude=bool(hook.agent_id), is_command=True)
         turn = self.turn
+        if isinstance(hook, sig.Prompted):
+            typed = turn.unconfirmed_words if turn else ""
+            by_person = self.seen.person_just_entered(self._now)
+            hook = replace(hook, is_scheduled=self._work.is_scheduled(hook, typed=typed, by_person=by_person))
+        if turn and self._work.diverts_report(hook):
+            turn.ask_for_own_answer()
         self._work.take_hook(hook, self._now, delivering=turn is not None and not turn.delivery.is_done)
         if turn:
             turn.take_hook(hook, self._now)
@@ -260,7 +269,7 @@ class Machine:
         """What the main agent does while no turn is open gets a turn of its own."""
         unowned = self._work.unowned_round
         if unowned and not self.turn:
-            self._begin_unasked(by_claude=unowned.is_notification)
+            self._begin_unasked(by_claude=unowned.is_by_claude)
 
     def _begin_unasked(self, *, by_claude: bool, is_command: bool = False) -> None:
         by_person = not by_claude and self.seen.person_just_entered(self._now)
@@ -285,7 +294,12 @@ class Machine:
         if steps.is_clearing:
             step = msg.Submit(step.turn_id, NEW_CONVERSATION, is_command=True)
         delivery = Delivery(
-            "typing", self._now, deque(steers), keeps_steers=steps.is_clearing, images=len(step.images)
+            "typing",
+            self._now,
+            deque(steers),
+            keeps_steers=steps.is_clearing,
+            images=len(step.images),
+            text=step.text,
         )
         self._open("api", step, steps, delivery, deadline)
         self._effects.append(msg.Type(step.text, images=step.images, pdfs=step.pdfs))

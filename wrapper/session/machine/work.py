@@ -8,6 +8,7 @@ from wrapper.claude import signals as sig
 from wrapper.protocol.events import BackgroundTask
 from wrapper.session.machine import ownership
 from wrapper.session.machine.rounds import Round
+from wrapper.session.machine.schedules import Schedules
 from wrapper.session.machine.tasks import Task, Tasks
 from wrapper.session.machine.usage_limit import UsageLimit
 from wrapper.transcript.parse.facts import Fact
@@ -26,6 +27,7 @@ class Work:
         self.compacting = False
         self.listed: tuple[BackgroundTask, ...] = ()  # What ran at the last Stop.
         self._queued_words = 0  # Prompts that claude took in mid-round, and will run with no second hook.
+        self._schedules = Schedules()
         self._in_turn = False
         self._holds_all = False  # Whether the open turn also waits for shells.
         self._rounds: dict[str, Round] = {}  # By prompt id.
@@ -45,6 +47,26 @@ class Work:
         if self.current.owner == "nobody" and not self.current.is_written:
             return self.current
         return None
+
+    @property
+    def runs_scheduled_job(self) -> bool:
+        """Whether the main agent is busy with a scheduled prompt that is no turn's."""
+        return self.unowned_round is not None and self.unowned_round.is_scheduled
+
+    def is_scheduled(self, hook: sig.Prompted, *, typed: str, by_person: bool) -> bool:
+        """`typed` is what ccw has entered, and has no receipt for."""
+        if hook.agent_id or hook.prompt_id in self._rounds:
+            return False  # claude fires a schedule only between rounds.
+        is_owed = self._queued_words > 0 or self.usage_limit.is_reached
+        expects_words = bool(typed) or by_person or is_owed or (self._in_turn and self.is_command)
+        return self._schedules.recognise(hook, typed=typed, expects_words=expects_words)
+
+    def diverts_report(self, hook: sig.Hook) -> bool:
+        """Whether the report of one of the turn's agents goes to the model in the middle of that job."""
+        if not isinstance(hook, sig.Prompted) or not self.runs_scheduled_job:
+            return False
+        is_in_mid_round = self._rounds.get(hook.prompt_id) is self.current
+        return is_in_mid_round and "own_agent" in self._sources_of_news(hook)
 
     def holding(self) -> list[Task]:
         """The tasks that the open turn waits for."""
@@ -106,11 +128,12 @@ class Work:
         if not hook.agent_id:
             self._follow_main_agent(hook, now, delivering)
         self._follow_tools(hook)
+        self._schedules.note(hook)
         if isinstance(hook, sig.Compacting | sig.SessionStarted):
             # A session starts when a compaction is done.
             self.compacting = isinstance(hook, sig.Compacting) and not hook.agent_id
         if isinstance(hook, sig.Stopped):
-            self.listed = hook.tasks
+            self.listed = hook.background_work()
         cause = self._cause_of(hook)
         is_own = self._in_turn and self.is_own_hook(cause)
         self.tasks.note(hook, is_own, by_call=isinstance(cause, sig.ToolStarted))
@@ -161,13 +184,25 @@ class Work:
         if hook.notifies:
             self._notified(hook, now, stage)
             return
+        if hook.is_scheduled:
+            self._schedule_fired(hook, now, stage)
+            return
         self.usage_limit.clear()  # Either claude goes on after the reset, or new words cancel its wait.
         taken = Round("nobody", now, "prompted")
         self._take_up(hook.prompt_id, taken, own=ownership.joins_turn(["words"], stage))
 
+    def _schedule_fired(self, hook: sig.Prompted, now: float, stage: ownership.Stage) -> None:
+        schedule = self._schedules.fired(hook)
+        is_tick = schedule is not None and schedule.recurs
+        taken = Round("nobody", now, "prompted", is_scheduled=True, is_tick=is_tick)
+        source: ownership.Source = "awaited_schedule" if self._holds_all else "schedule"
+        self._take_up(hook.prompt_id, taken, own=ownership.joins_turn([source], stage))
+
+    def _sources_of_news(self, hook: sig.Prompted) -> list[ownership.Source]:
+        return [ownership.source_of_news(self.tasks.get(task_id)) for task_id in hook.notifies]
+
     def _notified(self, hook: sig.Prompted, now: float, stage: ownership.Stage) -> None:
-        sources = [ownership.source_of_news(self.tasks.get(task_id)) for task_id in hook.notifies]
-        own = ownership.joins_turn(sources, stage)
+        own = ownership.joins_turn(self._sources_of_news(hook), stage)
         is_tick = hook.outcome == "running"
         if self.current.is_gathering:
             taken = self.current
