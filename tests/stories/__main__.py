@@ -1,5 +1,6 @@
 """`make check-stories`: looks for wrong results in seeded random stories."""
 
+import itertools
 import os
 import sys
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 import click
 
 from tests.stories.check import check
+from tests.stories.story import make_story
 from tests.support import netns
 
 
@@ -17,12 +19,14 @@ from tests.support import netns
 @click.option("--first", type=click.IntRange(0), default=1, help="The first seed.")
 @click.option("--jobs", type=click.IntRange(1), default=8, help="Sessions side by side.")
 @click.option("--keep", type=click.Path(path_type=Path), default="build/stories", help="For wrong stories.")
+@click.option("--scheduled", is_flag=True, help="Only stories that have a scheduled prompt.")
 @click.argument("seeds", nargs=-1, type=click.IntRange(0))
-def main(count, first, jobs, keep, seeds):
+def main(count, first, jobs, keep, scheduled, seeds):
     """Plays these SEEDS, or else COUNT seeds in a row."""
     netns.isolate()
     began = time.monotonic()
-    seeds = seeds or range(first, first + count)
+    wanted = (seed for seed in itertools.count(first) if not scheduled or make_story(seed).has_schedule)
+    seeds = seeds or list(itertools.islice(wanted, count))
     verdicts = check(seeds, jobs, keep.absolute(), lambda verdict: verdict.faults and click.echo(verdict))
     met = Counter(situation for verdict in verdicts for situation in verdict.situations)
     click.echo("Stories with: " + ", ".join(f"{name} {count}" for name, count in met.most_common()))

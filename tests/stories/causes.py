@@ -37,6 +37,10 @@ def news_of(run):
     return [news for exchange in run for news in exchange.news]
 
 
+def is_scheduled(run):
+    return any(news.kind == "schedule" for news in run[0].news)
+
+
 def outcome_of(run):
     """None for a run that was broken off."""
     *earlier, last = run
@@ -108,6 +112,10 @@ class Causes:
 
     def _is_finished(self, exchanges, said):
         heard = {news.name for exchange in exchanges for news in exchange.news}
+        if any(news.kind == "reminder" for exchange in exchanges for news in exchange.news):
+            heard.update(
+                news.name for run in filter(is_scheduled, main_runs(self.log)) for news in news_of(run)
+            )
         awaited = set() if self.story.setup.foreground else set(self.subagents_of(exchanges))
         if self.story.setup.once:
             tasks = [name for exchange in exchanges for name in exchange.step.launches]
@@ -117,7 +125,7 @@ class Causes:
     def _ends(self, task):
         """Whether it is sure to notify: a command may end before it is moved, or die with its subagent."""
         kind = self.story.tasks[task].kind
-        return kind in ("shell", "monitor") and self.launcher[task].thread == MAIN
+        return kind in ("shell", "monitor", "schedule") and self.launcher[task].thread == MAIN
 
     def _grow(self, said, is_doubtful):
         """All that follows from these prompts and steers. `is_doubtful` gives the benefit of a doubt."""
@@ -139,6 +147,8 @@ class Causes:
         heard = news_of(run if doubtful else run[: run.index(exchange) + 1])
         if any(news.name in said for news in heard):
             return True
+        if is_scheduled(run) and not self.story.setup.once:
+            return False
         own = [news for news in heard if self.launcher.get(news.name) in held]
         if any(self.is_report(news) and (news.nth == 1 or doubtful) for news in own):
             return True

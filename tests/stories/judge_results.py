@@ -1,6 +1,6 @@
 """Each turn has the right state, stop reason and text, and none is invented or missing."""
 
-from tests.stories.causes import Outcome, main_runs, news_of, outcome_of
+from tests.stories.causes import Outcome, is_scheduled, main_runs, news_of, outcome_of
 from tests.stories.evidence import time_of
 from tests.stories.teller import MAIN
 
@@ -55,7 +55,7 @@ def _agent_turns(evidence):
         if end["origin"] == "agent" and run:
             runs.remove(run)
             reports = map(evidence.causes.first_report, evidence.causes.subagents_of(run))
-            is_early = any(report and report.run is not run for report in reports)
+            is_early = any(r and r.run is not run and not is_scheduled(r.run) for r in reports)
             if is_early and end["state"] == "complete" and not is_interrupted:
                 yield f"ended early: an agent turn ended with {run[-1].step.name}, before its subagent"
         elif not (is_interrupted and end["stop_reason"] == "interrupted"):

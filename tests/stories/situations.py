@@ -1,6 +1,6 @@
 """Names the hard situations that a story ran into. Timing decides that, so each run reports their counts."""
 
-from tests.stories.causes import main_runs
+from tests.stories.causes import is_scheduled, main_runs
 from tests.stories.teller import MAIN
 
 
@@ -23,6 +23,13 @@ def situations(show):
         "notification after a later prompt": any(
             is_in_later_turn(e, news.name) for run in runs for e in run for news in notifications(e)
         ),
+        "schedule beside an open turn": any(
+            event.get("turn_id") == "" and event.get("text", "").startswith("Wake ") for event in show.events
+        ),
+        "notification during a schedule": any(
+            notifications(e) for run in runs if is_scheduled(run) for e in run
+        ),
+        "reminder": any(news.kind == "reminder" for e in show.log for news in e.news),
         "subagent woke": woken,
         "subagent woke after a later prompt": any(is_in_later_turn(e, e.thread) for e in woken),
         "nested subagent": any(e.thread != MAIN and launcher[e.thread].thread != MAIN for e in show.log),

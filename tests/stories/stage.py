@@ -7,12 +7,14 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tests.stories.alarm import Alarm
 from tests.stories.story import Story
 from tests.stories.teller import Exchange, Teller
 from tests.support.agent import Agent
 
 CLAUDE_FLAGS = ("--permission-mode", "manual", "--allowedTools", "Bash", "Agent", "Monitor")
 STUCK_SECONDS = 40  # with no request and no event
+WAKEUP_SECONDS = 120  # how much longer the shortest wake-up can take
 # How long claude must have rested for a story to be over: when every task has notified, and when one has not.
 REST_SECONDS, UNSURE_REST_SECONDS = 1.5, 5
 
@@ -70,6 +72,7 @@ class Stage:
     def play(self, story):
         self.teller = self.model.teller = Teller(story, self.agent.work)
         self.show = Performance(story, self.teller.log)
+        self._alarm = Alarm(story, self.agent.work)
         self._read = len(self.agent.lines)
         self._dice = random.Random(story.seed)
         self._due = []  # (time, act, prompt)
@@ -170,7 +173,10 @@ class Stage:
 
     def _wait(self, condition, what):
         progress, since = None, 0
+        story = self.show.story
+        patience = STUCK_SECONDS + (WAKEUP_SECONDS if story.setup.once and story.has_schedule else 0)
         while True:
+            self._alarm.ring_when_due()
             self._take_events()
             for due in [due for due in self._due if due[0] <= time.time()]:
                 self._due.remove(due)
@@ -179,8 +185,8 @@ class Stage:
                 return
             if progress != (progress := (len(self.show.events), len(self.teller.log))):
                 since = time.monotonic()
-            if time.monotonic() - since > STUCK_SECONDS:
-                raise Stuck(f"nothing happened for {STUCK_SECONDS} s while waiting for {what}")
+            if time.monotonic() - since > patience:
+                raise Stuck(f"nothing happened for {patience} s while waiting for {what}")
             time.sleep(0.04)
 
     def _prompts_have_ended(self):
@@ -189,6 +195,9 @@ class Stage:
 
     def _is_over(self):
         log = list(self.teller.log)
+        has_fired = any(news.kind == "schedule" for exchange in log for news in exchange.news)
+        if self._alarm.is_set and not has_fired:
+            return False
         if len(self._events("turn_start")) > len(self._events("turn_end")):
             return False
         launched = {name for exchange in log for name in exchange.step.launches}

@@ -8,6 +8,7 @@ import itertools
 import random
 from dataclasses import dataclass, field
 
+from tests.stories.alarm import FAR_OFF
 from wrapper.scripted.model import USAGE
 
 STOP_HOOK_BLOCKS = 9  # claude overrides a Stop hook after this many
@@ -34,7 +35,7 @@ class Step:
 
 @dataclass
 class Task:
-    kind: str  # shell, moved, monitor or subagent
+    kind: str  # shell, moved, monitor, subagent or schedule
     steps: list[Step] = field(default_factory=list)  # a subagent's own
     reaction: list[Step] = field(default_factory=list)  # its parent's, on hearing from it
     gate: int | None = None  # it runs until this prompt is heard; past the last, until all have ended
@@ -57,10 +58,16 @@ class Story:
     prompts: list[Prompt] = field(default_factory=list)
     tasks: dict[str, Task] = field(default_factory=dict)
     asks_approval: bool = False
+    alarm_seconds: float = 0.0  # from when its schedule is set until that falls due
+
+    @property
+    def has_schedule(self):
+        return any(task.kind == "schedule" for task in self.tasks.values())
 
     @property
     def suits_print_mode(self):
-        return len(self.prompts) == 1 and not self.prompts[0].meddling and not self.asks_approval
+        is_plain = not (self.prompts[0].meddling or self.asks_approval or self.has_schedule)
+        return len(self.prompts) == 1 and is_plain
 
 
 def make_story(seed):
@@ -97,6 +104,9 @@ class _Author:
         self.tasks_left = self.pick({0: 1, 1: 1, 2: 4, 3: 4, 4: 2})
         for _ in range(self.prompt_count):
             self.story.prompts.append(self.prompt())
+        prompt = self.dice.choice(self.story.prompts)
+        if prompt.steps and not setup.foreground and self.chance(0.3):
+            prompt.steps.insert(0, self.scheduling())
 
     def chance(self, share):
         return self.dice.random() < share
@@ -117,6 +127,26 @@ class _Author:
         kinds = [] if self.story.setup.once else ["steer", "interrupt"]
         meddling = [(kind, self.seconds(0.9)) for kind in kinds if self.chance(0.1)]
         return Prompt(name, f"Job {name}.{hook}", steps, self.chance(0.4), self.seconds(0.5), meddling)
+
+    def scheduling(self):
+        """A round that schedules a prompt. It mostly starts a slow subagent too, so that the two overlap."""
+        name = self.name("t")
+        self.story.tasks[name] = Task("schedule", reaction=self.work(0, self.pick({0: 1, 1: 3})))
+        self.story.alarm_seconds = self.seconds(2)
+        prompt = f"Wake {name}."
+        if not self.story.setup.once:
+            call = _tool("CronCreate", cron=FAR_OFF, prompt=prompt, recurring=False, durable=True)
+        elif self.chance(0.5):  # These two take up to two real minutes.
+            call = _tool("CronCreate", cron="* * * * *", prompt=prompt, recurring=False)
+        else:
+            call = _tool("ScheduleWakeup", delaySeconds=60, reason="a story", prompt=prompt)
+        blocks, launches = [call], [name]
+        if self.chance(0.7):
+            launches.append(self.name("t"))
+            blocks.append(self.launch(launches[-1], "subagent", depth=0))
+            nap = _step(self.name("r"), [_tool("Bash", command=f"sleep {2 + self.seconds(3):.2f}")])
+            self.story.tasks[launches[-1]].steps.insert(0, nap)
+        return _step(self.name("r"), blocks, launches=launches)
 
     def work(self, depth, rounds, may_delegate=True):
         """Rounds of tool calls, then an ending. The main agent is at depth 0."""

@@ -12,9 +12,11 @@ import msgspec
 from tests.stories.story import Step, plain_answer
 from wrapper.scripted.model import ScriptedModel, Sent
 from wrapper.scripted.reply import CheckedReply
+from wrapper.session.machine.steps import BACK_TO_THE_TURN
 
 MAIN = "main"
 _SAID = re.compile(r"(?:Job|Steer) (s\d+-([pwt])\d+)")
+_SCHEDULED = re.compile(r"Wake (s\d+-t\d+)")
 _NOTIFICATION = re.compile(r"<task-notification>\s*<task-id>.*?</task-notification>", re.DOTALL)
 _SUMMARY = re.compile(r"<summary>.*?</summary>", re.DOTALL)
 _TASK = re.compile(r"s\d+-t\d+")
@@ -25,7 +27,7 @@ REPLY_NAME = re.compile(r"s\d+-r\w+")
 class News:
     """Something that a request holds, and that no earlier one did."""
 
-    kind: str  # prompt, steer or notification
+    kind: str  # prompt, steer, notification, schedule, or ccw's reminder of the prompt after one
     name: str  # a notification's is its task's
     nth: int = 1  # a task can notify more than once
     quotes: str = ""  # the reply that a subagent gives as its result
@@ -101,6 +103,11 @@ class Teller:
         for name, letter in _SAID.findall(text):
             if letter != "t" and self._is_new(name):
                 news.append(News("prompt" if letter == "p" else "steer", name))
+        for name in _SCHEDULED.findall(text):
+            if self._is_new(name):
+                news.append(News("schedule", name))
+        if BACK_TO_THE_TURN in text and self._is_new(f"reminder {text.count(BACK_TO_THE_TURN)}"):
+            news.append(News("reminder", self.last_prompt))
         for notification in filter(self._is_new, _NOTIFICATION.findall(text)):
             quotes = "".join(REPLY_NAME.findall(notification)[-1:])
             for name in dict.fromkeys(_TASK.findall("".join(_SUMMARY.findall(notification)))):
@@ -117,7 +124,9 @@ class Teller:
         if not last or not news:
             return not last
         was_interrupted = thread == MAIN and self.last_prompt in self.interrupted
-        return was_interrupted or not self._steps[thread] or any(n.kind == "prompt" for n in news)
+        return (
+            was_interrupted or not self._steps[thread] or any(n.kind in ("prompt", "schedule") for n in news)
+        )
 
     def _plan(self, thread, last, news):
         if thread != MAIN and not last:
@@ -127,7 +136,7 @@ class Teller:
                 self.last_prompt = item.name
                 self.open_gates(list(self._prompts).index(item.name))
                 return self._prompts[item.name].steps
-        firsts = [n.name for n in news if n.kind == "notification" and n.nth == 1]
+        firsts = [n.name for n in news if n.kind in ("notification", "schedule") and n.nth == 1]
         tasks = [self.story.tasks[name] for name in firsts if self._parent_of(name) == thread]
         return next((task.reaction for task in tasks if task.reaction), [])
 
