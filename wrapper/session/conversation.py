@@ -1,17 +1,18 @@
 """The way from claude's transcript to the feed, and to the machine."""
 
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 import structlog
 
-from wrapper.base.clock import timestamp
 from wrapper.claude.home import Home
 from wrapper.claude.hooks.payloads import Payload
 from wrapper.feed.live import Feed
 from wrapper.session.approvals.reasons import POSITION_NAME, Reasons
+from wrapper.session.history import History
 from wrapper.session.machine import messages as msg
 from wrapper.session.machine.turn_machine import Machine
 from wrapper.session.turns.turn_log import Turns
@@ -20,6 +21,7 @@ from wrapper.transcript.follow.position import Position
 from wrapper.transcript.follow.tailer import Batch, Tailer
 from wrapper.transcript.parse.facts import Ruling
 
+# The most folders that one batch of records can have searched for secrets, since each search reads files.
 MAX_FOLDERS = 256
 
 log = structlog.get_logger()
@@ -47,10 +49,10 @@ class Conversation:
         self._reasons = reasons
         self._step = step
         self._emits = emits
-        self._refused = ""
+        self._refused_transcript = ""
         self._folders_seen: set[str] = set()
-        self._started_at = timestamp()
-        self._history_before = ""  # when the conversation was last resumed
+        self._history = History()
+        self._has_heard_claude = False
         stored = {
             path: msgspec.json.decode(at, type=Position)
             for path, at in feed.journal.positions().items()
@@ -59,7 +61,8 @@ class Conversation:
         self.tailer = Tailer(
             deliver=self._deliver,
             room=feed.room,
-            turn_of=self._turn_of,
+            turn_of=machine.turn_of,
+            is_old=self._is_old,
             positions=stored,
             debug=feed.renderer.keeps_debug,
         )
@@ -70,51 +73,62 @@ class Conversation:
             self.tailer.follow(workplace.transcript)
 
     def note(self, payload: Payload) -> None:
-        """Any of the main agent's hooks can say that claude has moved."""
-        workplace, path = self._workplace, Path(payload.transcript)
+        self._has_heard_claude = True
         if payload.resumes:
-            self._history_before = timestamp()
-        if payload.permission_mode and not payload.agent_id:
-            workplace.set_mode(payload.permission_mode)
-        is_known = (path, payload.session_id) == (workplace.transcript, workplace.session_id)
+            self._history.resumed(time.monotonic())
+        if payload.agent_id:
+            return
+        if payload.prompt and payload.prompt_id:
+            self._history.prompted(payload.prompt_id)
+        if payload.permission_mode:
+            self._workplace.set_mode(payload.permission_mode)
+        if self._has_moved(payload):
+            self._move(payload)
+
+    def _has_moved(self, payload: Payload) -> bool:
+        """Any of the main agent's hooks can say that claude has moved."""
+        if not payload.transcript:
+            return False
+        workplace = self._workplace
+        path = Path(payload.transcript)
         if payload.resumes and payload.session_id == workplace.resumable() and not os.path.exists(path):
             # claude names a file of the launch folder here, and only then goes back into its worktree.
-            is_known = workplace.folder.is_dir()
-        if not payload.transcript or is_known or payload.agent_id:
-            return
+            return not workplace.folder.is_dir()
+        return path != workplace.transcript or payload.session_id != workplace.session_id
+
+    def _move(self, payload: Payload) -> None:
+        workplace = self._workplace
+        path = Path(payload.transcript)
         if self._home.holds_transcript(path):
             workplace.move(payload.session_id, path, Path(payload.folder or workplace.folder))
             self._feed.renderer.work_in(workplace.folder)
             self.tailer.follow(path)
-        elif payload.transcript != self._refused:
-            self._refused = payload.transcript
+        elif payload.transcript != self._refused_transcript:  # Every hook repeats it, and one error will do.
+            self._refused_transcript = payload.transcript
             log.error("a hook named a transcript outside claude's projects folder; it is not read", path=path)
 
-    def _is_history(self, written_at: str) -> bool:
-        """claude can write old records, and ones that it makes up on resuming, under a new prompt's id."""
-        return "" < written_at < self._history_before
-
-    def _turn_of(self, prompt_id: str, agent_id: str, written_at: str, steered: bool) -> str:
-        return "" if self._is_history(written_at) else self._machine.turn_of(prompt_id, agent_id, steered)
+    def _is_old(self, began_prompt: str, written_at: str) -> bool:
+        return self._history.includes(began_prompt, written_at, now=time.monotonic(), wall_time=time.time())
 
     def _learn_secrets_of(self, folders: set[str]) -> None:
         """A resumed conversation can come from another project, and a tool can `cd` into one."""
-        if len(self._folders_seen) > 2 * MAX_FOLDERS:
+        if len(self._folders_seen) > 2 * MAX_FOLDERS:  # Each folder can leave two keys.
             self._folders_seen.clear()
-        for folder in map(Path, sorted(folders - self._folders_seen)[:MAX_FOLDERS]):
-            if folder.is_absolute() and not folder.is_relative_to(self._workplace.folder):
-                # All the folders that are gone from under one parent lead to the same files.
-                parent = next((str(up) for up in (folder, *folder.parents) if os.path.exists(up)), "")
-                if (key := parent if parent == str(folder) else f"gone:{parent}") not in self._folders_seen:
-                    self._folders_seen.add(key)
-                    self._feed.renderer.redactor.visit(folder)
+        for name in sorted(folders - self._folders_seen)[:MAX_FOLDERS]:
+            folder = Path(name)
+            if not folder.is_absolute() or folder.is_relative_to(self._workplace.folder):
+                continue
+            key = _search_key(folder)
+            if key not in self._folders_seen:
+                self._folders_seen.add(key)
+                self._feed.renderer.redactor.visit(folder)
         self._folders_seen |= folders
 
     def _deliver(self, batch: Batch) -> None:
         self._learn_secrets_of(batch.folders)
         if self._emits:
-            since = max(self._started_at, self._history_before)
-            self._turns.spend([spent for spent in batch.spent if spent.turn_id or spent.timestamp >= since])
+            # What is read before this run's claude has spoken was spent by an earlier one.
+            self._turns.spend([spent for spent in batch.spent if spent.turn_id or self._has_heard_claude])
         for fact in batch.facts:
             if type(fact) is Ruling and fact.decision == "deny" and fact.by:
                 self._turns.deny(fact.turn_id, fact.tool, fact.tool_use_id)
@@ -124,5 +138,13 @@ class Conversation:
             self._step(msg.Progress())
         for fact in batch.facts:
             # With no turn open, nothing is under way but a request of a subagent's.
-            if (self._machine.turn or type(fact) is Ruling) and not self._is_history(fact.timestamp):
+            if self._machine.turn or type(fact) is Ruling:
                 self._step(fact)
+
+
+def _search_key(folder: Path) -> str:
+    """All the folders that are gone from under one parent lead to the same files, so they share a key."""
+    if os.path.exists(folder):
+        return str(folder)
+    nearest = next((parent for parent in folder.parents if os.path.exists(parent)), "")
+    return f"gone:{nearest}"

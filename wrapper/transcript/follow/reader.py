@@ -16,7 +16,7 @@ from wrapper.transcript.follow.side_files import SideFiles
 from wrapper.transcript.parse.lines import READ_BYTES, Lines, lines_of
 from wrapper.transcript.parse.memory import Memory
 from wrapper.transcript.parse.parser import Parser, agent_of
-from wrapper.transcript.parse.turn_parser import TurnOf, TurnParser
+from wrapper.transcript.parse.turn_parser import IsOld, TurnOf, TurnParser
 
 
 class Ledger:
@@ -39,9 +39,11 @@ class Ledger:
 class Reader:
     """`read` may wait, and loses nothing when cancelled. `parse` takes its result, and never waits."""
 
-    def __init__(self, path: str, ledger: Ledger, memory: Memory, turn_of: TurnOf, *, debug: bool) -> None:
+    def __init__(
+        self, path: str, ledger: Ledger, memory: Memory, turn_of: TurnOf, is_old: IsOld, *, debug: bool
+    ) -> None:
         self.path = path
-        self.parser = TurnParser(memory, turn_of, agent_id=agent_of(path), debug=debug)
+        self.parser = TurnParser(memory, turn_of, is_old=is_old, agent_id=agent_of(path), debug=debug)
         self.identity: tuple[int, int] | None = None  # Of the open file.
         self.behind = False
         self.active_at = time.monotonic()

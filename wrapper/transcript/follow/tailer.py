@@ -22,7 +22,7 @@ from wrapper.transcript.parse.facts import Fact, Ruling
 from wrapper.transcript.parse.lines import HOLD_SECONDS, READ_BYTES
 from wrapper.transcript.parse.memory import Memory
 from wrapper.transcript.parse.parser import agent_of
-from wrapper.transcript.parse.turn_parser import Spent, TurnOf
+from wrapper.transcript.parse.turn_parser import IsOld, Spent, TurnOf
 
 MAX_OPEN_FILES = 32
 IDLE_SECONDS = 30
@@ -48,12 +48,14 @@ class Tailer:
         deliver: Callable[[Batch], None],
         room: Callable[[], Awaitable[None]] = checkpoint_if_cancelled,
         turn_of: TurnOf = lambda *_: "",
+        is_old: IsOld = lambda *_: False,
         positions: Mapping[str, Position] = {},
         subagents: bool = True,
         debug: bool = True,
     ) -> None:
         """`room` is awaited before each read. Without `debug`, most events of that level are never made."""
         self._debug = debug
+        self._is_old = is_old
         self._deliver, self._room, self._turn_of = deliver, room, turn_of
         self._ledger = Ledger(dict(positions))
         self._memory = Memory()
@@ -181,7 +183,7 @@ class Tailer:
         for path in (path for path, rank in ranks.items() if rank == oldest):
             if path not in self._readers:
                 self._readers[path] = Reader(
-                    path, self._ledger, self._memory, self._turn_of, debug=self._debug
+                    path, self._ledger, self._memory, self._turn_of, self._is_old, debug=self._debug
                 )
             chunks[self._readers[path]] = await self._read_one(self._readers[path])
             if len(chunks) >= _FILES_PER_BATCH or sum(map(len, chunks.values())) >= READ_BYTES:

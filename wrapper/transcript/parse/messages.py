@@ -39,7 +39,7 @@ class Open(Struct, gc=False):
 
 
 class Messages:
-    def __init__(self, emitter: Emitter, turn_of: Callable[[str, Agent, str], str]) -> None:
+    def __init__(self, emitter: Emitter, turn_of: Callable[[str, Agent], str]) -> None:
         self.open: dict[Agent, Open] = {}
         self.ended: dict[str, Usage] = {}
         # What was reported of messages that ended with no stop reason, in case one goes on after all.
@@ -80,7 +80,7 @@ class Messages:
         if message.place is not None:
             self._out[message.place] = end
             return
-        if self._turn_of(message.prompt_id, agent, end.ts) != end.turn_id:  # Its turn has ended since.
+        if self._turn_of(message.prompt_id, agent) != end.turn_id:  # Its turn has ended since.
             end.turn_id = ""
         self._out.append(end)
 

@@ -90,7 +90,7 @@ class Parser:
 
     def parse(self, runs: Iterable[Run], *, release: bool = False, finish: bool = False) -> list[StreamEvent]:
         """The events of these lines. After them the file is quiet, with `release`, or ends, with `finish`."""
-        self._emit.turn_id = self._turn(self._prompt_id, self._file_agent, "")
+        self._emit.turn_id = self._turn(self._prompt_id, self._file_agent)
         for run, decoded in decode_runs(runs, self._decode):
             if isinstance(run, int):
                 error = f"a line of {run} bytes was skipped: the limit is {lines.MAX_LINE_BYTES}"
@@ -107,7 +107,7 @@ class Parser:
         self._emit.out.clear()
         return events
 
-    def _turn(self, prompt_id: str, agent: Agent, timestamp: str) -> str:
+    def _turn(self, prompt_id: str, agent: Agent) -> str:
         return ""
 
     def _recover(self, line: bytes) -> None:

@@ -187,6 +187,7 @@ class TurnRecord(Record):
     tool_denial_after_run: Any = None
     tool_call_ended: Any = None
     command_run: Any = None
+    turn_prompt_id: Any = None  # On a prompt. A fork gives the copy a new `prompt_id`, and leaves this.
 
 
 class Unreadable(Struct):
