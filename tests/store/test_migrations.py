@@ -140,7 +140,7 @@ def test_a_turn_of_0_1_0_is_booked_at_its_own_time_without_a_price(folder, path)
     latest = released("0.1.0", "stopped", folder)["turns"][0]
     with reading(path) as history:
         found = costs_between(history, latest["completedAt"], "~")
-    assert found == [(latest["completedAt"], "", None, spent_by([latest]))]
+    assert found == [(latest["completedAt"], "", None, spent_by([latest]), False)]
 
 
 def test_turns_that_0_1_0_trimmed_still_count(folder, path):

@@ -224,7 +224,9 @@ class Api:
     async def cost(self, request: Request) -> Response:
         query = read_query(request, bodies.CostQuery)
         rows = [
-            bodies.Spending(row.time, row.model, row.counts[0], row.cost_usd, Usage(*row.counts[1:]))
+            bodies.Spending(
+                row.time, row.model, row.counts[0], row.cost_usd, Usage(*row.counts[1:]), row.unknown_price
+            )
             for row in costs_between(self._feed.journal, query.since, query.until or END_OF_TIME)
         ]
         return json_response(b"[%b]" % b",".join(map(self._render.value, rows)))
@@ -254,6 +256,7 @@ class Api:
             cost_usd=None if session.mod.why_absent else self._feed.journal.cost_usd or 0.0,
             model=session.mod.model or None,
             context_percent=session.mod.context_percent,
+            unknown_price=session.mod.is_model_unknown or self._feed.journal.has_unknown_price,
         )
         return self._json(view, status)
 

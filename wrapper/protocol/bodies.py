@@ -90,6 +90,7 @@ class Spending(Struct, rename="camel"):
     turns: int
     cost_usd: float | None
     usage: Usage
+    unknown_price: bool = False  # claude does not know the model, so the cost is a guess
 
 
 class OpenApproval(Struct, rename="camel"):
@@ -129,6 +130,7 @@ class SessionView(Struct, rename="camel", kw_only=True):
     cost_usd: float | None = None
     model: str | None = None
     context_percent: float | None = None
+    unknown_price: bool = False  # claude does not know a model, so the cost and the context are guesses
 
 
 class TurnPage(Struct, rename="camel"):

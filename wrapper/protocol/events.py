@@ -191,6 +191,7 @@ class TurnEnd(Event, kw_only=True):
     background_tasks: list[BackgroundTask]
     usage: Usage | UnsetType = UNSET
     cost_usd: float | UnsetType = UNSET
+    unknown_price: bool | UnsetType = UNSET  # claude does not know a model, so the cost is a guess
     paths: list[str] | UnsetType = UNSET
     metadata: dict[str, str] = {}
     denials: list[DeniedCall] = []

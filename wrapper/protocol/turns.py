@@ -29,6 +29,7 @@ class Turn(Struct, kw_only=True, rename="camel"):
     error: str = ""
     usage: Usage | None = None
     cost_usd: float | None = None
+    unknown_price: bool = False  # claude does not know a model that worked, so the cost is a guess
     background_tasks: list[BackgroundTask] = []
     started_at: str | None = None
     last_activity_at: str | None = None

@@ -53,6 +53,11 @@ class JournalReader(ABC):
             return None
         return self.counters["cost_nanodollars"] / NANO
 
+    @property
+    def has_unknown_price(self) -> bool:
+        """Whether some of `cost_usd` is claude's guess for a model that it does not know."""
+        return "unknown_price" in self.counters
+
     def last_failure(self) -> str:
         """The stop reason of the last turn that ended, if it failed. A cancelled one never ran."""
         rows = self.query(

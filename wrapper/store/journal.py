@@ -161,10 +161,14 @@ class Journal(JournalReader):
 
     # Costs.
 
-    def add_cost(self, model: str, usage: Usage, cost_usd: float | None, turns: int = 0) -> None:
+    def add_cost(
+        self, model: str, usage: Usage, cost_usd: float | None, turns: int = 0, *, unknown_price: bool = False
+    ) -> None:
         """Each ended turn is counted in exactly one call."""
         tokens = [min(max(count, 0), MAX_TOKENS) for count in msgspec.structs.astuple(usage)]
-        self._unsaved.costs.append(Cost(timestamp(), model, cost_usd, (turns, *tokens)))
+        self._unsaved.costs.append(Cost(timestamp(), model, cost_usd, (turns, *tokens), unknown_price))
+        if unknown_price:
+            self.counters["unknown_price"] = 1
         if cost_usd is not None:
             before = self.counters.get("cost_nanodollars", 0)
             self.counters["cost_nanodollars"] = before + round(cost_usd * NANO)

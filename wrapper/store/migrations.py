@@ -107,10 +107,17 @@ def _book_turns_without_costs(schema: Schema) -> None:
     db.executemany("INSERT INTO costs VALUES (?, '', NULL, ?, ?, ?, ?, ?)", rows)
 
 
+def _mark_unknown_prices(schema: Schema) -> None:
+    """4: whether the dollars are claude's guess for a model that it does not know."""
+    schema.will_change("costs")
+    schema.db.execute("ALTER TABLE costs ADD COLUMN unknown_price INTEGER NOT NULL DEFAULT 0")
+
+
 MIGRATIONS: list[Callable[[Schema], None]] = [
     _add_events_and_turns,
     _add_prompts_costs_and_filters,
     _book_turns_without_costs,
+    _mark_unknown_prices,
 ]
 
 

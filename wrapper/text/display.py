@@ -12,6 +12,8 @@ from wrapper.transcript.records.questions import Question, questions_in
 
 BOLD, DIM, RED, GREEN, YELLOW, CYAN, MASKED = "1", "2", "31", "32", "33", "36", "1;35"
 
+GUESSES = "~ marks a guess: claude does not know the model's price or context size"
+
 
 def can_redraw(fd: int) -> bool:
     return os.isatty(fd) and os.environ.get("TERM") != "dumb"
@@ -63,11 +65,17 @@ def count(number: int) -> str:
     return f"{_rounded(number / 1e6, 1):.1f}M"
 
 
-def dollars(amount: float | None) -> str:
+def dollars(amount: float | None, *, is_guess: bool = False) -> str:
     if amount is None:
         return "-"
     places = 4 if 0 < amount < 0.01 else 2
-    return f"${_rounded(amount, places):,.{places}f}"
+    mark = "~" if is_guess else ""
+    return f"{mark}${_rounded(amount, places):,.{places}f}"
+
+
+def cost_in_words(amount: float, *, is_guess: bool) -> str:
+    """For running text. A table marks the figure, and has `GUESSES` below it."""
+    return f"~{dollars(amount)} (a guess: claude does not know the model)" if is_guess else dollars(amount)
 
 
 def duration(seconds: float) -> str:

@@ -165,7 +165,7 @@ def _ending(event: ev.TurnEnd, error: str) -> Entry:
     if event.usage and event.usage != ev.Usage():
         facts.append(display.tokens(msgspec.structs.asdict(event.usage)))
     if event.cost_usd:
-        facts.append(display.dollars(event.cost_usd))
+        facts.append(display.cost_in_words(event.cost_usd, is_guess=event.unknown_price is True))
     if tasks := event.background_tasks:
         facts.append(f"{len(tasks)} still in the background")
     if event.denials:

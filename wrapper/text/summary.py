@@ -8,7 +8,7 @@ import msgspec
 
 from wrapper.protocol import events as ev
 from wrapper.protocol.turns import Turn
-from wrapper.text.display import clip, dollars, duration, one_line, tokens
+from wrapper.text.display import clip, cost_in_words, duration, one_line, tokens
 from wrapper.text.escaping import neutralise
 
 # GitHub drops a summary of more than 1 MiB.
@@ -50,7 +50,11 @@ def markdown(turn: Turn, answer: str, calls: Calls, changes: str | None) -> str:
         if call not in denied
     ]
     ending = "complete" if turn.state == "complete" else "failed"
-    facts = [duration(calls.seconds), "cost unknown" if turn.cost_usd is None else dollars(turn.cost_usd)]
+    facts = [duration(calls.seconds)]
+    if turn.cost_usd is None:
+        facts.append("cost unknown")
+    else:
+        facts.append(cost_in_words(turn.cost_usd, is_guess=turn.unknown_price))
     if turn.usage:
         facts.append(tokens(msgspec.structs.asdict(turn.usage)))
     parts = [f"## Claude Code: {ending} (`{turn.stop_reason}`)", " · ".join(facts)]

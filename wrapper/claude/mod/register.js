@@ -3,7 +3,8 @@ import { address, secret, shield, enforcing } from "./config.js";
 
 const UNREACHABLE = "ccw cannot be reached, so its cost cap or shield cannot be kept";
 const orders = { enforcing, wantsWords: false, notice: "", flushes: 0 }; // each answer to "watch" renews these
-let readings = 0, openSteps = 0, hadSubagents = false;
+let readings = 0, openSteps = 0, hadSubagents = false, examinedModel = "";
+const askedAs = new Map(); // from the model that a response names to the one that its request named
 const lastInputs = new Map(); // for each agent, the last prompt or result that it was given
 const responses = new Map(); // for each agent that is writing: its step, and the rows that ccw has not got yet
 
@@ -18,7 +19,25 @@ async function report($, kind, fields) {
   const [usage, listed, conversation, model] = await Promise.all(
     [$.session.usage(), hadSubagents ? $.agent.list() : [], $.session.id(), $.session.model()]);
   const agents = listed.map(({ id, cost, model }) => ({ id, cost, model }));
-  return ask($, kind, { ...fields, reading: { ...usage, number: ++readings, agents, conversation, model } });
+  const reading = { ...usage, number: ++readings, agents, conversation, model };
+  if (model !== examinedModel && (orders.enforcing || usage.cost?.hasUnknownPrice)) {
+    reading.isModelUnknown = await isModelUnknown($).catch(() => false);
+    examinedModel = model;
+  }
+  return ask($, kind, { ...fields, reading });
+}
+
+// This is the only sign before anything is spent. It takes claude some 30 ms, and sends no request.
+async function isModelUnknown($) {
+  const { context } = await $.session.usage({ breakdown: "summary" });
+  return context.breakdown?.autocompactSource === "unknown-model";
+}
+
+// The response waits for this, so that ccw knows it before the transcript has the tokens.
+async function noteName($, asked, answered) {
+  if (!answered || asked === (askedAs.get(answered) ?? answered)) return;
+  askedAs.set(answered, asked);
+  await ask($, "renamed", { asked, answered }).catch(() => {});
 }
 
 // ccw holds each "watch" until it wants the next reading. Their absence tells it that the mod is gone.
@@ -62,6 +81,7 @@ async function* relayStep($, e, next) {
       } else {
         await sending; // so that a block's words reach ccw before claude records the block
       }
+      if (chunk.kind === "stop") await noteName($, e.model, chunk.usage?.model);
       yield chunk;
     }
     return (result = await stream.result);

@@ -13,6 +13,7 @@ class Shape(msgspec.Struct, rename="camel", kw_only=True):
 
 class Dollars(Shape):
     usd: float = 0.0
+    has_unknown_price: bool = False  # some of it is for a model that claude does not know
 
 
 class Context(Shape):
@@ -35,6 +36,7 @@ class Reading(Shape):
     cost: Dollars
     context: Context
     agents: list[Subagent]
+    is_model_unknown: bool = False  # asked once for each model, and only where the answer may matter
 
 
 class _Report(Shape, tag_field="kind", tag=str.lower):
@@ -109,6 +111,13 @@ class Rows(_Report, kw_only=True):
     rows: list[Row]
 
 
+class Renamed(_Report):
+    """A gateway can answer under another name than the one that claude has asked for, and prices."""
+
+    asked: str
+    answered: str
+
+
 class Allowed(_Report):
     """A hook or a person has allowed a call. Nothing else tells of that until the call has ended."""
 
@@ -146,7 +155,8 @@ class Reveal(_Report):
     value: dict[str, Any]
 
 
-Report = Start | Watch | End | Request | Words | Response | Rows | Allowed | Refused | Trusted | Hide | Reveal
+WithReading = Start | Watch | End | Request | Response
+Report = WithReading | Words | Rows | Renamed | Allowed | Refused | Trusted | Hide | Reveal
 Change = tuple[tuple[str | int, ...], str]  # the path to a string, and its replacement
 
 

@@ -99,6 +99,8 @@ def _table(sessions: list[dict[str, Any]]) -> str:
             cells[1] = display.paint(cells[1], STATE_STYLES.get(state, ""))
         line = ("".join(cells) + display.clip(row[-1], room)).rstrip()
         lines.append(display.paint(line, display.DIM) if colour and state in ("STATE", "dead") else line)
+    if any(session.get("unknownPrice") for session in sessions):
+        lines.append(display.clip(display.GUESSES, columns))
     return "\n".join(lines)
 
 
@@ -107,13 +109,15 @@ def _cells(session: dict[str, Any], place_room: int) -> tuple[str, ...]:
         return display.clip(display.one_line(text)[::-1], place_room)[::-1] or "-"  # its end says most
 
     context = session.get("contextPercent")
+    is_guess = bool(session.get("unknownPrice"))
+    mark = "~" if is_guess else ""
     return (
         session["name"],
         session["state"],
         display.duration(time.time() - datetime.fromisoformat(session["stateSince"]).timestamp()),
         place(session.get("branch") or ""),
-        display.dollars(session.get("costUsd")),
-        "-" if context is None else f"{context:.0f}%",
+        display.dollars(session.get("costUsd"), is_guess=is_guess),
+        "-" if context is None else f"{mark}{context:.0f}%",
         display.count(sum(session["usage"].values())) if session["usage"] else "-",
         place(session["folder"] if "url" in session else display.from_home(session["folder"])),
         _doing(session),

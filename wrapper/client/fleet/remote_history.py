@@ -51,7 +51,13 @@ def fetch_from(members: Sequence[Member], fetch: Callable[[Client], T]) -> tuple
 def costs_of(client: Client, since: str, until: str) -> list[Cost]:
     query = urlencode({"since": since, "until": until.removeprefix(END_OF_TIME)})
     return [
-        Cost(row.time, row.model, row.cost_usd, (row.turns, *msgspec.structs.astuple(row.usage)))
+        Cost(
+            row.time,
+            row.model,
+            row.cost_usd,
+            (row.turns, *msgspec.structs.astuple(row.usage)),
+            row.unknown_price,
+        )
         for row in client.call("GET", f"/v1/cost?{query}", list[Spending])
     ]
 

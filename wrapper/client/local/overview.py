@@ -60,6 +60,7 @@ def blank_row(name: str, folder: str, state: str, since: float) -> dict[str, Any
         "approvals": [],
         "branch": branch_of(folder),
         "costUsd": None,
+        "unknownPrice": False,
     }
 
 
@@ -92,6 +93,7 @@ def _totals(journal: Path, _written: float) -> dict[str, Any]:
         return {
             "usage": usage if any(usage.values()) else None,
             "costUsd": history.cost_usd,
+            "unknownPrice": history.has_unknown_price,
             "lastSeq": history.last_seq,
             "turnsCompleted": counters.get("turns_ended", 0),
             # The next start will give a turn that a kill left open this ending.

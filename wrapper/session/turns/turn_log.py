@@ -10,6 +10,7 @@ import msgspec
 from msgspec import UNSET, Struct, field
 
 from wrapper.base.clock import timestamp
+from wrapper.base.recent import Recent
 from wrapper.base.wakeup import Wakeup
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import DeniedCall, Event, TurnEnd, TurnStart, Usage
@@ -22,6 +23,7 @@ from wrapper.transcript.parse.turn_parser import Spent
 
 # A turn lists its denied calls in one event, which must not grow without bound.
 MAX_DENIALS = 1000
+MAX_MODEL_NAMES = 100
 
 
 def new_id() -> str:
@@ -45,6 +47,7 @@ class Turns:
         self.changed = Wakeup()
         self.completed_count = 0  # In this run, and without the failed ones.
         self._feed = feed
+        self._priced_names: Recent[str, str] = Recent(MAX_MODEL_NAMES)
         self._journal = feed.journal
         self._counters = feed.journal.counters
         self._counts_usage = counts_usage
@@ -120,11 +123,16 @@ class Turns:
         entry.turn.cost_usd = usd
         self._save(entry)
 
-    def charge(self, turn_id: str, usd: float) -> None:
+    def charge(self, turn_id: str, usd: float, *, unknown_price: bool = False) -> None:
         """A cost that is not known stays unknown."""
-        so_far = self._unfinished[turn_id].turn.cost_usd
-        if so_far is not None:
-            self.set_cost(turn_id, round(so_far + usd, 9))  # The rounding drops the noise of float sums.
+        turn = self._unfinished[turn_id].turn
+        if turn.cost_usd is not None:
+            turn.unknown_price |= unknown_price
+            self.set_cost(turn_id, round(turn.cost_usd + usd, 9))  # Rounding drops the noise of float sums.
+
+    def count_model_as(self, answered: str, priced: str) -> None:
+        """A model's tokens and turns are booked under the name that its dollars have."""
+        self._priced_names[answered] = priced
 
     def spend(self, spent: Iterable[Spent]) -> None:
         """Stored with the next events, which are the ones that this came with."""
@@ -191,11 +199,12 @@ class Turns:
 
         # `ccw cost` adds up what it is given, so it gets only what is new in this record.
         new_tokens = growth(before, item.usage)
+        model = self._priced_names.get(item.model, item.model)
         if new_tokens != Usage():
-            self._journal.add_cost(item.model, new_tokens, None)
+            self._journal.add_cost(model, new_tokens, None)
 
         if entry:
-            entry.model = entry.model or item.model
+            entry.model = entry.model or model
             entry.tokens.note(item.message_id, item.usage)
         elif item.message_id not in self._tokens_of_last_turn.recent:
             self._tokens_of_no_turn.note(item.message_id, item.usage)
@@ -269,6 +278,7 @@ def _end_of(turn: Turn, end: End, seconds: float) -> TurnEnd:
         background_tasks=turn.background_tasks,
         usage=turn.usage or UNSET,
         cost_usd=UNSET if turn.cost_usd is None else turn.cost_usd,
+        unknown_price=turn.unknown_price or UNSET,
         metadata=turn.metadata,
         denials=[DeniedCall(denial.tool, denial.tool_use_id) for denial in turn.denials],
         output=turn.output if isinstance(turn.output, dict) else UNSET,
