@@ -13,7 +13,7 @@ from wrapper.client.local.stored_events import stored_lines
 from wrapper.protocol.events import Usage
 from wrapper.store import index, search
 from wrapper.store import journal as journals
-from wrapper.store.costs import added, costs_between
+from wrapper.store.costs import Cost, added, costs_between
 from wrapper.store.history import Chunk, History
 
 WORDS = [
@@ -102,7 +102,7 @@ def test_costs_outlive_the_events(tmp_path, monkeypatch):
             journal.add_events(Chunk(seq, seq, b"x" * 999 + b"\n"))
             journal.commit()
         assert journal.read(0).first_seq > 80
-    assert total(tmp_path / "j")[2:] == (25, (100, 100, 200, 300, 400))
+    assert total(tmp_path / "j")[2:4] == (25, (100, 100, 200, 300, 400))
 
 
 def test_costs_are_added_up_by_model_and_quarter_of_an_hour(tmp_path, monkeypatch):
@@ -121,9 +121,9 @@ def test_costs_are_added_up_by_model_and_quarter_of_an_hour(tmp_path, monkeypatc
         journal.commit()
         assert journal.cost_since("2027-01-01T10:15") == 1
         assert costs_between(journal, "2027-01-01T10:00", "2027-01-01T10:30") == [
-            ("2027-01-01T10:00", "a", 1, (0, 2, 4, 6, 8)),
-            ("2027-01-01T10:14", "b", 0.5, (0, 1, 2, 3, 4)),
-            ("2027-01-01T10:15", "a", 0.5, (0, 1, 2, 3, 4)),
+            Cost("2027-01-01T10:00", "a", 1, (0, 2, 4, 6, 8)),
+            Cost("2027-01-01T10:14", "b", 0.5, (0, 1, 2, 3, 4)),
+            Cost("2027-01-01T10:15", "a", 0.5, (0, 1, 2, 3, 4)),
         ]
 
 
@@ -131,4 +131,4 @@ def test_a_cost_without_a_price_leaves_the_dollars_unknown(tmp_path):
     with writing(tmp_path / "j") as journal:
         journal.add_cost("", Usage(-1, 2**70), None, turns=1)
         assert journal.cost_usd is None
-    assert total(tmp_path / "j")[2:] == (None, (1, 0, 2**53, 0, 0))
+    assert total(tmp_path / "j")[2:4] == (None, (1, 0, 2**53, 0, 0))
