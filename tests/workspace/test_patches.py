@@ -59,7 +59,7 @@ def change_at_random(root, chance):
         if moving:
             moving.rename(new)
         elif kind == "link":
-            new.symlink_to(chance.choice([*NAMES, "..", "/nowhere"]))
+            new.symlink_to(chance.choice(["README", ".", "..", "/nowhere", "odd\n name "]))
         elif kind == "binary":
             new.write_bytes(b"\0" + chance.randbytes(chance.randint(0, 300)))
         else:
@@ -121,6 +121,18 @@ def test_a_secret_refuses_the_patch_and_is_masked_in_the_diff(project, tmp_path,
     assert TOKEN not in str(refusal.value) + session.text() + session.text(stat=True) + repr(session.diff())
     assert apply(session.text().encode(), copy) != ""
     assert apply(session.patch(allow_secrets=True), copy) == ""
+    assert files_in(copy) == files_in(project)
+
+
+@pytest.mark.parametrize(
+    "script", ["mv link moved; mkdir link; echo a > link/a", "mkdir 'a '; touch 'a /empty'"]
+)
+def test_a_patch_avoids_what_git_apply_cannot_read(project, tmp_path, play, script):
+    sh(project, "ln -s README link")
+    copy = shutil.copytree(project, tmp_path / "copy", symlinks=True)
+    session = play()
+    session.turn(script)
+    assert apply(session.patch(), copy) == ""
     assert files_in(copy) == files_in(project)
 
 

@@ -10,7 +10,7 @@ from wrapper.config.settings import Settings
 from wrapper.feed.masking import redactor_for
 from wrapper.store.folder import SessionDir
 from wrapper.workspace.review import diff_of
-from wrapper.workspace.snapshots.album import Album
+from wrapper.workspace.snapshots.album import reading
 from wrapper.workspace.spans import span_of
 
 
@@ -176,8 +176,8 @@ def with_baseline(project, tmp_path):
 
 
 def test_a_stored_baseline_still_gives_its_diff(project, with_baseline):
-    album = Album(with_baseline)
-    diff = diff_of(album.store, span_of(album, project), redactor_for(Settings(), project))
+    with reading(with_baseline) as album:
+        diff = diff_of(album.store, span_of(album, project), redactor_for(Settings(), project))
     assert [(file.path, file.added) for file in diff.files] == [("lines", 1), ("new", 1)]
     assert [commit.subject for commit in diff.commits] == ["Its"]
 

@@ -5,7 +5,6 @@ That stops an accident, not an attack: an agent runs as ccw's own user, and can 
 
 import contextlib
 import os
-import pwd
 import socket
 import struct
 import sys
@@ -15,6 +14,7 @@ from typing import Any
 
 import psutil
 
+from wrapper.base.users import user
 from wrapper.store.folder import SessionDir
 from wrapper.terminal import tree
 from wrapper.terminal.cleanup_guard import MARKER_PREFIX, Keeper, marker
@@ -71,13 +71,6 @@ class Callers:
 def _plain(*addresses: Sequence[Any]) -> list[tuple[str, int]]:
     """A listener for both families sees an IPv4 address in its IPv6 form."""
     return [(address[0].removeprefix("::ffff:"), address[1]) for address in addresses]
-
-
-def user(uid: int) -> str:
-    try:
-        return f"user:{pwd.getpwuid(uid).pw_name}"
-    except KeyError:  # as in a container that runs under any uid
-        return f"user:{uid}"
 
 
 def _variables(lineage: list[psutil.Process]) -> dict[str, str]:

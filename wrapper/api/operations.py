@@ -2,10 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from wrapper.protocol import bodies, events
+from wrapper.protocol import bodies, changes, events
 from wrapper.protocol.turns import Turn
 
 JSON, NDJSON, SSE, TEXT = "application/json", "application/x-ndjson", "text/event-stream", "text/plain"
+PATCH = "application/octet-stream"
 
 
 class Operation(NamedTuple):
@@ -109,10 +110,19 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
     "/v1/diff": {
         "GET": Operation(
             "diff",
-            "Get the commits, edits and new files since the session began.",
+            "Get the masked change of the session or a turn, as text or with format=json as data.",
             media_type=TEXT,
-            query=bodies.DiffQuery,
-            errors=(409,),
+            query=changes.DiffQuery,
+            errors=(404, 409),
+        ),
+    },
+    "/v1/patch": {
+        "GET": Operation(
+            "patch",
+            "Get the exact change, for git apply. One that holds a secret is refused, unless it is allowed.",
+            media_type=PATCH,
+            query=changes.PatchQuery,
+            errors=(404, 409),
         ),
     },
     "/v1/cost": {

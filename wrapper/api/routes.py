@@ -17,6 +17,7 @@ from starlette.routing import Route
 from wrapper.api import limits
 from wrapper.api.auth import Auth
 from wrapper.api.callers import Callers
+from wrapper.api.changes import ChangeRoutes
 from wrapper.api.events import Streams
 from wrapper.api.http import (
     Stream,
@@ -29,7 +30,6 @@ from wrapper.api.http import (
 )
 from wrapper.api.operations import NDJSON, OPERATIONS, SSE, TEXT, Operation, needs_auth
 from wrapper.base.clock import END_OF_TIME
-from wrapper.base.errors import CcwError
 from wrapper.config.settings import Settings
 from wrapper.protocol import bodies
 from wrapper.protocol.events import Usage
@@ -59,7 +59,9 @@ class Api:
         self._callers = callers
         self._auth = auth
         self._instance_id = session.workplace.where.instance_id()
-        self._diffing = anyio.CapacityLimiter(1)
+        changes = ChangeRoutes(settings, session, callers, is_local=auth is None)
+        self.diff = changes.diff
+        self.patch = changes.patch
         # The person at this machine must see what they approve, whatever may leave it.
         self._shows_calls = not auth or settings.stream_policy == "full"
         self._streams = Streams(session.feed)
@@ -202,24 +204,6 @@ class Api:
 
     async def transcript(self, request: Request) -> Response:
         return Stream(self._streams.transcript(), NDJSON, self._held)
-
-    async def diff(self, request: Request) -> Response:
-        from wrapper.workspace.changes import changes_since
-
-        stat, workplace = read_query(request, bodies.DiffQuery).stat, self._session.workplace
-        if self._auth and not (self._settings.stream_policy == "full" and self._settings.log_transcript):
-            raise refusal.Conflict("this session's stream policy lets no code leave the machine")
-        try:
-            changes = await anyio.to_thread.run_sync(
-                lambda: changes_since(workplace.where.read_baseline(), workplace.folder, stat=stat),
-                abandon_on_cancel=True,
-                limiter=self._diffing,
-            )
-        except CcwError as error:
-            raise refusal.Conflict(str(error)) from None
-        self._render.redactor.refresh()
-        text = changes.masked(self._render.redactor.mask)
-        return Response(text.encode(errors="backslashreplace"), media_type=TEXT)
 
     async def cost(self, request: Request) -> Response:
         query = read_query(request, bodies.CostQuery)

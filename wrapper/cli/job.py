@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from wrapper.base.errors import CcwError
 from wrapper.cli.task import answer_of
 
 if TYPE_CHECKING:  # claude is launched before anything heavy is imported
+    from wrapper.cli.patch_file import PatchFile
     from wrapper.cli.summary import Summary
     from wrapper.protocol.turns import Turn
     from wrapper.session.manager import Session
@@ -22,7 +24,9 @@ class Job:
     fields: Mapping[str, Any] = field(default_factory=dict)  # more of the message
     background_seconds: float | None = None
     summary: "Summary | None" = None
+    patch: "PatchFile | None" = None
     turn: "Turn | None" = None  # once it has ended, masked
+    patch_failure: CcwError | None = None
 
     @property
     def answer(self) -> str:
@@ -30,7 +34,7 @@ class Job:
 
     async def run(self, session: "Session") -> int:
         """Returns the exit status."""
-        from wrapper.api.callers import user
+        from wrapper.base.users import user
         from wrapper.protocol.bodies import MessageRequest
         from wrapper.session.machine.messages import Linger
         from wrapper.session.refusal import Refusal
@@ -53,9 +57,15 @@ class Job:
         await session.turns.ended(turn_id)
         session.stop()
         self.turn = turn = session.turns.get(turn_id)
-        if turn and self.summary:
+        if turn is None:
+            return 1
+        if self.summary or self.patch:
             await session.changed.until(lambda: session.state == "dead")
-            self.summary.write(
-                turn, self.answer or turn.final_text, session.feed, after, session.workplace.folder
-            )
-        return 0 if turn and turn.state == "complete" else 1
+        if self.patch:
+            try:
+                await self.patch.write(session, turn_id, user(os.getuid()))
+            except CcwError as error:
+                self.patch_failure = error
+        if self.summary:
+            await self.summary.write(turn, self.answer or turn.final_text, session, after)
+        return 0 if turn.state == "complete" else 1

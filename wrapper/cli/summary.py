@@ -2,7 +2,9 @@
 
 import contextlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.feed.live import Feed
@@ -10,24 +12,25 @@ from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.turns import Turn
 from wrapper.text.summary import Calls, markdown
-from wrapper.workspace.changes import baseline_of, changes_since
+
+if TYPE_CHECKING:
+    from wrapper.session.manager import Session
 
 
 class Summary:
     def __init__(self, path: Path, folder: Path) -> None:
-        """Make it before the turn, so that a bad path costs nothing, and earlier edits are left out."""
+        """Make it before the turn, so that a bad path costs nothing."""
         self._path = path.absolute()
         self._append("", SettingError)
-        self._baseline = baseline_of(folder)
 
-    def write(self, turn: Turn, answer: str, feed: Feed, after: int, folder: Path) -> None:
+    async def write(self, turn: Turn, answer: str, session: "Session", after: int) -> None:
         """Once claude has gone. `after` is the last event from before the turn."""
+        from wrapper.workspace.review import diff_text
+
         changes = None
         with contextlib.suppress(CcwError):  # no repository, or no git: the tools' own edits are listed
-            found = changes_since(self._baseline, folder, stat=True)
-            feed.renderer.redactor.refresh()
-            changes = found.masked(feed.renderer.redactor.mask)
-        calls = Calls.of(_events_of(turn.turn_id, feed, after))
+            changes = await session.changes.read(turn.turn_id, partial(diff_text, stat=True))
+        calls = Calls.of(_events_of(turn.turn_id, session.feed, after))
         self._append(markdown(turn, answer, calls, changes), CcwError)
 
     def _append(self, text: str, failure: type[CcwError]) -> None:

@@ -71,10 +71,6 @@ class EventsQuery(Struct):
     deltas: bool = False
 
 
-class DiffQuery(Struct):
-    stat: bool = False
-
-
 class CostQuery(Struct):
     """Each is a UTC time in the form that events have, or its start, such as a date."""
 

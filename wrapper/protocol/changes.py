@@ -46,3 +46,16 @@ class Diff(Struct, kw_only=True):
     added: int = 0
     removed: int = 0
     truncated: bool = False  # past the size limit, the files are listed without their lines
+
+
+class DiffQuery(Struct, frozen=True, omit_defaults=True):
+    """`turn` is a number, 8 or more characters of an id, or `last`. `..` after it adds the later turns."""
+
+    turn: str = ""
+    stat: bool = False
+    format: Literal["text", "json"] = "text"
+
+
+class PatchQuery(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    turn: str = ""
+    allow_secrets: bool = False

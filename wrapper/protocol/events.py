@@ -9,6 +9,7 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from wrapper.protocol import states
+from wrapper.protocol.changes import ChangedFile
 
 
 class Event(Struct, kw_only=True, gc=False):
@@ -158,7 +159,7 @@ class TurnStart(Event, kw_only=True):
 
 
 class Intervention(Event, kw_only=True):
-    """A caller has added words to a turn, or asked for its end."""
+    """A caller has added words to a turn, asked for its end, or taken a patch with secrets in it."""
 
     msg: str = "a caller stepped in"
     action: Literal["intervention"] = "intervention"
@@ -193,6 +194,7 @@ class TurnEnd(Event, kw_only=True):
     cost_usd: float | UnsetType = UNSET
     unknown_price: bool | UnsetType = UNSET  # claude does not know a model, so the cost is a guess
     paths: list[str] | UnsetType = UNSET
+    changes: list[ChangedFile] | UnsetType = UNSET
     metadata: dict[str, str] = {}
     denials: list[DeniedCall] = []
     tasks: list[TaskReport] | UnsetType = UNSET  # those that are over, though no notification has said so

@@ -21,7 +21,7 @@ StopReason = Literal["end_turn", "pause_turn", "command", Failure]
 Decision = Literal["allow", "deny", "withdrawn"]
 Decider = Literal["api", "terminal", "hook", "policy", "timeout", "claude"]  # claude, when it stopped asking
 ApprovalKind = Literal["tool", "question", "plan"]
-Intervention = Literal["steer", "interrupt", "cancel"]
+Intervention = Literal["steer", "interrupt", "cancel", "allow_secrets"]
 OnApproval = Literal["ask", "deny"]
 
 _SETS = (SessionStateName, TurnState, Origin, StopReason, Decision, Decider, ApprovalKind, Intervention)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, structs
 
+from wrapper.protocol.changes import ChangedFile
 from wrapper.protocol.events import BackgroundTask, TurnEnd, Usage
 from wrapper.protocol.states import Origin, StopReason, TurnState
 
@@ -31,6 +32,7 @@ class Turn(Struct, kw_only=True, rename="camel"):
     cost_usd: float | None = None
     unknown_price: bool = False  # claude does not know a model that worked, so the cost is a guess
     background_tasks: list[BackgroundTask] = []
+    changes: list[ChangedFile] | None = None  # None outside a repository, and until the turn has ended
     started_at: str | None = None
     last_activity_at: str | None = None
     completed_at: str | None = None

@@ -30,6 +30,7 @@ from wrapper.session.machine import messages as msg
 from wrapper.session.machine.turn_machine import Machine
 from wrapper.session.mod_link import Mod
 from wrapper.session.prompt_entry import PromptEntry, logging_disk_errors
+from wrapper.session.turn_changes import TurnChanges
 from wrapper.session.turns import output_schema
 from wrapper.session.turns.turn_log import Turns, new_id
 from wrapper.session.viewers import Viewers
@@ -74,6 +75,7 @@ class Session:
             waits_for_limit=launcher.claude_settings.waits_at_usage_limit,
         )
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
+        self.changes = TurnChanges(workplace, feed.renderer, tasks, self.turns.ended_count + 1)
         self.costs = Costs(settings, feed.journal, self.machine, self.turns, self.step, tasks)
         self._reasons = Reasons(
             feed,
@@ -189,6 +191,7 @@ class Session:
             await self.mod.confirm()
         match signal:
             case signals.ToolStarted():
+                await self.changes.before_tool()
                 return await self._before_tool(signal)
             case signals.ToolEnded():
                 return self._after_tool(signal, payload)
@@ -257,6 +260,8 @@ class Session:
         match effect:
             case msg.Begin():
                 self.turns.begin(effect.turn_id, effect.origin)
+                number = self.turns.ended_count + 1
+                self.changes.begin(number, effect.turn_id, by_agent=effect.origin == "agent")
                 self.costs.begin_turn(effect, self.mod.why_absent)
                 self.mod.renew_orders()
             case msg.Type() if self.claude:
@@ -289,9 +294,11 @@ class Session:
         if end.stop_reason == "command":
             self.read_mode()
         self.intake.ended(end.turn_id)
-        self.turns.end(self.costs.end_turn(end))
+        changes = self.changes.end(end.turn_id, leaves_tasks=bool(end.tasks))
+        self.turns.end(self.costs.end_turn(end), changes)
 
     async def _catch_up(self) -> None:
+        await self.changes.look()
         await self.mod.read_again()
         await self.conversation.tailer.drain()
         if self.claude:
@@ -322,6 +329,8 @@ class Session:
                 self.last_activity_at = timestamp()
                 if self.turn_id:
                     self.turns.touch(self.turn_id, self.last_activity_at)
+            case msg.Inherited():
+                self.changes.inherit(message.turn_id)
             case msg.Entered() | msg.PersonTyped(enter=True):
                 self._had_prompt = True
             case signals.Status(mode="rest") if self.turn_id:

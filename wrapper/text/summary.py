@@ -61,15 +61,16 @@ def markdown(turn: Turn, answer: str, calls: Calls, changes: str | None) -> str:
     if denied:
         said = "1 tool call was" if len(denied) == 1 else f"{len(denied)} tool calls were"
         parts.append(f"> [!WARNING]\n> {said} denied, so the work may be incomplete.")
+    if changes == "":
+        parts.append("No files were changed.")
     sections = {
+        "Files changed": _some([*calls.written] if changes is None else changes.splitlines()),
         "Error": turn.error,
         "Answer": answer,
-        "Files changed": _some(changes.splitlines() if changes else [*calls.written]),
         "Denied tools": _some([*denied.values()]),
         "Failed tools": _some(failed),
     }
     parts += [f"### {title}\n\n{_block(text)}" for title, text in sections.items() if text]
-    parts += [] if sections["Files changed"] or changes is None else ["No files were changed."]
     return "\n" + "\n\n".join(parts) + "\n"
 
 

@@ -24,10 +24,11 @@ class Compared(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, store: Store, start: str, end: str) -> None:
+    def __init__(self, store: Store, start: str, end: str, *, finds_renames: bool = True) -> None:
         self.store = store
+        self._renames = "-M" if finds_renames else "--no-renames"
         self._omitted: list[Compared] = []
-        found = trees.differences(store, start, end, "-M")
+        found = trees.differences(store, start, end, self._renames)
         unkept = [each for each in found if any(side and side.is_stand_in for side in (each.old, each.new))]
         if unkept:
             # git must not be asked about a file that the store lacks.
@@ -35,7 +36,7 @@ class Comparison:
             without = dict.fromkeys(path for each in unkept for path in (each.old_path, each.path))
             start = trees.edited(store, start, without)
             end = trees.edited(store, end, without)
-            found = trees.differences(store, start, end, "-M")
+            found = trees.differences(store, start, end, self._renames)
         self._trees = (start, end)
         counts = self._counts() if found else iter(())
         self._kept = [Compared(each, _file(each, *count)) for each, count in zip(found, counts, strict=True)]
@@ -46,7 +47,7 @@ class Comparison:
     def sections(self, *options: str, max_file_bytes: int = 0) -> dict[bytes, bytes]:
         """Each kept file's part of the patch, by its path. A file past `max_file_bytes` counts as binary."""
         settings = ("-c", f"core.bigFileThreshold={max_file_bytes}") if max_file_bytes else ()
-        patch = self.store.git(*settings, "diff-tree", "-r", "-M", "--patch", *options, *self._trees)
+        patch = self.store.git(*settings, "diff-tree", "-r", self._renames, "--patch", *options, *self._trees)
         parts = iter(_SECTION.split(_HUNK_HEADING.sub(rb"\1", patch))[1:])
         sections = {}
         for difference, _ in self._kept:
@@ -56,11 +57,13 @@ class Comparison:
         return sections
 
     def stat(self) -> bytes:
-        return self.store.git("diff-tree", "-r", "-M", "--stat=500", "--stat-graph-width=20", *self._trees)
+        return self.store.git(
+            "diff-tree", "-r", self._renames, "--stat=500", "--stat-graph-width=20", *self._trees
+        )
 
     def _counts(self) -> Iterator[tuple[int, int, bool]]:
         """The lines added and removed, and whether the file is binary."""
-        output = self.store.git("diff-tree", "-r", "-M", "-z", "--numstat", *self._trees)
+        output = self.store.git("diff-tree", "-r", self._renames, "-z", "--numstat", *self._trees)
         fields = iter(output.split(b"\0")[:-1])
         for field in fields:
             added, removed, path = field.split(b"\t", 2)

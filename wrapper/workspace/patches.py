@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from wrapper.base.errors import CcwError
+from wrapper.protocol.events import Intervention
 from wrapper.redact import Redactor
 from wrapper.text.display import one_line
 from wrapper.workspace import lfs
@@ -13,6 +14,7 @@ from wrapper.workspace.spans import Span
 
 MAX_BYTES = 256 * 1024 * 1024
 MAX_NAMED = 10
+_LINK_MODE = "120000"
 # Lock files and test data are full of such values, and nothing says that they are secret.
 _ONLY_LOOKS_GENERATED = "random"
 
@@ -20,10 +22,14 @@ _ONLY_LOOKS_GENERATED = "random"
 class Patch(NamedTuple):
     content: bytes
     secrets: list[str]  # where each is, and its kind
+    turn_id: str  # if it is one turn's
 
 
 def patch_of(store: Store, span: Span, redactor: Redactor, *, allow_secrets: bool) -> Patch:
-    comparison = Comparison(store, span.start, lfs.with_content(store, span.start, span.end))
+    end = lfs.with_content(store, span.start, span.end)
+    comparison = Comparison(store, span.start, end)
+    if _renames_a_link_for_a_folder(comparison.files()):
+        comparison = Comparison(store, span.start, end, finds_renames=False)
     files = comparison.files()
     omitted = [compared.file.path for compared in files if compared.file.omitted]
     if omitted:
@@ -43,7 +49,19 @@ def patch_of(store: Store, span: Span, redactor: Redactor, *, allow_secrets: boo
     if secrets and not allow_secrets:
         what = "a secret" if len(secrets) == 1 else "secrets"
         raise CcwError(f"the patch holds {what}: {_some(secrets)}; --allow-secrets gives it all the same")
-    return Patch(b"".join(_readable_by_git(*item) for item in sections.items()), secrets)
+    return Patch(b"".join(_readable_by_git(*item) for item in sections.items()), secrets, span.turn_id)
+
+
+def note_of_release(patch: Patch, caller: str) -> Intervention:
+    """For the log, when a patch with secrets is given out."""
+    return Intervention(level="warning", turn_id=patch.turn_id, kind="allow_secrets", caller=caller)
+
+
+def _renames_a_link_for_a_folder(files: list[Compared]) -> bool:
+    """`git apply` puts a folder in a link's place only if the patch deletes the link."""
+    renamed = [found for found, file in files if file.status == "renamed"]
+    links = tuple(found.old_path + b"/" for found in renamed if found.old and found.old.mode == _LINK_MODE)
+    return any(found.path.startswith(links) for found, _ in files)
 
 
 def _readable_by_git(path: bytes, section: bytes) -> bytes:

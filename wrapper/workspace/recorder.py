@@ -1,5 +1,6 @@
 """Follows the turns of a running session, and keeps its snapshots within their bound."""
 
+import contextlib
 import shutil
 from pathlib import Path
 
@@ -33,11 +34,14 @@ class Recorder:
         """At the start of a run. Unless it `goes_on` from the last one, the whole change starts anew."""
         for index in self._store.path.glob("index-*"):  # of a run that was killed
             shutil.rmtree(index, ignore_errors=True)
+        known = self._ledger.beginning
+        begins_anew = not (goes_on and known and known.folder == str(folder))
+        if begins_anew and known:
+            self._ledger.begin(Beginning(str(folder), next_turn))  # also if no snapshot can be taken here
         snapshot = self._album.take(self._album.root_of(folder))
         self._first_tree = snapshot.tree
         self._kept_tree = snapshot.tree
-        known = self._ledger.beginning
-        if goes_on and known and known.folder == str(folder):
+        if not begins_anew:
             return
         first_turn = next_turn
         baseline = self._album.where.read_baseline()
@@ -60,8 +64,9 @@ class Recorder:
         """What has changed since the turn before this one is the work of a command that it left running."""
         earlier = [record.after for record in self._ledger.in_order() if record.number < number]
         last = next(filter(None, reversed(earlier)), None)
-        if last:
-            self._update(number, before=last, start=last.tree, after=last, is_working=True)
+        if last is None:
+            raise CcwError("the turn before it has no snapshot")
+        self._update(number, before=last, start=last.tree, after=last, is_working=True)
 
     def work(self, number: int, folder: Path) -> None:
         """From now on, what changes is this turn's. What has changed since its `stop` is not."""
@@ -69,7 +74,13 @@ class Recorder:
         record = self._ledger.records[number]
         if record.is_working and record.after and record.after.root == str(root):
             return
+        if record.is_working:  # claude has moved to a worktree of its own, or has left and deleted one
+            with contextlib.suppress(GitError, OSError):
+                record = self._album.brought_up_to_date(record)
+                self._keep(record)
         now = self._album.take(root)
+        if self._ledger.beginning is None:  # the repository is newer than the session
+            self._ledger.begin(Beginning(str(folder), number, now))
         if record.after is None:
             self._update(number, before=now, start=now.tree, after=now, is_working=True)
             return

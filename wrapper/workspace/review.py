@@ -6,7 +6,7 @@ import re
 import msgspec
 
 from wrapper.base.errors import CcwError
-from wrapper.protocol.changes import Commit, Diff, FileDiff
+from wrapper.protocol.changes import Commit, Diff, DiffQuery, FileDiff
 from wrapper.redact import Redactor
 from wrapper.text.escaping import neutralise
 from wrapper.workspace.diffs import Compared, Comparison, text_of
@@ -23,6 +23,12 @@ _SPELT_BYTE = re.compile(r"\\x[89a-f][0-9a-f]")
 # git and patch both refuse a hunk with such a line in it. So a mask can never be written into a file.
 NOT_FOR_APPLYING = "! This is not the exact text. For a patch that applies, use `ccw patch`."
 NOT_KEPT = "! This file is too large to keep, or cannot be read."
+
+
+def rendered_diff(store: Store, span: Span, redactor: Redactor, query: DiffQuery) -> bytes:
+    if query.format == "json":
+        return msgspec.json.encode(diff_of(store, span, redactor, with_lines=not query.stat))
+    return diff_text(store, span, redactor, stat=query.stat).encode(errors="backslashreplace")
 
 
 def diff_of(store: Store, span: Span, redactor: Redactor, *, with_lines: bool = True) -> Diff:

@@ -28,18 +28,21 @@ class Span(NamedTuple):
     commits: list[Commit]
     committed: str = ""  # HEAD's tree, where it matters what is not committed
     base: str = ""  # of a worktree
+    turn_id: str = ""  # if it is one turn's
 
 
 def span_of(album: Album, folder: Path, turn: str = "") -> Span:
     """`turn` names one turn, or with two dots after it all from that one on. Empty is the whole session."""
     with album.lock:
-        if not album.ledger.records:
+        if not _has_snapshots(album):
             album.root_of(folder)  # which names the cause, if that is the lack of a repository
         if turn:
             first = album.ledger.find(turn.removesuffix(AND_LATER))
             if turn.endswith(AND_LATER):
                 return _span_over(album, _records_from(album, first.number))
-            return _span_over(album, [first])
+            if first.failure:
+                raise CcwError(f"the change of turn {first.number} is not known: {first.failure}")
+            return _span_over(album, [first])._replace(turn_id=first.turn_id)
         return _of_worktree(album, folder) or _of_session(album, folder)
 
 
@@ -62,7 +65,8 @@ def start_of(store: Store, records: list[Record]) -> str:
     start = records[0].start
     for earlier, later in itertools.pairwise(records):
         assert earlier.after and later.before
-        start = trees.carried(store, start, [Move(earlier.after.tree, later.before.tree), *later.moves])
+        if later.before.time >= earlier.after.time:  # else both bridge the same gap
+            start = trees.carried(store, start, [Move(earlier.after.tree, later.before.tree), *later.moves])
     return start
 
 
@@ -100,11 +104,33 @@ def _records_from(album: Album, number: int) -> list[Record]:
     return [record for record in album.ledger.in_order() if record.number >= number]
 
 
-def _span_over(album: Album, records: list[Record]) -> Span:
+def _has_snapshots(album: Album) -> bool:
+    return any(record.after for record in album.ledger.records.values())
+
+
+def _bridged(album: Album, failed: Record) -> Record:
+    """For a turn whose snapshot failed, all between the snapshots around it counts, so no work is hidden."""
+    beginning = album.ledger.beginning
+    records = _records_from(album, beginning.first_turn if beginning else 0)
+    before = beginning.snapshot if beginning else None
     for record in records:
-        if record.failure:
-            raise CcwError(f"the change of turn {record.number} is not known: {record.failure}")
-    worked = [album.brought_up_to_date(record) for record in records if record.before]
+        if record.number < failed.number and record.after and not record.failure:
+            before = record.after
+    later = [record.before for record in records if record.number > failed.number and not record.failure]
+    after = next(filter(None, later), None)
+    bridge = Record(number=failed.number, turn_id=failed.turn_id)
+    if before:
+        bridge.before = before
+        bridge.start = before.tree
+        bridge.after = after or album.take(Path(before.root))
+    return bridge
+
+
+def _span_over(album: Album, records: list[Record]) -> Span:
+    known: list[Record] = []
+    for record in records:
+        known.append(_bridged(album, record) if record.failure else album.brought_up_to_date(record))
+    worked = [record for record in known if record.before]
     if not worked:
         nothing = album.store.empty_tree()
         return Span(nothing, nothing, [])
@@ -140,7 +166,7 @@ def _of_worktree(album: Album, folder: Path) -> Span | None:
     try:
         root = album.root_of(folder)
     except NoRepository:
-        if album.ledger.records:
+        if _has_snapshots(album):
             return None  # its turns' snapshots outlive its folder
         raise
     bases = _bases_of(album, root)

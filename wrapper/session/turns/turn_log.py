@@ -13,6 +13,7 @@ from wrapper.base.clock import timestamp
 from wrapper.base.recent import Recent
 from wrapper.base.wakeup import Wakeup
 from wrapper.feed.live import Feed
+from wrapper.protocol.changes import ChangedFile
 from wrapper.protocol.events import DeniedCall, Event, TurnEnd, TurnStart, Usage
 from wrapper.protocol.states import OnApproval, Origin
 from wrapper.protocol.turns import Denial, Turn
@@ -143,7 +144,7 @@ class Turns:
         for turn_id in turn_ids & self._unfinished.keys():
             self._save(self._unfinished[turn_id])
 
-    def end(self, end: End) -> None:
+    def end(self, end: End, changes: list[ChangedFile] | None = None) -> None:
         entry = self._unfinished.pop(end.turn_id)
         turn = entry.turn
         turn.state = "failed" if end.error else "complete"
@@ -151,6 +152,7 @@ class Turns:
         turn.final_text = end.final_text
         turn.error = end.error
         turn.background_tasks = list(end.tasks)
+        turn.changes = changes
         turn.output = None if end.error else end.output
         turn.completed_at = turn.last_activity_at = timestamp()
         turn.usage = entry.tokens.total() if self._counts_usage else None
@@ -279,6 +281,7 @@ def _end_of(turn: Turn, end: End, seconds: float) -> TurnEnd:
         usage=turn.usage or UNSET,
         cost_usd=UNSET if turn.cost_usd is None else turn.cost_usd,
         unknown_price=turn.unknown_price or UNSET,
+        changes=UNSET if turn.changes is None else turn.changes,
         metadata=turn.metadata,
         denials=[DeniedCall(denial.tool, denial.tool_use_id) for denial in turn.denials],
         output=turn.output if isinstance(turn.output, dict) else UNSET,

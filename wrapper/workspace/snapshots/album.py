@@ -1,8 +1,10 @@
 """A session's snapshots: its store, its ledger, and a way to take one more."""
 
+import contextlib
 import os
+import tempfile
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import msgspec
@@ -21,13 +23,31 @@ class NoRepository(CcwError):
     pass
 
 
+def folder_of(where: SessionDir) -> Path:
+    return where.path / "snapshots"
+
+
+@contextlib.contextmanager
+def reading(where: SessionDir) -> Iterator["Album"]:
+    """For any process but the session's own. Nothing in the session's folder is written."""
+    with tempfile.TemporaryDirectory(prefix="ccw-") as scratch:
+        own = Store(folder_of(where))
+        store = Store(Path(scratch))
+        store.borrow_from([str(own.objects)])
+        if (own.path / "HEAD").exists():
+            store.create(own.word("rev-parse", "--show-object-format"))
+        yield Album(where, store=store)
+
+
 class Album:
-    def __init__(self, where: SessionDir, own_files: Collection[FileId] = ()) -> None:
+    def __init__(
+        self, where: SessionDir, own_files: Collection[FileId] = (), store: Store | None = None
+    ) -> None:
         """`own_files` are those that ccw writes to, such as a log that its stdout was sent to."""
         self.where = where
         self.lock = threading.RLock()  # for the ledger and the scanner
-        self.store = Store(where.path / "snapshots")
-        self.ledger = Ledger(self.store.path)
+        self.store = store or Store(folder_of(where))
+        self.ledger = Ledger(folder_of(where))
         self._own_files = own_files
         self._roots: dict[Path, Path] = {}
         self._scanner: Scanner | None = None
