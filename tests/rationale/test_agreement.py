@@ -1,15 +1,20 @@
-"""The live policy and `ccw export` let out the same prose."""
+"""The live policy, `ccw export FILE` and `ccw export NAME` let out the same prose."""
 
 import json
 import os
 import random
+import re
+import tempfile
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
-from tests.transcript.made import call, line, result, run_tail
+from tests.store.support import writing
+from tests.transcript.made import assistant, call, line, result, run_tail, user
 from wrapper.cli.commands.export import export
+from wrapper.store.folder import SessionDir
+from wrapper.store.history import Chunk
 
 
 @pytest.fixture(autouse=True)
@@ -65,6 +70,20 @@ def made_up(rng, number):
     return rng.choice([whole] * 9 + [whole * 2, whole[:30] + whole, b"\0\0" + whole])
 
 
+def exported_by_name(path, capfd):
+    """Of a session whose journal has this transcript's events."""
+    run_tail(path)
+    # A session's events have its name, which also shows that they need no upgrade.
+    lines = re.sub(rb'(?m)^(.{,120}?"seq":\d+,)', rb'\1"session":"shop",', capfd.readouterr().out.encode())
+    with tempfile.TemporaryDirectory() as state:
+        where = SessionDir(Path(state), "shop")
+        with where.claimed(), writing(where.journal) as journal:
+            where.write_card({"folder": "/repo"})
+            journal.add_events(Chunk(1, lines.count(b"\n"), lines))
+        done = CliRunner().invoke(export, ["shop", "--format", "json", "--state-dir", state])
+    return json.loads(done.stdout)
+
+
 def assert_same_prose(path, capfd):
     run_tail(path, "--stream-policy", "rationale")
     events = map(json.loads, capfd.readouterr().out.split("\n")[:-1])
@@ -75,6 +94,7 @@ def assert_same_prose(path, capfd):
         return [(role, paragraph) for role, text in said for paragraph in text.split("\n\n")]
 
     assert paragraphs(live) == paragraphs((turn["role"], turn["text"]) for turn in turns), path
+    assert exported_by_name(path, capfd)["turns"] == turns, path
     return len(live)
 
 
@@ -88,3 +108,27 @@ def test_on_made_up_records(tmp_path, capfd):
 def test_on_real_transcripts(capfd):
     paths = sorted(Path(os.environ["CCW_TEST_TRANSCRIPTS"], "claude").rglob("*.jsonl"))
     assert sum(assert_same_prose(path, capfd) for path in paths)
+
+
+def test_a_session_gives_the_words_at_a_refusal_and_one_turn_for_each_record(tmp_path, capfd):
+    refused = "The user doesn't want to proceed with this tool use. So the user said:\nNot that file."
+    blocks = {"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "Now."}
+    path = tmp_path / "made.jsonl"
+    path.write_bytes(
+        assistant("a", *blocks, call("t", "Edit", file_path="/repo/a.py"), timestamp="noon")
+        + user("b", [result("t", refused, is_error=True)])
+        + user("c", "[Request interrupted by user for tool use]")
+    )
+    assert exported_by_name(path, capfd) == {
+        "turns": [{"role": "assistant", "text": "Hm.\n\nNow."}, {"role": "user", "text": "Not that file."}],
+        "session_id": "s",
+        "timestamp": "noon",
+        "paths": ["a.py"],
+        "stats": {
+            "total_records": 3,
+            "kept_turns": 2,
+            "dropped_records": 1,
+            "damaged_records": 0,
+            "code_blocks_redacted": 0,
+        },
+    }

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -15,15 +16,16 @@ from wrapper.feed.formats import LEVELS
 def route_logs(level: str, sink: Callable[[dict[str, Any]], None]) -> None:
     """Call it on the event loop. The sink is only ever called there."""
     loop = asyncio.get_running_loop()
+    loop_thread = threading.current_thread()
 
     def to_sink(_: object, method: str, fields: EventDict) -> EventDict:
-        entry = {"time": timestamp(), "level": method if method in LEVELS else "error"}
-        entry |= {"msg": _plain(fields.pop("event")), "action": "log"}
-        # What changes while a task runs, such as the turn, is bound as a function.
-        known = {name: value() or None if callable(value) else value for name, value in fields.items()}
-        entry |= {name: _plain(value) for name, value in known.items() if value is not None}
-        if not loop.is_closed():
-            sink(entry) if asyncio._get_running_loop() is loop else loop.call_soon_threadsafe(sink, entry)
+        entry = _entry(method, fields)
+        if loop.is_closed():
+            pass  # A thread has outlived the session.
+        elif threading.current_thread() is loop_thread:
+            sink(entry)
+        else:
+            loop.call_soon_threadsafe(sink, entry)
         raise structlog.DropEvent
 
     structlog.configure(
@@ -48,6 +50,24 @@ class _Libraries(logging.Handler):
         )
 
 
+def _entry(method: str, fields: EventDict) -> dict[str, Any]:
+    entry = {
+        "time": timestamp(),
+        "level": method if method in LEVELS else "error",  # The others are `exception` and `critical`.
+        "msg": _plain(fields.pop("event")),
+        "action": "log",
+    }
+    for name, value in fields.items():
+        if callable(value):
+            # What changes while a task runs, such as the turn, is bound as a function. Empty means absent.
+            value = value() or None
+        if value is not None:
+            entry[name] = _plain(value)
+    return entry
+
+
 def _plain(value: Any) -> Any:
+    if isinstance(value, int | float):
+        return value
     # A file name that is not UTF-8 holds surrogates, which JSON cannot carry.
-    return value if isinstance(value, int | float) else str(value).encode(errors="replace").decode()
+    return str(value).encode(errors="replace").decode()

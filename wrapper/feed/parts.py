@@ -1,5 +1,7 @@
 """Splits a long line into numbered parts, whose `chunk` fields join back to that line."""
 
+from typing import Any
+
 import msgspec
 
 from wrapper.protocol.events import ENVELOPE
@@ -16,16 +18,20 @@ def split_line(line: bytes, cap: int) -> bytes:
     event = msgspec.json.decode(line)
     head = {key: event[key] for key in ENVELOPE + IDENTITY if key in event}
 
-    def room() -> int:
-        return cap - len(msgspec.json.encode(head | {"part": len(line), "parts": len(line), "chunk": ""})) - 1
-
-    # A transcript can hold an id of any length. The chunks still have it whole.
-    while room() < MIN_CHUNK_BYTES:
-        head[max(head, key=lambda key: len(str(head[key])))] = ""
-    chunks = _chunks(line[:-1], room())
+    # A transcript can hold an id of any length. The longest are left out, and the chunks still have them.
+    while _room(head, line, cap) < MIN_CHUNK_BYTES:
+        longest = max(head, key=lambda key: len(str(head[key])))
+        head[longest] = ""
+    chunks = _chunks(line.removesuffix(b"\n"), _room(head, line, cap))
     return msgspec.json.Encoder().encode_lines(
         [head | {"part": part, "parts": len(chunks), "chunk": chunk} for part, chunk in enumerate(chunks, 1)]
     )
+
+
+def _room(head: dict[str, Any], line: bytes, cap: int) -> int:
+    """How many bytes each part has for its chunk. There are never more parts than the line has bytes."""
+    empty_part = msgspec.json.encode(head | {"part": len(line), "parts": len(line), "chunk": ""}) + b"\n"
+    return cap - len(empty_part)
 
 
 def _chunks(data: bytes, room: int) -> list[str]:
@@ -33,13 +39,19 @@ def _chunks(data: bytes, room: int) -> list[str]:
     start = 0
     while start < len(data):
         end = min(start + room, len(data))
-        # In JSON text, only quotes and backslashes grow when it is quoted again: by one byte each.
-        while (
-            excess := end - start + data.count(b'"', start, end) + data.count(b"\\", start, end) - room
-        ) > 0:
-            end -= (excess + 1) // 2
-        while end < len(data) and data[end] & 0xC0 == 0x80:  # inside a UTF-8 character
+        while (excess := _quoted_length(data[start:end]) - room) > 0:
+            end -= (excess + 1) // 2  # Each byte that goes saves two at most.
+        while end < len(data) and _is_inside_a_character(data[end]):
             end -= 1
         chunks.append(data[start:end].decode())
         start = end
     return chunks
+
+
+def _quoted_length(json_text: bytes) -> int:
+    """When JSON is put into a string, only its quotes and backslashes grow, by one byte each."""
+    return len(json_text) + json_text.count(b'"') + json_text.count(b"\\")
+
+
+def _is_inside_a_character(utf8_byte: int) -> bool:
+    return utf8_byte & 0xC0 == 0x80

@@ -1,4 +1,4 @@
-"""The stream policies: what may leave, before secrets are masked in it."""
+"""The `rationale` stream policy, under which only prose leaves. `full` lets all pass, and needs no code."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,6 +11,7 @@ from wrapper.protocol import events as ev
 from wrapper.protocol.turns import Turn
 from wrapper.rationale import PathHarvest, prose
 from wrapper.repofiles import exists_under
+from wrapper.transcript.records.event_words import said_in
 
 Ending = TypeVar("Ending", Turn, ev.TurnEnd)
 
@@ -35,14 +36,14 @@ class Rationale:
             self._harvest = self._new_harvest()
 
     def events(self, events: Sequence[ev.Event]) -> list[ev.Event]:
-        return [kept for event in events if (kept := self._event(event))]
+        return list(filter(None, map(self._event, events)))
 
     def turn(self, turn: Turn) -> Turn:
         return replace(self._ending(turn), text=self.prompt(turn.text))
 
     def _ending(self, ending: Ending) -> Ending:
-        # A command's answer is a program's output or a screen, not the assistant's words.
-        # Nor is an output, in whose JSON any code would lie on one line, and pass for prose.
+        # A command's answer is a program's output or a screen, and not the assistant's words. Nor is the
+        # text of a structured output: any code in its JSON would lie on one line, and pass for prose.
         is_data = ending.output not in (None, UNSET) or ending.stop_reason in ("command", "invalid_output")
         spoken = "" if is_data else ending.final_text
         return replace(
@@ -58,18 +59,16 @@ class Rationale:
         return self._prose("user", text)
 
     def log(self, entry: dict[str, Any]) -> dict[str, Any]:
-        return {k: v for k, v in entry.items() if k in CONTENT_FREE_LOG_FIELDS or isinstance(v, int | float)}
+        return {
+            name: value
+            for name, value in entry.items()
+            if name in CONTENT_FREE_LOG_FIELDS or isinstance(value, int | float)
+        }
 
     def _event(self, event: ev.Event) -> ev.Event | None:
         match event:
-            case ev.Text() | ev.Thinking() if not (event.injected or event.agent_id):
-                text = self._prose(getattr(event, "role", "assistant"), event.text)
-                return replace(event, text=text) if text else None
-            case ev.ToolResult(feedback=str(words)) if not event.agent_id:
-                ids = {
-                    name: getattr(event, name) for name in ("session_id", "transcript_uuid", "ts", "turn_id")
-                }
-                return self._event(ev.Text(**ids, role="user", text=words))
+            case ev.Text() | ev.Thinking() | ev.ToolResult():
+                return self._spoken(event)
             case ev.ToolUse() if event.turn_id:
                 self._harvest.add(event.tool, event.input)
             case ev.Raw():
@@ -80,13 +79,32 @@ class Rationale:
                 return replace(event, message=UNSET, input=UNSET, rule=UNSET)
             case ev.TurnStart():
                 return replace(event, metadata=self._prose_within("user", event.metadata))
-            case ev.TurnEnd(stop_reason="cancelled"):  # the harvest is the running turn's
+            case ev.TurnEnd(stop_reason="cancelled"):
+                # It never left the queue, so the harvest belongs to another turn, which is still running.
                 return replace(self._ending(event), paths=[])
             case ev.TurnEnd():
                 # Turns never overlap, so one harvest at a time is enough.
-                paths, self._harvest = self._harvest.paths(), self._new_harvest()
+                paths = self._harvest.paths()
+                self._harvest = self._new_harvest()
                 return replace(self._ending(event), paths=paths)
         return event if isinstance(event, CONTENT_FREE) else None
+
+    def _spoken(self, event: ev.Text | ev.Thinking | ev.ToolResult) -> ev.Event | None:
+        said = said_in(event)
+        text = self._prose(said.role, said.text) if said else ""
+        if not text:
+            return None
+        if not isinstance(event, ev.ToolResult):
+            return replace(event, text=text)
+        # The result does not leave, so what the person typed at a refusal becomes a text of theirs.
+        return ev.Text(
+            session_id=event.session_id,
+            transcript_uuid=event.transcript_uuid,
+            ts=event.ts,
+            turn_id=event.turn_id,
+            role="user",
+            text=text,
+        )
 
     def _prose(self, role: str, text: str) -> str:
         # Masked first: removing code could cut a secret into pieces that are no longer recognised.

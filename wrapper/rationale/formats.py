@@ -1,6 +1,6 @@
-"""Where Codex and Cursor keep words and tool calls. `transcript/spoken.py` says so for Claude Code.
+"""Where Codex and Cursor keep words and tool calls. Any other record yields nothing.
 
-Any other record yields nothing.
+`transcript/records/prose_fields.py` says the same for Claude Code.
 """
 
 import json

@@ -49,7 +49,6 @@ class PathHarvest:
         self._exists = exists
         self._named: dict[str, None] = {}
         self._tokens: dict[str, None] = {}
-        self.found = (self._named, self._tokens)  # All its state: ordered sets, which only grow.
 
     def add(self, tool: str, tool_input: Mapping[str, Any]) -> None:
         folder = tool_input.get("workdir") or tool_input.get("cwd")

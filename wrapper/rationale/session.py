@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice, starmap
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 from wrapper.rationale import formats
 from wrapper.rationale.fences import CODE_REDACTION
@@ -48,20 +48,12 @@ class Records(list[dict[str, Any]]):
     damaged = 0
 
 
-class Sifted:
-    """All that can be worked out from a batch of records without knowing those before it."""
+class Passage(NamedTuple):
+    """The text and thinking blocks of one record, as they were written."""
 
-    def __init__(self, records: Sequence[Record], damaged: int = 0) -> None:
-        self.records, self.damaged = records, damaged
-        self.said: list[tuple[object, str, list[str], str]] = []  # the id, role, blocks and their prose
-        self.opens_subagent_file = False
-        for record in records:
-            role, blocks = formats.spoken(record)
-            if blocks:
-                self.said.append((record.get(RECORD_ID), role, blocks, _prose_of(role, blocks)))
-            elif formats.opens_subagent_file(record):
-                self.opens_subagent_file = True
-                break
+    record_id: str | None
+    role: str
+    blocks: list[str]
 
 
 class TurnReader:
@@ -74,54 +66,64 @@ class TurnReader:
         self.session_id: str | None = None
         self.timestamp: str | None = None
         self.stats = Stats()
-        self.kept_ids: dict[str, None] = {}  # an ordered set
-        self.is_subagent_file = False
         self._mask = mask
+        self._kept_ids: set[str] = set()
+        self._is_subagent_file = False
 
-    def read(self, batch: Sifted) -> list[tuple[str, str]]:
-        """The role and text of each turn."""
-        self.session_id = self.session_id or _first(formats.session_id, batch.records)
-        self.timestamp = self.timestamp or _first(formats.timestamp, batch.records)
-        turns: list[tuple[str, str]] = []
-        changed = []
-        for uuid, role, blocks, text in () if self.is_subagent_file else self._masked(batch):
-            if not text:
+    def note_origin(self, session_id: str | None, timestamp: str | None) -> None:
+        """The first of each counts."""
+        self.session_id = self.session_id or session_id or None
+        self.timestamp = self.timestamp or timestamp or None
+
+    def read(self, records: Sequence[Record], damaged: int = 0) -> list[Turn]:
+        """`damaged` is the number of pieces beside them that were no record."""
+        if not (self.session_id and self.timestamp):
+            self.note_origin(_first(formats.session_id, records), _first(formats.timestamp, records))
+        passages = self._passages_in(records)
+        self.stats.damaged_records += damaged
+        self.stats.total_records += damaged + len(records) - len(passages)
+        return self.read_passages(passages)
+
+    def read_passages(self, passages: Sequence[Passage]) -> list[Turn]:
+        # Masking comes first: removing code could cut a secret into pieces that are no longer recognised.
+        masked = iter(self._mask([block for passage in passages for block in passage.blocks]))
+        turns: list[Turn] = []
+        changed = []  # The places of the turns that are not just as they were masked.
+        for record_id, role, unmasked in passages:
+            blocks = list(islice(masked, len(unmasked)))
+            text = "\n\n".join(filter(None, [prose(role, block) for block in blocks]))
+            if not text or record_id in self._kept_ids:  # Claude Code can append old records again.
                 continue
-            if uuid and isinstance(uuid, str):
-                if uuid in self.kept_ids:  # Claude Code can append old records again.
-                    continue
-                self.kept_ids[uuid] = None
+            if record_id:
+                self._kept_ids.add(record_id)
             if text != blocks[0]:
                 changed.append(len(turns))
-            turns.append((role, text))
-        self.is_subagent_file |= batch.opens_subagent_file
-        # Any change could have joined a secret's pieces.
-        for at, text in zip(changed, self._mask([turns[at][1] for at in changed]), strict=True):
-            turns[at] = turns[at][0], text
-        stats = self.stats
-        stats.total_records += len(batch.records) + batch.damaged
-        stats.damaged_records += batch.damaged
-        stats.kept_turns += len(turns)
-        stats.dropped_records = stats.total_records - stats.kept_turns
-        stats.code_blocks_redacted += sum([text.count(CODE_REDACTION) for _, text in turns if "[" in text])
+            turns.append(Turn(role, text))
+        # A removal could have joined a secret's pieces, so those turns are masked once more.
+        for place, text in zip(changed, self._mask([turns[place].text for place in changed]), strict=True):
+            turns[place] = Turn(turns[place].role, text)
+        self._count(len(passages), turns)
         return turns
 
-    def _masked(self, batch: Sifted) -> list[tuple[object, str, list[str], str]]:
-        """The fence could cut a secret, so the prose of blocks that hold one is taken again, once masked."""
-        plain = [block for _, _, blocks, _ in batch.said for block in blocks]
-        if (masked := self._mask(plain)) == plain:
-            return batch.said
-        said, unused = [], iter(masked)
-        for uuid, role, blocks, text in batch.said:
-            safe = list(islice(unused, len(blocks)))
-            said.append((uuid, role, safe, text if safe == blocks else _prose_of(role, safe)))
-        return said
+    def _passages_in(self, records: Sequence[Record]) -> list[Passage]:
+        passages = []
+        for record in records:
+            if self._is_subagent_file:
+                break
+            role, blocks = formats.spoken(record)
+            if blocks:
+                record_id = record.get(RECORD_ID)
+                passages.append(Passage(record_id if isinstance(record_id, str) else None, role, blocks))
+            else:
+                self._is_subagent_file = formats.opens_subagent_file(record)
+        return passages
 
-
-def _prose_of(role: str, blocks: list[str]) -> str:
-    if len(blocks) == 1:
-        return prose(role, blocks[0])
-    return "\n\n".join(filter(None, [prose(role, block) for block in blocks]))
+    def _count(self, records: int, turns: list[Turn]) -> None:
+        stats = self.stats
+        stats.total_records += records
+        stats.kept_turns += len(turns)
+        stats.dropped_records = stats.total_records - stats.kept_turns
+        stats.code_blocks_redacted += sum(turn.text.count(CODE_REDACTION) for turn in turns)
 
 
 def _first(field: Callable[[Record], str], records: Iterable[Record]) -> str | None:
@@ -146,18 +148,18 @@ def redact_transcript(records: Iterable[object]) -> RedactedTranscript:
     turns: list[Turn] = []
     unread = (record if isinstance(record, dict) else {} for record in records)
     while batch := list(islice(unread, BATCH_RECORDS)):
-        turns += starmap(Turn, reader.read(Sifted(batch)))
+        turns += reader.read(batch)
     if isinstance(records, Records):
-        reader.read(Sifted([], records.damaged))
+        reader.read([], records.damaged)
     return RedactedTranscript(reader.session_id, reader.timestamp, turns, reader.stats)
 
 
-def render_turn(role: str, text: str) -> str:
-    return f"## {role.capitalize()}\n\n{text}\n"
+def render_turn(turn: Turn) -> str:
+    return f"## {turn.role.capitalize()}\n\n{turn.text}\n"
 
 
 def render_transcript(redacted: RedactedTranscript) -> str:
-    return "\n".join(render_turn(turn.role, turn.text) for turn in redacted.turns)
+    return "\n".join(render_turn(turn) for turn in redacted.turns)
 
 
 def session_timestamp(records: Iterable[object]) -> str | None:

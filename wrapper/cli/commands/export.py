@@ -1,7 +1,6 @@
 """`ccw export`: the rationale of a transcript, streamed."""
 
 import contextlib
-import itertools
 import os
 import sys
 from collections.abc import Iterator
@@ -11,17 +10,16 @@ import click
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude.secrets import ClaudeSecrets
-from wrapper.cli.exporting import Export, sift
+from wrapper.cli.exporting import Export
 from wrapper.cli.options import setting_options
 from wrapper.cli.terminal import need_folder
 from wrapper.client.local.sessions import known_sessions
 from wrapper.config.settings import Settings
 from wrapper.feed.masking import redactor_for
-from wrapper.rationale.session import BATCH_RECORDS, Sifted
+from wrapper.protocol.events import AnyEvent
 from wrapper.store.folder import SessionDir
 from wrapper.text.escaping import neutralise
 from wrapper.transcript.follow.stream import read_runs
-from wrapper.transcript.records.prose_fields import Record
 
 
 @click.command()
@@ -40,22 +38,21 @@ def export(path: str, output_format: str, repo_root: str | None, settings: Setti
 
     PATH is a Claude Code, Codex or Cursor transcript, - for stdin, or the name of a running or ended session.
     """
-    folder, where = need_folder(), _session_named(path, settings)
+    folder = need_folder()
+    where = _session_named(path, settings)
     root = Path(os.path.abspath(repo_root)) if repo_root else None
-    if where and where.working_folder():
-        root = root or Path(where.working_folder())
+    if where and where.working_folder() and not root:
+        root = Path(where.working_folder())
     redactor = redactor_for(settings, folder, ClaudeSecrets(os.environ))
     redactor.refresh()
     job = Export(redactor, root, sys.stdout.buffer, as_json=output_format == "json")
     try:
         if where:
-            records = _stored_records(where, settings)
-            while batch := list(itertools.islice(records, BATCH_RECORDS)):
-                job.take(Sifted(batch))
-            return job.finish()
-        with click.open_file(path, "rb") as source:
-            for runs, _ in read_runs(source.fileno()):
-                job.take(sift(runs))
+            job.take_events(_stored_events(where, settings))
+        else:
+            with click.open_file(path, "rb") as source:
+                for runs, _ in read_runs(source.fileno()):
+                    job.take_lines(runs)
         job.finish()
     except BrokenPipeError:
         raise  # click ends quietly, as `| head` expects.
@@ -75,14 +72,12 @@ def _session_named(path: str, settings: Settings) -> SessionDir | None:
     raise SettingError(f"the file {path!r} {problem}, and no session has that name")
 
 
-def _stored_records(where: SessionDir, settings: Settings) -> Iterator[Record]:
+def _stored_events(where: SessionDir, settings: Settings) -> Iterator[AnyEvent]:
     """From the journal, where the session has masked the secrets that only it knew."""
+    # The export of a file starts sooner without these.
     from wrapper.protocol.decoding import decode
     from wrapper.store.history import History
     from wrapper.store.search import lines_in
-    from wrapper.transcript.records.from_events import record_of
 
     with contextlib.closing(History(where.journal, settings)) as history:
-        yield from filter(
-            None, (record_of(decode(line)) for line in lines_in(history, (0, history.last_seq)))
-        )
+        yield from map(decode, lines_in(history, (0, history.last_seq)))
