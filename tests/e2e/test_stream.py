@@ -1,13 +1,18 @@
 """The main job, on the real claude: every event, with its turn, masked."""
 
 import json
+from types import SimpleNamespace
 
-from tests.support.agent import TOKEN
-from wrapper.scripted.model import USAGE
+import pytest
+
+from tests.support.agent import TOKEN, Agent
+from wrapper.scripted.model import USAGE, ScriptedModel
 from wrapper.scripted.script import call, script
 
 SECRET = "pl4nted-" + "Zq8xV2mN7rT5wK"
 MESSAGE_TYPES = ("text", "thinking", "tool_use", "tool_result", "message_end")
+
+pytestmark = pytest.mark.claude
 
 
 def story(agent, turn, agent_id=None):
@@ -23,56 +28,89 @@ def times(count):
     return {name: tokens * count for name, tokens in USAGE.items()}
 
 
-def test_turns_with_thinking_tools_and_a_subagent(agent):
-    agent.start(env={"DEPLOY_TOKEN": SECRET})
-    first_prompt = script(
-        {"thinking": "Let me look.", "text": "Looking."} | call("Bash", command="echo $DEPLOY_TOKEN"),
-        {"text": f"It is {SECRET}."},
-    )
-    errand = script(call("Bash", command="echo inner"), {"text": "Errand done."})
-    second_prompt = script(call("Agent", description="errand", prompt=errand), {"text": "Waiting."})
-    ids = [agent.submit(text, queue=True) for text in (first_prompt, second_prompt, "three")]
-    first, second, third = map(agent.result, ids)
+MASKED = "[REDACTED:DEPLOY_TOKEN]"
+WITH_A_TOOL = script(
+    {"thinking": "Let me look.", "text": "Looking."} | call("Bash", command="echo $DEPLOY_TOKEN"),
+    {"text": f"It is {SECRET}."},
+)
+ERRAND = script(call("Bash", command="echo inner"), {"text": "Errand done."})
+DELEGATING = script(call("Agent", description="errand", prompt=ERRAND), {"text": "Waiting."})
 
-    masked = "[REDACTED:DEPLOY_TOKEN]"
-    assert story(agent, first) == [
-        ("text", first_prompt.replace(SECRET, masked)),
+
+@pytest.fixture(scope="module")
+def played(tmp_path_factory):
+    """A session that has ended, after three queued turns: with a tool, with a subagent, and plain."""
+    with ScriptedModel() as model:
+        agent = Agent(tmp_path_factory.mktemp("played"), model)
+        try:
+            agent.start(env={"DEPLOY_TOKEN": SECRET})
+            ids = [agent.submit(text, queue=True) for text in (WITH_A_TOOL, DELEGATING, "three")]
+            turns = [agent.result(turn_id) for turn_id in ids]
+            metrics = agent.api.get("/metrics").text
+            assert agent.stop() == 0
+        finally:
+            agent.close()
+    assert "Traceback" not in agent.stderr and not [line for line in agent.lines if "exception" in line]
+    return SimpleNamespace(agent=agent, turns=turns, metrics=metrics)
+
+
+def test_a_turn_with_a_tool_is_told_in_order(played):
+    told = story(played.agent, played.turns[0])
+    assert told == [
+        ("text", WITH_A_TOOL.replace(SECRET, MASKED)),
         ("thinking", "Let me look."),
         ("text", "Looking."),
         ("tool_use", "Bash"),
-        *sorted([("tool_result", masked), ("message_end", "tool_use")], key=story(agent, first).index),
-        ("text", f"It is {masked}."),
+        *sorted([("tool_result", MASKED), ("message_end", "tool_use")], key=told.index),
+        ("text", f"It is {MASKED}."),
         ("message_end", "end_turn"),
     ]
-    assert (first["state"], first["finalText"], first["usage"]) == ("complete", f"It is {masked}.", times(2))
 
+
+def test_its_result_has_the_last_answer_and_the_tokens_of_both_messages(played):
+    turn = played.turns[0]
+    assert (turn["state"], turn["finalText"], turn["usage"]) == ("complete", f"It is {MASKED}.", times(2))
+
+
+def test_a_subagents_events_and_tokens_are_its_turns(played):
+    agent, turn = played.agent, played.turns[1]
     subagent = next(e["agent_id"] for e in agent.lines if "agent_id" in e)
-    told = story(agent, second, subagent)
-    assert [entry for entry in told if entry[0] != "message_end"] == [
-        ("text", errand),
+    assert [entry for entry in story(agent, turn, subagent) if entry[0] != "message_end"] == [
+        ("text", ERRAND),
         ("tool_use", "Bash"),
         ("tool_result", "inner"),
         ("text", "Errand done."),
     ]
-    assert second["usage"] == times(len(agent.events(turn_id=ids[1], stream_type="message_end")))
-    assert story(agent, third) == [
-        ("text", "three"),
-        ("text", "You said: three"),
-        ("message_end", "end_turn"),
-    ]
+    assert turn["usage"] == times(len(agent.events(turn_id=turn["turnId"], stream_type="message_end")))
 
-    metrics = agent.api.get("/metrics").text
-    assert f'ccw_stream_events_total{{stream_type="tool_use"}} {3.0}' in metrics
-    assert 'ccw_turns_total{result="complete"} 3.0' in metrics
-    assert agent.stop() == 0
-    assert SECRET not in json.dumps(agent.lines) + metrics
-    assert all(SECRET.encode() not in file.read_bytes() for file in agent.where.path.iterdir())
-    assert not agent.events(stream_type="raw")
 
-    numbered = [line for line in agent.lines if "seq" in line]
-    assert [event["seq"] for event in numbered] == list(range(1, len(numbered) + 1))
+def test_the_turn_after_it_has_only_its_own(played):
+    told = story(played.agent, played.turns[2])
+    assert told == [("text", "three"), ("text", "You said: three"), ("message_end", "end_turn")]
+
+
+def test_the_metrics_count_calls_and_turns(played):
+    assert 'ccw_stream_events_total{stream_type="tool_use"} 3.0' in played.metrics
+    assert 'ccw_turns_total{result="complete"} 3.0' in played.metrics
+
+
+def test_the_secret_is_in_no_output_and_no_stored_file(played):
+    assert SECRET not in json.dumps(played.agent.lines) + played.metrics
+    assert all(SECRET.encode() not in file.read_bytes() for file in played.agent.where.path.iterdir())
+
+
+def test_every_record_is_understood(played):
+    assert not played.agent.events(stream_type="raw")
+
+
+def test_events_are_numbered_with_no_hole(played):
+    numbers = [line["seq"] for line in played.agent.lines if "seq" in line]
+    assert numbers == list(range(1, len(numbers) + 1))
+
+
+def test_each_message_lies_between_its_turns_start_and_end(played):
     open_turn = ""
-    for event in numbered:
+    for event in played.agent.lines:
         if event["action"] == "turn_start":
             open_turn = event["turn_id"]
         elif event["action"] == "turn_end":
@@ -80,9 +118,13 @@ def test_turns_with_thinking_tools_and_a_subagent(agent):
             open_turn = ""
         elif event.get("stream_type") in MESSAGE_TYPES:
             assert event["turn_id"] == open_turn != ""
-    types = {(key, type(value)) for line in agent.lines for key, value in line.items()}
-    assert len(types) == len(dict(types)), "a field changed its JSON type"
-    assert all({"time", "level", "msg", "action"} <= line.keys() for line in agent.lines)
+
+
+def test_all_lines_have_the_common_fields_and_each_field_keeps_its_type(played):
+    lines = played.agent.lines
+    types = {(key, type(value)) for line in lines for key, value in line.items()}
+    assert len(types) == len(dict(types))
+    assert all({"time", "level", "msg", "action"} <= line.keys() for line in lines)
 
 
 def test_no_transcript_event_exists_when_the_gate_is_off(agent):

@@ -102,11 +102,12 @@ class _Author:
         self.story = Story(seed, setup)
         self.prompt_count = 1 if setup.once else self.pick({1: 3, 2: 6, 3: 1})
         self.tasks_left = self.pick({0: 1, 1: 1, 2: 4, 3: 4, 4: 2})
-        for _ in range(self.prompt_count):
-            self.story.prompts.append(self.prompt())
-        prompt = self.dice.choice(self.story.prompts)
-        if prompt.steps and not setup.foreground and self.chance(0.3):
-            prompt.steps.insert(0, self.scheduling())
+        scheduler = self.dice.randrange(self.prompt_count) if self.chance(0.3) else None
+        for number in range(self.prompt_count):
+            prompt = self.prompt()
+            if number == scheduler and prompt.steps and not setup.foreground:
+                prompt.steps.insert(0, self.scheduling())
+            self.story.prompts.append(prompt)
 
     def chance(self, share):
         return self.dice.random() < share
