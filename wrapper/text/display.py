@@ -126,7 +126,15 @@ def request_text(kind: object, tool_input: Mapping[str, Any]) -> str:
 
 def question_text(question: Question) -> str:
     choices = [f"  {n}. {': '.join(filter(None, choice))}" for n, choice in enumerate(question.choices, 1)]
-    return "\n".join([question.text + " (one or more)" * question.takes_several, *choices])
+    heading = question.text
+    if question.takes_several:
+        heading += " (one or more)"
+    if question.is_optional:
+        heading += " (optional)"
+    # A field with no title of its own has its name as one, and the question ends in that already.
+    title = "" if question.text.endswith(f"({question.title})") else question.title
+    about = ": ".join(filter(None, [title, question.description]))
+    return "\n".join([heading, f"  {about}", *choices] if about else [heading, *choices])
 
 
 def _field(name: str, value: object) -> str:

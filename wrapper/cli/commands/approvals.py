@@ -117,7 +117,9 @@ def _in_full(approval: OpenApproval) -> str:
 
 def _ask(question: Question) -> str:
     click.echo(neutralise(display.question_text(question)), err=True)
-    return str(click.prompt("A number, or your own words", err=True))
+    invitation = "A number, or your own words" if question.choices else "Your answer"
+    default = "" if question.is_optional else None  # Without one, click asks again after an empty line.
+    return str(click.prompt(invitation, default=default, show_default=False, err=True))
 
 
 def _resolve(question: Question, answer: str) -> str:

@@ -18,53 +18,64 @@ from wrapper.transcript.records.questions import questions_in
 
 _MASK = re.compile(rb"\[REDACTED:[^\]\s]{1,100}\]")
 
-# A request's input, as callers see it.
+# It gives a request's input as callers see it.
 Masking = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 def verdict(approval: msg.Approval, decision: Decision, caller: str, masked: Masking) -> msg.Decide:
     """Raises BadInput, and the request then stays open."""
-    asked, message = approval.asked, decision.message or ""
+    asked = approval.asked
+    message = decision.message or ""
     if decision.decision == "deny":
         if decision.always or decision.input is not None:
             raise BadInput("always and input go only with allow")
         answer = payloads.deny(asked, message or "The operator denied this.")
         return msg.Decide(approval.id, "deny", "api", answer, message, caller)
+
     shown = masked(asked.input)
-    edited, accepted = None, asked.suggestion if decision.always else Suggestion()
+    accepted = asked.suggestion if decision.always else Suggestion()
+    edited = None
     if asked.is_form:
-        answer = payloads.accept_form(_filled(asked, shown, decision))
+        answer = payloads.accept_form(_form_content(asked, shown, decision))
     else:
         if decision.input is not None:
-            edited = _unmasked(asked.input, shown, decision.input)
+            edited = _edited_input(asked.input, shown, decision.input)
         answers = _answers(asked, shown, decision.answers or {})
         answer = payloads.allow(asked, edited, answers, accepted)
     return msg.Decide(approval.id, "allow", "api", answer, message, caller, edited, accepted.rule)
 
 
-def _questions(asked: Asked, shown: dict[str, Any]) -> dict[str, str]:
-    """Each question's text, and how it was shown."""
+def _questions_as_shown(asked: Asked, shown: dict[str, Any]) -> dict[str, str]:
+    """From each question's real text to its masked one."""
+    if asked.kind != "question":
+        return {}
     pairs = zip(questions_in(asked.input), questions_in(shown), strict=True)
-    return {real.text: seen.text for real, seen in pairs} if asked.kind == "question" else {}
+    return {real.text: seen.text for real, seen in pairs}
 
 
 def _answers(asked: Asked, shown: dict[str, Any], given: dict[str, Any]) -> dict[str, str]:
-    answers = {q: given.get(q) or given.get(seen, "") for q, seen in _questions(asked, shown).items()}
-    if not all(answer and isinstance(answer, str) for answer in answers.values()):
-        raise BadInput("answers needs a string for each question, keyed by the question's text")
+    answers = {}
+    for real, seen in _questions_as_shown(asked, shown).items():
+        answer = given.get(real) or given.get(seen)
+        if not answer or not isinstance(answer, str):
+            raise BadInput("answers needs a string for each question, keyed by the question's text")
+        answers[real] = answer
     return answers
 
 
-def _filled(asked: Asked, shown: dict[str, Any], decision: Decision) -> dict[str, Any]:
-    real = {seen: question for question, seen in _questions(asked, shown).items()}
+def _form_content(asked: Asked, shown: dict[str, Any], decision: Decision) -> dict[str, Any]:
+    real_texts = {seen: real for real, seen in _questions_as_shown(asked, shown).items()}
     given = (decision.input or {}) | (decision.answers or {})
+    answers = {real_texts.get(key, key): value for key, value in given.items()}
     try:
-        return mcp_forms.filled(asked.input, {real.get(key, key): value for key, value in given.items()})
+        return mcp_forms.filled(asked.input, answers)
     except ValueError as error:
         raise BadInput(str(error)) from None
 
 
-def _unmasked(real: dict[str, Any], shown: dict[str, Any], given: dict[str, Any]) -> dict[str, Any] | None:
+def _edited_input(
+    real: dict[str, Any], shown: dict[str, Any], given: dict[str, Any]
+) -> dict[str, Any] | None:
     """None when nothing was edited."""
     edited: dict[str, Any] = _restored(real, shown, given)
     if _masks_in(edited) - _masks_in(real):
@@ -77,8 +88,9 @@ def _masks_in(value: object) -> set[bytes]:
 
 
 def _restored(real: Any, shown: Any, given: Any) -> Any:
+    """`given`, with the real value wherever it is still what the caller was shown."""
     if given == shown:
         return real
-    if type(given) is type(shown) is type(real) is dict:
+    if all(isinstance(value, dict) for value in (real, shown, given)):
         return {key: _restored(real.get(key), shown.get(key), value) for key, value in given.items()}
     return given

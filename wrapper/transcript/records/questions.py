@@ -13,13 +13,26 @@ class Question(NamedTuple):
     text: str
     choices: list[Choice]
     takes_several: bool
+    # Only the fields of an MCP server's form have these.
+    title: str = ""
+    description: str = ""
+    is_optional: bool = False
 
 
 def questions_in(tool_input: Mapping[str, Any]) -> list[Question]:
-    return [
-        Question(_text(asked, "question"), _choices(asked), bool(asked.get("multiSelect")))
-        for asked in _objects(tool_input.get("questions"))
-    ]
+    return [_question(asked) for asked in _objects(tool_input.get("questions"))]
+
+
+def _question(asked: dict[str, Any]) -> Question:
+    is_field = "required" in asked
+    return Question(
+        text=_text(asked, "question"),
+        choices=_choices(asked),
+        takes_several=bool(asked.get("multiSelect")),
+        title=_text(asked, "header") if is_field else "",
+        description=_text(asked, "description"),
+        is_optional=asked.get("required") is False,
+    )
 
 
 def _choices(asked: dict[str, Any]) -> list[Choice]:
