@@ -11,6 +11,7 @@ class Charge(NamedTuple):
     usd: float
     model: str
     agent_id: str = ""  # empty for the main agent and for side calls
+    unknown_price: bool = False  # claude does not know the model, and has used another one's price
 
 
 class Ledger:
@@ -49,7 +50,7 @@ class Ledger:
 
     def _charge(self, usd: float, model: str, agent_id: str) -> Charge:
         name = plain_name(model)
-        return Charge(usd, name, agent_id)
+        return Charge(usd, name, agent_id, unknown_price=name in self.unknown_models)
 
     def _note_unknown_models(self, reading: Reading) -> None:
         for agent in reading.agents:

@@ -4,10 +4,11 @@ import math
 
 from msgspec import Struct
 
+from wrapper.base.recent import Recent
 from wrapper.protocol.states import Origin
 
 REMEMBERED_AGENTS = 1000
-ROUNDING = 1e-9
+ROUNDING = 1e-9  # A sum of floats can fall this far short of a cap that it has reached.
 
 
 class _Allowance(Struct):
@@ -27,7 +28,7 @@ class Budget:
         self._latest = _Allowance(self._turn_cap)
         # Work that runs beside the open turn has the same cap, and does not use up the turn's.
         self._beside = _Allowance(self._turn_cap)
-        self._of_agents: dict[str, _Allowance] = {}
+        self._of_agents: Recent[str, _Allowance] = Recent(REMEMBERED_AGENTS)
 
     @property
     def has_cap(self) -> bool:
@@ -35,7 +36,8 @@ class Budget:
         return min(self._daily_cap, *caps) < math.inf
 
     def begin_turn(self, origin: Origin, cap: float | None) -> None:
-        # Or else a background task's notification would give the stopped work a new allowance.
+        # A turn that claude begins by itself, as for a task's notification, goes on with the work before it.
+        # A new allowance would let that work outspend its caller's cap, or resume after it was stopped.
         if origin == "agent" and (self._latest.is_callers or self._latest.is_used_up):
             return
         self._latest = _Allowance(min(cap or math.inf, self._turn_cap), is_callers=bool(cap))
@@ -43,16 +45,15 @@ class Budget:
 
     def adopt(self, agent_id: str) -> None:
         """This subagent works for the open turn, and draws on its allowance even after it has ended."""
-        self._of_agents.pop(agent_id, None)
         self._of_agents[agent_id] = self._latest
-        if len(self._of_agents) > REMEMBERED_AGENTS:
-            del self._of_agents[next(iter(self._of_agents))]
 
     def charge(self, agent_id: str, usd: float, *, beside_turn: bool = False) -> None:
         self._allowance_of(agent_id, beside_turn).spent += usd
 
     def _allowance_of(self, agent_id: str, beside_turn: bool) -> _Allowance:
-        return self._of_agents.get(agent_id, self._beside if beside_turn else self._latest)
+        if agent_id in self._of_agents:
+            return self._of_agents[agent_id]
+        return self._beside if beside_turn else self._latest
 
     def refusal(self, agent_id: str, spent_today: float, *, beside_turn: bool = False) -> str:
         """Why this agent may make no more requests, or nothing."""
