@@ -135,14 +135,24 @@ async function shieldCall($, e, next) {
   return { result: hidden.result, context: hidden.context };
 }
 
-// The last line of defence, for what no other hook sees, such as the system prompt.
-async function shieldRequest($, e) {
+// A request that was signed, as Bedrock's are, cannot be changed. claude would take a `deny` for a fault of the
+// user's credentials and try again, so it is given an error that names the cause.
+const isSigned = ({ init }) => Object.keys(init.headers ?? {}).some((name) => name.toLowerCase() === "x-amz-date");
+const SIGNED = "ccw's shield did not send this request. It holds a secret that cannot be replaced before claude " +
+  "signs it. Take the secret out of the system prompt, the agent's definition or the tool's schema. " +
+  "If it is in an earlier message, begin a new conversation";
+const badRequest = (message) => ({ status: 400, ok: false, headers: { "content-type": "application/json" },
+  text: JSON.stringify({ message }) });
+
+// The last line of defence, for what no other hook sees, such as a subagent's system prompt.
+async function shieldRequest($, e, next) {
   const body = JSON.parse(e.init.body), told = body.messages?.filter(({ role }) => role !== "assistant");
   const shown = { system: body.system, tools: body.tools, told }, hidden = await hide($, shown);
-  if (hidden === shown) return e;
+  if (hidden === shown) return next(e);
+  if (isSigned(e)) return { value: badRequest(SIGNED) };
   const messages = body.messages?.map((message) => message.role === "assistant" ? message : hidden.told.shift());
   const safe = { ...body, system: hidden.system, tools: hidden.tools, messages };
-  return { ...e, init: { ...e.init, body: JSON.stringify(safe) } };
+  return next({ ...e, init: { ...e.init, body: JSON.stringify(safe) } });
 }
 
 export function register(on) {
@@ -167,11 +177,15 @@ export function register(on) {
   on("http.fetch", { url: /^(?!http:\/\/127\.0\.0\.1:\d+\/ccw-mod$)/ }, async ($, e, next) => {
     if (next.origin.plugin !== "engine" || (openSteps && !orders.enforcing)) return next(e);
     const deny = await refusal($, { url: e.url });
-    return deny ? { deny } : next(shield && e.init?.body ? await shieldRequest($, e) : e);
+    if (deny) return { deny };
+    return shield && e.init?.body ? shieldRequest($, e, next) : next(e);
   }).catch(($, e, next) => next.called || !orders.enforcing ? next(e) : { deny: WITHHELD });
   if (!shield) return;
   on("classic.SessionStart", async ($, e, next) => (await ask($, "trusted"), next(e)));
   on("tool.call", shieldCall).catch(() => ({ deny: WITHHELD }));
+  // These two come before a signature. If they fail, `shieldRequest` still sees the text.
+  on("prompt.compose", async ($, e, next) => hide($, await next(e)));
+  on("tool.describe", async ($, e, next) => hide($, await next(e)));
   on("prompt.submit", async ($, e, next) => next(e.command ? e : { ...e, ...await hide($, { text: e.text }) }))
     .catch(($, e, next) => next.called ? next(e) : { drop: WITHHELD });
   on("command.run", async ($, e, next) => next({ ...e, ...await hide($, { args: e.args }) }))
