@@ -42,6 +42,22 @@ def test_a_full_state_disk(agent, confined, full_at_start):
     assert "2999" in agent.api.get("/v1/transcript").text and agent.stop() == 0
 
 
+def test_a_full_transcript_disk_marks_each_turn_that_lost_events(agent, confined):
+    projects = agent.home / ".claude/projects"
+    projects.mkdir(parents=True)
+    confined(f"mount -t tmpfs -o size=1m none {projects}")
+    agent.start().ask("before")
+    filler = Path(f"/proc/{agent.process.pid}/root{projects}/filler")
+    with pytest.raises(OSError, match="No space"):
+        filler.write_bytes(bytes(2 << 20))
+    during = agent.ask("during")
+    filler.unlink()
+    agent.ask("after")
+    gaps = [(gap["turn_id"], gap["cause"]) for gap in agent.events(action="transcript_gap")]
+    assert gaps == [(during["turnId"], "No space left on device")]
+    assert during["finalText"] == "You said: during"
+
+
 def test_no_inotify(agent, confined):
     confined("echo 0 > /proc/sys/user/max_inotify_instances")
     turn = agent.start().ask(script(call("Agent", description="d", prompt="look"), *[{"text": "done"}] * 2))

@@ -15,7 +15,7 @@ from wrapper.transcript.records.event_words import said_in
 
 Ending = TypeVar("Ending", Turn, ev.TurnEnd)
 
-CONTENT_FREE = (ev.MessageEnd, ev.SessionState, ev.Intervention, ev.ClaudeExit, ev.Stall)
+CONTENT_FREE = (ev.MessageEnd, ev.SessionState, ev.Intervention, ev.ClaudeExit, ev.Stall, ev.TranscriptGap)
 # The only log fields that pass, besides numbers: the rest can quote the screen, a file or a tool.
 CONTENT_FREE_LOG_FIELDS = frozenset(
     {"time", "level", "msg", "action", "session", "turn_id", "name", "address", "cause"}

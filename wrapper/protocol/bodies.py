@@ -23,7 +23,7 @@ class Attachment(Struct, rename="camel", forbid_unknown_fields=True):
     data: Annotated[bytes, Meta(min_length=1)]  # base64 on the wire
 
 
-# Defaults are left out, since a session of an earlier release refuses fields that it does not know.
+# Defaults are left out, since a session that was started before an upgrade refuses unknown fields.
 class MessageRequest(Struct, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
     """Either `text`, which is words for the model, or `command`, which is a slash command."""
 

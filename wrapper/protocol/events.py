@@ -254,6 +254,16 @@ class Stall(Event, kw_only=True):
     quiet_seconds: int
 
 
+class TranscriptGap(Event, kw_only=True):
+    """claude cannot write its transcript, so this turn's events are missing from about here on."""
+
+    level: str = "error"
+    msg: str = "claude cannot write its transcript, so events are missing"
+    action: Literal["transcript_gap"] = "transcript_gap"
+    turn_id: str
+    cause: str
+
+
 # Lines that have no number of their own, and are never stored.
 
 
@@ -300,6 +310,14 @@ ENVELOPE = Event.__struct_fields__
 OWN_STREAM_TYPES = ("text", "thinking", "tool_use", "tool_result", "image", "document", "message_end", "raw")
 TranscriptEvent = Text | Thinking | ToolUse | ToolResult | Binary | MessageEnd | Passthrough | Raw
 OwnEvent = (
-    SessionState | TurnStart | TurnEnd | Intervention | ApprovalRequest | ApprovalResult | ClaudeExit | Stall
+    SessionState
+    | TurnStart
+    | TurnEnd
+    | Intervention
+    | ApprovalRequest
+    | ApprovalResult
+    | ClaudeExit
+    | Stall
+    | TranscriptGap
 )
 AnyEvent = TranscriptEvent | OwnEvent | Gap | Delta | Log | Part

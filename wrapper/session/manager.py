@@ -30,6 +30,7 @@ from wrapper.session.machine import messages as msg
 from wrapper.session.machine.turn_machine import Machine
 from wrapper.session.mod_link import Mod
 from wrapper.session.prompt_entry import PromptEntry, logging_disk_errors
+from wrapper.session.transcript_gaps import TranscriptGaps
 from wrapper.session.turn_changes import TurnChanges
 from wrapper.session.turns import output_schema
 from wrapper.session.turns.turn_log import Turns, new_id
@@ -105,6 +106,7 @@ class Session:
         self.stop_requested = anyio.Event()
         self.resumes_next_time = True
         self._launcher = launcher
+        self._gaps = TranscriptGaps(feed)
         self.feed = feed
         self._tasks = tasks
         self._inbox: deque[msg.Input] = deque()  # only ever holds what one step's effects caused
@@ -174,6 +176,7 @@ class Session:
     async def take_hook(self, payload: payloads.Payload) -> bytes:
         """Returns the answer that claude waits for."""
         self.conversation.note(payload)
+        self._gaps.check(self.workplace.transcript, self.turn_id)
         signal = payloads.signal_of(payload)
         if self.claude:
             self.claude.session_started |= isinstance(signal, signals.SessionStarted)
@@ -293,6 +296,8 @@ class Session:
             self.claude.keyboard.doubt_box()  # After an interrupt, claude can put the prompt back there.
         if end.stop_reason == "command":
             self.read_mode()
+        if end.stop_reason != "cancelled":  # A cancelled turn never ran.
+            self._gaps.check(self.workplace.transcript, end.turn_id)
         self.intake.ended(end.turn_id)
         changes = self.changes.end(end.turn_id, leaves_tasks=bool(end.tasks))
         self.turns.end(self.costs.end_turn(end), changes)

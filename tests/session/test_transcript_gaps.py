@@ -1,0 +1,25 @@
+from types import SimpleNamespace
+
+import pytest
+
+from wrapper.protocol.events import TranscriptGap
+from wrapper.session import transcript_gaps
+
+FULL = "No space left on device"
+
+
+@pytest.mark.parametrize(
+    ("checks", "reported"),
+    [
+        ([("t1", ""), ("t2", "")], []),
+        ([("t1", ""), ("t1", FULL), ("t1", FULL), ("t2", FULL), ("t3", "")], ["t1", "t2"]),
+        ([("", FULL)], []),
+    ],
+)
+def test_each_turn_without_room_is_marked_once(checks, reported, tmp_path, monkeypatch):
+    emitted = []
+    gaps = transcript_gaps.TranscriptGaps(SimpleNamespace(emit=emitted.extend))
+    for turn_id, cause in checks:
+        monkeypatch.setattr(transcript_gaps, "why_unwritable", lambda _, cause=cause: cause)
+        gaps.check(tmp_path / "transcript.jsonl", turn_id)
+    assert emitted == [TranscriptGap(turn_id=turn_id, cause=FULL) for turn_id in reported]
