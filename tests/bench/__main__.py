@@ -10,7 +10,7 @@ import time
 import traceback
 from pathlib import Path
 
-from tests.bench import corpus, files, fleet, history, live, sdk, session
+from tests.bench import corpus, files, fleet, history, live, sdk, session, snapshots
 from tests.support import netns
 from wrapper.scripted.model import ScriptedModel
 
@@ -19,6 +19,7 @@ PARTS = {
     "live": live.run,
     "session": session.run,
     "history": history.run,
+    "snapshots": snapshots.run,
     "sdk": sdk.run,
     "fleet": fleet.run,
 }

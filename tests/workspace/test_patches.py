@@ -143,6 +143,14 @@ def test_a_secret_that_the_patch_does_not_show_refuses_nothing(project, play):
     assert TOKEN.encode() not in session.patch()
 
 
+def test_a_files_name_can_make_a_bare_value_a_secret(play):
+    session = play()
+    session.turn("echo Tr0ub4dor-horse9 > db_password.txt")
+    assert "Tr0ub4dor" not in session.text()
+    with pytest.raises(CcwError, match=r"db_password\.txt:1 "):
+        session.patch()
+
+
 def test_no_line_of_a_key_shows_when_its_middle_changes(project, play):
     (project / "key.pem").write_text(KEY)
     session = play()

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.support.turns_in_git import sh
+from tests.support.turns_in_git import files_in, sh
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.config.settings import Settings
 from wrapper.feed.masking import redactor_for
@@ -186,3 +186,26 @@ def test_a_session_with_a_baseline_goes_on_with_snapshots(with_baseline, play):
     session = play(goes_on=True)
     session.turn("echo z > z")
     assert session.lines() == ["-10", "+its", "+new", "+z"]
+
+
+def test_a_turn_whose_snapshot_failed_hides_no_work(project, play):
+    session = play()
+    session.turn("echo a > a")
+    session.number = 2
+    session.recorder.begin(2, "00000002-turn")
+    session.recorder.fail(2, "the disk is full")
+    sh(project, "echo b > b")
+    assert session.lines() == ["+a", "+b"]
+    session.turn("echo c > c")
+    assert session.lines() == ["+a", "+b", "+c"]
+    with pytest.raises(CcwError, match="turn 2 is not known: the disk is full"):
+        session.patch("2")
+
+
+def test_reading_an_ended_session_writes_nothing_in_its_folder(in_worktree):
+    in_worktree.turn("echo a > a")
+    sh(in_worktree.folder, "echo b > b")
+    stored = files_in(in_worktree.where.path)
+    with reading(in_worktree.where) as in_worktree.album:
+        assert (in_worktree.lines(), in_worktree.lines("1")) == (["+a", "+b"], ["+a"])
+    assert files_in(in_worktree.where.path) == stored

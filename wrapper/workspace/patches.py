@@ -36,13 +36,14 @@ def patch_of(store: Store, span: Span, redactor: Redactor, *, allow_secrets: boo
         named = redactor.mask(_some(omitted))
         raise CcwError(f"no patch can be exact, since these are too large to keep or cannot be read: {named}")
     # A file that only has a new name or mode gives none of its content to the patch.
-    blobs = {blob for compared in files if _has_content(compared) for blob in compared.blobs()}
+    with_content = [compared for compared in files if _has_content(compared)]
+    blobs = {blob for compared in with_content for blob in compared.blobs()}
     if sum(store.sizes(blobs).values()) > MAX_BYTES:
         raise CcwError(
             f"the changed files come to more than {MAX_BYTES >> 20} MiB, which is too much for a patch"
         )
     sections = comparison.sections("--binary", "--full-index")
-    found = SecretLines(store.read(blobs), redactor)
+    found = SecretLines(store, with_content, redactor)
     secrets = _in_names(files, redactor)
     for compared in files:
         secrets += _places(compared, _shown(compared, sections[compared.difference.path], found), redactor)

@@ -83,17 +83,17 @@ def _add_lines(comparison: Comparison, files: list[FileDiff], redactor: Redactor
     """Returns whether they are within the limit."""
     found = comparison.files()
     sizes = comparison.store.sizes(blob for compared in found for blob in compared.blobs())
-    shown: set[str] = set()
+    shown = []
     total = 0
     for compared, file in zip(found, files, strict=True):
         size = max((sizes.get(blob, 0) for blob in compared.blobs()), default=0)
         file.large = size > MAX_FILE_BYTES and not file.binary
         if not file.large and (file.added or file.removed):
-            shown.update(compared.blobs())
+            shown.append(compared)
             total += size
     if total > MAX_BYTES:
         return False
-    secrets = SecretLines(comparison.store.read(shown), redactor)
+    secrets = SecretLines(comparison.store, shown, redactor)
     sections = comparison.sections(max_file_bytes=MAX_FILE_BYTES)
     for (difference, _), file in zip(found, files, strict=True):
         lines = []

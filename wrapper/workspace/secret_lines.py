@@ -3,11 +3,13 @@
 import codecs
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wrapper.redact import Redactor
-from wrapper.workspace.diffs import text_of
+from wrapper.text.display import one_line
+from wrapper.workspace.diffs import Compared, text_of
+from wrapper.workspace.snapshots.store import Store
 from wrapper.workspace.snapshots.trees import Difference
 
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
@@ -21,12 +23,17 @@ class SecretLine(NamedTuple):
 
 
 class SecretLines:
-    def __init__(self, contents: Mapping[str, bytes], redactor: Redactor) -> None:
-        """`contents` has the files of both sides, by their ids."""
-        self._found = {blob: _search(content, redactor) for blob, content in contents.items()}
+    def __init__(self, store: Store, files: Iterable[Compared], redactor: Redactor) -> None:
+        paths = {blob: compared.file.path for compared in files for blob in compared.blobs()}
+        contents = store.read(paths)
+
+        def search_all() -> dict[str, dict[int, SecretLine]]:
+            return {blob: _search(paths[blob], content, redactor) for blob, content in contents.items()}
+
+        self._found = search_all()
         if any(self._found.values()):
             # A value that gave itself away in one file may stand bare in another that was searched before.
-            self._found = {blob: _search(content, redactor) for blob, content in contents.items()}
+            self._found = search_all()
 
     def in_file(self, difference: Difference) -> list[SecretLine]:
         """On either side."""
@@ -60,14 +67,16 @@ class SecretLines:
         return [self._found.get(side.id, {}) if side else {} for side in (difference.old, difference.new)]
 
 
-def _search(content: bytes, redactor: Redactor) -> dict[int, SecretLine]:
+def _search(path: str, content: bytes, redactor: Redactor) -> dict[int, SecretLine]:
     is_utf16 = content.startswith(_MARKS_OF_UTF16) and b"\0" in content
     text = content.decode("utf-16", errors="replace") if is_utf16 else text_of(content)
+    # A file's name can say that a bare value in it is a secret, so it is searched as a terminal shows it.
+    text = f"$ cat {one_line(path)}\n{text}"
     # A secret of several lines leaves a mask on each of them, so that every line keeps its number.
     pieces = []
     labels: dict[int, list[str]] = defaultdict(list)
     position = 0
-    number = 1
+    number = 0
     for secret in redactor.secrets_in(text):
         pieces.append(text[position : secret.start])
         number += pieces[-1].count("\n")
@@ -81,4 +90,4 @@ def _search(content: bytes, redactor: Redactor) -> dict[int, SecretLine]:
     if not labels:
         return {}
     lines = "".join([*pieces, text[position:]]).split("\n")
-    return {number: SecretLine(number, lines[number - 1], found) for number, found in labels.items()}
+    return {number: SecretLine(number, lines[number], found) for number, found in labels.items() if number}
