@@ -15,8 +15,9 @@ pytestmark = pytest.mark.anyio
 
 
 @pytest.fixture(autouse=True)
-def no_version_process(monkeypatch):
+def nothing_outside(monkeypatch):
     monkeypatch.setattr(booting, "check_version", AsyncMock())
+    monkeypatch.setattr(booting, "open_elsewhere", Mock())
 
 
 async def boot(*, version="2.1.358", has_drawn=True, withheld=None, **state):
@@ -24,12 +25,18 @@ async def boot(*, version="2.1.358", has_drawn=True, withheld=None, **state):
     claude.status.version = version
     claude.terminal.screen.takes_pastes = has_drawn
     session = Mock(stop_requested=anyio.Event(), changed=Wakeup(), viewers=[])
-    launcher = SimpleNamespace(withheld=withheld, binary="claude")
+    launcher = SimpleNamespace(withheld=withheld, binary="claude", warnings=[], home="home")
     return await booting.until_ready(session, claude, launcher, Settings(boot_seconds=0.01))
 
 
 async def test_a_claude_that_is_ready_has_booted():
     assert await boot(ready=True) is True
+
+
+async def test_one_whose_conversation_is_open_elsewhere_is_refused():
+    booting.open_elsewhere.check_conversation.side_effect = SettingError("it is open")
+    with pytest.raises(SettingError, match="it is open"):
+        await boot(ready=True)
 
 
 async def test_one_that_exits_first_has_not():
@@ -56,4 +63,4 @@ async def test_one_that_is_not_ready_in_time_gets_its_reason(state, why):
 
 async def test_unattended_a_faulty_settings_file_is_named():
     with pytest.raises(CcwError, match="claude finds an error in its settings;"):
-        await boot(withheld=Mock(notices=list), invalid_settings_file=lambda: "its settings")
+        await boot(withheld=Mock(), invalid_settings_file=lambda: "its settings")

@@ -11,7 +11,7 @@ from wrapper.claude import signals as sig
 from wrapper.claude.home import Home
 from wrapper.claude.hooks.payloads import Payload
 from wrapper.protocol.events import Usage
-from wrapper.session.conversation import Conversation
+from wrapper.session.conversation import LOST_CONVERSATION, Conversation
 from wrapper.session.turns.turn_log import Turns
 from wrapper.session.workplace import Workplace
 from wrapper.store.folder import SessionDir
@@ -112,3 +112,41 @@ def test_a_subagents_hook_does_not(run):
 def test_a_file_outside_claudes_folder_is_not_followed(run, tmp_path):
     run.hook("PreToolUse", transcript=str(tmp_path / "private.jsonl"))
     assert run.workplace.transcript is None
+
+
+def gaps(feed):
+    return [(gap["msg"], gap["turn_id"], gap["cause"]) for gap in events_of(feed, "transcript_gap")]
+
+
+@pytest.fixture
+async def used(run):
+    run.hook("SessionStart", source="startup")
+    await run.write(user("words"))
+    return run
+
+
+async def test_a_transcript_that_is_gone_at_the_next_start_is_marked_once(used, feed, tmp_path):
+    used.workplace.close()
+    used.file.unlink()
+    Run(feed, tmp_path).hook("SessionStart", source="startup", session_id="new")
+    assert gaps(feed) == [(LOST_CONVERSATION, "", f"claude's transcript {used.file} is gone")]
+
+
+async def test_so_is_a_relaunch_that_did_not_resume(used, feed):
+    used.hook("SessionStart", source="startup", session_id="new")
+    assert gaps(feed) == [(LOST_CONVERSATION, "", f"claude's transcript {used.file} cannot be resumed")]
+
+
+async def test_nothing_is_lost_when_a_new_conversation_was_asked_for(used, feed, tmp_path):
+    used.hook("SessionStart", source="clear")
+    used.workplace.close()
+    used.file.unlink()
+    Run(feed, tmp_path, fresh=True).hook("SessionStart", source="startup")
+    assert gaps(feed) == []
+
+
+def test_nor_when_there_had_been_no_prompt(run, feed, tmp_path):
+    run.hook("SessionStart", source="startup")
+    run.workplace.close()
+    Run(feed, tmp_path)
+    assert gaps(feed) == []

@@ -29,6 +29,8 @@ async def until_ready(session: Session, claude: Claude, launcher: Launcher, sett
     if boot.is_called_off():
         return False
     _refuse_if_old(claude.status.version)
+    # Only now is it known which conversation a title, or a person at claude's list, has chosen.
+    open_elsewhere.check_conversation(launcher.home, session.workplace.session_id, own_pid=claude.status.pid)
     return True
 
 
@@ -44,9 +46,8 @@ class _Boot:
         return self._claude.exited or self._session.stop_requested.is_set()
 
     async def wait(self) -> None:
-        if self._launcher.withheld:
-            for notice in self._launcher.withheld.notices():
-                log.warning(notice)
+        for warning in self._launcher.warnings:
+            log.warning(warning)
         first_wait = min(STUCK_SECONDS, self._settings.boot_seconds / 2)
         while not await self._is_decided_within(first_wait):
             may_answer = self._is_unattended and not self._session.viewers

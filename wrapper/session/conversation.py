@@ -11,6 +11,7 @@ import structlog
 from wrapper.claude.home import Home
 from wrapper.claude.hooks.payloads import Payload
 from wrapper.feed.live import Feed
+from wrapper.protocol.events import TranscriptGap
 from wrapper.session.approvals.reasons import POSITION_NAME, Reasons
 from wrapper.session.history import History
 from wrapper.session.machine import messages as msg
@@ -23,6 +24,7 @@ from wrapper.transcript.parse.facts import Ruling
 
 # The most folders that one batch of records can have searched for secrets, since each search reads files.
 MAX_FOLDERS = 256
+LOST_CONVERSATION = "the conversation is lost, and a new one begins"
 
 log = structlog.get_logger()
 
@@ -71,8 +73,13 @@ class Conversation:
             self.tailer.catch_up(transcript)
         if workplace.transcript and workplace.session_id:
             self.tailer.follow(workplace.transcript)
+        if workplace.meant_to_resume and not workplace.resumed:
+            self._report_lost_conversation()
 
     def note(self, payload: Payload) -> None:
+        had_conversation = self._has_heard_claude or self._workplace.resumed
+        if payload.launches_afresh and had_conversation:
+            self._report_lost_conversation()  # This launch was meant to go on with it.
         self._has_heard_claude = True
         if payload.resumes:
             self._history.resumed(time.monotonic())
@@ -84,6 +91,15 @@ class Conversation:
             self._workplace.set_mode(payload.permission_mode)
         if self._has_moved(payload):
             self._move(payload)
+
+    def _report_lost_conversation(self) -> None:
+        transcript = self._workplace.transcript
+        # claude writes no file before the first prompt, and then nothing is lost.
+        if not transcript or os.path.realpath(transcript) not in self._feed.journal.positions():
+            return
+        fault = "cannot be resumed" if transcript.exists() else "is gone"
+        cause = f"claude's transcript {transcript} {fault}"
+        self._feed.emit([TranscriptGap(msg=LOST_CONVERSATION, turn_id="", cause=cause)])
 
     def _has_moved(self, payload: Payload) -> bool:
         """Any of the main agent's hooks can say that claude has moved."""

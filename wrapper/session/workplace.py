@@ -25,6 +25,7 @@ class Workplace:
 
         self.transcript = Path(last["transcript"]) if last.get("transcript") else None
         self.session_id = last.get("session_id", "") if resumes and not fresh else ""
+        self.meant_to_resume = bool(self.session_id)
         self.session_id = self.resumable()
         self.resumed = bool(self.session_id)
 

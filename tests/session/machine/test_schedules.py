@@ -158,3 +158,11 @@ def test_a_stop_hook_lists_the_schedules_without_their_prompts():
 def test_the_call_that_sets_a_schedule_leaves_a_task(tool, response, left_running):
     call = {"tool_name": tool, "tool_use_id": "u", "tool_input": {"prompt": "a"}, "tool_response": response}
     assert hook(hook_event_name="PostToolUse", **call).left_running == left_running
+
+
+def test_a_schedule_is_known_from_its_call_when_no_stop_has_listed_it():
+    call = sig.ToolEnded(prompt_id="p", tool_use_id="u", scheduled=WAKEUP)
+    rig = running().send(
+        call, sig.SubagentStarted(prompt_id="p", agent_id="a"), stop("p", "", SUBAGENT), FIRES
+    )
+    assert rig.machine.turn_of("s", "") == ""

@@ -53,6 +53,10 @@ class Payload(msgspec.Struct):
         return self.hook_event_name == "SessionStart" and self.source not in ("startup", "clear", "compact")
 
     @property
+    def launches_afresh(self) -> bool:
+        return self.hook_event_name == "SessionStart" and self.source == "startup"
+
+    @property
     def changes_settings(self) -> bool:
         return self.hook_event_name == "ConfigChange"
 
