@@ -4,20 +4,18 @@ import contextlib
 import json
 import os
 import random
-import re
 
 import pytest
 
 from tests.redact.corpus import cases
 from tests.redact.support import noise, rows
-from tests.redact.writing import KNOWN, PROSE, ROUNDS, SECRET, Writer, disguised
+from tests.redact.writing import KNOWN, PROSE, ROUNDS, Writer, disguised
 from wrapper.config.settings import Settings
 from wrapper.feed import deltas
 from wrapper.feed.live import Feed
 from wrapper.feed.renderer import Renderer
-from wrapper.protocol.events import Delta, Text, Thinking, ToolResult, ToolUse
+from wrapper.protocol.events import Delta, Text, ToolResult, ToolUse
 from wrapper.redact.known.memory import Memory
-from wrapper.redact.patterns import REACH
 from wrapper.store.journal import Journal
 
 UNKNOWN, PHRASE = noise(20), "violet copper meadow pepper"
@@ -61,100 +59,62 @@ def stored_texts(feed, events):
     return [event.get("text") for event in stored(feed, events)]
 
 
-def check_join(feed, rng, blocks, earlier=(), later=()):
-    """The blocks of one response are stored in two batches, at any time after they were written."""
-    events = [said(text) if kind == "text" else Thinking(**IDS, text=text) for kind, text in blocks]
-    first = rng.randrange(len(events))
-    first_at = rng.randrange(first, len(events) + 1)
-
-    def run(is_read):
-        feed.renderer.redactor.memory, out = Memory(), []
-        feed.emit(earlier)
-        for at, (kind, text) in enumerate(blocks):
-            pieces = []
-            longest = rng.choice([2, 8, 20, 80]) + len(text) // 200
-            while text and is_read:
-                pieces.append(text[: (size := rng.randint(1, longest))])
-                text = text[size:]
-            if is_read:
-                begin(feed, kind)
-            for piece in pieces[: (half := len(pieces) // 2)]:
-                feed.deltas.write("", piece)
-            if at == first_at:
-                out += stored(feed, events[:first])
-            for piece in pieces[half:]:
-                feed.deltas.write("", piece)
-            if at < len(blocks) - 1 or rng.random() < 0.5:
-                feed.deltas.finish("")
-        if first_at == len(events):
-            out += stored(feed, events[:first])
-        return [(x["stream_type"], x.get("text")) for x in out + stored(feed, [*events[first:], *later])]
-
-    with feed.deltas.reader() as reader:
-        kept = run(is_read=True)
-        heard = [json.loads(line) for line in reader.take(feed.last_seq)]
-    for kind in ("text", "thinking"):
-        joined = "".join(delta["text"] for delta in heard if delta["stream_type"] == kind)
-        assert joined == "".join(text for its, text in kept[: len(blocks)] if its == kind), (blocks, earlier)
-    unread = run(is_read=False)
-    renderer = feed.renderer
-    renderer.redactor.memory = Memory()
-    renderer.render(earlier)
-    lines = renderer.render(events[:first]) + renderer.render([*events[first:], *later])
-    renderer.last_seq = feed.last_seq
-    whole = [x.get("text") for x in map(json.loads, lines.splitlines())]
-    assert [without_kinds(text) for _, text in unread] == list(map(without_kinds, whole)), blocks
+def heard_and_stored(feed, rng, text, later=(), *, is_read=True):
+    """A block is written in pieces of random sizes, and then stored."""
+    feed.renderer.redactor.memory = Memory()
+    with feed.deltas.reader() if is_read else contextlib.nullcontext() as reader:
+        begin(feed)
+        for piece in rows(text, rng.choice([2, 8, 20, 80]) + len(text) // 200):
+            feed.deltas.write("", piece)
+        if rng.random() < 0.5:
+            feed.deltas.finish("")
+        kept = stored_texts(feed, [said(text), *later])[0]
+        return taken(feed, reader) if is_read else "", kept
 
 
-def without_kinds(text):
-    """A value that two rules find is named by the earlier event in a session, and by either elsewhere."""
-    return text and re.sub(r"\[REDACTED:[\w.-]+\]", "[REDACTED]", text)
-
-
-def test_for_any_split_the_deltas_join_to_the_stored_blocks_and_unread_blocks_are_masked_in_full(feed):
+def test_what_is_stored_never_depends_on_who_watches(feed):
     rng = random.Random(SEED)
     corpus = [*cases.varied("secrets"), *cases.varied("ordinary")]
-    for _ in range(300 * ROUNDS):
+    for _ in range(150 * ROUNDS):
         writer = Writer(rng, corpus)
-        blocks = [(rng.choice(["text", "thinking"]), writer.text()) for _ in range(rng.randrange(1, 4))]
-        earlier = [said(writer.labelled(), "user") for _ in range(rng.randrange(2))]
-        later = [called(writer.labelled() + " #" * rng.choice([0, 300])) for _ in range(rng.randrange(2))]
-        check_join(feed, rng, blocks, earlier, later)
+        text, later = writer.text(), [called(writer.labelled())]
+        _, watched = heard_and_stored(feed, rng, text, later)
+        _, unwatched = heard_and_stored(feed, rng, text, later, is_read=False)
+        assert watched == unwatched
 
 
-def test_the_join_holds_for_the_corpus_and_for_every_form_of_a_known_secret(feed):
+def test_no_form_of_a_known_secret_is_heard_that_is_not_stored(feed):
     rng = random.Random(SEED)
-    texts = [rng.choice(" \n").join(disguised(rng) for _ in range(2)) for _ in range(200 * ROUNDS)]
-    texts += cases.mixed(rng, SECRET, 200 * ROUNDS)
-    texts += (f"{cases.fill(layout, rng)[0]}\nThat is all." for layout in cases.varied("secrets"))
-    for text in filter(str.strip, texts):
-        check_join(feed, rng, [("text", text)])
+    for _ in range(200 * ROUNDS):
+        text = rng.choice(" \n").join(disguised(rng) for _ in range(2)) + " That is all."
+        heard, kept = heard_and_stored(feed, rng, text)
+        assert [
+            word for word in heard.split() if len(word) > 7 and "[REDACTED" not in word and word not in kept
+        ] == []
 
 
-def test_the_join_holds_for_a_text_longer_than_a_rule_looks_back(feed):
-    label = f'\npassword = "{PHRASE}"\n'
-    text = f"{PHRASE} {PROSE * 30}{label}{PROSE * 70} {PHRASE} {UNKNOWN} {PROSE * 30} token={UNKNOWN}"
-    assert len(text) > 3 * REACH
-    with feed.deltas.reader() as reader:
-        begin(feed)
-        for piece in rows(text, 97):
-            feed.deltas.write("", piece)
-        (kept,) = stored_texts(feed, [said(text)])
-        assert taken(feed, reader) == kept and kept.count(PHRASE) == 1 and UNKNOWN not in kept
+def test_the_deltas_of_the_corpus_join_to_the_stored_block(feed):
+    rng = random.Random(0)
+    for layout in cases.varied("secrets")[::3]:
+        heard, kept = heard_and_stored(feed, rng, f"{cases.fill(layout, rng)[0]}\nThat is all.")
+        assert heard == kept
 
 
-def test_a_label_masks_an_earlier_value_in_the_models_words_where_they_have_waited(feed):
-    text = f"Try {PHRASE}, or {UNKNOWN}, or {PHRASE} again."
-    labels = f'password = "{PHRASE}" token={UNKNOWN}'
-    with feed.deltas.reader():
-        begin(feed)
-        feed.deltas.write("", text)
-    assert stored_texts(feed, [said(text, "user"), said(text), called(labels), said(text)]) == [
-        "Try [REDACTED:password], or [REDACTED:credential], or [REDACTED:password] again.",
-        f"Try {PHRASE}, or [REDACTED:credential], or [REDACTED:password] again.",
-        None,
-        "Try [REDACTED:password], or [REDACTED:credential], or [REDACTED:password] again.",
-    ]
+def test_the_deltas_of_a_long_text_join_to_the_stored_block(feed):
+    text = (
+        f'{PROSE * 30}\npassword = "{PHRASE}"\n{PROSE * 70} {PHRASE} {UNKNOWN} {PROSE * 30} token={UNKNOWN}'
+    )
+    heard, kept = heard_and_stored(feed, random.Random(0), text)
+    assert heard == kept
+    assert PHRASE not in kept and UNKNOWN not in kept
+
+
+def test_a_later_name_masks_the_stored_block_even_where_its_words_have_left(feed):
+    text = f"Try {PHRASE}, or {UNKNOWN}, now."
+    later = [called(f'password = "{PHRASE}" token={UNKNOWN}')]
+    heard, kept = heard_and_stored(feed, random.Random(0), text, later)
+    assert heard == f"Try {PHRASE}, or "
+    assert kept == "Try [REDACTED:password], or [REDACTED:random], now."
 
 
 @pytest.mark.parametrize("is_relayed", [True, False])

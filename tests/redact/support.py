@@ -11,6 +11,8 @@ from urllib.parse import quote, quote_plus
 from wrapper.redact import Redactor, SecretSources
 
 ALNUM = string.ascii_letters + string.digits
+LOWER = string.ascii_lowercase + string.digits
+HEX = string.hexdigits[:16]
 
 
 def noise(length, alphabet=ALNUM, seed=0):
@@ -19,6 +21,20 @@ def noise(length, alphabet=ALNUM, seed=0):
 
 def redactor(environ=None, **options):
     return Redactor(SecretSources(environ or {}, **options))
+
+
+def masked_as_a_result(text, fence=None):
+    line = json.dumps({"content": text}, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+    return json.loads((fence or redactor()).mask_lines(line))["content"]
+
+
+def is_hidden(text, secrets, masked):
+    """No six characters in a row are left of any of the secrets, unless the rest of the text has them too."""
+    around = text
+    for secret in secrets:
+        around = around.replace(secret, "\0")
+    pieces = {secret[at : at + 6] for secret in secrets for at in range(max(1, len(secret) - 5))}
+    return not any(piece in masked and piece not in around for piece in pieces)
 
 
 def rows(text, width):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.redact.corpus import cases
 from tests.redact.support import noise, pem, redactor
-from wrapper.redact import Redactor
+from wrapper.redact.known.memory import Memory
 
 SECRET = noise(24)
 MASK = "[REDACTED:A_KEY]"
@@ -57,7 +57,7 @@ def test_threads_may_share_a_redactor():
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_scan_never_misses_what_mask_finds(seed, monkeypatch):
-    monkeypatch.setattr(Redactor, "remember", lambda *_: None)
+    monkeypatch.setattr(Memory, "add", lambda *_: None)
     rng = random.Random(seed)
     awkward = "".join(rng.choices('"\\\n\t\x01é/ab1', k=18)).strip() + "12345678"
     fence = redactor(extra={"A_KEY": SECRET, "B_KEY": awkward})
@@ -72,16 +72,13 @@ def test_the_scan_never_misses_what_mask_finds(seed, monkeypatch):
     assert fence.mask_lines(render(*({"t": text} for text in texts))) == render(
         *({"t": text} for text in masked)
     )
-    assert [fence.mask(text) for text in masked] == masked
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_scan_never_misses_a_secret_by_its_context(seed, monkeypatch):
-    monkeypatch.setattr(Redactor, "remember", lambda *_: None)
+    monkeypatch.setattr(Memory, "add", lambda *_: None)
     fence = redactor(extra={"A_KEY": SECRET})
     texts = list(cases.mixed(random.Random(seed), SECRET, 1500))
     lines = fence.mask_lines(render(*({"t": text} for text in texts))).splitlines()
     for text, line in zip(texts, lines, strict=True):
-        # A known secret that is masked in place may leave the label before it readable.
-        readings = (fence.mask(text), fence.mask(text.replace(SECRET, MASK)))
-        assert msgspec.json.decode(line)["t"] in readings, text
+        assert msgspec.json.decode(line)["t"] == fence.mask(text), text

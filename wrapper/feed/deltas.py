@@ -2,10 +2,11 @@
 
 import contextlib
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import msgspec
 from msgspec.structs import replace
 
 from wrapper.feed.renderer import Renderer
@@ -18,6 +19,14 @@ if TYPE_CHECKING:
 MAX_WAITING_BYTES = 1024 * 1024  # for each reader
 MAX_OPEN_BLOCKS = 256
 MAX_EXPECTED = 256
+
+
+class _StoredLine(msgspec.Struct):
+    seq: int
+    text: Any = ""
+
+
+_decode_lines = msgspec.json.Decoder(_StoredLine).decode_lines
 
 
 class Reader:
@@ -130,17 +139,14 @@ class Deltas:
         self._blocks.clear()
         self._expected.clear()
 
-    def has_left(self, event: Text | Thinking) -> bool:
-        """Whether a reader has been given words of the block that this event stores."""
-        return any(block.has_left and block.is_stored_as(event) for block in self._joined_with(event))
-
-    def before(self, events: Sequence[Event], masked: Mapping[int, str]) -> None:
+    def before(self, events: Sequence[Event], lines: bytes) -> None:
         """A block's last words leave before the event that stores it, and none after their turn's end.
 
-        `masked` has, by seq, the texts that are stored otherwise than they were written.
+        `lines` are the events as they are stored.
         """
         if not (self._blocks or self._expected):
             return
+        stored = {line.seq: line.text for line in _decode_lines(lines)}
         for event in events:
             if isinstance(event, TurnEnd):
                 self._blocks = [block for block in self._blocks if block.envelope.turn_id != event.turn_id]
@@ -148,8 +154,8 @@ class Deltas:
                 self._expected.pop(event.tool_use_id, None)
             elif isinstance(event, Text) and event.role != "assistant":
                 self._expected.pop(event.agent_id or "", None)
-            elif isinstance(event, Text | Thinking):
-                self._settle(event, masked.get(event.seq, event.text))
+            elif isinstance(event, Text | Thinking) and event.seq in stored:
+                self._settle(event, stored[event.seq])
         # Only now, or a block of this batch would be masked by labels that come after it.
         for block in self._blocks:
             if block.fed < len(block.written):
@@ -194,8 +200,9 @@ class Deltas:
                 self._blocks = [other for other in self._blocks if other not in row[: at + 1]]
                 for key in block.has_seen:  # What has not come by now never will.
                     self._expected.pop(key, None)
-                # They differ only if a secret that had left was learned elsewhere meanwhile.
-                if stored.startswith(released := "".join(block.released)):
+                # They differ if words that had left turned out to be a secret.
+                released = "".join(block.released)
+                if stored.startswith(released):
                     self._release(block, stored[len(released) :])
                 return
 

@@ -10,7 +10,6 @@ import msgspec
 from wrapper.feed.deltas import Deltas
 from wrapper.feed.renderer import Renderer
 from wrapper.feed.running_tasks import RunningTasks
-from wrapper.feed.stored import render_stored
 from wrapper.protocol.events import Event
 from wrapper.store.history import Chunk
 from wrapper.store.journal import Journal
@@ -36,8 +35,8 @@ class Feed:
         self._running_tasks.take(events)
         for count in self.counters:
             count(events)
-        lines, texts = render_stored(self.renderer, events, self.deltas.has_left)
-        self.deltas.before(events, texts)
+        lines = self.renderer.render(events)
+        self.deltas.before(events, lines)
         if lines:
             self.journal.add_events(Chunk(self.last_seq + 1, self.renderer.last_seq, lines))
         self.journal.put_positions({path: msgspec.json.encode(at) for path, at in positions.items()})

@@ -61,7 +61,7 @@ class Renderer:
         if self._rationale:
             # What a tool shows does not leave, but the prose may repeat a secret of it.
             tool_traffic = [event for event in events if isinstance(event, ToolUse | ToolResult)]
-            self.redactor.overhear(encoder.encode_lines(tool_traffic))
+            self.redactor.learn_only(encoder.encode_lines(tool_traffic))
             events = self._rationale.events(events)
         if not self.keeps_debug:
             events = [event for event in events if event.level != "debug"]

@@ -1,100 +1,180 @@
 """Walks a rendered event, and masks each string with the context that the event's structure gives it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
 
 from wrapper.protocol import states
+from wrapper.redact.find.by_rule import MAX_COMMAND
+from wrapper.redact.find.outputs import Call, Waiting
 from wrapper.redact.names import NAMING_FIELDS, Claim, claim_of, claim_of_file, is_about_a_credential
-from wrapper.redact.placed import MAX_COMMAND
-from wrapper.redact.screening import splice
-from wrapper.redact.written import as_written_to
 
 _OWN_FIELDS = frozenset({"time", "level", "action"})
-_ID_LENGTH = 40
-_JSON_STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
-_HOLDING = ("value", "content", "contents", "text", "string")
-_HEADERS = ("authorization", "cookie")
+# The fields of a result that hold what the tool printed.
+_PRINTED_FIELDS = ("content", "full_content", "summary")
+# In a record that names a secret, the fields that hold it.
+_HOLDING_FIELDS = ("value", "content", "contents", "text", "string")
 _MAX_NAME = 256
+_RESULT = re.compile(rb'"stream_type":"tool_result","tool_use_id":"([^"]*)"')
+_JSON_STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
+
+Bounds = tuple[int, int]
 
 
-class EventMasker(NamedTuple):
-    mask: Callable[[str, str], str]  # A text, and what stands before it.
-    mask_named: Callable[[str, Claim], str | None]
-    is_clean: Callable[[str], bool]
-    reach: Callable[[int], None]  # Is told the seq of each event before its strings are masked.
+class Context(NamedTuple):
+    """What is known of a string from outside it."""
 
-    def mask_lines(self, ndjson: bytes, lines: list[tuple[int, int]]) -> bytes:
+    lead: str = ""  # What stands before it, such as its field's name or a command's earlier words.
+    claim: Claim = Claim.NONE  # What the name of its field says of the whole of it.
+    call: Call | None = None  # What printed it.
+    is_id: bool = False  # Programs rely on it, so only a known secret is masked in it.
+
+
+NO_CONTEXT = Context()
+_ID = Context(is_id=True)
+
+
+class EventMasker:
+    def __init__(self, mask: Callable[[str, Context], str], calls: Waiting | None = None) -> None:
+        """With `calls`, each result is paired with its call, which may have been in an earlier batch."""
+        self._mask = mask
+        self._calls = calls
+
+    def mask_lines(self, ndjson: bytes, lines: list[Bounds]) -> bytes:
         """Masks the lines with the given bounds, and leaves the others."""
         view = memoryview(ndjson)
-        return splice(ndjson, [(start, end, self._line(view[start:end])) for start, end in lines])
+        parts: list[bytes | memoryview] = []
+        done = 0
+        for start, end in self._with_awaited_results(ndjson, lines):
+            parts += [view[done:start], self._line(view[start:end])]
+            done = end
+        return b"".join([*parts, view[done:]]) if parts else ndjson
+
+    def _with_awaited_results(self, ndjson: bytes, lines: list[Bounds]) -> Iterator[Bounds]:
+        """A bare value has no anchor. So while a call waits, its result is looked for between the lines."""
+        at = 0
+        for start, end in [*lines, (len(ndjson), len(ndjson))]:
+            while self._calls and (result := _RESULT.search(ndjson, at, start)):
+                [bounds] = lines_at(ndjson, [result.end()])
+                at = bounds[1]
+                if result[1].decode() in self._calls:
+                    yield bounds
+            if start < end:
+                yield start, end
+            at = end
 
     def _line(self, line: memoryview) -> bytes:
         try:
             event = msgspec.json.decode(line)
-            if type(seq := event.get("seq")) is int:
-                self.reach(seq)
-            # Most fields are short ids, and one scan clears them all.
-            ids = [value for value in event.values() if type(value) is str and len(value) <= _ID_LENGTH]
-            cleared = _ID_LENGTH if self.is_clean(" ".join(ids)) else 0
+            printed = Context(call=self._call_of(event))
             for key, value in event.items():
-                kind = type(value)
-                if kind is str:
-                    if len(value) > cleared and not _is_own(key, value):
-                        event[key] = self.mask(value, "")
-                elif value and (kind is dict or kind is list or key == "output"):
-                    event[key] = self._value(value, Claim.NONE, "", numbers=key in ("input", "output"))
+                if type(value) is str:
+                    if _may_hold_a_secret(key, value):
+                        event[key] = self._mask(value, _context_of_field(key, printed))
+                elif type(value) in (dict, list) or key == "output":
+                    event[key] = self._value(value, NO_CONTEXT, numbers=key in ("input", "output"))
             return msgspec.json.encode(event) + b"\n"
         except RecursionError:  # Nested too deep to walk, but its strings can be taken one by one.
             return re.sub(_JSON_STRING, self._literal, line)
 
-    def _literal(self, literal: re.Match[bytes]) -> bytes:
-        return msgspec.json.encode(self.mask(msgspec.json.decode(literal[0]), ""))
+    def _call_of(self, event: dict[str, Any]) -> Call | None:
+        """Notes a call, or gives the one that a result answers."""
+        if self._calls is None or "tool_use_id" not in event:
+            return None
+        call_id = str(event["tool_use_id"])
+        if event.get("stream_type") == "tool_result":
+            return self._calls.pop(call_id, None)
+        if event.get("stream_type") == "tool_use":
+            given = event.get("input")
+            # The summary has the command too, but may be cut short.
+            command = given.get("command") if isinstance(given, dict) else None
+            text = command if isinstance(command, str) else event.get("summary", "")
+            self._calls.note(call_id, event.get("tool", ""), text)
+        return None
 
-    def _value(self, value: Any, claim: Claim, lead: str, *, numbers: bool) -> Any:
+    def _literal(self, literal: re.Match[bytes]) -> bytes:
+        return msgspec.json.encode(self._mask(msgspec.json.decode(literal[0]), NO_CONTEXT))
+
+    def _value(self, value: Any, context: Context, *, numbers: bool) -> Any:
         if isinstance(value, str):
-            mask = claim and self.mask_named(value.strip(), claim)
-            return value.replace(value.strip(), mask) if mask else self.mask(value, lead)
+            return self._mask(value, context)
         if isinstance(value, list):
-            items = []
-            for item in value:
-                items.append(self._value(item, claim, lead, numbers=numbers))
-                if isinstance(item, str):  # The strings of a list may be the words of a command.
-                    lead = f"{lead}{item[-MAX_COMMAND:]} "[-MAX_COMMAND:]
-            return items
+            return self._items(value, context, numbers=numbers)
         if isinstance(value, dict):
-            return self._entries(value, claim, numbers=numbers)
+            return self._entries(value, context.claim, numbers=numbers)
         if numbers and type(value) in (int, float):
             digits = msgspec.json.encode(value).decode()
-            return value if (masked := self._value(digits, claim, "", numbers=False)) == digits else masked
+            masked = self._mask(digits, context)
+            return value if masked == digits else masked
         return value
+
+    def _items(self, items: list[Any], context: Context, *, numbers: bool) -> list[Any]:
+        masked = []
+        for item in items:
+            masked.append(self._value(item, context, numbers=numbers))
+            if isinstance(item, str) and not context.is_id:  # They may be the words of a command.
+                context = context._replace(lead=f"{context.lead}{item[-MAX_COMMAND:]} "[-MAX_COMMAND:])
+        return masked
 
     def _entries(self, record: dict[str, Any], outer: Claim, *, numbers: bool) -> dict[str, Any]:
         """`outer` is what the record's own name claims, as `api_keys` does for each of its entries."""
-        held, written = outer, ""
-        for key, item in record.items():
-            is_name = isinstance(item, str) and len(item) <= _MAX_NAME and key.lower().endswith(NAMING_FIELDS)
-            if is_name and (claim := claim_of_file(item)) > held:
-                held, written = claim, as_written_to(item)
+        named = _claim_of_naming_fields(record)
         entries = {}
         repeats: dict[str, int] = {}
         for key, item in record.items():
-            name = masked = self.mask(key, "")
+            name = masked = self._mask(key, NO_CONTEXT)
+            # Keys that are masked alike must not replace each other.
             while masked != key and (name in entries or name in record):
                 repeats[masked] = repeats.get(masked, 1) + 1
                 name = f"{masked}#{repeats[masked]}"
-            word = key[-_MAX_NAME:].lower()
-            claim = Claim.NONE if word == "key" else claim_of(key[-_MAX_NAME:])
-            lead = f"{word}: " if word.endswith(_HEADERS) or word == "key" else ""
-            if word.endswith(_HOLDING):
-                claim, lead = max(claim, held), written
-            elif outer and not is_about_a_credential(key[-_MAX_NAME:]):
-                claim = max(claim, Claim.KEY)
-            entries[name] = self._value(item, claim, lead, numbers=numbers)
+            entries[name] = self._value(
+                item, _context_of_entry(key[-_MAX_NAME:], outer, named), numbers=numbers
+            )
         return entries
 
 
-def _is_own(key: str, value: str) -> bool:
-    return key in _OWN_FIELDS or (key in states.FIELDS and value in states.WORDS)
+def _may_hold_a_secret(key: str, value: str) -> bool:
+    if not value or key in _OWN_FIELDS:
+        return False
+    return key not in states.FIELDS or value not in states.WORDS
+
+
+def _context_of_field(key: str, printed: Context) -> Context:
+    if key in _PRINTED_FIELDS:
+        return printed
+    if key in ("id", "ts", "stream_type", "session") or key.endswith(("_id", "_uuid", "Id")):
+        return _ID
+    return NO_CONTEXT
+
+
+def _claim_of_naming_fields(record: dict[str, Any]) -> Claim:
+    claim = Claim.NONE
+    for key, item in record.items():
+        if isinstance(item, str) and len(item) <= _MAX_NAME and key.lower().endswith(NAMING_FIELDS):
+            claim = max(claim, claim_of_file(item))
+    return claim
+
+
+def _context_of_entry(key: str, outer: Claim, named: Claim) -> Context:
+    word = key.lower()
+    # A bare `key` is judged as it is in text, where it may identify something.
+    claim = Claim.NONE if word == "key" else claim_of(key)
+    if word.endswith(_HOLDING_FIELDS):
+        content_of = Call(named, b"") if named >= Claim.SECRET else None
+        return Context(claim=max(claim, outer, named), call=content_of)
+    if outer and not is_about_a_credential(key):
+        claim = max(claim, Claim.KEY)
+    return Context(lead=f"{key}: ", claim=claim)
+
+
+def lines_at(ndjson: bytes, ends: list[int]) -> list[Bounds]:
+    """The lines that hold the bytes before these offsets."""
+    lines: list[Bounds] = []
+    covered = 0
+    for end in sorted(ends):
+        if end > covered:
+            covered = ndjson.find(b"\n", end - 1) + 1 or len(ndjson)
+            lines.append((ndjson.rfind(b"\n", 0, end - 1) + 1, covered))
+    return lines

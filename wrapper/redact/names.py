@@ -94,6 +94,10 @@ _HARMLESS_AFTER = word_set(
     "scope sha size sock source store suffix svg tenant thumbprint time timeout title ts tsx ttl type uid "
     "uri url used user username uuid var version vue"
 )
+# These hint that a credential is near, but are often about something else.
+_HINTS = word_set("auth bearer cookie cookies creds hmac jwt oauth tokens")
+# Of _HARMLESS_AFTER, the ones that do not even hint that the credential is near.
+_NOT_THE_VALUE = word_set("arn count hash hashed id ids limit name names type url uri usage")
 
 
 @lru_cache(maxsize=4096)
@@ -121,6 +125,23 @@ def claim_of(name: str) -> Claim:
         if word not in _SAME_AFTER and words[at] not in _SAME_AFTER:
             ceiling = Claim.KEY if "password" not in words else Claim.SECRET
     return Claim.NONE
+
+
+@lru_cache(maxsize=4096)
+def claim_within(name: str) -> Claim:
+    """What a name says of the values around it. `test_password_length` is no password, but one is near."""
+    words = [word.rstrip("0123456789") for word in words_of(name)]
+    claim = Claim.NONE
+    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        if before in _HARMLESS_BEFORE.get(word, ()) or after in _NOT_THE_VALUE:
+            continue
+        # Tests pass, and a shell knows its folder.
+        if word in ("pass", "pwd") and (not before or " " in name or after):
+            continue
+        claim = max(claim, _claim_of_word("secret" if word == "secrets" else word, before))
+    if claim >= Claim.SECRET:
+        return claim
+    return Claim.KEY if words and words[-1] in _HINTS else Claim.NONE
 
 
 def claim_of_file(path: str) -> Claim:

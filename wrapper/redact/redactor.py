@@ -1,35 +1,37 @@
-"""Masks secrets in text and in rendered events."""
+"""Masks secrets in text and in rendered events.
+
+A secret is masked because ccw knows its value (known/), because the text gives it away (find/), or because
+some earlier text gave it away (the memory).
+"""
 
 import copy
-import math
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wrapper.redact.events import EventMasker
-from wrapper.redact.find.assignments import kind_of
-from wrapper.redact.find.encoded import decoded
-from wrapper.redact.judge import JUDGED_LENGTH, Place, is_credential, is_random
+from wrapper.redact import plain_text
+from wrapper.redact.events import NO_CONTEXT, Bounds, Context, EventMasker, lines_at
+from wrapper.redact.find import commands
+from wrapper.redact.find.candidates import Evidence, Span, label_of
+from wrapper.redact.find.outputs import Call, Waiting
+from wrapper.redact.find.recogniser import default_recogniser
+from wrapper.redact.judge import MIN_PASSWORD, Certainty, is_credential
 from wrapper.redact.known.fingerprints import Fingerprints
-from wrapper.redact.known.memory import MAX_VALUE_BYTES, Memory
+from wrapper.redact.known.memory import Memory
+from wrapper.redact.known.search import Found, KnownSecrets
 from wrapper.redact.known.sources import SecretSources
-from wrapper.redact.matcher import KINDS, KNOWN, Matcher, Span
-from wrapper.redact.names import Claim
-from wrapper.redact.outputs import Call, Outputs
-from wrapper.redact.patterns import Found
-from wrapper.redact.screening import Screen, lines_at
+from wrapper.redact.learning import repeats_in, values_to_remember
+from wrapper.redact.masks import Marker, label_for, merged, outside_masks, to_bytes, to_text, with_masks
+from wrapper.redact.scanner import Scanner
 
-# A mask can bare the start of a token that was glued to it, so the search repeats behind one.
-_MAX_ROUNDS = 8
-# The shield's placeholders have a tag after the label.
-_MARKER = re.compile(rb"\[REDACTED:([\w.-]{1,80})(?::[0-9a-f]{8})?\]")
-_MARKER_BYTES = 100
-
-# From a secret's label and its text, to what stands in its place.
-Marker = Callable[[str, str], str]
+# Masking this much takes a few tens of milliseconds at worst. More is to be searched ahead, in a thread.
+QUICK_CHARACTERS = 1 << 15
+MIN_SEARCHED_AHEAD = 256
+MAX_KEPT_AHEAD = 1 << 24
 
 
 class Secret(NamedTuple):
@@ -44,14 +46,17 @@ class Redactor:
     def __init__(self, sources: SecretSources) -> None:
         self.counts: Counter[str] = Counter()
         self.memory = Memory()
-        self._memory_lock = threading.Lock()
-        self._sources = sources
-        self._outputs = Outputs(self.mask, self.reach)
         self.earlier = Fingerprints({}, ())
+        self._sources = sources
+        self._recovered: list[str] = []  # The given secrets of earlier runs that have turned up.
+        self._save: Callable[[dict[str, Any]], None] | None = None
+        self._saved_additions = 0
+        self._ahead: dict[str, list[Span]] = {}
+        self._lock = threading.Lock()  # For `known` and `_ahead`, which `search_ahead` changes in its thread.
+        self._calls = Waiting()
         self._build()
-        # Remembered values are looked for once in a whole batch, after its lines have added theirs.
-        self._first_pass = EventMasker(self._mask_recognised, self._mask_named, self._is_clean, self.reach)
-        self._second_pass = EventMasker(self.mask, self._mask_named, lambda _: False, self.reach)
+
+    # What is known.
 
     def refresh(self, *, wait: bool = True) -> None:
         """Learn the secrets of files that have changed. When none has, this costs one stat for each.
@@ -71,47 +76,57 @@ class Redactor:
         if self._sources.visit(folder):
             self._build()
 
-    def inherit(self, fingerprints: dict[str, Any]) -> dict[str, Any]:
-        """Also mask the secrets of a session's earlier runs. Returns the fingerprints with this run's."""
-        self.earlier = Fingerprints(fingerprints, self.known)
-        return self.earlier.adding(self._sources.given)
+    def inherit(
+        self, stored: dict[str, Any], save: Callable[[dict[str, Any]], None] | None = None
+    ) -> dict[str, Any]:
+        """Also mask the secrets of a session's earlier runs, whose fingerprints are `stored`.
+
+        `save` is given the fingerprints with this run's, now and whenever there are more.
+        """
+        self.earlier = Fingerprints(stored, self.known.labels)
+        self._save = save
+        fingerprints = self.earlier.to_store(self._sources.given, self.memory.values())
+        if save:
+            save(fingerprints)
+        return fingerprints
 
     def copy(self) -> "Redactor":
         """For one large job, in any thread. What the copy learns and counts does not reach this one."""
         twin = Redactor(SecretSources({}))
-        twin.earlier = copy.copy(self.earlier)
+        twin.known = self.known
+        twin._labels = self._labels
         twin._sources.values = dict(self._sources.values)
-        twin._build()
-        with self._memory_lock:
-            for value in self.memory.spellings():
-                twin.memory.add(value, "credential")
+        twin._recovered = list(self._recovered)
+        twin.earlier = copy.copy(self.earlier)
+        twin.memory = self.memory.copy()
         return twin
 
-    def secrets_in(self, text: str) -> list[Secret]:
-        """What `mask` would hide, in order."""
-        data = text.encode("utf-8", "surrogatepass")
-        self.recover(data)
-        secrets = []
-        done = characters = 0
-        for span in merge(data, self.recognised(data) + self.recalled(data)):
-            start = characters + len(data[done : span.start].decode("utf-8", "surrogatepass"))
-            characters = start + len(data[span.start : span.end].decode("utf-8", "surrogatepass"))
-            done = span.end
-            secrets.append(Secret(start, characters, span.label))
-        return secrets
+    def _build(self) -> None:
+        with self._lock:
+            names = dict.fromkeys(self._recovered, "") | self._sources.values
+            self.known = KnownSecrets({value: label_for(name, value) for value, name in names.items()})
+            self._labels = {*self.known.labels.values(), *default_recogniser().labels}
 
-    def recover(self, text: bytes) -> None:
+    def _recover(self, text: bytes) -> None:
         """Learn the secrets of earlier runs that stand in the text."""
-        if found := self.earlier.recover(text):
-            self._sources.add_nameless(found)
+        if not self.earlier.lost:
+            return
+        given = []
+        for value, label in self.earlier.recover(text):
+            if label:
+                self.memory.add(value, label)
+            else:
+                given.append(to_text(value))
+        if given:
+            self._recovered += given
             self._build()
 
-    def _build(self) -> None:
-        values = {value: _label(name, value) for value, name in self._sources.values.items()}
-        self.known = values  # each with its label
-        self._labels = {label.encode() for label in (*values.values(), *KINDS)}
-        self.matcher = Matcher(values)
-        self._screen = Screen(self.matcher, values)
+    def _save_fingerprints(self) -> None:
+        if self._save and self._saved_additions != self.memory.additions:
+            self._saved_additions = self.memory.additions
+            self._save(self.earlier.to_store(self._sources.given, self.memory.values()))
+
+    # Masking.
 
     def mask(
         self, text: str, lead: str = "", *, marker: Marker | None = None, call: Call | None = None
@@ -121,165 +136,149 @@ class Redactor:
         A `marker` says what to put in place of each secret, and what it replaces is not counted.
         With a `call`, the text is its output.
         """
-        if self.earlier.lost:
-            self.recover(text.encode("utf-8", "surrogatepass"))
-        return self._mask_recognised(text, lead, recall=True, marker=marker, call=call)
+        data = to_bytes(text)
+        spans = self._learn_from(text, data, Context(lead=lead, call=call))
+        self._save_fingerprints()
+        return self._replace(text, data, spans + self.recalled(data, self.memory), marker)
 
     def mask_lines(self, ndjson: bytes) -> bytes:
         """Mask every string in a batch of rendered events. Only lines that may hold a secret are decoded."""
-        self.recover(ndjson)
-        ndjson, masked, suspects = self._screen.screen(ndjson)
-        if masked:
-            self.counts[KNOWN] += masked
-        self._outputs.note_calls(ndjson, suspects)
-        ndjson = self._outputs.mask_results(self._first_pass.mask_lines(ndjson, suspects))
+        ndjson = EventMasker(self._mask_found, self._calls).mask_lines(ndjson, self._suspects(ndjson))
         if not self.memory:
             return ndjson
-        return self._second_pass.mask_lines(ndjson, lines_at(ndjson, [x.end for x in self.recalled(ndjson)]))
+        # Remembered values are looked for last, so that a name also masks what stood before it in the batch.
+        self._save_fingerprints()
+        ends = [end for _, end, _ in self.memory.find(ndjson)] + _colours_and_sources(ndjson)
+        return EventMasker(self._mask_recalled).mask_lines(ndjson, lines_at(ndjson, ends))
 
-    def overhear(self, ndjson: bytes) -> None:
+    def learn_only(self, ndjson: bytes) -> None:
         """Remember the secrets in rendered events that will not leave, and so are not counted."""
         before = self.counts.copy()
         self.mask_lines(ndjson)
         self.counts -= self.counts - before
 
-    def recognised(self, text: bytes) -> list[Span]:
-        """What is known, or gives itself away by its shape or its context. The spans may overlap."""
-        found: list[Span] = []
-        for _ in range(_MAX_ROUNDS):
-            if not (spans := self.matcher.spans(text)):
-                break
-            if b"[REDACTED:" in text:
-                spans = [span for span in spans if not self._is_masked(text, span)]
-            found = list(dict.fromkeys(found + spans)) if found else spans
-            # Blanking the others too would let the end of a text change what is found at its start.
-            if not (glued := [span for span in spans if text[span.end : span.end + 1].isalnum()]):
-                break
-            blanked = bytearray(text)
-            for span in glued:
-                blanked[span.start : span.end] = bytes(span.end - span.start)
-            text = bytes(blanked)
-        return found
+    def secrets_in(self, text: str) -> list[Secret]:
+        """What `mask` would hide, in order. Nothing is remembered."""
+        data = to_bytes(text)
+        secrets = []
+        done = end = 0
+        for span in merged(data, self._found_in(text, data, NO_CONTEXT) + self.recalled(data, self.memory)):
+            start = end + len(to_text(data[done : span.start]))
+            end = start + len(to_text(data[span.start : span.end]))
+            done = span.end
+            secrets.append(Secret(start, end, span.label))
+        return secrets
 
-    def reach(self, seq: int) -> None:
-        """What is remembered from now on was learned at this event."""
-        self.memory.moment = seq
+    def search_ahead(self, texts: Iterable[str]) -> None:
+        """Does the slow part of masking these texts, so that the rest is quick. Any thread may call it."""
+        searched = {}
+        for text in texts:
+            if len(text) >= MIN_SEARCHED_AHEAD and text not in searched:
+                data = to_bytes(text)
+                spans = self._learn_from(text, data, NO_CONTEXT)
+                searched[text] = merged(data, spans + self.recalled(data, self.memory))
+        with self._lock:
+            is_full = sum(map(len, self._ahead)) > MAX_KEPT_AHEAD
+            self._ahead = searched if is_full else self._ahead | searched
 
-    def recalled(self, text: bytes, before: float = math.inf) -> list[Span]:
-        """With `before`, only the values that were learned ahead of that event."""
-        with self._memory_lock:
-            found = self.memory.find(text)
-        return self.unmasked(text, [(start, end, kind) for start, end, kind, seq in found if seq < before])
+    def _suspects(self, ndjson: bytes) -> list[Bounds]:
+        if self._ahead and len(ndjson) > QUICK_CHARACTERS:
+            # It has been searched ahead, and its anchors could be so many that noting them takes too long.
+            return lines_at(ndjson, [line.end() for line in re.finditer(b"\n", ndjson)])
+        self._recover(ndjson)
+        ends = [end for end, _ in self.known.scanner.hits(ndjson)]
+        ends += default_recogniser().suspects_in(ndjson)
+        ends += _colours_and_sources(ndjson)
+        return lines_at(ndjson, ends)
 
-    def unmasked(self, text: bytes, found: list[Found]) -> list[Span]:
-        spans = [Span(start, end, kind, kind) for start, end, kind in found]
-        return [span for span in spans if not self._is_masked(text, span)]
+    def _mask_found(self, text: str, context: Context) -> str:
+        if len(text) < MIN_PASSWORD:
+            return text
+        data = to_bytes(text)
+        spans = self._learn_from(text, data, context)
+        if spans:  # A remembered value has a better label than one that only looks the part.
+            spans = spans + self.recalled(data, self.memory)
+        return self._replace(text, data, spans)
 
-    def remembered(self) -> list[bytes]:
-        with self._memory_lock:
-            return list(self.memory.spellings())
+    def _mask_recalled(self, text: str, context: Context) -> str:
+        if context.is_id:
+            return text
+        data = to_bytes(text)
+        return self._replace(text, data, self.recalled(data, self.memory))
 
-    def remember(self, text: bytes, spans: list[Span]) -> None:
-        for _, value, kind in self.lessons(text, spans):
-            with self._memory_lock:
-                self.memory.add(value, kind)
-
-    def lessons(self, text: bytes, spans: list[Span]) -> Iterator[tuple[int, bytes, str]]:
-        """The values to remember, each between the start of the span that gave it and its kind."""
-        known = {span[:2] for span in spans if span.kind == KNOWN}
-        for start, end, _, kind, by_context in spans:
-            if by_context and (start, end) not in known and end - start <= MAX_VALUE_BYTES:
-                yield from ((start, *lesson) for lesson in self._values_in(text[start:end], kind))
-
-    def _values_in(self, value: bytes, kind: str) -> Iterator[tuple[bytes, str]]:
-        # One plain word or a short number would be masked wherever it is used in its ordinary sense.
-        if not re.fullmatch(rb"[A-Z]?[a-z]{1,13}|\d{1,11}", value) or is_random(value.decode()):
-            yield value, kind
-        if plain := decoded(value):
-            if inner := self.matcher.spans(plain):
-                yield from (lesson[1:] for lesson in self.lessons(plain, inner))
-            elif len(plain.split()) == 1:
-                yield from self._values_in(plain.partition(b":")[2] or plain, kind)  # as in `user:password`
-
-    def _mask_recognised(
-        self,
-        text: str,
-        lead: str = "",
-        *,
-        recall: bool = False,
-        marker: Marker | None = None,
-        call: Call | None = None,
-    ) -> str:
-        data = (lead + text).encode("utf-8", "surrogatepass")
-        spans = self.recognised(data)
-        if call:
-            spans += [Span(start, end, kind, kind, True) for start, end, kind in call.find(data)]
-        if spans:
-            self.remember(data, spans)
-        if recall and self.memory:
-            spans += self.recalled(data)
+    def _replace(self, text: str, data: bytes, spans: list[Span], marker: Marker | None = None) -> str:
         if not spans:
             return text
-        start = len(lead.encode("utf-8", "surrogatepass"))
-        merged = [span for span in merge(data, spans) if span.end > start]
-        for span in () if marker else merged:
-            self.counts[span.kind] += 1
-        return replace(data, merged, start, len(data), marker)
+        spans = merged(data, spans)
+        if not marker:
+            self.counts.update("known" if span.evidence is Evidence.KNOWN else span.label for span in spans)
+        return with_masks(data, spans, 0, len(data), marker)
 
-    def _mask_named(self, value: str, claim: Claim) -> str | None:
-        """The mask for a whole string, if it is the credential that the name of its field claims."""
-        if not is_credential(value[:JUDGED_LENGTH], claim, Place.QUOTED):
-            return None
-        if _MARKER.fullmatch((masked := self.mask(value)).encode("utf-8", "surrogatepass")):
-            return masked  # It has a better name.
-        self.counts[kind := kind_of(claim)] += 1
-        with self._memory_lock:
-            self.memory.add(value.encode("utf-8", "surrogatepass"), kind)
-        return f"[REDACTED:{kind}]"
+    # Finding.
 
-    def _is_clean(self, text: str) -> bool:
-        return self.matcher.is_clean(text.encode())
+    def _learn_from(self, text: str, data: bytes, context: Context) -> list[Span]:
+        spans = self._found_in(text, data, context)
+        if spans:
+            for value, label in values_to_remember(data, spans):
+                self.memory.add(value, label)
+        return spans
 
-    def _is_masked(self, text: bytes, span: Span) -> bool:
-        """Whether a span lies inside one of our own masks. Any other label could be a hiding place."""
-        start = text.rfind(b"[REDACTED:", max(0, span.start - _MARKER_BYTES), span.start + 10)
-        marker = _MARKER.match(text, start) if start >= 0 else None
-        if marker and marker[1] in self._labels and marker.end() > span.start:
-            return marker.end() >= span.end or span.by_context
-        return span.by_context and b"[REDACTED:" in text[span.start : span.end]
+    def _found_in(self, text: str, data: bytes, context: Context) -> list[Span]:
+        searched = self._ahead.get(text)
+        if searched is None or context.call:
+            return self.find(data, context)
+        # A secret may have become known since.
+        known = _mapped(plain_text.without_colours(data), self.known.find, Evidence.KNOWN)
+        return outside_masks(data, known, self._labels) + _whole_value(data, context) + searched
 
+    def find(self, text: bytes, context: Context = NO_CONTEXT) -> list[Span]:
+        """What is known, or gives itself away. The spans may overlap."""
+        lead = to_bytes(context.lead)
+        uncoloured = plain_text.without_colours(lead + text)
+        self._recover(uncoloured.text)
+        spans = _mapped(uncoloured, self.known.find, Evidence.KNOWN)
+        if not context.is_id:
+            plain = plain_text.plain(uncoloured)
+            for start, end, label, evidence in default_recogniser().spans(plain.text, context.call):
+                spans.append(Span(*plain.original(start, end), label, evidence))
+        if lead:
+            shifted = [
+                span._replace(start=max(0, span.start - len(lead)), end=span.end - len(lead))
+                for span in spans
+            ]
+            spans = [span for span in shifted if span.end > 0]
+        if spans:
+            spans += list(repeats_in(text, spans))
+        return outside_masks(text, spans + _whole_value(text, context), self._labels)
 
-def merge(text: bytes, spans: list[Span]) -> list[Span]:
-    """Overlapping spans become one, named by the one that comes first in `spans`."""
-    merged: list[list[int]] = []
-    for start, end, rank in sorted([(span.start, span.end, rank) for rank, span in enumerate(spans)]):
-        # A piece of a secret may begin or end inside a character.
-        while text[start] & 0xC0 == 0x80:
-            start -= 1
-        while end < len(text) and text[end] & 0xC0 == 0x80:
-            end += 1
-        if merged and start < merged[-1][1]:
-            merged[-1][1:] = max(merged[-1][1], end), min(merged[-1][2], rank)
-        else:
-            merged.append([start, end, rank])
-    return [Span(start, end, spans[rank].label, spans[rank].kind) for start, end, rank in merged]
-
-
-def replace(text: bytes, merged: list[Span], start: int, end: int, marker: Marker | None = None) -> str:
-    """A stretch of the text, with masks in it."""
-
-    def read(start: int, end: int) -> str:
-        return text[start:end].decode("utf-8", "surrogatepass")
-
-    parts: list[str] = []
-    for span in merged:
-        if span.end > start and span.start < end:
-            mask = marker(span.label, read(span.start, span.end)) if marker else f"[REDACTED:{span.label}]"
-            parts += read(start, span.start), mask
-            start = span.end
-    return "".join((*parts, read(start, end)))
+    def recalled(self, text: bytes, memory: Memory) -> list[Span]:
+        if not memory:
+            return []
+        spans = _mapped(plain_text.without_colours(text), memory.find, Evidence.REMEMBERED)
+        return outside_masks(text, spans, self._labels)
 
 
-def _label(name: str, value: str) -> str:
-    label = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)[:80]
-    return label if label and value not in name else "secret"
+def _mapped(view: plain_text.View, find: Callable[[bytes], list[Found]], evidence: Evidence) -> list[Span]:
+    return [Span(*view.original(start, end), label, evidence) for start, end, label in find(view.text)]
+
+
+def _whole_value(text: bytes, context: Context) -> list[Span]:
+    """The string itself, if it is the credential that the name of its field claims."""
+    if not context.claim:
+        return []
+    value = text.strip()
+    if not is_credential(value.decode(errors="replace"), context.claim, Certainty.LITERAL):
+        return []
+    start = text.index(value)
+    return [Span(start, start + len(value), label_of(context.claim), Evidence.STATED)]
+
+
+def _colours_and_sources(ndjson: bytes) -> list[int]:
+    """A colour can cut any anchor in two. A command may ask for a secret without naming it."""
+    return [end for end, _ in _other_signs().hits(ndjson)]
+
+
+@cache
+def _other_signs() -> Scanner[None]:
+    signs = [*commands.ANCHORS, r"\u001b", r"\x1b[", r"\033[", r"\e["]
+    return Scanner([(sign.encode(), True, None) for sign in signs])

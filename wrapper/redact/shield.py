@@ -8,7 +8,7 @@ import hashlib
 import itertools
 import re
 
-from wrapper.redact.outputs import Call, Waiting
+from wrapper.redact.find.outputs import Call, Waiting
 from wrapper.redact.redactor import Redactor
 
 MAX_REMEMBERED_CHARACTERS = 8 * 1024 * 1024
@@ -53,14 +53,7 @@ class Shield:
 
     def secrets_in(self, text: str) -> list[tuple[str, str]]:
         """Each one's name and exact text."""
-        found: list[tuple[str, str]] = []
-
-        def note(label: str, secret: str) -> str:
-            found.append((label, secret))
-            return ""
-
-        self._redactor.mask(text, marker=note)
-        return found
+        return [(label, text[start:end]) for start, end, label in self._redactor.secrets_in(text)]
 
     def check_replacement(self, old: str, new: str) -> None:
         """Raises Unrestorable if a secret gives way to what is left of a placeholder, such as `[REDACTED]`.
@@ -82,7 +75,7 @@ class Shield:
     def _value(self, found: re.Match[str], fits: re.Pattern[str] | None) -> str:
         placeholder, label, tag = found[0], found[1], found[2]
         if placeholder not in self._texts:  # It may be from before a restart.
-            for secret, name in self._redactor.known.items():
+            for secret, name in self._redactor.known.labels.items():
                 if name == label:
                     self._remember(self._placeholder(label, secret), secret)
         if (value := self._texts.get(placeholder)) is None:

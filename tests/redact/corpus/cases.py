@@ -146,13 +146,14 @@ def everyday(seed=0):
                 )
 
 
-def is_hidden(case, masked):
-    """No six characters in a row are left of any of its secrets, unless the layout has them too."""
-    around = case.text
-    for secret in case.secrets:
-        around = around.replace(secret, "\0")
-    pieces = {secret[at : at + 6] for secret in case.secrets for at in range(len(secret) - 5)}
-    return not any(piece in masked and piece not in around for piece in pieces)
+def layouts_with_secrets():
+    named = [layout for file in ("recorded.txt", "written.txt") for _, layout in _sections(file)]
+    return [*varied("secrets"), *varied("secrets", "everyday.txt"), *named]
+
+
+def ordinary_layouts():
+    lines = [line for _, section in _sections("ordinary.txt") for line in section.split("\n")]
+    return [*varied("ordinary"), *varied("ordinary", "everyday.txt"), *lines]
 
 
 def mixed(rng, known, count):

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from tests.redact.corpus import cases
+from tests.redact.support import is_hidden
 from tests.support import netns
 
 
@@ -42,7 +43,7 @@ def _strings(value):
 
 
 def is_hit(case, printed):
-    return cases.is_hidden(case, printed) if case.secrets else case.text not in printed
+    return is_hidden(case.text, case.secrets, printed) if case.secrets else case.text not in printed
 
 
 def peers(corpus, programs):

@@ -8,7 +8,9 @@ from wrapper.redact import Redactor, SecretSources
 
 def run(stored, **environ):
     redactor = Redactor(SecretSources(environ))
-    return redactor, json.loads(json.dumps(redactor.inherit(stored)))
+    saved = {}
+    redactor.inherit(stored, save=lambda prints: saved.update(json.loads(json.dumps(prints))))
+    return redactor, saved
 
 
 @pytest.mark.parametrize("secret", ["otter-42", "größe-quilt-77120-mango", "two words 9\nand a second line"])
@@ -33,7 +35,33 @@ def test_no_byte_of_a_secret_is_stored_and_nothing_of_a_credential_file(tmp_path
     (tmp_path / ".netrc").write_text("machine shop.test login anna password Zk4mQ9xT2vLp7Rw1\n")
     (tmp_path / ".env").write_text("DB_PASSWORD=Hn5cY8bE3sUd6Ja0\n")
     redactor = Redactor(SecretSources({"HOME": str(tmp_path)}, folder=tmp_path))
-    assert len(redactor.known) == 2 and redactor.inherit({})["hashes"] == []
+    saved = {}
+    redactor.inherit({}, save=saved.update)
+    assert len(redactor.known.labels) == 2 and saved["hashes"] == []
     # Whatever came from the secret's bytes alone would be the same under every salt.
     prints = [run({"salt": str(salt)}, SHOP_TOKEN="Zk4mQ9xT2vLp7Rw1")[1]["hashes"][0] for salt in range(4)]
     assert [field[0] for field in zip(*prints, strict=True) if len(set(field)) == 1] == [16, False]
+
+
+def test_what_version_0_2_stored_is_still_recognised():
+    later, _ = run(
+        {"salt": "5c9b13bcb0f98925ab994b496a1b8b5f", "hashes": [[176, 17, False, "01fd8ecd482ff80f"]]}
+    )
+    assert later.mask("It is zebra-quilt-77120.") == "It is [REDACTED:secret]."
+
+
+def test_a_recognised_password_stays_masked_through_later_runs():
+    first, stored = run({})
+    first.mask_lines(b'{"content":"password: HollowPine7734"}\n')
+    assert "Hollow" not in str(stored)
+    _, stored = run(stored)
+    later, _ = run(stored)
+    assert later.mask_lines(b'{"text":"Try HollowPine7734"}\n') == b'{"text":"Try [REDACTED:password]"}\n'
+
+
+def test_many_keys_do_not_push_a_password_out():
+    first, stored = run({})
+    first.mask("password: HollowPine7734")
+    first.mask("".join(f"token={n:05}a1b2c3d4e5f6a7b8\n" for n in range(3000)))
+    for redactor in (first, run(stored)[0]):
+        assert redactor.mask("HollowPine7734") == "[REDACTED:password]"

@@ -1,13 +1,10 @@
 """Whether a shell command says that it prints a credential, as `gh auth token` and `cat master.key` do."""
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
-
-import msgspec
+from collections.abc import Iterator
 
 from wrapper.redact.names import Claim, claim_of_file, word_set
-from wrapper.redact.patterns import Found, Lazy, Rule, pattern
+from wrapper.redact.patterns import Lazy
 
 MAX_COMMAND = 4096
 
@@ -33,45 +30,11 @@ _TO_A_FILE = Lazy(r"1?>>?(?!&)")
 _HANDED = Lazy(r"(?<![\w-])[\w-]++(?:=[\"']\w+ .*|=|: .*)|\$\{?\w++(?<!_FILE)")
 _VARIABLE = Lazy(r"\$(?:\{|env:)?(\w+)")
 _NAME = Lazy(r"[\w.-]++(?:/[\w.-]++)*+")
-# A command that asks has one of these in it, or else `token` or `key` as the end of a name.
-_RARE_WORDS = (
-    'secret|passw|passphrase|credential|_pwd|_pass|-pass|_pat"|jwt|psk|apikey|api_key_|_token_|pgpass|'
-    'userlist.txt|"pass |pass show|op read|op item get|vault kv get|vault read|--with-decryption|keys list|'
-    "keyring get|genkey|openssl rand|pwgen|urandom|randombytes|token_urlsafe"
+# A command that asks has a secret name in it, or else one of these.
+ANCHORS = (
+    *("userlist.txt", "op read", "op item get", "vault kv get", "vault read", "--with-decryption"),
+    *("openssl rand", "pwgen", "urandom", "randomBytes"),
 )
-_ENDS_OF_A_NAME = (*"\"'\\});/", ".txt", ".sh", " |", " -", " &", " 2", "()")
-_STRING = pattern(rf'"(?:[^"\\]|\\.){{1,{2 * MAX_COMMAND}}}+"')
-
-
-class Asking(Rule):
-    """Finds nothing itself. It has the line of such a call decoded, so that `outputs` gets to see it."""
-
-    any_case = True
-    by_context = False
-    anchors = tuple(
-        anchor.encode()
-        for anchor in (
-            *_RARE_WORDS.split("|"),
-            *(stem + end for stem in ("token", "key") for end in _ENDS_OF_A_NAME),
-            *(start + "token " for start in ("_", "-", ".", "/", ":", "ss", "auth")),
-            *(start + "key " for start in "_-./"),
-        )
-    )
-
-    def may_match(self, rendered: bytes, at: int) -> bool:
-        opening = rendered.rfind(b'":"', max(0, at - MAX_COMMAND), at + 1)
-        if not rendered.endswith((b'"command', b'"summary', b'"tool', b'"element'), 0, max(0, opening)):
-            return False
-        string = _STRING.match(rendered, opening + 2)
-        return bool(string and _says_so(string[0]))
-
-    def find(self, text: bytes, at: int) -> Iterable[Found]:
-        return ()
-
-
-@lru_cache(maxsize=16)
-def _says_so(rendered: bytes) -> bool:
-    return bool(claim_of_command(msgspec.json.decode(rendered)))
 
 
 def claim_of_command(command: str) -> Claim:

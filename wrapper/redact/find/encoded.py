@@ -1,16 +1,18 @@
 """Base64 that hides a credential, as Kubernetes and Docker print it."""
 
 import base64
-import re
 import string
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from wrapper.redact.judge import JUDGED_LENGTH, Place, is_credential
+from wrapper.redact.base64_text import decoded, encodings_of
+from wrapper.redact.find.candidates import Evidence, Span
+from wrapper.redact.judge import Certainty, is_credential
 from wrapper.redact.names import Claim, claim_of
-from wrapper.redact.patterns import BLANK, NEXT_LINE, QUOTE, REACH, Found, Rule, pattern, starts_word
+from wrapper.redact.patterns import pattern
 
-KIND = "encoded-secret"
-WRAPPED_LINE = 60
+LABEL = "encoded-secret"
+WRAPPED_ROW = 60  # A row as long as this may go on in the next line.
+MAX_LEAD = 8192
 
 # Base64 is decoded only where one of these stands in it.
 _TELLING = (
@@ -18,93 +20,64 @@ _TELLING = (
     '"auth"|postgres|mysql:|mongodb|redis:|amqp:|Bearer |'
     "sk-ant-|sk-proj-|sk_live_|github_pat_|glpat-|xoxb-"
 )
-_PREFIXES = "ghp_|gho_|ghs_|AKIA|AIza|npm_"
+_TELLING_AT_THE_START = "ghp_|gho_|ghs_|AKIA|AIza|npm_"
+ANCHORS = (
+    *(anchor for word in _TELLING.encode().split(b"|") for anchor in encodings_of(word)),
+    *(next(encodings_of(prefix)) for prefix in _TELLING_AT_THE_START.encode().split(b"|")),
+)
+# For the scanner: the `data` of a Kubernetes Secret, whose keys may have any name.
+DATA_ANCHOR = r'[^a-zA-Z_.]data\\*"?:[ {\\\n\r]|\\ndata:'
+
 _ALPHABET = (string.ascii_letters + string.digits + "+/").encode()
-_RUN = pattern(r"[A-Za-z0-9+/]*+={0,2}")
-_WRAP = pattern(rf"{NEXT_LINE}{BLANK}{{0,40}}+(?=[A-Za-z0-9+/]{{2}}[A-Za-z0-9+/=]*+(?![ :.,_-])|\Z)")
+_ROW = pattern(r"[A-Za-z0-9+/]*+={0,2}")
+_WRAP = pattern(r"\n[ \t]{0,40}+(?=[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]*+(?![ :.,_-]))")
+_ENTRY = pattern(r"""[\s,{]{0,80}+"?([\w.-]{1,253}+)"?: ?"?([A-Za-z0-9+/]{2,}+={0,2})(?![\w.(-])"?""")
+
+HoldsSecret = Callable[[bytes], bool]
 
 
-def decoded(text: bytes) -> bytes:
-    """What the text stands for, if it is base64 of readable text. Otherwise nothing."""
-    try:
-        plain = base64.b64decode(text.rstrip(b"=") + b"==="[: -len(text.rstrip(b"=")) % 4], validate=True)
-        return plain.strip() if re.sub(r"\s", "", plain.decode()).isprintable() else b""
-    except ValueError:
-        return b""
-
-
-def encodings_of(text: bytes) -> Iterator[bytes]:
-    """At each of three alignments, the characters that do not depend on the bytes around the text."""
-    for shift in range(3):
-        yield base64.b64encode(bytes(shift) + text)[(0, 2, 3)[shift] : (shift + len(text)) * 4 // 3]
-
-
-class Encoded(Rule):
-    anchors = (
-        *(anchor for word in _TELLING.encode().split(b"|") for anchor in encodings_of(word)),
-        *(next(encodings_of(prefix)) for prefix in _PREFIXES.encode().split(b"|")),
-    )
-
-    def __init__(self, holds_secret: Callable[[bytes], bool]) -> None:
-        self._holds_secret = holds_secret
-
-    def find(self, text: bytes, at: int) -> Iterator[Found]:
-        start, end, lines = _lines(text, at)
-        body = b"".join(lines).rstrip(b"=")
-        # What stands just before the base64, such as the n of \n, may look like a part of it.
+def encoded_secrets(text: bytes, anchor_ends: Iterable[int], holds_secret: HoldsSecret) -> Iterator[Span]:
+    read_to = 0
+    for anchor_end in anchor_ends:
+        if anchor_end <= read_to:
+            continue
+        before = text[max(read_to, anchor_end - MAX_LEAD) : anchor_end]
+        start = anchor_end - len(before) + len(before.rstrip(_ALPHABET))
+        read_to, body = _rows_from(text, start)
+        # The word that stands just before the base64 may look like a part of it.
         for shift in range(4):
-            whole = body[shift : len(body) - ((len(body) - shift) % 4 == 1)]
-            if self._holds_secret(base64.b64decode(whole + b"==")):
-                yield start + shift, end, KIND
-                return
-        yield end, end, ""
-
-    def undecided_from(self, text: bytes, at: int) -> int:
-        start, end, lines = _lines(text, at)
-        may_go_on = len(lines[-1]) >= WRAPPED_LINE or not lines[-1]
-        return start if may_go_on and re.fullmatch(rb"\s*(?:\S+\s*)?", text[end : end + 200]) else len(text)
+            whole = body[shift:]
+            if len(whole) % 4 == 1:
+                whole = whole[:-1]
+            if holds_secret(base64.b64decode(whole + b"==")):
+                yield Span(start + shift, read_to, LABEL, Evidence.STATED)
+                break
 
 
-def _lines(text: bytes, at: int) -> tuple[int, int, list[bytes]]:
-    """The bounds of the base64 around an anchor, from the anchor's line on, and its lines."""
-    before = text[max(0, at - REACH) : at]
-    start = here = at - len(before) + len(before.rstrip(_ALPHABET))
-    lines = []
-    while run := _RUN.match(text, here):
-        lines.append(run[0])
-        here = run.end()
-        if len(run[0]) < WRAPPED_LINE or run[0].endswith(b"=") or not (wrap := _WRAP.match(text, here)):
+def _rows_from(text: bytes, at: int) -> tuple[int, bytes]:
+    """Where the base64 ends, and its rows joined."""
+    rows = []
+    while row := _ROW.match(text, at):
+        rows.append(row[0])
+        at = row.end()
+        wrap = _WRAP.match(text, at)
+        if not wrap or len(row[0]) < WRAPPED_ROW or row[0].endswith(b"="):
             break
-        if wrap.end() == len(text):
-            break
-        here = wrap.end()
-    return start, here, lines
+        at = wrap.end()
+    return at, b"".join(rows).rstrip(b"=")
 
 
-class SecretData(Rule):
-    """The `data` of a Kubernetes Secret, whose keys may have any name."""
-
-    anchors = (b"data:", b'data":', b'data\\"', b"data\\\\")
-    _HEADING = pattern(rf"data(?:{QUOTE})?:")
-    _ENTRY = pattern(
-        rf"(?:{NEXT_LINE}|{BLANK}|[,{{]){{1,80}}+(?:{QUOTE})?([\w.-]{{1,253}})(?:{QUOTE})?: ?(?:{QUOTE})?"
-        rf"([A-Za-z0-9+/]{{2,}}+={{0,2}})(?![\w.(-])(?:{QUOTE})?"
-    )
-
-    def __init__(self, holds_secret: Callable[[bytes], bool]) -> None:
-        self._holds_secret = holds_secret
-
-    def may_match(self, rendered: bytes, at: int) -> bool:
-        heading = self._HEADING.match(rendered, at)
-        return bool(heading and self._ENTRY.match(rendered, heading.end()) and starts_word(rendered, at))
-
-    def find(self, text: bytes, at: int) -> Iterator[Found]:
-        heading = self._HEADING.match(text, at)
-        here = heading.end() if heading and starts_word(text, at) else at + REACH
-        while here < at + REACH - 1024 and (entry := self._ENTRY.match(text, here)):
-            here, plain = entry.end(), decoded(entry[2])
+def secret_entries(text: bytes, starts: Iterable[int], holds_secret: HoldsSecret) -> Iterator[Span]:
+    """In maps from names to base64 that start at these places."""
+    at = 0
+    for start in starts:
+        if start < at:
+            continue
+        at = start
+        while entry := _ENTRY.match(text, at):
+            at = entry.end()
+            plain = decoded(entry[2])
             claim = max(Claim.SECRET, claim_of(entry[1].decode()))
-            judged = plain[:JUDGED_LENGTH].decode(errors="replace")
-            place = Place.VARIABLE if claim is Claim.PASSWORD else Place.QUOTED
-            if plain and (is_credential(judged, claim, place) or self._holds_secret(plain)):
-                yield *entry.span(2), KIND
+            certainty = Certainty.VARIABLE if claim is Claim.PASSWORD else Certainty.LITERAL
+            if plain and (is_credential(plain.decode(), claim, certainty) or holds_secret(plain)):
+                yield Span(*entry.span(2), LABEL, Evidence.STATED)

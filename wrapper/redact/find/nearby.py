@@ -1,116 +1,146 @@
-"""A random value or an evident password soon after a secret name, in a syntax that no rule spells out."""
+"""A value within a few lines of a secret name, in whatever layout.
 
-from wrapper.redact.judge import Place, is_random, is_uuid
-from wrapper.redact.names import Claim, claim_of
-from wrapper.redact.patterns import BREAK, NEXT_LINE, QUOTE, REACH, pattern
-from wrapper.redact.reading import Value, credential_at
+This is the evidence in a failed assertion, a validation error, a traceback, a shell trace or a debug page.
+Only a value that looks the part counts, and none that its own surroundings call something else.
+"""
 
-MAX_DISTANCE = 100
-MIN_RANDOM = 16
-MIN_PASSWORD = 10
+import re
+from collections.abc import Iterable, Iterator
 
-# A digit among letters, which few names and words have.
-_HINT = pattern(r"\d(?:[A-Za-z][\w+/-]{3}|(?<=[\w+/-]{4}[A-Za-z]\d))")
-_DIGIT = pattern(r"\d")
-_DIGIT_IN_LINE = pattern(rf"""(?:[^"\\\d]|\\[^n]){{0,{2 * MAX_DISTANCE}}}+\d""")
-_AHEAD = r"""[^\s"'`\\<]{0,63}?"""
-# Both cases, a digit and a mark, or else long words and a number with nothing after them.
-_EVIDENT_PASSWORD = pattern(
-    rf"""(?<![^\s"'`>({{=])(?:(?={_AHEAD}[a-z])(?={_AHEAD}[A-Z])(?={_AHEAD}\d)(?={_AHEAD}[!@#$%^&*])"""
-    r"[\w!@#$%^&*+?~.=-]{8,64}+(?![(\[])"
-    r"|(?:[A-Za-z]{10,24}+|(?:[A-Z][a-z\d]{3,9}+[_-]){1,3}+[A-Za-z]{0,9}+)\d{2,4}+"
-    rf"(?={QUOTE}|<|{BREAK}|\Z))"
+from wrapper.redact.find.candidates import Candidate
+from wrapper.redact.find.mentions import Mention
+from wrapper.redact.find.public_values import is_public
+from wrapper.redact.find.values import Value, line_end, line_start
+from wrapper.redact.judge import JUDGED_LENGTH, Certainty, Look, has_drawn_marks, look_of
+from wrapper.redact.names import Claim
+from wrapper.redact.patterns import pattern
+
+CLOSE_LINES = 2
+FAR_LINES = 7
+MAX_DISTANCE = 700  # In bytes, for text with long lines.
+
+_UNLIKE_A_NAME = r"(?:[\d!@]|-[a-z]{3,}-|[a-z][A-Z][a-z]?[A-Z])"
+# All that is between two quotes, or else a word.
+_VALUE = pattern(
+    rf"""
+      (?<=["'`>]) (?=[^\s"'`<]{{0,64}}?{_UNLIKE_A_NAME})
+      (?P<quoted>[^\s"'`<]{{8,{JUDGED_LENGTH}}}+) (?=["'`<])
+    | (?<![^\s"'`<>]) (?=[^\s"'`<>]{{8}}) (?=[^\s"'`<>]{{0,{JUDGED_LENGTH}}}?{_UNLIKE_A_NAME}) [^\s"'`<>]++
+    """,
+    re.VERBOSE,
 )
-# Short words and what parts them, into the next line that is not empty, up to a long word with such a digit.
-_SHORT = (
-    r"""(?:[^\w"\\]{1,200}+|[\w+/.~-]{1,9}+(?![\w+/.~-])|[A-Za-z_+/.~-]{1,100}+(?!\d)"""
-    r"|\\++(?:u\w{4}|[^n\\]))"
+_PIECE = pattern(r"(?:[\w!@#$%^*+/.~-]|[&?](?!\w+=)){8,}+(?:={1,2}(?!\w))?")
+_SEVERAL_WORDS = pattern(r"[a-z]{3}[=:(\[]|[,;|]|^[(\[{]|\w=\w{12}")
+# The weak passwords that few names resemble: long words and a number, a word and a mark, or many words.
+_CHOSEN = pattern(
+    r"(?:[a-z]{8,}|[a-z]{3,}(?:[_-][a-z]{3,})+[_-]?)\d{2,4}|[a-z]{3,}[!@#$]\d{2,4}|[a-z]{3,}(?:-[a-z]{3,}){3,}"
 )
-_STRETCH = pattern(
-    rf"[\w.-]{{1,48}}+{_SHORT}{{0,64}}+(?:(?:{NEXT_LINE} *+(?={BREAK}))?{BREAK}{_SHORT}{{0,24}}+)?"
-    r"[A-Za-z_+/.~-]{0,100}+\d"
+# In quotes, less will do: one short word, marks among letters of both cases, or digits for letters.
+_CHOSEN_IF_QUOTED = pattern(
+    r"[a-z]{4,}\d{2,4}|[A-Za-z][a-z]{6,}\d|(?=.*[a-z])(?=.*[A-Z\d])[A-Za-z][^\\\[\]|]*[!@#$][^\\\[\]|]*(?<!\$)"
+    r"|(?:[a-z_-]*[a-z][013457]){2}[a-z][a-z\d_-]*|[a-z]{3,}(?:-[a-z]{3,}){2}"
 )
-_STEP = pattern(
-    rf"(?P<line>{NEXT_LINE}(?: *+{NEXT_LINE})?)|\\++(?:u[0-9a-f]{{4}}|t)|\x1b\[[\d;]*m"
-    rf"|(?P<word>\w[\w+/.~-]*+(?:=++(?!(?!{BREAK})[\w\"'\\]\w))?)"
-)
-# A line that ends so is continued on the next.
-_OPEN_END = pattern(r"(?:[:{(\[=>|]|>-|\bdo)[ ]*\Z")
-_SENTENCE = pattern(rf"(?: [a-z]+){{1,8}}:\s*+(?:{QUOTE})?")  # token refreshed: x
-_LABEL = pattern(rf"([A-Za-z][\w.-]*)(?:{QUOTE})? ?(?:=>|[:=]=?|>) ?(?:{QUOTE})?\Z")
-_LABELS_A_VALUE = pattern(
-    r"(?i)(?:\w*value|val|s|td|dd|code|pre|span|plain\w*|content|default|data|text|string|str|const|none|now)\d?"
-    r"|[\w.]+\.(?:com|dev|internal|io|net|org|test)"  # the host that it is for
-)
-_ANOTHER_SUBJECT = pattern(
-    r"(?i:(?<![a-z])(?:ids?|hash|hashed|sha\d*|digest|commit|fingerprint|checksum|public|etag|request|trace"
-    r"|name|arn|pod|container|session|branch)(?![a-z]))"
-    r"|[a-z](?:Id|Hash)|ENC\[|REDACTED|&&|\|\s|; (?!\}|set)|\. [A-Z]"
-)
-# A hash, an id with its type before it, or a file.
-_NO_SECRET = pattern(r"[0-9a-f]{7,31}|[0-9a-f]{40}|[a-z]{2,12}_[01]\w{20,}|.*(?:\.[a-z]{1,5}|/[a-z]{3,}/.*)")
-# In a sentence, a word with a number in it is more often a user or a product than a password.
-_AFTER_A_WORD = pattern(r"(?<![\w'-])[A-Za-z]++ \Z")
-_CONTROL = pattern(r"\\+u00[01]\w")  # as JSON writes it, which would read as a label
-_HEX = pattern(r"[0-9a-f]+")
-_CLOSED = pattern(rf"{QUOTE}|<|{BREAK}|\Z")
-_QUOTES = b"\"'`"
+_HASH_WORD = pattern(r"(?i)hash|digest|checksum|\bsha-?\d")
+_GIT_HASH = pattern(r"[0-9a-f]{40}|[0-9a-f]{7,19}")
+# A name in code is written for a reason. The same word in a sentence may be about anything.
+_PLAIN_WORD = re.compile(r"(?:\w+[ .])?(?:[Tt]oken|[Ss]ecret|[Cc]redential)s?\.?")
 
 
-def may_be_near(rendered: bytes, at: int, claim: Claim) -> bool:
-    """Only what stands in the same string counts."""
-    if claim is Claim.PASSWORD and _DIGIT_IN_LINE.match(rendered, at):
-        return True
-    return _STRETCH.match(rendered, at) is not None
-
-
-def has_digits_near(text: bytes, name_end: int) -> bool:
-    return _DIGIT.search(text, name_end, name_end + 2 * MAX_DISTANCE) is not None
-
-
-def value_near(text: bytes, name_end: int, claim: Claim) -> tuple[int, int] | None:
-    """The first such value after a name, unless something on the way says that it is another thing."""
-    lines = 0
-    for step in _STEP.finditer(text, name_end, name_end + REACH):
-        start, end = step.span()
-        if start > name_end + MAX_DISTANCE:
-            break
-        if step["line"]:
-            if (lines := lines + 1) > 1 or not _OPEN_END.search(text, name_end, start):
+def nearby_values(text: bytes, mentions: Iterable[Mention]) -> Iterator[Candidate]:
+    # For each kind of window, how far it has been read. Nothing is read twice for one kind.
+    read_to: dict[tuple[Claim, bool], int] = {}
+    for mention in mentions:
+        if not mention.claim_nearby:
+            continue
+        is_plain = _PLAIN_WORD.fullmatch(mention.name) is not None
+        kind = mention.claim_nearby, is_plain
+        lines = CLOSE_LINES if mention.claim_nearby is Claim.KEY else FAR_LINES
+        start, end = _lines_around(text, mention, lines)
+        start = max(start, read_to.get(kind, 0))
+        read_to[kind] = max(start, end)
+        for value in _VALUE.finditer(text, start, end + JUDGED_LENGTH):
+            if value.start() >= end:
                 break
-        elif claim is Claim.PASSWORD and not lines and (password_end := _end_of_password(text, start)):
-            return _if_it_belongs(text, name_end, start, password_end, claim)
-        elif step["word"] and not _HINT.search(step[0]):
-            if claim_of(step[0][-48:].decode()) >= Claim.SECRET:
-                break  # That name is nearer, and may be tied to all of the value.
-        elif step["word"] and _is_drawn(text, start, end, claim):
-            return _if_it_belongs(text, name_end, start, end, claim)
-    return None
+            for piece in _pieces(text, value):
+                certainty = _certainty(text, piece, mention, is_plain=is_plain)
+                if certainty is not None and not is_public(text, piece.start, piece.end):
+                    yield Candidate(
+                        piece.start, piece.end, max(Claim.SECRET, mention.claim_nearby), certainty
+                    )
 
 
-def _end_of_password(text: bytes, start: int) -> int:
-    evident = _EVIDENT_PASSWORD.match(text, start)
-    return evident.end() if evident and not _AFTER_A_WORD.search(text, max(0, start - 32), start) else 0
+def _lines_around(text: bytes, mention: Mention, count: int) -> tuple[int, int]:
+    before = text[max(0, mention.start - MAX_DISTANCE) : mention.start].rsplit(b"\n", count + 1)
+    after = text[mention.end : mention.end + MAX_DISTANCE].split(b"\n", count + 1)
+    start = mention.start - len(b"\n".join(before[-count - 1 :]))
+    return start, mention.end + len(b"\n".join(after[: count + 1]))
 
 
-def _if_it_belongs(text: bytes, name_end: int, start: int, end: int, claim: Claim) -> tuple[int, int] | None:
-    value = Value(start, start + len(text[start:end].rstrip(b".")), True)
-    return credential_at(text, value, claim, Place.NEARBY) if _belongs(text, name_end, value) else None
+def _pieces(text: bytes, value: re.Match[bytes]) -> Iterator[Value]:
+    """`user=anna,pw=x` is several words, unless its marks are those of one drawn password."""
+    is_quoted = value["quoted"] is not None
+    is_one_word = is_quoted and not _SEVERAL_WORDS.search(value[0])
+    is_assignment = re.match(rb"[A-Za-z_]{4,}=", value[0])
+    if is_assignment or not (is_one_word or has_drawn_marks(value[0].decode(errors="replace"))):
+        for piece in _PIECE.finditer(text, *value.span()):
+            yield Value(piece.start(), piece.start() + len(piece[0].rstrip(b".?")), is_quoted=False)
+    else:
+        yield Value(*value.span(), is_quoted)
 
 
-def _is_drawn(text: bytes, start: int, end: int, claim: Claim) -> bool:
-    word = text[start:end].rstrip(b".")
-    is_alone = claim is Claim.PASSWORD and _CLOSED.match(text, start + len(word))
-    return len(word) >= (MIN_PASSWORD if is_alone else MIN_RANDOM) and is_random(word.decode())
+def _certainty(text: bytes, piece: Value, mention: Mention, *, is_plain: bool) -> Certainty | None:
+    start, end, is_quoted = piece
+    value = text[start : min(end, start + JUDGED_LENGTH)]
+    look = look_of(value.decode(errors="replace"))
+    if look in (Look.HARMLESS, Look.NAME) or start <= mention.start < end:
+        return None
+    if look in (Look.HEX, Look.GENERATED) and _follows_talk_of_hashes(text, start, mention):
+        return None
+    is_weak = look is Look.WEAK_PASSWORD and mention.claim_nearby is Claim.PASSWORD
+    if is_quoted:
+        is_chosen = is_weak and (_CHOSEN.fullmatch(value) or _CHOSEN_IF_QUOTED.fullmatch(value))
+        return Certainty.LIKELY if is_chosen else Certainty.NEARBY
+
+    if mention.claim_nearby is Claim.KEY or text[end : end + 1] in (b"(", b"["):
+        return None
+    if look is Look.HEX and (
+        _reads_as_a_hash(text, start, end) or (is_plain and _is_far(text, start, mention))
+    ):
+        return None
+    # In a sentence, words and a number are more often a user or a product.
+    if (is_plain or _is_in_a_sentence(text, start, end)) and re.fullmatch(
+        rb"[A-Za-z_.-]+\d+[A-Za-z_.-]*", value
+    ):
+        return None
+    return Certainty.LIKELY if is_weak and _CHOSEN.fullmatch(value) else Certainty.NEARBY
 
 
-def _belongs(text: bytes, name_end: int, value: Value) -> bool:
-    word, between = text[value.start : value.end], _CONTROL.sub(b"\x1b", text[name_end : value.start])
-    label = not _SENTENCE.fullmatch(between) and _LABEL.search(between)
-    if label and not _LABELS_A_VALUE.fullmatch(label[1].rpartition(b"-")[2]):
-        return False
-    if _ANOTHER_SUBJECT.search(between) or is_uuid(word.decode()):
-        return False
-    if between[-1:] not in _QUOTES and len(between.split()) > 2 and _HEX.fullmatch(word):
-        return False
-    return not _NO_SECRET.fullmatch(word) or (len(word) == 40 and word.isalnum() and between[-1:] in _QUOTES)
+def _is_in_a_sentence(text: bytes, start: int, end: int) -> bool:
+    before = text[max(0, start - 12) : start]
+    if re.search(rb"\b(?:for|by|in|of|on|see|from) \Z", before):
+        return True
+    return bool(re.search(rb"[a-z] \Z", before) and re.match(rb" [a-z]+ ", text[end : end + 16]))
+
+
+def _follows_talk_of_hashes(text: bytes, at: int, mention: Mention) -> bool:
+    """The nearer word says what the value is."""
+    since = mention.end if mention.end < at else 0
+    is_keyed = "hmac" in mention.name.lower()
+    return not is_keyed and _HASH_WORD.search(text, max(since, at - 60), at) is not None
+
+
+def _is_far(text: bytes, at: int, mention: Mention) -> bool:
+    return text.count(b"\n", min(at, mention.start), max(at, mention.start)) > CLOSE_LINES
+
+
+def _reads_as_a_hash(text: bytes, start: int, end: int) -> bool:
+    before = text[line_start(text, start, 80) : start]
+    after = text[end : line_end(text, end, 80)]
+    # git, docker and sha256sum start a line with a hash, and then say what it is of.
+    if re.fullmatch(rb"[ *|\\/-]*", before) and re.match(rb"[ \t]+\S", after):
+        return True
+    around = text[max(0, start - 160) : end + 80]
+    if re.search(rb"\dsum |dgst ", around):
+        return True
+    is_as_gits = _GIT_HASH.fullmatch(text, start, end) is not None
+    return is_as_gits and bool(re.search(rb"(?i)\bgit |commit|HEAD|\[ahead|\b(?:fix|feat\w*|refs)\b", around))

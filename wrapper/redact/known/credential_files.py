@@ -7,8 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from wrapper.redact.find.encoded import decoded
-from wrapper.redact.judge import is_random
+from wrapper.redact.base64_text import decoded
 from wrapper.redact.known.variables import MIN_LENGTH, Named, is_ordinary, looks_as_claimed, url_secrets
 from wrapper.redact.names import Claim, claim_of, claim_of_file, word_set
 from wrapper.redact.patterns import Lazy
@@ -129,7 +128,9 @@ def _candidates(file: str, text: str) -> Iterator[Named]:
     for secret in (*(_NETRC.findall(text) if _IS_NETRC.search(text) else ()), *_PGPASS.findall(text)):
         yield file, secret.strip('"')
         yield file, re.sub(r"\\(.)", r"\1", secret.removeprefix('"').removesuffix('"'))
-    yield from ((f"{scheme}_auth", secret) for scheme, secret in _SCHEME.findall(text) if is_random(secret))
+    for scheme, secret in _SCHEME.findall(text):
+        if looks_as_claimed(secret, Claim.SECRET):
+            yield f"{scheme}_auth", secret
     yield from _LOGIN.findall(text)
     is_mixed = file in _MIXED or file.endswith(".tfvars")
     for name, written in _SETTING.findall(text):

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from wrapper.redact.known.spellings import RANDOM, forms_of, weigh
-from wrapper.redact.patterns import Found
+from wrapper.redact.scanner import Scanner, rendered
 
 # A piece is masked from this many random bytes, or from three quarters of its secret.
 PIECE_BYTES = 16
@@ -25,6 +25,8 @@ _SPACE = re.compile(rb"\s*")
 _BREAK = re.compile(rb"[\n\r\x1b]|\\[nr]|[nr]\\")  # Read in either direction.
 _MASK = re.compile(rb"\[redacted:|:detcader\[")  # The same.
 _BASE64_END = re.compile(rb"[a-z0-9+/_-]?={1,2}|[a-z0-9+/_-](?![a-z0-9+/_-])|")
+
+Found = tuple[int, int, str]  # The start, the end and the label.
 
 
 class Spelling(NamedTuple):
@@ -44,7 +46,26 @@ class Seed(NamedTuple):
     wholes: list[tuple[Spelling, int]]
 
 
-def seeds_of(values: Mapping[str, str]) -> list[Seed]:
+class KnownSecrets:
+    """It never changes, so any thread may use it."""
+
+    def __init__(self, labels: Mapping[str, str]) -> None:
+        self.labels = labels  # by value
+        self.seeds = _seeds_of(labels)
+        # A seed with a quote in it reads differently in a rendered line. There it only marks the line.
+        quoted = {rendered(seed.literal) for seed in self.seeds} - {seed.literal for seed in self.seeds}
+        seeds = [*self.seeds, *(Seed(literal, [], []) for literal in quoted)]
+        self.scanner = Scanner([(seed.literal, True, seed) for seed in seeds])
+
+    def find(self, text: bytes) -> list[Found]:
+        """The longest first."""
+        hits = self.scanner.hits(text)
+        if not hits:
+            return []
+        return sorted(_around_seeds(text, hits), key=lambda found: found[0] - found[1])
+
+
+def _seeds_of(values: Mapping[str, str]) -> list[Seed]:
     seeds: dict[bytes, Seed] = {}
     for value, name in values.items():
         secret = value.encode(errors="surrogateescape")
@@ -71,7 +92,7 @@ def _literals(text: bytes, seeds: list[tuple[int, int]]) -> Iterator[tuple[bytes
             yield literal, at + seed.index(literal)
 
 
-def find_known(original: bytes, hits: list[tuple[int, Seed]]) -> list[Found]:
+def _around_seeds(original: bytes, hits: list[tuple[int, Seed]]) -> list[Found]:
     """The secrets around the seeds seen in a text. `hits` says where each seed ends, in rising order."""
     text = original.lower()
     wholes = []

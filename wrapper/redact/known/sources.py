@@ -51,10 +51,6 @@ class SecretSources:
         if problems := self._load():
             raise SettingError(problems[0])
 
-    def add_nameless(self, values: Iterable[str]) -> None:
-        self._fixed += [("", value) for value in values]
-        self._load()
-
     def add_folder(self, folder: Path) -> None:
         if folder not in self._folders:
             self._folders = [*self._folders[:1], folder]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus
 
-from wrapper.redact.find.encoded import encodings_of
+from wrapper.redact.base64_text import encodings_of
 
 SEED_BYTES = 8
 # Each seed adds to the time that the scanner takes to compile, so a large value gets them further apart.

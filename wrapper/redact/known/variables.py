@@ -4,26 +4,26 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from urllib.parse import unquote
 
-from wrapper.redact.find.encoded import decoded
-from wrapper.redact.judge import JUDGED_LENGTH, Place, is_credential, is_placeholder
-from wrapper.redact.names import Claim, claim_of
+from wrapper.redact.base64_text import decoded
+from wrapper.redact.judge import Certainty, is_credential, is_placeholder
+from wrapper.redact.names import Claim, claim_of, ends_in_stem
 from wrapper.redact.patterns import Lazy
 
 MIN_LENGTH = 8
 
 Named = tuple[str, str]
 
-_SECRET_NAME = Lazy(
-    r"(?:(?:^|[_.-])(?:TOKEN|SECRET|PASS|CREDENTIALS?|APIKEY|AUTHTOKEN|AUTH|PAT)|[_.-](?:KEY|PWD)"
-    r"|PASSWORD|PASSWD|PASSPHRASE|SECRET_KEY_BASE|SSHPASS|WEBHOOK_URL)(?:_?\d+|_B(?:ASE)?64)?$"
-    r"|^(?:DOCKER_AUTH_CONFIG|GOOGLE_CREDENTIALS_JSON)$|BEARER_TOKEN_(?!FILE|PATH|URL)[A-Z]+$"
+_FOLDERS = ("PWD", "OLDPWD")
+# These hold a credential although their last word does not say so.
+_HOLDERS = Lazy(
+    r"WEBHOOK_URL$|^DOCKER_AUTH_CONFIG$|^GOOGLE_CREDENTIALS_JSON$|BEARER_TOKEN_(?!FILE|PATH|URL)[A-Z]+$"
 )
 _PATH = Lazy(
     r"(?:~|\.\.?)?(?:/(?:[a-z0-9_.-]+|[A-Z][a-z]+)){2,}"
     r"|[\w ./@~-]+\.(?:json|pem|key|p12|p8|pub|txt|ya?ml)|[\w./@~-]*/\.ssh/[\w.-]+"
 )
-# SORT_KEY=created_at names a column, and USE_AUTH=kerberos a mode.
-_SETTING_NAME = Lazy(r"(?:^|_)(?:(?:SORT|PARTITION|PRIMARY|FOREIGN|CACHE|ROUTING)_KEY|AUTH)$")
+# PRIMARY_KEY=created_at names a column, and USE_AUTH=kerberos a mode.
+_SETTING_NAME = Lazy(r"(?:^|_)(?:(?:PRIMARY|ROUTING)_KEY|AUTH)$")
 _IDENTIFIER = Lazy(r"[A-Za-z][a-z]*(?:[_.:-][a-z]+|[A-Z][a-z]{2,})*")
 
 # A slash in a password is not allowed, but generated passwords have them.
@@ -36,17 +36,26 @@ _SCHEME = Lazy(r"^[A-Za-z-]{3,12} +(?=\S+$)")
 
 
 def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name.upper()) is not None
+    """Whether a variable of this name holds a secret, whatever its value looks like."""
+    if _HOLDERS.search(name.upper()):
+        return True
+    claim = claim_of(name)
+    if claim is Claim.KEY:
+        # In a text, `key` may be anything. At the end of a variable's name it is a credential.
+        return (
+            re.search(r"(?i)(?:[_.-]KEY|(?:^|[_.-])(?:AUTH|PAT))(?:_?\d+|_B(?:ASE)?64)?$", name) is not None
+        )
+    return claim >= Claim.SECRET and ends_in_stem(name) and name not in _FOLDERS
 
 
 def looks_as_claimed(value: str, claim: Claim) -> bool:
-    return bool(claim) and is_credential(value[:JUDGED_LENGTH], claim, Place.QUOTED)
+    return bool(claim) and is_credential(value, claim, Certainty.LITERAL)
 
 
 def _is_secret(name: str, value: str, *, any_name: bool) -> bool:
     if any_name or is_secret_name(name):
         return not is_ordinary(name, value)
-    return name != "PWD" and looks_as_claimed(value, claim_of(name))
+    return name not in _FOLDERS and looks_as_claimed(value, claim_of(name))
 
 
 def is_ordinary(name: str, value: str) -> bool:

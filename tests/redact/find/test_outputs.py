@@ -6,14 +6,14 @@ import random
 import pytest
 
 from tests.redact.corpus.cases import VALUES
-from tests.redact.support import b64, noise, redactor
+from tests.redact.support import LOWER, b64, noise, redactor
 from wrapper.config.settings import Settings
 from wrapper.feed.renderer import Renderer
 from wrapper.protocol.events import Text, ToolResult, ToolUse
-from wrapper.redact import outputs
+from wrapper.redact.find import outputs
 from wrapper.transcript.records.tools import summary
 
-VALUE = noise(22)
+VALUE = noise(22, LOWER)  # Nothing but its call gives it away.
 IDS = {"session_id": "s", "transcript_uuid": "u", "ts": "", "turn_id": ""}
 ASKING = r"""
 cat token.txt
@@ -179,7 +179,7 @@ def test_an_output_that_is_no_credential(renderer, output):
     ],
 )
 def test_a_result_may_come_later_among_others_and_its_value_is_remembered(renderer, asked):
-    other = noise(22, seed=1)
+    other = noise(22, LOWER, seed=1)
     renderer.render([asked, call({"command": "cat id.txt"}, "t2")])
     assert last(renderer, result(other, "t2")) == other
     assert last(renderer, result(VALUE)).startswith("[REDACTED:")
@@ -212,7 +212,7 @@ def test_an_input_that_imitates_an_event(renderer):
 
 def test_the_rationale_policy_masks_what_only_a_tool_had_labelled(tmp_path, monkeypatch):
     monkeypatch.setattr("os.environ", {})
-    renderer, other = Renderer(Settings(stream_policy="rationale"), tmp_path), noise(22, seed=1)
+    renderer, other = Renderer(Settings(stream_policy="rationale"), tmp_path), noise(22, LOWER, seed=1)
     renderer.render([call({"command": "gh auth token"}), result(VALUE), result(f"password: {other}", "t2")])
     said = last(renderer, Text(**IDS, role="assistant", text=f"I tried {VALUE} and then {other} in vain."))
     assert said == "I tried [REDACTED:credential] and then [REDACTED:password] in vain."

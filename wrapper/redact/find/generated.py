@@ -1,0 +1,120 @@
+"""A word that was plainly drawn by chance, wherever it stands.
+
+Such words are rare in ordinary work. Most of them are ids, hashes or encoded data, and show it.
+"""
+
+import re
+import string
+from collections.abc import Iterable, Iterator
+
+from wrapper.redact.base64_text import decoded
+from wrapper.redact.find.candidates import Evidence, Span
+from wrapper.redact.find.public_values import is_public
+from wrapper.redact.find.values import line_end, line_start
+from wrapper.redact.judge import MIN_GENERATED, Look, look_of
+from wrapper.redact.patterns import pattern
+from wrapper.redact.randomness import randomness
+
+LABEL = "random"
+MAX_LENGTH = 100  # A longer word is data. 64 random bytes take 88 characters.
+MIN_RANDOMNESS = 3
+
+# For the scanner: a word in which both cases and a digit meet. It ends one character after the word.
+ANCHOR = (
+    r"(?:[a-z][A-Z]+\d|[A-Z][a-z]+\d|\d[a-z]+[A-Z]|\d[A-Z]+[a-z]|[A-Z]\d+[a-z]|[a-z]\d+[A-Z])[\w+/-]*[^\w+/-]"
+)
+
+_WORD_CHARACTERS = (string.ascii_letters + string.digits + "_+/-").encode()
+_ID_PREFIXES = (
+    # Models' APIs.
+    "toolu srvtoolu mcptoolu tooluse msg msgbatch req call resp run step thread asst file batch vs fc rs "
+    "chatcmpl cmpl ftjob gen org proj user usr sess session ses conv container agent task env prt wrkspc "
+    # Stripe.
+    "acct ba card ch cs cus evt ii in pi plan pm po price prod py seti si src sub tr txn we pk "
+    # Others, and plain words for things.
+    "dpl prj team app id job order item trace span event node doc tmp sha1 sha256 sha384 sha512"
+)
+_STARTS_AS_AN_ID = pattern(
+    rf"""
+      (?:^|[/_-]) (?:{"|".join(_ID_PREFIXES.split())}) [_-]
+    | ^[A-Z]{{1,6}}_[kl][A-Za-z]                             # GitHub's node ids.
+    | ^_*Z[NSTL\d]\w*\d[a-z_]{{3}}                           # A symbol of C++.
+    | ^(?:Qm\w{{44}}$|U2FsdGVkX1|MII|AAAA|iVBOR|R0lGOD|H4sI|eyJ)   # Formats that always start alike.
+    """,
+    re.VERBOSE,
+)
+# The rest of a URL's escape, a flag that its value is glued to, or Markdown's emphasis.
+_NOT_OF_THE_WORD = pattern(r"(?<=%)[0-9A-F]{2}|(?<= )-p|_+")
+_PATH = pattern(r"(?:^|/)[a-z][a-z_-]{2,}\d?/|/[a-z_-]{4,}$|^/+[A-Z]?[a-z]+/")
+# A password generator may also draw marks.
+_MARKS = b"!@#$%^&*~?."
+_REST_WITH_MARKS = pattern(r"[\w!@#$%^&*~?.+/-]{0,64}+")
+
+
+def generated_words(text: bytes, anchor_ends: Iterable[int]) -> Iterator[Span]:
+    for anchor_end in anchor_ends:
+        end = anchor_end - 1
+        before = text[max(0, end - MAX_LENGTH - 1) : end]
+        start = end - len(before) + len(before.rstrip(_WORD_CHARACTERS))
+        lead = _NOT_OF_THE_WORD.match(text, start)
+        start = lead.end() if lead else start
+        start, end = _with_its_marks(text, start, end)
+        word = text[start:end]
+        if not MIN_GENERATED <= len(word) <= MAX_LENGTH or _STARTS_AS_AN_ID.search(word):
+            continue
+        if is_generated(word) and not _is_something_else(text, start, end):
+            padding = re.match(rb"={0,2}(?![\w\"']\w)", text[end : end + 4])
+            yield Span(start, end + (padding.end() if padding else 0), LABEL, Evidence.RANDOM)
+
+
+def is_generated(word: bytes) -> bool:
+    spelled = word.decode()
+    if not all(re.search(kind, spelled) for kind in ("[a-z]", "[A-Z]", "[0-9]")):
+        return False
+    longest = max(re.split(r"[_-]", spelled), key=len)
+    if len(longest) >= MIN_GENERATED and not (longest.islower() or longest.isupper()):
+        spelled = longest  # Without any prefix that says whose it is.
+    # Hex digits with a letter before them are an id.
+    if re.search(r"[0-9a-f]{12}|[0-9A-F]{12}|\d{10}", spelled):
+        return False
+    return randomness(spelled) >= MIN_RANDOMNESS and look_of(spelled) is Look.GENERATED
+
+
+def _with_its_marks(text: bytes, start: int, end: int) -> tuple[int, int]:
+    """A word that is all there is between quotes or spaces may have marks, if some are odd in code."""
+    if text[start - 1] not in _MARKS and text[end] not in _MARKS:
+        return start, end
+    before = text[max(0, start - 64) : start]
+    wide_start = start - len(before) + len(before.rstrip(_WORD_CHARACTERS + _MARKS))
+    rest = _REST_WITH_MARKS.match(text, end)
+    wide_end = rest.end() if rest else end
+    stands_alone = text[wide_start - 1] in b"\"'` \n=" and text[wide_end : wide_end + 1] in b"\"'` \n"
+    wide = text[wide_start:wide_end]
+    if (
+        stands_alone
+        and re.search(rb"\w[!#^*~]+\w|\w[@$%&]+\w.*[!@#$%^&*]", wide)
+        and not re.search(rb"%\d\w|//|^\$", wide)
+    ):
+        return wide_start, wide_end
+    return start, end
+
+
+def _is_something_else(text: bytes, start: int, end: int) -> bool:
+    word = text[start:end]
+    if is_public(text, start, end) or _PATH.search(word):
+        return True
+    if word.startswith(b"//") or (b"/" in word and re.match(rb"\w[.:~]", text[start - 2 : start])):
+        return True  # The rest of a URL.
+    return bool(decoded(word)) or is_among_rows_of_data(text, start, end)
+
+
+def is_among_rows_of_data(text: bytes, start: int, end: int) -> bool:
+    """Long base64 is wrapped into rows, of which only the last may be short."""
+    own_start = line_start(text, start, 200)
+    own_end = line_end(text, end, 200)
+    if re.search(rb"\w\w", text[own_start:start]) is None:
+        above = text[line_start(text, own_start - 1, 200) : own_start]
+        if re.search(rb"""[A-Za-z0-9+/]{56}[\s"'\\+]*\Z""", above):
+            return True
+    below = text[own_end : line_end(text, own_end + 1, 200)]
+    return end - start >= 56 and bool(re.match(rb"""[\s"'b+]*[A-Za-z0-9+/]{16,}=*[\s"'\\,+;)]*\Z""", below))

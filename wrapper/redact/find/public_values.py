@@ -1,0 +1,81 @@
+"""Whether the text around a value says that it is an id, a hash or a part of a path."""
+
+import re
+from functools import lru_cache
+
+from wrapper.redact.find.values import line_end, line_start
+from wrapper.redact.names import Claim, claim_of, word_set, words_of
+from wrapper.redact.patterns import pattern
+
+_REACH = 100
+_PUBLIC_WORDS = word_set(
+    "account actor address arn author blob boundary branch build bucket cache challenge changeid "
+    "checksum cid class "
+    "classname commit container correlation crc csrf cursor deployment digest dir email etag event file "
+    "filename fingerprint folder guid hash hashed hashes head host hostname href id identifier ids image "
+    "index integrity job jti kid mappings md merge modulus name namespace node nonce object oid org owner "
+    "parent path pk pod project pub pubkey public publishable ref req request revision rev run serial "
+    "session sha shasum sid slug span src sub subscription sum tag task tenant thumbprint trace traceparent "
+    "tree tx txn uid uri url user username uuid version xsrf"
+)
+# Only these still say what a value is with no sign between, as in `commit 3f2a` and `UUID('3f2a`.
+_PLAIN_LABELS = (
+    r"\w*(?:id|hash|digest|sum)|sha\d*|commit|merge|tree|parent|session|request|container|job|run|task|trace"
+    r"|revision|version|user|tenant|pod|build|branch|fingerprint|nonce"
+)
+_LABEL = pattern(
+    rf"""
+    (?: (?<![\w.-]) ([A-Za-z_][\w.-]{{0,60}}+) ["'`\]*]{{0,3}} [ ]*+ (?:=>|[:=>|\#]=?) [ ]*+ [\[(]?
+      | \b (?!\w*valid\b) ((?i:{_PLAIN_LABELS})s?) (?:\(|(?:[ ]is)?[ ]++)
+    ) b?["'`<]?\Z
+    """,
+    re.VERBOSE,
+)
+# What announces a hash, a public key or encoded data.
+_DATA_BEFORE = pattern(
+    r"""
+    (?: base64, | \bh1: | (?:\$\w+|\b\d\d)\$\S* | \w\$ | ENC\[\S* | \b(?:cid|arn):\S* | \\x? | recv-keys[ ]
+      | (?:ssh-\w+|ecdsa-\S+)[ ]                      # A public key.
+      | (?i:b64|base64|decode|atob|hexlify|fromhex)\w*\(\W*
+      | [?&](?:v|list|si|usp|rev)= | /[\w.-]+:      # A link's id, or an image's tag.
+      | mappings\W+\S* | [A-Z]{3}\w*[,;]              # A source map.
+    )\Z
+    """,
+    re.VERBOSE,
+)
+_PATH_BEFORE = pattern(r"(?:[\w.~}-][/\\]|\w[@#]|\w\.\.)\Z")
+_PATH_AFTER = pattern(r"[/\\][\w.]|:[\w.-]+/|\.(?:[a-z]{1,5}|mp[34]|woff2)\b(?!\()|\.\.\w")
+
+
+def is_public(text: bytes, start: int, end: int) -> bool:
+    if _PATH_BEFORE.search(text, max(0, start - 3), start) or _PATH_AFTER.match(text, end):
+        return True
+    before = text[line_start(text, start, _REACH) : start]
+    if not before.strip(b" \t\"'"):  # Its label may end the line above.
+        above = text[max(0, start - _REACH) : start].rstrip(b" \t\n\"'")
+        before = above if above.endswith((b":", b"=", b"(")) else before
+    if _is_among_packed_data(text, start, end):
+        return True
+    label = _LABEL.search(before)
+    if label and is_public_name(label[1] or label[2]):
+        return True
+    return _DATA_BEFORE.search(before) is not None
+
+
+def _is_among_packed_data(text: bytes, start: int, end: int) -> bool:
+    around = text[line_start(text, start, 80) : start] + text[end : line_end(text, end, 80)]
+    marks = len(around) - len(around.translate(None, b"!#$%&~^?@"))
+    return marks >= 8 and marks > around.count(b" ") and len(set(around)) > 20
+
+
+@lru_cache(maxsize=4096)
+def is_public_name(name: bytes) -> bool:
+    spelled = name.decode()
+    if claim_of(spelled) >= Claim.SECRET:
+        return False
+    words = words_of(spelled.rstrip("0123456789"))
+    if words[-1:] in (("key",), ("token",)):
+        return not claim_of(spelled)  # `public_key` and `next_page_token`
+    return not _PUBLIC_WORDS.isdisjoint(words[-1:]) or bool(
+        re.search("(?i)hash|digest|sha-?[0-9]|^x5", spelled)
+    )

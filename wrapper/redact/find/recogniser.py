@@ -1,0 +1,105 @@
+"""The one way through for secrets that nobody told ccw about.
+
+Scan the plain text for anchors, let each kind of evidence propose candidates there, and judge them.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+
+from wrapper.redact.find import encoded, generated, mentions, private_keys
+from wrapper.redact.find.assignments import assigned_values
+from wrapper.redact.find.by_rule import LayoutFinder, TokenFinder, as_layout
+from wrapper.redact.find.candidates import Candidate, Evidence, Span, label_of
+from wrapper.redact.find.nearby import nearby_values
+from wrapper.redact.find.outputs import MAX_OUTPUT, Call
+from wrapper.redact.find.tables import column_values
+from wrapper.redact.judge import JUDGED_LENGTH, Certainty, is_credential
+from wrapper.redact.rules import Rules, load_rules
+from wrapper.redact.scanner import Scanner
+
+# From a plain text and the ends of the finder's own anchors in it, to what it finds there.
+# A Span needs no judging: its shape says all.
+Finder = Callable[[bytes, list[int]], Iterable[Candidate | Span]]
+
+
+class Recogniser:
+    def __init__(self, rules: Rules) -> None:
+        layouts = [*rules.layout, *map(as_layout, rules.option)]
+        self.labels = {"password", "credential", private_keys.LABEL, encoded.LABEL, generated.LABEL}
+        self.labels.update(token.label or token.id for token in rules.token)
+        self.labels.update(layout.label for layout in layouts if layout.label)
+
+        # Where two finders have the same evidence for the same text, the earlier one gives the label.
+        self._finders: list[Finder] = []
+        self._anchors: list[tuple[bytes, bool, int]] = []
+        self._add(private_keys.private_keys, map(re.escape, private_keys.ANCHORS))
+        for token in rules.token:
+            for prefix in token.prefixes:
+                self._add(TokenFinder(token, prefix), [re.escape(prefix.encode())])
+        for layout in layouts:
+            self._add(LayoutFinder(layout), [re.escape(x.encode()) for x in layout.anchors], any_case=True)
+        self._add(_by_name, [mentions.ANCHOR.encode()], any_case=True)
+        self._add(self._secret_entries, [encoded.DATA_ANCHOR.encode()])
+        self._add(self._encoded_secrets, map(re.escape, encoded.ANCHORS))
+        self._add(generated.generated_words, [generated.ANCHOR.encode()])
+        self._scanner = Scanner(self._anchors, are_patterns=True)
+
+    def _add(self, finder: Finder, anchors: Iterable[bytes], *, any_case: bool = False) -> None:
+        self._anchors += [(anchor, any_case, len(self._finders)) for anchor in anchors]
+        self._finders.append(finder)
+
+    def suspects_in(self, ndjson: bytes) -> list[int]:
+        """Places in rendered events whose lines may hold something that `spans` would find."""
+        return [end for end, _ in self._scanner.hits(ndjson)]
+
+    def spans(self, plain: bytes, call: Call | None = None) -> list[Span]:
+        """The secrets in a plain text, which may be the output of a `call`. They may overlap."""
+        anchor_ends = defaultdict(list)
+        for end, index in self._scanner.hits(plain):
+            anchor_ends[index].append(end)
+        spans: list[Span] = []
+        for index in sorted(anchor_ends):
+            spans += judged(plain, self._finders[index](plain, anchor_ends[index]))
+        if call:
+            spans += judged(plain, call.candidates(plain))
+            # The `data` of a Kubernetes Secret, printed without its heading.
+            spans += encoded.secret_entries(plain[:MAX_OUTPUT], [0], self.holds_secret)
+        return spans
+
+    def holds_secret(self, text: bytes) -> bool:
+        """For what base64 decodes to. A generated word alone is too little to mask all the rest for."""
+        spans = self.spans(b"\n%b\n" % text)
+        return any(span.evidence in (Evidence.SHAPE, Evidence.STATED) for span in spans)
+
+    def _secret_entries(self, text: bytes, anchor_ends: list[int]) -> Iterator[Span]:
+        return encoded.secret_entries(text, anchor_ends, self.holds_secret)
+
+    def _encoded_secrets(self, text: bytes, anchor_ends: list[int]) -> Iterator[Span]:
+        return encoded.encoded_secrets(text, anchor_ends, self.holds_secret)
+
+
+def _by_name(text: bytes, anchor_ends: list[int]) -> Iterator[Candidate | Span]:
+    named = list(mentions.mentions_at(text, anchor_ends))
+    yield from assigned_values(text, named)
+    yield from column_values(text, named)
+    for span in judged(text, nearby_values(text, named)):
+        yield span._replace(evidence=Evidence.NEARBY)
+
+
+def judged(text: bytes, found: Iterable[Candidate | Span]) -> Iterator[Span]:
+    for candidate in found:
+        if isinstance(candidate, Span):
+            yield candidate
+            continue
+        start, end, claim, certainty, label = candidate
+        value = text[start : min(end, start + JUDGED_LENGTH)].decode(errors="replace")
+        if is_credential(value, claim, certainty):
+            evidence = Evidence.NEARBY if certainty is Certainty.NEARBY else Evidence.STATED
+            yield Span(start, end, label or label_of(claim), evidence)
+
+
+@cache
+def default_recogniser() -> Recogniser:
+    return Recogniser(load_rules())
