@@ -255,7 +255,7 @@ class Stall(Event, kw_only=True):
 
 
 class TranscriptGap(Event, kw_only=True):
-    """claude cannot write its transcript, so this turn's events are missing from about here on."""
+    """claude cannot write this turn's records or, with no turn, has lost the whole conversation."""
 
     level: str = "error"
     msg: str = "claude cannot write its transcript, so events are missing"

@@ -129,6 +129,8 @@ class Entries:
             case ev.Stall():
                 said = f"for {display.duration(event.quiet_seconds)} ({event.activity})"
                 return [Entry("!", said, YELLOW, "no progress")]
+            case ev.TranscriptGap():
+                return [Entry("!", f"({event.cause})", RED, event.msg)]
         return _log(event)
 
     def _state(self, state: str, activity: str) -> list[Entry]:
