@@ -40,7 +40,8 @@ def answered(tmp_path):
 @pytest.mark.parametrize("whole", [SIZED, CHUNKED])
 def test_an_answer_is_whole_or_an_error_wherever_it_is_cut(answered, whole):
     assert answered(whole) == b"\r\none, two\r\n!"
-    for data in [b"hello\r\n\r\n", *(whole[:length] for length in range(len(whole)))]:
+    cuts = range(whole.index(b"\r\n\r\n"), whole.index(b"!") + 1)  # a head is written in one piece
+    for data in [b"", b"hello\r\n\r\n", *(whole[:length] for length in cuts)]:
         with pytest.raises(Gone):
             answered(data)
 

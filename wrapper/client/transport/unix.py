@@ -1,11 +1,10 @@
 """The transport to a session's Unix socket.
 
-It frames HTTP itself: only ccw's own server is at the other end, and importing http.client or h11 would add
-up to a fifth to the time of `ls`.
+It uses http.client, which loads in a fifth of the time that httpx takes. Every local command pays for that.
 """
 
 import contextlib
-import io
+import http.client
 import os
 import socket
 import threading
@@ -26,75 +25,57 @@ class UnixSocket:
         self._patience = patience
 
     def send(self, method: str, path: str, body: bytes = b"", headers: Mapping[str, str] = {}) -> Answer:
-        where = self._where
-        with contextlib.ExitStack() as undo, _translated(where):
+        with contextlib.ExitStack() as undo, _translated(self._where):
             line = undo.enter_context(socket.socket(socket.AF_UNIX))
-            line.settimeout(self._patience)
-            # A long state path puts the socket in /tmp, where another user could have been first.
-            if where.socket.lstat().st_uid != where.path.stat().st_uid:
-                raise Gone(f"{self.name} is not running, and {where.socket} is another user's")
-            line.connect(os.fspath(where.socket))
-            # A refusal can come before the whole body has been taken, and is still there to read.
-            with contextlib.suppress(BrokenPipeError, ConnectionResetError):
-                line.sendall(_head(method, path, {**headers, "Content-Length": str(len(body))}) + body)
-            answer = _Answer(where, line, undo.enter_context(line.makefile("rb")))
+            self._connect(line)
+            connection = http.client.HTTPConnection("ccw")
+            connection.sock = line
+            try:
+                connection.request(method, path, body, dict(headers))
+            except (http.client.InvalidURL, ValueError):
+                raise BadRequest("a path or a header can hold only printable ASCII") from None
+            except (BrokenPipeError, ConnectionResetError):
+                pass  # A refusal can come before the whole body has been taken, and is still there to read.
+            # `getresponse` may close the socket, which `_Answer.close` needs in order to end a read.
+            response = undo.enter_context(http.client.HTTPResponse(line, method=method))
+            response.begin()
+            answer = _Answer(self._where, line, response)
             undo.pop_all()
             return answer
 
-
-def _head(method: str, path: str, headers: Mapping[str, str]) -> bytes:
-    lines = [
-        f"{method} {path} HTTP/1.1",
-        "Host: ccw",
-        *(f"{name}: {value}" for name, value in headers.items()),
-    ]
-    if " " in path or not all(line.isascii() and line.isprintable() for line in lines):
-        raise BadRequest("a path or a header can hold only printable ASCII")
-    return "\r\n".join([*lines, "", ""]).encode()
+    def _connect(self, line: socket.socket) -> None:
+        where = self._where
+        # A long state path puts the socket in /tmp, where another user could have been first.
+        if where.socket.lstat().st_uid != where.path.stat().st_uid:
+            raise Gone(f"{self.name} is not running, and {where.socket} is another user's")
+        line.settimeout(self._patience)
+        line.connect(os.fspath(where.socket))
 
 
 class _Answer:
-    def __init__(self, where: SessionDir, line: socket.socket, incoming: io.BufferedReader) -> None:
-        self._where, self._line, self._incoming = where, line, incoming
+    def __init__(self, where: SessionDir, line: socket.socket, response: http.client.HTTPResponse) -> None:
+        self.status = response.status
+        self.media_type = response.getheader("content-type", "")
+        self._where = where
+        self._line = line
+        self._response = response
         self._reading = threading.Lock()
-        self.status = int(self._next_line().split()[1])
-        fields = (field.partition(":") for field in iter(self._next_line, ""))
-        headers = {name.lower(): value.strip() for name, _, value in fields}
-        self.media_type = headers.get("content-type", "")
-        self._more_chunks = headers.get("transfer-encoding") == "chunked"
-        # Of the body or its present chunk. None when the body lasts until the connection closes.
-        self._left = int(headers["content-length"]) if "content-length" in headers else None
-        if self.status == 204:
-            self._left = 0
-        if self._left is None:
-            line.settimeout(None)
+        if response.length is None:
+            line.settimeout(None)  # a stream may be quiet for as long as it likes
 
     def read(self) -> bytes:
         with self._reading, _translated(self._where):
-            if self._more_chunks and not self._left:
-                # The line break that ends a chunk comes before the next one's size.
-                self._left = int(self._next_line() or self._next_line(), 16)
-                self._more_chunks = self._left > 0
-            if self._left is None:
-                return self._incoming.read1(READ_BYTES)
-            if not self._left:
-                return b""
-            if not (data := self._incoming.read1(min(self._left, READ_BYTES))):
-                raise ConnectionResetError
-            self._left -= len(data)
+            data = self._response.read1(READ_BYTES)
+            if not data and self._response.length:  # `read1` does not report a body that was cut short
+                raise http.client.IncompleteRead(data)
             return data
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self._line.shutdown(socket.SHUT_RDWR)
         with self._reading:
-            self._incoming.close()
+            self._response.close()
         self._line.close()
-
-    def _next_line(self) -> str:
-        if not (line := self._incoming.readline(READ_BYTES)).endswith(b"\n"):
-            raise ConnectionResetError
-        return line.decode("latin-1").strip()
 
 
 @contextlib.contextmanager
@@ -106,7 +87,7 @@ def _translated(where: SessionDir) -> Iterator[None]:
         raise Unresponsive(f"{where.name} does not answer; its process id is {pid}") from None
     except (FileNotFoundError, ConnectionRefusedError):
         raise Gone(f"{where.name} is not running") from None
-    except (ConnectionError, ValueError, IndexError):  # the last two when it is not HTTP, or was closed here
+    except (ConnectionError, http.client.HTTPException):
         raise Gone(f"{where.name} ended abruptly") from None
     except OSError as error:
         raise CcwError(f"cannot reach {where.name}: {error.strerror}") from None
