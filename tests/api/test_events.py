@@ -22,7 +22,7 @@ from tests.api.support import (
     response_on,
 )
 from tests.support.agent import until
-from wrapper.api import events
+from wrapper.api import events, pages
 from wrapper.config.settings import Settings
 from wrapper.protocol.events import Text
 from wrapper.scripted.script import script
@@ -159,8 +159,8 @@ async def test_stalled_readers_share_a_large_event(feed):
     tracemalloc.start()
     try:
         for reader in readers:
-            assert len(await anext(reader)) == events.PIECE_BYTES
-        assert 8 * MIB < tracemalloc.get_traced_memory()[0] < 9 * MIB + len(readers) * events.PIECE_BYTES
+            assert len(await anext(reader)) == pages.PIECE_BYTES
+        assert 8 * MIB < tracemalloc.get_traced_memory()[0] < 9 * MIB + len(readers) * pages.PIECE_BYTES
         for reader in readers:
             await reader.aclose()
     finally:
