@@ -1,5 +1,6 @@
 """claude's own screen and keyboard. It is unredacted, so only the Unix socket serves it."""
 
+from functools import partial
 from typing import Annotated
 
 import anyio
@@ -10,6 +11,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from wrapper.api.http import read_body, read_query, while_connected
+from wrapper.base.first import first_of
 from wrapper.session.manager import Session
 from wrapper.session.refusal import Conflict, NotReady
 from wrapper.terminal.child import COLUMNS, ROWS
@@ -21,6 +23,12 @@ REDRAW_SECONDS = 0.15
 class Size(Struct):
     rows: Annotated[int, Meta(ge=1)]
     columns: Annotated[int, Meta(ge=1)]
+
+
+class Sender(Struct):
+    terminal: str = ""  # any name that is the same in all of one terminal's calls
+    # A terminal that was displaced comes back by itself, and must not displace the next in turn.
+    rejoin: bool = False
 
 
 def attach_routes(session: Session) -> list[Route]:
@@ -40,8 +48,10 @@ class _SharedScreen:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Plain ASGI, so that a viewer is let go of the moment its connection closes."""
-        request, session = Request(scope, receive), self._session
+        request = Request(scope, receive)
+        session = self._session
         size = read_query(request, Size)
+        sender = read_query(request, Sender)
         if session.stop_requested.is_set():
             raise NotReady("the session is stopping")
 
@@ -52,23 +62,26 @@ class _SharedScreen:
             """Ends with the launch, so that the viewer joins the next one with a fresh terminal."""
             await show(modes)
             await self._redraw(size)
-            async for chunk in output:
+            async for chunk in viewer.output:
                 if session.claude not in (launch, None):
                     return
                 await show(chunk)
 
         try:
-            with session.viewers.join() as output:
-                launch, modes = session.claude, self._modes()
+            with session.viewers.join(sender.terminal, may_displace=not sender.rejoin) as viewer:
+                launch = session.claude
+                modes = self._modes()
                 headers = [(b"content-type", b"application/octet-stream")]
                 await send({"type": "http.response.start", "status": 200, "headers": headers})
-                await while_connected(request, forward)
+                watch = partial(session.viewers.watch_for_idleness, viewer)
+                await while_connected(request, partial(first_of, forward, watch))
         finally:
             if not session.viewers:
                 self._fit((ROWS, COLUMNS))  # ccw reads some things off the screen, and expects room
         await send({"type": "http.response.body"})
 
     async def keys(self, request: Request) -> Response:
+        self._session.viewers.note_activity(read_query(request, Sender).terminal)
         await self._session.type_keys(await read_body(request))
         return Response(status_code=204)
 

@@ -46,7 +46,7 @@ class PromptEntry:
 
         def may_dismiss() -> bool:
             """A dialog in a steer's way is part of the running work, and one that a person sees is theirs."""
-            return not order.is_steer and not self._viewers
+            return not order.is_steer and not self._viewers.attended
 
         def entered() -> None:
             # What is left is to give a person's draft back, and that may outlast the turn.

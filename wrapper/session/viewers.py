@@ -5,38 +5,78 @@ import re
 from collections.abc import Callable, Iterator
 
 import anyio
-from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 
+from wrapper.base.wakeup import Wakeup
 from wrapper.session.refusal import Conflict
 
 MAX_VIEWERS = 8
+# A dropped `kubectl exec` leaves its terminal open with nobody at it, and only silence gives that away.
+IDLE_SECONDS = 120.0
 MAX_WAITING_CHUNKS = 1024
 # The two ways to ask a terminal for unambiguous keys, kitty's and xterm's, each turned on or off.
 _KEY_PROTOCOL = re.compile(rb"(\x1b\[[<>]\d*u)|(\x1b\[>4(?:;\d)?m)")
 
 
+class Viewer:
+    def __init__(self, terminal: str) -> None:
+        self.terminal = terminal  # the name that its keys come under
+        self.active_at = anyio.current_time()
+        self.is_idle = False
+        self.inlet, self.output = anyio.create_memory_object_stream[bytes](MAX_WAITING_CHUNKS)
+
+
 class Viewers:
+    """True while any terminal is attached. `attended` tells whether a person is likely to be at one."""
+
     def __init__(self, on_change: Callable[[bool], None]) -> None:
-        self._streams: set[MemoryObjectSendStream[bytes]] = set()
+        self._viewers: list[Viewer] = []
         self._on_change = on_change
-        self._kitty_keys = self._xterm_keys = b""
+        self._woken = Wakeup()
+        self._kitty_keys = b""
+        self._xterm_keys = b""
 
     def __bool__(self) -> bool:
-        return bool(self._streams)
+        return bool(self._viewers)
+
+    @property
+    def attended(self) -> bool:
+        return any(not viewer.is_idle for viewer in self._viewers)
 
     @contextlib.contextmanager
-    def join(self) -> Iterator[MemoryObjectReceiveStream[bytes]]:
-        """The stream ends when the session does, or when its reader falls too far behind."""
-        if len(self._streams) >= MAX_VIEWERS:
-            raise Conflict(f"{MAX_VIEWERS} terminals are attached already")
-        send, receive = anyio.create_memory_object_stream[bytes](MAX_WAITING_CHUNKS)
-        self._streams.add(send)
+    def join(self, terminal: str = "", *, may_displace: bool = True) -> Iterator[Viewer]:
+        """Its output ends with the session, when it falls too far behind, or when it is displaced."""
+        if len(self._viewers) >= MAX_VIEWERS:
+            longest_idle = min(self._viewers, key=lambda viewer: viewer.active_at)
+            if not (may_displace and longest_idle.is_idle):
+                raise Conflict(f"{MAX_VIEWERS} other terminals are attached")
+            self._drop(longest_idle)
+        viewer = Viewer(terminal)
+        self._viewers.append(viewer)
         self._on_change(True)
         try:
-            yield receive
+            yield viewer
         finally:
-            self._drop(send)
-            receive.close()
+            self._drop(viewer)
+            viewer.output.close()
+
+    async def watch_for_idleness(self, viewer: Viewer) -> None:
+        """Runs beside each viewer, until it is cancelled."""
+        while True:
+            while anyio.current_time() < viewer.active_at + IDLE_SECONDS:
+                await anyio.sleep_until(viewer.active_at + IDLE_SECONDS)
+            viewer.is_idle = True
+            self._on_change(self.attended)
+            await self._woken.until(lambda: not viewer.is_idle)
+
+    def note_activity(self, terminal: str) -> None:
+        was_attended = self.attended
+        for viewer in self._viewers:
+            if viewer.terminal == terminal:
+                viewer.active_at = anyio.current_time()
+                viewer.is_idle = False
+        self._woken.notify()
+        if self.attended and not was_attended:
+            self._on_change(True)
 
     @property
     def key_protocol(self) -> bytes:
@@ -45,20 +85,21 @@ class Viewers:
 
     def show(self, chunk: bytes) -> bool:
         for kitty, xterm in _KEY_PROTOCOL.findall(chunk):
-            self._kitty_keys, self._xterm_keys = kitty or self._kitty_keys, xterm or self._xterm_keys
-        for stream in list(self._streams):
+            self._kitty_keys = kitty or self._kitty_keys
+            self._xterm_keys = xterm or self._xterm_keys
+        for viewer in list(self._viewers):
             try:
-                stream.send_nowait(chunk)
+                viewer.inlet.send_nowait(chunk)
             except anyio.WouldBlock:
-                self._drop(stream)
+                self._drop(viewer)
         return bool(self)
 
     def close(self) -> None:
-        for stream in list(self._streams):
-            self._drop(stream)
+        for viewer in list(self._viewers):
+            self._drop(viewer)
 
-    def _drop(self, stream: MemoryObjectSendStream[bytes]) -> None:
-        if stream in self._streams:
-            self._streams.remove(stream)
-            stream.close()
-            self._on_change(bool(self))
+    def _drop(self, viewer: Viewer) -> None:
+        if viewer in self._viewers:
+            self._viewers.remove(viewer)
+            viewer.inlet.close()
+            self._on_change(self.attended)

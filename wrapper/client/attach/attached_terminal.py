@@ -1,6 +1,7 @@
 """Joins the person's terminal to a session's screen and keyboard."""
 
 import contextlib
+import os
 import re
 import signal
 
@@ -36,6 +37,8 @@ class AttachedTerminal:
         self._socket = UnixSocket(where, PATIENCE_SECONDS)
         self._detach = key_pattern(detach_key)
         self._hint = f" Ctrl-{detach_key.upper()} detaches "
+        self._name = os.urandom(8).hex()
+        self._has_joined = False
         self._console = Console()
         self._keys = bytearray()
         self._sending = False
@@ -50,7 +53,7 @@ class AttachedTerminal:
             )
 
     async def _show_screen(self) -> None:
-        # The stream also ends when claude is relaunched, and for a terminal that falls too far behind.
+        # The stream also ends when claude is relaunched, and for a terminal that lags or is displaced.
         while await off_loop(self._is_up):
             with contextlib.closing(await off_loop(self._join)) as answer:
                 await self._console.reset()
@@ -59,7 +62,9 @@ class AttachedTerminal:
         self.session_ended = True
 
     def _join(self) -> Answer:
-        return request(self._socket, "GET", f"/v1/attach?{self._size_query()}")
+        query = f"{self._size_query()}&terminal={self._name}&rejoin={int(self._has_joined)}"
+        self._has_joined = True
+        return request(self._socket, "GET", f"/v1/attach?{query}")
 
     def _is_up(self) -> bool:
         try:
@@ -88,7 +93,7 @@ class AttachedTerminal:
                 await self._keys_changed.until(lambda: keys.rfind(PASTE_START) <= keys.rfind(PASTE_END))
             batch, self._sending = bytes(keys), True
             keys.clear()
-            await self._post("/v1/attach/keys", batch)
+            await self._post(f"/v1/attach/keys?terminal={self._name}", batch)
             self._sending = False
             self._keys_changed.notify()
 
