@@ -171,10 +171,14 @@ class _App:
             if "trace_next_seq" in feed.journal.counters:  # what happens now must not be sent later
                 feed.journal.counters["trace_next_seq"] = 0
             return None
+        from wrapper.claude.provider import provider_name
         from wrapper.sinks.traces.sink import Traces
 
+        provider = provider_name(self._started.launcher.claude_settings)
         name = feed.renderer.redactor.mask(self._started.where.name)
-        traces = Traces(feed.journal, metrics, name, content=self._settings.traces == "content")
+        traces = Traces(
+            feed.journal, metrics, name, content=self._settings.traces == "content", provider=provider
+        )
         tasks.start_soon(traces.run)
         return traces
 

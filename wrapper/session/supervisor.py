@@ -6,6 +6,7 @@ import time
 import anyio
 import structlog
 
+from wrapper.base.backoff import Backoff
 from wrapper.base.errors import CcwError
 from wrapper.claude.launch.launcher import Launcher
 from wrapper.claude.mod.install import NO_SIDELOADING
@@ -57,7 +58,7 @@ class Supervisor:
     async def run(self, child: Child) -> None:
         """Returns when a stop was asked for. Raises CcwError when claude cannot be kept running."""
         session = self._session
-        failures = 0
+        backoff = Backoff(BACKOFF_SECONDS)
         try:
             while True:
                 began = time.monotonic()
@@ -67,11 +68,11 @@ class Supervisor:
                     break
                 has_lasted = time.monotonic() - began > HEALTHY_SECONDS
                 if has_lasted or session.turns.completed_count > turns_before:
-                    failures = 0
-                failures += 1
-                if failures >= MAX_FAILURES:
-                    raise CcwError(f"claude failed {failures} times in a row: {problem}")
-                with anyio.move_on_after(BACKOFF_SECONDS * 2 ** (failures - 1)):
+                    backoff = Backoff(BACKOFF_SECONDS)
+                pause = backoff.after_failure()
+                if backoff.failures >= MAX_FAILURES:
+                    raise CcwError(f"claude failed {backoff.failures} times in a row: {problem}")
+                with anyio.move_on_after(pause):
                     await session.stop_requested.wait()
                     break
                 child = self._launcher.start(session.workplace.resumable(), session.workplace.permission_mode)

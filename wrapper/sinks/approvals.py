@@ -6,13 +6,15 @@ Nothing is owed across a restart, which withdraws every request.
 import anyio
 import structlog
 
+from wrapper.base.backoff import Backoff
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.lines import with_action
 from wrapper.sinks.webhook import Webhook
 from wrapper.store.journal import Journal
 
-FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 60.0
+FIRST_PAUSE_SECONDS = 1.0
+LONGEST_PAUSE_SECONDS = 60.0
 MAX_AT_ONCE = 8
 _WANTED = with_action("approval_request", "approval_result")
 
@@ -43,17 +45,19 @@ class ApprovalPosts:
                 await anyio.sleep(0)
 
     async def _post(self, approval_id: str, line: bytes) -> None:
-        decided, pause = self._decided[approval_id], FIRST_PAUSE_SECONDS
+        decided = self._decided[approval_id]
+        backoff = Backoff(FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS)
         while True:
             async with self._at_once:
-                if decided.is_set() and (pause > FIRST_PAUSE_SECONDS or len(self._decided) > MAX_AT_ONCE):
-                    break  # one that was decided at once is still posted, unless others wait
+                # One that was decided at once is still posted, unless others wait.
+                others_wait = len(self._decided) > MAX_AT_ONCE
+                if decided.is_set() and (backoff.failures or others_wait):
+                    break
                 failure = await self._webhook.post(self._url, approval_id, line)
-            if failure and pause == FIRST_PAUSE_SECONDS:
+            if failure and not backoff.failures:
                 log.warning("an approval could not be posted to CCW_APPROVAL_URL", cause=failure.cause)
             if not failure or failure.final:
                 break
-            with anyio.move_on_after(min(max(pause, failure.retry_after), LONGEST_PAUSE_SECONDS)):
+            with anyio.move_on_after(backoff.after_failure(at_least=failure.retry_after)):
                 await decided.wait()
-            pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
         del self._decided[approval_id]

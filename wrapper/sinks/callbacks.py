@@ -1,6 +1,5 @@
 """Posts each turn's result to its callback URL. The journal remembers what is owed, across restarts."""
 
-import random
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,17 +11,23 @@ from weakref import WeakValueDictionary
 import anyio
 import structlog
 
+from wrapper.base.backoff import Backoff
 from wrapper.base.wakeup import Wakeup
 from wrapper.config.settings import Settings
 from wrapper.feed.renderer import Renderer
 from wrapper.sinks.metrics import Metrics
-from wrapper.sinks.webhook import Failure, Webhook
+from wrapper.sinks.outbound import Failure
+from wrapper.sinks.webhook import Webhook
 from wrapper.store.journal import Journal
 
-FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 600.0
+FIRST_PAUSE_SECONDS = 1.0
+LONGEST_PAUSE_SECONDS = 600.0
 HORIZON_SECONDS = 72 * 3600  # from the turn's end
-LAST_ATTEMPTS, LAST_PAUSE_SECONDS = 3, 0.25  # at shutdown
-MAX_AT_ONCE, MAX_AT_ONCE_PER_RECEIVER = 64, 8
+# At shutdown, each result gets a few more attempts in quick succession.
+LAST_ATTEMPTS = 3
+LAST_PAUSE_SECONDS = 0.25
+MAX_AT_ONCE = 64
+MAX_AT_ONCE_PER_RECEIVER = 8
 MAX_OWED = 1000
 
 log = structlog.get_logger()
@@ -82,7 +87,7 @@ class Callbacks:
     async def _deliver(self, turn_id: str, owed: _Owed) -> None:
         # A receiver waits in its own lane first, so one that hangs takes only a few of the shared places.
         lane = self._lanes.setdefault(owed.receiver, anyio.Semaphore(MAX_AT_ONCE_PER_RECEIVER))
-        pause = FIRST_PAUSE_SECONDS
+        backoff = Backoff(FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS)
         with owed.scope:
             while owed.last_attempts < LAST_ATTEMPTS:
                 async with lane, self._at_once:
@@ -93,14 +98,13 @@ class Callbacks:
                 if failure.final:
                     return self._drop(turn_id, failure.cause)
                 self._count["retried"] += 1
-                if pause == FIRST_PAUSE_SECONDS:
+                if not backoff.failures:
                     log.warning(
                         "a callback failed, and will be retried", turn_id=turn_id, cause=failure.cause
                     )
                 owed.last_attempts += is_last
                 self._progress.notify()
-                await self._pause(max(pause * random.uniform(0.8, 1), failure.retry_after))
-                pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+                await self._pause(backoff.after_failure(at_least=failure.retry_after))
         return None
 
     async def _pause(self, seconds: float) -> None:

@@ -1,6 +1,8 @@
 """The client for the requests that ccw makes itself. Most sessions make none, and never load it."""
 
-from typing import TYPE_CHECKING
+import time
+from email.utils import mktime_tz, parsedate_tz
+from typing import TYPE_CHECKING, NamedTuple
 
 import anyio.to_thread
 
@@ -9,6 +11,14 @@ from wrapper.base.errors import CcwError
 
 if TYPE_CHECKING:
     import httpx
+
+LONGEST_RETRY_AFTER_SECONDS = 3600  # a receiver's slip must not stop deliveries for good
+
+
+class Failure(NamedTuple):
+    cause: str
+    final: bool = False  # another attempt would fail too
+    retry_after: float = 0
 
 
 class Outbound:
@@ -38,6 +48,20 @@ def _new_client() -> "httpx.AsyncClient":
         transport=ProxyChooser(),
         timeout=None,
     )
+
+
+def retry_after_seconds(header: str) -> float:
+    """A `Retry-After` is a number of seconds or a date. Anything else asks for no pause."""
+    if header.strip().isdecimal():
+        return min(float(header), LONGEST_RETRY_AFTER_SECONDS)
+    date = parsedate_tz(header)
+    if not date:
+        return 0
+    try:
+        seconds = mktime_tz(date) - time.time()
+    except (ValueError, OverflowError):
+        return 0
+    return min(max(seconds, 0), LONGEST_RETRY_AFTER_SECONDS)
 
 
 def cause_of(error: BaseException) -> str:

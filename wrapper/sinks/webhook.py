@@ -1,23 +1,16 @@
 """One signed POST to a receiver."""
 
 import time
-from typing import NamedTuple
 
 import anyio
 import structlog
 
-from wrapper.sinks.outbound import Outbound, cause_of
+from wrapper.sinks.outbound import Failure, Outbound, cause_of, retry_after_seconds
 from wrapper.sinks.signing import signing_key, webhook_headers
 
 ATTEMPT_SECONDS = 15.0
 
 log = structlog.get_logger()
-
-
-class Failure(NamedTuple):
-    cause: str
-    final: bool = False
-    retry_after: float = 0
 
 
 class Webhook:
@@ -37,9 +30,10 @@ class Webhook:
             with anyio.fail_after(ATTEMPT_SECONDS):
                 # As a stream, so that the answer's body is never read.
                 async with client.stream("POST", url, content=body, headers=headers) as response:
-                    status, retry_after = response.status_code, response.headers.get("retry-after", "")
+                    status = response.status_code
+                    retry_after = retry_after_seconds(response.headers.get("retry-after", ""))
         except Exception as error:  # httpx lets many kinds through for odd URLs, and none may end the session
             return Failure(cause_of(error))
         if 200 <= status < 300:
             return None
-        return Failure(f"HTTP {status}", status == 410, float(retry_after) if retry_after.isdecimal() else 0)
+        return Failure(f"HTTP {status}", final=status == 410, retry_after=retry_after)

@@ -23,7 +23,7 @@ def diversion(settings: ClaudeSettings) -> str:
     """Managed settings apply in a scratch home too, and can send its requests to a real model."""
     for layer in settings.layers:
         for name, value in layer.env.items() if layer.scope == "managed" else ():
-            if (name == "ANTHROPIC_BASE_URL" and value) or (OTHER_PROVIDER.fullmatch(name) and _on(value)):
+            if (name == "ANTHROPIC_BASE_URL" and value) or (OTHER_PROVIDER.fullmatch(name) and is_on(value)):
                 return f"{layer.source} sets {name}"
     return ""
 
@@ -40,10 +40,10 @@ def _switches(settings: ClaudeSettings) -> Iterator[str]:
 def _variables(settings: ClaudeSettings) -> Iterator[str]:
     for name in NO_HOOKS:
         source, value = settings.variable(name, "environment", "user", "managed")  # a project cannot set it
-        if _on(value):
+        if is_on(value):
             yield f"{name} in {source} turns ccw's hooks off"
     source, value = settings.variable(NO_TRANSCRIPT)
-    if _on(value):
+    if is_on(value):
         yield f"{NO_TRANSCRIPT} in {source} turns the transcript off"
     # ccw sets the next two itself, and only managed settings outrank it.
     if source := settings.variable("VISUAL", "managed")[0]:
@@ -76,5 +76,5 @@ def _bindings(file: Layer) -> Iterator[str]:
                 yield f"{file.source} rebinds {key}, which ccw presses"
 
 
-def _on(value: str) -> bool:
+def is_on(value: str) -> bool:
     return value.strip().lower() in ("1", "true", "yes", "on")

@@ -1,5 +1,6 @@
 """Sends spans through the OpenTelemetry SDK, which reads the `OTEL_*` variables. Every call here blocks."""
 
+import contextlib
 import hashlib
 import logging
 import socket
@@ -7,9 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import requests
+import structlog
+from google.protobuf.message import DecodeError
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from opentelemetry.sdk.resources import SERVICE_NAME, Resource
 from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.id_generator import IdGenerator
@@ -17,10 +21,13 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON, Decision
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from wrapper import __version__
-from wrapper.sinks.outbound import cause_of
+from wrapper.sinks.outbound import Failure, cause_of, retry_after_seconds
 from wrapper.sinks.traces.spans import Span
 
 BAD_REQUEST = (400, 413, 422)  # these spans would never be taken, so they must not hold up the later ones
+MAX_REMARK_CHARACTERS = 500
+
+log = structlog.get_logger()
 
 
 class _Ids(IdGenerator):
@@ -38,20 +45,22 @@ class _Ids(IdGenerator):
 class _OneAttempt(requests.Session):
     """The exporter would retry for 10 s, and then not say what was wrong. The sink does the retrying."""
 
-    problem = ""
-    status = 0
+    failure: Failure | None = None
+    answer = b""
 
     def request(self, *arguments: Any, **options: Any) -> requests.Response:
-        self.problem, self.status = "", 0
         try:
             response = super().request(*arguments, **options)
+            self.answer = response.content
         except Exception as error:
-            self.problem = cause_of(error)
+            self.failure = Failure(cause_of(error))
         else:
-            if response.status_code < 300:
+            status = response.status_code
+            if status < 300:
                 return response
-            self.problem, self.status = f"HTTP {response.status_code}", response.status_code
-        raise RuntimeError(self.problem)
+            retry_after = retry_after_seconds(response.headers.get("retry-after", ""))
+            self.failure = Failure(f"HTTP {status}", final=status in BAD_REQUEST, retry_after=retry_after)
+        raise RuntimeError(self.failure.cause)
 
 
 class Collector:
@@ -61,6 +70,7 @@ class Collector:
         self._http = _OneAttempt()
         self._exporter = OTLPSpanExporter(session=self._http)
         self._ids = _Ids()
+        self._last_remark = ""
         configured = TracerProvider(shutdown_on_exit=False)
         self._sampler = configured.sampler
         ours = {"service.version": __version__, "host.name": socket.gethostname(), "ccw.session": session}
@@ -70,12 +80,33 @@ class Collector:
         provider = TracerProvider(ALWAYS_ON, resource, shutdown_on_exit=False, id_generator=self._ids)
         self._tracer = provider.get_tracer("ccw", __version__)
 
-    def send(self, spans: Sequence[Span]) -> tuple[str, bool]:
-        """What went wrong, if anything, and whether to try these spans again."""
-        if not (recorded := [made for span in spans if (made := self._record(span))]):
-            return "", False
-        self._exporter.export(recorded)
-        return self._http.problem, bool(self._http.problem) and self._http.status not in BAD_REQUEST
+    def send(self, spans: Sequence[Span]) -> Failure | None:
+        sampled = [made for made in map(self._record, spans) if made]
+        if not sampled:
+            return None
+        self._http.failure = None
+        self._http.answer = b""
+        self._exporter.export(sampled)
+        if not self._http.failure:
+            self._report_partial_success(self._http.answer)
+        return self._http.failure
+
+    def _report_partial_success(self, answer: bytes) -> None:
+        """OTLP forbids sending such a request again, so all that is left is to say what was lost."""
+        response = ExportTraceServiceResponse()
+        with contextlib.suppress(DecodeError):  # some backends answer with words of their own
+            response.ParseFromString(answer)
+        rejected = response.partial_success.rejected_spans
+        remark = response.partial_success.error_message
+        if len(remark) > MAX_REMARK_CHARACTERS:  # only between words, or half a secret would escape masking
+            remark = remark[:MAX_REMARK_CHARACTERS].rpartition(" ")[0] + "…"
+        if rejected > 0:
+            log.error(
+                "the collector rejected some spans, and they were dropped", cause=remark, count=rejected
+            )
+        elif remark and remark != self._last_remark:
+            log.warning("the collector took the spans, with a warning", cause=remark)
+        self._last_remark = remark
 
     def _record(self, span: Span) -> ReadableSpan | None:
         turn, ids = span.turn, self._ids

@@ -7,12 +7,13 @@ import anyio
 import anyio.lowlevel
 import structlog
 
+from wrapper.base.backoff import Backoff
 from wrapper.base.threads import off_loop
 from wrapper.base.wakeup import Wakeup
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
 from wrapper.sinks.metrics import Metrics
-from wrapper.sinks.outbound import cause_of
+from wrapper.sinks.outbound import Failure, cause_of
 from wrapper.sinks.traces.spans import Span, TurnSpans
 from wrapper.store.history import Chunk
 from wrapper.store.journal import Journal
@@ -21,17 +22,21 @@ if TYPE_CHECKING:
     from wrapper.sinks.traces.otlp import Collector
 
 MAX_BATCH = 50
-FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 30.0
+FIRST_PAUSE_SECONDS = 1.0
+LONGEST_PAUSE_SECONDS = 30.0
 LAST_ANSWER_SECONDS = 1.0  # at shutdown, a request that is older than this is not waited for
 
 log = structlog.get_logger()
 
 
 class Traces:
-    def __init__(self, journal: Journal, metrics: Metrics, session: str, *, content: bool) -> None:
+    def __init__(
+        self, journal: Journal, metrics: Metrics, session: str, *, content: bool, provider: str
+    ) -> None:
         self._journal = journal
         self._session = session
         self._content = content
+        self._provider = provider
         # The first event whose spans the collector lacks, and the start of the turn that was open there.
         # The next run reads that turn again, to know what is open, and sends only what is new.
         counters = journal.counters
@@ -101,7 +106,9 @@ class Traces:
         spans: list[Span] = []
         for event in map(decode, chunk.lines.splitlines()):
             if isinstance(event, ev.TurnStart):
-                self._open[event.turn_id] = TurnSpans(event, self._session, content=self._content)
+                self._open[event.turn_id] = TurnSpans(
+                    event, self._session, content=self._content, provider=self._provider
+                )
             elif turn := self._open.get(getattr(event, "turn_id", "")):
                 ended = list(turn.take(event))
                 spans += ended if (event.seq or 0) >= self._journal.counters["trace_next_seq"] else []
@@ -110,22 +117,32 @@ class Traces:
         return spans
 
     async def _deliver(self, collector: "Collector", spans: list[Span]) -> bool:
-        """False if the last attempt, at shutdown, failed too."""
-        pause = FIRST_PAUSE_SECONDS
+        """False if the spans must wait for the next start."""
+        backoff = Backoff(FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS)
         while True:
-            is_last, self._sent_at = self._flushing.is_set(), anyio.current_time()
-            self._progress.notify()
-            problem, again = await off_loop(partial(collector.send, spans))
-            self._last_seconds, self._sent_at = anyio.current_time() - self._sent_at, None
-            if problem and not again:
-                log.error(
-                    "the collector refused spans, and they were dropped", cause=problem, count=len(spans)
-                )
-            elif problem and problem != self._problem:
-                log.warning("spans cannot be sent, and wait in the journal", cause=problem)
-            self._problem = problem
-            if not again or is_last:
-                return not again
-            with anyio.move_on_after(pause):
+            is_last = self._flushing.is_set()
+            failure = await self._attempt(collector, spans)
+            if not failure or failure.final:
+                return True
+            if is_last:
+                return False
+            welcome_at = anyio.current_time() + failure.retry_after
+            with anyio.move_on_after(backoff.after_failure(at_least=failure.retry_after)):
                 await self._flushing.wait()
-            pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+                if anyio.current_time() < welcome_at:  # a shutdown is no reason to ignore Retry-After
+                    return False
+
+    async def _attempt(self, collector: "Collector", spans: list[Span]) -> Failure | None:
+        self._sent_at = anyio.current_time()
+        self._progress.notify()
+        failure = await off_loop(partial(collector.send, spans))
+        self._last_seconds = anyio.current_time() - self._sent_at
+        self._sent_at = None
+        if failure and failure.final:
+            log.error(
+                "the collector refused spans, and they were dropped", cause=failure.cause, count=len(spans)
+            )
+        elif failure and failure.cause != self._problem:
+            log.warning("spans cannot be sent, and wait in the journal", cause=failure.cause)
+        self._problem = failure.cause if failure else ""
+        return failure

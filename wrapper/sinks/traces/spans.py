@@ -13,7 +13,6 @@ from wrapper.transcript.records import tools
 
 MAX_PARTS = 32  # of the content on each side of a span
 MAIN = ""  # in place of a subagent's id
-PROVIDER = {"gen_ai.provider.name": "anthropic"}
 
 
 @dataclass
@@ -53,10 +52,11 @@ class _Agent:
 
 
 class TurnSpans:
-    def __init__(self, turn: ev.TurnStart, session: str, *, content: bool) -> None:
+    def __init__(self, turn: ev.TurnStart, session: str, *, content: bool, provider: str) -> None:
         self.turn = turn
         self._session = session
         self._content = content
+        self._provider = {"gen_ai.provider.name": provider}
         self._start = _nanoseconds(turn.time)
         self._called_at = self._start  # when the main agent last called tools
         self._conversation = ""
@@ -130,7 +130,7 @@ class TurnSpans:
                     agent.answer = genai.cut(event.text)
 
     def _chat(self, end: ev.MessageEnd, agent: _Agent, at: int) -> Span:
-        about = self._operation("chat") | PROVIDER | genai.usage(end.usage)
+        about = self._operation("chat") | self._provider | genai.usage(end.usage)
         if end.model:  # the transcript has only the model that answered
             about["gen_ai.request.model"] = about["gen_ai.response.model"] = end.model
         if end.stop_reason:
@@ -139,7 +139,7 @@ class TurnSpans:
         return self._request(f"chat {end.model or ''}".strip(), end, agent, about, at)
 
     def _unanswered(self, end: ev.MessageEnd, agent: _Agent, at: int) -> Span:
-        about = self._operation("chat") | PROVIDER | genai.messages(agent.asked, [], "")
+        about = self._operation("chat") | self._provider | genai.messages(agent.asked, [], "")
         return replace(self._request("chat", end, agent, about, at), error="api_error")
 
     def _request(
@@ -211,7 +211,7 @@ class TurnSpans:
         yield span
 
     def _invocation(self, key: str, parent: str | None, name: str, agent: _Agent, stop_reason: str) -> Span:
-        about = self._operation("invoke_agent") | PROVIDER | {"gen_ai.agent.name": name}
+        about = self._operation("invoke_agent") | self._provider | {"gen_ai.agent.name": name}
         answer = [genai.text_part(agent.answer)] if agent.answer else []
         about |= genai.messages(agent.prompts, answer, stop_reason)
         return self._span(key, parent, f"invoke_agent {name}", agent.start, about, agent.latest)
