@@ -20,7 +20,9 @@ from wrapper.client.transport.retry import retrying
 from wrapper.protocol.bodies import Accepted, Attachment, Decided, MessageRequest, OpenApproval, SessionView
 from wrapper.protocol.turns import Turn
 
-CONNECT_SECONDS, CALL_SECONDS, CANCEL_SECONDS = 3.0, 45.0, 3.0
+CONNECT_SECONDS = 3.0
+CALL_SECONDS = 45.0
+CANCEL_SECONDS = 3.0
 MAX_SENDS = 5
 
 
@@ -54,10 +56,13 @@ class Agent:
         attachments: Sequence[Attachment | str | os.PathLike[str]] = (),
         on_approval: OnApproval | Literal["ask", "deny"] | None = None,
         on_event: OnEvent | None = None,
+        deltas: bool = False,
         key: str = "",
         traceparent: str = "",
     ) -> Turn:
         """Returns the turn once it has ended, complete or failed.
+
+        With `deltas`, `on_event` also gets the model's words while they are being written.
 
         Leaving early, by cancellation or a callback's error, cancels the turn. With a `key` it goes on,
         and a later call with that key, from any process, joins it or returns its result.
@@ -80,13 +85,14 @@ class Agent:
         follower = Follower(
             self._client, self._patience, on_event, on_approval if callable(on_approval) else None
         )
-        first_key, cancels = key or str(uuid.uuid4()), not key
-        turn = await self._send(message, first_key, traceparent, follower, cancels)
+        send = partial(self._send, message, follower, traceparent=traceparent, cancels=not key, deltas=deltas)
+        first_key = key or str(uuid.uuid4())
+        turn = await send(first_key)
         # A restart fails the turns in the queue. They never began, so sending them again repeats nothing.
         for number in range(2, MAX_SENDS + 1):
             if turn.started_at or turn.stop_reason not in ("not_delivered", "shutdown"):
                 break
-            turn = await self._send(message, f"{first_key}/{number}", traceparent, follower, cancels)
+            turn = await send(f"{first_key}/{number}")
         return turn
 
     async def describe(self) -> SessionView:
@@ -97,6 +103,10 @@ class Agent:
 
     async def cancel(self, turn_id: str) -> Turn:
         return await retrying(partial(self._client.cancel, turn_id), self._patience)
+
+    async def interrupt(self) -> str:
+        """Ends whichever turn is running, and returns its id, or "" if none is."""
+        return await off_loop(self._client.interrupt)  # never repeated, as that could end the next turn
 
     async def steer(self, turn_id: str, text: str) -> None:
         path = f"/v1/messages/{turn_id}/steers/{uuid.uuid4()}"
@@ -109,12 +119,21 @@ class Agent:
         return await off_loop(partial(self._client.decide, approval_id, as_decision(verdict)))
 
     async def _send(
-        self, message: MessageRequest, key: str, traceparent: str, follower: Follower, cancels: bool
+        self,
+        message: MessageRequest,
+        follower: Follower,
+        key: str,
+        *,
+        traceparent: str,
+        cancels: bool,
+        deltas: bool,
     ) -> Turn:
         after = (await self.describe()).last_seq
         turn = await retrying(partial(self._client.submit, message, key, traceparent), self._patience)
         try:
-            return await follower.follow(turn, after, has_output=message.output_schema is not None)
+            return await follower.follow(
+                turn, after, has_output=message.output_schema is not None, deltas=deltas
+            )
         except BaseException as error:
             if cancels and not isinstance(error, Unavailable):
                 with anyio.move_on_after(CANCEL_SECONDS, shield=True), contextlib.suppress(CcwError):

@@ -2,7 +2,7 @@
 
 import contextlib
 import inspect
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, Literal
 
@@ -11,12 +11,12 @@ import msgspec
 from anyio.abc import TaskGroup
 
 from wrapper.base.threads import off_loop
-from wrapper.client.api import Client, data_lines
+from wrapper.client.api import Client
 from wrapper.client.errors import Conflict, NotFound, Unavailable
-from wrapper.client.transport.retry import FIRST_PAUSE_SECONDS, retrying
+from wrapper.client.transport.retry import retrying
+from wrapper.client.turn_reader import RECONNECT_SECONDS, TurnReader
 from wrapper.protocol import events as ev
 from wrapper.protocol.bodies import Decision, OpenApproval
-from wrapper.protocol.decoding import decode
 from wrapper.protocol.turns import Turn
 
 Verdict = bool | Literal["allow", "deny"] | Decision
@@ -32,43 +32,30 @@ class Follower:
         self._patience = patience
         self._on_event = on_event
         self._on_approval = on_approval
-        self._after = 0
         self._deciding: dict[str, anyio.CancelScope] = {}
 
-    async def follow(self, turn: Turn, after: int, *, has_output: bool) -> Turn:
+    async def follow(self, turn: Turn, after: int, *, has_output: bool, deltas: bool = False) -> Turn:
         """`after` is the last event from before the turn was sent."""
-        self._after = after
+        reader = TurnReader(self._client, turn, after, deltas=deltas, replays=self._on_event is not None)
         try:
             async with anyio.create_task_group() as decisions:
-                while not (ended := await self._connect(turn.turn_id, decisions, has_output)):
-                    await anyio.sleep(FIRST_PAUSE_SECONDS)
+                await self._read_one_connection(reader, decisions)
+                while not reader.is_over:
+                    await anyio.sleep(RECONNECT_SECONDS)
+                    await self._read_one_connection(reader, decisions)
                 decisions.cancel_scope.cancel()
         except ExceptionGroup as errors:  # callers catch their callback's own error, or ours
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
-        assert ended
-        return ended
+        return await retrying(partial(reader.result, has_output=has_output), self._patience)
 
-    async def _connect(self, turn_id: str, decisions: TaskGroup, has_output: bool) -> Turn | None:
-        """One connection's worth. None when it broke first."""
-        client = self._client
-        turn = await retrying(partial(client.turn, turn_id), self._patience)
-        last = (await retrying(client.describe, self._patience)).last_seq if turn.ended else None
-        if last is not None and (self._after >= last or not self._on_event):
-            return turn
-        await self._take_approvals(turn_id, decisions)
-        answer = await retrying(partial(client.events, self._after), self._patience)
-        lines = data_lines(answer)
-        with contextlib.closing(answer):
-            while line := await off_loop(lambda: _next_line(lines)):
-                event = decode(line)
-                self._after = event.next_seq - 1 if isinstance(event, ev.Gap) else event.seq or self._after
-                if isinstance(event, ev.Gap) or getattr(event, "turn_id", "") == turn_id:
-                    await self._take(event, turn_id, decisions)
-                if isinstance(event, ev.TurnEnd) and event.turn_id == turn_id:
-                    return await self._ended(turn, event, has_output)
-                if isinstance(event, ev.Gap) or (last is not None and self._after >= last):
-                    break
-        return None
+    async def _read_one_connection(self, reader: TurnReader, decisions: TaskGroup) -> None:
+        with contextlib.closing(reader):
+            await retrying(reader.connect, self._patience)
+            if not reader.is_over:  # a request may be older than this connection's first event
+                await self._take_approvals(reader.turn_id, decisions)
+            while event := await off_loop(reader.next_event):
+                if isinstance(event, ev.Gap) or getattr(event, "turn_id", "") == reader.turn_id:
+                    await self._take(event, reader.turn_id, decisions)
 
     async def _take(self, event: ev.AnyEvent, turn_id: str, decisions: TaskGroup) -> None:
         if self._on_event:
@@ -94,16 +81,6 @@ class Follower:
             with contextlib.suppress(Conflict, NotFound):  # it no longer waits
                 await retrying(partial(self._client.decide, approval.id, decision), self._patience)
 
-    async def _ended(self, turn: Turn, end: ev.TurnEnd, has_output: bool) -> Turn:
-        """A session that is shutting down sends the ending, and then takes no more calls."""
-        lacks_output = has_output and end.state == "complete" and end.output is msgspec.UNSET
-        try:
-            return await retrying(partial(self._client.turn, turn.turn_id), self._patience * lacks_output)
-        except Unavailable:
-            if lacks_output:
-                raise
-        return turn.ended_by(end)
-
 
 def as_decision(verdict: object) -> Decision:
     """Strict, since a callback that returns nothing, or a reason, must not pass for a yes."""
@@ -117,13 +94,6 @@ def as_decision(verdict: object) -> Decision:
         case dict():
             return msgspec.convert(verdict, Decision)
     raise TypeError(f'a decision is True, False, "allow", "deny" or a Decision, not {type(verdict).__name__}')
-
-
-def _next_line(lines: Iterator[bytes]) -> bytes:
-    try:
-        return next(lines, b"")
-    except Unavailable:
-        return b""
 
 
 async def _called(callback: Callable[[Any], object], argument: object) -> object:
