@@ -1,23 +1,22 @@
-"""The image's health check. It asks on the Unix socket, which serves whatever CCW_HTTP_ADDR is."""
+"""The image's health check. It asks on the Unix socket, which needs neither a port nor a certificate."""
 
 import os
-import socket
 import sys
 
+from wrapper.base.errors import CcwError
+from wrapper.client.transport.interface import read_all, request
+from wrapper.client.transport.unix import UnixSocket
 from wrapper.config.conceal import conceal
 from wrapper.config.settings import read_settings
 from wrapper.store.folder import SessionDir, state_root
 
 
 def answers(session: SessionDir) -> bool:
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(5)
-        try:
-            connection.connect(os.fspath(session.socket))
-            connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: ccw\r\nConnection: close\r\n\r\n")
-            return connection.makefile("rb").read().startswith(b"HTTP/1.1 200")
-        except OSError:
-            return False
+    try:
+        read_all(request(UnixSocket(session, patience=5), "GET", "/healthz"))
+    except CcwError:
+        return False
+    return True
 
 
 if __name__ == "__main__":

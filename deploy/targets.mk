@@ -7,6 +7,7 @@ CHECK := DEPLOY_CACHE='$(DEPLOY_CACHE)' $(BIN)/pytest -v
 UV := $(BIN)/uv --system-certs
 FLOORS := $(DEPLOY_CACHE)/floors
 FLOOR_TESTS := tests/api/test_auth.py tests/sinks/test_callbacks.py tests/api/test_connections.py \
+	tests/api/test_server.py tests/api/test_tls.py \
 	tests/test_libraries.py tests/sinks/test_networks.py tests/terminal/test_reaper.py \
 	tests/e2e/test_stream.py tests/cli/test_commands.py tests/text/test_pretty.py tests/redact/test_sources.py \
 	tests/transcript/parse/test_damage.py tests/base/test_watch.py

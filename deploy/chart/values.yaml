@@ -19,6 +19,9 @@ secrets:
   callbackSecret: {name: "", key: secret}
   # Mounted at /secrets/NAME for the agent to read. Their values are masked.
   files: []
+  # A kubernetes.io/tls Secret, with which port 8080 serves only TLS. The agent can read its key, so use it
+  # for nothing else. Have it name RELEASE.NAMESPACE.svc, and *.RELEASE.NAMESPACE.svc for single pods.
+  tls: ""
 
 # claude's own arguments, such as [--permission-mode, acceptEdits]. The chart chooses no mode and no model.
 claudeArgs: []
@@ -73,4 +76,6 @@ networkPolicy:
 serviceMonitor:
   enabled: false
   interval: 30s
+  # Under secrets.tls. Empty trusts that Secret's ca.crt, for the name RELEASE.NAMESPACE.svc.
+  tlsConfig: {}
   labels: {}

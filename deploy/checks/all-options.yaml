@@ -6,6 +6,7 @@ secrets:
   apiToken: {name: ccw}
   callbackSecret: {name: ccw}
   files: [vertex]
+  tls: ccw-tls
 claudeArgs: [--append-system-prompt, "Use $(pwd): always.\nThanks"]
 logTranscript: false
 streamPolicy: rationale

@@ -164,6 +164,10 @@ def test_every_option_is_accepted(cluster):
     cluster.run("kubectl get service/full networkpolicy/full servicemonitor/full")
     [scrape] = json.loads(cluster.run("kubectl get servicemonitor/full -o json"))["spec"]["endpoints"]
     assert [rule["targetLabel"] for rule in scrape["relabelings"]] == ["instance"]
+    assert (scrape["scheme"], scrape["tlsConfig"]["serverName"]) == ("https", "full.agents.svc")
+    assert {
+        container[f"{kind}Probe"]["httpGet"]["scheme"] for kind in ("startup", "readiness", "liveness")
+    } == {"HTTPS"}
     egress = json.loads(cluster.run("kubectl get networkpolicy/full -o json"))["spec"]["egress"]
     assert [[port["port"] for port in rule["ports"]] for rule in egress] == [[53, 53, 443], [80]]
     assert [peer["ipBlock"]["cidr"] for peer in egress[1]["to"]] == ["169.254.170.23/32", "fd00:ec2::23/128"]

@@ -12,7 +12,7 @@ import anyio.lowlevel
 from wrapper.base.clock import timestamp
 from wrapper.protocol.events import Gap
 from wrapper.protocol.lines import TRANSCRIPT_EVENT
-from wrapper.store.history import Chunk, Stored
+from wrapper.store.history import Chunk, JournalReader
 
 PIECE_BYTES = 64 * 1024  # the most that is copied for a reader that has stopped reading
 
@@ -58,7 +58,7 @@ class _Page:
 class Pages:
     """Readers at the same place share a page, so a large event is in memory once, however many stall."""
 
-    def __init__(self, journal: Stored, framing: Framing, render_gap: Callable[[Gap], bytes]) -> None:
+    def __init__(self, journal: JournalReader, framing: Framing, render_gap: Callable[[Gap], bytes]) -> None:
         self._journal = journal
         self._framing = framing
         self._render_gap = render_gap

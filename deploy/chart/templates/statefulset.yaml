@@ -1,3 +1,5 @@
+{{- /* The kubelet does not verify a certificate, so the probes need no more than this. */ -}}
+{{- $scheme := ternary "HTTP" "HTTPS" (empty .Values.secrets.tls) -}}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -69,6 +71,10 @@ spec:
             {{- if .Values.secrets.files }}
             - {name: CCW_SECRET_FILES, value: /secrets}
             {{- end }}
+            {{- if .Values.secrets.tls }}
+            - {name: CCW_TLS_CERT_FILE, value: /etc/ccw-tls/tls.crt}
+            - {name: CCW_TLS_KEY_FILE, value: /etc/ccw-tls/tls.key}
+            {{- end }}
             {{- with .Values.env }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -76,16 +82,16 @@ spec:
             - {name: http, containerPort: 8080}
           # Outlasts ccw's own limit, so that a failed boot ends with its cause in the log.
           startupProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 1
             timeoutSeconds: 5
             failureThreshold: {{ add (int .Values.bootSeconds) 30 }}
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
             timeoutSeconds: 5
           # Patient, since the agent's tools share the pod's CPU and a restart fails the running turn.
           livenessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 20
             timeoutSeconds: 10
             failureThreshold: 6
@@ -100,11 +106,17 @@ spec:
             - {name: home, mountPath: /home/agent}
             - {name: state, mountPath: /var/lib/ccw}
             - {name: tmp, mountPath: /tmp}
+            {{- if .Values.secrets.tls }}
+            - {name: tls, mountPath: /etc/ccw-tls, readOnly: true}
+            {{- end }}
             {{- range $index, $name := .Values.secrets.files }}
             - {name: secret-{{ $index }}, mountPath: /secrets/{{ $name }}, readOnly: true}
             {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
+        {{- with .Values.secrets.tls }}
+        - {name: tls, secret: {secretName: {{ quote . }}}}
+        {{- end }}
         {{- range $name, $volume := .Values.volumes }}
         {{- if not $volume.persistent }}
         - {name: {{ $name }}, emptyDir: {sizeLimit: {{ $volume.size }}}}

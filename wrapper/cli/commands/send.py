@@ -1,9 +1,11 @@
 """`ccw send`: one turn, with its progress on stderr and its answer on stdout."""
 
+import contextlib
 import os
 import stat
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
@@ -16,14 +18,14 @@ from wrapper.cli.options import setting_options
 from wrapper.cli.output import say, tell
 from wrapper.cli.remote import MaybeFleet, client_of, named_again, remote_instead
 from wrapper.client.api import Client
+from wrapper.client.errors import Unavailable
 from wrapper.client.files import read_attachment
 from wrapper.client.local.sessions import known_sessions
+from wrapper.client.turn_reader import RECONNECT_SECONDS, TurnReader
 from wrapper.config.settings import Settings
 from wrapper.protocol import bodies
 from wrapper.protocol import events as ev
-from wrapper.protocol.decoding import decode
 from wrapper.protocol.states import OnApproval
-from wrapper.protocol.turns import Turn
 from wrapper.store.folder import NAME
 from wrapper.text import display
 from wrapper.text.pretty import Pretty
@@ -101,9 +103,9 @@ def send(
     try:
         if turn.state == "queued":
             _explain_wait(client, before, quiet=quiet)
-        turn = _follow(client, turn, before.last_seq, quiet=quiet, command=command)
-        if schema is not None and turn.state == "complete" and turn.output is None:
-            turn = client.turn(turn.turn_id)  # the ending's event has only an output that is an object
+        reader = TurnReader(client, turn, before.last_seq, deltas=display.can_redraw(2) and not quiet)
+        _show_progress(client, reader, quiet=quiet, command=command)
+        turn = reader.result(has_output=schema is not None)
     except KeyboardInterrupt:
         tell(f"the turn goes on; `ccw interrupt {named_again(client)}` ends the one that is running")
         sys.exit(INTERRUPTED)
@@ -147,9 +149,23 @@ def _explain_wait(client: Client, session: bodies.SessionView, *, quiet: bool) -
         tell("queued until claude is ready" if session.state == "booting" else "queued behind another turn")
 
 
-def _follow(client: Client, sent: Turn, after: int, *, quiet: bool, command: bool) -> Turn:
-    """Shows the turn's progress, and whatever holds it up. Returns how it ended."""
-    turn_id = sent.turn_id
+def _events(client: Client, reader: TurnReader) -> Iterator[ev.AnyEvent]:
+    """A connection that breaks is made again, but a session that has gone is not waited for."""
+    while True:
+        with contextlib.closing(reader):
+            try:
+                reader.connect()
+            except Unavailable:
+                raise reader.broken_by or CcwError(f"{client.name} ended before the turn did") from None
+            yield from iter(reader.next_event, None)
+        if reader.is_over:
+            return
+        time.sleep(RECONNECT_SECONDS)
+
+
+def _show_progress(client: Client, reader: TurnReader, *, quiet: bool, command: bool) -> None:
+    """Shows the turn's events, and whatever holds it up, until it ends."""
+    turn_id = reader.turn_id
     pretty = Pretty(colour=display.wants_colour(2), fd=2)
     preview = Preview(2)
     held: ev.AnyEvent | None = None  # the latest words, which belong on stdout alone if they are the answer
@@ -158,13 +174,12 @@ def _follow(client: Client, sent: Turn, after: int, *, quiet: bool, command: boo
         click.echo(text, nl=False, err=True, color=True)
 
     try:
-        for event in map(decode, client.lines(after, deltas=display.can_redraw(2) and not quiet)):
-            shown, may_be_answer = getattr(event, "turn_id", "") == turn_id and not quiet, False
+        for event in _events(client, reader):
+            shown = getattr(event, "turn_id", "") == turn_id and not quiet
+            may_be_answer = False
             match event:
-                case ev.TurnEnd() if event.turn_id == turn_id:
-                    return sent.ended_by(event)
-                case ev.Gap() if (turn := client.turn(turn_id)).ended:
-                    return turn
+                case ev.TurnEnd():
+                    shown = False  # the caller reports the result
                 case ev.ApprovalRequest() if not event.unasked:
                     shown = True
                 case ev.SessionState(activity="dialog"):
@@ -190,7 +205,6 @@ def _follow(client: Client, sent: Turn, after: int, *, quiet: bool, command: boo
                 )
     finally:
         show(preview.erase())
-    raise CcwError(f"{client.name} ended before the turn did")
 
 
 def _how_to_answer(name: str, approval_id: str, kind: object) -> str:

@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import SplitResult
 
+import httpx
 import msgspec
 
 from wrapper.base.clock import timestamp
@@ -17,11 +18,12 @@ from wrapper.base.errors import CcwError
 from wrapper.client.api import Client
 from wrapper.client.errors import NothingListens, Unauthorized, Unresponsive
 from wrapper.client.local.overview import PATIENCE_SECONDS, blank_row, in_brief
-from wrapper.client.transport.tcp import SILENT_STREAM_SECONDS, Remote
+from wrapper.client.transport.tcp import SILENT_STREAM_SECONDS, Remote, proxy_to
 from wrapper.protocol.bodies import OpenApproval, SessionView
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.events import SessionState
 from wrapper.protocol.lines import TRANSCRIPT_EVENT
+from wrapper.sinks.proxies import DEFAULT_PORTS
 from wrapper.store.folder import NAME
 
 RECONNECT_SECONDS = 0.5
@@ -29,12 +31,14 @@ RECONNECT_SECONDS = 0.5
 
 def pods_of(url: SplitResult) -> list[SplitResult]:
     """The URL of each session that this one stands for. It blocks, and raises OSError for an unknown name."""
-    if url.scheme == "https":  # ccw serves no TLS, so this is a proxy in front of one session
+    if proxy_to(httpx.URL(url.geturl())):  # only the proxy may know the name
         return [url]
-    port = url.port or 80
+    port = url.port or DEFAULT_PORTS[url.scheme]
     found = {str(each[4][0]) for each in socket.getaddrinfo(url.hostname, port, type=socket.SOCK_STREAM)}
     # A pod with both families has an address in each.
     hosts = [address for address in found if ":" not in address] or [f"[{address}]" for address in found]
+    if url.scheme == "https" and len(hosts) == 1:  # most often an ingress, whose address may change
+        return [url]
     return [url._replace(netloc=f"{host}:{port}") for host in sorted(hosts)]
 
 

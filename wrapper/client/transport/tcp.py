@@ -44,10 +44,16 @@ class Remote:
         self._patience = patience
         self._silence = silence
         headers = {"User-Agent": f"ccw/{__version__}", "Accept-Encoding": "identity"}
-        headers |= {"Authorization": f"Bearer {token.strip()}"} if token.strip() else {}
-        headers |= {"Host": host} if host and host.isascii() else {}
-        # A proxy would read the token in a plain request. It cannot see into a tunnel.
-        proxy = proxy_for(base, getproxies()) if base.scheme == "https" else None
+        if token.strip():
+            headers["Authorization"] = f"Bearer {token.strip()}"
+        self._extensions: dict[str, str] = {}
+        named = base
+        if host and host.isascii():
+            headers["Host"] = host
+            named = base.copy_with(netloc=host.encode())
+            # A pod is reached by its address, but its certificate is for the name.
+            self._extensions["sni_hostname"] = named.host
+        proxy = proxy_to(named)
         # No connection is kept, so there is nothing to close, and none is stale after a restart.
         try:
             way = httpx.HTTPTransport(_tls(base.scheme), proxy=proxy, limits=NO_KEPT_CONNECTIONS)
@@ -59,9 +65,16 @@ class Remote:
         silence = self._silence if path.startswith("/v1/events") else 0
         timeout = httpx.Timeout(self._patience, read=max(self._patience, silence))
         headers = {"Content-Type": "application/json", **headers} if body else headers
-        request = self._http.build_request(method, path, content=body, headers=headers, timeout=timeout)
+        request = self._http.build_request(
+            method, path, content=body, headers=headers, timeout=timeout, extensions=self._extensions
+        )
         with _translated(self.name):
             return _Answer(self.name, self._http.send(request, stream=True))
+
+
+def proxy_to(url: httpx.URL) -> str | None:
+    """A proxy would read the token in a plain request. It cannot see into a tunnel."""
+    return proxy_for(url, getproxies()) if url.scheme == "https" else None
 
 
 class _Answer:
@@ -87,7 +100,12 @@ class _Answer:
 @functools.cache
 def _tls(scheme: str) -> ssl.SSLContext:
     """Loading the root certificates takes longer than many calls, and plain HTTP needs none."""
-    return httpx.create_ssl_context() if scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if scheme != "https":
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        return httpx.create_ssl_context()
+    except OSError as error:
+        raise SettingError(f"SSL_CERT_FILE cannot be read as PEM certificates: {error.strerror}") from None
 
 
 @contextlib.contextmanager
@@ -101,7 +119,7 @@ def _translated(name: str) -> Iterator[None]:
         message = f"cannot reach {name}: {cause}"
         original = error.__cause__ and error.__cause__.__context__
         if isinstance(original, ssl.SSLCertVerificationError):
-            raise CcwError(message) from None
+            raise CcwError(f"{message}; SSL_CERT_FILE names the certificates to trust") from None
         if isinstance(original, ConnectionRefusedError):
             raise NothingListens(message) from None
         raise Gone(message) from None
