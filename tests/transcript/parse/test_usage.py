@@ -80,7 +80,7 @@ def test_other_models_calls_count_and_the_messages_own_count_once():
     parser = TurnParser(Memory(), lambda *_: "turn")
     events = as_json(parser.parse([line("assistant", "1", message=message)], release=True))
     assert (ends(events), events[-1]["model"]) == ([("end_turn", 3530, 4)], "small")
-    assert as_json([spent.usage for spent in parser.spent]) == [events[-1]["usage"]]
+    assert as_json([spent.usage for spent in parser.take_gathered().spent]) == [events[-1]["usage"]]
 
 
 def test_a_change_of_model_and_a_server_tools_failure_are_ordinary_events():

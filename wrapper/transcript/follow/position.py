@@ -1,4 +1,4 @@
-"""How far a file has been delivered, and how to tell that it is still the same file."""
+"""How far each file has been delivered, and how to tell that it is still the same file."""
 
 import os
 import zlib
@@ -28,24 +28,58 @@ class Edges(Struct, frozen=True):
 
 
 class Position(Struct, frozen=True):
-    offset: int = 0  # Always between two lines.
-    checksum: int = 0
+    """It is stored in the journal, together with the events that lie before it."""
+
+    offset: int = 0  # It is always between two lines.
+    checksum: int = 0  # Of the edges at that offset.
     inode: int = 0
     context: Context = Context()
 
     async def fits(self, fd: int) -> bool:
-        return (await read_at(fd, self.offset))[1].checksum() == self.checksum
+        """Whether this file begins with the content that was delivered."""
+        return (await edges_at(fd, self.offset)).checksum() == self.checksum
+
+
+class Ledger:
+    """The position of every file, by its path."""
+
+    def __init__(self, positions: dict[str, Position]) -> None:
+        self.positions = positions
+        # An earlier process reached these, so this one does not know yet which records they held.
+        self.inherited = set(positions)
+
+    def position_of(self, path: str) -> Position:
+        return self.positions.get(path, Position())
+
+    async def relatives(self, path: str, fd: int) -> dict[str, Position]:
+        """This path's position, and those of the files that it may be under another name."""
+        name = os.sep + os.path.basename(path)
+        inode = os.fstat(fd).st_ino
+        found = {}
+        for other, position in list(self.positions.items()):
+            # The system uses an inode again after a file is deleted, so the content must match too.
+            if other.endswith(name) or (position.inode == inode and await position.fits(fd)):
+                found[other] = position
+        return found
 
 
 @wrap
 def _read_at(fd: int, offset: int, length: int) -> tuple[bytes, Edges]:
-    chunk, size = os.pread(fd, length, offset), min(offset, EDGE_BYTES)
+    chunk = os.pread(fd, length, offset)
+    size = min(offset, EDGE_BYTES)
     return chunk, Edges(offset, os.pread(fd, size, 0), os.pread(fd, size, offset - size))
 
 
-async def read_at(fd: int, offset: int, length: int = 0) -> tuple[bytes, Edges]:
+async def read_at(fd: int, offset: int, length: int) -> tuple[bytes, Edges]:
     """Bytes from an offset, and then the edges before it, which show a rewrite during the read.
 
     It takes one thread hop, and changes nothing if it is cancelled.
     """
-    return await _read_at(fd, offset, length) if offset or length else (b"", Edges())
+    if not offset and not length:
+        return b"", Edges()
+    return await _read_at(fd, offset, length)
+
+
+async def edges_at(fd: int, offset: int) -> Edges:
+    _, edges = await read_at(fd, offset, 0)
+    return edges

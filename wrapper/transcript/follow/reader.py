@@ -1,42 +1,24 @@
 """Reads one growing file, and finds its place again when that is truncated, rewritten, replaced or moved."""
 
-import contextlib
 import errno
 import os
 import stat
 import time
-from collections.abc import AsyncIterator
 
 from aiofiles.os import wrap
 from msgspec.structs import replace
 
 from wrapper.protocol.events import StreamEvent
-from wrapper.transcript.follow.position import Edges, Position, read_at
+from wrapper.transcript.follow.position import Edges, Ledger, Position, edges_at, read_at
+from wrapper.transcript.follow.rereading import end_of_record, remember_records
 from wrapper.transcript.follow.side_files import SideFiles
-from wrapper.transcript.parse.lines import READ_BYTES, Lines, lines_of
+from wrapper.transcript.parse.lines import READ_BYTES, Lines
 from wrapper.transcript.parse.memory import Memory
-from wrapper.transcript.parse.parser import Parser, agent_of
+from wrapper.transcript.parse.parser import agent_of
 from wrapper.transcript.parse.turn_parser import IsOld, TurnOf, TurnParser
 
 
-class Ledger:
-    """The position of every file, and which of them were reached by an earlier process."""
-
-    def __init__(self, positions: dict[str, Position]) -> None:
-        self.positions = positions
-        self.inherited = set(positions)
-
-    async def relatives(self, path: str, fd: int) -> dict[str, Position]:
-        """This path's position, and those of the files that it may be under another name."""
-        name, inode = os.sep + os.path.basename(path), os.fstat(fd).st_ino
-        return {
-            other: position
-            for other, position in list(self.positions.items())
-            if other.endswith(name) or (position.inode == inode and await position.fits(fd))
-        }
-
-
-class Reader:
+class FileReader:
     """`read` may wait, and loses nothing when cancelled. `parse` takes its result, and never waits."""
 
     def __init__(
@@ -44,84 +26,99 @@ class Reader:
     ) -> None:
         self.path = path
         self.parser = TurnParser(memory, turn_of, is_old=is_old, agent_id=agent_of(path), debug=debug)
-        self.identity: tuple[int, int] | None = None  # Of the open file.
-        self.behind = False
+        self.identity: tuple[int, int] | None = None  # The device and inode of the open file.
+        self.behind = False  # Whether there may be more to read.
         self.active_at = time.monotonic()
-        self._ledger, self._memory = ledger, memory
+        self._ledger = ledger
+        self._memory = memory
         self._fd: int | None = None
-        self._last_seen = (0, 0, 0)
+        self._last_seen: tuple[int, int, int] | None = None
         self._lines = Lines()
         self._side_files = SideFiles(path)
-        self._abandoned: list[bytes | int] = []
-        self._read = self._parsed = Edges()  # They differ by the partial line.
-        self._position = ledger.positions.get(path, Position())
+        self._abandoned: list[bytes | int] = []  # A partial line that a rewrite has made final.
+        self._read = Edges()
+        self._parsed = Edges()  # It is behind `_read` by the partial line.
+        self._position = ledger.position_of(path)
         self.parser.resume(self._position.context)
 
     def position(self) -> Position:
         return replace(self._position, context=self.parser.context())
 
     def unread_bytes(self) -> int:
-        return 0 if self._fd is None else max(0, os.fstat(self._fd).st_size - self._read.offset)
+        if self._fd is None:
+            return 0
+        return max(0, os.fstat(self._fd).st_size - self._read.offset)
 
     def looks_unchanged(self) -> bool:
-        """Cheaper than `read`, for polls."""
-        with contextlib.suppress(OSError):
-            if self._fd is not None:
-                status = os.stat(self.path)
-                return (status.st_ino, status.st_size, status.st_mtime_ns) == self._last_seen
-        return False
+        """It is cheaper than `read`, for polls."""
+        try:
+            return self._fd is not None and _outline(os.stat(self.path)) == self._last_seen
+        except OSError:
+            return False
 
     def close(self) -> None:
         """A partial line is read again if the file is opened again."""
         if self._fd is not None:
             os.close(self._fd)
-        self._fd = self.identity = None
-        self._lines, self._read = Lines(), self._parsed
+        self._fd = None
+        self.identity = None
+        self._lines = Lines()
+        self._read = self._parsed
 
     async def read(self) -> bytes:
         """The next bytes, if any. Sets `behind` when there may be more."""
         self.behind = False
-        if self._fd is None and not await self._open():
+        if self._fd is None:
+            await self._open()
+        if self._fd is None:
             return b""
-        assert self._fd is not None
         status = os.fstat(self._fd)
         wanted = min(status.st_size - self._read.offset, READ_BYTES)
         chunk, edges = await read_at(self._fd, self._read.offset, max(wanted, 0))
-        if edges != self._read:
+        if edges != self._read:  # The file was truncated or rewritten in place.
             await self._find_place(self._fd)
             self.behind = True
             return b""
-        chunk, names = self._side_files.first_named(self._read.tail.rpartition(b"\n")[2], chunk)
-        if names:
-            self._side_files.keep(await wrap(self._side_files.read)(names))
-        if self.unread_bytes() > len(chunk):
+        chunk = await self._load_side_files(chunk)
+        if self.unread_bytes() > len(chunk) or (self._is_replaced() and (chunk or await self._open())):
             self.behind = True
-        elif self._is_replaced():
-            self.behind = bool(chunk) or await self._open() or self.behind
-        self._last_seen = (status.st_ino, status.st_size, status.st_mtime_ns)
+        self._last_seen = _outline(status)
         return chunk
 
     def parse(self, chunk: bytes, *, release: bool = False, finish: bool = False) -> list[StreamEvent]:
         """`release` ends the held messages, and `finish` gives up on a partial line or message."""
-        framed, self._abandoned = [*self._abandoned, *self._lines.runs(chunk)], []
+        runs = [*self._abandoned, *self._lines.runs(chunk)]
+        self._abandoned = []
         if chunk:
             self.active_at = time.monotonic()
-            if whole := chunk.rfind(b"\n") + 1:
-                self._reach(self._read.after(chunk, whole))
+            whole_lines = chunk.rfind(b"\n") + 1
+            if whole_lines:
+                self._reach(self._read.after(chunk, whole_lines))
             self._read = self._read.after(chunk, len(chunk))
         if finish and self._lines.partial_bytes:
-            framed += self._lines.finish()
+            runs += self._lines.finish()
             self._reach(self._read)
-        if not (framed or finish or (release and self.parser.holding)):
+        must_release = release and self.parser.holding
+        if not (runs or finish or must_release):
             return []
-        return self._side_files.attach(self.parser.parse(framed, release=release, finish=finish))
+        return self._side_files.attach(self.parser.parse(runs, release=release, finish=finish))
 
     def release(self, *, unfinished: bool) -> list[StreamEvent]:
+        """Ends the held messages. With `unfinished`, also those that have no stop reason yet."""
         return self.parser.parse([], release=True, finish=unfinished)
+
+    async def _load_side_files(self, chunk: bytes) -> bytes:
+        """Returns the chunk only as far as the line whose side files are now loaded."""
+        begun_line = self._read.tail.rpartition(b"\n")[2]
+        chunk, names = self._side_files.first_named(begun_line, chunk)
+        if names:
+            self._side_files.keep(await wrap(self._side_files.read)(names))
+        return chunk
 
     def _reach(self, edges: Edges) -> None:
         self._parsed = edges
-        self._position = Position(edges.offset, edges.checksum(), self.identity[1] if self.identity else 0)
+        inode = self.identity[1] if self.identity else 0
+        self._position = Position(edges.offset, edges.checksum(), inode)
 
     def _is_replaced(self) -> bool:
         try:
@@ -131,6 +128,7 @@ class Reader:
         return (status.st_dev, status.st_ino) != self.identity
 
     async def _open(self) -> bool:
+        """Returns False, and keeps any file that is open, if nothing is at the path."""
         try:
             # Opening a FIFO or a device has effects of its own, so look before as well as after.
             _require_regular(os.stat(self.path))
@@ -146,7 +144,8 @@ class Reader:
             raise
         if self._fd is not None:
             os.close(self._fd)
-        self._fd, self.identity = fd, (status.st_dev, status.st_ino)
+        self._fd = fd
+        self.identity = (status.st_dev, status.st_ino)
         self._reach(self._parsed)
         return True
 
@@ -154,64 +153,45 @@ class Reader:
         """Moves to the end of what has been delivered of this content, under any name."""
         known = await self._ledger.relatives(self.path, fd)
         own = known.get(self.path)
-        inherited = not self._ledger.inherited.isdisjoint(known)
+        is_inherited = not self._ledger.inherited.isdisjoint(known)
         fitting = [position for position in known.values() if await position.fits(fd)]
+        # Of two that are equally far, this path's own is better, as the parser is already in its state.
         start = max(fitting, key=lambda position: (position.offset, position is own), default=Position())
         furthest = max(known.values(), key=lambda position: position.offset, default=start)
-        if furthest.offset > start.offset and (inherited or self._memory.has_forgotten):
-            # The content changed, and memory cannot tell which records are new.
-            offset = await _end_of_record(fd, furthest.context.last_uuid)
+        if furthest.offset > start.offset and (is_inherited or self._memory.has_forgotten):
+            # The content has changed, and memory cannot tell which records are new. The last uuid can.
+            offset = await end_of_record(fd, furthest.context.last_uuid)
             if offset > start.offset:
                 start = replace(furthest, offset=offset)
-        if inherited:
-            silent = Parser(self._memory)
-            async for framed in _lines_of(fd, start.offset):
-                silent.parse(framed)
-        partial_survives = (await read_at(fd, self._read.offset))[1] == self._read
-        _, edges = await read_at(fd, start.offset)
+        if is_inherited:
+            await remember_records(fd, start.offset, self._memory)
+        partial_line_survives = await edges_at(fd, self._read.offset) == self._read
+        edges = await edges_at(fd, start.offset)
 
+        # Nothing waits from here on, so a cancellation cannot leave the move half done.
         self._ledger.inherited.discard(self.path)
-        if not partial_survives:
+        if not partial_line_survives:
             self._abandoned += self._lines.finish()
-        self._lines, self._read = Lines(), edges
+        self._lines = Lines()
+        self._read = edges
         self._reach(edges)
-        if start is own:
-            return
-        if len(fitting) < len(known):
+        if start is not own:
+            self._take_over(start, may_repeat=len(fitting) < len(known))
+
+    def _take_over(self, start: Position, *, may_repeat: bool) -> None:
+        """Puts the parser into the state of a position that it did not reach itself."""
+        if may_repeat:
             self.parser.rewind()
         if start.offset:
-            # The file that this position belongs to still owes its held events.
+            # The reader that this position belongs to still owes its held events, so they count as ended.
             owed = tuple(held.message_id for held in start.context.held)
             self.parser.resume(replace(start.context, held=(), ended=start.context.ended + owed))
+
+
+def _outline(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _require_regular(status: os.stat_result) -> None:
     if not stat.S_ISREG(status.st_mode):
         raise OSError(errno.EINVAL, "Not a regular file")
-
-
-async def _lines_of(fd: int, end: int) -> AsyncIterator[list[bytes | int]]:
-    lines = Lines()
-    for offset in range(0, end, READ_BYTES):
-        chunk, _ = await read_at(fd, offset, min(READ_BYTES, end - offset))
-        yield lines_of(lines.runs(chunk))
-    yield lines.finish()
-
-
-async def _end_of_record(fd: int, uuid: str) -> int:
-    """The offset after the record with this uuid, or 0."""
-    if not uuid:
-        return 0
-    quoted, offset = f'"{uuid}"'.encode(), 0
-    async for framed in _lines_of(fd, os.fstat(fd).st_size):
-        for line in framed:
-            offset += line if isinstance(line, int) else len(line)
-            if isinstance(line, bytes) and quoted in line and _uuid_of(line) == uuid:
-                return offset
-    return 0
-
-
-def _uuid_of(line: bytes) -> str:
-    parser = Parser(Memory())
-    parser.parse([line])
-    return parser.context().last_uuid

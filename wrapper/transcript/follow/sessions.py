@@ -10,7 +10,7 @@ from wrapper.transcript.parse.parser import agent_of
 
 # After /clear the old transcript still gets lines, so the last few stay followed.
 MAX_SESSIONS = 4
-MAX_NESTED_FOLDERS = 32
+MAX_NESTED_FOLDERS = 32  # Each takes a watch, of which a user has only so many. Polls cover the rest.
 # Polls list the folders at most this share of the time, however many files those hold.
 _SWEEP_SHARE = 0.001
 
@@ -41,6 +41,8 @@ def list_subagents(transcript: str) -> tuple[dict[str, os.stat_result], dict[str
 
 
 class Sessions:
+    """A sweep lists all their files. It is needed where the watcher's report is not enough."""
+
     def __init__(self, watcher: Watcher, *, subagents: bool) -> None:
         self.current = ""
         self._watcher = watcher
@@ -56,7 +58,8 @@ class Sessions:
             rank = self._ranks.get(self.current, 0) + 1
             self._ranks.pop(transcript, None)
             self._ranks[transcript] = rank
-            self.current, self._must_sweep = transcript, True
+            self.current = transcript
+            self._must_sweep = True
             self._watcher.wake()
 
     def rank(self, path: str) -> int:
@@ -71,9 +74,7 @@ class Sessions:
     def look(self, changes: set[Path] | None, *, thorough: bool = False) -> Found:
         """The files to check after the watcher's report. `thorough` misses none, whatever that costs."""
         found: Found = {}
-        sweep = self._must_sweep or (thorough and not self._all_watched)
-        if changes is None:
-            sweep |= thorough or time.monotonic() >= self._next_sweep
+        must_sweep = self._is_sweep_due(is_poll=changes is None, thorough=thorough)
         for changed in changes or ():
             path = str(changed)
             if path in self._ranks:
@@ -81,8 +82,17 @@ class Sessions:
             elif agent_of(path) and self.rank(path):
                 found[os.path.realpath(path) if os.path.islink(path) else path] = None
             elif changed in self._folders or (self.rank(path) and os.path.isdir(path)):
-                sweep = True
-        return self._sweep() | found if sweep else found
+                must_sweep = True  # A folder has come or gone, with any files in it.
+        if must_sweep:
+            return self._sweep() | found
+        return found
+
+    def _is_sweep_due(self, *, is_poll: bool, thorough: bool) -> bool:
+        if self._must_sweep:
+            return True
+        if thorough:
+            return is_poll or not self._all_watched
+        return is_poll and time.monotonic() >= self._next_sweep
 
     def _sweep(self) -> Found:
         started = time.thread_time()
@@ -95,6 +105,7 @@ class Sessions:
                 its_files, its_folders = list_subagents(transcript)
                 files |= its_files
                 nested |= its_folders
+        # An old session is dropped only now, so that it has had this last look.
         kept = list(self._ranks)[-MAX_SESSIONS:]
         folders = [os.path.dirname(transcript) for transcript in kept]
         if self._subagents:

@@ -16,7 +16,8 @@ from msgspec.structs import replace
 from wrapper.protocol.events import StreamEvent, ToolResult
 
 MAX_BYTES = 8 * 1024 * 1024
-MAX_LOADED = 4
+MAX_LOADED = 4  # So many texts can wait in memory for their line to be parsed.
+_MAX_LEAD_BYTES = 2100  # No match of `_NAMED` begins further than this before the folder's name.
 
 _FOLDER = "tool-results"
 _NAMED = rf'saved to:? [^"\n]{{0,2000}}?/{_FOLDER}/([\w-]{{1,200}}\.\w{{1,8}})(?=\W)'
@@ -43,7 +44,8 @@ class SideFiles:
             return chunk, []
         data = begun + chunk
         at = data.find(b"/tool-results/")  # many times faster than the pattern
-        if at < 0 or not (found := _IN_LINE.search(data, max(at - 2100, 0))):
+        found = _IN_LINE.search(data, max(at - _MAX_LEAD_BYTES, 0)) if at >= 0 else None
+        if not found:
             return chunk, []
         end = data.find(b"\n", found.end()) + 1 or len(data)
         names = dict.fromkeys(name.decode() for name in _IN_LINE.findall(data, found.start(), end))
@@ -61,16 +63,20 @@ class SideFiles:
         self._loaded = dict(list((self._loaded | texts).items())[-MAX_LOADED:])
 
     def attach(self, events: list[StreamEvent]) -> list[StreamEvent]:
-        for _, event, name in _previews(events if self._loaded else []):
-            event.full_content = self._loaded.pop(name, event.full_content)
+        """Gives each preview the text that was kept for it."""
+        if self._loaded:
+            for _, event, name in _previews(events):
+                event.full_content = self._loaded.pop(name, event.full_content)
         return events
 
     def filled(self, events: list[StreamEvent]) -> Iterator[list[StreamEvent]]:
         """For a reader that may wait: the events in runs, each of which has at most one whole result."""
         start = 0
-        for at, event, name in _previews(events if os.access(self._folder, os.F_OK) else []):
-            yield [*events[start:at], replace(event, full_content=self.read([name]).get(name, UNSET))]
-            start = at + 1
+        if os.access(self._folder, os.F_OK):
+            for at, event, name in _previews(events):
+                whole = replace(event, full_content=self.read([name]).get(name, UNSET))
+                yield [*events[start:at], whole]
+                start = at + 1
         yield events[start:]
 
 
@@ -82,6 +88,7 @@ def _previews(events: list[StreamEvent]) -> Iterator[tuple[int, ToolResult, str]
 
 
 def _read(session: str, name: str) -> str:
+    """Opens the path one part at a time, which is the only way to refuse a link in each."""
     with contextlib.ExitStack() as opened:
         fd = None
         for part, kind in ((session, os.O_DIRECTORY), (_FOLDER, os.O_DIRECTORY), (name, os.O_NONBLOCK)):

@@ -1,7 +1,13 @@
-"""Follows a session's transcript and its subagents' files, and delivers each event once."""
+"""Follows a session's transcript and its subagents' files, and delivers each event once.
+
+The watcher's reports make files due. Each round reads a bounded piece of some due files, and delivers their
+events as one batch, together with the positions behind them. Nothing waits between parsing and delivering,
+so a cancellation can neither lose an event nor double one.
+"""
 
 import contextlib
 import heapq
+import math
 import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
@@ -15,8 +21,8 @@ from msgspec import Struct
 
 from wrapper.base.watch import Watcher
 from wrapper.protocol.events import StreamEvent
-from wrapper.transcript.follow.position import Position
-from wrapper.transcript.follow.reader import Ledger, Reader
+from wrapper.transcript.follow.position import Ledger, Position
+from wrapper.transcript.follow.reader import FileReader
 from wrapper.transcript.follow.sessions import Found, Sessions, list_subagents
 from wrapper.transcript.parse.facts import Fact, Ruling
 from wrapper.transcript.parse.lines import HOLD_SECONDS, READ_BYTES
@@ -25,8 +31,8 @@ from wrapper.transcript.parse.parser import agent_of
 from wrapper.transcript.parse.turn_parser import IsOld, Spent, TurnOf
 
 MAX_OPEN_FILES = 32
-IDLE_SECONDS = 30
-_FILES_PER_BATCH = 16
+IDLE_SECONDS = 30  # A file that is quiet for so long is closed, unless it is the session's own.
+_FILES_PER_BATCH = 16  # A batch holds up the event loop, so hundreds of subagents must not share one.
 
 log = structlog.get_logger()
 
@@ -56,14 +62,16 @@ class Tailer:
         """`room` is awaited before each read. Without `debug`, most events of that level are never made."""
         self._debug = debug
         self._is_old = is_old
-        self._deliver, self._room, self._turn_of = deliver, room, turn_of
+        self._deliver = deliver
+        self._room = room
+        self._turn_of = turn_of
         self._ledger = Ledger(dict(positions))
         self._memory = Memory()
         self._watcher = Watcher()
         self._sessions = Sessions(self._watcher, subagents=subagents)
-        self._readers: dict[str, Reader] = {}
+        self._readers: dict[str, FileReader] = {}
         self._due: dict[str, int] = {}  # The files to read, each with its session's rank.
-        self._failing: set[str] = set()
+        self._failing: set[str] = set()  # The files whose failure has been logged.
         self._reading = anyio.Lock(fast_acquire=True)
         self._followed: Path | None = None
         self._running = False
@@ -77,12 +85,13 @@ class Tailer:
     def catch_up(self, transcript: Path) -> None:
         """Reads once what an earlier process left unread of this conversation."""
         main = os.path.realpath(transcript)
-        files = dict(list_subagents(main)[0])
+        files, _ = list_subagents(main)
         with contextlib.suppress(OSError):
             files[main] = os.stat(main)
-        self._mark(dict(files))
+        self._mark_due(dict(files))
         for path in (main, *files):
-            if self._ledger.positions.get(path, Position()).context.held:
+            # A file that has not grown can still owe a `message_end`.
+            if self._ledger.position_of(path).context.held:
                 self._due[path] = 0
 
     def end_message(self, agent_id: str) -> None:
@@ -101,10 +110,11 @@ class Tailer:
                 changes: set[Path] | None = None
                 while True:
                     self._note(changes)
-                    if has_room := bool(self._due):
+                    has_work = bool(self._due)
+                    if has_work:
                         await self._room()
                     async with self._reading:
-                        if has_room:
+                        if has_work:
                             await self._read(self._due)
                         # The waits may have been long, and a file must still be quiet now.
                         self._note(self._watcher.take() or set())
@@ -123,13 +133,14 @@ class Tailer:
         async with self._reading:
             try:
                 self._note(self._watcher.take(), thorough=True)
-                if final:
+                if final:  # There is no later chance, so the watcher is not trusted.
                     self._note(None, thorough=True)
                 # A budget for each file, so that a writer that never pauses cannot hold this up.
                 budgets = {path: self._unread_bytes(path) + _size(path) for path in self._due}
                 while budgets:
                     await self._room()
-                    for path, size in (await self._read(budgets, release=True, finish=final)).items():
+                    sizes = await self._read(budgets, release=True, finish=final)
+                    for path, size in sizes.items():
                         budgets[path] -= size
                         if path not in self._due or budgets[path] < 0:
                             del budgets[path]
@@ -142,34 +153,38 @@ class Tailer:
                     self._watcher.wake()
 
     def _note(self, changes: set[Path] | None, *, thorough: bool = False) -> None:
+        """Takes the watcher's report, which is None when it does not know what has changed."""
         found = self._sessions.look(changes, thorough=thorough)
-        if changes is None or thorough:
-            found |= {
-                path: None
-                for path, reader in self._readers.items()
-                if thorough or not reader.looks_unchanged()
-            }
-        if (current := self._sessions.current) and current not in self._readers:
+        for path, reader in self._readers.items():
+            if thorough or (changes is None and not reader.looks_unchanged()):
+                found[path] = None
+        current = self._sessions.current
+        if current and current not in self._readers:
             found[current] = None
-        self._mark(found)
+        self._mark_due(found)
 
-    def _mark(self, found: Found) -> None:
-        changed = []
-        for path, status in found.items():
-            position = self._ledger.positions.get(path)
-            if not (status and position) or (status.st_size, status.st_ino) != (
-                position.offset,
-                position.inode,
-            ):
-                changed.append((bool(agent_of(path)), status.st_mtime if status else 0, path))
-        for *_, path in sorted(changed):
+    def _mark_due(self, found: Found) -> None:
+        def main_first_then_oldest(path: str) -> tuple[bool, float, str]:
+            status = found[path]
+            return bool(agent_of(path)), status.st_mtime if status else 0, path
+
+        changed = [path for path, status in found.items() if not self._is_delivered(path, status)]
+        for path in sorted(changed, key=main_first_then_oldest):
             self._due[path] = self._sessions.rank(path)
             if path in self._readers:
                 self._readers[path].behind = True  # A read that is under way may have missed this.
 
+    def _is_delivered(self, path: str, status: os.stat_result | None) -> bool:
+        position = self._ledger.positions.get(path)
+        if status is None or position is None:
+            return False
+        return status.st_size == position.offset and status.st_ino == position.inode
+
     async def _wait(self) -> set[Path] | None:
-        holding = [reader.active_at for reader in self._readers.values() if reader.parser.holding]
-        with anyio.move_on_after(min(holding) + HOLD_SECONDS - time.monotonic() if holding else None):
+        """Waits for a change, or until a held `message_end` is due."""
+        holding_since = [reader.active_at for reader in self._readers.values() if reader.parser.holding]
+        release_at = min(holding_since, default=math.inf) + HOLD_SECONDS
+        with anyio.move_on_after(release_at - time.monotonic()):
             return await self._watcher.changed()
         return None
 
@@ -179,37 +194,43 @@ class Tailer:
         """Delivers one batch from the oldest session among these files. Returns the bytes read of each."""
         ranks = {path: self._due[path] for path in paths}
         oldest = min(ranks.values(), default=0)
-        chunks: dict[Reader, bytes] = {}
-        for path in (path for path, rank in ranks.items() if rank == oldest):
-            if path not in self._readers:
-                self._readers[path] = Reader(
-                    path, self._ledger, self._memory, self._turn_of, self._is_old, debug=self._debug
-                )
-            chunks[self._readers[path]] = await self._read_one(self._readers[path])
-            if len(chunks) >= _FILES_PER_BATCH or sum(map(len, chunks.values())) >= READ_BYTES:
-                break
+        chunks = await self._read_chunks([path for path, rank in ranks.items() if rank == oldest])
         if any(chunks.values()):
-            self._release(
-                reader
-                for reader in self._readers.values()
-                if reader.parser.holding
-                and reader.path not in self._due
-                and self._sessions.rank(reader.path) < oldest
-            )
-        for reader in chunks:
-            if not reader.behind:
+            self._release_sessions_before(oldest)
+        parsed = {}
+        for reader, chunk in chunks.items():
+            if reader.behind:
+                parsed[reader] = reader.parse(chunk)
+            else:
                 del self._due[reader.path]
-        self._hand_over(
-            {
-                reader: reader.parse(chunk)
-                if reader.behind
-                else reader.parse(chunk, release=release, finish=finish)
-                for reader, chunk in chunks.items()
-            }
-        )
+                parsed[reader] = reader.parse(chunk, release=release, finish=finish)
+        self._hand_over(parsed)
         return {reader.path: len(chunk) for reader, chunk in chunks.items()}
 
-    async def _read_one(self, reader: Reader) -> bytes:
+    async def _read_chunks(self, paths: list[str]) -> dict[FileReader, bytes]:
+        """The next chunk of as many of these files as fit in a batch."""
+        chunks: dict[FileReader, bytes] = {}
+        for path in paths[:_FILES_PER_BATCH]:
+            if path not in self._readers:
+                self._readers[path] = FileReader(
+                    path, self._ledger, self._memory, self._turn_of, self._is_old, debug=self._debug
+                )
+            reader = self._readers[path]
+            chunks[reader] = await self._read_one(reader)
+            if sum(map(len, chunks.values())) >= READ_BYTES:
+                break
+        return chunks
+
+    def _release_sessions_before(self, rank: int) -> None:
+        """What an earlier conversation holds back must leave ahead of a later one's events."""
+        holding = [reader for reader in self._readers.values() if reader.parser.holding]
+        self._release(
+            reader
+            for reader in holding
+            if reader.path not in self._due and self._sessions.rank(reader.path) < rank
+        )
+
+    async def _read_one(self, reader: FileReader) -> bytes:
         before = reader.identity
         try:
             chunk = await reader.read()
@@ -227,48 +248,53 @@ class Tailer:
                     other.close()  # It was moved here.
         return chunk
 
-    def _release(self, readers: Iterable[Reader], *, unfinished: bool = False) -> None:
-        waiting = (r for r in readers if r.parser.holding or (unfinished and r.parser.mid_message))
-        self._hand_over({reader: reader.release(unfinished=unfinished) for reader in waiting})
+    def _release(self, readers: Iterable[FileReader], *, unfinished: bool = False) -> None:
+        """Delivers their held `message_end`s. With `unfinished`, also of messages with no stop reason."""
+        released = {}
+        for reader in readers:
+            if reader.parser.holding or (unfinished and reader.parser.mid_message):
+                released[reader] = reader.release(unfinished=unfinished)
+        self._hand_over(released)
 
-    def _hand_over(self, parsed: dict[Reader, list[StreamEvent]]) -> None:
-        batch = Batch([], [], [], {})
+    def _hand_over(self, parsed: dict[FileReader, list[StreamEvent]]) -> None:
+        batch = Batch(_merged(parsed.values()), spent=[], facts=[], positions={})
         for reader, events in parsed.items():
-            batch.spent += reader.parser.spent
-            batch.facts += reader.parser.facts
-            batch.folders.update(reader.parser.folders)
-            reader.parser.spent, reader.parser.facts, reader.parser.folders = [], [], set()
+            gathered = reader.parser.take_gathered()
+            batch.spent += gathered.spent
+            batch.facts += gathered.facts
+            batch.folders |= gathered.folders
             position = reader.position()
-            if position == self._ledger.positions.get(reader.path, Position()):
+            if position == self._ledger.position_of(reader.path):
                 continue
             self._ledger.positions[reader.path] = position
             # While old records are being skipped, the stored position is the better one to restart from.
-            if events or not (reader.parser.rereading and reader.behind):
+            is_skipping = reader.parser.rereading and reader.behind and not events
+            if not is_skipping:
                 batch.positions[reader.path] = position
-        # Each file keeps its own order, even where its timestamps step back or are missing.
-        streams = [events for events in parsed.values() if events]
-        batch.events = streams[0] if len(streams) == 1 else list(heapq.merge(*streams, key=attrgetter("ts")))
         if batch.events or batch.positions:
             self._deliver(batch)
 
     def _finish_quiet_files(self) -> None:
         since = time.monotonic() - HOLD_SECONDS
-        self._release(r for r in self._readers.values() if r.active_at <= since and r.path not in self._due)
+        quiet = [reader for reader in self._readers.values() if reader.active_at <= since]
+        self._release(reader for reader in quiet if reader.path not in self._due)
         self._retire()
 
     def _retire(self) -> None:
-        """Closes the quiet files. Their positions are enough to go on from."""
+        """Closes the idle files, and the quietest of too many. Their positions are enough to go on from."""
         since = time.monotonic() - IDLE_SECONDS
         for reader in sorted(self._readers.values(), key=attrgetter("active_at")):
-            if len(self._readers) <= MAX_OPEN_FILES and reader.active_at > since:
+            has_too_many = len(self._readers) > MAX_OPEN_FILES
+            if not has_too_many and reader.active_at > since:
                 break
-            # One block of a message can take minutes to stream.
-            is_writing = reader.parser.mid_message and len(self._readers) <= MAX_OPEN_FILES
-            if reader.path != self._sessions.current and reader.path not in self._due and not is_writing:
-                self._release([reader], unfinished=True)
-                reader.close()
-                del self._readers[reader.path]
-                self._failing.discard(reader.path)
+            if reader.path == self._sessions.current or reader.path in self._due:
+                continue
+            if reader.parser.mid_message and not has_too_many:
+                continue  # One block of a message can take minutes to stream.
+            self._release([reader], unfinished=True)
+            reader.close()
+            del self._readers[reader.path]
+            self._failing.discard(reader.path)
 
     def _close(self) -> None:
         for reader in self._readers.values():
@@ -278,7 +304,12 @@ class Tailer:
         reader = self._readers.get(path)
         if reader and reader.identity:
             return reader.unread_bytes()
-        return max(0, _size(path) - self._ledger.positions.get(path, Position()).offset)
+        return max(0, _size(path) - self._ledger.position_of(path).offset)
+
+
+def _merged(streams: Iterable[list[StreamEvent]]) -> list[StreamEvent]:
+    """By time, but each file keeps its own order, even where its timestamps step back or are missing."""
+    return list(heapq.merge(*streams, key=attrgetter("ts")))
 
 
 def _size(path: str) -> int:

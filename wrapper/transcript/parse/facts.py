@@ -1,7 +1,7 @@
 """What the main agent's records say about its work. The session decides on these, and none is emitted."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Literal
 
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from wrapper.protocol.states import Decider
 from wrapper.transcript.records import authorship
-from wrapper.transcript.records.blocks import Image, Result, content_of, flatten_result, text_of
+from wrapper.transcript.records.blocks import Content, Image, content_of, text_of
 from wrapper.transcript.records.commands import has_failed, without_colours
 from wrapper.transcript.records.outcomes import notified_tasks
 from wrapper.transcript.records.record_types import QUEUE, Message, TurnRecord
@@ -41,19 +41,11 @@ _NOTICES: dict[str, Kind] = {
     "(Usage limit.*continue automatically|Automatic continue at)": "will_continue",
     "Automatic continue ": "will_not_continue",
 }
-# A person's no is recorded like any interrupt, with no source.
-_DECIDERS: dict[str, Decider | None] = {"hook": "hook", "user": "terminal", "": None}
 _OUTPUT = re.compile(r"<(local-command-std(?:out|err)|bash-stdout)>(.*?)</\1>", re.DOTALL)
 _ABOUT_A_COMMAND = re.compile(r"/[\w:-]+ ")
-# The permission check lets these calls through, and the tool itself then refuses.
-_REFUSED_BY_TOOL = re.compile(
-    r"Agent type .{1,200} has been denied by permission rule|Subagent \w+ denied by a plugin"
-)
-# A mod can reword a tool's own error only as a refusal, which claude then tags a second time.
-_REWORDED_ERROR = "<tool_use_error>" * 2
 
 
-class Fact(Struct, frozen=True, gc=False):
+class Fact(Struct, frozen=True):
     kind: Kind
     text: str = ""
     prompt_id: str = ""  # empty for what claude says outside its work on a prompt
@@ -63,7 +55,7 @@ class Fact(Struct, frozen=True, gc=False):
     images: int = 0  # in a prompt
 
 
-class Ruling(Struct, frozen=True, gc=False):
+class Ruling(Struct, frozen=True):
     """Someone was asked whether a tool may run, and has answered. A subagent's records have these too."""
 
     tool_use_id: str
@@ -78,37 +70,50 @@ class Ruling(Struct, frozen=True, gc=False):
 def fact_of(record: TurnRecord, prompt_id: str) -> Fact | None:
     if record.type == "assistant" and record.message:
         return _of_the_model(record, record.message, prompt_id)
-    text = text_of(content := record.message.content if record.message else content_of(record.content))
+    content = record.message.content if record.message else content_of(record.content)
+    text = text_of(content)
     if record.type == QUEUE:
         tasks = notified_tasks(text)
         return Fact("task_ended", tasks[0].id, "", record.timestamp) if tasks else None
     if record.type == "user" and not (text and record.message):
+        return None  # It is a tool's result.
+    outside_the_work = _said_by_claude(record, text)
+    if outside_the_work:
+        return Fact(*outside_the_work, "", record.timestamp)
+    step = _step_of_the_work(record, text)
+    if step is None:
         return None
-    if said := _said_by_claude(record, text):
-        return Fact(*said, "", record.timestamp)
+    kind, words = step
+    images = _images_in(content) if kind == "prompted" else 0
+    return Fact(kind, words, prompt_id, record.timestamp, images=images)
+
+
+def _step_of_the_work(record: TurnRecord, text: str) -> tuple[Kind, str] | None:
     if record.type == "user" and text.startswith(authorship.INTERRUPTED):
-        return Fact("interrupted", "", prompt_id, record.timestamp)
+        return "interrupted", ""
     if record.is_meta and text.startswith(authorship.STOP_FEEDBACK):
-        return Fact(
-            "objected", text.removeprefix(authorship.STOP_FEEDBACK).strip(), prompt_id, record.timestamp
-        )
+        return "objected", text.removeprefix(authorship.STOP_FEEDBACK).strip()
     if record.is_meta and text.startswith("Output token limit hit"):
-        return Fact("continued", "", prompt_id, record.timestamp)
-    if record.type == "user" and not (_is_flagged(record) or authorship.is_injected(text)):
-        images = sum(type(block) is Image for block in content) if type(content) is list else 0
-        return Fact("prompted", "", prompt_id, record.timestamp, images=images)
+        return "continued", ""
+    if record.type == "user" and not _is_flagged(record) and not authorship.is_injected(text):
+        return "prompted", ""
     if record.subtype == "turn_duration":
-        return Fact("closed", "", prompt_id, record.timestamp)
+        return "closed", ""
     attached = record.attachment
     if attached and attached.type == "hook_stopped_continuation":
-        return Fact("blocked", str(attached.message), prompt_id, record.timestamp)
+        return "blocked", str(attached.message)
     if attached and attached.type == "queued_command" and not _is_flagged(record):
-        return Fact("steered", "", prompt_id, record.timestamp)
+        return "steered", ""
     return None
 
 
+def _images_in(content: Content | None) -> int:
+    return sum(type(block) is Image for block in content) if isinstance(content, list) else 0
+
+
 def _of_the_model(record: TurnRecord, message: Message, prompt_id: str) -> Fact:
-    content, at = message.content, record.timestamp
+    content = message.content
+    at = record.timestamp
     if record.is_api_error_message:
         if message.stop_reason == "tool_use":  # cut after a call, which claude still runs
             return Fact("working", "", prompt_id, at)
@@ -126,34 +131,6 @@ def join_blocks(texts: Iterable[str]) -> str:
     return "\n\n".join([*map(str.rstrip, paragraphs[:-1]), *paragraphs[-1:]])
 
 
-def ruling_of(record: TurnRecord, tools: Mapping[str, str], turn_id: str) -> Ruling | None:
-    """`tools` has the name of each call's tool."""
-    asked = record.permission_decision
-    if not (asked or record.tool_denial_kind or record.tool_call_ended):
-        return None
-    match record.message and record.message.content:
-        case [Result(tool_use_id=call, content=content, is_error=is_error), *_]:
-            words = flatten_result(content)[0]
-            if is_error and _REFUSED_BY_TOOL.match(words):
-                is_refused, source = True, "rule"
-            elif asked:
-                is_refused = asked.decision != "accept"
-                # A rule against a file is recorded as if a person had refused.
-                source = "rule" if asked.reason_type == "rule" else asked.source.partition("_")[0]
-            elif kind := record.tool_denial_kind:
-                # A mod refuses before anyone is asked. One that withholds a result has refused nothing.
-                is_refused = not (record.tool_denial_after_run or words.startswith(_REWORDED_ERROR))
-                source = "rule" if str(kind).startswith(("permission-rule", "automode")) else ""
-            else:  # a rule can take a whole tool away
-                is_refused, source = "is disabled for this session" in words, "rule"
-            if is_refused or source in ("hook", "user"):
-                said = words if is_refused and source == "hook" else ""
-                decision: Literal["allow", "deny"] = "deny" if is_refused else "allow"
-                by = _DECIDERS.get(source, "policy")
-                return Ruling(call, decision, by, said, record.timestamp, tools.get(call, ""), turn_id)
-    return None
-
-
 def _limited_until(record: TurnRecord) -> int:
     match record.api_error, record.quota_limits:
         case "usage_limit_reached", {"resetsAt": int(seconds)} if 0 < seconds < 1 << 33:
@@ -162,12 +139,11 @@ def _limited_until(record: TurnRecord) -> int:
 
 
 def _said_by_claude(record: TurnRecord, text: str) -> tuple[Kind, str] | None:
-    if output := _OUTPUT.match(text):
+    """What claude says outside its work on a prompt: a command's output, a refusal or a notice."""
+    output = _OUTPUT.match(text)
+    if output:
         said = without_colours(output[2]).strip()
-        if output[1].endswith("err"):
-            return "api_error" if "API Error" in said else "blocked", said
-        name = record.command_run.get("command") if type(record.command_run) is dict else ""
-        return "command_failed" if output[1] != "bash-stdout" and has_failed(said, name) else "output", said
+        return _kind_of_output(record, output[1], said), said
     if record.type != "system":
         return None
     if re.search("(blocked|stopped) by hook", text[:100]):
@@ -177,7 +153,18 @@ def _said_by_claude(record: TurnRecord, text: str) -> tuple[Kind, str] | None:
             return kind, text
     if record.subtype != "informational":
         return None
-    return "command_failed" if _ABOUT_A_COMMAND.match(text) and has_failed(text) else "notice", text
+    if _ABOUT_A_COMMAND.match(text) and has_failed(text):
+        return "command_failed", text
+    return "notice", text
+
+
+def _kind_of_output(record: TurnRecord, tag: str, said: str) -> Kind:
+    if tag == "local-command-stderr":
+        return "api_error" if "API Error" in said else "blocked"
+    if tag == "bash-stdout":  # A shell's words say nothing of whether a slash command has failed.
+        return "output"
+    name = record.command_run.get("command") if isinstance(record.command_run, dict) else ""
+    return "command_failed" if has_failed(said, name) else "output"
 
 
 def _is_flagged(record: TurnRecord) -> bool:

@@ -27,17 +27,27 @@ class Lines:
 
     def runs(self, chunk: bytes) -> list[Run]:
         """The whole lines after the first stay together, which spares cutting and copying."""
-        view, start, end = memoryview(chunk), chunk.find(b"\n") + 1, chunk.rfind(b"\n") + 1
-        self._hold(view[:start])
-        first = self.finish() if start else []
-        self._hold(view[end:])
-        return [*first, view[start:end]] if start < end else [*first]
+        view = memoryview(chunk)
+        first_end = chunk.find(b"\n") + 1
+        last_end = chunk.rfind(b"\n") + 1
+        runs: list[Run] = []
+        if first_end:
+            self._hold(view[:first_end])
+            runs += self.finish()
+        if first_end < last_end:
+            runs.append(view[first_end:last_end])
+        self._hold(view[last_end:])
+        return runs
 
     def finish(self) -> list[bytes | int]:
         """Gives up waiting for the newline."""
-        size, line = self.partial_bytes, self._partial.getvalue()
-        self._partial, self.partial_bytes = BytesIO(), 0
-        return [line or size] if size else []
+        size = self.partial_bytes
+        line = self._partial.getvalue()
+        self._partial = BytesIO()
+        self.partial_bytes = 0
+        if size > MAX_LINE_BYTES:
+            return [size]
+        return [line] if line else []
 
     def _hold(self, piece: bytes | memoryview) -> None:
         self.partial_bytes += len(piece)

@@ -12,18 +12,18 @@ class Memory:
         self._newer: set[int] = set()
         self._older: set[int] = set()
         self.has_forgotten = False
-        self.tools: dict[str, str] = {}
+        self.tools: dict[str, str] = {}  # Each call's tool, since a result names only the call's id.
 
     def is_repeat(self, key: int) -> bool:
         """Notes a record's hash, and tells whether it was known."""
-        newer = self._newer
-        if key in newer:
+        if key in self._newer:
             return True
         known = key in self._older
-        newer.add(key)
-        if len(newer) >= REMEMBERED_RECORDS:
+        self._newer.add(key)
+        if len(self._newer) >= REMEMBERED_RECORDS:
             self.has_forgotten = bool(self._older)
-            self._older, self._newer = newer, set()
+            self._older = self._newer
+            self._newer = set()
         return known
 
     def note_tool(self, tool_use_id: str, name: str) -> None:

@@ -1,6 +1,6 @@
 """Maps the lines of one transcript file to events. No I/O."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import UNSET, Struct, json
@@ -14,11 +14,12 @@ from wrapper.transcript.parse.messages import NO_USAGE, Held, Messages
 from wrapper.transcript.records import blocks, record_types
 from wrapper.transcript.records.authorship import INTERRUPTED, MADE_UP_MODEL
 from wrapper.transcript.records.blocks import Content, Other, Result, Thought, as_text
-from wrapper.transcript.records.record_types import CUT_PREFIX, Record, Unreadable
+from wrapper.transcript.records.record_types import CUT_PREFIX, Attached, Message, Record, Unreadable
 
 UNNAMED_AGENT = "sidechain"
 _SPOKEN = ("assistant", "user")
 _NO_RECORD = Record()
+_STORED_MESSAGES = 2  # A context is stored with every batch, and only the latest messages can go on.
 
 
 class Context(Struct, frozen=True, omit_defaults=True):
@@ -26,24 +27,24 @@ class Context(Struct, frozen=True, omit_defaults=True):
 
     prompt_id: str = ""
     last_uuid: str = ""
+    # `Messages` explains these three.
     ended: tuple[str, ...] = ()
     held: tuple[Held, ...] = ()
     reported: tuple[tuple[str, Usage], ...] = ()
-    in_parents_call: bool = False
+    in_parents_call: bool = False  # Whether a fork's copy of the call that started it is being skipped.
 
 
 def agent_of(path: str) -> str:
     """The id in the name of a subagent's file, or ""."""
     name = path.rpartition("/")[2]
-    return (
-        name[len("agent-") : -len(".jsonl")] if name.startswith("agent-") and name.endswith(".jsonl") else ""
-    )
+    if name.startswith("agent-") and name.endswith(".jsonl"):
+        return name.removeprefix("agent-").removesuffix(".jsonl")
+    return ""
 
 
 class Parser:
-    _needed = frozenset(
-        {record_types.FORK_HEADER}
-    )  # the bookkeeping records that are read even without `debug`
+    # These bookkeeping records are read even without `debug`.
+    _needed = frozenset({record_types.FORK_HEADER})
     _record_type = Record
 
     def __init__(self, memory: Memory, *, agent_id: str = "", debug: bool = True) -> None:
@@ -53,10 +54,10 @@ class Parser:
         self._memory = memory
         self._file_agent: Agent = agent_id or UNSET
         self._dropped = frozenset() if debug else record_types.BOOKKEEPING - self._needed
-        self._note: Callable[[Any], None] | None = None  # sees each new record before its events are made
         self._decode = json.Decoder(self._record_type).decode_lines
-        self._prompt_id = self._last_uuid = ""
-        self._last_key = 0
+        self._prompt_id = ""
+        self._last_uuid = ""
+        self._last_key = 0  # The hash by which the last record is remembered.
         self._in_parents_call = False
         self._emit = Emitter(memory)
         self._messages = Messages(self._emit, self._turn)
@@ -71,14 +72,18 @@ class Parser:
         return not all(message.stop_reason for message in self._messages.open.values())
 
     def context(self) -> Context:
-        messages = self._messages
-        ended, reported = tuple(messages.ended)[-2:], tuple(messages.reported.items())[-2:]
         return Context(
-            self._prompt_id, self._last_uuid, ended, messages.held(), reported, self._in_parents_call
+            prompt_id=self._prompt_id,
+            last_uuid=self._last_uuid,
+            ended=tuple(self._messages.ended)[-_STORED_MESSAGES:],
+            held=self._messages.held(),
+            reported=tuple(self._messages.reported.items())[-_STORED_MESSAGES:],
+            in_parents_call=self._in_parents_call,
         )
 
     def resume(self, context: Context) -> None:
-        self._prompt_id, self._last_uuid = context.prompt_id, context.last_uuid
+        self._prompt_id = context.prompt_id
+        self._last_uuid = context.last_uuid
         self._last_key = hash(context.last_uuid)
         self._in_parents_call = context.in_parents_call
         self._messages.ended.update(dict.fromkeys(context.ended, NO_USAGE))
@@ -86,7 +91,9 @@ class Parser:
         self._messages.resume(context.held)
 
     def rewind(self) -> None:
-        self.rereading, self._last_key = True, 0
+        """The file is read again from an earlier place."""
+        self.rereading = True
+        self._last_key = 0
 
     def parse(self, runs: Iterable[Run], *, release: bool = False, finish: bool = False) -> list[StreamEvent]:
         """The events of these lines. After them the file is quiet, with `release`, or ends, with `finish`."""
@@ -110,6 +117,9 @@ class Parser:
     def _turn(self, prompt_id: str, agent: Agent) -> str:
         return ""
 
+    def _note(self, record: Record) -> None:
+        """A subclass sees each new record here, before its events are made."""
+
     def _recover(self, line: bytes) -> None:
         for found, source in record_types.recover(line, self._record_type):
             if isinstance(found, Unreadable):
@@ -129,56 +139,68 @@ class Parser:
 
     def _records(self, decoded: list[Record], sources: bytes | memoryview | list[Any]) -> None:
         """`sources` is what they were decoded from. It is cut up only for a record that makes no sense."""
-        emit, messages, dropped, is_repeat = self._emit, self._messages, self._dropped, self._memory.is_repeat
-        unended = messages.open
         for at, record in enumerate(decoded):
-            if (kind := record.type) in dropped and not (
-                record.attachment and record_types.is_notable(record)
-            ):
+            if record.type in self._dropped and not record_types.is_notable(record):
                 continue
-            if record.uuid:
-                self._last_key = key = hash(record.uuid)
-                if is_repeat(key):
-                    continue
-                self._last_uuid = record.uuid
-            elif self._is_reread(as_text(record)):
+            if self._is_repeat(record):
                 continue
-
-            emit.agent = agent = self._file_agent if record.is_sidechain is False else self._agent_of(record)
-            if record.prompt_id and record.prompt_id != self._prompt_id and kind == "user":
+            self._emit.agent = self._agent_of(record)
+            if record.type == "user" and record.prompt_id not in ("", self._prompt_id):
                 self._note_prompt(record)
-            if self._note:
-                self._note(record)
+            self._note(record)
+            fault = self._emit_record(record)
+            if fault:
+                if not isinstance(sources, list):
+                    sources = record_types.sources(sources)
+                self._emit.raw(record, as_text(sources[at]), fault)
 
-            message = record.message
-            if message is None or (content := message.content) is None or kind not in _SPOKEN:
-                if fault := self._other(record):
-                    sources = sources if isinstance(sources, list) else record_types.sources(sources)
-                    emit.raw(record, as_text(sources[at]), fault)
-            elif kind == "user":
-                # Tools run while their message streams, so results and notes can come between its blocks.
-                if agent in unended and not (blocks.has_result(content) or record.is_meta):
-                    messages.release(agent)
-                if self._in_parents_call:
-                    content = self._after_parents_call(content)
-                if not content and content != "":
-                    emit.passthrough(record)
-                emit.content(record, kind, content)
-            elif not self._in_parents_call:
-                if message.model == MADE_UP_MODEL and content == [Thought(emit.last_thought)]:
-                    continue  # At Escape, claude writes the thought on its screen, even one written before.
-                message_id = message.id.removeprefix(CUT_PREFIX)
-                if agent in unended and unended[agent].message_id != message_id:
-                    messages.release(agent)
-                if not content and content != "" and not message.stop_reason:
-                    emit.passthrough(record)
-                emit.content(record, kind, content)
-                messages.hold(agent, message_id, self._prompt_id, record, message)
+    def _is_repeat(self, record: Record) -> bool:
+        if not record.uuid:
+            return self._is_reread(as_text(record))
+        self._last_key = hash(record.uuid)
+        if self._memory.is_repeat(self._last_key):
+            return True
+        self._last_uuid = record.uuid
+        return False
+
+    def _emit_record(self, record: Record) -> str:
+        """Returns the record's fault, if it must be shown as it is."""
+        message = record.message
+        if record.type not in _SPOKEN or message is None or message.content is None:
+            return self._other(record)
+        if record.type == "user":
+            self._user(record, message.content)
+        elif not self._in_parents_call:
+            self._assistant(record, message, message.content)
+        return ""
+
+    def _user(self, record: Record, content: Content) -> None:
+        # Tools run while their message streams, so results and notes can come between its blocks.
+        if not blocks.has_result(content) and not record.is_meta:
+            self._messages.release(self._emit.agent)
+        if self._in_parents_call:
+            content = self._after_parents_call(content)
+        if content == []:
+            self._emit.passthrough(record)  # No record goes without an event.
+        self._emit.content(record, "user", content)
+
+    def _assistant(self, record: Record, message: Message, content: Content) -> None:
+        if message.model == MADE_UP_MODEL and content == [Thought(self._emit.last_thought)]:
+            return  # At Escape, claude writes the thought on its screen, even one that it wrote before.
+        agent = self._emit.agent
+        message_id = message.id.removeprefix(CUT_PREFIX)
+        self._messages.release_other_than(agent, message_id)
+        if content == [] and not message.stop_reason:
+            self._emit.passthrough(record)
+        self._emit.content(record, "assistant", content)
+        self._messages.hold(agent, message_id, self._prompt_id, record, message)
 
     def _agent_of(self, record: Record) -> Agent:
         if record.is_sidechain:
             return record.agent_id or self._file_agent or UNNAMED_AGENT
-        return record.agent_id if record.agent_id and record.is_sidechain is None else self._file_agent
+        if record.is_sidechain is None and record.agent_id:  # Some records name an agent, and lack the flag.
+            return record.agent_id
+        return self._file_agent
 
     def _note_prompt(self, record: Record) -> None:
         # After Escape, claude can take up a queued prompt first, and close the earlier work under its id.
@@ -190,24 +212,22 @@ class Parser:
     def _after_parents_call(self, content: Content) -> Content:
         """A fork's first prompt comes with a stand-in for the result of the call that started it."""
         self._in_parents_call = False
-        return [block for block in content if type(block) is not Result] if type(content) is list else content
+        if isinstance(content, str):
+            return content
+        return [block for block in content if not isinstance(block, Result)]
 
     def _other(self, record: Record) -> str:
         """For a record with no message to show. Returns its fault, if it must be shown as it is."""
-        kind, emit = record.type, self._emit
+        kind = record.type
+        emit = self._emit
         if kind in _SPOKEN:
             return "the record has no message content"
         if not kind:
             return "the record has no type"
         if kind in OWN_STREAM_TYPES:
             return "the record's type is the name of a block type"
-        if kind == "attachment" and (attached := record.attachment) is not None:
-            if attached.type == "queued_command" and attached.prompt not in (None, []):
-                prompt = blocks.content_of(attached.prompt)
-                emit.content(record, "user", [Other(attached.prompt, None)] if prompt is None else prompt)
-            else:
-                level = "info" if attached.type in record_types.NOTABLE_ATTACHMENTS else "debug"
-                emit.passthrough(record, level, attached.type)
+        if kind == "attachment" and record.attachment is not None:
+            self._attachment(record, record.attachment)
         elif kind in record_types.BOOKKEEPING:
             if kind == record_types.FORK_HEADER and emit.agent and not self._last_uuid:
                 self._in_parents_call = True
@@ -219,3 +239,14 @@ class Parser:
         else:
             emit.passthrough(record, "info", record.subtype)
         return ""
+
+    def _attachment(self, record: Record, attached: Attached) -> None:
+        if attached.type == "queued_command" and attached.prompt not in (None, []):
+            # What a person types while claude works is recorded like this, and not as a user's message.
+            prompt = blocks.content_of(attached.prompt)
+            if prompt is None:
+                prompt = [Other(attached.prompt, None)]
+            self._emit.content(record, "user", prompt)
+        else:
+            level = "info" if attached.type in record_types.NOTABLE_ATTACHMENTS else "debug"
+            self._emit.passthrough(record, level, attached.type)

@@ -6,11 +6,12 @@ from msgspec import Struct
 
 from wrapper.protocol.events import Usage
 from wrapper.transcript.parse.emitter import Agent
-from wrapper.transcript.parse.facts import Fact, Ruling, fact_of, ruling_of
+from wrapper.transcript.parse.facts import Fact, Ruling, fact_of
 from wrapper.transcript.parse.memory import Memory
 from wrapper.transcript.parse.parser import Parser
+from wrapper.transcript.parse.rulings import ruling_of
 from wrapper.transcript.records.authorship import MADE_UP_MODEL
-from wrapper.transcript.records.record_types import CUT_PREFIX, FORK_HEADER, QUEUE, TurnRecord
+from wrapper.transcript.records.record_types import CUT_PREFIX, FORK_HEADER, QUEUE, Record, TurnRecord
 
 # From a record's prompt id and agent id, and whether it follows words queued in mid-work.
 TurnOf = Callable[[str, str, bool], str]
@@ -18,13 +19,21 @@ TurnOf = Callable[[str, str, bool], str]
 IsOld = Callable[[str, str], bool]
 
 
-class Spent(Struct, gc=False):
+class Spent(Struct):
     """The usage on one assistant record. The last for a message id is the true one."""
 
     turn_id: str
     message_id: str
     usage: Usage
     model: str = ""
+
+
+class Gathered(Struct):
+    """What a session needs of the records, beside their events."""
+
+    spent: list[Spent] = []
+    facts: list[Fact | Ruling] = []
+    folders: set[str] = set()  # Where claude worked as it wrote them.
 
 
 class TurnParser(Parser):
@@ -41,32 +50,53 @@ class TurnParser(Parser):
         debug: bool = True,
     ) -> None:
         super().__init__(memory, agent_id=agent_id, debug=debug)
-        self.spent: list[Spent] = []
-        self.facts: list[Fact | Ruling] = []
-        self.folders: set[str] = set()
+        self._gathered = Gathered()
         self._turn_of = turn_of
         self._is_old = is_old
-        self._steered: str | None = None  # the prompt id
-        self._note = self._gather
+        self._steered: str | None = None  # The id of the last prompt whose work took in queued words.
+
+    def take_gathered(self) -> Gathered:
+        """All since the last call."""
+        gathered = self._gathered
+        self._gathered = Gathered()
+        return gathered
 
     def _turn(self, prompt_id: str, agent: Agent) -> str:
         return self._turn_of(prompt_id, agent or "", prompt_id == self._steered)
 
-    def _gather(self, record: TurnRecord) -> None:
-        agent, message = self._emit.agent, record.message
-        if type(record.cwd) is str:
-            self.folders.add(record.cwd)
+    def _note(self, record: Record) -> None:
+        assert isinstance(record, TurnRecord)
+        agent = self._emit.agent
+        if isinstance(record.cwd, str):
+            self._gathered.folders.add(record.cwd)
         if self._is_old(str(record.turn_prompt_id or ""), record.timestamp):
             self._emit.turn_id = ""  # It says nothing of any turn, and its tokens were not spent now.
             return
-        if not agent and (fact := fact_of(record, self._prompt_id)):
-            self.facts.append(fact)
-            self._steered = self._prompt_id if fact.kind == "steered" else self._steered
-        self._emit.turn_id = turn_id = self._turn(self._prompt_id, agent)
+        if not agent:
+            self._note_fact(record)
+        # A steer can change the turn, so this comes after the fact.
+        self._emit.turn_id = self._turn(self._prompt_id, agent)
         if record.type == "user":
-            if ruling := ruling_of(record, self._memory.tools, turn_id):
-                self.facts.append(ruling)
-        elif record.type == "assistant" and message and message.usage and not self._in_parents_call:
-            named = message.id.removeprefix(CUT_PREFIX) or record.uuid
-            model = "" if message.model == MADE_UP_MODEL else message.model
-            self.spent.append(Spent(turn_id, named, message.usage.total(), model))
+            self._note_ruling(record)
+        elif record.type == "assistant" and not self._in_parents_call:
+            self._note_usage(record)
+
+    def _note_fact(self, record: TurnRecord) -> None:
+        fact = fact_of(record, self._prompt_id)
+        if fact:
+            self._gathered.facts.append(fact)
+            if fact.kind == "steered":
+                self._steered = self._prompt_id
+
+    def _note_ruling(self, record: TurnRecord) -> None:
+        ruling = ruling_of(record, self._memory.tools, self._emit.turn_id)
+        if ruling:
+            self._gathered.facts.append(ruling)
+
+    def _note_usage(self, record: TurnRecord) -> None:
+        message = record.message
+        if not message or not message.usage:
+            return
+        message_id = message.id.removeprefix(CUT_PREFIX) or record.uuid
+        model = "" if message.model == MADE_UP_MODEL else message.model
+        self._gathered.spent.append(Spent(self._emit.turn_id, message_id, message.usage.total(), model))

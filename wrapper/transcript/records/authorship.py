@@ -4,7 +4,6 @@ Standard library only.
 """
 
 import re
-from collections.abc import Iterable
 from typing import Any, Protocol
 
 # Marks on a record whose words are neither the person's nor the model's.
@@ -50,31 +49,35 @@ def is_flagged(record: Fields, *, has_output: bool, has_result: bool) -> bool:
 
     `has_output` is for its `toolUseResult` field, and `has_result` for a `tool_result` block.
     """
-    kind, source, role, model = record.get("type"), record, None, None
+    kind = record.get("type")
     if kind == "attachment":
-        source = record.get("attachment")
-        if source.get("isMeta") or source.get("commandMode") not in (None, "prompt"):
-            return True
-    elif message := record.get("message"):
-        role, model = message.get("role"), message.get("model")
-    if is_marked(kind, role, model, source.get("origin"), map(record.get, FLAGS)):
+        queued = record.get("attachment")
+        is_typed_prompt = not queued.get("isMeta") and queued.get("commandMode") in (None, "prompt")
+        return not is_typed_prompt or _is_from_a_program(queued) or _has_flag(record)
+    message = record.get("message")
+    if message and (message.get("role") not in (kind, None) or message.get("model") == MADE_UP_MODEL):
+        return True
+    if _is_from_a_program(record) or _has_flag(record):
         return True
     # With both, the text is what the person typed as they allowed the call. With one, it is output or a note.
     return kind == "user" and has_output != has_result
 
 
-def is_marked(kind: str, role: object, model: object, origin: object, flags: Iterable[object]) -> bool:
-    """The part of `is_flagged` that holds for any record, and all of it for an assistant's."""
-    if (role != kind and role is not None) or model == MADE_UP_MODEL:
-        return True
-    return (type(origin) is dict and origin.get("kind", "human") != "human") or any(flags)
+def _is_from_a_program(source: Fields) -> bool:
+    origin = source.get("origin")
+    return isinstance(origin, dict) and origin.get("kind", "human") != "human"
+
+
+def _has_flag(record: Fields) -> bool:
+    return any(map(record.get, FLAGS))
 
 
 def is_injected(text: str) -> bool:
     """Whether a user text that has no flag was written by claude all the same."""
-    start = context.end() if (context := _CONTEXT.match(text)) else 0
+    context = _CONTEXT.match(text)
+    start = context.end() if context else 0
     if start == len(text):
-        return "<" in text
+        return "<" in text  # It is context with no prompt, unless it is only empty lines.
     return text.startswith(OPENINGS, start) or text == "Tool loaded." or bool(_OWN_TAG.match(text, start))
 
 
@@ -97,10 +100,13 @@ def summarise(text: str) -> tuple[str, bool]:
 
 def feedback(record: Fields, result: Fields) -> str:
     """What the person typed as they refused a call, which claude puts inside its `tool_result` block."""
-    content = result.get("content")
-    if type(content) is list and len(content) == 1 and type(content[0]) is dict:
-        content = content[0].get("text")
-    refusal = result.get("is_error") is True and type(content) is str and _REFUSAL.match(content)
-    if not refusal or record.get("type") != "user" or is_flagged(record, has_output=True, has_result=True):
+    if result.get("is_error") is not True or record.get("type") != "user":
         return ""
-    return refusal.string[refusal.end() :].partition("\n\nNote: The user's next message")[0].strip()
+    content = result.get("content")
+    if isinstance(content, list) and len(content) == 1 and isinstance(content[0], dict):
+        content = content[0].get("text")
+    refusal = _REFUSAL.match(content) if isinstance(content, str) else None
+    if not refusal or is_flagged(record, has_output=True, has_result=True):
+        return ""
+    words, _, _claudes_note = content[refusal.end() :].partition("\n\nNote: The user's next message")
+    return str(words).strip()

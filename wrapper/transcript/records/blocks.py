@@ -15,27 +15,27 @@ _ALIASES = {"server_tool_use": "tool_use", "mcp_tool_use": "tool_use", "redacted
 _CONTAINERS = frozenset({dict, list})
 
 
-class Words(Struct, gc=False, tag="text"):
+class Words(Struct, tag="text"):
     text: str
 
 
-class Thought(Struct, gc=False, tag="thinking"):
+class Thought(Struct, tag="thinking"):
     thinking: str = ""
 
 
-class Call(Struct, gc=False, kw_only=True, tag="tool_use"):
+class Call(Struct, kw_only=True, tag="tool_use"):
     id: str = ""
     name: str
     input: dict[str, Any] = {}
 
 
-class Result(Struct, gc=False, tag="tool_result"):
+class Result(Struct, tag="tool_result"):
     tool_use_id: str = ""
     content: Any = None
     is_error: Any = None
 
 
-class Image(Struct, gc=False, tag="image"):
+class Image(Struct, tag="image"):
     source: Any = None
 
 
@@ -43,7 +43,7 @@ class Document(Image, tag="document"):
     pass
 
 
-class Other(Struct, gc=False):
+class Other(Struct):
     """What fits no other kind, kept whole. Only `block_of` makes one."""
 
     value: Any
@@ -82,8 +82,6 @@ def content_of(value: Any) -> Content | None:
 def text_of(content: Content | None) -> str:
     if type(content) is not list:
         return content if type(content) is str else ""
-    if len(content) == 1:  # as in nearly every record
-        return content[0].text if type(content[0]) is Words else ""
     return "".join([block.text for block in content if type(block) is Words])
 
 
@@ -126,12 +124,13 @@ def describe_binary(source: Any) -> Attachment:
 
 def notice_text(block: dict[str, Any]) -> str:
     if block["type"] == "fallback":
-        old, new = (
-            side.get("model") if type(side := block.get(key)) is dict else "?" for key in ("from", "to")
-        )
-        return f"the model changed from {old} to {new}"
+        return f"the model changed from {_model_of(block.get('from'))} to {_model_of(block.get('to'))}"
     words = block.get("content")
     return words if type(words) is str else as_text(block)
+
+
+def _model_of(side: Any) -> Any:
+    return side.get("model") if isinstance(side, dict) else "?"
 
 
 def _is_server_error(content: Any) -> bool:
@@ -142,9 +141,12 @@ def _is_server_error(content: Any) -> bool:
 
 def flatten_result(content: Any) -> tuple[str, list[Attachment]]:
     """A tool result's text, and its binary parts. A part of any other kind is kept as JSON."""
+    if isinstance(content, str):
+        return content, []
     if content is None:
         return "", []
-    texts, attachments = [], []
+    texts = []
+    attachments = []
     for part in content if isinstance(content, list) else [content]:
         words = part
         if isinstance(part, dict):

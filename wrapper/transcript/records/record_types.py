@@ -3,13 +3,14 @@
 import contextlib
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from wrapper.protocol.events import Usage
 from wrapper.transcript.records.blocks import Content, as_text, content_of
+from wrapper.transcript.records.salvage import Damage, salvage
 
 # A fork's file opens with this record, then a copy of the call that started it, and a stand-in result.
 FORK_HEADER = "fork-context-ref"
@@ -62,22 +63,24 @@ BETWEEN_MESSAGES = frozenset({"turn_duration", "stop_hook_summary", "compact_bou
 _NULL = msgspec.Raw(b"null")
 
 
-class _Fields(Struct, gc=False):
+class _Fields(Struct):
     """Flags and origins have no stricter type than in a dict, so that `rationale` reads both alike."""
 
-    if TYPE_CHECKING:
+    def get(self, key: str) -> Any:
+        """By the field's name in JSON, as from a dict."""
+        return getattr(self, _attribute_names(type(self))[key])
 
-        def get(self, key: str) -> Any: ...
 
-    else:
-        get = object.__getattribute__  # by a field's name in JSON, which is set up below, at the speed of C
+@cache
+def _attribute_names(kind: type[Struct]) -> dict[str, str]:
+    return {field.encode_name: field.name for field in msgspec.structs.fields(kind)}
 
 
 # A count outside these bounds is taken as missing, since a sum could overflow where it is stored.
 Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 40)]
 
 
-class Iteration(Struct, gc=False):
+class Iteration(Struct):
     """One call of a model inside a request."""
 
     type: str = "message"
@@ -87,7 +90,7 @@ class Iteration(Struct, gc=False):
     cache_read_input_tokens: Count | None = None
 
 
-class Billed(Struct, gc=False):
+class Billed(Struct):
     input_tokens: Count = 0
     output_tokens: Count = 0
     cache_creation_input_tokens: Count = 0
@@ -95,16 +98,22 @@ class Billed(Struct, gc=False):
     iterations: list[Iteration] | None = None
 
     def total(self) -> Usage:
-        read, written = self.input_tokens, self.output_tokens
-        cached, recalled = self.cache_creation_input_tokens, self.cache_read_input_tokens
+        usage = Usage(
+            self.input_tokens,
+            self.output_tokens,
+            self.cache_creation_input_tokens,
+            self.cache_read_input_tokens,
+        )
         for call in self.iterations or ():
             # The API leaves the others, such as an advisor's and a compaction's, out of the top-level counts.
             if call.type not in ("message", "fallback_message"):
-                read += call.input_tokens or 0
-                written += call.output_tokens or 0
-                cached += call.cache_creation_input_tokens or 0
-                recalled += call.cache_read_input_tokens or 0
-        return Usage(read, written, cached, recalled)
+                usage = Usage(
+                    usage.input_tokens + (call.input_tokens or 0),
+                    usage.output_tokens + (call.output_tokens or 0),
+                    usage.cache_creation_input_tokens + (call.cache_creation_input_tokens or 0),
+                    usage.cache_read_input_tokens + (call.cache_read_input_tokens or 0),
+                )
+        return usage
 
 
 class Message(_Fields):
@@ -125,17 +134,17 @@ class Attached(_Fields, rename="camel"):
     origin: Any = None
 
 
-class Permission(Struct, gc=False, rename="camel"):
+class Permission(Struct, rename="camel"):
     decision: str = ""
     source: str = ""
     reason_type: Any = None
 
 
-class Hunk(Struct, gc=False):
+class Hunk(Struct):
     lines: list[str]
 
 
-class Outcome(Struct, gc=False, rename="camel"):
+class Outcome(Struct, rename="camel"):
     """What a tool returned, in its own structure. It is large, and only an edit's says more than its text."""
 
     structured_patch: list[Hunk] | None = None
@@ -204,9 +213,6 @@ _NESTED: dict[str, type[Struct]] = {
     "usage": Billed,
 }
 _fields = cache(msgspec.structs.fields)
-for _kind in (Record, Attached):
-    for _key, _name in zip(_kind.__struct_encode_fields__, _kind.__struct_fields__, strict=True):
-        setattr(_kind, _key, getattr(_kind, _name))
 
 
 def sources(run: bytes | memoryview) -> list[bytes]:
@@ -219,8 +225,6 @@ def recover(line: bytes, kind: type[_S]) -> Iterator[tuple[_S | Unreadable, Any]
 
     The line is damaged, or has a rare kind of block.
     """
-    from wrapper.transcript.records.salvage import Damage, salvage  # Most runs never need it.
-
     for found in salvage(line):
         if isinstance(found, Damage):
             yield Unreadable(found.text, found.error), found.text
@@ -249,8 +253,9 @@ def _leniently(values: dict[str, Any], kind: type[_S]) -> _S:
 
 def is_notable(record: Record) -> bool:
     """Whether it is an attachment that gives more than a `debug` event."""
-    kind = record.attachment.type if record.attachment and record.type == "attachment" else ""
-    return kind == "queued_command" or kind in NOTABLE_ATTACHMENTS
+    if record.type != "attachment" or record.attachment is None:
+        return False
+    return record.attachment.type == "queued_command" or record.attachment.type in NOTABLE_ATTACHMENTS
 
 
 def what_it_says(record: Record) -> str:
@@ -267,7 +272,9 @@ def what_it_says(record: Record) -> str:
 
 def _describe_api_error(record: Record) -> str:
     # The API's own answer is wrapped several times, beside headers that must stay out.
-    error, status, reason = record.error, "", record.content
+    error = record.error
+    status = ""
+    reason = record.content
     while isinstance(error, dict):
         if isinstance(error.get("status"), int):
             status = f" {error['status']}"

@@ -32,25 +32,36 @@ def approval_kind(tool: str) -> ApprovalKind:
 
 def family(tool: str) -> str:
     """One of a bounded set of names, for a metric's label."""
-    return tool if tool in _BUILT_IN else "mcp" if tool.startswith(MCP_PREFIX) else "other"
+    if tool in _BUILT_IN:
+        return tool
+    return "mcp" if tool.startswith(MCP_PREFIX) else "other"
 
 
 def written_file(tool: str, tool_input: dict[str, Any]) -> str:
     """The path whose whole content this call would set, or ""."""
-    return path if tool == "Write" and type(path := tool_input.get("file_path")) is str else ""
+    return _text(tool_input, "file_path") if tool == "Write" else ""
 
 
 def subagent_name(tool_input: dict[str, Any]) -> str:
     """The type of subagent that this call asks for, or ""."""
-    return name if type(name := tool_input.get("subagent_type")) is str else ""
+    return _text(tool_input, "subagent_type")
 
 
 def summary(tool_input: dict[str, Any]) -> str:
     for name in _TELLING:
-        if (value := tool_input.get(name)) and type(value) is str:
+        value = _text(tool_input, name)
+        if value:
             return value
-    if "server" in tool_input and type(asked := tool_input.get("message")) is str:
-        return asked
-    if "questions" in tool_input and (questions := questions_in(tool_input)):
+    if "server" in tool_input and isinstance(tool_input.get("message"), str):  # It is an MCP server's form.
+        return _text(tool_input, "message")
+    questions = questions_in(tool_input)
+    if questions:
         return " ".join(question.text for question in questions)
-    return " ".join([f"{k}={'…' if type(v) in (dict, list) else v}" for k, v in tool_input.items()])
+    return " ".join(
+        f"{name}={'…' if isinstance(value, dict | list) else value}" for name, value in tool_input.items()
+    )
+
+
+def _text(tool_input: dict[str, Any], name: str) -> str:
+    value = tool_input.get(name)
+    return value if isinstance(value, str) else ""
