@@ -175,6 +175,10 @@ def test_what_a_turn_is_doing(story, activity):
 
 # The story, and the turn's stop reason with its text or its error.
 ENDINGS = {
+    "a shutdown that gives no cause": (
+        [*RUNNING, msg.Down(True), msg.Gone("shutdown")],
+        ("shutdown", "shutdown"),
+    ),
     "an objection that claude got over": (
         [*RUNNING, Fact("objected", "no", "p"), stop("p", "fixed"), REST],
         ("end_turn", "fixed"),
@@ -245,6 +249,15 @@ def test_ending(name):
 
 
 STILL_OPEN = {
+    "a prompt that has only left a notice": [*ENTERED, Fact("notice", "hm")],
+    "words that claude has queued": [
+        *RUNNING,
+        PROMPTED,
+        sig.Prompted(prompt_id="p"),
+        Fact("notice"),
+        stop("p", ""),
+        sig.Prompted(prompt_id="q"),
+    ],
     "a dialog, beside an earlier turn's subagent": [
         *BESIDE_AN_OLD_SUBAGENT,
         stop("q", "", SUBAGENT),
@@ -309,6 +322,10 @@ def test_a_prompt_that_is_interrupted_while_it_is_typed_presses_no_key():
 
 FORM = msg.Request("r", sig.Asked(prompt_id="p", tool="mcp__s", input={}, is_form=True))
 DECISIONS = {
+    "a key from before the dialog": (
+        [*RUNNING, msg.PersonTyped(), *asking()[len(RUNNING) :], BUSY],
+        [("allow", "hook")],
+    ),
     "a hang-up of an unknown request": ([*asking(), msg.Decide("other", "withdrawn", "claude")], []),
     "a dialog that goes as claude dies": ([*asking(), CRASH[0], BUSY], []),
     "a hook that refuses and stops claude": (
@@ -345,3 +362,21 @@ def test_each_request_is_matched_with_its_own_agents_call_of_the_same_input():
     requests = [msg.Request(name, sig.Asked(prompt_id="p", tool="Bash", input={"n": 1})) for name in "rs"]
     rig = Rig().play([*RUNNING, *calls, *requests])
     assert [approval.tool_use_id for approval in rig.all(msg.Approval)] == ["one", "two"]
+
+
+@pytest.mark.parametrize(("then", "stops_agents"), [([], False), ([msg.Interrupt()], True)])
+def test_at_a_usage_limit_only_an_abort_stops_the_subagents(then, stops_agents):
+    rig = Rig().play([*DELEGATED, *AT_LIMIT[len(RUNNING) : -1], *then, 1])
+    assert rig.all(msg.PressEscape)[0].subagents is stops_agents
+
+
+def test_a_crash_does_not_fail_a_turn_that_claude_had_left_for_the_next():
+    rig = Rig().play([*RUNNING, stop("p", "done"), sig.Prompted(prompt_id="q"), *CRASH])
+    assert rig.results() == [("end_turn", "done"), ("crashed", "")]
+
+
+@pytest.mark.parametrize(
+    ("story", "shows"), [([*COMMAND, DIALOG], True), ([*RUNNING, DIALOG], False), (COMMAND, False)]
+)
+def test_only_a_commands_dialog_is_watched_for_changes(story, shows):
+    assert Rig().play(story).machine.shows_command_dialog is shows

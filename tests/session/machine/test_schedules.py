@@ -166,3 +166,8 @@ def test_a_schedule_is_known_from_its_call_when_no_stop_has_listed_it():
         call, sig.SubagentStarted(prompt_id="p", agent_id="a"), stop("p", "", SUBAGENT), FIRES
     )
     assert rig.machine.turn_of("s", "") == ""
+
+
+def test_a_release_that_marks_a_scheduled_prompt_is_believed():
+    marked = hook(hook_event_name="UserPromptSubmit", prompt_id="s", prompt="words", source="loop_wakeup")
+    assert Rig().deliver().send(marked).machine.turn_of("s", "") == ""

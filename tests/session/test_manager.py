@@ -1,0 +1,125 @@
+"""A whole session with no claude: the test sends the hooks, and sees what the manager does about them."""
+
+from unittest.mock import AsyncMock, MagicMock
+
+import anyio
+import pytest
+
+from tests.session.machine.rig import BUSY, DIALOG, REST, closed
+from tests.session.support import events_of
+from wrapper.claude.hooks.payloads import Payload
+from wrapper.config.settings import Settings
+from wrapper.protocol.bodies import MessageRequest
+from wrapper.session.machine import messages as msg
+from wrapper.session.manager import Session
+from wrapper.session.workplace import Workplace
+from wrapper.store.folder import SessionDir
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def launcher():
+    return MagicMock(mod_obstacle="there is no claude")
+
+
+@pytest.fixture
+async def session(feed, launcher, tmp_path):
+    where = SessionDir(tmp_path / "state", "box")
+    where.path.mkdir(parents=True)
+    workplace = Workplace(where, tmp_path, tmp_path / "scratch", resumes=False, fresh=False)
+    async with anyio.create_task_group() as tasks:
+        session = Session(Settings(), workplace, launcher, feed, tasks)
+        session.claude = MagicMock(session_started=False, quitting=False, is_retrying=bool, end=AsyncMock())
+        session.claude.keyboard = MagicMock(submit=AsyncMock(), interrupt=AsyncMock())
+        session.claude.terminal.screen.text.return_value = ""
+        session.step(REST)
+        session.step(msg.Ready())
+        yield session
+        tasks.cancel_scope.cancel()
+
+
+async def hook(session, name, **fields):
+    return await session.take_hook(Payload(name, prompt_id="p", **fields))
+
+
+async def begin(session, **fields):
+    turn_id = await session.intake.submit(MessageRequest("words", **fields), "ada")
+    session.step(msg.Entered())
+    await hook(session, "UserPromptSubmit", prompt="words")
+    session.step(BUSY)
+    return turn_id
+
+
+async def ended(session, turn_id):
+    with anyio.fail_after(30):
+        await session.turns.ended(turn_id)
+    return session.turns.get(turn_id)
+
+
+async def answer(session, turn_id, text):
+    await hook(session, "Stop", last_assistant_message=text)
+    session.step(closed("p"))
+    session.step(REST)
+    return await ended(session, turn_id)
+
+
+async def test_each_change_of_state_is_announced_once(session, feed):
+    await answer(session, await begin(session), "done")
+    states = [(event["state"], event["activity"]) for event in events_of(feed, "session_state")]
+    assert states == [("booting", "starting"), ("ready", "idle"), ("busy", "delivering"), ("ready", "idle")]
+
+
+async def test_a_prompt_is_typed_and_its_answer_is_the_result(session):
+    turn = await answer(session, await begin(session), "done")
+    assert session.claude.keyboard.submit.call_args.args == ("words",)
+    assert (turn.state, turn.final_text) == ("complete", "done")
+    session.claude.keyboard.doubt_box.assert_not_called()
+
+
+async def test_an_answer_is_checked_against_its_schema(session):
+    turn = await answer(session, await begin(session, output_schema={"type": "array"}), "[1]")
+    assert turn.output == [1]
+
+
+async def test_an_interrupt_presses_escape_and_time_alone_then_ends_the_turn(session):
+    turn_id = await begin(session)
+    session.intake.interrupt("bob")
+    session.step(REST)
+    assert (await ended(session, turn_id)).stop_reason == "interrupted"
+    session.claude.keyboard.interrupt.assert_called_once_with(False)
+    session.claude.keyboard.doubt_box.assert_called_once_with()
+
+
+async def test_the_activity_tells_a_retry_from_the_model_and_a_dialog_from_both(session):
+    await begin(session)
+    assert session.activity() == "model"
+    session.claude.is_retrying = lambda: True
+    assert session.activity() == "api_retry"
+    session.step(DIALOG)
+    assert (session.state, session.activity()) == ("waiting", "dialog")
+
+
+async def test_a_prompt_that_nobody_entered_is_taken_out_of_claudes_arguments(session, launcher):
+    await hook(session, "UserPromptSubmit", prompt="from the arguments")
+    await hook(session, "UserPromptSubmit", prompt="later")
+    launcher.forget_prompt.assert_called_once_with("from the arguments")
+    assert session.turns.get(session.turn_id).text == "from the arguments"
+
+
+async def test_one_that_was_typed_is_not(session, launcher):
+    await begin(session)
+    launcher.forget_prompt.assert_not_called()
+
+
+@pytest.mark.parametrize(("reason", "quits"), [("prompt_input_exit", True), ("clear", False)])
+async def test_only_an_exit_that_was_asked_for_is_quitting(session, reason, quits):
+    await hook(session, "SessionEnd", reason=reason)
+    assert session.claude.quitting is quits
+
+
+@pytest.mark.parametrize("resumes", [True, False])
+async def test_the_first_stop_decides_whether_the_next_run_resumes(session, resumes):
+    session.stop(resume_next_time=resumes)
+    session.stop(resume_next_time=not resumes)
+    assert (session.state, session.resumes_next_time) == ("stopping", resumes)
