@@ -180,3 +180,11 @@ def test_a_large_files_lines_are_not_shown(play, monkeypatch):
     session.turn(f"(seq 100; echo {TOKEN}) > long")
     [file] = session.diff().files
     assert (file.large, file.binary, file.added, file.hunks) == (True, False, 101, "")
+
+
+def test_a_value_that_only_looks_random_is_masked_and_refuses_nothing(play):
+    value = "q8Zr2LmX7vTn4KpW9sYb3HdF"
+    session = play()
+    session.turn(f"echo 'see {value} there' > notes")
+    assert session.lines() == ["+see [REDACTED:random] there"]
+    assert value.encode() in session.patch()

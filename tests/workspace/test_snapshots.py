@@ -233,3 +233,16 @@ def test_past_its_bound_the_store_drops_old_turns_and_keeps_the_whole_change(pro
     assert session.lines("last") == ["+5"]
     with pytest.raises(CcwError, match="turn 1 has no snapshot"):
         session.diff("1")
+
+
+def test_a_partial_clone_fetches_nothing(project, tmp_path, play):
+    sh(
+        project,
+        "mkdir out; echo b > out/b; git add .; git commit -m More; git config uploadpack.allowFilter true",
+    )
+    sh(tmp_path, f"git clone --filter=blob:none --sparse 'file://{project}' partial")
+    packs = sorted((tmp_path / "partial/.git/objects/pack").iterdir())
+    session = play(tmp_path / "partial")
+    assert session.turn("echo more >> README") == ["modified README +1 -0"]
+    assert session.lines() == ["+more"]
+    assert sorted((tmp_path / "partial/.git/objects/pack").iterdir()) == packs

@@ -102,7 +102,9 @@ class Lister:
 
 
 def _objects_of(root: Path) -> str:
-    path = os.fsdecode(quiet_git(root, "rev-parse", "--git-path", "objects")).removesuffix("\n")
+    path = os.fsdecode(quiet_git(root, "--git-dir=.git", "rev-parse", "--git-path", "objects")).removesuffix(
+        "\n"
+    )
     return str((root / path).resolve())
 
 

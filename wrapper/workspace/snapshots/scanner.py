@@ -34,6 +34,7 @@ from wrapper.workspace.snapshots.store import Store, quiet_git, quiet_words
 from wrapper.workspace.snapshots.trees import Entry, index_lines, read_raw, stand_in_for
 
 MAX_FILE_BYTES = 50 * 1024 * 1024
+_FEW_FILES = 200
 _ID_LENGTHS = {"sha1": 40, "sha256": 64}
 _NOT_SPARSE = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
 
@@ -75,7 +76,8 @@ class Scanner:
         self._tree = ""  # the index's, or empty while the index cannot be trusted
         self._paths: set[bytes] = set()
         self._links: dict[bytes, Entry] = {}  # stand-ins and empty submodules, which git does not compare
-        self._large_ids: dict[Entry, str] = {}
+        self._has_fresh_stamps = False
+        self._large_ids: dict[tuple[bytes, Entry], str] = {}
 
     def close(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -93,6 +95,7 @@ class Scanner:
         self._tree = ""
         if not tree:
             self._start_index()
+        self._settle_stamps()
         listing = Listing()
         with ThreadPoolExecutor(2) as pool:
             comparison = pool.submit(self._git, "diff-files", "-z", "--raw", "--ignore-submodules=all")
@@ -120,7 +123,17 @@ class Scanner:
         ):
             self._update([path for path, facts in tracked.facts.items() if has_mark(facts)], flag)
         self._paths = set(tracked.facts)
+        self._has_fresh_stamps = bool(self._paths)
         self._links = {path: entry_in(tracked.facts[path]) for path in tracked.submodules}
+
+    def _settle_stamps(self) -> None:
+        """git reads a file every time if it dates from the second in which the index was written.
+
+        After a checkout, thousands do. Writing the index once more, in a later second, ends that.
+        """
+        if self._has_fresh_stamps and time.time() > self._index.stat().st_mtime + 1:
+            self._git("update-index", "--force-write-index")
+            self._has_fresh_stamps = False
 
     def _plan(self, listing: Listing, doubted: dict[bytes, Entry | None], keeps_ignored: bool) -> _Plan:
         """`doubted` has what the index holds for each path whose file may be different."""
@@ -161,7 +174,7 @@ class Scanner:
                     plan.entries[path] = entry
 
     def _id_of_large(self, path: bytes, stand_in: Entry) -> str:
-        key = Entry(os.fsdecode(path), stand_in.id)
+        key = (path, stand_in)
         if key not in self._large_ids:
             try:
                 self._large_ids[key] = self._git("hash-object", "--", os.fsdecode(path)).decode().strip()
@@ -173,6 +186,7 @@ class Scanner:
         if plan.entries:
             self._git("update-index", "-z", "--index-info", stdin=index_lines(plan.entries, self._id_length))
         self._update(plan.files, "--add", "--replace")
+        self._has_fresh_stamps |= len(plan.files) > _FEW_FILES
         for path, entry in plan.entries.items():
             self._links.pop(path, None)
             if entry is None:
