@@ -18,6 +18,7 @@ from wrapper.client.following import Follower, OnApproval, OnEvent, Verdict, as_
 from wrapper.client.transport.interface import Transport
 from wrapper.client.transport.retry import retrying
 from wrapper.protocol.bodies import Accepted, Attachment, Decided, MessageRequest, OpenApproval, SessionView
+from wrapper.protocol.changes import PatchQuery
 from wrapper.protocol.turns import Turn
 
 CONNECT_SECONDS = 3.0
@@ -100,6 +101,11 @@ class Agent:
 
     async def turn(self, turn_id: str) -> Turn:
         return await retrying(partial(self._client.turn, turn_id), self._patience)
+
+    async def patch(self, turn: Turn | str | int = "", *, allow_secrets: bool = False) -> bytes:
+        """The exact change of a turn, or with none of the session. Raises `Conflict` if it is refused."""
+        query = PatchQuery(turn.turn_id if isinstance(turn, Turn) else str(turn), allow_secrets)
+        return await retrying(partial(self._client.patch, query), self._patience)
 
     async def cancel(self, turn_id: str) -> Turn:
         return await retrying(partial(self._client.cancel, turn_id), self._patience)

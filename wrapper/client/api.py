@@ -6,14 +6,15 @@ import json
 import string
 from collections.abc import Generator, Iterator, Mapping
 from typing import TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import msgspec
 
 from wrapper.base.errors import CcwError
-from wrapper.client.errors import Gone
+from wrapper.client.errors import BadRequest, Conflict, Gone
 from wrapper.client.transport.interface import Answer, Transport, read_all, request
 from wrapper.protocol.bodies import Accepted, Decided, Decision, MessageRequest, OpenApproval, SessionView
+from wrapper.protocol.changes import DiffQuery, PatchQuery
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.turns import Turn, valid_traceparent
 
@@ -60,6 +61,21 @@ class Client:
 
     def turn(self, turn_id: str, wait: float = 0) -> Turn:
         return self.call("GET", f"/v1/messages/{turn_id}?wait={wait}", Turn)
+
+    def diff(self, query: DiffQuery) -> str:
+        if query.turn:
+            # A ccw from before there were patches would pass over the turn, and give the whole diff.
+            with contextlib.suppress(BadRequest, Conflict):
+                self.patch(PatchQuery(turn=".."))
+        return self._fetch("/v1/diff", query).decode()
+
+    def patch(self, query: PatchQuery) -> bytes:
+        return self._fetch("/v1/patch", query)
+
+    def _fetch(self, path: str, query: DiffQuery | PatchQuery) -> bytes:
+        fields = msgspec.to_builtins(query)
+        words = {name: "true" if value is True else value for name, value in fields.items()}
+        return read_all(request(self.transport, "GET", f"{path}?{urlencode(words, errors='replace')}"))
 
     def events(self, after: int, *, deltas: bool = False) -> Answer:
         return request(self.transport, "GET", f"/v1/events?after={after}{'&deltas=true' * deltas}")
