@@ -9,7 +9,7 @@ from wrapper.feed.renderer import Renderer
 from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.summaries import MAX_SUMMARY
-from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.memory import ParserMemory
 from wrapper.transcript.parse.parser import Parser
 from wrapper.transcript.records import tools
 
@@ -40,7 +40,7 @@ def test_a_call_in_a_few_words(tool_input, summary):
 def test_a_long_summary_is_masked_before_it_is_cut(through_feed):
     text = "x " * (MAX_SUMMARY // 2 - 4) + SECRET + " and more" * 9
     lines = [assistant("a", call("t", command=text)), user("u", f"<bash-stdout>{text}</bash-stdout>")]
-    use, _, output = through_feed(Parser(Memory()).parse(lines))
+    use, _, output = through_feed(Parser(ParserMemory()).parse(lines))
     assert use.summary == output.summary == text[: MAX_SUMMARY - 8] + "[REDACT…"
 
 

@@ -11,7 +11,7 @@ from wrapper.base.errors import CcwError
 from wrapper.config.settings import Settings
 from wrapper.store import history as histories
 from wrapper.store.history import Chunk
-from wrapper.store.journal import TurnRow
+from wrapper.store.turn_rows import TurnRow
 
 NO_TRANSCRIPT = Settings(log_transcript=False)
 

@@ -5,7 +5,9 @@ from tests.store.support import chunk, fill_disk, writing
 from wrapper.config.settings import Settings
 from wrapper.protocol.events import Usage
 from wrapper.store import journal, turn_rows, unsaved
-from wrapper.store.journal import Chunk, Journal, TurnRow
+from wrapper.store.history import Chunk
+from wrapper.store.journal import Journal
+from wrapper.store.turn_rows import TurnRow
 
 
 @pytest.fixture

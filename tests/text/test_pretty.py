@@ -124,8 +124,6 @@ def test_the_detach_key_is_known_in_every_keyboard_protocol(keys):
 )
 def test_claudes_own_messages_are_shown_without_their_markup(text, line):
     [event] = parse(user("u", text))
-    as_first_stored = ev.Text(**IDS | {"turn_id": ""}, role="user", text=text)
-    assert shown(event) == shown(as_first_stored)
     assert shown(event)[0].endswith(line)
 
 

@@ -13,7 +13,7 @@ from wrapper.cli.commands.tail import tail
 from wrapper.transcript.follow.position import Position
 from wrapper.transcript.follow.tailer import Tailer
 from wrapper.transcript.parse.lines import Lines
-from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.memory import ParserMemory
 from wrapper.transcript.parse.parser import Parser, agent_of
 from wrapper.transcript.parse.turn_parser import TurnParser
 
@@ -64,7 +64,7 @@ def as_json(events):
 
 def parse(*chunks, turn_of=None, **options):
     lines = Lines()
-    parser = TurnParser(Memory(), turn_of, **options) if turn_of else Parser(Memory(), **options)
+    parser = TurnParser(ParserMemory(), turn_of, **options) if turn_of else Parser(ParserMemory(), **options)
     events = [event for chunk in chunks[:-1] for event in parser.parse(lines.runs(chunk))]
     return as_json(events + parser.parse(lines.runs(chunks[-1]) + lines.finish(), release=True))
 

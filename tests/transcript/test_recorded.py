@@ -94,7 +94,7 @@ def test_hooks_become_signals_with_the_transcripts_ids():
     errand = BackgroundTask(AGENT_ID, "subagent", "Check the notes")
     expected = {
         "session_start": signals.SessionStarted(),
-        "user_prompt_submit": signals.Prompted(prompt_id=first),
+        "user_prompt_submit": signals.Prompted(prompt_id=first, text="Count the notes."),
         "pre_tool_use": signals.ToolStarted(
             prompt_id=first, tool_use_id=use, tool="Bash", input=payload("pre_tool_use").tool_input
         ),

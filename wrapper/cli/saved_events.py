@@ -9,7 +9,7 @@ from wrapper.rationale.formats import other_agent
 from wrapper.transcript.follow.side_files import SideFiles
 from wrapper.transcript.follow.stream import read_runs
 from wrapper.transcript.parse.lines import READ_BYTES, Run, lines_of
-from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.memory import ParserMemory
 from wrapper.transcript.parse.parser import Parser, agent_of
 from wrapper.transcript.records.salvage import salvage
 
@@ -18,7 +18,7 @@ STDIN = "-"
 
 def event_batches(path: str, *, debug: bool) -> Iterator[list[StreamEvent]]:
     """A batch can be empty. Raises SettingError for another agent's transcript."""
-    parser = Parser(Memory(), agent_id=agent_of(path), debug=debug)
+    parser = Parser(ParserMemory(), agent_id=agent_of(path), debug=debug)
     side_files = None if path == STDIN else SideFiles(os.path.realpath(path))
     is_claudes = False
     with open(0 if path == STDIN else path, "rb", buffering=0) as file:

@@ -116,7 +116,7 @@ class Deltas:
             self._retract([cut_short])
         del self._blocks[: 1 - MAX_OPEN_BLOCKS]
         if self._renderer.allows_deltas:
-            self._renderer.redactor.refresh()
+            self._renderer.refresh_secrets()
             earlier = ["".join(x.written) for x in self._blocks if x.envelope.agent_id == envelope.agent_id]
             seen = {key for key, agent in self._expected.items() if agent == (envelope.agent_id or "")}
             self._blocks.append(_Block(envelope, self._renderer.masker(earlier), [*self._readers], seen))

@@ -4,6 +4,7 @@ An event takes four steps: the stream policy drops or trims it, it gets its numb
 encoded line is masked. Masking comes last, so a new field is masked without anyone asking for it.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,6 +48,23 @@ class Renderer:
     def refresh_secrets(self) -> None:
         """Learns the secrets of the files that have changed."""
         self.redactor.refresh()
+
+    def learn_secrets_in(self, folder: Path) -> None:
+        """For a folder that claude has only passed through."""
+        self.redactor.visit(folder)
+
+    def inherit_secrets(self, fingerprints: dict[str, Any]) -> dict[str, Any]:
+        """Also masks the secrets of the session's earlier runs. Returns the fingerprints with this run's."""
+        return self.redactor.inherit(fingerprints)
+
+    def learn_only(self, lines: bytes) -> None:
+        """Remembers the secrets in encoded events that do not leave."""
+        self.redactor.learn_only(lines)
+
+    @property
+    def mask_counts(self) -> Counter[str]:
+        """How many secrets of each kind were masked. It goes on counting."""
+        return self.redactor.counts
 
     def mask(self, text: str) -> str:
         """For text that is no event, such as an error message or a diff."""

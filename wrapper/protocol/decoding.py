@@ -7,14 +7,18 @@ import msgspec
 from wrapper.protocol import events as ev
 
 
-class _Tags(msgspec.Struct, gc=False):
+class _Tags(msgspec.Struct):
     action: str
     stream_type: str = ""
     part: int = 0
 
 
 def _tags_of(shape: type[ev.Event], name: str) -> tuple[str, ...]:
-    return next((get_args(field.type) for field in msgspec.structs.fields(shape) if field.name == name), ())
+    """The values that a shape's `Literal` field allows. A field that takes any string has none."""
+    for field in msgspec.structs.fields(shape):
+        if field.name == name:
+            return get_args(field.type)
+    return ()
 
 
 # msgspec's own tagged unions have one tag. Events have two, and any record type can be the second.
@@ -42,4 +46,5 @@ def decode(line: bytes | str) -> ev.AnyEvent:
         else:
             return event
     fields: dict[str, Any] = msgspec.json.decode(line)
-    return ev.Log(**{name: fields.pop(name) for name in ev.ENVELOPE if name in fields}, fields=fields)
+    envelope = {name: fields.pop(name) for name in ev.ENVELOPE if name in fields}
+    return ev.Log(**envelope, fields=fields)

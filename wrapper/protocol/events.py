@@ -12,7 +12,7 @@ from wrapper.protocol import states
 from wrapper.protocol.changes import ChangedFile
 
 
-class Event(Struct, kw_only=True, gc=False):
+class Event(Struct, kw_only=True):
     """The feed fills in `time`, `seq` and `session`."""
 
     time: str = ""
@@ -23,7 +23,7 @@ class Event(Struct, kw_only=True, gc=False):
     session: str | UnsetType = UNSET  # its name, on the events of a live session
 
 
-class Usage(Struct, frozen=True, gc=False):
+class Usage(Struct, frozen=True):
     input_tokens: int = 0
     output_tokens: int = 0
     cache_creation_input_tokens: int = 0
@@ -44,7 +44,7 @@ class StreamEvent(Event, kw_only=True):
     stream_type: str
 
 
-class TaskReport(Struct, gc=False):
+class TaskReport(Struct):
     """A subagent, a workflow or a background command. A subagent's `id` is its `agent_id`."""
 
     id: str
@@ -54,7 +54,7 @@ class TaskReport(Struct, gc=False):
     output: str | UnsetType = UNSET  # the last lines of a command that failed
 
 
-class FileChange(Struct, gc=False):
+class FileChange(Struct):
     created: bool
     added: int | UnsetType = UNSET  # lines
     removed: int | UnsetType = UNSET
@@ -85,7 +85,7 @@ class ToolUse(StreamEvent, kw_only=True):
     summary: str | UnsetType = UNSET
 
 
-class Attachment(Struct, gc=False):
+class Attachment(Struct):
     media_type: str
     bytes: int
 

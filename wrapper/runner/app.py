@@ -72,7 +72,7 @@ class _App:
         where = self._started.where
         renderer.session = where.name
         structlog.contextvars.bind_contextvars(session=where.name)  # for every task that starts from here on
-        where.write_fingerprints(renderer.redactor.inherit(where.read_fingerprints()))
+        where.write_fingerprints(renderer.inherit_secrets(where.read_fingerprints()))
         journal = Journal(where.journal, self._settings, printing=to_stdout)
         printer = Printer(self._settings, renderer, journal)
         journal.open()
@@ -93,12 +93,12 @@ class _App:
                     await printer.flush()
                 output.cancel_scope.cancel()
         if self._failure:
-            raise type(self._failure)(feed.renderer.redactor.mask(str(self._failure)))
+            raise type(self._failure)(feed.renderer.mask(str(self._failure)))
         return self._status
 
     async def _run_session(self, feed: Feed, printer: Printer) -> None:
         settings, started = self._settings, self._started
-        metrics = Metrics(feed.renderer.redactor.counts)
+        metrics = Metrics(feed.renderer.mask_counts)
         feed.counters.append(metrics.count)
         async with anyio.create_task_group() as tasks, contextlib.AsyncExitStack() as listeners:
             session = Session(settings, started.workplace, started.launcher, feed, tasks)
@@ -175,7 +175,7 @@ class _App:
         from wrapper.sinks.traces.sink import Traces
 
         provider = provider_name(self._started.launcher.claude_settings)
-        name = feed.renderer.redactor.mask(self._started.where.name)
+        name = feed.renderer.mask(self._started.where.name)
         traces = Traces(
             feed.journal, metrics, name, content=self._settings.traces == "content", provider=provider
         )

@@ -137,7 +137,7 @@ class Conversation:
             key = _search_key(folder)
             if key not in self._folders_seen:
                 self._folders_seen.add(key)
-                self._feed.renderer.redactor.visit(folder)
+                self._feed.renderer.learn_secrets_in(folder)
         self._folders_seen |= folders
 
     def _deliver(self, batch: Batch) -> None:

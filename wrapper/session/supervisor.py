@@ -163,7 +163,7 @@ class Supervisor:
         if self._settings.stream_policy != "full":
             return ""
         # The screen is masked before it is cut, so that no piece of a secret is left.
-        lines = self._session.feed.renderer.redactor.mask(screen).splitlines()
+        lines = self._session.feed.renderer.mask(screen).splitlines()
         last_words = " ".join(line.strip() for line in lines[-LAST_WORDS_LINES:])
         return f" ({last_words})" if last_words else ""
 

@@ -23,8 +23,7 @@ from wrapper.store import index, unsaved
 from wrapper.store.costs import Cost, dollars_since
 from wrapper.store.database import Database, is_corruption
 from wrapper.store.history import NANO, Chunk, JournalReader, allowances
-from wrapper.store.turn_rows import SELECT_TURNS, trim_turns
-from wrapper.store.turn_rows import TurnRow as TurnRow
+from wrapper.store.turn_rows import SELECT_TURNS, TurnRow, trim_turns
 
 MAX_EVENT_BYTES = 256 * 1024 * 1024
 MAX_POSITIONS = 20_000

@@ -9,7 +9,7 @@ from wrapper.protocol import events as ev
 from wrapper.text import display
 from wrapper.text.display import BOLD, CYAN, DIM, GREEN, RED, YELLOW, as_text, one_line, request_text
 from wrapper.text.escaping import neutralise
-from wrapper.transcript.records import authorship, outcomes, tools
+from wrapper.transcript.records import outcomes
 from wrapper.transcript.records.commands import without_colours
 from wrapper.transcript.records.prose_fields import ATTACHMENT
 
@@ -67,7 +67,7 @@ class Entries:
             case ev.Thinking(text=text):
                 return [Entry("∴", text, DIM, lines=THOUGHT_LINES)] if text.strip() else []
             case ev.ToolUse():
-                call = event.summary or tools.summary(event.input)  # 0.1.0 stored none
+                call = event.summary or ""
                 call = neutralise(call, exact=True).strip().replace("\n", " ⏎ ")
                 return [Entry("▸", call, CYAN, event.tool, lines=1, wraps=False)]
             case ev.ToolResult():
@@ -145,8 +145,6 @@ class Entries:
 
 def _user_text(event: ev.Text | ev.Passthrough) -> list[Entry]:
     text, summary, is_command = event.text or "", event.summary, event.is_command
-    if summary is UNSET and isinstance(event, ev.Text) and (event.injected or authorship.is_injected(text)):
-        summary, is_command = authorship.summarise(text)  # stored by 0.1.0, whose events did not say
     if summary is UNSET or is_command:
         return [Entry("❯", summary or text, BOLD, lines=PROMPT_LINES)]  # noqa: RUF001
     return [Entry("·", one_line(without_colours(summary)), DIM, lines=1, wraps=False)] if summary else []

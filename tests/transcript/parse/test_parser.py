@@ -143,7 +143,7 @@ def test_a_line_past_the_limit_gets_one_event(monkeypatch):
 def test_memory_keeps_the_latest_and_no_more(monkeypatch):
     monkeypatch.setattr(memory, "REMEMBERED_RECORDS", 10)
     monkeypatch.setattr(memory, "REMEMBERED_TOOL_CALLS", 10)
-    known = memory.Memory()
+    known = memory.ParserMemory()
     for number in range(95):
         known.is_repeat(number)
         known.note_tool(str(number), "Bash")

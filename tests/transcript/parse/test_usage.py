@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from tests.transcript.made import as_json, assistant, call, kinds, line, parse, result, user
-from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.memory import ParserMemory
 from wrapper.transcript.parse.parser import Context, Parser
 from wrapper.transcript.parse.turn_parser import TurnParser
 
@@ -21,7 +21,7 @@ def restarting(records, **options):
     """Each record goes to a new parser, after a pause, as if ccw were restarted every time."""
     events, stored = [], b"{}"
     for record in records:
-        parser = Parser(Memory(), **options)
+        parser = Parser(ParserMemory(), **options)
         parser.resume(msgspec.json.decode(stored, type=Context))
         events += parser.parse([record], release=True)
         stored = msgspec.json.encode(parser.context())
@@ -77,7 +77,7 @@ def test_other_models_calls_count_and_the_messages_own_count_once():
     ]
     usage = {"input_tokens": 30, "output_tokens": 2, "iterations": calls}
     message = {"id": "m", "model": "small", "content": "Hi", "stop_reason": "end_turn", "usage": usage}
-    parser = TurnParser(Memory(), lambda *_: "turn")
+    parser = TurnParser(ParserMemory(), lambda *_: "turn")
     events = as_json(parser.parse([line("assistant", "1", message=message)], release=True))
     assert (ends(events), events[-1]["model"]) == ([("end_turn", 3530, 4)], "small")
     assert as_json([spent.usage for spent in parser.take_gathered().spent]) == [events[-1]["usage"]]

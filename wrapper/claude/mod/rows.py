@@ -4,7 +4,7 @@ import msgspec
 
 from wrapper.claude.mod.reports import Rows
 from wrapper.protocol.events import Text, Thinking, ToolUse
-from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.memory import ParserMemory
 from wrapper.transcript.parse.parser import Parser
 
 BlockEvent = Text | Thinking | ToolUse
@@ -20,5 +20,5 @@ def events_of(report: Rows) -> list[BlockEvent]:
         for row in report.rows
     ]
     lines = [msgspec.json.encode(record) + b"\n" for record in records]
-    events = Parser(Memory(), agent_id=report.agent_id).parse(lines)
+    events = Parser(ParserMemory(), agent_id=report.agent_id).parse(lines)
     return [event for event in events if isinstance(event, BlockEvent)]

@@ -147,7 +147,7 @@ class Reasons:
         """The model can repeat a secret that only a result shows to be one, and which is not logged yet."""
         for call, output in self._unread_results.values():
             lines = msgspec.json.Encoder().encode_lines([_event_of(call), _result_of(call, output)])
-            self._feed.renderer.redactor.learn_only(lines)
+            self._feed.renderer.learn_only(lines)
         self._unread_results.clear()
 
     def _was_early(self, event: StreamEvent) -> bool:

@@ -19,7 +19,7 @@ from wrapper.protocol.states import OnApproval, Origin
 from wrapper.protocol.turns import Denial, Turn
 from wrapper.session.machine.messages import End
 from wrapper.session.turns.token_usage import StoredTotal, Tally, add, growth
-from wrapper.store.journal import TurnRow
+from wrapper.store.turn_rows import TurnRow
 from wrapper.transcript.parse.turn_parser import Spent
 
 # A turn lists its denied calls in one event, which must not grow without bound.

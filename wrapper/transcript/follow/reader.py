@@ -13,7 +13,7 @@ from wrapper.transcript.follow.position import Edges, Ledger, Position, edges_at
 from wrapper.transcript.follow.rereading import end_of_record, remember_records
 from wrapper.transcript.follow.side_files import SideFiles
 from wrapper.transcript.parse.lines import READ_BYTES, Lines
-from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.memory import ParserMemory
 from wrapper.transcript.parse.parser import agent_of
 from wrapper.transcript.parse.turn_parser import IsOld, TurnOf, TurnParser
 
@@ -22,7 +22,7 @@ class FileReader:
     """`read` may wait, and loses nothing when cancelled. `parse` takes its result, and never waits."""
 
     def __init__(
-        self, path: str, ledger: Ledger, memory: Memory, turn_of: TurnOf, is_old: IsOld, *, debug: bool
+        self, path: str, ledger: Ledger, memory: ParserMemory, turn_of: TurnOf, is_old: IsOld, *, debug: bool
     ) -> None:
         self.path = path
         self.parser = TurnParser(memory, turn_of, is_old=is_old, agent_id=agent_of(path), debug=debug)

@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator
 
 from wrapper.transcript.follow.position import read_at
 from wrapper.transcript.parse.lines import READ_BYTES, Lines, lines_of
-from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.memory import ParserMemory
 from wrapper.transcript.parse.parser import Parser
 
 
-async def remember_records(fd: int, end: int, memory: Memory) -> None:
+async def remember_records(fd: int, end: int, memory: ParserMemory) -> None:
     """Notes the records before this offset as delivered, so that a later copy of one is known."""
     silent = Parser(memory)
     async for lines in _lines_before(fd, end):
@@ -43,6 +43,6 @@ async def _lines_before(fd: int, end: int) -> AsyncIterator[list[bytes | int]]:
 
 
 def _uuid_of(line: bytes) -> str:
-    parser = Parser(Memory())
+    parser = Parser(ParserMemory())
     parser.parse([line])
     return parser.context().last_uuid

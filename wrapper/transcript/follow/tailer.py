@@ -26,7 +26,7 @@ from wrapper.transcript.follow.reader import FileReader
 from wrapper.transcript.follow.sessions import Found, Sessions, list_subagents
 from wrapper.transcript.parse.facts import Fact, Ruling
 from wrapper.transcript.parse.lines import HOLD_SECONDS, READ_BYTES
-from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.memory import ParserMemory
 from wrapper.transcript.parse.parser import agent_of
 from wrapper.transcript.parse.turn_parser import IsOld, Spent, TurnOf
 
@@ -66,7 +66,7 @@ class Tailer:
         self._room = room
         self._turn_of = turn_of
         self._ledger = Ledger(dict(positions))
-        self._memory = Memory()
+        self._memory = ParserMemory()
         self._watcher = Watcher()
         self._sessions = Sessions(self._watcher, subagents=subagents)
         self._readers: dict[str, FileReader] = {}

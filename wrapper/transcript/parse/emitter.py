@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import UNSET, UnsetType
 
 from wrapper.protocol.events import Binary, Passthrough, Raw, StreamEvent, Text, Thinking, ToolResult, ToolUse
-from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.memory import ParserMemory
 from wrapper.transcript.records import annotations, authorship, blocks, outcomes, tools
 from wrapper.transcript.records.blocks import Call, Content, Other, Result, Thought, Words, as_text
 from wrapper.transcript.records.record_types import Record
@@ -14,7 +14,7 @@ Agent = str | UnsetType  # A subagent's id, or UNSET for the main agent.
 
 
 class Emitter:
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: ParserMemory) -> None:
         self.out: list[StreamEvent | None] = []  # None keeps a place for a `message_end`.
         # The agent and the turn of the record that is being parsed.
         self.agent: Agent = UNSET

@@ -4,7 +4,7 @@ REMEMBERED_RECORDS = 65_536
 REMEMBERED_TOOL_CALLS = 4_096
 
 
-class Memory:
+class ParserMemory:
     """Shared between files, because claude copies records from one to another."""
 
     def __init__(self) -> None:

@@ -9,7 +9,7 @@ from wrapper.protocol.events import OWN_STREAM_TYPES, StreamEvent, Usage
 from wrapper.transcript.parse import lines
 from wrapper.transcript.parse.emitter import Agent, Emitter
 from wrapper.transcript.parse.lines import Run, decode_runs
-from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.memory import ParserMemory
 from wrapper.transcript.parse.messages import NO_USAGE, Held, Messages
 from wrapper.transcript.records import blocks, record_types
 from wrapper.transcript.records.authorship import INTERRUPTED, MADE_UP_MODEL
@@ -47,7 +47,7 @@ class Parser:
     _needed = frozenset({record_types.FORK_HEADER})
     _record_type = Record
 
-    def __init__(self, memory: Memory, *, agent_id: str = "", debug: bool = True) -> None:
+    def __init__(self, memory: ParserMemory, *, agent_id: str = "", debug: bool = True) -> None:
         """Without `debug`, bookkeeping is dropped at once. It is half of all records."""
         # Set when lines that were already parsed may come again: those with no uuid are then skipped too.
         self.rereading = False

@@ -7,7 +7,7 @@ from msgspec import Struct
 from wrapper.protocol.events import Usage
 from wrapper.transcript.parse.emitter import Agent
 from wrapper.transcript.parse.facts import Fact, Ruling, fact_of
-from wrapper.transcript.parse.memory import Memory
+from wrapper.transcript.parse.memory import ParserMemory
 from wrapper.transcript.parse.parser import Parser
 from wrapper.transcript.parse.rulings import ruling_of
 from wrapper.transcript.records.authorship import MADE_UP_MODEL
@@ -42,7 +42,7 @@ class TurnParser(Parser):
 
     def __init__(
         self,
-        memory: Memory,
+        memory: ParserMemory,
         turn_of: TurnOf,
         *,
         is_old: IsOld = lambda *_: False,

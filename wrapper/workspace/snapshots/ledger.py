@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from wrapper.base.errors import CcwError, SettingError
+from wrapper.base.files import write_whole
 from wrapper.workspace.snapshots.scanner import Snapshot
 from wrapper.workspace.snapshots.trees import Move
 
@@ -99,7 +100,5 @@ class Ledger:
 
     def _write(self, file: Path, value: Struct) -> None:
         self._folder.mkdir(0o700, exist_ok=True)
-        draft = file.with_suffix(".new")
         # Unlike msgspec, json can write a path that is not UTF-8.
-        draft.write_text(json.dumps(msgspec.to_builtins(value)))
-        draft.replace(file)
+        write_whole(file, json.dumps(msgspec.to_builtins(value)).encode())
