@@ -19,10 +19,11 @@ class AgentSecrets(Protocol):
 
 
 def redactor_for(settings: Settings, folder: Path, agent: AgentSecrets | None = None) -> Redactor:
+    tls_key = (settings.tls_key_file,) if settings.tls_key_file else ()
     sources = SecretSources(
         dict(os.environ),
         names=settings.secret_names,
-        files=settings.secret_files,
+        files=(*settings.secret_files, *tls_key),
         folder=folder,
         extra=settings.own_secrets(),
         more_variables=agent.variables() if agent else (),

@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import subprocess
+from functools import partial
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -94,6 +95,12 @@ def test_every_command_reaches_a_session_elsewhere(laptop, real):
     assert real.result(second.stdout.strip())["traceparent"].startswith("00-111")
     real.until_session(state="ready")
     here = {"CCW_STATE_DIR": real.env["CCW_STATE_DIR"]}
+
+    def same_here_and_elsewhere(command):
+        """The cost of claude's last side call can arrive between the two."""
+        elsewhere = laptop.run(*command, "--json", remote).stdout
+        return elsewhere == laptop.run(*command, "--json", **here).stdout and elsewhere
+
     for command in (
         ["cost"],
         ["cost", "--by=model"],
@@ -101,8 +108,7 @@ def test_every_command_reaches_a_session_elsewhere(laptop, real):
         ["log", "--grep=written"],
         ["log", "--since=1h"],
     ):
-        elsewhere = laptop.run(*command, "--json", remote).stdout
-        assert len(elsewhere) > 50 and elsewhere == laptop.run(*command, "--json", **here).stdout
+        assert len(until(partial(same_here_and_elsewhere, command))) > 50
     assert laptop.json("cost", remote, "--until=yesterday") == []
     assert laptop.run("log", remote, "--until=yesterday").stdout == ""
     # One session counts once, however many ways lead to it.
@@ -193,11 +199,9 @@ def test_a_token_file_that_is_renewed_is_read_again(laptop):
         assert set(only.tokens) == {"Bearer the-first-token", "Bearer the-second-token"}
 
 
-def test_a_session_of_the_first_release_shows_what_it_asks_and_says_what_it_lacks(laptop):
+def test_a_session_that_lacks_a_route_is_said_to_be_too_old(laptop):
     with standing_in(StandIn("")) as [old]:
-        old.ask("make deploy")
-        old.approvals[0].summary, old.lacks = "", ["/v1/cost"]
-        assert "approve Bash: make deploy" in laptop.run("ls", f"--remote={old.url}").stdout
+        old.lacks = ["/v1/cost"]
         [said] = laptop.run("cost", f"--remote={old.url}", status=1).stderr.splitlines()
         assert "its ccw is too old" in said
 

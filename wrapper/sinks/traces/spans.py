@@ -207,6 +207,8 @@ class TurnSpans:
         span.attributes |= genai.usage(end.usage) if end.usage else {}
         if end.cost_usd is not UNSET:
             span.attributes["ccw.cost_usd"] = end.cost_usd
+        if end.unknown_price:
+            span.attributes["ccw.unknown_price"] = True
         span.error, span.detail = failure, genai.cut(end.error) if self._content else ""
         yield span
 

@@ -1,0 +1,71 @@
+"""One made-up turn as spans."""
+
+import pytest
+
+from tests.client.support import ending
+from wrapper.protocol import events as ev
+from wrapper.sinks.traces.spans import TurnSpans
+
+USAGE = ev.Usage(
+    input_tokens=1, output_tokens=20, cache_creation_input_tokens=300, cache_read_input_tokens=4000
+)
+
+
+def at(second):
+    return f"1970-01-01T00:00:{second:02}.000Z"
+
+
+def spans_of(*, content=False, **end):
+    def where(second):
+        return {"session_id": "s", "transcript_uuid": "", "ts": at(second), "turn_id": "mine", "seq": second}
+
+    call = {"tool": "Bash", "tool_use_id": "c"}
+    asking = {"approval_id": "a", "turn_id": "mine", **call}
+    events = [
+        ev.ToolUse(**where(2), **call, input={"command": "private"}),
+        ev.MessageEnd(**where(3), role="assistant", stop_reason="tool_use", usage=USAGE, model="m"),
+        ev.ApprovalRequest(time=at(4), input={}, **asking),
+        ev.ApprovalResult(time=at(7), decision="deny", decided_by="api", **asking),
+        ev.ToolResult(**where(8), **call, is_error=True, content="private", attachments=[]),
+        ending(9, time=at(9), final_text="private", **end),
+    ]
+    turn = TurnSpans(
+        ev.TurnStart(time=at(1), turn_id="mine", origin="api"), "api", content=content, provider="p"
+    )
+    return [span for event in events for span in turn.take(event)]
+
+
+def test_the_tree_its_times_and_its_errors():
+    assert [(s.name, s.parent, s.start / 1e9, s.end / 1e9, s.error) for s in spans_of()] == [
+        ("chat m", "", 1, 3, ""),
+        ("await_approval Bash", "call 2", 4, 7, ""),
+        ("execute_tool Bash", "", 2, 8, "denied"),
+        ("invoke_agent api", None, 1, 9, ""),
+    ]
+
+
+def test_input_tokens_include_the_cache():
+    about = spans_of()[0].attributes
+    assert {name.removeprefix("gen_ai.usage."): about[name] for name in about if "usage" in name} == {
+        "input_tokens": 4301,
+        "output_tokens": 20,
+        "cache_read.input_tokens": 4000,
+        "cache_write.input_tokens": 300,
+        "cache_creation.input_tokens": 300,
+    }
+
+
+def test_requests_and_agents_name_the_provider():
+    assert [span.attributes.get("gen_ai.provider.name") for span in spans_of()] == ["p", None, None, "p"]
+
+
+@pytest.mark.parametrize("content", [False, True])
+def test_content_goes_only_when_it_is_asked_for(content):
+    spans = spans_of(content=content, error="private")
+    assert ["private" in f"{s.attributes}{s.detail}" for s in spans] == [content, False, content, content]
+
+
+def test_a_failed_turn_has_its_reason_and_cost():
+    root = spans_of(state="failed", stop_reason="interrupted", cost_usd=0.5, unknown_price=True)[-1]
+    assert (root.error, root.attributes["ccw.cost_usd"]) == ("interrupted", 0.5)
+    assert root.attributes["ccw.unknown_price"] is True
