@@ -20,7 +20,6 @@ from wrapper.api.hook_listener import hook_app
 from wrapper.api.routes import Api
 from wrapper.api.server import serving
 from wrapper.base.errors import CcwError, SettingError
-from wrapper.base.threads import off_loop
 from wrapper.base.watch import Watcher
 from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
@@ -106,7 +105,6 @@ class _App:
             callbacks = Callbacks(settings, feed.journal, feed.renderer, metrics)
             _add_gauges(metrics, session, feed.journal, printer)
             notifier = self._start_notifier(feed.journal, tasks)
-            tasks.start_soon(off_loop, lambda: _note_baseline(started))
             tasks.start_soon(self._take_signals, session)
             tasks.start_soon(self._note_stop, session)
             traces = self._start_traces(feed, metrics, tasks)
@@ -149,6 +147,7 @@ class _App:
             with self._until(CALLBACKS_BY):
                 async with anyio.create_task_group() as flushes:
                     flushes.start_soon(callbacks.flush)
+                    flushes.start_soon(session.changes.flush)
                     if notifier:
                         flushes.start_soon(notifier.flush)
                     if traces:
@@ -234,16 +233,6 @@ class _App:
     def _until(self, share: float) -> anyio.CancelScope:
         self._stop_began = min(self._stop_began, anyio.current_time())
         return anyio.CancelScope(deadline=self._stop_began + self._settings.shutdown_seconds * share)
-
-
-def _note_baseline(started: Started) -> None:
-    """For `ccw diff`. A session goes on through its restarts, until `ccw run` begins a new conversation."""
-    where, folder = started.where, started.workplace.launch_folder
-    known = where.read_baseline()
-    if not (known and known["folder"] == str(folder) and (started.workplace.resumed or where.read_recipe())):
-        from wrapper.workspace.changes import baseline_of
-
-        where.write_baseline(baseline_of(folder))
 
 
 def _add_gauges(metrics: Metrics, session: Session, journal: Journal, printer: Printer) -> None:

@@ -174,6 +174,8 @@ class Supervisor:
         self._session.workplace.is_read = final and not scope.cancelled_caught
         if scope.cancelled_caught:
             log.warning("the transcript has not been read to its end yet")
+        # The turn is about to end, and what it did before it was cut is still its change.
+        await self._session.changes.look(self._settings.shutdown_seconds * DRAIN_SHARE)
 
     def _share(self, share: float, most: float) -> float:
         return min(self._settings.shutdown_seconds * share, most)
