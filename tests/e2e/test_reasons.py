@@ -76,6 +76,22 @@ def test_calls_questions_and_subagents_come_after_their_reasons(agent):
     assert agent.event(stream_type="tool_use", tool="Agent")["seq"] < agent.event(agent_id=helper)["seq"]
 
 
+def test_a_plan_comes_after_its_reasons(agent):
+    agent.start(claude=["--permission-mode", "plan"])
+    turn_id = agent.submit(
+        script(reasoned("one", tools=[{"name": "ExitPlanMode", "input": {"plan": "Do it."}}]))
+    )
+    assert allow(agent, 0)["kind"] == "plan"
+    agent.result(turn_id)
+    assert story(agent.events(turn_id=turn_id)) == [
+        "thought one",
+        "said one",
+        "ExitPlanMode",
+        "request",
+        "Done.",
+    ]
+
+
 def test_they_outlast_a_killed_claude_and_a_killed_ccw(agent):
     agent.start(claude=ASKS)
     first = agent.submit(script(still_streaming("a")))
