@@ -15,6 +15,7 @@ from tests.session.machine.test_tables import (
     ENTERED,
     FAILED,
     HUNG_UP,
+    IN_WORKFLOW,
     PAUSED,
     RUNNING,
     TYPED,
@@ -147,6 +148,7 @@ def test_which_turns_begin(name):
 
 
 ACTIVITIES = [
+    ([*ENTERED, notified("n")], "delivering"),
     (ENTERED, "delivering"),
     ([*CLEARING, BUSY], "delivering"),
     (RUNNING, "model"),
@@ -175,6 +177,26 @@ def test_what_a_turn_is_doing(story, activity):
 
 # The story, and the turn's stop reason with its text or its error.
 ENDINGS = {
+    "an API error that claude got over": (
+        [*RUNNING, Fact("api_error", "cut", "p"), stop("p", "done"), REST],
+        ("end_turn", "done"),
+    ),
+    "an interrupt while a Stop hook runs": (
+        [*RUNNING, stop("p", "draft"), msg.Interrupt(), REST],
+        ("interrupted", "the turn was interrupted"),
+    ),
+    "an interrupt after a Stop that was overruled": (
+        [*RUNNING, stop("p", "draft"), call(), REST],
+        ("interrupted", "claude stopped without an answer"),
+    ),
+    "an interrupt of the wait for background work": (
+        [*left_running("overrun"), msg.Interrupt()],
+        ("interrupted", "the turn was interrupted"),
+    ),
+    "a refused prompt, with words queued behind it": (
+        [*RUNNING, sig.Prompted(prompt_id="p"), Fact("blocked", "no"), REST],
+        ("blocked", "no"),
+    ),
     "a shutdown that gives no cause": (
         [*RUNNING, msg.Down(True), msg.Gone("shutdown")],
         ("shutdown", "shutdown"),
@@ -322,6 +344,7 @@ def test_a_prompt_that_is_interrupted_while_it_is_typed_presses_no_key():
 
 FORM = msg.Request("r", sig.Asked(prompt_id="p", tool="mcp__s", input={}, is_form=True))
 DECISIONS = {
+    "a hang-up, and then a rest": ([*asking(), HUNG_UP, DIALOG], [("withdrawn", "claude")]),
     "a key from before the dialog": (
         [*RUNNING, msg.PersonTyped(), *asking()[len(RUNNING) :], BUSY],
         [("allow", "hook")],
@@ -380,3 +403,27 @@ def test_a_crash_does_not_fail_a_turn_that_claude_had_left_for_the_next():
 )
 def test_only_a_commands_dialog_is_watched_for_changes(story, shows):
     assert Rig().play(story).machine.shows_command_dialog is shows
+
+
+def test_a_workflow_is_not_restarted_to_close_a_dialog():
+    assert not Rig().play([*IN_WORKFLOW, FAILED, DIALOG, 2]).restart_wanted
+
+
+def test_an_abort_goes_on_counting_when_the_status_changes():
+    assert Rig().play([*RUNNING, msg.Interrupt(), 10, BUSY, 6]).restart_wanted
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "renews"),
+    [(("running", "running"), False), (("running", "completed"), True), (("completed", "running"), True)],
+)
+def test_only_an_answer_to_more_than_ticks_renews_the_wait_for_background_work(outcomes, renews):
+    news = [
+        sig.Prompted(prompt_id=name, notifies=frozenset("x"), outcome=outcome)
+        for name, outcome in zip("mn", outcomes, strict=True)
+    ]
+    still_running = (BackgroundTask("s", "shell"),)
+    rig = Rig().play(
+        [*left_running("shell"), 20, *news, BUSY, stop("n", "", still_running), closed("n"), REST, 15]
+    )
+    assert bool(rig.running) is renews
