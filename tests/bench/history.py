@@ -13,7 +13,7 @@ from tests.bench.measure import NO_HOME, cost, medians, row
 from tests.support.agent import CCW, Agent
 from wrapper.base.clock import timestamp
 from wrapper.config.settings import Settings
-from wrapper.protocol.events import Usage
+from wrapper.protocol.events import ENVELOPE, Usage
 from wrapper.store.folder import SessionDir
 from wrapper.store.history import Chunk
 from wrapper.store.journal import Journal
@@ -45,7 +45,9 @@ def _one_session(corpus):
         return subprocess.check_output([*CCW, "tail", corpus.file(size)], env=NO_HOME, cwd="/")
 
     size = SESSION_BYTES * SESSION_BYTES // len(events_of(SESSION_BYTES))
-    events = [json.loads(line) for line in events_of(size).splitlines()]
+    # A stored event has its session's name behind the envelope. Without it, it would be taken for an old one.
+    envelope = dict.fromkeys(ENVELOPE) | {"session": "bench"}
+    events = [envelope | json.loads(line) for line in events_of(size).splitlines()]
     for event in events:
         event["time"] = timestamp(time.time() - len(events) + event["seq"] // ROW_EVENTS)
     results = [event for event in events if event["stream_type"] == "tool_result"]

@@ -9,9 +9,7 @@ import msgspec
 from msgspec import UNSET
 
 from wrapper.protocol import events as ev
-from wrapper.protocol.decoding import decode
 from wrapper.protocol.summaries import cut_summary
-from wrapper.transcript.records import annotations, tools
 
 # In every later release, the session's name follows `seq`.
 _STORED_BY_0_1_0 = re.compile(rb'\{(?:"\w+":"[^"\n]*",){4}"seq":\d+,(?!"session":)')
@@ -25,6 +23,9 @@ def upgraded(lines: bytes) -> bytes:
 
 
 def _upgraded_line(line: bytes) -> bytes:
+    # Most commands never meet an old event, and start sooner without the imports for one.
+    from wrapper.protocol.decoding import decode
+
     try:
         event = decode(line)
         if not _fill_in(event):
@@ -41,6 +42,8 @@ def _upgraded_line(line: bytes) -> bytes:
 
 def _fill_in(event: ev.AnyEvent) -> bool:
     """Works out what 0.1.0 did not say. Returns False for a kind of event that lacks nothing."""
+    from wrapper.transcript.records import annotations, tools
+
     match event:
         case ev.Text(role="user"):
             # 0.1.0 went only by a record's flags, so it stored an interrupt as a person's prompt.
