@@ -1,11 +1,13 @@
 """What leads to a request is in the log ahead of it, and once, whatever happens next."""
 
 import os
+import re
 import signal
+from pathlib import Path
 
 from tests.support.agent import until
 from wrapper.scripted.model import USAGE
-from wrapper.scripted.script import script
+from wrapper.scripted.script import call, script
 
 ASKS = ("--permission-mode", "manual", "--allowedTools", "Agent")
 QUESTION = {
@@ -78,9 +80,12 @@ def test_calls_questions_and_subagents_come_after_their_reasons(agent):
 
 def test_a_plan_comes_after_its_reasons(agent):
     agent.start(claude=["--permission-mode", "plan"])
-    turn_id = agent.submit(
-        script(reasoned("one", tools=[{"name": "ExitPlanMode", "input": {"plan": "Do it."}}]))
-    )
+    # claude shows a plan from a file whose name it chooses, and says which when that is missing.
+    agent.ask(script(call("ExitPlanMode", plan="Do it.")))
+    plan = Path(re.search(r"/\S+/plans/\S+\.md", agent.event(stream_type="tool_result")["content"])[0])
+    plan.parent.mkdir(exist_ok=True)
+    plan.write_text("Do it.")
+    turn_id = agent.submit(script(reasoned("one", **call("ExitPlanMode"))))
     assert allow(agent, 0)["kind"] == "plan"
     agent.result(turn_id)
     assert story(agent.events(turn_id=turn_id)) == [
