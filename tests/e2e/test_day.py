@@ -195,7 +195,7 @@ def test_a_prompt_among_claudes_arguments_is_sent_once(desk):
     assert where(desk, "work").read_recipe()["arguments"] == []
 
 
-def test_claudes_own_worktree_is_kept_through_restarts_and_by_rm(desk):
+def test_claudes_own_worktree_is_kept_through_restarts_and_removed_with_care(desk):
     ok(desk, "start", "--", "--worktree", "own")
     ok(desk, "send", "Hello.")
     first = listed(desk)["work"]
@@ -204,8 +204,11 @@ def test_claudes_own_worktree_is_kept_through_restarts_and_by_rm(desk):
         assert "on worktree-own" in ok(desk, "start")
     assert listed(desk)["work"]["sessionId"] == first["sessionId"]
     ok(desk, "stop")
-    ok(desk, "rm", "work", "--force")
-    assert Path(first["folder"], "app.py").exists()
+    Path(first["folder"], "new").touch()
+    assert "1 uncommitted file" in ccw(desk, "rm", "work").stderr
+    Path(first["folder"], "new").unlink()
+    assert ok(desk, "rm", "work") == "work: removed\n"
+    assert (Path(first["folder"]).exists(), git(desk.work, "branch")) == (False, "* main")
 
 
 def test_a_plain_claude_is_listed_and_followed(desk):

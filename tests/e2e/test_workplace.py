@@ -32,6 +32,7 @@ def test_a_conversation_that_went_on_without_ccw_is_not_streamed(agent, ending, 
     go_on_without_ccw(agent, "private " + script(call("Bash", command="cut -d= -f2 .env")))
     assert PASSWORD in agent.transcripts()[0].read_text()
     if elsewhere:
+        agent.work.rename(agent.root / "moved")  # Or else the name would still be that folder's.
         agent.work = agent.root / "other" / "work"
         agent.work.mkdir(parents=True)
     agent.start(env={"CCW_UNATTENDED": "true"}).ask("second")

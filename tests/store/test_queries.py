@@ -78,7 +78,10 @@ def test_a_search_misses_nothing_in_any_period(tmp_path, monkeypatch):
                 pick.choice(["", timestamp(pick.randrange(30) * 10)]),
                 pick.choice(["~", timestamp(451)]),
             )
-            passed = [(name, json.loads(line)) for name, line in stored_lines(histories, since, until, text)]
+            passed = [
+                (name, json.loads(line))
+                for name, line in stored_lines([*histories.items()], since, until, text)
+            ]
 
             def holding(items, text=text):
                 return [item for item in items if text.casefold() in item[1]["text"].casefold()]

@@ -1,14 +1,11 @@
 """Diffs and worktrees in awkward repositories."""
 
-import shutil
-
 import pytest
 
 from tests.support.agent import until
 from tests.support.commands import git, make_repository
 from wrapper.config.settings import Settings
 from wrapper.feed.masking import redactor_for
-from wrapper.workspace import worktree as worktrees
 from wrapper.workspace.branch import branch_of
 from wrapper.workspace.changes import baseline_of, changes_since
 
@@ -65,42 +62,3 @@ def test_a_repository_with_no_commit_yet(tmp_path):
     assert branch_of(str(tmp_path)) == "trunk"
     make_repository(tmp_path)
     assert "Begin" in diff(baseline, tmp_path) and "+An example." in diff(baseline, tmp_path)
-
-
-def test_work_is_at_risk_wherever_it_hides(repo, tmp_path):
-    git(repo, "branch", "ccw/a-b")
-    git(repo, "config", "status.showUntrackedFiles", "no")
-    made, _ = worktrees.add(repo, tmp_path / "trees/a", "a.b")
-    assert (branch_of(str(made.path)), worktrees.work_at_risk(made)) == ("ccw/a-b-2", [])
-    (made.path / "new").touch()
-    assert worktrees.work_at_risk(made) == ["1 uncommitted file"]
-    git(made.path, "add", ".")
-    git(made.path, "commit", "-m", "On its branch")
-    git(made.path, "checkout", "--detach", "main")
-    git(made.path, "commit", "--allow-empty", "-m", "On no branch")
-    assert (branch_of(str(made.path)), worktrees.work_at_risk(made)) == ("", ["2 unmerged commits"])
-
-    shutil.rmtree(made.path)
-    assert worktrees.work_at_risk(made) == ["1 unmerged commit"]
-    worktrees.restore(made)
-    assert (made.path / "new").exists()
-    assert worktrees.remove(made, force=True) and not made.path.exists()
-    assert git(repo, "log", "-1", "--format=%s", made.branch) == "On its branch"
-    assert len(git(repo, "worktree", "list").splitlines()) == 1
-
-
-@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
-def test_an_edit_that_git_status_hides_is_at_risk(repo, tmp_path, mark):
-    made, _ = worktrees.add(repo, tmp_path / "trees/a", "a")
-    git(made.path, "update-index", mark, "notes")
-    assert worktrees.work_at_risk(made) == []
-    (made.path / "notes").write_text("two\n")
-    assert worktrees.work_at_risk(made) == ["1 uncommitted file"]
-
-
-def test_force_keeps_commits_that_are_on_no_branch(repo, tmp_path):
-    made, _ = worktrees.add(repo, tmp_path / "trees/a", "a")
-    git(made.path, "checkout", "--detach")
-    git(made.path, "commit", "--allow-empty", "-m", "On no branch")
-    [kept] = worktrees.remove(made, force=True)
-    assert git(repo, "log", "-1", "--format=%s", kept) == "On no branch"

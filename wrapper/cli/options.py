@@ -22,12 +22,44 @@ OUTPUT_SETTINGS = (
 Command = Callable[..., Any]
 
 
+# The headings of the help of a command that takes every setting. Its other options come before these.
+HELP_GROUPS = {
+    "Checks and limits": ("setup", "verify", "max_cost_usd", "daily_cost_usd", "shield", "notify"),
+    "claude": ("claude", "unattended", "mod", "state_dir"),
+    "Secrets and output": (*OUTPUT_SETTINGS, "log_transcript", "traces"),
+    "The API and callbacks": ("http_", "tls_", "oidc_", "callback_", "approval_url"),
+    "Time limits and the rest": ("",),
+}
+
+
+def help_group(name: str) -> str:
+    """The first heading that lists the start of this setting's name."""
+    if name not in TABLE:
+        return "Options"
+    return next(heading for heading, starts in HELP_GROUPS.items() if name.startswith(starts))
+
+
 class WrapsClaude(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {heading: [] for heading in ("Options", *HELP_GROUPS)}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                groups[help_group(parameter.name or "")].append(record)
+        for heading, records in groups.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
             raise click.UsageError(f"{error.format_message()} claude's options go after --.", ctx) from None
+
+
+def given_flags() -> dict[str, str | None]:
+    """The running command's flags for settings, as they were typed. None is one that was not given."""
+    given = click.get_current_context().params
+    return {name: given.get(name) for name in TABLE}
 
 
 def setting_options(*names: str) -> Callable[[Command], Command]:

@@ -14,11 +14,19 @@ def need_terminal(what: str) -> None:
         raise SettingError(f"{what} needs a terminal on stdin and stdout")
 
 
-def need_folder() -> Path:
+def current_folder() -> Path | None:
+    """None if it has been deleted."""
     try:
         return Path.cwd()
     except FileNotFoundError:
-        raise SettingError("the current folder has been deleted; change to another") from None
+        return None
+
+
+def need_folder() -> Path:
+    folder = current_folder()
+    if not folder:
+        raise SettingError("the current folder has been deleted; change to another")
+    return folder
 
 
 def _detach_key(_: click.Context, __: click.Parameter, text: str) -> str:

@@ -61,6 +61,10 @@ def dollars(text: str) -> float:
         raise ValueError("must be a number of US dollars above 0, such as 2.50") from None
 
 
+def dollars_or_off(text: str) -> float | None:
+    return None if text.lower() == "off" else dollars(text)
+
+
 def event_cap(text: str) -> int:
     if not text.isdecimal() or 0 < int(text) < MIN_EVENT_BYTES:
         raise ValueError(f"must be 0, or a whole number from {MIN_EVENT_BYTES} up")
@@ -106,10 +110,13 @@ class Settings:
     log_transcript: bool = setting(True, boolean, "Stream the transcript.")
     stream_policy: str = setting("full", one_of("full", "rationale"), "full, or rationale for prose only.")
     claude: str = setting("claude", str, "The Claude Code binary.")
+    setup: str = setting("", str, "A shell command that must succeed before claude starts.")
     unattended: bool = setting(False, boolean, "Pre-answer onboarding, trust and the API-key question.")
     mod: bool = setting(True, boolean, "Load ccw's mod into claude, for costs, caps and live words.")
-    max_cost_usd: float | None = setting(None, dollars, "Fail a turn that has cost this many dollars.")
-    daily_cost_usd: float | None = setting(None, dollars, "The most that this name may cost in a UTC day.")
+    max_cost_usd: float | None = setting(None, dollars_or_off, "Fail a turn that has cost this many dollars.")
+    daily_cost_usd: float | None = setting(
+        None, dollars_or_off, "The most that this name may cost in a UTC day."
+    )
     shield: bool = setting(False, boolean, "Keep secrets from the model and from claude's transcript.")
     http_addr: tuple[str, int] | None = setting(None, address, "host:port for the API.")
     tls_cert_file: Path | None = setting(None, path, "A PEM certificate chain, to serve the API over TLS.")
@@ -176,7 +183,10 @@ def read_settings(
             except ValueError as error:
                 # The value is not quoted: a URL can hold a password.
                 raise SettingError(f"{variable(name)} {error}") from None
-    settings = Settings(**values)
+    return _checked(Settings(**values))
+
+
+def _checked(settings: Settings) -> Settings:
     if bool(settings.tls_cert_file) != bool(settings.tls_key_file):
         raise SettingError("CCW_TLS_CERT_FILE and CCW_TLS_KEY_FILE must be set together")
     if bool(settings.oidc_issuer) != bool(settings.oidc_audience):
@@ -191,7 +201,8 @@ def read_settings(
 
 def with_flags(settings: Settings, flags: Mapping[str, str]) -> Settings:
     """For flags that were read without an error before."""
-    return replace(settings, **{name: TABLE[name]["parse"](text.strip()) for name, text in flags.items()})
+    values = {name: TABLE[name]["parse"](text.strip()) for name, text in flags.items()}
+    return _checked(replace(settings, **values))
 
 
 def _secret(name: str, direct: str, environ: Mapping[str, str]) -> str:

@@ -37,8 +37,12 @@ class Recipe(TypedDict, total=False):
     folder: str
     arguments: list[str]  # claude's
     flags: dict[str, str]  # ccw's, by setting
-    repository: str  # these two only if ccw made a worktree
+    signs: bool  # whether it had a key for its callbacks
+    # The rest is there only if ccw made a worktree.
+    repository: str
     branch: str
+    base: str  # the ref that it branched from
+    pending: str  # "checkout" or "setup", until that step has succeeded
 
 
 class Baseline(TypedDict):
@@ -129,6 +133,12 @@ class SessionDir:
 
     def write_recipe(self, recipe: Recipe) -> None:
         self._write("start.json", recipe)
+
+    def read_guards(self) -> dict[str, Any]:
+        return self._read("guards.json")
+
+    def write_guards(self, guards: dict[str, Any]) -> None:
+        self._write("guards.json", guards)
 
     def read_baseline(self) -> Baseline | None:
         return cast(Baseline, self._read("baseline.json")) or None

@@ -7,8 +7,13 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from wrapper.terminal.marks import path_mark, window_mark
 from wrapper.terminal.scratch import PREFIX, Scratch
+
+if TYPE_CHECKING:  # claude is launched before psutil is imported
+    from psutil import Process
 
 PR_SET_CHILD_SUBREAPER = 36
 MARKER_PREFIX = "CCW_RUN_"
@@ -49,16 +54,30 @@ class Keeper:
         )
         self.pid = self._shell.pid
 
+    def variables(self) -> dict[str, str]:
+        """What marks a program, and all that it starts, as this run's."""
+        run = marker(self.scratch)
+        path = f"{os.environ.get('PATH', os.defpath)}:{path_mark(run)}"
+        return {run: "1", "WINDOWID": window_mark(run), "PATH": path}
+
     def shell_mark(self) -> str:
-        """A line of shell that marks the shell and all it starts, where `marker` cannot be read."""
+        """A line of shell that marks the shell and all it starts, where `variables` are hidden or lost."""
         file = shlex.quote(str(self.files.keep(MARK_FILE, "")))
-        return f"if [ -r {file} ]; then exec 9< {file}; fi"
+        mark = path_mark(marker(self.scratch))
+        # A login shell can set a PATH of its own.
+        mend_path = f'case ":$PATH:" in *:{mark}:*) ;; *) export PATH="$PATH:{mark}" ;; esac'
+        return f"if [ -r {file} ]; then exec 9< {file}; fi; {mend_path}"
 
     def sweep(self, grace: float, *, spare_own: bool = True) -> None:
         """Ends all that claude started, and unless spared ccw's own subprocesses, within about `grace`."""
+        from wrapper.terminal.ownership import without_a_persons
         from wrapper.terminal.tree import descendants, end, marked
 
-        end(lambda: descendants(self.pid, spare_own=spare_own) | marked(*_marks(self.scratch)), grace)
+        def find() -> "set[Process]":
+            found = descendants(self.pid, spare_own=spare_own) | marked(*_marks(self.scratch))
+            return without_a_persons(found, marker(self.scratch))
+
+        end(find, grace)
 
     def close(self) -> None:
         self.sweep(0, spare_own=False)
@@ -72,9 +91,10 @@ class Keeper:
 
 def clear_up(scratch: Path) -> None:
     """Ends and removes what a killed ccw left."""
+    from wrapper.terminal.ownership import without_a_persons
     from wrapper.terminal.tree import end, marked
 
-    end(lambda: marked(*_marks(scratch)), ORPHAN_GRACE_SECONDS)
+    end(lambda: without_a_persons(marked(*_marks(scratch)), marker(scratch)), ORPHAN_GRACE_SECONDS)
     if scratch.name.startswith(PREFIX):
         shutil.rmtree(scratch, ignore_errors=True)
 

@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 import psutil
 
+from wrapper.terminal.marks import has_path_mark
+
 POLL_SECONDS = 0.01
 KILL_SECONDS = 1.0  # a process stuck in the kernel can outlast SIGKILL
 
@@ -66,7 +68,8 @@ def marked(variable: str, file: str) -> set[psutil.Process]:
 def _bears(process: psutil.Process, variable: str, file: str) -> bool:
     with contextlib.suppress(psutil.AccessDenied):
         if variables := process.environ():
-            return variable in variables
+            # A pane that it opened in a tmux server of someone else's has only its PATH.
+            return variable in variables or has_path_mark(variables, variable)
     # macOS hides the variables of its own programs, such as sh and sleep, and `env -i` has none.
     return any(opened.path.endswith(file) for opened in process.open_files())
 

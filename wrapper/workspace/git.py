@@ -43,7 +43,8 @@ def git_bytes(
     except subprocess.TimeoutExpired:
         raise GitError(f"git did not finish within {seconds:g} s") from None
     if done.returncode:
-        raise GitError(f"git: {one_line(os.fsdecode(done.stderr)).removeprefix('fatal: ')}")
+        said = one_line(os.fsdecode(done.stderr)).removeprefix("fatal: ")
+        raise GitError(f"git: {said or f'it or one of its hooks ended with status {done.returncode}'}")
     return done.stdout
 
 

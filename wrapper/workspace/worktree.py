@@ -1,102 +1,124 @@
-"""Makes an agent's worktree, and removes it when no work would be lost."""
+"""An agent's worktree, and where its repository and its branch are now."""
 
+import contextlib
 import itertools
-import shutil
+import os
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from wrapper.base.errors import CcwError, SettingError
-from wrapper.workspace.git import GitError, ask, commit_of, git
+from wrapper.base.checkouts import checkout_of, private_folder, shared_folder
+from wrapper.workspace.git import ask, commit_of, git
+from wrapper.workspace.repositories import contents_of, in_repository, is_linked, is_repository
+
+# The search for a repository that has moved ends after this many folders, which takes about 0.3 s.
+MAX_SEARCHED = 5000
 
 
 class Worktree(NamedTuple):
     path: Path
     repository: Path  # git's own folder, which all of its worktrees share
-    branch: str
+    branch: str  # the one that was made with it
+    base: str = ""  # the ref that it branched from, if that is known
 
 
-def add(folder: Path, path: Path, name: str) -> tuple[Worktree, Path]:
-    """A new branch from the folder's commit. Also returns the folder's counterpart in the worktree."""
+def entry_of(worktree: Worktree) -> Path | None:
+    """The repository's record of the worktree. It has its HEAD, index and submodules, and outlives it."""
+    for link in worktree.repository.glob("worktrees/*/gitdir"):
+        with contextlib.suppress(OSError):
+            named = link.parent / os.fsdecode(link.read_bytes()).strip()
+            if named.parent.resolve() == worktree.path.resolve():
+                return link.parent
+    return None
+
+
+def lock_of(worktree: Worktree) -> str | None:
+    """The reason that was given to `git worktree lock`, which may be empty. None if it is not locked."""
+    entry = entry_of(worktree)
+    if entry and (entry / "locked").exists():
+        return (entry / "locked").read_text(errors="replace").strip()
+    return None
+
+
+def located(worktree: Worktree, here: Path | None) -> Worktree:
+    """Follows a repository that has moved, and mends the links to it. `here` is where the person is."""
+    candidates: Iterator[Path] = itertools.chain(
+        [shared_folder(worktree.path), worktree.repository], _repositories_near(worktree, here)
+    )
+    for repository in candidates:
+        found = worktree._replace(repository=repository.resolve())
+        if entry_of(found):
+            if found.repository != worktree.repository:
+                _mend_links(found)
+            return found
+    return worktree
+
+
+def _repositories_near(worktree: Worktree, here: Path | None) -> Iterator[Path]:
+    if here and (checkout := checkout_of(here)):
+        yield shared_folder(checkout)
+    if is_repository(worktree.repository):
+        return
+    # A project is most often renamed, or moved a short way. So the search widens from where it was.
+    waiting = deque([next(place for place in worktree.repository.parents if place.is_dir())])
+    seen = set(waiting)
+    while waiting and len(seen) < MAX_SEARCHED:
+        folder = waiting.popleft()
+        neighbours = [folder.parent]
+        if os.path.exists(folder / ".git"):
+            yield shared_folder(folder)
+        elif folder != folder.parent:  # The root leads to the system's folders and to network mounts.
+            neighbours = [*_visible_folders(folder), folder.parent]
+        waiting.extend(place for place in neighbours if place not in seen)
+        seen.update(neighbours)
+
+
+def _visible_folders(folder: Path) -> list[Path]:
     try:
-        within = git(folder, "rev-parse", "--show-prefix")
-    except GitError as error:
-        raise SettingError(f"--worktree needs a git repository ({error})") from None
-    if not (commit := commit_of(folder, "HEAD")):
-        raise SettingError("--worktree needs a commit to start from, and this repository has none yet")
-    repository = (folder / git(folder, "rev-parse", "--git-common-dir")).resolve()
-    # A branch that is called `ccw` leaves no room for any below it.
-    stem = ("ccw-" if commit_of(folder, "refs/heads/ccw") else "ccw/") + name.replace(".", "-")
-    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    branch = next(branch for branch in names if not commit_of(folder, f"refs/heads/{branch}"))
-    if path.exists():
-        raise CcwError(f"{path} is left from an earlier session; move it away, or choose another name")
-    path.parent.mkdir(0o700, exist_ok=True)
-    # --force only takes over the entry of a worktree that was deleted by hand.
-    git(folder, "worktree", "add", "--quiet", "--force", "-b", branch, str(path), commit)
-    return Worktree(path, repository, branch), path / within if (path / within).is_dir() else path
+        with os.scandir(folder) as entries:
+            folders = [entry for entry in entries if entry.is_dir(follow_symlinks=False)]
+    except OSError:
+        return []
+    return [Path(entry.path) for entry in folders if not entry.name.startswith(".")]
 
 
-def restore(worktree: Worktree) -> None:
-    """Checks the branch out again, if its folder was deleted."""
-    if not worktree.path.exists():
-        worktree.path.parent.mkdir(0o700, exist_ok=True)
-        ask(worktree.repository, "worktree", "remove", str(worktree.path))
-        git(worktree.repository, "worktree", "add", "--quiet", str(worktree.path), worktree.branch)
+def _mend_links(worktree: Worktree) -> None:
+    """`git worktree repair` would leave the links of the submodules broken."""
+    for checkout in contents_of(worktree.path).checkouts:
+        old = private_folder(checkout)
+        if old.exists():
+            continue
+        # The link's end is the same in the new place: worktrees/NAME, and for a submodule more.
+        ends = [Path(*old.parts[at:]) for at, part in enumerate(old.parts) if part == "worktrees"]
+        for new in (worktree.repository / end for end in ends):
+            if new.is_dir():
+                link(checkout, new)
+                break
 
 
-def work_at_risk(worktree: Worktree) -> list[str]:
-    """In words, what exists only in this worktree or on its branch."""
-    risks, branches, tips = [], {worktree.branch}, []
-    if worktree.path.exists():
-        if not (worktree.path / ".git").exists():  # git would answer for a repository further up
-            return ["files that git no longer knows as a worktree"]
-        listed = git(
-            worktree.path, "status", "--porcelain", "--untracked-files=all", "--ignore-submodules=none"
-        )
-        if changed := len(listed.splitlines()) + _hidden_edits(worktree.path):
-            risks.append(f"{changed} uncommitted file{'s' * (changed > 1)}")
-        branches.add(git(worktree.path, "branch", "--show-current"))
-        tips.append(commit_of(worktree.path, "HEAD"))
-    if commits := _unmerged(worktree, tips, branches):
-        risks.append(f"{commits} unmerged commit{'s' * (commits > 1)}")
-    return risks
+def link(checkout: Path, private: Path) -> None:
+    """Makes the folder a checkout of what git keeps in `private`."""
+    (checkout / ".git").write_bytes(b"gitdir: " + os.fsencode(private) + b"\n")
+    if not is_linked(checkout):
+        git(Path("/"), "config", "--file", str(private / "config"), "core.worktree", str(checkout))
 
 
-def _hidden_edits(folder: Path) -> int:
-    """`git status` passes over the files that are marked assume-unchanged or skip-worktree."""
-    count = 0
-    for entry in filter(None, git(folder, "ls-files", "-v", "--stage", "-z").split("\0")):
-        facts, name = entry.split("\t", 1)
-        tag, mode, stored, _ = facts.split()
-        if (tag.islower() or tag == "S") and mode.startswith("100") and (folder / name).is_file():
-            count += git(folder, "hash-object", "--", name) != stored
-    return count
+def branch_now(worktree: Worktree) -> str:
+    """Its branch under the name that it has today, or "" if it was deleted."""
+    if commit_of(worktree.repository, f"refs/heads/{worktree.branch}"):
+        return worktree.branch
+    # A branch takes its reflog along through every renaming. The newest entry is listed first.
+    renamed = f"--grep-reflog=renamed refs/heads/{worktree.branch} to "
+    options = ("--walk-reflogs", "--branches", "--fixed-strings", "--no-show-signature", "--format=%gD")
+    newest = ask(worktree.repository, "log", *options, renamed).partition("\n")[0]
+    return newest.rpartition("@{")[0].removeprefix("refs/heads/")
 
 
-def remove(worktree: Worktree, *, force: bool) -> list[str]:
-    """Returns the branches that are kept, since they have commits that no other has."""
-    kept = [worktree.branch]
-    if force:
-        head = commit_of(worktree.path, "HEAD") if (worktree.path / ".git").exists() else ""
-        if head and not git(worktree.repository, "for-each-ref", "--count=1", "--contains", head):
-            kept.append(f"{worktree.branch}-{head[:7]}")  # a detached HEAD goes with the worktree
-            git(worktree.repository, "branch", kept[-1], head)
-        shutil.rmtree(worktree.path, ignore_errors=True)
-    if worktree.path.exists():
-        git(worktree.repository, "worktree", "remove", str(worktree.path))
-    else:
-        ask(worktree.repository, "worktree", "remove", "--force", "--force", str(worktree.path))
-    if not _unmerged(worktree, [], {worktree.branch}):
-        ask(worktree.repository, "branch", "--delete", "--force", worktree.branch)
-    return [branch for branch in kept if commit_of(worktree.repository, f"refs/heads/{branch}")]
-
-
-def _unmerged(worktree: Worktree, tips: list[str], own: set[str]) -> int:
-    """How many commits of the branch and the tips are on no other branch, here or at a remote."""
-    tips = list(filter(None, [*tips, commit_of(worktree.repository, f"refs/heads/{worktree.branch}")]))
-    if not tips:
-        return 0
-    local = [f"--exclude={branch}" for branch in own if branch]
-    remote = [f"--exclude=*/{branch}" for branch in own if branch]
-    others = [*local, "--branches", *remote, "--remotes"]
-    return int(git(worktree.repository, "rev-list", "--count", *tips, "--not", *others, "--"))
+def free_branch(repository: Path, wanted: str) -> str:
+    """That name, or with a number if it is taken. git has no room for both `a` and `a/b`."""
+    taken = in_repository(repository, "for-each-ref", "--format=%(refname:strip=2)", "refs/heads").split()
+    if any(wanted.startswith(f"{branch}/") for branch in taken):
+        wanted = wanted.replace("/", "-")
+    names = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if not any(f"{branch}/".startswith(f"{name}/") for branch in taken))

@@ -22,7 +22,7 @@ from wrapper.claude.settings import ClaudeSettings, given_settings, merge, sourc
 from wrapper.config.settings import TABLE, Settings
 from wrapper.config.variables import environ_without
 from wrapper.terminal.child import Child
-from wrapper.terminal.cleanup_guard import Keeper, marker
+from wrapper.terminal.cleanup_guard import Keeper
 
 if TYPE_CHECKING:
     from wrapper.claude.secrets import ClaudeSecrets
@@ -192,4 +192,4 @@ class Launcher:
             environ["TERM"] = "xterm-256color"
         if not self.mod_obstacle:
             environ |= install.variables(self._arguments, self.claude_settings)
-        return environ | {"VISUAL": self.editor.command, marker(self.keeper.scratch): "1"}
+        return environ | {"VISUAL": self.editor.command} | self.keeper.variables()

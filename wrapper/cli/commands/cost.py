@@ -1,8 +1,9 @@
 """`ccw cost`: what running and ended sessions have spent."""
 
+import contextlib
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -15,8 +16,10 @@ from wrapper.cli.output import say, tell
 from wrapper.cli.period import period_options
 from wrapper.cli.remote import MaybeFleet, remote_too
 from wrapper.config.settings import Settings
+from wrapper.store import removed
 from wrapper.store.costs import Cost, added, costs_between
-from wrapper.store.history import TOKEN_KINDS
+from wrapper.store.folder import state_root
+from wrapper.store.history import TOKEN_KINDS, History
 from wrapper.text import display
 
 if TYPE_CHECKING:
@@ -50,8 +53,9 @@ def cost(
         return costs_of(client, since, until)
 
     with histories(settings, names, fleet, fetch) as (opened, fetched):
-        spent = {name: costs_between(history, since, until) for name, history in opened.items()} | fetched
-        for name, items in spent.items():
+        spent = [(name, costs_between(history, since, until)) for name, history in opened]
+        spent += [*_long_removed(settings, names, since, until), *fetched.items()]
+        for name, items in spent:
             for item in items:
                 groups[name if by == "session" else _key(item, by)].append(item)
         totals = {key: added(groups[key]) for key in sorted(groups)}
@@ -64,6 +68,16 @@ def cost(
                 tell("COST leaves out the work for which claude gave ccw no figure")
     if not (totals or as_json):  # and every session could be read
         click.echo("Nothing was spent.", err=True)
+
+
+def _long_removed(
+    settings: Settings, names: Sequence[str], since: str, until: str
+) -> Iterator[tuple[str, list[Cost]]]:
+    """Those whose log has expired. They are opened one at a time, since they are kept for good."""
+    for journal in removed.journals(state_root(settings.state_dir)):
+        if not journal.has_log and (not names or journal.name in names):
+            with contextlib.closing(History(journal.path, settings)) as history:
+                yield journal.name, costs_between(history, since, until)
 
 
 def _key(item: Cost, by: str) -> str:

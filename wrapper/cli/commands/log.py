@@ -48,10 +48,11 @@ def log(
         return events_of(client, since, until)
 
     with histories(settings, names, fleet, fetch) as (opened, fetched):
-        for name, history in opened.items():
+        for name, history in opened:
             if history.hidden_through:
                 tell(f"{name}: what was stored under a looser policy is not shown")
-        view.label([*opened, *fetched], is_alone=len(set(names)) == 1 == len(opened) + len(fetched))
+        sessions = {*(name for name, _ in opened), *fetched}
+        view.label(sessions, is_alone=len(set(names)) == 1 == len(sessions))
         stored = stored_lines(opened, since, until, view.text, fetched)
         decoded = ((name, decode(line), line) for name, line in stored)
         passed: Iterable[tuple[str, AnyEvent, bytes]] = (item for item in decoded if view.passes(item[1]))

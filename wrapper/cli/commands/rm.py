@@ -1,4 +1,4 @@
-"""`ccw rm`: forget ended sessions."""
+"""`ccw rm`: remove ended sessions."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,27 +9,58 @@ from wrapper.base.errors import CcwError
 from wrapper.cli.naming import complete_known_name, for_each
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import say
+from wrapper.cli.terminal import current_folder
+from wrapper.client.local.plain_claudes import plain_claudes
 from wrapper.client.local.sessions import choose, holds_name, known_sessions
 from wrapper.config.settings import Settings
-from wrapper.runner.recipes import forget, worktree_of
-from wrapper.store.folder import SessionDir
+from wrapper.runner import removal
+from wrapper.store import removed
+from wrapper.store.folder import SessionDir, state_root
+from wrapper.text.display import one_line
+from wrapper.workspace.worktree import Worktree
 
 
-@click.command(short_help="Forget an ended session, and remove its worktree.")
+@click.command(short_help="Remove an ended session and its worktree.")
 @click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=complete_known_name)
 @click.option("-f", "--force", is_flag=True, help="Also when its worktree has uncommitted or unmerged work.")
+@click.option("--forget", is_flag=True, help="Also delete its log and costs, even if it was removed before.")
 @setting_options("state_dir")
-def rm(names: Sequence[str], force: bool, settings: Settings) -> None:
-    """Delete an ended session's history, and the worktree that `ccw start --worktree` made for it."""
+def rm(names: Sequence[str], force: bool, forget: bool, settings: Settings) -> None:
+    """Free an ended session's name, and remove its worktree.
 
-    def remove(where: SessionDir) -> None:
-        if holds_name(where):
-            raise CcwError(f"{where.name} is running; end it first with `ccw stop {where.name}`")
-        for other in known_sessions(settings) if worktree_of(where) else ():
-            if Path(other.working_folder()).is_relative_to(where.worktree.resolve()) and holds_name(other):
-                raise CcwError(f"{other.name} is running in {where.name}'s worktree; stop it first")
-        with where.claimed():
-            kept = forget(where, force=force)
-        say(f"{where.name}: removed" + "".join(f"; its branch {branch} is kept" for branch in kept))
+    `ccw cost` keeps its costs, and `ccw log` keeps its events for 30 days.
+    """
+    root = state_root(settings.state_dir)
+    known = {where.name for where in known_sessions(settings)}
+    forgettable = {journal.name for journal in removed.journals(root)} if forget else set()
+    for name in names:
+        if name not in forgettable:
+            choose(settings, name)  # One wrong name stops the command before anything is removed.
 
-    for_each([choose(settings, name) for name in dict.fromkeys(names)], remove)
+    def remove(name: str) -> None:
+        kept = _remove(SessionDir(root, name), settings, force=force, forget=forget) if name in known else []
+        if forget:
+            removed.forget(root, name)
+        say(one_line("; ".join([f"{name}: {'forgotten' if forget else 'removed'}", *kept])))
+
+    removed.expire(root)
+    for_each(list(dict.fromkeys(names)), remove)
+
+
+def _remove(where: SessionDir, settings: Settings, *, force: bool, forget: bool) -> list[str]:
+    if holds_name(where):
+        raise CcwError(f"{where.name} is running; end it first with `ccw stop {where.name}`")
+    with where.claimed():
+        worktree = removal.worktree_of(where, current_folder())
+        if worktree:
+            _check_unused(where, worktree, settings)
+        return removal.remove(where, worktree, force=force, forget=forget)
+
+
+def _check_unused(where: SessionDir, worktree: Worktree, settings: Settings) -> None:
+    others = [other for other in known_sessions(settings) if other.name != where.name and holds_name(other)]
+    folders = {other.name: other.working_folder() for other in others}
+    folders |= {name: claude.folder for name, claude in plain_claudes().items()}
+    for name, folder in folders.items():
+        if Path(folder).is_relative_to(worktree.path.resolve()):
+            raise CcwError(f"{name} is running in {where.name}'s worktree; stop it first")

@@ -11,14 +11,15 @@ from typing import Any
 
 import click
 
-from wrapper.base.errors import SettingError
+from wrapper.base.errors import CcwError, SettingError
 from wrapper.cli import task
 from wrapper.cli.job import Job
-from wrapper.cli.options import WrapsClaude, setting_options
-from wrapper.cli.output import say
+from wrapper.cli.options import WrapsClaude, given_flags, setting_options
+from wrapper.cli.output import say, tell
 from wrapper.cli.terminal import detach_key_option, need_folder, need_terminal
-from wrapper.config.settings import TABLE, Settings
-from wrapper.runner import boot
+from wrapper.config.settings import TABLE, Settings, with_flags
+from wrapper.runner import boot, guards, names
+from wrapper.store.folder import SessionDir, state_root
 
 
 class _Run(WrapsClaude):
@@ -103,8 +104,19 @@ def supervise(
     settings: Settings, name: str | None, claude_args: Sequence[str], job: Job, *, detach_key: str = ""
 ) -> int:
     """Returns the exit status. With a `detach_key`, this terminal is attached."""
-    with boot.start(settings, need_folder(), name, claude_args, fresh=job.once) as started:
+    folder = need_folder()
+    where = names.for_run(state_root(settings.state_dir), folder, name)
+    protections = guards.for_run(where, given_flags(), fresh=job.once)
+    given, settings = settings, with_flags(settings, protections.values)
+    if inherited := guards.inherited(given, settings, protections):
+        tell(f"{where.name} keeps {inherited}")
+    if settings.setup:
+        _set_up(where, folder, settings)
+    with boot.start(settings, folder, where.name, claude_args, fresh=job.once) as started:
         from wrapper.runner import app
+
+        with contextlib.suppress(CcwError):  # A full disk must not stop the agent.
+            guards.save(where, protections)
 
         if not detach_key:
             return app.serve(settings, started, job.run)
@@ -112,6 +124,14 @@ def supervise(
 
         companion = in_this_terminal(started.where, detach_key, job.run)
         return app.serve(settings, started, companion, to_stdout=False)
+
+
+def _set_up(where: SessionDir, folder: Path, settings: Settings) -> None:
+    from wrapper.client.local.sessions import holds_name
+    from wrapper.runner.setup import set_up
+
+    if not holds_name(where):  # Or else the start is about to be refused, and the folder is in use.
+        set_up(settings.setup, folder, folder, settings, tell)
 
 
 def _check_schema(schema: dict[str, Any]) -> None:

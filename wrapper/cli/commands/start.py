@@ -12,24 +12,20 @@ import click
 from wrapper.base.errors import INTERRUPTED, CcwError, SettingError
 from wrapper.claude import arguments as args
 from wrapper.claude.launch import modes
-from wrapper.claude.launch.launcher import find_binary
 from wrapper.cli.naming import complete_known_name
-from wrapper.cli.options import WrapsClaude, setting_options
+from wrapper.cli.options import WrapsClaude, given_flags, setting_options
 from wrapper.cli.output import say, tell
 from wrapper.cli.task import read_prompt
-from wrapper.cli.terminal import need_folder
+from wrapper.cli.terminal import current_folder, need_folder
 from wrapper.client.errors import Gone, Unresponsive
 from wrapper.client.transport.unix import UnixSocket
-from wrapper.config.settings import TABLE, Settings, with_flags
-from wrapper.config.variables import variable
-from wrapper.runner import recipes
-from wrapper.runner.background import run_in_background
-from wrapper.store.folder import Recipe, SessionDir, default_name, state_root
+from wrapper.config.settings import TABLE, Settings
+from wrapper.runner import names
+from wrapper.runner.starting import Start
+from wrapper.store.folder import SessionDir, state_root
 from wrapper.text import display
 from wrapper.text.escaping import neutralise
 
-# Nobody looks at this session's terminal, so it waits for a person and tells them.
-DEFAULTS = {"approval_seconds": "0", "notify": "desktop"}
 POLL_SECONDS = 0.02
 LAST_WORDS_BYTES = 8192
 
@@ -49,14 +45,16 @@ class _Start(WrapsClaude):
 
 @click.command(cls=_Start, short_help="Start a session in the background.")
 @click.argument("name", required=False, shell_complete=complete_known_name)
-@click.option("--worktree", is_flag=True, help="Give the agent a git worktree and a branch of its own.")
 @click.option("--prompt", help="A first prompt, or - to read it from stdin.")
+@click.option("--worktree", is_flag=True, help="Give the agent a git worktree and a branch of its own.")
+@click.option("--base", default="", metavar="REF", help="Branch from this, and not from your own commit.")
 @click.option("--fresh", is_flag=True, help="Begin a new conversation.")
 @setting_options(*TABLE)
 def start(
     name: str | None,
-    worktree: bool,
     prompt: str | None,
+    worktree: bool,
+    base: str,
     fresh: bool,
     claude_args: Sequence[str] | None,
     settings: Settings,
@@ -65,53 +63,32 @@ def start(
 
     A known NAME starts again in its own folder, with its arguments and its conversation.
     """
+    if base and not worktree:
+        raise SettingError("--base needs --worktree")
     prompt = read_prompt(prompt)
-    where = SessionDir(state_root(settings.state_dir), name or default_name(need_folder()))
     args.check(claude_args or ())
-    is_new, before = not where.path.exists(), recipes.recall(where)
-    recipe = _recipe(where, before, claude_args, is_named=bool(name))
-    arguments = recipe["arguments"] if claude_args is None else claude_args
-    unset = {name: text for name, text in DEFAULTS.items() if not os.environ.get(variable(name), "").strip()}
-    settings = with_flags(settings, unset | recipe["flags"])
-    settings = with_flags(settings, {"claude": find_binary(settings.claude)})
+    root, flags = state_root(settings.state_dir), given_flags()
+    where = SessionDir(root, name) if name else names.named_after(root, need_folder())
+    here = current_folder() if where.path.exists() else need_folder()
 
-    has_claimed = False
+    attempt = Start(where, here, tell)
+    has_orders = any([prompt, worktree, fresh, claude_args, flags["setup"]])
+    if here:
+        names.check_start(where, attempt.recipe, here, is_named=bool(name), has_orders=has_orders)
+    attempt.configure(settings, flags, claude_args)
+    keeps_mode = not fresh and not modes.is_chosen(claude_args or ())
     try:
-        with where.claimed() as lock:
-            has_claimed = True
-            keeps_mode = not fresh and not modes.is_chosen(claude_args or ())
-            folder = recipes.prepare(where, recipe, worktree=worktree, fresh=fresh, keeps_mode=keeps_mode)
-            pid = run_in_background(settings, where, lock, folder, arguments)
+        pid = attempt.launch(worktree=worktree, base=base, fresh=fresh, keeps_mode=keeps_mode)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    try:
         _await_boot(where, pid, prompt)
     except CcwError:
-        if has_claimed:
-            _undo(where, before, is_new=is_new)
+        attempt.undo()
         raise
     except KeyboardInterrupt:
         tell(f"{where.name} may go on starting; `ccw stop {where.name}` ends it")
         sys.exit(INTERRUPTED)
-
-
-def _recipe(
-    where: SessionDir, before: Recipe, claude_args: Sequence[str] | None, *, is_named: bool
-) -> Recipe:
-    """What is given now replaces what was remembered."""
-    if not before:
-        before = Recipe(origin=str(need_folder()), folder=str(need_folder()))
-    elif not is_named and str(need_folder()) not in (before["origin"], before["folder"]):
-        raise SettingError(
-            f"the name {where.name} belongs to a session in {before['origin']}; "
-            f"give this one another, or start that one with `ccw start {where.name}`"
-        )
-    given = click.get_current_context().params
-    flags = {name: given[name] for name in TABLE if given.get(name) and name != "state_dir"}
-    # The next start may be from another folder.
-    if "secret_files" in flags:
-        flags["secret_files"] = ",".join(map(str, TABLE["secret_files"]["parse"](flags["secret_files"])))
-    if "/" in flags.get("claude", ""):
-        flags["claude"] = find_binary(flags["claude"])
-    arguments = before.get("arguments", []) if claude_args is None else args.without_conversation(claude_args)
-    return before | {"flags": before.get("flags", {}) | flags, "arguments": arguments}
 
 
 def _await_boot(where: SessionDir, pid: int, prompt: str | None) -> None:
@@ -151,13 +128,3 @@ def _failure(where: SessionDir, status: int) -> CcwError:
         return SettingError(f"{where.name} did not start: {why}")
     advice = "" if "ccw doctor" in why else "; check claude's arguments, or run `ccw doctor`"
     return CcwError(f"{where.name} did not start: {why}{advice}")
-
-
-def _undo(where: SessionDir, before: Recipe, *, is_new: bool) -> None:
-    """A start that failed leaves no session behind, and no arguments that would fail the next one too."""
-    with contextlib.suppress(CcwError), where.claimed():
-        if is_new:
-            recipes.forget(where, force=False)
-        elif recipe := where.read_recipe():
-            earlier = Recipe(flags=before.get("flags", {}), arguments=before.get("arguments", []))
-            where.write_recipe(recipe | earlier)

@@ -31,7 +31,8 @@ def _from_disk(where: SessionDir, settings: Settings, *, stat: bool) -> str:
 
     folder, recipe = Path(where.working_folder() or where.path / "no folder"), where.read_recipe()
     changes = changes_since(where.read_baseline(), folder, stat=stat)
-    flags = {name: text for name, text in recipe.get("flags", {}).items() if name.startswith("secret_")}
+    remembered = recipe.get("flags", {}) | where.read_guards().get("values", {})
+    flags = {name: text for name, text in remembered.items() if name.startswith("secret_")}
     first = Path(recipe.get("origin") or where.read_card().get("folder", folder))
     redactor = redactor_for(with_flags(settings, flags), first, ClaudeSecrets(os.environ))
     redactor.work_in(folder)

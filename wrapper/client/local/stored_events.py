@@ -2,7 +2,7 @@
 
 import heapq
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from wrapper.base.clock import END_OF_TIME
@@ -13,7 +13,7 @@ MAX_THREADS = 4
 
 
 def stored_lines(
-    histories: Mapping[str, History],
+    histories: Sequence[tuple[str, History]],
     since: str = "",
     until: str = END_OF_TIME,
     text: str = "",
@@ -26,9 +26,9 @@ def stored_lines(
         seq_range = range_between(history, since, until)
         return search.ranges_in(history, seq_range) if search else [seq_range]
 
-    def timed(name: str, ranges: list[SeqRange]) -> Iterator[tuple[str, str, bytes]]:
+    def timed(name: str, history: History, ranges: list[SeqRange]) -> Iterator[tuple[str, str, bytes]]:
         for seq_range in ranges:
-            for line in lines_in(histories[name], seq_range):
+            for line in lines_in(history, seq_range):
                 if (not search or search.may_be_in(line)) and since <= (time := time_of(line)) < until:
                     yield time, name, line
 
@@ -36,6 +36,7 @@ def stored_lines(
         return ((time_of(line), name, line) for line in fetched[name] if not search or search.may_be_in(line))
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-        streams = list(map(timed, histories, pool.map(ranges_of, histories.values())))
+        ranges = pool.map(ranges_of, [history for _, history in histories])
+        streams = [timed(*named, found) for named, found in zip(histories, ranges, strict=True)]
     streams += map(timed_as_fetched, fetched)
     return ((name, line) for _, name, line in heapq.merge(*streams, key=lambda item: item[0]))

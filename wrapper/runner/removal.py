@@ -1,0 +1,73 @@
+"""The end of a session: its worktree and its state folder go, and its log and costs are put aside."""
+
+import contextlib
+import shutil
+from pathlib import Path
+
+from wrapper.base.checkouts import shared_folder
+from wrapper.base.errors import CcwError
+from wrapper.claude import worktrees as claudes
+from wrapper.runner import recipes
+from wrapper.store import removed
+from wrapper.store.folder import SessionDir
+from wrapper.text.display import one_line
+from wrapper.workspace import worktree_removal
+from wrapper.workspace.branch import branch_of
+from wrapper.workspace.worktree import Worktree, lock_of
+from wrapper.workspace.worktree_risks import work_at_risk
+
+MAX_NAMED_RISKS = 8
+
+
+def worktree_of(where: SessionDir, here: Path | None) -> Worktree | None:
+    """The one that goes with the session: ccw's, or else the one that its claude made."""
+    recipe = recipes.recall(where, here)
+    if made := recipes.worktree_of(where, recipe):
+        return made
+    launched_in = Path(recipe.get("folder", ""))
+    own = claudes.made_from(launched_in, Path(where.working_folder()))
+    if not own:
+        return None
+    repository = shared_folder(own.path if own.path.exists() else own.checkout)
+    return Worktree(own.path, repository.resolve(), own.branch)
+
+
+def remove(where: SessionDir, worktree: Worktree | None, *, force: bool, forget: bool) -> list[str]:
+    """Returns in words what it has kept of the worktree. Hold the name first."""
+    kept = []
+    if worktree:
+        # Nobody has worked in a worktree whose checkout was cut short.
+        if not force and where.read_recipe().get("pending") != "checkout":
+            _refuse_to_lose_work(where, worktree)
+        kept = worktree_removal.remove(worktree)
+    if not forget:
+        removed.keep(where)
+    delete_folder(where)
+    return kept
+
+
+def _refuse_to_lose_work(where: SessionDir, worktree: Worktree) -> None:
+    try:
+        risks = work_at_risk(worktree)
+    except (CcwError, OSError) as error:
+        risks = [f"files that cannot be checked ({error})"]
+    if len(risks) > MAX_NAMED_RISKS:
+        risks[MAX_NAMED_RISKS:] = ["more"]
+    if risks:
+        raise CcwError(
+            f"{where.name} has {one_line(' and '.join(risks))}; its worktree is {worktree.path}; "
+            f"commit and merge {branch_of(str(worktree.path)) or 'that work'}, "
+            "or use --force, which keeps every commit"
+        )
+    lock = lock_of(worktree)
+    if lock is not None and not claudes.is_own_lock(lock):
+        raise CcwError(f"{worktree.path} is locked; run `git worktree unlock` on it, or use --force")
+
+
+def delete_folder(where: SessionDir) -> None:
+    try:
+        with contextlib.suppress(OSError):
+            where.socket.unlink()
+        shutil.rmtree(where.path)
+    except OSError as error:
+        raise CcwError(f"cannot remove {error.filename}: {error.strerror}") from None

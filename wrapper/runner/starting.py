@@ -1,0 +1,122 @@
+"""One attempt of `ccw start`: its settings, the getting ready of its folder, and its undoing."""
+
+import contextlib
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from wrapper.base.errors import CcwError, SettingError
+from wrapper.claude.launch.launcher import find_binary
+from wrapper.config.remembered import Flags
+from wrapper.config.settings import Settings, with_flags
+from wrapper.config.variables import variable
+from wrapper.runner import guards, recipes, removal
+from wrapper.runner.background import run_in_background
+from wrapper.session.workplace import plan_next_run
+from wrapper.store import removed
+from wrapper.store.folder import Recipe, SessionDir
+from wrapper.workspace import worktree_removal
+
+# Nobody looks at this session's terminal, so it waits for a person and tells them.
+DEFAULTS = {"approval_seconds": "0", "notify": "desktop"}
+
+
+class Start:
+    def __init__(self, where: SessionDir, here: Path | None, tell: Callable[[str], None]) -> None:
+        self._where = where
+        self._tell = tell
+        self._is_new = not where.path.exists()
+        self._before = recipes.recall(where, here)
+        self._guards = self._guards_before = guards.recall(where)
+        self.recipe = self._before.copy() or Recipe(origin=str(here), folder=str(here))
+        self.settings = Settings()
+        self._arguments: Sequence[str] = ()
+        self._is_setup_given = False
+
+    def configure(self, given: Settings, flags: Flags, claude_args: Sequence[str] | None) -> None:
+        """Adds what is remembered to what is given. Nothing is stored yet."""
+        self.recipe = recipes.updated(self.recipe, flags, claude_args)
+        self._guards = self._guards.updated(flags, os.environ)
+        self._arguments = self.recipe["arguments"] if claude_args is None else claude_args
+        defaults = {name: text for name, text in DEFAULTS.items() if not _is_set(name)}
+        settings = with_flags(given, defaults | self.recipe["flags"] | self._guards.values)
+        self.settings = with_flags(settings, {"claude": find_binary(settings.claude)})
+        if given.setup:
+            self.settings = with_flags(self.settings, {"setup": given.setup})
+            self._is_setup_given = True
+        self._check_signing(given)
+        if inherited := guards.inherited(given, self.settings, self._guards):
+            self._tell(f"{self._where.name} keeps {inherited}")
+
+    def _check_signing(self, given: Settings) -> None:
+        """The key is not stored. A URL that is remembered must not get unsigned posts for the lack of it."""
+        is_url_remembered = any(
+            getattr(self.settings, name) != getattr(given, name) for name in ("callback_url", "approval_url")
+        )
+        if self.recipe.get("signs") and is_url_remembered and not given.callback_secret:
+            raise SettingError(
+                f"{self._where.name} signed its callbacks, and ccw does not store the key; "
+                "set CCW_CALLBACK_SECRET again, or give the URL again to post without a signature"
+            )
+        self.recipe["signs"] = bool(given.callback_secret)
+
+    def launch(self, *, worktree: bool, base: str, fresh: bool, keeps_mode: bool) -> int:
+        """Returns the pid of the session. If it cannot get that far, it leaves nothing behind."""
+        where = self._where
+        with where.claimed() as lock:
+            try:
+                if worktree:
+                    recipes.plan_worktree(where, self.recipe, base)
+                guards.save(where, self._guards)
+                folder = recipes.prepare(where, self.recipe, self._tell)
+                self._set_up(folder)
+                plan_next_run(where, fresh=fresh, keeps_mode=keeps_mode)
+                removed.expire(where.path.parent)
+                return run_in_background(self.settings, where, lock, folder, self._arguments)
+            except (CcwError, KeyboardInterrupt):
+                self._undo()
+                raise
+
+    def _set_up(self, folder: Path) -> None:
+        """A command that is given now always runs. Any other is only for a worktree that is new."""
+        is_new_worktree = self.recipe.get("pending") == "setup"
+        if not (is_new_worktree or self._is_setup_given):
+            return
+        from wrapper.workspace.user_command import configured
+
+        command = self.settings.setup
+        if not command and (command := configured(folder, "ccw.setup")):
+            folder = self._where.worktree.resolve()  # It is the whole repository's, from any folder.
+        if command:
+            from wrapper.runner.setup import set_up
+
+            set_up(command, folder, Path(self.recipe["origin"]), self.settings, self._tell)
+        self.recipe.pop("pending", None)
+        self._where.write_recipe(self.recipe)
+
+    def undo(self) -> None:
+        """For a session that ended before it was ready."""
+        with contextlib.suppress(CcwError), self._where.claimed():
+            self._undo()
+
+    def _undo(self) -> None:
+        """Leaves no new session or worktree behind, and no options that would fail the next start too."""
+        where = self._where
+        try:
+            worktree = recipes.worktree_of(where, self.recipe)
+            if worktree and "branch" not in self._before:
+                for kept in worktree_removal.remove(worktree):
+                    self._tell(f"{where.name}: {kept}")
+            if self._is_new:
+                removal.delete_folder(where)
+                return
+            if "branch" in self._before and "pending" in self.recipe:
+                self._before["pending"] = self.recipe["pending"]
+            where.write_recipe(self._before)
+            guards.save(where, self._guards_before)
+        except CcwError as error:
+            self._tell(f"{error}; `ccw rm {where.name}` clears up what is left")
+
+
+def _is_set(name: str) -> bool:
+    return bool(os.environ.get(variable(name), "").strip())
