@@ -113,6 +113,8 @@ def test_send(operated, tmp_path):
         ("--prompt a --prompt-file utf16", "either"),
         ("--prompt a --timeout nan", "above 0"),
         ("--prompt a --output-schema wrong", "--output-schema: "),
+        ("--prompt a --patch p", "--patch needs a git repository"),
+        ("--prompt a --allow-secrets", "--allow-secrets needs --patch"),
         ("--prompt a --summary missing/s.md", "--summary: cannot write"),
     ],
 )

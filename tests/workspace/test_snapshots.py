@@ -9,6 +9,7 @@ from tests.support.commands import make_repository
 from tests.support.turns_in_git import apply, files_in, sh
 from wrapper.base.errors import CcwError
 from wrapper.workspace import recorder
+from wrapper.workspace.branch import branch_of
 from wrapper.workspace.snapshots import scanner, store
 from wrapper.workspace.snapshots.album import NoRepository
 from wrapper.workspace.spans import files_after
@@ -70,6 +71,13 @@ def test_a_sparse_checkout_deletes_and_adds_nothing(project, play, option):
     assert session.turn("echo e >> out/b") == ["modified out/b +1 -0"]
 
 
+def test_the_users_diff_settings_change_nothing(project, play):
+    sh(project, "git config --global diff.external false; git config --global diff.noprefix true")
+    session = play()
+    session.turn("echo a > a")
+    assert session.text().endswith("--- /dev/null\n+++ b/a\n@@ -0,0 +1 @@\n+a\n")
+
+
 def test_a_split_index_is_read(project, play):
     sh(project, "git config core.splitIndex true; git update-index --split-index")
     assert play().turn("echo more >> README") == ["modified README +1 -0"]
@@ -106,6 +114,7 @@ def test_another_worktree_inside_this_one_is_left_out(play):
 
 def test_a_repository_with_no_commit(project, tmp_path, play):
     sh(tmp_path, "git init empty")
+    assert branch_of(str(tmp_path / "empty")) == "main"
     session = play(tmp_path / "empty")
     assert session.turn("echo a > a; git add a; git commit -m First") == ["added a +1 -0"]
     assert [commit.subject for commit in session.diff().commits] == ["First"]

@@ -18,6 +18,7 @@ COMMANDS = {
     "watch": "watch",
     "log": "log",
     "diff": "diff",
+    "patch": "patch",
     "cost": "cost",
     "attach": "attach",
     "interrupt": "interrupt",

@@ -1,11 +1,9 @@
 """`ccw run --patch`: writes the task's patch to a file."""
 
-import os
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wrapper.base.checkouts import checkout_of
 from wrapper.base.errors import CcwError, SettingError
 
 if TYPE_CHECKING:  # claude is launched before anything heavy is imported
@@ -13,12 +11,10 @@ if TYPE_CHECKING:  # claude is launched before anything heavy is imported
 
 
 class PatchFile:
-    def __init__(self, path: Path, folder: Path, *, allow_secrets: bool) -> None:
+    def __init__(self, path: Path, *, allow_secrets: bool) -> None:
         """Make it before the turn, so that a mistake costs nothing."""
         self._path = path.absolute()
         self._allow_secrets = allow_secrets
-        if not checkout_of(folder) and not os.environ.get("CCW_SETUP"):
-            raise SettingError(f"--patch needs a git repository, and {folder} is in none")
         # A later step must never find an earlier task's patch, or take an empty file for "no change".
         self._write(b"", SettingError)
         if self._path.is_file() and not self._path.is_symlink():

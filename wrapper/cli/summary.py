@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Summary:
-    def __init__(self, path: Path, folder: Path) -> None:
+    def __init__(self, path: Path) -> None:
         """Make it before the turn, so that a bad path costs nothing."""
         self._path = path.absolute()
         self._append("", SettingError)

@@ -46,7 +46,7 @@ class Recipe(TypedDict, total=False):
 
 
 class Baseline(TypedDict):
-    """The checkout as it was when the session began."""
+    """What 0.2.0 stored of the checkout as it was when the session began."""
 
     folder: str
     root: str
@@ -75,6 +75,7 @@ class SessionDir:
         self.name = name
         self.path = root / name
         self.journal = self.path / "journal.sqlite"
+        self.snapshots = self.path / "snapshots"
         self.socket = self.path / "api.sock"
         if len(os.fsencode(self.socket)) > MAX_SOCKET_PATH_BYTES:
             digest = zlib.crc32(os.fsencode(self.path.resolve()))
@@ -142,10 +143,6 @@ class SessionDir:
 
     def read_baseline(self) -> Baseline | None:
         return cast(Baseline, self._read("baseline.json")) or None
-
-    def write_baseline(self, baseline: Baseline | None) -> None:
-        with contextlib.suppress(CcwError):
-            self._write("baseline.json", baseline)
 
     def read_fingerprints(self) -> dict[str, Any]:
         return self._read("fingerprints.json")

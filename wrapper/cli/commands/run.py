@@ -11,11 +11,13 @@ from typing import Any
 
 import click
 
+from wrapper.base.checkouts import checkout_of
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.cli import task
 from wrapper.cli.job import Job
 from wrapper.cli.options import WrapsClaude, given_flags, setting_options
 from wrapper.cli.output import say, tell
+from wrapper.cli.patch_file import PatchFile
 from wrapper.cli.terminal import detach_key_option, need_folder, need_terminal
 from wrapper.config.settings import TABLE, Settings, with_flags
 from wrapper.runner import boot, guards, names
@@ -48,6 +50,10 @@ class _Run(WrapsClaude):
 @task.approval_option
 @click.option("--answer", is_flag=True, help="Print only the answer on stdout, and progress on stderr.")
 @click.option("--summary", type=click.Path(path_type=Path), metavar="FILE", help="Append a Markdown summary.")
+@click.option(
+    "--patch", type=click.Path(path_type=Path), metavar="FILE", help="Write the task's exact patch."
+)
+@click.option("--allow-secrets", is_flag=True, help="Write the patch even if it holds a secret.")
 @click.option("--attach", is_flag=True, help="Show claude's own screen in place of the events.")
 @detach_key_option
 @setting_options(*TABLE)
@@ -62,6 +68,8 @@ def run(
     on_approval: str | None,
     answer: bool,
     summary: Path | None,
+    patch: Path | None,
+    allow_secrets: bool,
     attach: bool,
     detach_key: str,
     claude_args: Sequence[str],
@@ -70,8 +78,11 @@ def run(
     """Supervise Claude Code in this folder, and print its events. Arguments after -- go to claude."""
     if attach and (answer or "-" in (prompt, prompt_file)):
         raise SettingError("--attach needs stdin and stdout, so it cannot be used with --answer or -")
-    if (answer or summary) and not once:
-        raise SettingError(f"{'--answer' if answer else '--summary'} needs --once")
+    for flag, is_given in (("--answer", answer), ("--summary", summary), ("--patch", patch)):
+        if is_given and not once:
+            raise SettingError(f"{flag} needs --once")
+    if allow_secrets and not patch:
+        raise SettingError("--allow-secrets needs --patch")
     prompt = task.read_prompt(prompt, prompt_file)
     if prompt is None and once:
         raise SettingError("--once needs --prompt or --prompt-file")
@@ -86,7 +97,11 @@ def run(
     if summary:
         from wrapper.cli.summary import Summary
 
-        job.summary = Summary(summary, need_folder())
+        job.summary = Summary(summary)
+    if patch:
+        if not checkout_of(need_folder()) and not settings.setup:  # a set-up command may make the clone
+            raise SettingError("--patch needs a git repository, and this folder is in none")
+        job.patch = PatchFile(patch, allow_secrets=allow_secrets)
     if answer:
         settings = dataclasses.replace(settings, log_format=settings.log_format or "pretty")
     with _events_on_stderr() if answer else contextlib.nullcontext():
@@ -95,9 +110,11 @@ def run(
         task.warn_of_denials(job.turn)
         if answer and job.answer:
             say(job.answer)
+        if job.patch_failure:
+            tell(str(job.patch_failure))
         if answer and status:
             raise task.failure_of(job.turn)
-    sys.exit(status)
+    sys.exit(1 if job.patch_failure else status)
 
 
 def supervise(

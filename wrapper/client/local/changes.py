@@ -1,36 +1,79 @@
-"""A session's changes as masked text, whether it runs or has ended."""
+"""A session's changes, as a masked diff or an exact patch, whether it runs or has ended."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
+from wrapper.base.errors import CcwError
+from wrapper.base.users import user
+from wrapper.client.api import Client
 from wrapper.client.errors import Gone
-from wrapper.client.transport.interface import Transport, read_all, request
+from wrapper.client.transport.interface import Transport
 from wrapper.client.transport.unix import UnixSocket
 from wrapper.config.settings import Settings, with_flags
+from wrapper.protocol.changes import DiffQuery, PatchQuery
 from wrapper.store.folder import SessionDir
 
+if TYPE_CHECKING:  # a running session does this work itself, and then the command need not import it
+    from wrapper.redact import Redactor
+    from wrapper.workspace.snapshots.store import Store
+    from wrapper.workspace.spans import Span
+
+T = TypeVar("T")
+
 PATIENCE_SECONDS = 120  # git can take long in a large repository
+_WHOLE_DIFF = DiffQuery()
 
 
-def changes_of(where: SessionDir, settings: Settings, *, stat: bool = False) -> str:
+def changes_of(where: SessionDir, settings: Settings, query: DiffQuery = _WHOLE_DIFF) -> str:
     try:
         # Only the session knows the secrets in its own environment.
-        return changes_from(UnixSocket(where, PATIENCE_SECONDS), stat=stat)
+        return changes_from(UnixSocket(where, PATIENCE_SECONDS), query)
     except Gone:
-        return _from_disk(where, settings, stat=stat)
+        from wrapper.workspace.review import rendered_diff
+
+        return _from_disk(where, settings, query.turn, partial(rendered_diff, query=query)).decode()
 
 
-def changes_from(session: Transport, *, stat: bool = False) -> str:
-    return read_all(request(session, "GET", f"/v1/diff?stat={str(stat).lower()}")).decode()
+def changes_from(session: Transport, query: DiffQuery = _WHOLE_DIFF) -> str:
+    return Client(session).diff(query)
 
 
-def _from_disk(where: SessionDir, settings: Settings, *, stat: bool) -> str:
+def patch_of(where: SessionDir, settings: Settings, query: PatchQuery) -> bytes:
+    try:
+        return patch_from(UnixSocket(where, PATIENCE_SECONDS), query)
+    except Gone:
+        from wrapper.feed.afterwards import add_to_ended_log
+        from wrapper.workspace import patches
+
+        reader = partial(patches.patch_of, allow_secrets=query.allow_secrets)
+        patch = _from_disk(where, settings, query.turn, reader)
+        if patch.secrets:
+            add_to_ended_log(where, settings, patches.note_of_release(patch, user(os.getuid())))
+        return patch.content
+
+
+def patch_from(session: Transport, query: PatchQuery) -> bytes:
+    return Client(session).patch(query)
+
+
+def has_beginning(where: SessionDir) -> bool:
+    """0.1.0 kept nothing of the files that a session began with."""
+    return where.snapshots.exists() or where.read_baseline() is not None
+
+
+def _from_disk(
+    where: SessionDir, settings: Settings, turn: str, reader: Callable[["Store", "Span", "Redactor"], T]
+) -> T:
     from wrapper.claude.secrets import ClaudeSecrets
     from wrapper.feed.masking import redactor_for
-    from wrapper.workspace.changes import changes_since
+    from wrapper.workspace.snapshots.album import reading
+    from wrapper.workspace.spans import span_of
 
-    folder, recipe = Path(where.working_folder() or where.path / "no folder"), where.read_recipe()
-    changes = changes_since(where.read_baseline(), folder, stat=stat)
+    folder = Path(where.working_folder() or where.path / "no folder")
+    recipe = where.read_recipe()
     remembered = recipe.get("flags", {}) | where.read_guards().get("values", {})
     flags = {name: text for name, text in remembered.items() if name.startswith("secret_")}
     first = Path(recipe.get("origin") or where.read_card().get("folder", folder))
@@ -38,4 +81,8 @@ def _from_disk(where: SessionDir, settings: Settings, *, stat: bool) -> str:
     redactor.work_in(folder)
     redactor.refresh()
     redactor.inherit(where.read_fingerprints())
-    return changes.masked(redactor.mask)
+    try:
+        with reading(where) as album:
+            return reader(album.store, span_of(album, folder, turn), redactor)
+    except OSError as error:
+        raise CcwError(f"cannot use {error.filename}: {error.strerror}") from None

@@ -23,15 +23,11 @@ class NoRepository(CcwError):
     pass
 
 
-def folder_of(where: SessionDir) -> Path:
-    return where.path / "snapshots"
-
-
 @contextlib.contextmanager
 def reading(where: SessionDir) -> Iterator["Album"]:
     """For any process but the session's own. Nothing in the session's folder is written."""
     with tempfile.TemporaryDirectory(prefix="ccw-") as scratch:
-        own = Store(folder_of(where))
+        own = Store(where.snapshots)
         store = Store(Path(scratch))
         store.borrow_from([str(own.objects)])
         if (own.path / "HEAD").exists():
@@ -46,8 +42,8 @@ class Album:
         """`own_files` are those that ccw writes to, such as a log that its stdout was sent to."""
         self.where = where
         self.lock = threading.RLock()  # for the ledger and the scanner
-        self.store = store or Store(folder_of(where))
-        self.ledger = Ledger(folder_of(where))
+        self.store = store or Store(where.snapshots)
+        self.ledger = Ledger(where.snapshots)
         self._own_files = own_files
         self._roots: dict[Path, Path] = {}
         self._scanner: Scanner | None = None
