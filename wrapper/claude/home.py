@@ -1,8 +1,12 @@
 """Where claude keeps its files."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
+
+# claude cuts a longer name and adds a hash. It resumes a conversation from any project's folder, though.
+_MAX_PROJECT_NAME = 200
 
 
 class Home:
@@ -17,6 +21,11 @@ class Home:
     def transcripts(self, session_id: str) -> list[Path]:
         """A conversation has one for each project folder that it has been in."""
         return [p for p in self.config.glob(f"projects/*/{session_id}.jsonl") if self.holds_transcript(p)]
+
+    def transcript_for(self, folder: Path, session_id: str) -> Path:
+        """Where claude keeps this conversation when it works in that folder."""
+        project = re.sub("[^A-Za-z0-9]", "-", str(folder.resolve()))[:_MAX_PROJECT_NAME]
+        return self.config / "projects" / project / f"{session_id}.jsonl"
 
     def status_file(self, pid: int) -> Path:
         return self.sessions / f"{pid}.json"

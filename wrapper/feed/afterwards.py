@@ -17,8 +17,8 @@ def add_to_ended_log(where: SessionDir, settings: Settings, event: Event) -> Non
     with where.claimed():
         # The journal shows old events by the policy of its newest, so this one must have the session's own.
         with contextlib.closing(History(where.journal, settings)) as history:
-            was_full = history.counters.get("last_full_seq") == history.last_seq
-            had_transcript = history.counters.get("last_transcript_seq") == history.last_seq
+            was_full = history.counters.get("last_full_seq") == history.newest_seq
+            had_transcript = history.counters.get("last_transcript_seq") == history.newest_seq
         policy = "full" if was_full else "rationale"
         own = dataclasses.replace(settings, stream_policy=policy, log_transcript=had_transcript)
         renderer = Renderer(own, where.path)

@@ -24,7 +24,7 @@ class Feed:
         self._running_tasks = RunningTasks()
         # These see each event before the policy and the masks do, so they may only count.
         self.counters: list[Callable[[Sequence[Event]], None]] = []
-        renderer.last_seq = journal.last_seq
+        renderer.last_seq = journal.newest_seq
 
     @property
     def last_seq(self) -> int:
@@ -38,7 +38,7 @@ class Feed:
         lines = self.renderer.render(events)
         self.deltas.before(events, lines)
         if lines:
-            self.journal.add_events(Chunk(self.last_seq + 1, self.renderer.last_seq, lines))
+            self.journal.add_events(Chunk(self.journal.newest_seq + 1, self.renderer.last_seq, lines))
         self.journal.put_positions({path: msgspec.json.encode(at) for path, at in positions.items()})
         self.journal.commit()
 

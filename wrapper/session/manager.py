@@ -23,6 +23,7 @@ from wrapper.protocol.states import SessionStateName
 from wrapper.session import public_state
 from wrapper.session.approvals.approval_hooks import ApprovalDesk
 from wrapper.session.approvals.reasons import Reasons
+from wrapper.session.backup_gate import BackupGate
 from wrapper.session.conversation import Conversation
 from wrapper.session.costs.billing import Costs
 from wrapper.session.intake import Intake
@@ -75,6 +76,7 @@ class Session:
             approval_seconds=settings.approval_seconds,
             waits_for_limit=launcher.claude_settings.waits_at_usage_limit,
         )
+        self.backup = BackupGate(self.machine, feed.journal, self.step)
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
         self.changes = TurnChanges(workplace, feed.renderer, tasks, self.turns.ended_count + 1)
         self.costs = Costs(settings, feed.journal, self.machine, self.turns, self.step, tasks)
@@ -162,6 +164,8 @@ class Session:
             return f"approval: {oldest.asked.tool}" if oldest else "dialog"
         if self.state == "booting":
             return "starting"
+        if self.backup.is_down and not self.machine.turn:
+            return "backup_down"
         if self.state == "ready":
             return "idle"
         if self.state != "busy" or not self.machine.turn:
@@ -227,6 +231,8 @@ class Session:
             await self.changed.until(lambda: not self._has_superseded_turn())
         if not prompted.notifies:
             self.turns.note_prompt(self.machine.turn_of(prompted.prompt_id, ""), text)
+        if self.machine.turn and self.machine.turn.origin != "api":
+            await self.backup.written()  # It never passed through the queue, where the others wait for that.
 
     def _has_superseded_turn(self) -> bool:
         return self.machine.turn is not None and self.machine.turn.is_superseded

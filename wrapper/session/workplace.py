@@ -125,3 +125,19 @@ def plan_next_run(where: SessionDir, *, fresh: bool, keeps_mode: bool) -> None:
     if not keeps_mode:
         card["permission_mode"] = ""
     where.write_card(card)
+
+
+def plan_restored_run(
+    where: SessionDir, folder: Path, transcript: Path | None, *, resumes: bool, permission_mode: str
+) -> None:
+    """Leaves the card that the backup's run would have left, had it run in this folder."""
+    card = Card(
+        folder=str(folder),
+        working_folder=str(folder),
+        scratch=where.read_card().get("scratch", ""),  # What a killed run has left here must still be ended.
+        session_id=session_id_of(str(transcript)) if transcript and resumes else "",
+        transcript=str(transcript or ""),
+        permission_mode=permission_mode,
+        unread=[str(transcript)] if transcript else [],
+    )
+    where.write_card(card)

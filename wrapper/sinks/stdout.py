@@ -16,6 +16,7 @@ from wrapper.feed.deltas import Deltas, Reader
 from wrapper.feed.formats import shows_live_words, stdout_format
 from wrapper.feed.logs import route_logs
 from wrapper.feed.renderer import Renderer
+from wrapper.store.history import MOVED_AT
 from wrapper.store.journal import Journal
 
 MAX_WAITING_LOGS = 1000
@@ -38,7 +39,7 @@ class Printer:
 
     @property
     def lag(self) -> int:
-        return self._journal.last_seq - self._journal.printed_seq
+        return max(self._journal.last_seq - self._journal.printed_seq, 0)
 
     async def run(self, deltas: Deltas) -> None:
         with deltas.reader() if self._shows_live_words else contextlib.nullcontext(Reader()) as live:
@@ -50,7 +51,9 @@ class Printer:
             await journal.changed.until(lambda: self._logs or self.lag or live.waiting)
             printed = journal.printed_seq
             chunk = journal.read(printed)
-            if chunk and (missing := chunk.first_seq - printed - 1):
+            # The numbers that a move to another machine skips were no events of this one.
+            missing = chunk.first_seq - 1 - max(printed, journal.counters.get(MOVED_AT, 0)) if chunk else 0
+            if missing > 0:
                 log.error("events were lost before stdout took them", after_seq=printed, count=missing)
             words = b"".join(live.take(journal.last_seq))
             data = self._format(words + self._logs_through(printed) + (chunk.lines if chunk else b""))

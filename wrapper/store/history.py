@@ -15,6 +15,10 @@ from wrapper.store.read_only import ReadOnlyFile
 READ_BYTES = 256 * 1024  # One read returns about this much, or one row if that is larger.
 TOKEN_KINDS = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 NANO = 10**9  # The counters are integers, so they hold dollars in billionths.
+# This counter is above 0 while the events after that seq wait for a backup. `holds.py` says why.
+HELD_AFTER = "held_after_seq"
+# This counter has the seq after which the session went on from a backup. Those just before it are unused.
+MOVED_AT = "moved_at_seq"
 
 T = TypeVar("T")
 SeqRange = tuple[int, int]  # The events after the first seq, through the second.
@@ -44,6 +48,11 @@ class JournalReader(ABC):
 
     @property
     def last_seq(self) -> int:
+        """Of the events that readers may have."""
+        return self.counters.get(HELD_AFTER) or self.newest_seq
+
+    @property
+    def newest_seq(self) -> int:
         return self.counters.get("last_seq", 0)
 
     @property
@@ -79,7 +88,9 @@ class JournalReader(ABC):
         if after >= self.last_seq:
             return None
         wanted = max(after, self.hidden_through) + 1
-        chunks = self._chunks_after(wanted - 1, enough)
+        chunks = [
+            chunk for chunk in self._chunks_after(wanted - 1, enough) if chunk.last_seq <= self.last_seq
+        ]
         if not chunks:
             return Chunk(self.last_seq + 1, self.last_seq, b"")
 
@@ -126,7 +137,7 @@ class History(JournalReader):
         allowed = allowances(settings)
         for counter in allowed:
             # The session's own latest policy holds too. It forbade a thing if that counter stayed behind.
-            if self.counters.get(counter) != self.last_seq:
+            if self.counters.get(counter) != self.newest_seq:
                 allowed[counter] = False
         self._hide_what_is_forbidden(allowed)
 

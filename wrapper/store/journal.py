@@ -22,7 +22,8 @@ from wrapper.protocol.events import Usage
 from wrapper.store import index, unsaved
 from wrapper.store.costs import Cost, dollars_since
 from wrapper.store.database import Database, is_corruption
-from wrapper.store.history import NANO, Chunk, JournalReader, allowances
+from wrapper.store.history import HELD_AFTER, NANO, Chunk, JournalReader, allowances
+from wrapper.store.holds import Holds
 from wrapper.store.turn_rows import SELECT_TURNS, TurnRow, trim_turns
 
 MAX_EVENT_BYTES = 256 * 1024 * 1024
@@ -48,6 +49,7 @@ class Journal(JournalReader):
         self._unsaved = unsaved.Unsaved()
         self._latest: deque[Chunk] = deque(maxlen=LATEST_CHUNKS)
         self._allowed = allowances(settings)
+        self._holds = Holds()
         self._commits = 0
         self._saved_counters: dict[str, int] = {}
         self._saved_event_bytes: int | None = None  # None until the file's events have been measured.
@@ -57,6 +59,7 @@ class Journal(JournalReader):
         """Call it once logs have somewhere to go: a failure to store is logged, and never raised."""
         self.commit()
         self.counters.update(self._rows("SELECT name, value FROM counters"))
+        self._note_holds()  # What the last run held is in the backup by now, or this run has no backup.
         self._hide_what_is_forbidden(self._allowed)
         sizes = self._rows("SELECT length(lines) FROM events WHERE last_seq > ?", self.printed_seq)
         self._unprinted_bytes = sum(size for (size,) in sizes)
@@ -86,6 +89,8 @@ class Journal(JournalReader):
             self._latest.append(chunk)
         self._unprinted_bytes += len(chunk.lines)
         self.counters["last_seq"] = chunk.last_seq
+        self._holds.note_events(chunk.first_seq, chunk.last_seq)
+        self._note_holds()
         for counter, is_allowed in self._allowed.items():
             if is_allowed:
                 self.counters[counter] = chunk.last_seq
@@ -106,7 +111,7 @@ class Journal(JournalReader):
 
     def mark_printed(self, chunk: Chunk) -> None:
         self.counters["printed_seq"] = chunk.last_seq
-        if chunk.last_seq < self.last_seq:
+        if chunk.last_seq < self.newest_seq:
             self._unprinted_bytes = max(0, self._unprinted_bytes - len(chunk.lines))
         else:
             self._unprinted_bytes = 0
@@ -117,6 +122,39 @@ class Journal(JournalReader):
             return True
         limit = unsaved.KEPT_EVENT_BYTES if self.failing else MAX_EVENT_BYTES // 2
         return self._unprinted_bytes < limit
+
+    # What waits for a backup.
+
+    @property
+    def is_holding(self) -> bool:
+        return self._holds.after is not None
+
+    @property
+    def is_holding_for_good(self) -> bool:
+        return self._holds.is_for_good
+
+    def hold_result(self, turn_id: str) -> None:
+        """Call it just before the turn's ending is added. Without a backup, it does nothing."""
+        self._holds.hold_result(turn_id, self.newest_seq)
+
+    def is_held(self, turn_id: str) -> bool:
+        return self._holds.has_result(turn_id)
+
+    def release(self, through_seq: int, seq_ceiling: int) -> None:
+        """A backup now has all through that seq, and has reserved the numbers up to the ceiling."""
+        self._holds.release(through_seq, seq_ceiling, self.newest_seq)
+        self._note_holds()
+        self.commit()
+        self.callback_owed.notify()
+
+    def hold_for_good(self) -> None:
+        """Tells whoever waits for a held result that this process will never give it."""
+        self._holds.give_up()
+        self.changed.notify()
+
+    def _note_holds(self) -> None:
+        if self.is_holding or HELD_AFTER in self.counters:
+            self.counters[HELD_AFTER] = self._holds.after or 0
 
     # Turns, and the callbacks that are owed for them.
 
@@ -150,7 +188,8 @@ class Journal(JournalReader):
 
     def owed_callbacks(self) -> dict[str, str]:
         """The URL for each undelivered result, oldest first. Empty means the default URL."""
-        return {row.turn_id: row.callback_url or "" for row in self.unfinished_turns() if row.ended}
+        told = [row for row in self.unfinished_turns() if row.ended and not self.is_held(row.turn_id)]
+        return {row.turn_id: row.callback_url or "" for row in told}
 
     def clear_callback(self, turn_id: str) -> None:
         row = self.turn(turn_id)

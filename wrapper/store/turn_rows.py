@@ -6,6 +6,8 @@ import msgspec
 
 from wrapper.protocol.turns import Turn
 
+# This counter has the number of the queued turn that may start as soon as a backup holds it.
+STARTING_TURN = "starting_turn"
 MAX_TURNS = 10_000
 MAX_TURN_BYTES = 64 * 1024 * 1024
 

@@ -142,6 +142,16 @@ class Inherited(Struct, frozen=True):
     turn_id: str
 
 
+class ClearEachTurn(Struct, frozen=True):
+    """From now on, a submitted turn starts only once it is `Cleared`."""
+
+
+class Cleared(Struct, frozen=True):
+    """The backup has this turn, so it cannot run a second time on another machine."""
+
+    turn_id: str
+
+
 class Tick(Struct, frozen=True):
     pass
 
@@ -149,7 +159,8 @@ class Tick(Struct, frozen=True):
 FromCallers = Submit | Steer | CancelSteer | Interrupt | Cancel | OverBudget | Decide | PersonTyped | Attended
 FromClaude = Hook | Request | Status | Fact | Ruling | Progress | DialogDrawn
 FromEffects = Entered | NotTaken | DialogRead | CaughtUp | Checked
-Input = FromCallers | FromClaude | FromEffects | Ready | Down | Gone | Inherited | Tick
+FromBackup = ClearEachTurn | Cleared
+Input = FromCallers | FromClaude | FromEffects | FromBackup | Ready | Down | Gone | Inherited | Tick
 
 
 class Begin(Struct, frozen=True):

@@ -81,6 +81,7 @@ class Machine:
         self._stall_seconds = stall_seconds
         self._approval_seconds = approval_seconds
         self._thawed_at = -math.inf  # When ccw last went on after it had been frozen.
+        self._cleared: str | None = None  # The turn that may start, or None if any may.
         self._due_at = math.inf
         self._reading_since: float | None = None  # It is set while a `CatchUp` is under way.
         # These two belong to the step that is being taken.
@@ -118,6 +119,16 @@ class Machine:
     def turn_id(self) -> str:
         """Of the open turn, or empty."""
         return self.turn.turn_id if self.turn else ""
+
+    @property
+    def turn_to_clear(self) -> str:
+        """The queued turn that would start now if it were cleared, or empty."""
+        if self.turn or not self.queue or self.phase != "up":
+            return ""
+        return "" if self._is_cleared(self.queue[0]) else self.queue[0].turn_id
+
+    def _is_cleared(self, request: msg.Submit) -> bool:
+        return self._cleared in (None, request.turn_id)
 
     @property
     def shows_dialog(self) -> bool:
@@ -176,6 +187,10 @@ class Machine:
                 self._gone(message)
             case msg.Inherited() if not turn:
                 self._open_under_way(message.turn_id, "api")
+            case msg.ClearEachTurn():
+                self._cleared = ""
+            case msg.Cleared():
+                self._cleared = message.turn_id
             case _ if turn:
                 turn.take(message, self._now)
 
@@ -353,7 +368,7 @@ class Machine:
         """Does the next thing that is due, and says whether there was one."""
         if self.turn:
             return self._act_in_turn(self.turn)
-        if self.queue and not self.seen.has_watched_dialog:
+        if self.queue and self._is_cleared(self.queue[0]) and not self.seen.has_watched_dialog:
             self._deliver(self.queue.popleft())
             return True
         if self._work.tasks.running_agents(own=False):

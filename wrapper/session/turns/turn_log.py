@@ -1,5 +1,6 @@
 """The record of turns: each change is stored together with the event that announces it."""
 
+import copy
 import hashlib
 import time
 import uuid
@@ -56,6 +57,7 @@ class Turns:
         self._default_callback = "" if calls_back else None
         self._last_denier = ""
         self._unfinished: dict[str, _Unfinished] = {}
+        self._before_end: dict[str, Turn] = {}
         self._stored_tokens = StoredTotal(self._counters)
         self._tokens_of_no_turn = Tally()
         self._tokens_of_last_turn = Tally()
@@ -147,6 +149,7 @@ class Turns:
     def end(self, end: End, changes: list[ChangedFile] | None = None) -> None:
         entry = self._unfinished.pop(end.turn_id)
         turn = entry.turn
+        self._hold_result(turn)
         turn.state = "failed" if end.error else "complete"
         turn.stop_reason = end.stop_reason
         turn.final_text = end.final_text
@@ -169,7 +172,7 @@ class Turns:
         if turn_id in self._unfinished:
             return self._unfinished[turn_id].turn
         row = self._journal.turn(turn_id)
-        return row.turn() if row else None
+        return self._as_told(row) if row else None
 
     def by_key(self, key: str) -> str | None:
         """The id of the turn that was submitted with this idempotency key."""
@@ -183,11 +186,25 @@ class Turns:
         page = []
         for row in self._journal.turns_before(before, limit):
             entry = self._unfinished.get(row.turn_id)
-            page.append((row.number, entry.turn if entry else row.turn()))
+            page.append((row.number, entry.turn if entry else self._as_told(row)))
         return page
 
     async def ended(self, turn_id: str) -> None:
+        """Returns when the result can be told, or when it is clear that this process will never tell it."""
+        journal = self._journal
         await self.changed.until(lambda: turn_id not in self._unfinished)
+        await journal.changed.until(lambda: not journal.is_held(turn_id) or journal.is_holding_for_good)
+
+    def _hold_result(self, turn: Turn) -> None:
+        """Until a backup has the result, callers see the turn as it was just before its end."""
+        self._journal.hold_result(turn.turn_id)
+        self._before_end[turn.turn_id] = copy.copy(turn)
+        self._before_end = {
+            turn_id: before for turn_id, before in self._before_end.items() if self._journal.is_held(turn_id)
+        }
+
+    def _as_told(self, row: TurnRow) -> Turn:
+        return self._before_end[row.turn_id] if self._journal.is_held(row.turn_id) else row.turn()
 
     def _count_tokens(self, item: Spent) -> None:
         """The records of one message can straddle a turn's start or its end, and it still counts once."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.base.files import write_whole
@@ -14,6 +15,7 @@ from wrapper.workspace.snapshots.scanner import Snapshot
 from wrapper.workspace.snapshots.trees import Move
 
 MIN_ID_CHARACTERS = 8
+_BEGINNING = "beginning.json"
 
 
 class NoSuchTurn(CcwError):
@@ -58,7 +60,7 @@ class Ledger:
                 record = msgspec.convert(json.loads(file.read_bytes()), Record)
                 self.records[record.number] = record
         with contextlib.suppress(OSError, ValueError, msgspec.ValidationError):
-            self.beginning = msgspec.convert(json.loads((folder / "beginning.json").read_bytes()), Beginning)
+            self.beginning = msgspec.convert(json.loads((folder / _BEGINNING).read_bytes()), Beginning)
 
     def in_order(self) -> list[Record]:
         return [self.records[number] for number in sorted(self.records)]
@@ -73,7 +75,37 @@ class Ledger:
 
     def begin(self, beginning: Beginning) -> None:
         self.beginning = beginning
-        self._write(self._folder / "beginning.json", beginning)
+        self._write(self._folder / _BEGINNING, beginning)
+
+    def trees(self) -> list[str]:
+        """Every tree that it names."""
+        trees = {tree for record in self.records.values() for tree in record.trees()}
+        if self.beginning and self.beginning.snapshot:
+            trees.add(self.beginning.snapshot.tree)
+        return sorted(trees)
+
+    def files(self) -> dict[str, bytes]:
+        """Its files' contents by name, as they were when it was read."""
+        files = {self._file_of(record).name: _encode(record) for record in self.in_order()}
+        if self.beginning:
+            files[_BEGINNING] = _encode(self.beginning)
+        return files
+
+    def replace_with(self, other: "Ledger", folder: Path, root: Path, repositories: dict[str, str]) -> None:
+        """The other ledger is from another machine. These arguments say where its checkout is here."""
+
+        def moved(snapshot: Snapshot | None) -> Snapshot | None:
+            if snapshot is None:
+                return None
+            here = {path: repositories.get(path, "") for path in snapshot.repositories}
+            return replace(snapshot, root=str(root), repositories=here)
+
+        for record in self.in_order():
+            self.drop(record)
+        for record in other.in_order():
+            self.put(replace(record, before=moved(record.before), after=moved(record.after)))
+        if other.beginning:
+            self.begin(Beginning(str(folder), other.beginning.first_turn, moved(other.beginning.snapshot)))
 
     def find(self, turn: str) -> Record:
         """By its number, the start of its id, or `last`."""
@@ -100,5 +132,9 @@ class Ledger:
 
     def _write(self, file: Path, value: Struct) -> None:
         self._folder.mkdir(0o700, exist_ok=True)
-        # Unlike msgspec, json can write a path that is not UTF-8.
-        write_whole(file, json.dumps(msgspec.to_builtins(value)).encode())
+        write_whole(file, _encode(value))
+
+
+def _encode(value: Struct) -> bytes:
+    # Unlike msgspec, json can write a path that is not UTF-8.
+    return json.dumps(msgspec.to_builtins(value)).encode()

@@ -77,7 +77,7 @@ class Lister:
 
     def objects(self) -> str:
         if not self._objects:
-            self._objects = _objects_of(self._root)
+            self._objects = objects_of(self._root)
         return self._objects
 
     def _is_sibling(self, folder: Path) -> bool:
@@ -85,7 +85,7 @@ class Lister:
         if not (private_folder(folder) / "commondir").exists():
             return False
         try:
-            return _objects_of(folder) == self.objects()
+            return objects_of(folder) == self.objects()
         except GitError:
             return True
 
@@ -101,7 +101,7 @@ class Lister:
         return quiet_git(self._root, "--git-dir=.git", "--work-tree=.", *arguments)
 
 
-def _objects_of(root: Path) -> str:
+def objects_of(root: Path) -> str:
     path = os.fsdecode(quiet_git(root, "--git-dir=.git", "rev-parse", "--git-path", "objects")).removesuffix(
         "\n"
     )
