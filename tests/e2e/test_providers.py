@@ -1,10 +1,11 @@
 """The real claude on a provider that wants signed requests, or that has models which claude does not know."""
 
 import json
+import subprocess
 
 import pytest
 
-from tests.support.agent import TOOLS_ALLOWED
+from tests.support.agent import CCW, TOOLS_ALLOWED
 from tests.support.bedrock import MODEL, Bedrock
 from wrapper.scripted.script import call, script
 
@@ -51,3 +52,7 @@ def test_the_price_of_an_unknown_model_is_marked_as_a_guess(agent):
     assert agent.event(action="turn_end")["unknown_price"] is True
     rows = agent.api.get("/v1/cost").json()
     assert {(row["model"], row["unknownPrice"]) for row in rows if row["costUsd"]} == {("acme-large", True)}
+    agent.stop()
+    for command in (["cost", "--by", "model"], ["ls", "--all"]):
+        shown = subprocess.check_output([*CCW, *command], env=agent.env, stderr=subprocess.STDOUT, text=True)
+        assert "~$0.00" in shown and "~ marks a guess" in shown

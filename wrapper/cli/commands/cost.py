@@ -66,6 +66,8 @@ def cost(
             say("\n".join(map("".join, display.aligned([(by.upper(), *HEADINGS), *rows], right_from=1))))
             if any(item.cost_usd is None and any(item.counts[1:]) for g in groups.values() for item in g):
                 tell("COST leaves out the work for which claude gave ccw no figure")
+            if any(total.unknown_price for total in totals.values()):
+                tell(display.GUESSES)
     if not (totals or as_json):  # and every session could be read
         click.echo("Nothing was spent.", err=True)
 
@@ -89,14 +91,18 @@ def _key(item: Cost, by: str) -> str:
 def _entry(key: str, total: Cost) -> dict[str, object]:
     turns, *tokens = total.counts
     dollars = total.cost_usd and round(total.cost_usd, 9)
-    return {
+    entry: dict[str, object] = {
         "key": key,
         "turns": turns,
         "costUsd": dollars,
         "usage": dict(zip(TOKEN_KINDS, tokens, strict=True)),
     }
+    if total.unknown_price:
+        entry["unknownPrice"] = True
+    return entry
 
 
 def _cells(key: str, total: Cost) -> tuple[str, ...]:
     turns, *tokens = total.counts
-    return display.one_line(key), str(turns), display.dollars(total.cost_usd), *map(display.count, tokens)
+    dollars = display.dollars(total.cost_usd, is_guess=total.unknown_price)
+    return display.one_line(key), str(turns), dollars, *map(display.count, tokens)
