@@ -28,6 +28,23 @@ def test_what_a_person_edits_between_turns_is_left_out(project, play):
     assert session.lines() == session.lines("1..") == ["-1", "+first", "-10", "+second"]
 
 
+@pytest.mark.parametrize(
+    ("first", "person", "lines"),
+    [
+        ("echo a >> lines", "echo mine >> lines", ["+a", "+z"]),
+        (edit(4, "a"), f"{edit(3, 'mine')}; {edit(5, 'mine too')}", ["-4", "+a", "+z"]),
+        (edit(4, "a"), edit("a", "mine"), ["-4", "+mine", "+z"]),
+    ],
+    ids=["below", "around", "the same line"],
+)
+def test_a_persons_edit_shows_only_where_it_changes_the_agents_line(project, play, first, person, lines):
+    session = play()
+    session.turn(first)
+    sh(project, person)
+    session.turn("echo z >> lines")
+    assert session.lines() == lines
+
+
 def test_the_agents_file_stays_in_view_when_a_person_edits_it(project, play):
     session = play()
     session.turn("echo a > new")

@@ -7,7 +7,7 @@ are carried over into the tree that a change starts from, and so they drop out o
     store.py      the session's repository, and its bound
     listing.py    which files git does not ignore
     scanner.py    takes a snapshot
-    trees.py      compares, edits and merges trees
+    trees.py      compares, edits and merges trees, with line_merge.py for one file
     arrivals.py   the moves that other people's commits make
     ledger.py     what is remembered of each turn
     album.py      puts these together for one session

@@ -9,12 +9,13 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from wrapper.workspace.git import GitError
+from wrapper.workspace.snapshots import line_merge
 from wrapper.workspace.snapshots.store import Store
 
 LINK_TO_COMMIT = "160000"  # the mode of a submodule
 _FILE_MODES = ("100644", "100755")
 _STAND_IN_PREFIX = "00000000"
-# Each costs three processes. Past this many in one move, a file on which the sides differ is taken whole.
+# Each costs a few processes. Past this many in one move, a file on which the sides differ is taken whole.
 MAX_LINE_MERGES = 200
 
 
@@ -182,10 +183,21 @@ class _Merge:
 
     def _merged_lines(self, blobs: list[str]) -> str:
         contents = self._store.read(blobs)
-        favour = "--theirs" if self._move.on_conflict == "new" else "--ours"
+        if any(b"\0" in content for content in contents.values()):
+            raise GitError("a binary file has no lines to merge")
+        if self._move.on_conflict == "new":
+            merged = self._as_git_merges([contents[blob] for blob in blobs])
+        else:
+            start, old, new = blobs
+            kept = line_merge.edits_in(self._store.git("diff", "--unified=0", old, start), contents[start])
+            moved = line_merge.edits_in(self._store.git("diff", "--unified=0", old, new), contents[new])
+            merged = line_merge.merged(contents[old], kept, moved)
+        return self._store.word("hash-object", "-w", "--stdin", stdin=merged)
+
+    def _as_git_merges(self, contents: list[bytes]) -> bytes:
+        """It finds the same conflicts as the agent's own merge did."""
         with tempfile.TemporaryDirectory(dir=self._store.path) as folder:
             files = [Path(folder, side) for side in ("start", "old", "new")]
-            for file, blob in zip(files, blobs, strict=True):
-                file.write_bytes(contents[blob])
-            merged = self._store.git("merge-file", "--stdout", favour, *map(str, files))
-        return self._store.word("hash-object", "-w", "--stdin", stdin=merged)
+            for file, content in zip(files, contents, strict=True):
+                file.write_bytes(content)
+            return self._store.git("merge-file", "--stdout", "--theirs", *map(str, files))
