@@ -6,30 +6,30 @@ import click
 
 from wrapper import __version__
 
-# Command name -> the module in `commands/` that defines it under that name.
-COMMANDS = {
-    "start": "start",
-    "run": "run",
-    "demo": "demo",
-    "tail": "tail",
-    "export": "export",
-    "ls": "ls",
-    "send": "send",
-    "watch": "watch",
-    "log": "log",
-    "diff": "diff",
-    "patch": "patch",
-    "cost": "cost",
-    "attach": "attach",
-    "interrupt": "interrupt",
-    "approve": "approvals",
-    "deny": "approvals",
-    "stop": "stop",
-    "rm": "rm",
-    "ui": "ui",
-    "doctor": "doctor",
-    "model": "model",
-}
+# In the order of the help. Each is defined in the module of its name in `commands/`.
+COMMANDS = (
+    "start",
+    "run",
+    "demo",
+    "tail",
+    "export",
+    "ls",
+    "send",
+    "watch",
+    "log",
+    "diff",
+    "patch",
+    "cost",
+    "attach",
+    "interrupt",
+    "approve",
+    "deny",
+    "stop",
+    "rm",
+    "ui",
+    "doctor",
+    "model",
+)
 
 
 class LazyGroup(click.Group):
@@ -40,7 +40,7 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = getattr(
-            importlib.import_module(f"{__package__}.commands.{COMMANDS[cmd_name]}"), cmd_name
+            importlib.import_module(f"{__package__}.commands.{cmd_name}"), cmd_name
         )
         return command
 

@@ -44,6 +44,7 @@ class View:
         self.text, self.as_json = grep.casefold(), as_json
         self._shown, self._hidden = _kinds("--only", only), _kinds("--hide", hide)
         self._width, self._is_alone = 0, False
+        self._last_shown = ""  # the session whose line is lowest on the screen
         self._prettiers: dict[str, Pretty] = defaultdict(
             lambda: Pretty(colour=display.wants_colour(1), shorten=not full)
         )
@@ -64,7 +65,13 @@ class View:
             return json.dumps(json.loads(line) | {"session": name}, separators=(",", ":")) + "\n"
         self._width = max(self._width, len(name))
         style = NAME_STYLES[zlib.crc32(name.encode()) % len(NAME_STYLES)]
-        return self._prettiers[name].render(event, "" if self._is_alone else name.ljust(self._width), style)
+        pretty = self._prettiers[name]
+        if self._last_shown not in ("", name):
+            pretty.note_other_lines()
+        lines = pretty.render(event, "" if self._is_alone else name.ljust(self._width), style)
+        if lines and not isinstance(event, ev.Delta):
+            self._last_shown = name
+        return lines
 
 
 def view_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -7,6 +7,7 @@ from msgspec import UNSET
 
 from wrapper.protocol import events as ev
 from wrapper.text import display
+from wrapper.text.call_tracker import CallTracker
 from wrapper.text.display import BOLD, CYAN, DIM, GREEN, RED, YELLOW, as_text, one_line, request_text
 from wrapper.text.escaping import neutralise
 from wrapper.transcript.records import outcomes
@@ -43,9 +44,15 @@ class Entries:
         self._last_said = ""
         self._last_warning = ""
         self._is_up = False
+        self.calls = CallTracker()
 
     def of(self, event: ev.AnyEvent) -> list[Entry]:
-        return self._stream(event) if isinstance(event, ev.StreamEvent) else self._own(event)
+        entries = self._stream(event) if isinstance(event, ev.StreamEvent) else self._own(event)
+        if isinstance(event, ev.ToolResult) and (call := self.calls.heading_for(event)):
+            entries.insert(0, Entry("↳", _on_one_line(call), DIM, lines=1, wraps=False))
+        if entries:
+            self.calls.note_shown(event)
+        return entries
 
     def _stream(self, event: ev.TranscriptEvent) -> list[Entry]:
         match event:
@@ -67,8 +74,7 @@ class Entries:
             case ev.Thinking(text=text):
                 return [Entry("∴", text, DIM, lines=THOUGHT_LINES)] if text.strip() else []
             case ev.ToolUse():
-                call = event.summary or ""
-                call = neutralise(call, exact=True).strip().replace("\n", " ⏎ ")
+                call = _on_one_line(event.summary or "")
                 return [Entry("▸", call, CYAN, event.tool, lines=1, wraps=False)]
             case ev.ToolResult():
                 said = "\n".join(
@@ -141,6 +147,10 @@ class Entries:
         if self._is_up:
             return [] if was_up or state == "busy" else [Entry("·", "ready", DIM)]
         return [Entry("·", {"booting": "starting claude", "dead": "ended"}.get(state, state), DIM)]
+
+
+def _on_one_line(call: str) -> str:
+    return neutralise(call, exact=True).strip().replace("\n", " ⏎ ")
 
 
 def _user_text(event: ev.Text | ev.Passthrough) -> list[Entry]:

@@ -42,6 +42,10 @@ class Pretty:
                 out.append(f"{start}{shown_label}{self._paint(indent, DIM)}{mark} {line}".rstrip() + "\n")
         return "".join(out)
 
+    def note_other_lines(self) -> None:
+        """Another stream has written below this one's last line."""
+        self._entries.calls.note_other_lines()
+
     def _lines(self, entry: Entry, taken: int) -> list[str]:
         columns = self._terminal_columns()
         room = max((columns or PIPE_COLUMNS) - taken, MIN_COLUMNS)

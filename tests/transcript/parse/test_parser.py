@@ -161,6 +161,13 @@ def test_the_thought_that_escape_writes_is_emitted_unless_it_is_a_repeat(on_scre
     assert [event["text"] for event in events if event["stream_type"] == "thinking"] == thoughts
 
 
+@pytest.mark.parametrize(("model", "texts"), [("<synthetic>", []), ("real", ["No response requested."])])
+def test_the_filler_that_a_resume_writes_is_not_an_answer(model, texts):
+    block = {"type": "text", "text": "No response requested."}
+    events = parse(line("assistant", "a1", message={"id": "x", "model": model, "content": [block]}))
+    assert [event["text"] for event in events if event["stream_type"] == "text"] == texts
+
+
 def test_what_closes_an_interrupted_prompt_stays_with_it_under_the_next_prompts_id():
     events = parse(
         user("u1", "work", promptId="p")

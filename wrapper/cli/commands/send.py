@@ -190,7 +190,8 @@ def _show_progress(client: Client, reader: TurnReader, *, quiet: bool, command: 
                     shown = shown and any(report.cause for report in tasks)
                 case ev.Text() | ev.Passthrough(summary=str()) if not event.agent_id:
                     shown = False  # it only repeats what was sent
-            if shown and held and pretty.render(event):
+            # Another printer is asked whether the event shows, since each remembers what it has shown.
+            if shown and held and Pretty(colour=False).render(event):
                 show(preview.show(held, pretty.render))
                 held = None
             if shown and may_be_answer:

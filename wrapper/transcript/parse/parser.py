@@ -12,7 +12,7 @@ from wrapper.transcript.parse.lines import Run, decode_runs
 from wrapper.transcript.parse.memory import ParserMemory
 from wrapper.transcript.parse.messages import NO_USAGE, Held, Messages
 from wrapper.transcript.records import blocks, record_types
-from wrapper.transcript.records.authorship import INTERRUPTED, MADE_UP_MODEL
+from wrapper.transcript.records.authorship import INTERRUPTED, MADE_UP_MODEL, NO_RESPONSE
 from wrapper.transcript.records.blocks import Content, Other, Result, Thought, as_text
 from wrapper.transcript.records.record_types import CUT_PREFIX, Attached, Message, Record, Unreadable
 
@@ -187,6 +187,10 @@ class Parser:
     def _assistant(self, record: Record, message: Message, content: Content) -> None:
         if message.model == MADE_UP_MODEL and content == [Thought(self._emit.last_thought)]:
             return  # At Escape, claude writes the thought on its screen, even one that it wrote before.
+        if message.model == MADE_UP_MODEL and blocks.text_of(content) == NO_RESPONSE:
+            # Nobody said this. It only keeps the roles alternating, and claude's own screen hides it too.
+            self._emit.passthrough(record, "debug", "no_response")
+            return
         agent = self._emit.agent
         message_id = message.id.removeprefix(CUT_PREFIX)
         self._messages.release_other_than(agent, message_id)

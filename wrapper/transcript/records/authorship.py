@@ -9,6 +9,7 @@ from typing import Any, Protocol
 # Marks on a record whose words are neither the person's nor the model's.
 FLAGS = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage", "sourceToolUseID")
 MADE_UP_MODEL = "<synthetic>"  # on the messages that claude writes itself
+NO_RESPONSE = "No response requested."  # closes a prompt that was left unanswered, when claude resumes
 NOTIFICATION = "<task-notification>"  # how the prompts start that claude submits by itself
 INTERRUPTED, STOP_FEEDBACK = "[Request interrupted by user", "Stop hook feedback:"
 OPENINGS = (
