@@ -14,6 +14,7 @@ def texts(nodes):
             yield node
         else:
             yield from (node.get(key, "") for key in ("info", "text"))
+            yield from (text for _, text in node.get("tokens", []))
             yield from texts(node.get("children", []))
 
 

@@ -1,11 +1,14 @@
 """Parses Markdown into a tree, from which the page builds its nodes. No HTML is ever written."""
 
+import functools
 import re
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
+
+from wrapper.ui import syntax
 
 MAX_CHARACTERS = 60_000  # the page shows a longer text as it is
 MAX_NESTING = 40
@@ -31,6 +34,8 @@ class _Parser(MarkdownIt):
 
 # CommonMark with tables and strikethrough. HTML stays text, and so do link definitions, which would vanish.
 _parser = _Parser("js-default", {"maxNesting": MAX_NESTING}).disable("reference")
+# An answer that is being written is parsed again at each word, and its finished code need not be.
+_tokens_of = functools.lru_cache(maxsize=64)(syntax.tokens_of)
 
 
 def tree_of(text: str) -> list[Node]:
@@ -90,7 +95,7 @@ def _nodes(node: SyntaxTreeNode) -> list[Node]:
         case "code_inline":
             return [{"tag": "code", "text": node.content}]
         case "fence" | "code_block":
-            return [{"tag": "pre", "text": node.content.removesuffix("\n"), "info": node.info.strip()}]
+            return [_code_block(node.content.removesuffix("\n"), node.info.strip())]
         case "image":
             return [f"![{node.content}]({_address(node, 'src')})"]
         case "link":
@@ -105,6 +110,11 @@ def _nodes(node: SyntaxTreeNode) -> list[Node]:
     if "style" in attrs:
         made["align"] = str(attrs["style"]).removeprefix("text-align:")
     return [made]
+
+
+def _code_block(code: str, info: str) -> Node:
+    language = re.split(r"[\s,:{]", info, maxsplit=1)[0]
+    return {"tag": "pre", "info": info, "tokens": _tokens_of(code, language)}
 
 
 def _is_in_cell(node: SyntaxTreeNode) -> bool:

@@ -29,16 +29,18 @@ export class Live {
     change(row, { text: row.text + delta.text });
   }
 
-  /** Returns how the live row looked, so that the stored one can take over without a flicker. */
-  handOver(event) {
-    const row = this.#rows.get(keyOf(event));
-    if (!row) return null;
-    const next = row.text.startsWith(event.text) ? row.text.slice(event.text.length) : "";
-    const { open, sections } = row;
-    if (next.trim())
-      change(row, { text: next, sections: null }); // the next block has begun already
-    else this.#rows.delete(keyOf(event));
-    return { open, sections };
+  /** The stored row takes over from the live one, with its looks, so that nothing flickers or moves. */
+  handOver(event, stored) {
+    const key = keyOf(event);
+    const live = this.#rows.get(key);
+    if (!live) return;
+    this.#rows.delete(key);
+    live.successor = stored;
+    const { open, sections, height, agent, turn } = live;
+    Object.assign(stored, { open, sections, height });
+    // The next block may have begun already.
+    const next = live.text.startsWith(event.text) ? live.text.slice(event.text.length) : "";
+    if (next.trim()) this.add({ ...event, text: next }, { agent, turn, seq: stored.seq + 1 });
   }
 
   clear() {

@@ -4,7 +4,8 @@ import { change, hasFailed } from "./row.js";
 
 const FAILURES_IN_A_SUMMARY = 3;
 
-export const isFolded = (turn, view) => turn.folded ?? view === "summaries";
+/** A turn that a person folds or unfolds stays so in that view alone. */
+export const isFolded = (turn, view) => turn.folded?.[view] ?? view === "summaries";
 
 /** Returns `{rows, failures}`. `pinned` is a row that is shown in any case, as a search has found it. */
 export function outline(timeline, view, pinned) {

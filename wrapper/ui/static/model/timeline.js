@@ -31,7 +31,7 @@ export class Timeline {
 
   addDelta(delta) {
     const agent = delta.agent_id && this.calls.agent(delta);
-    this.live.add(delta, { agent, turn: this.turns.get(delta.turn_id) });
+    this.live.add(delta, { agent, turn: this.turns.get(delta.turn_id), seq: this.#seq + 1 });
   }
 
   add(event) {
@@ -81,7 +81,8 @@ export class Timeline {
         if (event.role === "user") return this.#addUserText(event, { agent, turn });
         return this.#addAssistantText(event, { agent, turn });
       case "thinking":
-        return text && push({ kind: "aside", label: "Thinking", text, ...this.live.handOver(event) });
+        if (text) this.live.handOver(event, push({ kind: "aside", label: "Thinking", text }));
+        return;
       case "tool_use": {
         const { tool, input, summary, ts } = event;
         const row = push({ kind: "call", tool, input, summary, ts, turnId });
@@ -111,7 +112,8 @@ export class Timeline {
       if (turn && !agent) turn.lastWarning = row;
       return;
     }
-    const row = this.#push({ kind: "answer", text, agent, turn, ...this.live.handOver(event) });
+    const row = this.#push({ kind: "answer", text, agent, turn });
+    this.live.handOver(event, row);
     if (turn && !agent) turn.answers.push(row);
   }
 

@@ -1,11 +1,12 @@
 // The reading area: a view of the chosen session's rows, the search in them, and the place where one was.
 
+import { keepPlace, recallPlace } from "../model/bookmarks.js";
 import { loadChanges } from "../model/changes.js";
 import { isFolded, outline } from "../model/row_filter.js";
 import { keep, recall } from "../model/tab_storage.js";
 import { $, setText } from "../widgets/dom.js";
 import { VirtualList } from "../widgets/virtual_list.js";
-import { expose, rowView } from "./rows.js";
+import { rowView } from "./rows.js";
 import { Search } from "./search.js";
 
 const NOTHING = {
@@ -19,7 +20,7 @@ export class Reader {
   #history = null;
   #view = "";
   #changes = null; // {asOf, rows, ending}
-  #source = null; // the timeline or the changes that the list shows
+  #shown = {}; // `{source, name, view}`, where `source` is the timeline or the changes that the list shows
   #pinned = null;
   #scheduled = false;
 
@@ -32,6 +33,9 @@ export class Reader {
       () => this.#noteLayout(),
     );
     this.search = new Search($("#search"), () => this.#showMatch());
+    // Scrolling and paging inside a row do not move the list, but are part of the place.
+    this.scroller.addEventListener("scroll", () => this.list.schedule(), true);
+    this.scroller.addEventListener("click", () => this.list.schedule());
     for (const tab of this.tabs) tab.onclick = () => this.#choose(tab.name);
     $("#latest").onclick = () => {
       this.list.toEnd();
@@ -58,7 +62,6 @@ export class Reader {
 
   #choose(view) {
     keep(this.#session.name, "view", (this.#view = view));
-    for (const turn of this.#history.timeline.turns.values()) turn.folded = undefined;
     this.#pinned = null;
     if (this.#changes) this.#changes.asOf = "";
     this.list.redraw();
@@ -76,7 +79,7 @@ export class Reader {
 
     if (this.#view === "changes") return this.#drawChanges();
     const source = wasWhole ? timeline : null;
-    this.#list(source, rows, () => this.#keptPlace(timeline));
+    this.#list(source, rows, null);
     this.search.update(source ? timeline.rows : rows);
     this.#say(
       problem ? `This may not be all: ${problem}.` : isWhole ? "" : "Loading…",
@@ -97,16 +100,21 @@ export class Reader {
       });
     }
     const { rows, isLoading } = this.#changes;
-    this.#list(rows.length ? `changes ${name}` : null, rows, () => ({ index: 0, shift: 0 }));
+    this.#list(rows.length ? `changes ${name}` : null, rows, { index: 0, shift: 0 });
     this.search.update(rows);
     this.#say(isLoading ? "Loading…" : "", rows.length);
   }
 
-  /** `start` gives the place to open at, and is asked only when the list showed something else before. */
-  #list(source, rows, start) {
-    const place = source === this.#source ? undefined : start();
-    this.#source = source;
-    this.list.show(rows, place);
+  /** `otherwise` is the place to open at in a view that has none kept. */
+  #list(source, rows, otherwise) {
+    const before = this.#shown;
+    const { name } = this.#session;
+    this.#shown = { source, name, view: this.#view };
+    if (source === before.source && this.#view === before.view) return this.list.show(rows);
+    const place = recallPlace(name, this.#view, rows);
+    if (place !== undefined) return this.list.show(rows, place);
+    // A new view of the same rows opens where the reader is.
+    this.list.show(rows, source === before.source ? undefined : otherwise);
   }
 
   #say(doubt, ifEmpty) {
@@ -114,27 +122,26 @@ export class Reader {
     setText($("#nothing"), doubt || typeof ifEmpty !== "string" ? "" : ifEmpty);
   }
 
-  /** A place is kept by its event's number, which outlasts the rows. */
-  #keptPlace({ rows }) {
-    const place = recall(this.#session.name, "place", null);
-    const row = place && rows.find(({ seq }) => seq >= place.seq);
-    return row ? { index: row.index, shift: place.shift } : null;
+  #noteLayout() {
+    const { following } = this.list;
+    const isTimeline = this.#shown.source === this.#history?.timeline;
+    const fits = this.scroller.scrollHeight <= this.scroller.clientHeight;
+    $("#latest").hidden = !isTimeline || following || fits;
+    this.#keepPlace();
   }
 
-  #noteLayout() {
-    const { following, place } = this.list;
-    const isTimeline = this.#source === this.#history?.timeline;
-    $("#latest").hidden =
-      !isTimeline || following || this.scroller.scrollHeight <= this.scroller.clientHeight;
-    if (isTimeline)
-      keep(this.#session.name, "place", following ? null : { seq: place?.row.seq, shift: place?.shift });
+  #keepPlace() {
+    const { source, name, view } = this.#shown;
+    if (source) keepPlace(name, view, this.list);
   }
 
   #rowView(row) {
-    const { found, current } = this.search;
+    const { found, current, match } = this.search;
     return rowView(row, {
       found,
       current,
+      match,
+      view: this.#view,
       folder: this.#session.folder,
       isFolded: (turn) => isFolded(turn, this.#view),
       redraw: () => this.list.refold(row, () => this.#draw()),
@@ -142,14 +149,16 @@ export class Reader {
   }
 
   async #showMatch() {
-    const { found, current } = this.search;
+    const { current } = this.search;
     this.list.redraw();
     if (!current) return;
-    await expose(current, found);
+    await this.search.expose();
     if (current !== this.search.current) return;
     this.#pinned = current;
     this.#draw();
     const node = this.list.draw(current);
-    ($(".section mark", node) ?? node).scrollIntoView({ block: "center" });
+    await Promise.resolve(); // A row that was just drawn first scrolls back to where it was.
+    const mark = $("mark.here", node) ?? $("mark", node);
+    (mark ?? node).scrollIntoView({ block: "center" });
   }
 }

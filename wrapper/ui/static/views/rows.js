@@ -1,7 +1,7 @@
 // How each kind of row looks.
 
-import { coloured, uncoloured } from "../model/ansi.js";
-import { fileChange, gist, inputSections, resultSection, within } from "../model/calls.js";
+import { uncoloured } from "../model/ansi.js";
+import { fileChange, gist, resultSection, within } from "../model/calls.js";
 import {
   GUESSED_PRICE,
   clock,
@@ -14,19 +14,20 @@ import {
   tokensInDetail,
 } from "../model/format.js";
 import { change, progress } from "../model/row.js";
+import { sections } from "../model/row_sections.js";
 import { FIELD } from "../model/vocabulary.js";
-import { el } from "../widgets/dom.js";
+import { $, el } from "../widgets/dom.js";
 import { copyButton } from "../widgets/markdown.js";
 import { exactLine, oneLine } from "../widgets/safe_text.js";
-import { highlight } from "../widgets/search_marks.js";
-import { sectionView, turnToMatch } from "../widgets/section.js";
+import { highlight, markAsCurrent } from "../widgets/search_marks.js";
+import { sectionView } from "../widgets/section.js";
 
 const ORIGINS = { terminal: "typed at the terminal", agent: "started by the agent" };
 const PREVIEW_CHARACTERS = { diff: 1200, todos: 1200 }; // a call's section up to this long needs no click
 const FILE_PREVIEW_CHARACTERS = 6000;
 const FILES_IN_A_SUMMARY = 12;
 
-/** `context` has the session's `folder`, the search's `found` and `current`, `isFolded`, and `redraw`. */
+/** `context` has `folder`, `view`, `isFolded`, `redraw`, and the search's `found`, `current` and `match`. */
 export function rowView(row, context) {
   const marks = [row.agent && "subagent", row.isLive && "live", row === context.current && "current"];
   const badge = row.heading && el("div.agent", {}, "Subagent · ", oneLine(row.heading));
@@ -34,49 +35,10 @@ export function rowView(row, context) {
   return el(`article.row.${row.kind}.${marks.filter(Boolean).join(".")}`, { tabIndex: -1 }, content);
 }
 
-/** Opens the row at the part that holds a match. */
-export async function expose(row, found) {
-  await Promise.all(sections(row).map((section) => turnToMatch(section, found)));
-  change(row, { open: true });
-}
-
-export const isInProse = (row) => (row.kind === "answer" && !row.isOutput) || row.label === "Thinking";
-
-function sections(row) {
-  if (row.kind === "call") return callSections(row);
-  const text = row.text ?? "";
-  if (isInProse(row)) {
-    // A live row keeps its section, whose last tree is shown until the next one comes.
-    const [section = { kind: "prose" }] = row.sections ?? [];
-    return (row.sections = [
-      section.text === text ? section : Object.assign(section, { text, starts: null }),
-    ]);
-  }
-  const kind = row.kind === "file" ? "diff" : row.isOutput ? "output" : "words";
-  return (row.sections ??= [
-    { kind, ...(kind === "diff" || row.kind === "prompt" ? { text } : coloured(text)) },
-  ]);
-}
-
-function callSections(row) {
-  const { input, result, approval } = row;
-  row.sections ??= [
-    ...inputSections(input, result?.change?.created),
-    ...(result ? [resultSection(row)] : []),
-  ];
-  const { message, input: edited } = approval?.result ?? {};
-  if (!(message || edited)) return row.sections;
-  const ranAs = edited ? inputSections(edited).map((section) => ({ ...section, label: "Allowed as" })) : [];
-  row.remarks ??= [
-    ...ranAs,
-    ...(message ? [{ kind: "words", label: "Said with the answer", text: message }] : []),
-  ];
-  return [...row.sections, ...row.remarks];
-}
-
-function bodies(row, { found }) {
+function bodies(row, { found, match }) {
   return sections(row).map((section) => {
     const node = sectionView(section, found);
+    if (section === match?.section) markAsCurrent($(".body", node), match.nth);
     if (section.kind === "code") node.prepend(copyButton(section.text));
     return node;
   });
@@ -155,9 +117,9 @@ const VIEWS = {
     return [bodies(row, context), canCopy && copyButton(row.text, "Copy the answer")];
   },
 
-  turn(row, { isFolded, redraw }) {
+  turn(row, { view, isFolded, redraw }) {
     function onclick() {
-      change(row, { folded: !isFolded(row) });
+      change(row, { folded: { ...row.folded, [view]: !isFolded(row) } });
       redraw(row);
     }
     const heading = el(

@@ -1,6 +1,7 @@
 // Markdown as nodes. `ccw ui` parses the texts that come into view, and answers with a tree for each.
 
 import { request } from "../model/api.js";
+import { codeNodes, codeText } from "./code.js";
 import { el } from "./dom.js";
 import { exact, plain } from "./safe_text.js";
 
@@ -48,15 +49,15 @@ export const proseNodes = (tree = []) => tree.flatMap(node);
 
 function node(item) {
   if (typeof item === "string") return plain(item);
-  const { tag, children, text, info, start, align } = item;
+  const { tag, children, text, tokens, info, start, align } = item;
   switch (tag) {
     case "pre":
       return el(
         "div.block",
         {},
         info && el("small", {}, exact(info)),
-        copyButton(text),
-        el("pre", {}, exact(text)),
+        copyButton(codeText(tokens)),
+        el("pre", {}, codeNodes(tokens)),
       );
     case "code":
       return el("code", {}, exact(text));

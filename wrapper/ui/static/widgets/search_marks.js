@@ -15,7 +15,7 @@ export function highlight(root, found) {
     while (matches.length) {
       const { index, 0: words } = matches.at(-1);
       const [from, to] = [Math.max(index, start), Math.min(index + words.length, end)];
-      if (from < to) mark(node, from - start, to - start);
+      if (from < to) mark(node, from - start, to - start, matches.length - 1);
       if (index < start) break;
       matches.pop();
     }
@@ -24,8 +24,17 @@ export function highlight(root, found) {
   return root;
 }
 
-function mark(node, from, to) {
+/** `nth` counts from 0. Where fewer are marked, as Markdown can hide one, the last stands in. */
+export function markAsCurrent(root, nth) {
+  const marks = [...root.querySelectorAll("mark")];
+  const wanted = String(Math.min(nth, Number(marks.at(-1)?.dataset.nth)));
+  for (const piece of marks) piece.classList.toggle("here", piece.dataset.nth === wanted);
+}
+
+function mark(node, from, to, nth) {
   node.splitText(to);
   const inside = node.splitText(from);
-  inside.replaceWith(el("mark", {}, inside.data));
+  const piece = el("mark", {}, inside.data);
+  piece.dataset.nth = nth;
+  inside.replaceWith(piece);
 }

@@ -2,7 +2,7 @@
 
 import { plural } from "../model/format.js";
 import { el } from "./dom.js";
-import { PROSE_CHARACTERS, parse, proseNodes } from "./markdown.js";
+import { PROSE_CHARACTERS, parse, proseNodes, withoutMarkup } from "./markdown.js";
 import { exact, plain } from "./safe_text.js";
 import { highlight } from "./search_marks.js";
 
@@ -19,16 +19,44 @@ export function sectionView(section, found) {
   return el(`div.section.${section.kind}`, {}, label, (isProse(section) ? whole : inParts)(section, found));
 }
 
-/** Makes the part that holds a match ready to be drawn. */
-export async function turnToMatch(section, found) {
-  if (isProse(section)) return parse(section);
-  const at = section.text.search(found);
+/** Where each match starts, in the words as they are shown. */
+export function* matchesIn(section, found) {
+  const shown = isProse(section) ? withoutMarkup(section.text) : section.text;
+  for (const { index } of shown.matchAll(RegExp(found, "gi"))) yield index;
+}
+
+/** Makes the part that holds the section's `nth` match ready to be drawn. Returns the match's number there. */
+export async function turnToMatch(section, found, nth) {
+  if (isProse(section)) {
+    await parse(section);
+    return nth;
+  }
   section.starts ??= partStarts(section.text);
-  if (at >= 0) section.part = section.starts.findLastIndex((start) => start <= at);
+  let part = 0;
+  let beforePart = 0;
+  let passed = 0;
+  for (const start of matchesIn(section, found)) {
+    while (start >= section.starts[part + 1]) {
+      part++;
+      beforePart = passed;
+    }
+    if (passed++ === nth) break;
+  }
+  section.part = part;
+  return nth - beforePart;
+}
+
+/** A body that scrolls by itself is where it was when its row is drawn again. */
+function keepScroll(body, section) {
+  // It has no size until the list has put it on the page.
+  const { scrollTop } = section;
+  if (scrollTop) queueMicrotask(() => (body.scrollTop = scrollTop));
+  body.onscroll = () => (section.scrollTop = body.scrollTop);
 }
 
 function whole(section, found) {
   const body = el("div.body");
+  keepScroll(body, section);
   function fill() {
     // Until its tree comes, the text only holds the place.
     body.classList.toggle("unparsed", section.tree === undefined);
@@ -43,6 +71,7 @@ function inParts(section, found) {
   section.starts ??= partStarts(section.text);
   const last = section.starts.length - 1;
   const body = el("div.body");
+  keepScroll(body, section);
   const place = el("span");
   const button = (name, part) => el("button", { type: "button", name, onclick: () => show(part()) }, name);
   const pager = el(

@@ -24,6 +24,8 @@ export class VirtualList {
   #drawn = new Map(); // row -> {node, version}
   #scheduled = false;
   #scrollTop = 0;
+  // Only the reader moves this. It outlasts a row that is too short for it for a while, as prose is until parsed.
+  #place = null;
   following = true;
 
   constructor(scroller, view, onLayout) {
@@ -45,26 +47,28 @@ export class VirtualList {
     });
   }
 
-  /** The first row in view that is on the screen already, if any is, and how far its top is above the view. */
+  /** `{row, index, shift}`: the row that the reader is at, and how far its top is above the view. */
   get place() {
+    return this.#place && { ...this.#place, row: this.#rows[this.#positionOf(this.#place)] };
+  }
+
+  get rowsInView() {
     const { scrollTop, clientHeight } = this.scroller;
-    const inView = this.#rows.slice(
-      this.#positionAt(scrollTop),
-      this.#positionAt(scrollTop + clientHeight) + 1,
-    );
-    const row = inView.find((row) => this.#drawn.has(row)) ?? inView[0];
-    return row && { row, index: row.index, shift: scrollTop - this.#offsets[this.#positionOf(row)] };
+    return this.#rows.slice(this.#positionAt(scrollTop), this.#positionAt(scrollTop + clientHeight) + 1);
   }
 
   /** `place` is `{index, shift}`, null for the end, or left out to stay. */
   show(rows, place) {
     this.#noteScroll();
-    if (place !== undefined) this.following = !place;
-    place ??= this.place;
+    if (place === undefined) this.#followSuccessor();
+    else {
+      this.following = !place;
+      this.#place = place;
+    }
     this.#rows = rows;
     this.#offsets.length = rows.length + 1;
     this.#addUp(0);
-    this.layout(place);
+    this.layout();
   }
 
   schedule() {
@@ -90,9 +94,9 @@ export class VirtualList {
   /** Returns the row's node, drawn but not necessarily in view. */
   draw(row) {
     this.#stopFollowing();
-    this.layout(
-      this.#drawn.has(row) ? undefined : { index: row.index, shift: -this.scroller.clientHeight / 3 },
-    );
+    if (!this.#drawn.has(row)) this.#place = { index: row.index, shift: -this.scroller.clientHeight / 3 };
+    this.layout();
+    this.#place = this.#measurePlace();
     return this.#drawn.get(row)?.node;
   }
 
@@ -113,14 +117,17 @@ export class VirtualList {
     (node?.querySelector(".summary, .fold") ?? node)?.focus();
   }
 
-  /** The row at `place` stays where it is on the screen, while guesses are replaced by measurements. */
-  layout(place = this.place) {
+  /** The reader's row stays where it is on the screen, while guesses are replaced by measurements. */
+  layout() {
     this.#noteScroll();
     const { clientHeight } = this.scroller;
     const offsets = this.#offsets;
-    const anchor = place ? this.#positionOf(place) : 0;
+    const anchor = this.#place ? this.#positionOf(this.#place) : 0;
+    // Where the reader's row is not among these, the one before it stands in.
+    const isExact = this.#place && this.#rows[anchor]?.index === this.#place.index;
+    const shift = isExact ? this.#place.shift : 0;
     const end = () => offsets.at(-1) - clientHeight;
-    const top = () => (this.following ? end() : Math.min(end(), offsets[anchor] + (place?.shift ?? 0)));
+    const top = () => (this.following ? end() : Math.min(end(), offsets[anchor] + shift));
 
     let first = this.#positionAt(top() - MARGIN);
     let last = this.#positionAt(top() + clientHeight + MARGIN);
@@ -141,20 +148,37 @@ export class VirtualList {
     this.content.style.paddingTop = `${offsets[first]}px`;
     if (Math.abs(top() - this.scroller.scrollTop) >= 1) this.scroller.scrollTop = top();
     this.#scrollTop = this.scroller.scrollTop;
+    if (this.following || !isExact) this.#place = this.#measurePlace();
     this.onLayout();
   }
 
   #noteScroll() {
     const { scrollTop } = this.scroller;
+    if (scrollTop === this.#scrollTop) return;
     // Only moving up leaves the end: the view also moves when rows or the window change size.
-    if (scrollTop !== this.#scrollTop)
-      this.following = this.#atEnd() || (this.following && scrollTop > this.#scrollTop);
+    this.following = this.#atEnd() || (this.following && scrollTop > this.#scrollTop);
     this.#scrollTop = scrollTop;
+    this.#place = this.#measurePlace();
+  }
+
+  /** By the first row in view that is on the screen already, since the others' heights are guesses. */
+  #measurePlace() {
+    const inView = this.rowsInView;
+    const row = inView.find((each) => this.#drawn.has(each)) ?? inView[0];
+    if (!row) return null;
+    return { index: row.index, shift: this.scroller.scrollTop - this.#offsets[this.#positionOf(row)] };
+  }
+
+  /** A row that is being read can give way to its `successor`, which has the same words. */
+  #followSuccessor() {
+    const row = this.place?.row;
+    if (row?.successor) this.#place = { ...this.#place, index: row.successor.index };
   }
 
   #stopFollowing() {
     this.following = false;
     this.#scrollTop = this.scroller.scrollTop;
+    this.#place = this.#measurePlace();
   }
 
   #atEnd() {
