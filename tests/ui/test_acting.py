@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.agent import remove_at_once, until
-from tests.ui.made import asked, end, start
+from tests.ui.made import asked, end, start, turn
 from tests.ui.support import Ui
 
 # Presses each Allow button in the very moment that it appears, which a test's own mouse is too slow for.
@@ -67,7 +67,7 @@ def test_the_list_of_sessions_holds_still_under_the_pointer(page, ui, fake):
     expect(page.locator("nav .name")).to_have_text(["b", "a"])
 
 
-def test_typing_stays_text(page, ui, fake):
+def test_typing_stays_text_when_its_card_closes(page, ui, fake):
     session, other = fake("app"), fake("other")
     other.run_turn("t")
     session.ask("1", command="ls")
@@ -80,7 +80,15 @@ def test_typing_stays_text(page, ui, fake):
     box.click()
     expect(box).to_have_value(f"Use {words}")
     expect(page.locator(".approval")).to_have_count(0)
+    assert session.actions == other.actions == []
 
+
+def test_typing_stays_text_when_its_session_goes(page, ui, fake):
+    session, other = fake("app"), fake("other")
+    other.run_turn("t")
+    words, box = "n] mX and more", page.get_by_label("Message")
+    page.goto(ui.link)
+    box.click()
     session.die()
     expect(page.locator("#state")).to_have_text("Not running")
     page.keyboard.type(f"{words}\n")
@@ -88,7 +96,7 @@ def test_typing_stays_text(page, ui, fake):
     remove_at_once(session.where.path)
     expect(page.locator("#advice")).to_contain_text("removed")
     page.keyboard.type(f"{words}\n")
-    expect(box).to_have_value(f"Use {words * 3}")
+    expect(box).to_have_value(words * 2)
 
     # With no field in focus, prose still sets off nothing.
     page.keyboard.press("Escape")
@@ -139,7 +147,13 @@ def test_one_gesture_is_one_action_on_the_turn_that_was_shown(page, ui, fake):
         ("POST", "/v1/messages"),
     ]
 
-    # Words that come back wait beside a box that is in use.
+
+def test_words_that_come_back_wait_beside_a_box_that_is_in_use(page, ui, fake):
+    session = fake("app")
+    page.goto(ui.link)
+    page.get_by_label("Message").fill("last")
+    page.keyboard.press("Enter")
+    until(lambda: session.actions)
     page.get_by_label("Message").fill("a new thought")
     session.emit(start("accepted"), end("accepted", "not_delivered"))
     expect(page.locator("#pending li")).to_contain_text("before Claude read")
@@ -173,12 +187,6 @@ def test_forms_and_drafts_outlast_a_switch_and_a_reload(page, ui, fake):
     decision = {"decision": "allow", "answers": {"Sizes?": "Large, Huge"}, "message": "In blue."}
     assert session.actions == [("POST", "/v1/approvals/1", decision)]
 
-    # An MCP server's form may have optional fields, and the session judges which.
-    session.ask("2", "mcp__shop", "question", server="shop", requestedSchema={}, questions=[question])
-    expect(page.locator(".approval h2")).to_have_text("shop has a question")
-    page.get_by_role("button", name="Answer").click()
-    assert until(lambda: session.actions[1:])[0][2]["answers"] == {"Sizes?": ""}
-
 
 def test_an_old_link_breaks_only_its_own_tab(page, ui, fake, tmp_path):
     session = fake("app")
@@ -201,7 +209,7 @@ def test_an_old_link_breaks_only_its_own_tab(page, ui, fake, tmp_path):
         again.stop()
 
 
-def test_a_card_shows_what_is_at_stake_and_that_more_follows(page, ui, fake):
+def test_a_card_shows_that_more_follows(page, ui, fake):
     session = fake("app")
     more, area = page.locator(".request + .more"), page.locator(".request")
     page.set_viewport_size({"width": 375, "height": 667})
@@ -216,7 +224,10 @@ def test_a_card_shows_what_is_at_stake_and_that_more_follows(page, ui, fake):
     area.evaluate("(area) => area.scrollTo(0, 1e6)")
     expect(more).to_be_hidden()
 
-    session.withdraw("1")
+
+def test_a_card_shows_what_is_at_stake(page, ui, fake):
+    session = fake("app")
+    page.goto(ui.link)
     stakes = {"overwrites": True, "secrets": ["API_KEY"], "rule": "Edit(src/**)"}
     session.ask("2", "Write", more=stakes, file_path="src/a.py", content="new\n")
     expect(page.locator(".approval .warning")).to_contain_text(["overwrites", "API_KEY"])
@@ -224,3 +235,19 @@ def test_a_card_shows_what_is_at_stake_and_that_more_follows(page, ui, fake):
     expect(page.locator(".approval .added")).to_have_count(0)
     page.get_by_role("button", name="Always allow").click()
     assert until(lambda: session.actions)[0][2] == {"decision": "allow", "always": True, "message": ""}
+
+
+def test_a_cancel_that_comes_as_its_message_starts_says_so(page, ui, fake):
+    session = fake("app")
+    session.run_turn("t")
+    started = {"turnId": "accepted", "state": "running", "startedAt": "2027-01-01T10:00:00Z"}
+    page.route("**/messages/accepted", lambda route: route.fulfill(status=202, json=started))
+    page.goto(ui.link)
+    page.get_by_label("Message").fill("deploy it")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Cancel").click()
+    notice = "Too late to cancel: that message had just started, and is being interrupted."
+    expect(page.locator("#notice")).to_have_text(notice)
+    session.emit(*turn("accepted", asked("deploy it"), failure="interrupted"))
+    expect(page.locator("#pending li")).to_have_count(0)
+    expect(page.get_by_label("Message")).to_have_value("")

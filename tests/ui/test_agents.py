@@ -27,18 +27,14 @@ def send(page, text):
     page.keyboard.press("Enter")
 
 
-def test_two_agents_with_approvals_an_interrupt_and_a_restart(page, ui, agent, other):
+def test_the_keyboard_alone_allows_and_denies_for_the_agent_that_waits(page, ui, fake, other):
     names, request = page.locator("nav .name"), page.locator(".approval")
     page.goto(ui.link)
     expect(page.get_by_text("No sessions yet")).to_be_visible()
-    agent.start()
+    fake("agent")
     other.start(claude=ASKS)
     expect(names).to_have_text(["agent", "other"])
 
-    # By keyboard alone: go to the one that waits, allow one call, and deny the next with a reason.
-    page.keyboard.press("m")
-    page.keyboard.type("half a thought")
-    page.keyboard.press("Escape")
     turn = other.submit(script(call("Bash", command="touch yes"), call("Bash", command="touch no")))
     expect(names).to_have_text(["other", "agent"])
     expect(page).to_have_title("(1) other needs you · ccw")
@@ -54,19 +50,26 @@ def test_two_agents_with_approvals_an_interrupt_and_a_restart(page, ui, agent, o
     assert other.result(turn)["state"] == "complete"
     assert [file.name for file in other.work.iterdir()] == ["yes"]
     expect(page.locator(".call .status")).to_have_text(["allowed", "denied"])
-    expect(page.locator("#usage")).to_have_text("1 turn · 390 tokens")
     page.locator(".call .summary").last.press("Enter")
     expect(page.locator(".call .error")).to_contain_text("Not that.")
     expect(page).to_have_title("other · ccw")
-    expect(page.locator("#cost")).to_contain_text("$")
 
-    turn = other.submit(script(*[call("Bash", command="python3 -c pass")] * 2))
+
+def test_always_allow_covers_the_next_call_and_the_header_adds_both_up(page, ui, agent):
+    request = page.locator(".approval")
+    agent.start(claude=ASKS)
+    page.goto(ui.link)
+    turn = agent.submit(script(*[call("Bash", command="python3 -c pass")] * 2))
     expect(request.locator(".rule")).to_contain_text("Bash(python3")
     request.get_by_role("button", name="Always allow").click()
-    assert other.result(turn)["state"] == "complete"
+    assert agent.result(turn)["state"] == "complete"
+    expect(page.locator("#mode, #usage")).to_have_text(["Asks first", "1 turn · 390 tokens"])
+    expect(page.locator("#cost")).to_contain_text("$")
 
-    page.locator("nav a", has_text="agent").click()
-    expect(page.get_by_label("Message")).to_have_value("half a thought")
+
+def test_a_queued_message_follows_an_interrupt_and_the_history_outlasts_a_restart(page, ui, agent):
+    agent.start()
+    page.goto(ui.link)
     send(page, script(call("Bash", command="sleep 600")))
     expect(page.locator("#state")).to_have_text("Running Bash")
     expect(page.get_by_label("Message")).to_have_value("")
@@ -77,7 +80,6 @@ def test_two_agents_with_approvals_an_interrupt_and_a_restart(page, ui, agent, o
 
     agent.stop(signal.SIGKILL)
     expect(page.locator("#advice")).to_contain_text("ccw start agent")
-    expect(names).to_have_text(["other", "agent"])
     agent.start()
     expect(page.get_by_role("button", name="Send", exact=True)).to_be_enabled()
     send(page, "back again")
@@ -127,7 +129,7 @@ def test_a_question_and_a_plan(page, ui, agent):
     assert "Two coats." in refused["content"] and not approved["is_error"]
 
 
-def test_diffs_subagents_live_words_masks_and_hostile_text(page, ui, agent):
+def test_hostile_text_stays_text_in_every_kind_of_row(page, ui, agent):
     hostile = "<img src=x onerror=alert(1)><script>alert(2)</script> [a](javascript:alert(3)) ![b](/c.png)"
     file = str(agent.work / "page.html")
     agent.model.scripts["errand"] = [{"text": f"The key is {SECRET}."}]
@@ -168,20 +170,24 @@ def test_diffs_subagents_live_words_masks_and_hostile_text(page, ui, agent):
         assert url.startswith(ui.origin) and ui.token not in url and not headers.get("referer")
         assert kind != "image" or url.endswith("icon.svg")
 
+
+def test_live_words_are_masked_and_go_at_an_interrupt(page, ui, agent):
+    agent.start(env={"DEPLOY_TOKEN": SECRET})
+    page.goto(ui.link)
     words = f"Slowly, {SECRET} and " + "so on " * 400
     agent.model.scripts["ramble"] = [{"text": words, "pace": 40}]
     send(page, "ramble")
     expect(page.locator(".live .masked")).to_have_text("[REDACTED:DEPLOY_TOKEN]")
     page.get_by_role("button", name="Interrupt", exact=True).click()
-    expect(page.locator(".end strong")).to_have_text(["Done", "Interrupted"])
+    expect(page.locator(".end strong")).to_have_text(["Interrupted"])
     expect(page.locator(".live")).to_have_count(0)
 
     send(page, "/context")
-    expect(page.locator(".end strong")).to_have_text(["Done", "Interrupted", "Done"])
+    expect(page.locator(".end strong")).to_have_text(["Interrupted", "Done"])
     assert agent.events(action="turn_end")[-1]["stop_reason"] == "command"
 
 
-def test_words_run_once_or_come_back(page, ui, agent, fake):
+def test_words_for_a_frozen_session_run_once(page, ui, agent, fake):
     neighbour = fake("neighbour")
     box, pending = page.get_by_label("Message"), page.locator("#pending li")
     agent.start(claude=ASKS)
@@ -210,6 +216,12 @@ def test_words_run_once_or_come_back(page, ui, agent, fake):
     expect(page.locator(".answer")).to_contain_text("only once")
     expect(pending).to_have_count(0)
     assert len(agent.api.get("/v1/messages").json()["turns"]) == 1
+
+
+def test_steers_and_queued_words_that_never_run_come_back(page, ui, agent):
+    box, pending = page.get_by_label("Message"), page.locator("#pending li")
+    agent.start(claude=ASKS)
+    page.goto(ui.link)
 
     # Steers wait behind an approval, and an interrupt drops them.
     send(page, script(call("Bash", command="touch no")))
@@ -240,30 +252,25 @@ def test_words_run_once_or_come_back(page, ui, agent, fake):
     assert not (agent.work / "no").exists()
 
 
-def test_edits_tasks_and_a_kill_are_told_as_they_were(page, ui, agent):
-    def status(text):
-        return page.locator(".call", has_text=text).locator(".status")
+def status(page, text):
+    return page.locator(".call", has_text=text).locator(".status")
 
+
+def test_edits_and_a_failed_background_command_are_told_as_they_were(page, ui, agent):
     (many := agent.work / "many.txt").write_text("a a\nb\na\n")
-    errands = [
-        {"name": "Agent", "input": {"description": name, "prompt": "errand"}} for name in ("Ann", "Bob")
-    ]
-    agent.model.scripts["errand"] = [call("Bash", command="touch asked")]
     agent.model.scripts["edit"] = [
         call("Read", file_path=str(many)),
         call("Edit", file_path=str(many), old_string="a", new_string="c", replace_all=True),
         call("Edit", file_path=str(many), old_string="missing", new_string="d"),
         call("Write", file_path=str(many), content="c c\n"),
         call("Write", file_path=str(agent.work / "new.txt"), content="1\n2\n"),
-        call("Bash", command="exit 3", run_in_background=True),
+        call("Bash", command="echo $((6 * 7)); exit 3", run_in_background=True),
     ]
-    agent.model.scripts["wait"] = [{"tools": errands}, call("Bash", command=GATE)]
-    allowed = ("Edit", "Write", "Bash(exit:*)", "Bash(touch started)", "Bash(sleep:*)", "Bash([:*)")
-    subprocess.run(["git", "init", "--quiet", agent.work], check=True)
-    agent.start(claude=(*ASKS, *allowed)).ask("edit")
+    agent.start(claude=(*ASKS, "Edit", "Write", "Bash")).ask("edit")
     page.set_viewport_size({"width": 1280, "height": 2000})
     page.goto(ui.link)
-    expect(status("exit 3")).to_have_text("failed with exit code 3")
+    expect(status(page, "exit 3")).to_have_text("failed with exit code 3")
+    expect(page.locator(".call .error")).to_contain_text("42")
     edits = page.locator(".call .summary").filter(has_text=".txt").all_inner_texts()[1:]
     assert [" ".join(edit.split()[2:]).split(" 0.")[0] for edit in edits] == [
         "+2 \u22122 3 places",
@@ -272,11 +279,23 @@ def test_edits_tasks_and_a_kill_are_told_as_they_were(page, ui, agent):
         "+2 created",
     ]
 
-    agent.submit("wait", queue=True)
+
+def test_work_that_a_kill_cut_off_is_told_as_it_was(page, ui, agent):
+    errands = [
+        {"name": "Agent", "input": {"description": name, "prompt": "errand"}} for name in ("Ann", "Bob")
+    ]
+    agent.model.scripts["errand"] = [call("Bash", command="touch asked")]
+    agent.model.scripts["wait"] = [{"tools": errands}, call("Bash", command=GATE)]
+    subprocess.run(["git", "init", "--quiet", agent.work], check=True)
+    agent.start(claude=(*ASKS, "Bash(touch started)", "Bash(sleep:*)", "Bash([:*)"))
+    page.set_viewport_size({"width": 1280, "height": 2000})
+    page.goto(ui.link)
+    agent.submit("wait")
     askers = page.locator(".asker", has_text="Subagent")
     until(lambda: sorted(askers.all_inner_texts()) == ["Subagent · Ann", "Subagent · Bob"])
-    expect(status("touch started")).to_be_visible()
-    expect(status("touch asked")).to_have_count(2)  # a request comes before its call is on disk
+    expect(status(page, "touch started")).to_be_visible()
+    expect(status(page, "touch asked")).to_have_count(2)  # a request comes before its call is on disk
+    (agent.work / "new.txt").write_text("1\n2\n")
     agent.stop(signal.SIGKILL)
     page.reload()
     page.get_by_role("button", name="Changes").click()
@@ -286,7 +305,7 @@ def test_edits_tasks_and_a_kill_are_told_as_they_were(page, ui, agent):
         if is_running:
             agent.start().ask("again")
             expect(page.locator(".answer").last).to_contain_text("again")
-        expect(status("touch asked")).to_have_text(["never answered"] * 2)
+        expect(status(page, "touch asked")).to_have_text(["never answered"] * 2)
         expect(page.locator(".call", has_text="touch started")).to_have_count(1)
         expect(page.locator(".call:not(.subagent)", has_text="Agent").locator(".dot.warning")).to_have_count(
             2

@@ -35,11 +35,14 @@ def test_markdown_is_drawn_and_code_is_copied(page, ui, fake):
     answer, code = page.locator(".answer"), ["if true; then\n  make\nfi", "```py\n**kept**\n```"]
     expect(answer.locator("h2, ol em, td")).to_have_text(["Steps", "this", "a || b", "either"])
     expect(answer.locator("li").last).to_have_text("See the guide (https://example.com/a_b).")
+    expect(answer.locator(".code-keyword")).to_have_text(["if", "then", "fi"])
     assert answer.locator("pre").all_text_contents() == code
     for button, text in zip(answer.get_by_role("button", name="Copy", exact=True).all(), code, strict=True):
         button.click()
         expect(button).to_have_attribute("data-outcome", "Copied")
         assert page.evaluate("copied") == text
+    answer.get_by_role("button", name="Copy the answer").click()
+    assert page.evaluate("copied") == ANSWER
 
 
 def test_output_and_lists_are_readable_and_search_finds_what_is_shown(page, ui, fake):

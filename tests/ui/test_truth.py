@@ -125,7 +125,7 @@ def test_hidden_characters_are_marked_as_in_a_terminal(page, ui, fake):
         assert counts == [neutralise(text, exact=exact).count("\\") for text in texts]
 
 
-def test_summaries_failures_cost_and_the_diff(page, ui, fake):
+def test_summaries_and_failures_show_only_their_rows(page, ui, fake):
     session = fake("app")
     rows = page.locator(".row")
     edit = {"file_path": "/srv/app/a.py", "old_string": "x", "new_string": "y\nz"}
@@ -137,14 +137,7 @@ def test_summaries_failures_cost_and_the_diff(page, ui, fake):
     ]
     session.emit(*turn("t", asked("Fix it."), *work, said("Fixed."), final_text="Fixed.", cost_usd=0.25))
     session.emit(*turn("u", asked("Thanks."), said("Welcome.")))
-    session.view |= {"costUsd": 1.5, "contextPercent": 42}
-    session.answers["/v1/diff"] = (
-        "commit 1234567 Fix it\n\ndiff --git a/my file b/my file\nnew file mode 100644\n--- /dev/null\n"
-        "+++ b/my file\n@@ -0,0 +1,2 @@\n+one\u2028diff --git a/x b/x\n+++ two\n"
-    )
     page.goto(ui.link)
-    expect(page.locator("#cost, #context")).to_have_text(["$1.50", "42% of context"])
-
     page.get_by_role("button", name="Summaries").click()
     expect(rows).to_contain_text(["Turn 1", "Fix it.", "b.py", "Fixed.", "Done", "Turn 2"])
     expect(rows).to_have_count(9)
@@ -158,6 +151,14 @@ def test_summaries_failures_cost_and_the_diff(page, ui, fake):
     page.get_by_role("searchbox").fill("let me")
     expect(page.locator(".current mark")).to_have_text("Let me")
 
+
+def test_changes_has_the_commits_and_each_file(page, ui, fake):
+    session = fake("app")
+    session.answers["/v1/diff"] = (
+        "commit 1234567 Fix it\n\ndiff --git a/my file b/my file\nnew file mode 100644\n--- /dev/null\n"
+        "+++ b/my file\n@@ -0,0 +1,2 @@\n+one\u2028diff --git a/x b/x\n+++ two\n"
+    )
+    page.goto(ui.link)
     page.get_by_role("button", name="Changes").click()
     expect(page.locator(".note")).to_contain_text(["1 file changed", "1234567 Fix it"])
     expect(page.locator(".file .summary")).to_have_text("my file+2created")
@@ -179,3 +180,60 @@ def test_live_words_give_way_to_the_stored_ones(page, ui, fake):
     expect(answers).to_have_text(["Before.", "One bold block.", "The next"])
     session.emit(end(failure="api_error"))
     expect(answers).to_have_text(["Before.", "One bold block."])
+
+
+def test_a_retry_does_not_double_the_live_words(page, ui, fake):
+    session = fake("app")
+    session.emit(start(), asked("Count."))
+    page.goto(ui.link)
+    expect(page.locator(".prompt")).to_be_visible()
+    session.write_live("One two")
+    session.write_live("", restart=True)
+    session.write_live("One two three")
+    expect(page.locator(".live")).to_have_text(["One two three"])
+
+
+def test_a_failed_task_shows_its_cause_at_its_call(page, ui, fake):
+    errand = {"description": "Look", "prompt": "Look."}
+    launch = {"task": {"id": "A", "status": "running"}, "summary": "runs in the background"}
+    reports = [
+        {"id": "A", "status": "failed", "cause": "API Error: 529"},
+        {"id": "B", "status": "failed", "cause": "It failed.", "exit_code": 3, "output": "boom"},
+    ]
+    fake("app").emit(
+        *tool_call("1", "Agent", errand, "Async agent launched successfully.", **launch),
+        *tool_call("2", "Bash", {"command": "make"}, "It runs.", task={"id": "B", "status": "running"}),
+        asked("<news>", injected=True, tasks=reports),
+    )
+    page.goto(ui.link)
+    expect(page.locator(".call .status")).to_have_text(["failed", "failed with exit code 3"])
+    expect(page.locator(".call .error")).to_have_text(["API Error: 529", "It failed. boom"])
+
+
+def test_an_api_error_and_a_stop_each_take_one_row(page, ui, fake):
+    stop = {"is_error": True, "stop_reason": "budget", "summary": "stopped: the turn reached a cost cap"}
+    stopped = tool_call("1", "Bash", {"command": "make"}, "The user doesn't want to proceed.", **stop)
+    marker = asked("[Request interrupted by user for tool use]", injected=True)
+    fake("app").emit(
+        *turn("t", said("API Error: 400", injected=True), failure="api_error", error="API Error: 400"),
+        *turn("u", *stopped, marker, failure="budget", error="$1 is spent"),
+    )
+    page.goto(ui.link)
+    expect(page.locator(".row:not(.turn)")).to_have_text(
+        [
+            "Failed: API error1.0sAPI Error: 400",
+            "Bashmakestopped at the cost cap",
+            "Stopped at the cost cap1.0s$1 is spent",
+        ]
+    )
+
+
+def test_a_turn_has_one_cost_with_its_tokens_on_hover_and_a_guess_says_so(page, ui, fake):
+    session = fake("app")
+    usage = {"input_tokens": 1200, "output_tokens": 30}
+    session.emit(*turn("t", cost_usd=0.25, usage=usage), *turn("u", cost_usd=1.25, unknown_price=True))
+    session.view |= {"costUsd": 1.5, "contextPercent": 42, "unknownPrice": True}
+    page.goto(ui.link)
+    expect(page.locator(".spent")).to_have_text(["$0.25", "~$1.25"])
+    expect(page.locator(".spent").first).to_have_attribute("title", "1.2k input · 30 output")
+    expect(page.locator("#cost, #context")).to_have_text(["~$1.50", "~42% of context"])
