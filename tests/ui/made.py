@@ -1,5 +1,7 @@
 """Made-up events, with the fields that the page reads."""
 
+from wrapper.transcript.records.tools import summary
+
 
 def streamed(stream_type, **fields):
     return {"action": "agent_stream", "turn_id": "t", "ts": "", "stream_type": stream_type, **fields}
@@ -14,7 +16,8 @@ def asked(text, **fields):
 
 
 def use(key, tool, arguments, **fields):
-    return streamed("tool_use", tool=tool, tool_use_id=key, input=arguments, **fields)
+    call = {"tool": tool, "tool_use_id": key, "input": arguments, "summary": summary(arguments)}
+    return streamed("tool_use", **call | fields)
 
 
 def result(key, content, is_error=False, **fields):

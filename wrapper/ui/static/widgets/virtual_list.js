@@ -131,6 +131,8 @@ export class VirtualList {
 
     let first = this.#positionAt(top() - MARGIN);
     let last = this.#positionAt(top() + clientHeight + MARGIN);
+    // The reader's row may be far taller than its guessed height, and only drawing it tells.
+    if (isExact && !this.following) first = Math.min(first, anchor);
     const ends = this.#selectionEnds();
     const [from, to] = [Math.min(first, ...ends), Math.max(last, ...ends)];
     if (!getSelection().isCollapsed && to - from < MAX_SELECTED_ROWS) [first, last] = [from, to];
