@@ -36,7 +36,7 @@ def test_a_request_can_be_read_in_a_small_window(page, ui, fake):
         page.set_viewport_size({"width": width, "height": height})
         for part in (page.locator(".request"), button(page, "Allow"), button(page, "Always allow")):
             expect(part).to_be_in_viewport(ratio=0.99)
-        assert page.locator(".request").bounding_box()["height"] >= 75
+        assert page.locator(".request").bounding_box()["height"] >= 90
 
 
 def test_a_request_that_has_not_been_in_view_cannot_be_allowed(page, ui, fake):

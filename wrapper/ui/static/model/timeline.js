@@ -55,7 +55,7 @@ export class Timeline {
         if (event.expected) return this.note("Claude Code exited.");
         return this.note(`Claude Code exited unexpectedly, with status ${event.exit_code}.`, "failure");
       case "transcript_gap":
-        return this.note(`Events are missing: ${event.msg} (${event.cause}).`, "failure");
+        return this.note(`${event.msg}: ${event.cause}`, "failure");
       case "stall":
         return this.note(`No progress for ${event.quiet_seconds} seconds (${event.activity}).`, "warning");
     }
