@@ -142,4 +142,4 @@ def _colour(code: str, lexer: Lexer) -> list[Token]:
 
 @functools.cache
 def _kind_of(token_type: "token._TokenType") -> str:
-    return next((kind for family, kind in _KINDS if token_type in family), "")
+    return next((kind for family, kind in _KINDS if token.is_token_subtype(token_type, family)), "")

@@ -4,7 +4,6 @@ A request is announced only once the reasons for it are in the log. That can tak
 asked, and until then no caller knows of it.
 """
 
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -28,6 +27,7 @@ from wrapper.transcript.records import tools
 MAX_OPEN = 100
 # A late answer to one of these is told that it is late, and not that there is no such request.
 REMEMBERED_CLOSED = 1000
+OUTCOMES = {"allow": "allowed", "deny": "denied", "withdrawn": "withdrawn"}
 UNATTENDED = "This needs approval, and nobody can give it in this task. Go on without it if you can."
 
 
@@ -45,7 +45,7 @@ class ApprovalDesk:
         self.unannounced: dict[str, msg.Approval] = {}
         # It has a key for each hook that is waiting. The value is None until there is a decision.
         self._answers: dict[str, bytes | None] = {}
-        self._closed: deque[str] = deque(maxlen=REMEMBERED_CLOSED)
+        self._closed: Recent[str, str] = Recent(REMEMBERED_CLOSED)  # what became of each request
         self._notes: Recent[str, str] = Recent(MAX_OPEN)  # by the id of the call that was allowed
         self._feed = feed
         self._turns = turns
@@ -76,7 +76,7 @@ class ApprovalDesk:
     def decide(self, approval_id: str, decision: Decision, caller: str) -> str:
         """Returns the rule that now allows such calls, if there is one."""
         if approval_id in self._closed:
-            raise Conflict("already decided")
+            raise Conflict(f"already decided: it was {self._closed[approval_id]}")
         if approval_id not in self.open:
             raise Unknown("no such approval")
         if approval_id not in self._answers:
@@ -110,7 +110,7 @@ class ApprovalDesk:
         approval = self.open.pop(decided.approval_id)
         if approval.id in self._answers:
             self._answers[approval.id] = decided.answer
-        self._closed.append(approval.id)
+        self._closed[approval.id] = OUTCOMES[decided.decision]
         # A form that is declined does not stop the call in which the server has asked.
         if decided.decision == "deny" and not approval.asked.is_form:
             self._turns.deny(approval.turn_id, approval.asked.tool, approval.tool_use_id)

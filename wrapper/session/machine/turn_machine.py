@@ -120,6 +120,12 @@ class Machine:
         """Of the open turn, or empty."""
         return self.turn.turn_id if self.turn else ""
 
+    def why_stopping(self, turn_id: str) -> Reason | None:
+        """Why ccw is stopping this turn, if it is."""
+        if self.turn and self.turn.turn_id == turn_id:
+            return self.turn.abort.reason
+        return None
+
     @property
     def turn_to_clear(self) -> str:
         """The queued turn that would start now if it were cleared, or empty."""
