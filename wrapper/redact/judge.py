@@ -79,28 +79,38 @@ _PLACEHOLDER = Lazy(
     re.VERBOSE,
 )
 _EXTENSION = "json|pem|key|crt|p12|pub|txt|ya?ml|[jt]sx?|py|go|rs|rb|java|md|html|png|jpg|pdf|csv|gz|zip|log"
-# A value in which one of these is found is no credential, however random the rest of it is.
-_HARMLESS_KINDS = {
-    "a variable or a command": r"^\$\(|^%\w+%$|^\$[A-Z_][A-Z0-9_]*(?:$|[/:.-])|\$\{[\w{#!]",
-    "a template": r"^\{[{%]|^<%|^#\{|^<.*>$|\{\d?:\d*[dfsx]\}",
-    "a placeholder": r"(?i:x{5}|your[_-]|example)",
-    "hidden already": r"(?i:redacted)|\*{3}|\.{3}|…|•|^ENC[\[(]",
-    "a regular expression": r"^\(\?|^\^[(\[\\]|\[[^\]]{0,24}(?:a-z|A-[FZ])|0-9\]|\\[dws][+*_\]]|^/.*\|.*\|",
-    "an alphabet": r"a-[fz]A-|A-[FZ]a-|(?i:abcdefghi)|0123456789",
-    "escaped bytes": r"\\x[0-9a-f]{2}|^%[0-9A-F]{2}%",
-    "a path": r"^(?:~|\.\.?)[/\\]|^[A-Z]:\\|^/(?:[a-z]{2,12}|Users|v\d)/",
-    "a relative path": r"^/?[a-z]{3,12}/[a-z]{2,12}\d{0,4}[/._-]",
-    "a file": rf"\.(?:{_EXTENSION})(?::\d+)*:?$",
-    "an address": r"^[a-z][\w+.-]*://|^//|^unix:|:.*:.*:|^[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,8}$",
-    "a version": r"^(?:[\^~<>=v]*|[A-Z]{2})\d+\.\d+(?:\.[\dx*]|$|-|[a-zM]{1,2}\b)|@[\^~v]?\d+\.\d",
-    "a date or a size": r"^\d{4}-\d\d-\d\d(?:$|T)|^\d+[a-z]{1,7}$",
-    "a hash": r"^(?i:sha-?\d+)[:-]|^\$\w{1,14}(?:-\w+)?\$.*\$|^\w+\$+\d\w*\$|^\d\d\$",
-    "a number or a wallet": r"^0x(?:[0-9a-fA-F]{1,16}|[0-9a-fA-F]{40})$",
-    "code between two quotes": r"^[,+.)].{0,30}[,+.(]$",
-    "a type, or a reference to one": r"(?:Private|Public)Key$|^~\w+\.\w",
-    "the armour of a key": r"^-----",
+# A value that starts in one of these ways is no credential, however random the rest of it is.
+_HARMLESS_STARTS = {
+    "a variable or a command": r"\$\(|%\w+%$|\$[A-Z_][A-Z0-9_]*(?:$|[/:.-])",
+    "a template": r"\[\w+\]?$|\{[{%]|<%|#\{|<.*>$",
+    "encrypted": r"ENC[\[(]",
+    "a regular expression": r"\(\?|\^[(\[\\]|/.*\|.*\|",
+    "escaped bytes": r"%[0-9A-F]{2}%|\?(?i:utf|iso)-",
+    "a path": r"(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z]{2,12}|Users|v\d)/",
+    "a relative path": r"/?[a-z]{3,12}/[a-z]{2,12}\d{0,4}[/._@-]",
+    "an address": r"[a-z][\w+.-]*://|//|unix:|[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,8}$",
+    "a version": r"(?:[\^~<>=v]*|[A-Z]{2})\d+\.\d+(?:\.[\dx*]|$|-|[a-zM]{1,2}\b)",
+    "a date or a size": r"\d{4}-\d\d-\d\d(?:$|T)|\d+[a-z]{1,7}$",
+    "a hash": r"(?i:sha-?\d+)[:-]|\$\w{1,14}(?:-\w+)?\$.*\$|\w+\$+\d\w*\$|\d\d\$",
+    "a number or a wallet": r"0x(?:[0-9a-fA-F]{1,16}|[0-9a-fA-F]{40})$",
+    "code between two quotes": r"[,+.)].{0,30}[,+.(]$",
+    "a reference to a type": r"~\w+\.\w",
+    "the armour of a key": r"-----",
 }
-_HARMLESS = Lazy("|".join(_HARMLESS_KINDS.values()))
+# Nor is one that has one of these anywhere.
+_HARMLESS_PARTS = {
+    "a variable or a format": r"\$\{[\w{#!]|\{\d?:\d*[dfsx]\}",
+    "hidden already": r"\*\*\*|\.\.\.|…|•",
+    "a regular expression": r"\[[^\]]{0,24}(?:a-z|A-[FZ])|0-9\]|\\[dws][+*_\]]|a-[fz]A-|A-[FZ]a-",
+    "escaped bytes": r"\\x[0-9a-f]{2}",
+    "a file": rf"\.(?:{_EXTENSION})(?::\d+)*:?$",
+    "an address": r":.*:.*:",
+    "a version": r"@[\^~v]?\d+\.\d",
+}
+_HARMLESS_START = Lazy("|".join(_HARMLESS_STARTS.values()))
+_HARMLESS_PART = Lazy("|".join(_HARMLESS_PARTS.values()))
+# In lower case: placeholders, alphabets, and the names of types.
+_HARMLESS_WORD = Lazy(r"xxxxx|your[_-]|example|redacted|abcdefghi|0123456789|privatekey$|publickey$")
 # What tests and templates put in a secret's place.
 _STAND_IN = Lazy(
     r"(?i)^(?:fake|mock|dummy|wrong|invalid|sample|(?:some|bad|not?)(?:[_-]|pass|secret|token|key))"
@@ -121,6 +131,8 @@ _FAVOURITE = Lazy(r"(?i)(?:[a-z]*(?:pass(?:word)?|secret|secure|admin|master|roo
 _IN_LEET = Lazy(
     r"(?=(?:.*?[A-Za-z][013457][a-z]){2}|.*[A-Za-z][013457][a-z].*\d$)(?:[A-Z][a-z013457]++)++\d*"
 )
+# As in `MAX_SIZE_2` and `SCRAM-SHA-1`.
+_CONSTANT = Lazy(r"[A-Z\d]*_[A-Z\d_$]*|(?:[A-Z]+-)+[A-Z]*\d{1,3}")
 _PASSPHRASE = Lazy(r"[a-z]{3,}(?:-[a-z]{3,}){2,}")
 # As in `HarborFinch5120`, `maple_Rocket27`, `T1g3r-Lily-88` and `Blue42Heron`.
 _WORDS_AND_A_NUMBER = Lazy(
@@ -128,6 +140,8 @@ _WORDS_AND_A_NUMBER = Lazy(
 )
 _NUMBER = Lazy(r"([A-Z]?[a-z]*|[A-Z]+)[_-]?(\d+)")
 _DIGIT_FOR_A_LETTER = Lazy(r"[A-Za-z][013457][a-z]")
+# As in `Web3Credentials` and `oauth2Token`.
+_NAME_OF_A_CREDENTIAL = Lazy(r"[A-Za-z]+\d?(?:[A-Z][a-z]+)*(?:Credentials?|Token|Auth|Key|Secret)\d?")
 _EXPRESSION = Lazy(
     r"""
     [&*!@:$(\[{-]{0,3} [A-Za-z_$][\w$]*+
@@ -168,7 +182,7 @@ def is_distinctive(value: str) -> bool:
 @lru_cache(maxsize=4096)
 def look_of(value: str) -> Look:
     value = value.removeprefix("django-insecure-")
-    if is_placeholder(value) or _HARMLESS.search(value) or len(set(value)) < 3:
+    if _is_harmless(value):
         return Look.HARMLESS
     if value.isdigit():
         return Look.NUMBER
@@ -187,6 +201,14 @@ def look_of(value: str) -> Look:
     if _STAND_IN.search(value) or not _MADE_UP.fullmatch(value):
         return Look.HARMLESS
     return _look_of_words(value)
+
+
+def _is_harmless(value: str) -> bool:
+    if len(set(value)) < 3 or is_placeholder(value):
+        return True
+    if _HARMLESS_START.match(value) or _HARMLESS_WORD.search(value.lower()):
+        return True
+    return not value.isalnum() and _HARMLESS_PART.search(value) is not None
 
 
 def is_drawn(value: str) -> bool:
@@ -236,10 +258,13 @@ def _look_of_words(value: str) -> Look:
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_a-zA-Z]+", value)]
     digits = sum(len(match[2]) for match in _NUMBER.finditer(value) if not _is_technical(*match.groups()))
     has_rare_word = any(len(word) > 2 and word not in code_words() for word in words)
+    common = [word for word in words if word in code_words()]
     has_mark = bool(_MARK.search(value))
     is_disguised = bool(digits and _DIGIT_FOR_A_LETTER.search(value))
     if not words:
         return Look.HARMLESS
+    if _CONSTANT.fullmatch(value):
+        return Look.NAME
 
     if len(value) >= MIN_SECRET and re.search(r"\d", value):
         is_ornate = _has_both_cases(value) or value.endswith("!")
@@ -247,22 +272,24 @@ def _look_of_words(value: str) -> Look:
             return Look.EVIDENT_PASSWORD
         if _IN_LEET.fullmatch(value) or (_FAVOURITE.fullmatch(value) and value[0].isupper() and digits > 2):
             return Look.EVIDENT_PASSWORD
-        ends_as_a_name = value[-2:].isalpha() and words[-1] in code_words()
-        if has_rare_word and digits >= 2 and _WORDS_AND_A_NUMBER.fullmatch(value) and not ends_as_a_name:
+        ends_as_a_name = value[-2:].isalpha() and words[-1] in common
+        has_jargon = any(len(word) > 7 and word != "password" for word in common)
+        is_a_name = ends_as_a_name or has_jargon or not has_rare_word
+        if digits >= 2 and _WORDS_AND_A_NUMBER.fullmatch(value) and not is_a_name:
             return Look.EVIDENT_PASSWORD
     if (
         is_disguised
-        or re.search("[A-Za-z]@[a-z]{2}", value)
+        or re.match("[A-Za-z]{1,2}@[a-z]{2}", value)
         or (has_mark and (digits or re.search("[a-z].*[A-Z]|[A-Z][a-z]+\\W+\\w", value)))
     ):
         return Look.WEAK_PASSWORD
-    if re.fullmatch(r"[A-Z\d]*_[A-Z\d_]*|[_$].*", value):
+    if value.startswith(("_", "$")) or (digits == 1 and common and "_" in value):
         return Look.NAME
     if digits and (has_rare_word or _FAVOURITE.fullmatch(value)):
         return Look.WEAK_PASSWORD
     if digits >= 2:
         return Look.NUMBERED_NAME
-    if _PASSPHRASE.fullmatch(value) and sum(word not in code_words() for word in words) >= 3:
+    if _PASSPHRASE.fullmatch(value) and len(common) <= min(1, len(words) - 3):
         return Look.WEAK_PASSWORD
     return Look.WORDS if _are_chosen_words(value, words) else Look.NAME
 
@@ -290,6 +317,8 @@ def _has_both_cases(value: str) -> bool:
 
 
 def _is_code(value: str) -> bool:
+    if _NAME_OF_A_CREDENTIAL.fullmatch(value):
+        return True
     if not _EXPRESSION.match(value) or has_drawn_marks(value):
         return False
     # `Winter.Harbor42` reads no attribute.

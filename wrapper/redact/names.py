@@ -141,7 +141,8 @@ def claim_within(name: str) -> Claim:
         claim = max(claim, _claim_of_word("secret" if word == "secrets" else word, before))
     if claim >= Claim.SECRET:
         return claim
-    return Claim.KEY if words and words[-1] in _HINTS else Claim.NONE
+    is_a_count = words[-1:] == ["tokens"] and len(words) > 1 and words[-2] not in SECRET_KEYS
+    return Claim.KEY if _HINTS.intersection(words[-1:]) and not is_a_count else Claim.NONE
 
 
 def claim_of_file(path: str) -> Claim:

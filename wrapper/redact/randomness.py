@@ -5,7 +5,6 @@ As a name, a common word or pair of letters is cheap, and each switch of case or
 """
 
 import math
-import re
 from collections import Counter
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -15,6 +14,7 @@ from wrapper.redact.patterns import Lazy
 from wrapper.redact.rules import code_words
 
 _PIECE = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[_.-]")
+_OTHER = Lazy(r"[^A-Za-z0-9]")
 # The sizes and standards in names such as `Int32`, `sha256` and `X509`.
 COMMON_NUMBERS = frozenset({"8", "16", "32", "64", "128", "224", "256", "384", "509", "512", "25519"})
 
@@ -31,13 +31,12 @@ _SEPARATOR = -5.0  # It announces the next piece, and a drawn word has few.
 @lru_cache(maxsize=4096)
 def randomness(word: str) -> float:
     """How many bits cheaper the word is as a drawn one. Each drawn character adds about 2, on average."""
-    as_a_name = sum(map(_cost_in_a_name, _PIECE.findall(word))) - _NEW_PIECE
-    alphabet = sum(
-        size for kind, size in (("[a-z]", 26), ("[A-Z]", 26), ("[0-9]", 10)) if re.search(kind, word)
-    )
-    if not alphabet:
+    letters_and_digits = _OTHER.sub("", word)
+    if not letters_and_digits:
         return 0.0
-    as_drawn = math.log2(alphabet) * len(re.findall("[A-Za-z0-9]", word))
+    alphabet = 26 * (word != word.upper()) + 26 * (word != word.lower()) + 10 * (not letters_and_digits.isalpha())
+    as_drawn = math.log2(alphabet) * len(letters_and_digits)
+    as_a_name = sum(map(_cost_in_a_name, _PIECE.findall(word))) - _NEW_PIECE
     return as_a_name - as_drawn
 
 

@@ -17,7 +17,7 @@ from wrapper.redact import plain_text
 from wrapper.redact.events import NO_CONTEXT, Bounds, Context, EventMasker, lines_at
 from wrapper.redact.find import commands
 from wrapper.redact.find.candidates import Evidence, Span, label_of
-from wrapper.redact.find.outputs import Call, Waiting
+from wrapper.redact.find.outputs import MAX_OUTPUT, Call, Waiting
 from wrapper.redact.find.recogniser import default_recogniser
 from wrapper.redact.judge import MIN_PASSWORD, Certainty, is_credential
 from wrapper.redact.known.fingerprints import Fingerprints
@@ -26,6 +26,7 @@ from wrapper.redact.known.search import Found, KnownSecrets
 from wrapper.redact.known.sources import SecretSources
 from wrapper.redact.learning import repeats_in, values_to_remember
 from wrapper.redact.masks import Marker, label_for, merged, outside_masks, to_bytes, to_text, with_masks
+from wrapper.redact.names import Claim
 from wrapper.redact.scanner import Scanner
 
 # Masking this much takes a few tens of milliseconds at worst. More is to be searched ahead, in a thread.
@@ -42,6 +43,14 @@ class Secret(NamedTuple):
     label: str
 
 
+class _Searched(NamedTuple):
+    """The result of searching a text ahead."""
+
+    spans: list[Span]
+    masked: str
+    counts: Counter[str]
+
+
 class Redactor:
     def __init__(self, sources: SecretSources) -> None:
         self.counts: Counter[str] = Counter()
@@ -51,7 +60,7 @@ class Redactor:
         self._recovered: list[str] = []  # The given secrets of earlier runs that have turned up.
         self._save: Callable[[dict[str, Any]], None] | None = None
         self._saved_additions = 0
-        self._ahead: dict[str, list[Span]] = {}
+        self._ahead: dict[str, _Searched] = {}
         self._lock = threading.Lock()  # For `known` and `_ahead`, which `search_ahead` changes in its thread.
         self._calls = Waiting()
         self._build()
@@ -137,7 +146,7 @@ class Redactor:
         With a `call`, the text is its output.
         """
         data = to_bytes(text)
-        spans = self._learn_from(text, data, Context(lead=lead, call=call))
+        spans = self._learn_from(data, Context(lead=lead, call=call), self._ahead.get(text))
         self._save_fingerprints()
         return self._replace(text, data, spans + self.recalled(data, self.memory), marker)
 
@@ -162,7 +171,7 @@ class Redactor:
         data = to_bytes(text)
         secrets = []
         done = end = 0
-        for span in merged(data, self._found_in(text, data, NO_CONTEXT) + self.recalled(data, self.memory)):
+        for span in merged(data, self.find(data) + self.recalled(data, self.memory)):
             start = end + len(to_text(data[done : span.start]))
             end = start + len(to_text(data[span.start : span.end]))
             done = span.end
@@ -175,8 +184,9 @@ class Redactor:
         for text in texts:
             if len(text) >= MIN_SEARCHED_AHEAD and text not in searched:
                 data = to_bytes(text)
-                spans = self._learn_from(text, data, NO_CONTEXT)
-                searched[text] = merged(data, spans + self.recalled(data, self.memory))
+                spans = self._learn_from(data, NO_CONTEXT)
+                spans = merged(data, spans + self.recalled(data, self.memory))
+                searched[text] = _Searched(spans, with_masks(data, spans, 0, len(data)), _kinds_of(spans))
         with self._lock:
             is_full = sum(map(len, self._ahead)) > MAX_KEPT_AHEAD
             self._ahead = searched if is_full else self._ahead | searched
@@ -194,10 +204,18 @@ class Redactor:
     def _mask_found(self, text: str, context: Context) -> str:
         if len(text) < MIN_PASSWORD:
             return text
+        searched = self._ahead.get(text)
+        if searched and not context.is_id:
+            # The masked text needs only what its context or a new known secret adds.
+            self.counts.update(searched.counts)
+            text = searched.masked
+            searched = searched._replace(spans=[])
         data = to_bytes(text)
-        spans = self._learn_from(text, data, context)
+        if context.is_id and not self.known.scanner.hits(data):
+            return text
+        spans = self._learn_from(data, context, searched)
         if spans:  # A remembered value has a better label than one that only looks the part.
-            spans = spans + self.recalled(data, self.memory)
+            spans += self.recalled(data, self.memory)
         return self._replace(text, data, spans)
 
     def _mask_recalled(self, text: str, context: Context) -> str:
@@ -211,25 +229,24 @@ class Redactor:
             return text
         spans = merged(data, spans)
         if not marker:
-            self.counts.update("known" if span.evidence is Evidence.KNOWN else span.label for span in spans)
+            self.counts.update(_kinds_of(spans))
         return with_masks(data, spans, 0, len(data), marker)
 
     # Finding.
 
-    def _learn_from(self, text: str, data: bytes, context: Context) -> list[Span]:
-        spans = self._found_in(text, data, context)
+    def _learn_from(self, text: bytes, context: Context, searched: _Searched | None = None) -> list[Span]:
+        spans = self._added_to_search(text, context) if searched else self.find(text, context)
         if spans:
-            for value, label in values_to_remember(data, spans):
+            for value, label in values_to_remember(text, spans):
                 self.memory.add(value, label)
-        return spans
+        return spans + searched.spans if searched else spans
 
-    def _found_in(self, text: str, data: bytes, context: Context) -> list[Span]:
-        searched = self._ahead.get(text)
-        if searched is None or context.call:
-            return self.find(data, context)
-        # A secret may have become known since.
-        known = _mapped(plain_text.without_colours(data), self.known.find, Evidence.KNOWN)
-        return outside_masks(data, known, self._labels) + _whole_value(data, context) + searched
+    def _added_to_search(self, text: bytes, context: Context) -> list[Span]:
+        """What a search ahead could not know: the secrets learned since, and the text's context."""
+        spans = _mapped(plain_text.without_colours(text), self.known.find, Evidence.KNOWN)
+        if context.call or context.claim:
+            spans += self.find(text[:MAX_OUTPUT], context._replace(claim=Claim.NONE))
+        return outside_masks(text, spans + _whole_value(text, context), self._labels)
 
     def find(self, text: bytes, context: Context = NO_CONTEXT) -> list[Span]:
         """What is known, or gives itself away. The spans may overlap."""
@@ -260,6 +277,10 @@ class Redactor:
 
 def _mapped(view: plain_text.View, find: Callable[[bytes], list[Found]], evidence: Evidence) -> list[Span]:
     return [Span(*view.original(start, end), label, evidence) for start, end, label in find(view.text)]
+
+
+def _kinds_of(spans: list[Span]) -> Counter[str]:
+    return Counter("known" if span.evidence is Evidence.KNOWN else span.label for span in spans)
 
 
 def _whole_value(text: bytes, context: Context) -> list[Span]:

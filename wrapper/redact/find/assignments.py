@@ -22,7 +22,7 @@ _TIE = pattern(
         )
       | (?P<element>                                             # <password>x</password>
             (?:</[\w-]+>\s{0,80}+<(?i:[\w-]*value|string) | (?:[ ][\w:]+="[^"\n]{0,120}"){0,3}) >
-            (?:<!\[CDATA\[)? (?=(?P<content>[^\s<][^\n]{0,255}?)(?:\]\]>)?</)
+            (?=(?P<content>[^\s<][^\n<]{0,255}+)</)
         )
       | (?P<block> :[ ][|>][-+]?\n[ ]*+ )                        # A block of YAML.
       | (?P<below>                                               # Alone on the next line.
@@ -76,7 +76,7 @@ def assigned_values(text: bytes, mentions: Iterable[Mention]) -> Iterator[Candid
         if not tie:
             continue
         value = _value_after(text, tie)
-        if value.end - value.start > JUDGED_LENGTH:
+        if value.end - value.start >= JUDGED_LENGTH - 8:
             read_to = value.end  # Any name in a long value is there by chance.
         certainty = _certainty(text, mention, tie, value)
         if certainty is None or _identifies_a_thing(text, mention, value):

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from wrapper.redact.base64_text import decoded
 from wrapper.redact.find.candidates import Evidence, Span
 from wrapper.redact.find.public_values import is_public
-from wrapper.redact.find.values import line_end, line_start
 from wrapper.redact.judge import MIN_GENERATED, Look, look_of
 from wrapper.redact.patterns import pattern
 from wrapper.redact.randomness import randomness
@@ -44,7 +43,7 @@ _STARTS_AS_AN_ID = pattern(
     re.VERBOSE,
 )
 # The rest of a URL's escape, a flag that its value is glued to, or Markdown's emphasis.
-_NOT_OF_THE_WORD = pattern(r"(?<=%)[0-9A-F]{2}|(?<= )-p|_+")
+_NOT_OF_THE_WORD = pattern(r"(?<=%)[0-9A-F]{2}|(?<= )-p|(?<=\s)_+")
 _PATH = pattern(r"(?:^|/)[a-z][a-z_-]{2,}\d?/|/[a-z_-]{4,}$|^/+[A-Z]?[a-z]+/")
 # A password generator may also draw marks.
 _MARKS = b"!@#$%^&*~?."
@@ -65,6 +64,17 @@ def generated_words(text: bytes, anchor_ends: Iterable[int]) -> Iterator[Span]:
         if is_generated(word) and not _is_something_else(text, start, end):
             padding = re.match(rb"={0,2}(?![\w\"']\w)", text[end : end + 4])
             yield Span(start, end + (padding.end() if padding else 0), LABEL, Evidence.RANDOM)
+
+
+def may_be_generated(rendered: bytes, anchor_end: int) -> bool:
+    """In a rendered event, where an escape can add to the word's start or cut it."""
+    before = rendered[max(0, anchor_end - MAX_LENGTH - 9) : anchor_end - 1]
+    outside = before.rstrip(_WORD_CHARACTERS)
+    length = len(before) - len(outside)
+    if length >= MIN_GENERATED:
+        return length <= MAX_LENGTH + 6
+    borders = outside[-1:] + rendered[anchor_end - 1 : anchor_end]
+    return len(borders.translate(None, b"!@#$%^&*~")) < len(borders) or rendered.startswith(b"\\\\", anchor_end - 1)
 
 
 def is_generated(word: bytes) -> bool:
@@ -105,16 +115,4 @@ def _is_something_else(text: bytes, start: int, end: int) -> bool:
         return True
     if word.startswith(b"//") or (b"/" in word and re.match(rb"\w[.:~]", text[start - 2 : start])):
         return True  # The rest of a URL.
-    return bool(decoded(word)) or is_among_rows_of_data(text, start, end)
-
-
-def is_among_rows_of_data(text: bytes, start: int, end: int) -> bool:
-    """Long base64 is wrapped into rows, of which only the last may be short."""
-    own_start = line_start(text, start, 200)
-    own_end = line_end(text, end, 200)
-    if re.search(rb"\w\w", text[own_start:start]) is None:
-        above = text[line_start(text, own_start - 1, 200) : own_start]
-        if re.search(rb"""[A-Za-z0-9+/]{56}[\s"'\\+]*\Z""", above):
-            return True
-    below = text[own_end : line_end(text, own_end + 1, 200)]
-    return end - start >= 56 and bool(re.match(rb"""[\s"'b+]*[A-Za-z0-9+/]{16,}=*[\s"'\\,+;)]*\Z""", below))
+    return bool(decoded(word))

@@ -11,14 +11,15 @@ from wrapper.redact.patterns import pattern
 MAX_NAME = 80
 
 _STEMS = (
-    "pass|pwd|psw|psk|secret|token|key|cred|auth|mnemonic|pepper|salt|jwt|hmac|bearer|otp|kennwort|senha"
+    "pass|pwd|psw|psk|secret|token[a-rt-z0-9_.-]|tokens[\\w.-]|key|cred|auth|mnemonic|pepper|salt|jwt|hmac|bearer|otp|kennwort|senha"
     "|cookie|access_code|recovery_code|backup_code|device_code|code_verifier|client_assertion|_seed|seedphrase"
     "|api_hash|access_hash|plaintext_value|service_role|_signing"
 )
-# For the scanner. It ends one character after the name.
-ANCHOR = rf"(?:(?:{_STEMS})[\w.-]*|pw|[_.-]pat|_sk)[^\w.-]"
+# For the scanner. It ends one character after the name. Counts such as `"input_tokens"` are too many to note.
+ANCHOR = rf"""(?:(?:{_STEMS})[\w.-]*|token|[^_]tokens|pw|[_.-]pat|_sk)[^\w.-]|_tokens[^\w."-]"""
 
 _NAME_CHARACTERS = (string.ascii_letters + string.digits + "_.-").encode()
+_ESCAPE = pattern(r"\\(?:u[0-9a-fA-F]{4}|[nrt])|%[0-9A-Fa-f]{2}")
 _WORD_BEFORE = pattern(r"[A-Za-z]{2,16}(?=[ /]\Z)")
 
 
@@ -46,6 +47,13 @@ def mentions_at(text: bytes, anchor_ends: Iterable[int]) -> Iterator[Mention]:
         spelled, claim, claim_nearby = _read(name)
         if claim or claim_nearby:
             yield Mention(start, end, spelled, claim, claim_nearby)
+
+
+def mentions_in_rendered(rendered: bytes, anchor_end: int) -> list[Mention]:
+    """There, the name may start with the letter of an escape, such as the `n` of a line break."""
+    start = max(0, anchor_end - 2 * MAX_NAME)
+    before = _ESCAPE.sub(lambda escape: b"\n" * len(escape[0]), rendered[start:anchor_end])
+    return [found._replace(start=start + found.start) for found in mentions_at(before, [len(before)])]
 
 
 @lru_cache(maxsize=8192)

@@ -94,6 +94,8 @@ def _certainty(text: bytes, piece: Value, mention: Mention, *, is_plain: bool) -
     look = look_of(value.decode(errors="replace"))
     if look in (Look.HARMLESS, Look.NAME) or start <= mention.start < end:
         return None
+    if look is Look.HEX and _is_public_elsewhere(text, start, end):
+        return None
     if look in (Look.HEX, Look.GENERATED) and _follows_talk_of_hashes(text, start, mention):
         return None
     is_weak = look is Look.WEAK_PASSWORD and mention.claim_nearby is Claim.PASSWORD
@@ -113,6 +115,13 @@ def _certainty(text: bytes, piece: Value, mention: Mention, *, is_plain: bool) -
     ):
         return None
     return Certainty.LIKELY if is_weak and _CHOSEN.fullmatch(value) else Certainty.NEARBY
+
+
+def _is_public_elsewhere(text: bytes, start: int, end: int) -> bool:
+    """An id is often labelled once, and then repeated bare."""
+    value = text[start:end]
+    before = text.rfind(value, max(0, start - MAX_DISTANCE), start)
+    return before >= 0 and is_public(text, before, before + len(value))
 
 
 def _is_in_a_sentence(text: bytes, start: int, end: int) -> bool:

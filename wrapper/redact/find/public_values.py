@@ -7,25 +7,25 @@ from wrapper.redact.find.values import line_end, line_start
 from wrapper.redact.names import Claim, claim_of, word_set, words_of
 from wrapper.redact.patterns import pattern
 
-_REACH = 100
+_REACH = 72
 _PUBLIC_WORDS = word_set(
     "account actor address arn author blob boundary branch build bucket cache challenge changeid "
     "checksum cid class "
     "classname commit container correlation crc csrf cursor deployment digest dir email etag event file "
     "filename fingerprint folder guid hash hashed hashes head host hostname href id identifier ids image "
     "index integrity job jti kid mappings md merge modulus name namespace node nonce object oid org owner "
-    "parent path pk pod project pub pubkey public publishable ref req request revision rev run serial "
+    "parent path pk pod project pub pubkey public publishable ray ref req request revision rev run serial "
     "session sha shasum sid slug span src sub subscription sum tag task tenant thumbprint trace traceparent "
     "tree tx txn uid uri url user username uuid version xsrf"
 )
 # Only these still say what a value is with no sign between, as in `commit 3f2a` and `UUID('3f2a`.
 _PLAIN_LABELS = (
     r"\w*(?:id|hash|digest|sum)|sha\d*|commit|merge|tree|parent|session|request|container|job|run|task|trace"
-    r"|revision|version|user|tenant|pod|build|branch|fingerprint|nonce"
+    r"|revision|version|user|project|tenant|pod|build|branch|fingerprint|nonce"
 )
 _LABEL = pattern(
     rf"""
-    (?: (?<![\w.-]) ([A-Za-z_][\w.-]{{0,60}}+) ["'`\]*]{{0,3}} [ ]*+ (?:=>|[:=>|\#]=?) [ ]*+ [\[(]?
+    (?: (?<![\w.-]) ([A-Za-z_][\w.-]{{0,60}}+) ["'`\]*]{{0,3}} [ ]*+ (?:=>|[:=>|\#]=?|(?<=["']),(?=[ ]?["'])) (?:\*\*)? [ ]*+ [\[(]?
       | \b (?!\w*valid\b) ((?i:{_PLAIN_LABELS})s?) (?:\(|(?:[ ]is)?[ ]++)
     ) b?["'`<]?\Z
     """,
@@ -34,7 +34,7 @@ _LABEL = pattern(
 # What announces a hash, a public key or encoded data.
 _DATA_BEFORE = pattern(
     r"""
-    (?: base64, | \bh1: | (?:\$\w+|\b\d\d)\$\S* | \w\$ | ENC\[\S* | \b(?:cid|arn):\S* | \\x? | recv-keys[ ]
+    (?: base64, | \bh1: | (?:\$\w+|\b\d\d)\$\S* | [\w.]\$ | ENC\[\S* | \b(?:cid|arn):\S* | \\x? | recv-keys[ ] | id\(\)\W+
       | (?:ssh-\w+|ecdsa-\S+)[ ]                      # A public key.
       | (?i:b64|base64|decode|atob|hexlify|fromhex)\w*\(\W*
       | [?&](?:v|list|si|usp|rev)= | /[\w.-]+:      # A link's id, or an image's tag.
@@ -43,6 +43,9 @@ _DATA_BEFORE = pattern(
     """,
     re.VERBOSE,
 )
+_BETWEEN_ROWS = r"""["'\\ +]{0,6}\n[\s"'b+*#>]{0,30}"""
+_ROW_BEFORE = pattern(rf"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{56,}}+{_BETWEEN_ROWS}\Z")
+_ROW_AFTER = pattern(rf"{_BETWEEN_ROWS}(?:[A-Za-z0-9+/]{{16}}|-----END|[A-Za-z0-9+/]+=)")
 _PATH_BEFORE = pattern(r"(?:[\w.~}-][/\\]|\w[@#]|\w\.\.)\Z")
 _PATH_AFTER = pattern(r"[/\\][\w.]|:[\w.-]+/|\.(?:[a-z]{1,5}|mp[34]|woff2)\b(?!\()|\.\.\w")
 
@@ -51,15 +54,23 @@ def is_public(text: bytes, start: int, end: int) -> bool:
     if _PATH_BEFORE.search(text, max(0, start - 3), start) or _PATH_AFTER.match(text, end):
         return True
     before = text[line_start(text, start, _REACH) : start]
-    if not before.strip(b" \t\"'"):  # Its label may end the line above.
-        above = text[max(0, start - _REACH) : start].rstrip(b" \t\n\"'")
+    if not before.strip(b" \t\"'*#"):  # Its label may end the line above.
+        above = text[max(0, start - _REACH) : start].rstrip(b" \t\n\"'*#")
         before = above if above.endswith((b":", b"=", b"(")) else before
-    if _is_among_packed_data(text, start, end):
+    if _is_among_packed_data(text, start, end) or _is_among_rows_of_data(text, start, end):
         return True
     label = _LABEL.search(before)
     if label and is_public_name(label[1] or label[2]):
         return True
     return _DATA_BEFORE.search(before) is not None
+
+
+def _is_among_rows_of_data(text: bytes, start: int, end: int) -> bool:
+    """Long base64 is wrapped into rows, of which only the last may be short."""
+    starts_a_row = b"\n" in text[max(0, start - 30) : start]
+    if starts_a_row and _ROW_BEFORE.search(text, max(0, start - 100), start):
+        return True
+    return end - start >= 56 and _ROW_AFTER.match(text, end) is not None
 
 
 def _is_among_packed_data(text: bytes, start: int, end: int) -> bool:

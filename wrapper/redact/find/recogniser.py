@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from wrapper.redact.find import encoded, generated, mentions, private_keys
+from wrapper.redact.find import encoded, generated, mentions, private_keys, screening
 from wrapper.redact.find.assignments import assigned_values
 from wrapper.redact.find.by_rule import LayoutFinder, TokenFinder, as_layout
 from wrapper.redact.find.candidates import Candidate, Evidence, Span, label_of
@@ -33,26 +33,36 @@ class Recogniser:
 
         # Where two finders have the same evidence for the same text, the earlier one gives the label.
         self._finders: list[Finder] = []
+        self._screens: list[screening.Screen] = []
         self._anchors: list[tuple[bytes, bool, int]] = []
         self._add(private_keys.private_keys, map(re.escape, private_keys.ANCHORS))
         for token in rules.token:
             for prefix in token.prefixes:
                 self._add(TokenFinder(token, prefix), [re.escape(prefix.encode())])
         for layout in layouts:
-            self._add(LayoutFinder(layout), [re.escape(x.encode()) for x in layout.anchors], any_case=True)
-        self._add(_by_name, [mentions.ANCHOR.encode()], any_case=True)
+            anchors = [re.escape(anchor.encode()) for anchor in layout.anchors]
+            screen = screening.has_a_users_place if layout.anchors == ("://",) else screening.always
+            self._add(LayoutFinder(layout), anchors, screen, any_case=True)
+        self._add(_by_name, [mentions.ANCHOR.encode()], screening.has_a_name_that_matters, any_case=True)
         self._add(self._secret_entries, [encoded.DATA_ANCHOR.encode()])
         self._add(self._encoded_secrets, map(re.escape, encoded.ANCHORS))
-        self._add(generated.generated_words, [generated.ANCHOR.encode()])
+        self._add(generated.generated_words, [generated.ANCHOR.encode()], screening.has_a_generated_word)
         self._scanner = Scanner(self._anchors, are_patterns=True)
 
-    def _add(self, finder: Finder, anchors: Iterable[bytes], *, any_case: bool = False) -> None:
+    def _add(self, finder: Finder, anchors: Iterable[bytes], screen: screening.Screen = screening.always, *, any_case: bool = False) -> None:
         self._anchors += [(anchor, any_case, len(self._finders)) for anchor in anchors]
         self._finders.append(finder)
+        self._screens.append(screen)
 
     def suspects_in(self, ndjson: bytes) -> list[int]:
         """Places in rendered events whose lines may hold something that `spans` would find."""
-        return [end for end, _ in self._scanner.hits(ndjson)]
+        suspects = []
+        line_end = 0
+        for end, index in self._scanner.hits(ndjson):
+            if end > line_end and self._screens[index](ndjson, end):
+                suspects.append(end)
+                line_end = ndjson.find(b"\n", end - 1) + 1
+        return suspects
 
     def spans(self, plain: bytes, call: Call | None = None) -> list[Span]:
         """The secrets in a plain text, which may be the output of a `call`. They may overlap."""

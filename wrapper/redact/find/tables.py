@@ -116,6 +116,7 @@ def _html_rows(text: bytes, mention: Mention, start: int, end: int) -> Iterator[
             column = 0
         elif tag == b"th" and column == len(claims):
             claims += _claims([part["content"]])
+            yield Claim.NONE, part.span("content")
             column += 1
         else:
             yield claims[column] if column < len(claims) else Claim.NONE, part.span("content")
