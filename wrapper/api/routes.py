@@ -135,11 +135,13 @@ class Api:
                 await while_connected(request, lambda: turns.ended(turn_id))
         if not (turn := turns.get(turn_id)):
             raise refusal.Unknown("no such turn")
+        await self._render.search_ahead(turn)
         return json_response(self._render.turn(turn), status)
 
     async def list_turns(self, request: Request) -> Response:
         query = read_query(request, bodies.PageQuery)
         page = self._session.turns.page(query.before, query.limit + 1)
+        await self._render.search_ahead(page)
         turns = [msgspec.Raw(self._render.turn(turn)) for _, turn in page[: query.limit]]
         following = page[query.limit - 1][0] if len(page) > query.limit else None
         return json_response(msgspec.json.encode(bodies.TurnPage(cast(list[Turn], turns), following)))
@@ -173,6 +175,7 @@ class Api:
 
     async def list_approvals(self, request: Request) -> Response:
         approvals = []
+        await self._render.search_ahead([a.asked.input for a in self._session.approvals.open.values()])
         for a in self._session.approvals.open.values():
             shown = a.asked.input if self._shows_calls else {}
             summary = self._render.shortened(tools.summary(shown))

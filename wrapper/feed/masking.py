@@ -9,8 +9,8 @@ import msgspec
 
 from wrapper.config.settings import Settings
 from wrapper.redact import Redactor, SecretSources
-from wrapper.redact.redactor import QUICK_CHARACTERS
 from wrapper.redact.known.variables import Named
+from wrapper.redact.redactor import QUICK_CHARACTERS
 
 
 class AgentSecrets(Protocol):

@@ -5,7 +5,7 @@ encoded line is masked. Masking comes last, so a new field is masked without any
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ from msgspec import UNSET, UnsetType
 
 from wrapper.base.clock import timestamp
 from wrapper.config.settings import Settings
-from wrapper.feed.masking import AgentSecrets, redactor_for
+from wrapper.feed.masking import AgentSecrets, redactor_for, search_ahead
 from wrapper.feed.policy import Rationale
 from wrapper.protocol.events import Delta, Event, SessionState, ToolResult, ToolUse
 from wrapper.protocol.summaries import MAX_SUMMARY, cut_summary
@@ -53,9 +53,13 @@ class Renderer:
         """For a folder that claude has only passed through."""
         self.redactor.visit(folder)
 
-    def inherit_secrets(self, fingerprints: dict[str, Any]) -> dict[str, Any]:
-        """Also masks the secrets of the session's earlier runs. Returns the fingerprints with this run's."""
-        return self.redactor.inherit(fingerprints)
+    def inherit_secrets(self, fingerprints: dict[str, Any], save: Callable[[dict[str, Any]], None]) -> None:
+        """Also masks the secrets of the session's earlier runs. `save` gets this run's fingerprints too."""
+        self.redactor.inherit(fingerprints, save)
+
+    async def search_ahead(self, value: object) -> None:
+        """Await this before rendering what may be large, so that masking it does not hold up the loop."""
+        await search_ahead(self.redactor, value)
 
     def learn_only(self, lines: bytes) -> None:
         """Remembers the secrets in encoded events that do not leave."""

@@ -34,7 +34,9 @@ def randomness(word: str) -> float:
     letters_and_digits = _OTHER.sub("", word)
     if not letters_and_digits:
         return 0.0
-    alphabet = 26 * (word != word.upper()) + 26 * (word != word.lower()) + 10 * (not letters_and_digits.isalpha())
+    alphabet = (
+        26 * (word != word.upper()) + 26 * (word != word.lower()) + 10 * (not letters_and_digits.isalpha())
+    )
     as_drawn = math.log2(alphabet) * len(letters_and_digits)
     as_a_name = sum(map(_cost_in_a_name, _PIECE.findall(word))) - _NEW_PIECE
     return as_a_name - as_drawn

@@ -59,7 +59,7 @@ class Redactor:
         self._sources = sources
         self._recovered: list[str] = []  # The given secrets of earlier runs that have turned up.
         self._save: Callable[[dict[str, Any]], None] | None = None
-        self._saved_additions = 0
+        self._saved_additions: int | None = None
         self._ahead: dict[str, _Searched] = {}
         self._lock = threading.Lock()  # For `known` and `_ahead`, which `search_ahead` changes in its thread.
         self._calls = Waiting()
@@ -85,19 +85,15 @@ class Redactor:
         if self._sources.visit(folder):
             self._build()
 
-    def inherit(
-        self, stored: dict[str, Any], save: Callable[[dict[str, Any]], None] | None = None
-    ) -> dict[str, Any]:
+    def inherit(self, stored: dict[str, Any], save: Callable[[dict[str, Any]], None] | None = None) -> None:
         """Also mask the secrets of a session's earlier runs, whose fingerprints are `stored`.
 
         `save` is given the fingerprints with this run's, now and whenever there are more.
         """
         self.earlier = Fingerprints(stored, self.known.labels)
         self._save = save
-        fingerprints = self.earlier.to_store(self._sources.given, self.memory.values())
-        if save:
-            save(fingerprints)
-        return fingerprints
+        self._saved_additions = None
+        self._save_fingerprints()
 
     def copy(self) -> "Redactor":
         """For one large job, in any thread. What the copy learns and counts does not reach this one."""
@@ -171,7 +167,9 @@ class Redactor:
         data = to_bytes(text)
         secrets = []
         done = end = 0
-        for span in merged(data, self.find(data) + self.recalled(data, self.memory)):
+        searched = self._ahead.get(text)
+        spans = self._added_to_search(data, NO_CONTEXT) + searched.spans if searched else self.find(data)
+        for span in merged(data, spans + self.recalled(data, self.memory)):
             start = end + len(to_text(data[done : span.start]))
             end = start + len(to_text(data[span.start : span.end]))
             done = span.end
@@ -182,7 +180,9 @@ class Redactor:
         """Does the slow part of masking these texts, so that the rest is quick. Any thread may call it."""
         searched = {}
         for text in texts:
-            if len(text) >= MIN_SEARCHED_AHEAD and text not in searched:
+            if text in self._ahead:
+                searched[text] = self._ahead[text]
+            elif len(text) >= MIN_SEARCHED_AHEAD and text not in searched:
                 data = to_bytes(text)
                 spans = self._learn_from(data, NO_CONTEXT)
                 spans = merged(data, spans + self.recalled(data, self.memory))

@@ -71,7 +71,7 @@ class _App:
         where = self._started.where
         renderer.session = where.name
         structlog.contextvars.bind_contextvars(session=where.name)  # for every task that starts from here on
-        where.write_fingerprints(renderer.inherit_secrets(where.read_fingerprints()))
+        renderer.inherit_secrets(where.read_fingerprints(), save=where.write_fingerprints)
         journal = Journal(where.journal, self._settings, printing=to_stdout)
         printer = Printer(self._settings, renderer, journal)
         journal.open()

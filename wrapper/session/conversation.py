@@ -63,6 +63,7 @@ class Conversation:
         self.tailer = Tailer(
             deliver=self._deliver,
             room=feed.room,
+            prepare=feed.renderer.search_ahead,
             turn_of=machine.turn_of,
             is_old=self._is_old,
             positions=stored,

@@ -73,6 +73,7 @@ class Intake:
         schema = _schema_of(message)
         if schema and not self._turns.by_key(key):
             await self._check_schema(schema)
+        await self._feed.renderer.search_ahead([text, message.metadata])
         # Nothing waits from here on, so two requests with one key cannot both get through.
         earlier = self._turns.by_key(key)
         if earlier:

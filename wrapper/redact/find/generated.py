@@ -74,7 +74,9 @@ def may_be_generated(rendered: bytes, anchor_end: int) -> bool:
     if length >= MIN_GENERATED:
         return length <= MAX_LENGTH + 6
     borders = outside[-1:] + rendered[anchor_end - 1 : anchor_end]
-    return len(borders.translate(None, b"!@#$%^&*~")) < len(borders) or rendered.startswith(b"\\\\", anchor_end - 1)
+    return len(borders.translate(None, b"!@#$%^&*~")) < len(borders) or rendered.startswith(
+        b"\\\\", anchor_end - 1
+    )
 
 
 def is_generated(word: bytes) -> bool:

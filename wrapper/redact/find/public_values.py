@@ -25,7 +25,8 @@ _PLAIN_LABELS = (
 )
 _LABEL = pattern(
     rf"""
-    (?: (?<![\w.-]) ([A-Za-z_][\w.-]{{0,60}}+) ["'`\]*]{{0,3}} [ ]*+ (?:=>|[:=>|\#]=?|(?<=["']),(?=[ ]?["'])) (?:\*\*)? [ ]*+ [\[(]?
+    (?: (?<![\w.-]) ([A-Za-z_][\w.-]{{0,60}}+) ["'`\]*]{{0,3}} [ ]*+
+        (?: => | [:=>|\#]=? | (?<=[_-]id["']), ) (?:\*\*)? [ ]*+ [\[(]?
       | \b (?!\w*valid\b) ((?i:{_PLAIN_LABELS})s?) (?:\(|(?:[ ]is)?[ ]++)
     ) b?["'`<]?\Z
     """,
@@ -34,7 +35,8 @@ _LABEL = pattern(
 # What announces a hash, a public key or encoded data.
 _DATA_BEFORE = pattern(
     r"""
-    (?: base64, | \bh1: | (?:\$\w+|\b\d\d)\$\S* | [\w.]\$ | ENC\[\S* | \b(?:cid|arn):\S* | \\x? | recv-keys[ ] | id\(\)\W+
+    (?: base64, | \bh1: | (?:\$\w+|\b\d\d)\$\S* | [\w.]\$ | ENC\[\S* | \b(?:cid|arn):\S* | \\x?
+      | recv-keys[ ] | id\(\)\W+
       | (?:ssh-\w+|ecdsa-\S+)[ ]                      # A public key.
       | (?i:b64|base64|decode|atob|hexlify|fromhex)\w*\(\W*
       | [?&](?:v|list|si|usp|rev)= | /[\w.-]+:      # A link's id, or an image's tag.

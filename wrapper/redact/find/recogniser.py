@@ -49,7 +49,14 @@ class Recogniser:
         self._add(generated.generated_words, [generated.ANCHOR.encode()], screening.has_a_generated_word)
         self._scanner = Scanner(self._anchors, are_patterns=True)
 
-    def _add(self, finder: Finder, anchors: Iterable[bytes], screen: screening.Screen = screening.always, *, any_case: bool = False) -> None:
+    def _add(
+        self,
+        finder: Finder,
+        anchors: Iterable[bytes],
+        screen: screening.Screen = screening.always,
+        *,
+        any_case: bool = False,
+    ) -> None:
         self._anchors += [(anchor, any_case, len(self._finders)) for anchor in anchors]
         self._finders.append(finder)
         self._screens.append(screen)

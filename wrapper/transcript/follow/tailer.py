@@ -53,17 +53,23 @@ class Tailer:
         *,
         deliver: Callable[[Batch], None],
         room: Callable[[], Awaitable[None]] = checkpoint_if_cancelled,
+        prepare: Callable[[list[list[StreamEvent]]], Awaitable[None]] | None = None,
         turn_of: TurnOf = lambda *_: "",
         is_old: IsOld = lambda *_: False,
         positions: Mapping[str, Position] = {},
         subagents: bool = True,
         debug: bool = True,
     ) -> None:
-        """`room` is awaited before each read. Without `debug`, most events of that level are never made."""
+        """`room` is awaited before each read, and `prepare` with its events before they are delivered.
+
+        `prepare` must shield itself from cancellation. Without `debug`, most events of that level are never
+        made.
+        """
         self._debug = debug
         self._is_old = is_old
         self._deliver = deliver
         self._room = room
+        self._prepare = prepare
         self._turn_of = turn_of
         self._ledger = Ledger(dict(positions))
         self._memory = ParserMemory()
@@ -204,6 +210,8 @@ class Tailer:
             else:
                 del self._due[reader.path]
                 parsed[reader] = reader.parse(chunk, release=release, finish=finish)
+        if self._prepare:
+            await self._prepare(list(parsed.values()))
         self._hand_over(parsed)
         return {reader.path: len(chunk) for reader, chunk in chunks.items()}
 

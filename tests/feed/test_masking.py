@@ -1,0 +1,61 @@
+"""A large event is searched in a thread, and is then masked as a small one would be."""
+
+import json
+import threading
+
+import anyio
+import pytest
+
+from tests.redact.support import noise, redactor
+from wrapper.feed.masking import search_ahead
+from wrapper.redact.find.recogniser import Recogniser
+
+LARGE = f"{noise(24)}\n" + "an ordinary line\n" * 5000 + "password: HollowPine7734\nHollowPine7734 meadowlark"
+ENDING = "password: [REDACTED:password]\n[REDACTED:password] meadowlark"
+
+
+def masked(fence, text):
+    return json.loads(fence.mask_lines(json.dumps({"content": text}).encode() + b"\n"))["content"]
+
+
+@pytest.fixture
+def searches(monkeypatch):
+    """The thread of each search of a large text."""
+    threads, spans = [], Recogniser.spans
+
+    def noting(self, text, call=None):
+        if len(text) > 50_000:
+            threads.append(threading.current_thread())
+        return spans(self, text, call)
+
+    monkeypatch.setattr(Recogniser, "spans", noting)
+    return threads
+
+
+def test_a_large_text_is_searched_once_and_off_the_loop(searches):
+    fence = redactor()
+    anyio.run(search_ahead, fence, [{"content": LARGE}])
+    assert masked(fence, LARGE).endswith(ENDING)
+    assert fence.counts == {"password": 2, "random": 1}
+    assert fence.mask(LARGE).endswith(ENDING)
+    assert len(searches) == 1 and threading.main_thread() not in searches
+
+
+def test_a_secret_that_becomes_known_after_the_search_is_masked_too(tmp_path):
+    fence = redactor(folder=tmp_path)
+    anyio.run(search_ahead, fence, LARGE)
+    (tmp_path / ".env").write_text("DB_PASSWORD=meadowlark\n")
+    fence.refresh()
+    assert masked(fence, LARGE).endswith(" [REDACTED:DB_PASSWORD]")
+
+
+def test_what_a_copy_learns_does_not_reach_the_session():
+    fence = redactor()
+    fence.mask("password: HollowPine7734")
+    twin = fence.copy()
+    assert (
+        twin.mask("HollowPine7734 password: CedarOtter88")
+        == "[REDACTED:password] password: [REDACTED:password]"
+    )
+    assert fence.mask("CedarOtter88") == "CedarOtter88"
+    assert fence.counts == {"password": 1}
