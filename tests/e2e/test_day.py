@@ -57,108 +57,141 @@ def stored_files(desk):
     return {file: (file.stat().st_mtime_ns, file.read_bytes()) for file in files}
 
 
-def test_a_whole_day(desk, model):
-    # Start. The secret is in the environment of these two commands alone.
-    notices = desk.root / "notices"
-    notices.touch()
-    morning = {"DEPLOY_TOKEN": SECRET, "CCW_NOTIFY": f"cat >> {notices}"}
-    assert "ready in" in ok(desk, "start", "api", "--worktree", "--", *TOOLS_ALLOWED, env=morning)
+def fields(row, *names):
+    return [row[name] for name in names]
+
+
+@pytest.fixture
+def api(desk):
+    """The row of a session that has committed in its worktree. The secret was only in its environment."""
+    started = ok(desk, "start", "api", "--worktree", "--", *TOOLS_ALLOWED, env={"DEPLOY_TOKEN": SECRET})
+    assert "ready in" in started
     work = "echo \"print('bye')\" >> app.py; git commit -qam 'Say bye'; echo \"k = $DEPLOY_TOKEN\" > new.txt"
     reply = {"text": f"The walrus is in, with {SECRET}."}
     assert "The walrus is in" in ok(desk, "send", "api", script(call("Bash", command=work), reply))
-    twice = script(call("Bash", command="touch page.html"), call("Bash", command="touch page.html"))
+    return listed(desk)["api"]
+
+
+def test_a_person_is_told_of_a_request_and_approves_once(desk):
+    notices = desk.root / "notices"
+    notices.touch()
+    twice = script(*[call("Bash", command="touch page.html")] * 2, {"text": SECRET})
+    morning = {"DEPLOY_TOKEN": SECRET, "CCW_NOTIFY": f"cat >> {notices}"}
     ok(desk, "start", "web", "--worktree", "--prompt", twice, *ASKS, env=morning)
     assert ccw(desk, "start", "web").returncode == 2
-    assert git(desk.work, "status", "--porcelain", "--ignored") == ""
 
-    # Be told, and approve once.
     def told():
         return [(e["session"], e["action"]) for e in map(json.loads, notices.read_text().splitlines())]
 
-    until(lambda: ("web", "approval_request") in told(), "a notification")
+    until(told, "a notification")
     assert "approve Bash: touch page.html" in ok(desk, "ls")
     assert "web: always allows " in ok(desk, "approve", "web", "--always")
     until(lambda: ("web", "turn_end") in told(), "a notification")
-    assert told() == [("api", "turn_end"), ("web", "approval_request"), ("web", "turn_end")]
+    assert told() == [("web", "approval_request"), ("web", "turn_end")]
     assert SECRET not in notices.read_text()
 
-    # See.
-    assert ccw(desk, "send", "web", script({"error": 400, "text": "No."})).returncode == 1
-    rows = listed(desk)
-    assert [(row["branch"], row["lastFailure"]) for row in rows.values()] == [
-        ("ccw/api", ""),
-        ("ccw/web", "api_error"),
-    ]
-    assert rows["api"]["costUsd"] > 0 and re.search(r"api +ready .* ccw/api +\$0\.\d+ +\d+% ", ok(desk, "ls"))
+
+def test_an_agents_work_is_seen_and_stays_out_of_the_checkout(desk, api):
+    assert git(desk.work, "status", "--porcelain", "--ignored") == ""
+    assert fields(api, "branch", "lastFailure") == ["ccw/api", ""]
+    assert api["costUsd"] > 0 and re.search(r"api +ready .* ccw/api .*\$0\.\d+ +\d+% ", ok(desk, "ls"))
     patch = ok(desk, "diff", "api")
     assert "Say bye" in patch and "+print('bye')" in patch and "+k = [REDACTED:DEPLOY_TOKEN]" in patch
     assert "2 files changed" in ok(desk, "diff", "api", "--stat")
     assert [event["session"] for event in logged(desk, "--grep", "WALRUS", "--only", "text")] == ["api"]
 
-    # Every session is killed, one of them in the middle of a turn.
-    api = Path(rows["api"]["folder"])
+
+def test_killed_sessions_are_read_the_next_day_and_nothing_is_changed(desk, api):
+    ok(desk, "start", "web", "--worktree")
+    ok(desk, "send", "web", "Hello.")
+    assert ccw(desk, "send", "web", script({"error": 400, "text": "No."})).returncode == 1
+    rows = listed(desk)
     ok(desk, "send", "api", "--no-wait", script(call("Bash", command=GATE)))
-    until((api / "started").exists)
-    until(lambda: listed(desk)["api"]["costUsd"] > rows["api"]["costUsd"], "the request's cost")
+    until(Path(api["folder"], "started").exists)
+    until(lambda: listed(desk)["api"]["costUsd"] > api["costUsd"], "the request's cost")
     for name in rows:
         os.kill(where(desk, name).read_card()["pid"], signal.SIGKILL)
     until(lambda: not desk.leftovers(), "every process to end")
-    (api / "started").unlink()
 
-    # Come back tomorrow.
     before = stored_files(desk)
     assert not [file for file, (_, content) in before.items() if SECRET.encode() in content]
-    table, dead = ok(desk, "ls"), listed(desk)
+    check_list_of_dead(desk, rows)
+    check_log_of_dead(desk, rows)
+    check_costs_of_dead(desk, rows)
+    assert stored_files(desk) == before
+
+
+def check_list_of_dead(desk, rows):
+    table = ok(desk, "ls")
     assert "last turn failed: crashed" in table and "last turn failed: api_error" in table
-    assert (dead["web"]["state"], dead["web"]["usage"]) == ("dead", rows["web"]["usage"])
+    assert fields(listed(desk)["web"], "state", "usage") == ["dead", rows["web"]["usage"]]
+
+
+def check_log_of_dead(desk, rows):
     events = logged(desk, "--since", "yesterday")
     assert [event["time"] for event in events] == sorted(event["time"] for event in events)
     for name in rows:
         numbers = [event["seq"] for event in events if event["session"] == name]
         assert numbers == list(range(1, len(numbers) + 1)) and len(numbers) >= rows[name]["lastSeq"]
-    assert logged(desk, "--until", "2h") == [] and "The walrus is in" in ok(
-        desk, "log", "api", "--since", "1h"
-    )
+    assert logged(desk, "--until", "2h") == []
+    assert "The walrus is in" in ok(desk, "log", "api", "--since", "1h")
+    assert "The walrus is in, with [REDACTED:DEPLOY_TOKEN]." in ok(desk, "export", "api")
+    patch = ok(desk, "diff", "api")
+    assert "+print('bye')" in patch and "+k = [REDACTED:secret]" in patch
+
+
+def check_costs_of_dead(desk, rows):
     spent = {entry["key"]: entry for entry in json.loads(ok(desk, "cost", "--json"))}
-    assert (spent["web"]["turns"], spent["web"]["usage"]) == (2, rows["web"]["usage"])
-    assert spent["web"]["costUsd"] == dead["web"]["costUsd"] == pytest.approx(rows["web"]["costUsd"])
+    assert fields(spent["web"], "turns", "usage") == [2, rows["web"]["usage"]]
     assert spent["api"]["costUsd"] > rows["api"]["costUsd"]  # with the turn that was cut short
-    assert dead["api"]["usage"] == spent["api"]["usage"]
+    assert fields(listed(desk)["api"], "usage", "costUsd") == fields(spent["api"], "usage", "costUsd")
     by_model = ccw(desk, "cost", "--by", "model")
     # No model answered the turn that failed.
     models = [line.split()[:2] for line in by_model.stdout.splitlines()[1:-1]]
     assert models == [[rows["api"]["model"], "2"], ["unknown", "1"]] and not by_model.stderr
     days = json.loads(ok(desk, "cost", "--by", "day", "--json"))
     assert sum(day["turns"] for day in days) == 3 and date.fromisoformat(days[-1]["key"])
-    assert "The walrus is in, with [REDACTED:DEPLOY_TOKEN]." in ok(desk, "export", "api")
-    assert "+print('bye')" in (patch := ok(desk, "diff", "api")) and "+k = [REDACTED:secret]" in patch
-    assert stored_files(desk) == before
 
-    # From any folder, it has its own branch, arguments and conversation, also after a stop.
-    for _ in range(2):
+
+def test_from_any_folder_it_comes_back_with_its_branch_arguments_and_conversation(desk, api):
+    os.kill(where(desk, "api").read_card()["pid"], signal.SIGKILL)
+    until(lambda: not desk.leftovers(), "every process to end")
+    kept = ("folder", "branch", "sessionId")
+    for _ in ("after the kill", "after a stop"):
         ok(desk, "start", "api", cwd=desk.home)
         assert ok(desk, "send", "api", script(call("Bash", command="touch again; cat new.txt"))) == "Done.\n"
         assert SECRET not in ok(desk, "log", "api", "--json") + ok(desk, "diff", "api")
-        again = listed(desk)["api"]
-        assert [again[key] for key in ("folder", "branch", "sessionId")] == [
-            rows["api"][key] for key in ("folder", "branch", "sessionId")
-        ]
+        assert fields(listed(desk)["api"], *kept) == fields(api, *kept)
         assert "Say bye" in ok(desk, "diff", "api", "--stat")
-        assert ccw(desk, "rm", "api", "--force").returncode == 1
         assert ok(desk, "stop", "--all") == "api: stopped\n"
-    ok(desk, "start", "api", "--fresh")
-    assert listed(desk)["api"]["sessionId"] != again["sessionId"]
-    ok(desk, "stop", "api")
+    assert "new conversation" not in ok(desk, "start", "api", "--fresh")
+    assert listed(desk)["api"]["sessionId"] != api["sessionId"]
 
-    # Clean up.
-    refused = ccw(desk, "rm", "api", "web")
-    assert refused.returncode == 1 and "2 uncommitted files and 1 unmerged commit" in refused.stderr
-    git(api, "add", ".")
-    git(api, "commit", "-m", "Keep the rest")
+
+def test_start_says_so_when_the_transcript_is_gone(desk, api):
+    ok(desk, "stop", "api")
+    [transcript] = desk.transcripts()
+    transcript.unlink()
+    started = ccw(desk, "start", "api")
+    assert started.stdout.endswith(", with a new conversation\n")
+    assert (
+        f"remembers nothing of its earlier turns: claude's transcript {transcript} is gone" in started.stderr
+    )
+    assert "the conversation is lost, and a new one begins" in ok(desk, "log", "api")
+
+
+def test_it_is_removed_only_once_it_has_stopped_and_its_work_is_merged(desk, api):
+    folder = Path(api["folder"])
+    assert ccw(desk, "rm", "api", "--force").returncode == 1
+    ok(desk, "stop", "api")
+    refused = ccw(desk, "rm", "api")
+    assert refused.returncode == 1 and "1 uncommitted file and 1 unmerged commit" in refused.stderr
+    git(folder, "add", ".")
+    git(folder, "commit", "-m", "Keep the rest")
     assert ccw(desk, "rm", "api").returncode == 1
     git(desk.work, "merge", "ccw/api")
-    assert ok(desk, "rm", "api") + ok(desk, "rm", "web", "--force") == "api: removed\nweb: removed\n"
-    assert (listed(desk), git(desk.work, "branch"), api.exists()) == ({}, "* main", False)
+    assert ok(desk, "rm", "api") == "api: removed\n"
+    assert (listed(desk), git(desk.work, "branch"), folder.exists()) == ({}, "* main", False)
     assert len(git(desk.work, "worktree", "list").splitlines()) == 1
 
 
