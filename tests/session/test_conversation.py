@@ -130,6 +130,7 @@ async def test_a_transcript_that_is_gone_at_the_next_start_is_marked_once(used, 
     used.file.unlink()
     Run(feed, tmp_path).hook("SessionStart", source="startup", session_id="new")
     assert gaps(feed) == [(LOST_CONVERSATION, "", f"claude's transcript {used.file} is gone")]
+    assert used.where.read_card()["loss"] == f"claude's transcript {used.file} is gone"
 
 
 async def test_so_is_a_relaunch_that_did_not_resume(used, feed):

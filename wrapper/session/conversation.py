@@ -101,6 +101,7 @@ class Conversation:
         fault = "cannot be resumed" if transcript.exists() else "is gone"
         cause = f"claude's transcript {transcript} {fault}"
         self._feed.emit([TranscriptGap(msg=LOST_CONVERSATION, turn_id="", cause=cause)])
+        self._workplace.note_loss(cause)
 
     def _has_moved(self, payload: Payload) -> bool:
         """Any of the main agent's hooks can say that claude has moved."""

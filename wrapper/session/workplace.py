@@ -28,6 +28,7 @@ class Workplace:
         self.meant_to_resume = bool(self.session_id)
         self.session_id = self.resumable()
         self.resumed = bool(self.session_id)
+        self._loss = ""
 
         self.permission_mode = "" if fresh else last.get("permission_mode", "")
         self.seen_mode = ""  # The latest that a hook or the screen gave. It is only for showing.
@@ -69,6 +70,11 @@ class Workplace:
         self.session_id = ""
         self._save()
 
+    def note_loss(self, cause: str) -> None:
+        """For `ccw start`, which tells the person that their conversation did not come back."""
+        self._loss = cause
+        self._save()
+
     def close(self) -> None:
         self._scratch = ""
         if self.is_read:
@@ -89,6 +95,7 @@ class Workplace:
             transcript=str(self.transcript or ""),
             permission_mode=self.permission_mode,
             unread=list(map(str, self.unread)),
+            loss=self._loss,
         )
         self.where.write_card(card)
 

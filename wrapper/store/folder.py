@@ -28,6 +28,7 @@ class Card(TypedDict, total=False):
     transcript: str
     permission_mode: str  # the next start is no looser
     unread: list[str]  # the transcripts that may not have been read to their end
+    loss: str  # why this run could not go on with the last one's conversation
 
 
 class Recipe(TypedDict, total=False):

@@ -106,6 +106,10 @@ def _await_boot(where: SessionDir, pid: int, prompt: str | None) -> None:
     if prompt is not None:
         client.submit(MessageRequest(prompt, queue=True))
     place = display.one_line(display.from_home(view.folder) + f" on {view.branch}" * bool(view.branch))
+    loss = where.read_card().get("loss")
+    if loss:
+        place += ", with a new conversation"
+        tell(f"the agent remembers nothing of its earlier turns: {display.one_line(loss)}")
     if view.activity == "dialog":
         say(f"{where.name}: waiting in {place}")
         tell(
