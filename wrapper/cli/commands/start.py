@@ -103,6 +103,8 @@ def _await_boot(where: SessionDir, pid: int, prompt: str | None) -> None:
             raise _failure(where, os.waitstatus_to_exitcode(status))
         with contextlib.suppress(Gone, Unresponsive):
             view = client.describe() if where.read_card().get("pid") == pid else None
+    if view.unknown_price:
+        tell("claude does not know a model of this session, so its costs are guesses, also for a cap")
     if prompt is not None:
         client.submit(MessageRequest(prompt, queue=True))
     place = display.one_line(display.from_home(view.folder) + f" on {view.branch}" * bool(view.branch))
