@@ -98,3 +98,8 @@ def test_mutated_records_give_valid_events():
         check(data)
         assert parse(data)
         check(data[: rng.randrange(len(data))] + rng.randbytes(2) + data[rng.randrange(len(data)) :])
+
+
+def test_an_object_inside_a_record_is_no_record_even_with_a_records_fields():
+    whole = b'{"type":"user","sessionId":"s","input":{"type":"user","sessionId":"quoted"}}'
+    assert [record["sessionId"] for record in salvage(whole + whole)] == ["s", "s"]

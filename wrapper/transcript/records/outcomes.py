@@ -38,16 +38,21 @@ def describe(result: ToolResult, outcome: object) -> None:
 
     A summary is only for a result that is written for the model, and reads badly to a person.
     """
-    tool, content = result.tool, result.content
-    if opening := _OPENING.match(content):
+    tool = result.tool
+    content = result.content
+    opening = _OPENING.match(content)
+    if opening:
         if opening["task"]:
             result.task = TaskReport(opening["task"], "running")
         if opening["error"]:
             result.summary = content[opening.end() :].replace("</tool_use_error>", "")
         elif opening["agent"]:
             result.summary = "runs in the background"
-    elif tool in _AGENT_TOOLS and (ids := _WAITED_FOR.findall(content)):
-        result.task = TaskReport(ids[-1], "completed")
+    elif tool in _AGENT_TOOLS:
+        ids = _WAITED_FOR.findall(content)
+        if ids:
+            # claude adds the id behind the subagent's own words, which could imitate one.
+            result.task = TaskReport(ids[-1], "completed")
     if tool in _FILE_TOOLS and not result.is_error:
         result.change = _file_change(content, outcome)
 
@@ -57,14 +62,16 @@ def _file_change(content: str, outcome: object) -> FileChange:
     change = FileChange(created=content.startswith(_CREATED))
     if type(outcome) is not Outcome:
         return change
-    if marks := [line[0] for hunk in outcome.structured_patch or () for line in hunk.lines if line]:
-        change.added, change.removed = marks.count("+"), marks.count("-")
+    marks = [line[0] for hunk in outcome.structured_patch or () for line in hunk.lines if line]
+    if marks:
+        change.added = marks.count("+")
+        change.removed = marks.count("-")
     if outcome.replace_all:
         with contextlib.suppress(ValueError):
-            file, old = (
-                msgspec.json.decode(x, type=str) for x in (outcome.original_file, outcome.old_string)
-            )
-            change.places = (old and file.count(old)) or UNSET
+            file = msgspec.json.decode(outcome.original_file, type=str)
+            old = msgspec.json.decode(outcome.old_string, type=str)
+            if old and old in file:
+                change.places = file.count(old)
     return change
 
 

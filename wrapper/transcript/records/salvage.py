@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 _OBJECT_START = re.compile(r'\{\s*+"[A-Za-z_]\w*+"\s*+:|\Z')
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]++|\\.?)*+("?)|[{}]', re.DOTALL)
 _MORE_OF_A_PARENT = re.compile(r"\s*+[,}\]]")
+# The group keeps an escaped backslash or a whole surrogate pair. Any other match is a lone surrogate.
 _ESCAPE = re.compile(
     r"(\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE
 )
@@ -65,7 +66,8 @@ def _load(text: str) -> dict[str, Any] | str:
 
 def _damage(text: str) -> Iterator[Damage]:
     text = text.strip(_PADDING)
-    if nuls := text.count("\0"):
+    nuls = text.count("\0")
+    if nuls:
         # Left in, they would hide a secret from the redactor: UTF-16 has one after each letter.
         yield Damage(text.replace("\0", ""), f"damaged by {nuls} NUL bytes, which are left out")
     elif text:
@@ -81,9 +83,12 @@ def _has_envelope(record: dict[str, Any]) -> bool:
 
 def _objects(text: str) -> Iterator[tuple[int, int, bool]]:
     """Balanced spans that may be records, and whether their place alone proves it. None overlap."""
+    # Where each open brace is, and whether it stands where a parent expects a value.
     opened: deque[tuple[int, bool]] = deque(maxlen=_DEEPER_THAN_DECODABLE)
-    scanned = yielded = last_token_end = 0
-    in_string = False
+    scanned = 0
+    yielded = 0
+    last_token_end = 0
+    in_string = False  # Whether the last token was a string that a cut left open.
     for boundary in _OBJECT_START.finditer(text):
         for token in _STRING_OR_BRACE.finditer(text, scanned, boundary.start()):
             at, end = token.span()
@@ -93,7 +98,8 @@ def _objects(text: str) -> Iterator[tuple[int, int, bool]]:
             elif text[at] == "}" and opened:
                 start, is_value = opened.pop()
                 continues = _MORE_OF_A_PARENT.match(text, end) is not None
-                if start >= yielded and not (continues and opened):
+                is_inside_a_parent = continues and len(opened) > 0
+                if start >= yielded and not is_inside_a_parent:
                     yield start, end, not (is_value or continues)
                     yielded = end
             in_string = token[1] == ""
