@@ -96,7 +96,11 @@ def test_the_metrics_count_calls_and_turns(played):
 
 def test_the_secret_is_in_no_output_and_no_stored_file(played):
     assert SECRET not in json.dumps(played.agent.lines) + played.metrics
-    assert all(SECRET.encode() not in file.read_bytes() for file in played.agent.where.path.iterdir())
+    assert all(
+        SECRET.encode() not in file.read_bytes()
+        for file in played.agent.where.path.rglob("*")
+        if file.is_file()
+    )
 
 
 def test_every_record_is_understood(played):
@@ -172,7 +176,7 @@ def test_rationale_policy_lets_only_prose_out(agent):
     }
     assert agent.stop() == 0
     assert "HIDDEN" not in served + json.dumps(agent.lines)
-    assert all(b"HIDDEN" not in file.read_bytes() for file in agent.where.path.iterdir())
+    assert all(b"HIDDEN" not in file.read_bytes() for file in agent.where.path.rglob("*") if file.is_file())
 
 
 def test_history_from_a_looser_policy_is_not_served(agent):

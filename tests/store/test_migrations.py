@@ -251,7 +251,10 @@ def test_a_stopped_0_1_0_goes_on_with_its_turns_keys_and_callbacks(agent):
 
 
 def test_a_stopped_0_2_0_goes_on_with_its_turns_and_masks_its_old_secret(agent):
-    turns = released("0.2.0", "stopped", agent.root / "state" / agent.name)["turns"]
+    folder = agent.root / "state" / agent.name
+    turns = released("0.2.0", "stopped", folder)["turns"]
+    for file in folder.glob("*.json"):  # A name belongs to the folder that it was started in.
+        file.write_text(file.read_text().replace("/tmp/example", str(agent.root)))
     agent.start()
     assert_whole(agent.api.get("/v1/messages").json()["turns"], turns)
     assert "lantern" not in agent.ask("It was lantern-Orchard-4417-quill then.")["finalText"]

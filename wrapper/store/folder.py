@@ -13,10 +13,12 @@ from pathlib import Path
 from typing import Any, TypedDict, cast
 
 from wrapper.base.errors import CcwError, SettingError
+from wrapper.base.files import write_whole
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 MAX_SOCKET_PATH_BYTES = 100  # the kernel's limit is 104 on macOS and 108 on Linux
-CLAIM_ATTEMPTS, CLAIM_PAUSE_SECONDS = 10, 0.01
+CLAIM_ATTEMPTS = 10
+CLAIM_PAUSE_SECONDS = 0.01
 
 
 class Card(TypedDict, total=False):
@@ -160,11 +162,8 @@ class SessionDir:
         return found if isinstance(found, dict) else {}
 
     def _write(self, name: str, value: object) -> None:
-        draft = (self.path / name).with_suffix(".new")
         try:
-            draft.touch(0o600)
-            draft.write_text(json.dumps(value))
-            draft.replace(self.path / name)
+            write_whole(self.path / name, json.dumps(value).encode())
         except OSError as error:
             raise CcwError(f"cannot write {self.path / name}: {error.strerror}") from None
 
