@@ -1,5 +1,7 @@
 """A prompt is typed for only as long as the machine wants it."""
 
+from types import SimpleNamespace
+
 import anyio
 import pytest
 
@@ -27,8 +29,8 @@ class StuckKeyboard:
 
 @pytest.fixture
 async def typing():
-    async def start(*, is_steer=False, viewers=()):
-        entry = PromptEntry(rig.machine, viewers, rig.send, tasks)
+    async def start(*, is_steer=False, attended=False):
+        entry = PromptEntry(rig.machine, SimpleNamespace(attended=attended), rig.send, tasks)
         keyboard = StuckKeyboard()
         entry.start(keyboard, msg.Type("words", is_steer))
         await anyio.wait_all_tasks_blocked()
@@ -62,7 +64,7 @@ async def test_after_enter_it_waits_for_the_receipt_and_is_left_to_finish(typing
 
 
 @pytest.mark.parametrize(
-    ("given", "may"), [({}, True), ({"is_steer": True}, False), ({"viewers": ["ada"]}, False)]
+    ("given", "may"), [({}, True), ({"is_steer": True}, False), ({"attended": True}, False)]
 )
 async def test_only_a_prompt_that_nobody_watches_may_dismiss_a_dialog(typing, given, may):
     _, _, keyboard = await typing(**given)
