@@ -25,12 +25,13 @@ def for_run(root: Path, folder: Path, name: str | None) -> SessionDir:
     where = SessionDir(root, name) if name else named_after(root, folder)
     recipe, card = where.read_recipe(), where.read_card()
     owner = recipe.get("folder") or card.get("folder", "")
-    is_unused = not recipe and not os.path.isdir(owner)
-    if is_unused or owner == str(folder):
+    if owner == str(folder):
         return where
+    # A worktree that was deleted is checked out again. Any other folder that is gone may be this one now.
+    is_owned = "branch" in recipe or os.path.isdir(owner)
     if not name:
-        return _second_choice(root, folder)
-    if recipe or card.get("session_id"):
+        return _second_choice(root, folder) if is_owned or recipe else where
+    if is_owned and (recipe or card.get("session_id")):
         raise _taken(where, owner, folder)
     return where  # A job that has ended, and that is run under one name wherever it is checked out.
 
