@@ -92,10 +92,10 @@ _HARMLESS_STARTS = {
     "a version": r"(?:[\^~<>=v]*|[A-Z]{2})\d+\.\d+(?:\.[\dx*]|$|-|[a-zM]{1,2}\b)",
     "a date or a size": r"\d{4}-\d\d-\d\d(?:$|T)|\d+[a-z]{1,7}$",
     "a hash": r"(?i:sha-?\d+)[:-]|\$\w{1,14}(?:-\w+)?\$.*\$|\w+\$+\d\w*\$|\d\d\$",
-    "a number or a wallet": r"0x(?:[0-9a-fA-F]{1,16}|[0-9a-fA-F]{40})$",
+    "a number or a wallet": r"0x(?:[0-9a-fA-F]{1,16}|[0-9a-fA-F]{40})$|0b[01]+$",
     "code between two quotes": r"[,+.)].{0,30}[,+.(]$",
     "a reference to a type": r"~\w+\.\w",
-    "the armour of a key": r"-----",
+    "the armour of a key, or a boundary": r"----",
 }
 # Nor is one that has one of these anywhere.
 _HARMLESS_PARTS = {
@@ -121,15 +121,16 @@ _HEX = Lazy(r"(?:[a-z]{2,8}[_-]){0,2}(?:0x)?(?=.*\d)(?=.*[a-fA-F])[0-9a-fA-F][0-
 _MADE_UP = Lazy(
     r"(?!--|[:.]|.*%[sdrv](?![a-z]))[\w!@#$%^&*+?~.-]+(?:[=/:()](?=.*[A-Z!])[\w!@#$%^&*+?~.-]*\d[!?]*)?"
 )
+_WORD = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_a-zA-Z]+")
 _MARK = Lazy(r"[^\W_][!@#$%^&*+?~]+(?:[^\W_]|$)|^[!#][A-Z]")
 # A reference, a bundler's variable, a sum, an escape, a member of a module, or a query.
 _MARKS_OF_NOTATION = Lazy(
-    r"^[~_]|RFC|[a-z]\$\d$|\?\w\.|[A-Za-z]\+[A-Za-z].*\+|%[0-9A-F]{2}|[a-z]\.[a-z]{3}|\w\?\w+="
+    r"^[~_*]|\.\.|^[a-z]\d\w#|RFC|[a-z]\$\d$|\?\w\.|[A-Za-z]\+[A-Za-z].*\+|%[0-9A-F]{2}|[a-z]\.[a-z]{3}|\w\?\w+="
 )
 _OF_A_GENERATOR = Lazy(r"(?=.*[A-Za-z])(?=.*\d)(?!.*(?:&&.*&&|\(\?|%\d\w%))[\w!#$%&()*+.=?@^~-]+")
 _FAVOURITE = Lazy(r"(?i)(?:[a-z]*(?:pass(?:word)?|secret|secure|admin|master|root|super)[a-z]*)[_-]?\d{2,}")
 _IN_LEET = Lazy(
-    r"(?=(?:.*?[A-Za-z][013457][a-z]){2}|.*[A-Za-z][013457][a-z].*\d$)(?:[A-Z][a-z013457]++)++\d*"
+    r"(?=(?:.*?[A-Za-z][013457]+[a-z]){2}|.*[A-Za-z][013457]+[a-z].*\d$)(?:[A-Z][a-z013457]++)++\d*"
 )
 # As in `MAX_SIZE_2` and `SCRAM-SHA-1`.
 _CONSTANT = Lazy(r"[A-Z\d]*_[A-Z\d_$]*|(?:[A-Z]+-)+[A-Z]*\d{1,3}")
@@ -196,7 +197,7 @@ def look_of(value: str) -> Look:
         is_mixed = _has_both_cases(value) and (re.search(r"\d", value) or randomness(value) >= _CLEARLY_DRAWN)
         if len(value) >= 10 and is_mixed:
             return Look.EVIDENT_PASSWORD
-        if not value.isalpha() or re.search(r"[a-z][A-Z]", value):
+        if not _IN_LEET.fullmatch(value) and (not value.isalpha() or re.search(r"[a-z][A-Z]", value)):
             return Look.WEAK_PASSWORD
     if _STAND_IN.search(value) or not _MADE_UP.fullmatch(value):
         return Look.HARMLESS
@@ -222,12 +223,22 @@ def is_drawn(value: str) -> bool:
         if _HEX.fullmatch(longest):
             return True
         value = longest
+    if _is_mostly_words(value):
+        return False
     # Terse names and dense code have short pieces between many marks.
     if not re.search(r"[a-z][A-Z]|[A-Z]\d+[a-z]|[a-z]\d+[A-Z]|[A-Za-z\d]{8}|[!#$%&@^*].*[!#$%&@^*]", value):
         return False
     if _has_both_cases(value) and re.search(r"\d", value):
         return randomness(value) >= _DRAWN_IF_MIXED
     return randomness(value) >= _DRAWN
+
+
+def _is_mostly_words(value: str) -> bool:
+    """As in `ChaCha20Poly1305Cipher`, whose acronyms and numbers would pass for chance."""
+    if re.fullmatch(r"(?:[A-Z][a-z]{2,}\d?){3,}", value):
+        return True
+    common = [word for word in _WORD.findall(value) if word.lower() in code_words()]
+    return len(common) > 1 and len("".join(common)) >= 0.4 * len(value)
 
 
 def has_drawn_marks(value: str) -> bool:
@@ -255,7 +266,7 @@ def _look_of_phrase(value: str) -> Look:
 
 def _look_of_words(value: str) -> Look:
     """For what a person wrote: a name in code, or a password that they made up."""
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_a-zA-Z]+", value)]
+    words = [word.lower() for word in _WORD.findall(value)]
     digits = sum(len(match[2]) for match in _NUMBER.finditer(value) if not _is_technical(*match.groups()))
     has_rare_word = any(len(word) > 2 and word not in code_words() for word in words)
     common = [word for word in words if word in code_words()]
@@ -268,7 +279,7 @@ def _look_of_words(value: str) -> Look:
 
     if len(value) >= MIN_SECRET and re.search(r"\d", value):
         is_ornate = _has_both_cases(value) or value.endswith("!")
-        if has_mark and is_ornate and not _MARKS_OF_NOTATION.search(value):
+        if has_mark and digits and is_ornate and not _MARKS_OF_NOTATION.search(value):
             return Look.EVIDENT_PASSWORD
         if _IN_LEET.fullmatch(value) or (_FAVOURITE.fullmatch(value) and value[0].isupper() and digits > 2):
             return Look.EVIDENT_PASSWORD
@@ -289,7 +300,7 @@ def _look_of_words(value: str) -> Look:
         return Look.WEAK_PASSWORD
     if digits >= 2:
         return Look.NUMBERED_NAME
-    if _PASSPHRASE.fullmatch(value) and len(common) <= min(1, len(words) - 3):
+    if _PASSPHRASE.fullmatch(value) and len(common) <= min(1, len(words) - 3) and "passw" not in value:
         return Look.WEAK_PASSWORD
     return Look.WORDS if _are_chosen_words(value, words) else Look.NAME
 

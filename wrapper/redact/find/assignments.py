@@ -56,8 +56,7 @@ _TIE = pattern(
 )
 _WORDS_TO_THE_LINES_END = pattern(r"[a-z]{3,12}(?: [a-z]{3,12}){2,23}(?=\n)")
 _USER = pattern(r"[\w.@-]{1,32}+[:/]")
-# A Go test's result, and the type in an ARN.
-_NO_NAMES = (b"--- PASS", b":secret")
+_GO_TEST_RESULT = b"--- PASS"
 _LOGIN_NAMES = ("auth", "creds", "credentials")
 # The start of a map in which a bare `key` is a credential.
 _OWNS_A_KEY = pattern(r"""(?i)(?:jwt|api|auth)["']?:(?: ?\{|\n)[^{}]*+\Z""")
@@ -70,8 +69,10 @@ _KEY_OF_A_THING = pattern(
 def assigned_values(text: bytes, mentions: Iterable[Mention]) -> Iterator[Candidate]:
     read_to = 0
     for mention in mentions:
-        if not mention.claim or mention.start < read_to or text.endswith(_NO_NAMES, 0, mention.end):
+        if not mention.claim or mention.start < read_to or text.endswith(_GO_TEST_RESULT, 0, mention.end):
             continue
+        if text[mention.start - 1] == text[mention.end] == ord(":"):
+            continue  # It is a part of a URN or an ARN.
         tie = _TIE.match(text, mention.end)
         if not tie:
             continue

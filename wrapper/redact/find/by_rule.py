@@ -17,7 +17,7 @@ _AFTER = 600
 
 _WRITTEN_PART = pattern(r"(?:[a-z]{0,15}(?:[A-Z][a-z]{2,15}|Id){0,6}|[A-Z]{1,15})\d{0,3}")
 # Variables, format fields and character classes are code, and a few letters are an example.
-_CODE = pattern(r"\$\{|\{\w*\}|\[\^|^\[|^.{1,4}$|^\$[A-Za-z_]+$")
+_CODE = pattern(r"\$\{|\{\w*\}|\[\^|^\[|\]\]$|^.{1,4}$|^\$[A-Za-z_]+$")
 
 
 class TokenFinder:

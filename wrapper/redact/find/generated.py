@@ -81,13 +81,15 @@ def may_be_generated(rendered: bytes, anchor_end: int) -> bool:
 
 def is_generated(word: bytes) -> bool:
     spelled = word.decode()
+    if spelled.startswith("---"):  # The boundary between the parts of a message.
+        return False
     if not all(re.search(kind, spelled) for kind in ("[a-z]", "[A-Z]", "[0-9]")):
         return False
     longest = max(re.split(r"[_-]", spelled), key=len)
     if len(longest) >= MIN_GENERATED and not (longest.islower() or longest.isupper()):
         spelled = longest  # Without any prefix that says whose it is.
-    # Hex digits with a letter before them are an id.
-    if re.search(r"[0-9a-f]{12}|[0-9A-F]{12}|\d{10}", spelled):
+    # A long run in one case, with a few other letters, is an id.
+    if re.search(r"[a-z0-9]{20}|[0-9a-f]{12}|[0-9A-F]{12}|\d{10}", spelled):
         return False
     return randomness(spelled) >= MIN_RANDOMNESS and look_of(spelled) is Look.GENERATED
 

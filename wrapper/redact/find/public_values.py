@@ -21,7 +21,7 @@ _PUBLIC_WORDS = word_set(
 # Only these still say what a value is with no sign between, as in `commit 3f2a` and `UUID('3f2a`.
 _PLAIN_LABELS = (
     r"\w*(?:id|hash|digest|sum)|sha\d*|commit|merge|tree|parent|session|request|container|job|run|task|trace"
-    r"|revision|version|user|project|tenant|pod|build|branch|fingerprint|nonce"
+    r"|revision|version|tenant|pod|build|branch|fingerprint|nonce"
 )
 _LABEL = pattern(
     rf"""
@@ -36,7 +36,8 @@ _LABEL = pattern(
 _DATA_BEFORE = pattern(
     r"""
     (?: base64, | \bh1: | (?:\$\w+|\b\d\d)\$\S* | [\w.]\$ | ENC\[\S* | \b(?:cid|arn):\S* | \\x?
-      | recv-keys[ ] | id\(\)\W+
+      | recv-keys[ ] | id\(\)\W+ | \bID\b[\w (]{0,20}:[ ]"
+      | (?i:id|base64|sha\d+)\w{0,8}\.\w+\(["']    # An argument of an id's or a hash's method.
       | (?:ssh-\w+|ecdsa-\S+)[ ]                      # A public key.
       | (?i:b64|base64|decode|atob|hexlify|fromhex)\w*\(\W*
       | [?&](?:v|list|si|usp|rev)= | /[\w.-]+:      # A link's id, or an image's tag.
@@ -55,16 +56,25 @@ _PATH_AFTER = pattern(r"[/\\][\w.]|:[\w.-]+/|\.(?:[a-z]{1,5}|mp[34]|woff2)\b(?!\
 def is_public(text: bytes, start: int, end: int) -> bool:
     if _PATH_BEFORE.search(text, max(0, start - 3), start) or _PATH_AFTER.match(text, end):
         return True
+    if _is_public_name(label_before(text, start)) or _DATA_BEFORE.search(_lead_of(text, start)):
+        return True
+    return _is_among_packed_data(text, start, end) or _is_among_rows_of_data(text, start, end)
+
+
+def label_before(text: bytes, start: int) -> bytes:
+    label = _LABEL.search(_lead_of(text, start))
+    if not label:
+        return b""
+    return label[1] or label[2]
+
+
+def _lead_of(text: bytes, start: int) -> bytes:
+    """What stands before a value in its line, or else the line above if that leads on to it."""
     before = text[line_start(text, start, _REACH) : start]
-    if not before.strip(b" \t\"'*#"):  # Its label may end the line above.
-        above = text[max(0, start - _REACH) : start].rstrip(b" \t\n\"'*#")
-        before = above if above.endswith((b":", b"=", b"(")) else before
-    if _is_among_packed_data(text, start, end) or _is_among_rows_of_data(text, start, end):
-        return True
-    label = _LABEL.search(before)
-    if label and is_public_name(label[1] or label[2]):
-        return True
-    return _DATA_BEFORE.search(before) is not None
+    if before.strip(b" \t\"'*#"):
+        return before
+    above = text[max(0, start - _REACH) : start].rstrip(b" \t\n\"'*#")
+    return above if above.endswith((b":", b"=", b"(")) else before
 
 
 def _is_among_rows_of_data(text: bytes, start: int, end: int) -> bool:
@@ -82,7 +92,7 @@ def _is_among_packed_data(text: bytes, start: int, end: int) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def is_public_name(name: bytes) -> bool:
+def _is_public_name(name: bytes) -> bool:
     spelled = name.decode()
     if claim_of(spelled) >= Claim.SECRET:
         return False
@@ -90,5 +100,5 @@ def is_public_name(name: bytes) -> bool:
     if words[-1:] in (("key",), ("token",)):
         return not claim_of(spelled)  # `public_key` and `next_page_token`
     return not _PUBLIC_WORDS.isdisjoint(words[-1:]) or bool(
-        re.search("(?i)hash|digest|sha-?[0-9]|^x5", spelled)
+        re.search("(?i)hash|digest|sha-?[0-9]|^x5|[a-z]{3}(?<!val)(?<!sess)(?<!session)id$", spelled)
     )

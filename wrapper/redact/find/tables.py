@@ -12,17 +12,20 @@ from wrapper.redact.patterns import pattern
 
 MAX_HEADING = 2000
 MAX_ROW = 1 << 16
-MAX_GAP = 400  # Between a list of names and its values, or between two lists of values.
+MAX_GAP = 800  # Between a list of names and its values, or between two lists of values.
 
 Bounds = tuple[int, int]
 
-_BARS = ("│", "┃", "|", "\t", " & ", ",", ";")
+_BARS = ("│", "┃", "|", "\t", ",", ";")
 _COLUMN_NAME = pattern(r"""\s*+["'`*\[]*+(?:[\w #./?\\-]|\([\w ]*\)){0,80}+["'`*\]]*+\s*+""")
 _RULE_LINE = pattern(r"(?:[-+=|: ~]|\xe2[\x94\x95].)+")
 _CONTENT = pattern(r"""\s*(?:b?["'`]|N')?(.*?)["'`]?\s*\Z""")
 _SPACED_NAME = pattern(r"\S+(?: [A-Za-z]+\b(?!\S))?")
 _WORD = pattern(r"\S+")
-_LIST_OF_NAMES = pattern(r"""\(((?:\s*+["`\[]?[\w.]++["`\]]?\s*+,)*+\s*+["`\[]?[\w.]++["`\]]?\s*+)\)""")
+_NAME = r"""["'`\[]?[\w.]++["'`\]]?"""
+_LIST_OF_NAMES = pattern(rf"[(\[]((?:\s*+{_NAME}\s*+,)*+\s*+{_NAME}\s*+)[)\]]")
+_CREATE_TABLE = pattern(r"(?i:CREATE TABLE) [^(\n]{1,120}+\(((?:[^()]++|\([^()]*+\))*+)\)")
+_CONSTRAINT = pattern(r"(?i)\s*(?:primary|unique|key|constraint|foreign|check|index)\b")
 _ITEM = r"""(?:[bN]?'(?:[^'\n]|'')*+'|"[^"\n]*+"|[^\s,()\[\]'"]++(?:\([^()\n]{0,200}\))?)"""
 _LIST_OF_VALUES = pattern(rf"[(\[]\s*+{_ITEM}(?:\s*+,\s*+{_ITEM})*+\s*+,?[)\]]")
 _ONE_ITEM = pattern(_ITEM)
@@ -141,17 +144,33 @@ def _spaced_rows(text: bytes, mention: Mention, start: int, end: int) -> Iterato
         yield Claim.NONE, (row_end, row_end)
 
 
+def _listed_names(text: bytes, mention: Mention) -> tuple[list[bytes], int]:
+    """The names in the brackets around a mention, and where they end."""
+    floor = max(0, mention.start - MAX_HEADING)
+    limit = mention.end + MAX_HEADING
+    opening = max(text.rfind(bracket, floor, mention.start) for bracket in (b"(", b"["))
+    names = _LIST_OF_NAMES.match(text, max(floor, opening), limit)
+    if names and names.end() >= mention.end:
+        return names[1].split(b","), names.end()
+    opening = max(text.rfind(words, floor, mention.start) for words in (b"CREATE TABLE", b"create table"))
+    table = _CREATE_TABLE.match(text, max(floor, opening), limit)
+    if table and table.end() >= mention.end:
+        columns = re.sub(rb"\([^()]*\)", b"", table[1]).split(b",")
+        return [x.split()[0] for x in columns if x.strip() and not _CONSTRAINT.match(x)], table.end()
+    return [], 0
+
+
 def _listed_rows(text: bytes, mention: Mention, start: int, end: int) -> Iterator[tuple[Claim, Bounds]]:
-    """Names in brackets, and then lists of as many values: an INSERT, its parameters, or a dump's COPY."""
-    opening = text.rfind(b"(", max(0, mention.start - MAX_HEADING), mention.start)
-    names = _LIST_OF_NAMES.match(text, max(0, opening), mention.end + MAX_HEADING)
-    if not names or names.end() < mention.end:
+    """Names in brackets, and then lists of as many values: a dump, a statement's parameters, or JSON rows."""
+    names, at = _listed_names(text, mention)
+    if not names:
         return
-    claims = _claims(names[1].split(b","))
-    at = names.end()
+    claims = _claims(names)
     if text.startswith(b" FROM stdin;", at):
         yield from _cells_below(text, end, b"\t", claims)
         return
+    if len(names) == 1 and not re.match(rb"(?i)\s*values", text[at : at + 40]):
+        return  # It is a call or an index.
     limit = at + MAX_GAP
     while True:
         values = _next_list(text, at, limit)
