@@ -110,6 +110,7 @@ class Api:
             turn_id = await self._session.intake.submit(
                 message, request.state.caller, key=key, traceparent=traceparent
             )
+            await self._session.backup.written()  # The next machine must know a turn that was accepted.
             del message  # its attachments are on disk, and the wait may be long
             return await self._turn(request, turn_id, wait, 202)
 

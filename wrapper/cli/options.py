@@ -25,7 +25,7 @@ Command = Callable[..., Any]
 # The headings of the help of a command that takes every setting. Its other options come before these.
 HELP_GROUPS = {
     "Checks and limits": ("setup", "verify", "max_cost_usd", "daily_cost_usd", "shield", "notify"),
-    "claude": ("claude", "unattended", "mod", "state_dir"),
+    "claude": ("claude", "unattended", "mod", "state_dir", "backup_url"),
     "Secrets and output": (*OUTPUT_SETTINGS, "log_transcript", "traces"),
     "The API and callbacks": ("http_", "tls_", "oidc_", "callback_", "approval_url"),
     "Time limits and the rest": ("",),

@@ -20,12 +20,12 @@ class PatchFile:
         if self._path.is_file() and not self._path.is_symlink():
             self._path.unlink()
 
-    async def write(self, session: "Session", turn_id: str, caller: str) -> None:
+    async def write(self, session: "Session", turns: str, caller: str) -> None:
         from wrapper.base.threads import off_loop
         from wrapper.workspace.patches import note_of_release, patch_of
 
         try:
-            patch = await session.changes.read(turn_id, partial(patch_of, allow_secrets=self._allow_secrets))
+            patch = await session.changes.read(turns, partial(patch_of, allow_secrets=self._allow_secrets))
         except CcwError as error:
             raise CcwError(f"--patch: {error}") from None
         if patch.secrets:

@@ -23,13 +23,13 @@ class Summary:
         self._path = path.absolute()
         self._append("", SettingError)
 
-    async def write(self, turn: Turn, answer: str, session: "Session", after: int) -> None:
+    async def write(self, turn: Turn, changes_of: str, answer: str, session: "Session", after: int) -> None:
         """Once claude has gone. `after` is the last event from before the turn."""
         from wrapper.workspace.review import diff_text
 
         changes = None
         with contextlib.suppress(CcwError):  # no repository, or no git: the tools' own edits are listed
-            changes = await session.changes.read(turn.turn_id, partial(diff_text, stat=True))
+            changes = await session.changes.read(changes_of, partial(diff_text, stat=True))
         calls = Calls.of(_events_of(turn.turn_id, session.feed, after))
         self._append(markdown(turn, answer, calls, changes), CcwError)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from wrapper.config.settings import TABLE, path, paths
+from wrapper.config.settings import TABLE, path, paths, store_url
 from wrapper.config.variables import variable
 
 # Without one of these a session would spend, show or wait more than its owner allowed. The tokens and the
@@ -16,6 +16,7 @@ PROTECTING = (
     "shield",
     "tls_cert_file",
     "tls_key_file",
+    "backup_url",
     "secret_names",
     "secret_files",
     "max_event_bytes",
@@ -56,3 +57,11 @@ def from_any_folder(name: str, text: str) -> str:
     if parse is paths:
         return ",".join(map(str, paths(text)))
     return str(path(text)) if parse is path else text
+
+
+def portable(values: Mapping[str, str]) -> dict[str, str]:
+    """Those that mean the same on another machine."""
+    places = (path, paths, store_url)
+    return {
+        name: values[name] for name in PROTECTING if name in values and TABLE[name]["parse"] not in places
+    }

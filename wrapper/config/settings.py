@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 # Room for the fields that every part of a split event repeats, and for some of its content.
 MIN_EVENT_BYTES = 512
+# The key is not stretched as a password would be, so it must be too long to guess.
+MIN_BACKUP_KEY_CHARACTERS = 32
 
 
 def boolean(text: str) -> bool:
@@ -89,6 +91,16 @@ def http_url(text: str) -> str:
     return text
 
 
+def store_url(text: str) -> str:
+    """It is remembered and shown, so it may hold no credential."""
+    url = urlsplit(text)
+    is_folder = url.scheme == "file" and not url.netloc and url.path.startswith("/")
+    is_bucket = url.scheme in ("s3", "gs", "az") and bool(url.netloc)
+    if not (is_folder or is_bucket) or "@" in url.netloc or url.query or url.fragment:
+        raise ValueError("must be s3://, gs:// or az:// and a bucket, or file:/// and a folder")
+    return text
+
+
 def names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(",") if name.strip())
 
@@ -128,6 +140,8 @@ class Settings:
     callback_url: str = setting("", http_url, "Where turn results are posted by default.")
     approval_url: str = setting("", http_url, "Where each approval request is posted.")
     callback_secret: str = setting("", str, "The key that signs callbacks.", secret=True)
+    backup_url: str = setting("", store_url, "Keep the session in this object store, and go on from it.")
+    backup_key: str = setting("", str, "The secret that encrypts the backup.", secret=True)
     secret_names: tuple[str, ...] = setting((), names, "More variables to mask, comma-separated.")
     secret_files: tuple[Path, ...] = setting((), paths, "More secret files or folders, comma-separated.")
     max_event_bytes: int = setting(0, event_cap, "Split longer lines into parts; 0 for no cap.")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-SECRETS = ("api_token", "callback_secret")
+SECRETS = ("api_token", "callback_secret", "backup_key")
 
 
 def variable(name: str) -> str:

@@ -21,7 +21,6 @@ from wrapper.api.routes import Api
 from wrapper.api.server import serving
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.base.watch import Watcher
-from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
 from wrapper.feed.renderer import Renderer
 from wrapper.runner.boot import STOP_SIGNALS, Started, listen_privately
@@ -34,11 +33,15 @@ from wrapper.store.folder import make_private
 from wrapper.store.journal import Journal
 
 if TYPE_CHECKING:
+    from wrapper.backup.writer import Writer
     from wrapper.sinks.notify import Notifier
     from wrapper.sinks.traces.sink import Traces
 
 # When each last step must be over, as a share of CCW_SHUTDOWN_SECONDS from the request to stop.
-CALLBACKS_BY, STDOUT_BY = 0.7, 0.9
+RESULTS_BY = 0.6
+CALLBACKS_BY = 0.7
+BACKUP_BY = 0.85
+STDOUT_BY = 0.9
 LISTENER_SHARE, LISTENER_SECONDS = 0.03, 1.0
 
 # Runs beside the session, from its start. Its result is the exit status.
@@ -47,15 +50,13 @@ Companion = Callable[[Session], Awaitable[int]]
 log = structlog.get_logger()
 
 
-def serve(
-    settings: Settings, started: Started, companion: Companion | None, *, to_stdout: bool = True
-) -> int:
-    return anyio.run(_App(settings, started, companion).run, to_stdout)
+def serve(started: Started, companion: Companion | None, *, to_stdout: bool = True) -> int:
+    return anyio.run(_App(started, companion).run, to_stdout)
 
 
 class _App:
-    def __init__(self, settings: Settings, started: Started, companion: Companion | None) -> None:
-        self._settings = settings
+    def __init__(self, started: Started, companion: Companion | None) -> None:
+        self._settings = started.settings
         self._started = started
         self._companion = companion
         self._stop_began = math.inf
@@ -108,6 +109,7 @@ class _App:
             tasks.start_soon(self._take_signals, session)
             tasks.start_soon(self._note_stop, session)
             traces = self._start_traces(feed, metrics, tasks)
+            backup = self._start_backup(session, metrics, tasks)
             await supervisor.fail_inherited_turns()
             tasks.start_soon(session.conversation.tailer.run)
             tasks.start_soon(callbacks.run)
@@ -141,6 +143,9 @@ class _App:
                     log.error("the session cannot go on", error=error)
                     self._failure = error
                 session.viewers.close()
+                if backup:
+                    with self._until(RESULTS_BY):
+                        await backup.flush()
             if not session.resumes_next_time:
                 session.workplace.forget_conversation()
                 session.workplace.set_mode("")
@@ -152,9 +157,25 @@ class _App:
                         flushes.start_soon(notifier.flush)
                     if traces:
                         flushes.start_soon(traces.flush)
+            if backup:
+                with self._until(BACKUP_BY):
+                    await backup.write_last()
+                self._failure = self._failure or backup.failure
             feed.end_streams()
             await listeners.aclose()
             tasks.cancel_scope.cancel()
+
+    def _start_backup(self, session: Session, metrics: Metrics, tasks: TaskGroup) -> "Writer | None":
+        if not self._started.backup:
+            return None
+        from wrapper.backup.writer import Writer
+
+        writer = Writer(self._started.backup, session)
+        metrics.gauge(
+            "backup_failing", "1 while the backup cannot be written.", lambda: session.backup.is_down
+        )
+        tasks.start_soon(writer.run)
+        return writer
 
     def _start_notifier(self, journal: Journal, tasks: TaskGroup) -> "Notifier | None":
         if not self._settings.notify:
@@ -202,7 +223,8 @@ class _App:
         if tcp := self._started.tcp:
             host, port = tcp.getsockname()[:2]
             address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-            if not (self._settings.api_token or self._settings.oidc_issuer):
+            # The image opens the port for its probes, and a job that runs one task has no use for more.
+            if not (self._settings.api_token or self._settings.oidc_issuer or self._started.is_once):
                 log.warning("/v1 over TCP refuses everyone until CCW_API_TOKEN or CCW_OIDC_ISSUER is set")
         log.info("ccw started", name=session.name, version=__version__, address=address)
         session.tick()

@@ -10,7 +10,7 @@ from pathlib import Path
 from wrapper.base.errors import CcwError
 from wrapper.claude.arguments import without_prompt
 from wrapper.config.settings import Settings
-from wrapper.runner import boot
+from wrapper.runner import boot, guards
 from wrapper.store.folder import SessionDir
 
 
@@ -63,8 +63,8 @@ def _serve(settings: Settings, where: SessionDir, folder: Path, arguments: Seque
     except OSError as error:
         raise CcwError(f"cannot enter {folder}: {error.strerror}") from None
     os.environ["PWD"] = str(folder)
-    with boot.start(settings, folder, where.name, arguments, fresh=False, holds_name=True) as started:
+    with boot.start(settings, folder, where, arguments, guards.recall(where), holds_name=True) as started:
         from wrapper.runner import app
 
         started.launcher.on_first_prompt = forget_prompt
-        return app.serve(settings, started, None, to_stdout=False)
+        return app.serve(started, None, to_stdout=False)

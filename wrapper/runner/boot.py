@@ -9,15 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wrapper.base.errors import SettingError
+from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude.launch.launcher import Launcher
-from wrapper.config.settings import Settings
+from wrapper.config.remembered import Guards
+from wrapper.config.settings import Settings, with_flags
+from wrapper.runner import guards, restoring
 from wrapper.session.workplace import Workplace
-from wrapper.store.folder import SessionDir, default_name, state_root
+from wrapper.store.folder import SessionDir
 from wrapper.terminal.child import Child
 from wrapper.terminal.cleanup_guard import Keeper
 
 if TYPE_CHECKING:
+    from wrapper.backup.takeover import Backup
     from wrapper.config.tls import Certificate
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -27,6 +30,7 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 class Started:
     """All that exists before the event loop does."""
 
+    settings: Settings  # with the guards that a backup has brought
     where: SessionDir
     workplace: Workplace
     launcher: Launcher
@@ -35,18 +39,22 @@ class Started:
     tcp: socket.socket | None
     certificate: "Certificate | None"
     early_signals: list[int]
+    backup: "Backup | None"
+    is_once: bool
 
 
 @contextlib.contextmanager
 def start(
     settings: Settings,
     folder: Path,
-    name: str | None,
+    where: SessionDir,
     claude_arguments: Sequence[str],
+    protections: Guards,
     *,
-    fresh: bool,
+    once: str | None = None,
     holds_name: bool = False,
 ) -> Iterator[Started]:
+    """`once` is the prompt of a `--once` run, which begins a new conversation unless it was cut off."""
     if settings.traces != "off":
         from wrapper.config.tracing import check_tracing
 
@@ -57,11 +65,22 @@ def start(
         if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # as under nohup
             signal.signal(number, lambda number, _: early_signals.append(number))
     with contextlib.ExitStack() as undo:
+        fresh = once is not None
+        backup = None
+        if settings.backup_url:
+            if not holds_name:
+                where.claim()
+                holds_name = True
+            backup = restoring.take_over_backup(settings, where, folder, claude_arguments)
+            undo.callback(backup.close)
+            fresh = once is not None and not restoring.has_begun_task(where, once)
+            if not fresh:
+                protections = restoring.with_restored_guards(protections, backup)
+                settings = with_flags(settings, protections.values)
         keeper = undo.enter_context(contextlib.closing(Keeper()))
         launcher = Launcher(settings, folder, claude_arguments, keeper)
         undo.enter_context(launcher.hook_socket)
         tcp = undo.enter_context(_listen(*settings.http_addr)) if settings.http_addr else None
-        where = SessionDir(state_root(settings.state_dir), name or default_name(folder))
         if not holds_name:
             where.claim()
         workplace = Workplace(
@@ -71,7 +90,21 @@ def start(
         unix = undo.enter_context(listen_privately(where.socket))
         undo.callback(where.socket.unlink, missing_ok=True)
         child = launcher.start(workplace.session_id, workplace.permission_mode)
-        yield Started(where, workplace, launcher, child, unix, tcp, certificate, early_signals)
+        with contextlib.suppress(CcwError):  # A full disk must not stop the agent.
+            guards.save(where, protections)
+        yield Started(
+            settings=settings,
+            where=where,
+            workplace=workplace,
+            launcher=launcher,
+            child=child,
+            unix=unix,
+            tcp=tcp,
+            certificate=certificate,
+            early_signals=early_signals,
+            backup=backup,
+            is_once=once is not None,
+        )
 
 
 def _certificate(settings: Settings) -> "Certificate | None":

@@ -3,11 +3,13 @@
 import contextlib
 import shutil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wrapper.base.checkouts import shared_folder
 from wrapper.base.errors import CcwError
 from wrapper.claude import worktrees as claudes
-from wrapper.runner import recipes
+from wrapper.config.settings import Settings
+from wrapper.runner import guards, recipes, restoring
 from wrapper.store import removed
 from wrapper.store.folder import SessionDir
 from wrapper.text.display import one_line
@@ -15,6 +17,9 @@ from wrapper.workspace import worktree_removal
 from wrapper.workspace.branch import branch_of
 from wrapper.workspace.worktree import Worktree, lock_of
 from wrapper.workspace.worktree_risks import work_at_risk
+
+if TYPE_CHECKING:
+    from wrapper.backup.bucket import Bucket
 
 MAX_NAMED_RISKS = 8
 
@@ -30,6 +35,18 @@ def worktree_of(where: SessionDir, here: Path | None) -> Worktree | None:
         return None
     repository = shared_folder(own.path if own.path.exists() else own.checkout)
     return Worktree(own.path, repository.resolve(), own.branch)
+
+
+def backup_of(where: SessionDir, settings: Settings) -> "Bucket | None":
+    """The session's backup, if it has one in the store that is given now, or else in the one that it used."""
+    url = settings.backup_url or guards.recall(where).values.get("backup_url")
+    if not url:
+        return None
+    restoring.need_backup_extra()
+    from wrapper.backup.bucket import Bucket
+
+    bucket = Bucket(url, where.name, secret="")  # Listing and deleting need no key.
+    return bucket if bucket.newest_number() else None
 
 
 def remove(where: SessionDir, worktree: Worktree | None, *, force: bool, forget: bool) -> list[str]:

@@ -4,8 +4,6 @@ The first snapshot of a turn is taken while its first tool call is held, and the
 confirmed. So a turn with no tool call waits for neither. git runs in a thread, one job at a time.
 """
 
-import contextlib
-import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -25,7 +23,7 @@ from wrapper.redact import Redactor
 from wrapper.session.workplace import Workplace
 from wrapper.workspace.recorder import Recorder
 from wrapper.workspace.snapshots.album import Album, NoRepository
-from wrapper.workspace.snapshots.scanner import FileId
+from wrapper.workspace.snapshots.scanner import own_output_files
 from wrapper.workspace.snapshots.store import Store
 from wrapper.workspace.spans import Span, span_of
 
@@ -53,7 +51,7 @@ class _Turn:
 
 class TurnChanges:
     def __init__(self, workplace: Workplace, renderer: Renderer, tasks: TaskGroup, next_turn: int) -> None:
-        self.album = Album(workplace.where, _own_output_files())
+        self.album = Album(workplace.where, own_output_files())
         self._recorder = Recorder(self.album)
         self._workplace = workplace
         self._renderer = renderer
@@ -210,13 +208,3 @@ class TurnChanges:
                 return work()
 
         return self._jobs.add(locked)
-
-
-def _own_output_files() -> set[FileId]:
-    """In CI, stdout and stderr often go to files in the working tree."""
-    files = set()
-    for descriptor in (1, 2):
-        with contextlib.suppress(OSError):
-            status = os.fstat(descriptor)
-            files.add((status.st_dev, status.st_ino))
-    return files

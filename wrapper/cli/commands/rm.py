@@ -23,8 +23,10 @@ from wrapper.workspace.worktree import Worktree
 @click.command(short_help="Remove an ended session and its worktree.")
 @click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=complete_known_name)
 @click.option("-f", "--force", is_flag=True, help="Also when its worktree has uncommitted or unmerged work.")
-@click.option("--forget", is_flag=True, help="Also delete its log and costs, even if it was removed before.")
-@setting_options("state_dir")
+@click.option(
+    "--forget", is_flag=True, help="Also delete its log, costs and backup, even after an earlier rm."
+)
+@setting_options("state_dir", "backup_url")
 def rm(names: Sequence[str], force: bool, forget: bool, settings: Settings) -> None:
     """Free an ended session's name, and remove its worktree.
 
@@ -33,14 +35,18 @@ def rm(names: Sequence[str], force: bool, forget: bool, settings: Settings) -> N
     root = state_root(settings.state_dir)
     known = {where.name for where in known_sessions(settings)}
     forgettable = {journal.name for journal in removed.journals(root)} if forget else set()
+    backups = {name: removal.backup_of(SessionDir(root, name), settings) for name in names if forget}
     for name in names:
-        if name not in forgettable:
+        if name not in forgettable and not backups.get(name):
             choose(settings, name)  # One wrong name stops the command before anything is removed.
 
     def remove(name: str) -> None:
         kept = _remove(SessionDir(root, name), settings, force=force, forget=forget) if name in known else []
         if forget:
             removed.forget(root, name)
+        bucket = backups.get(name)
+        if bucket:
+            bucket.delete_all()
         say(one_line("; ".join([f"{name}: {'forgotten' if forget else 'removed'}", *kept])))
 
     removed.expire(root)

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from wrapper.base.checkouts import checkout_of
-from wrapper.base.errors import CcwError, SettingError
+from wrapper.base.errors import SettingError
 from wrapper.cli import task
 from wrapper.cli.job import Job
 from wrapper.cli.options import WrapsClaude, given_flags, setting_options
@@ -129,18 +129,16 @@ def supervise(
         tell(f"{where.name} keeps {inherited}")
     if settings.setup:
         _set_up(where, folder, settings)
-    with boot.start(settings, folder, where.name, claude_args, fresh=job.once) as started:
+    once = job.prompt if job.once else None
+    with boot.start(settings, folder, where, claude_args, protections, once=once) as started:
         from wrapper.runner import app
 
-        with contextlib.suppress(CcwError):  # A full disk must not stop the agent.
-            guards.save(where, protections)
-
         if not detach_key:
-            return app.serve(settings, started, job.run)
+            return app.serve(started, job.run)
         from wrapper.cli.commands.attach import in_this_terminal
 
         companion = in_this_terminal(started.where, detach_key, job.run)
-        return app.serve(settings, started, companion, to_stdout=False)
+        return app.serve(started, companion, to_stdout=False)
 
 
 def _set_up(where: SessionDir, folder: Path, settings: Settings) -> None:

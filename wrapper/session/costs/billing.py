@@ -39,6 +39,7 @@ class Costs:
         tasks: TaskGroup,
     ) -> None:
         self.budget = Budget(settings.max_cost_usd, settings.daily_cost_usd)
+        self.turn_cap = settings.max_cost_usd
         self.spent_in_this_run = 0.0
         self._journal = journal
         self._machine = machine

@@ -235,3 +235,13 @@ def _entry_without_file(facts: bytes | None, status: os.stat_result | None) -> E
     if status is None:
         return entry if is_skipped(facts) else None
     return None if entry.has_content else entry
+
+
+def own_output_files() -> set[FileId]:
+    """In CI, stdout and stderr often go to files in the working tree."""
+    files = set()
+    for descriptor in (1, 2):
+        with contextlib.suppress(OSError):
+            status = os.fstat(descriptor)
+            files.add((status.st_dev, status.st_ino))
+    return files

@@ -1,0 +1,55 @@
+"""The part of a start that takes over the session's backup. It comes before claude is launched."""
+
+import importlib.util
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wrapper.base.errors import SettingError
+from wrapper.claude import arguments as args
+from wrapper.claude.settings import ClaudeSettings, given_settings
+from wrapper.config.remembered import Guards
+from wrapper.config.settings import MIN_BACKUP_KEY_CHARACTERS, Settings
+from wrapper.store.folder import SessionDir
+
+if TYPE_CHECKING:
+    from wrapper.backup.takeover import Backup
+
+
+def need_backup_extra() -> None:
+    if not (importlib.util.find_spec("obstore") and importlib.util.find_spec("zstandard")):
+        raise SettingError("CCW_BACKUP_URL needs ccw's `backup` extra: install ccw as '.[backup]'")
+
+
+def take_over_backup(
+    settings: Settings, where: SessionDir, folder: Path, claude_arguments: Sequence[str]
+) -> "Backup":
+    if len(settings.backup_key) < MIN_BACKUP_KEY_CHARACTERS:
+        raise SettingError(
+            f"CCW_BACKUP_URL needs CCW_BACKUP_KEY, a random secret of {MIN_BACKUP_KEY_CHARACTERS} characters "
+            "or more, such as `openssl rand -hex 32` prints"
+        )
+    need_backup_extra()
+    from wrapper.backup.takeover import Backup
+
+    args.check(claude_arguments)
+    given, _ = args.take(claude_arguments, ["--settings"])
+    backup = Backup(settings, where)
+    try:
+        backup.take_over(folder, ClaudeSettings(os.environ, folder, given_settings(given)).home)
+    except BaseException:
+        backup.close()
+        raise
+    return backup
+
+
+def with_restored_guards(guards: Guards, backup: "Backup") -> Guards:
+    """A cap or the shield moves with its session, unless this start has its own word on it."""
+    return Guards(backup.restored_guards | guards.values, guards.overruled)
+
+
+def has_begun_task(where: SessionDir, prompt: str) -> bool:
+    from wrapper.backup.task import turns_before_task
+
+    return turns_before_task(where, prompt) is not None
