@@ -1,5 +1,6 @@
 """Lists the files that git does not ignore, with those of submodules and nested repositories."""
 
+import itertools
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,6 +45,18 @@ class Listing:
     tracked: dict[bytes, bytes] = field(default_factory=dict)
     untracked: set[bytes] = field(default_factory=set)
     repositories: dict[str, str] = field(default_factory=dict)  # each one's folder of objects, by its path
+
+    def has(self, path: bytes) -> bool:
+        return path in self.tracked or path in self.untracked
+
+    def compared_with(self, paths: set[bytes]) -> set[bytes]:
+        """The paths that only one of the two has. It builds no large set, since few ever differ."""
+        listed = itertools.chain(self.tracked, self.untracked)
+        differing = set(itertools.filterfalse(paths.__contains__, listed))
+        in_both = len(self.tracked) + len(self.untracked.difference(self.tracked)) - len(differing)
+        if in_both < len(paths):
+            differing.update(path for path in paths if not self.has(path))
+        return differing
 
 
 class Lister:

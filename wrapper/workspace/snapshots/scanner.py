@@ -137,11 +137,10 @@ class Scanner:
 
     def _plan(self, listing: Listing, doubted: dict[bytes, Entry | None], keeps_ignored: bool) -> _Plan:
         """`doubted` has what the index holds for each path whose file may be different."""
-        listed = listing.untracked.union(listing.tracked)
         is_real_folder = functools.cache(self._is_real_folder)
         plan = _Plan()
-        for path in (listed ^ self._paths).union(doubted):
-            status = self._status_of(path, is_real_folder) if path in listed or keeps_ignored else None
+        for path in listing.compared_with(self._paths).union(doubted):
+            status = self._status_of(path, is_real_folder) if listing.has(path) or keeps_ignored else None
             facts = listing.tracked.get(path)
             if status and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
                 plan.files[path] = status
