@@ -149,7 +149,7 @@ async def test_a_turn_with_nobody_to_ask_denies_by_itself(rig):
 async def test_a_late_answer_is_told_apart_from_a_wrong_id(rig):
     approval_id = await rig.ask()
     rig.desk.decide(approval_id, Decision("allow"), "ann")
-    with pytest.raises(Conflict, match=r"already decided: it was (allowed|denied)$"):
+    with pytest.raises(Conflict, match="already decided: it was allowed"):
         rig.desk.decide(approval_id, Decision("deny"), "bob")
     with pytest.raises(Unknown):
         rig.desk.decide("other", Decision("deny"), "bob")
