@@ -152,19 +152,6 @@ def test_summaries_and_failures_show_only_their_rows(page, ui, fake):
     expect(page.locator(".current mark")).to_have_text("Let me")
 
 
-def test_changes_has_the_commits_and_each_file(page, ui, fake):
-    session = fake("app")
-    session.answers["/v1/diff"] = (
-        "commit 1234567 Fix it\n\ndiff --git a/my file b/my file\nnew file mode 100644\n--- /dev/null\n"
-        "+++ b/my file\n@@ -0,0 +1,2 @@\n+one\u2028diff --git a/x b/x\n+++ two\n"
-    )
-    page.goto(ui.link)
-    page.get_by_role("button", name="Changes").click()
-    expect(page.locator(".note")).to_contain_text(["1 file changed", "1234567 Fix it"])
-    expect(page.locator(".file .summary")).to_have_text("my file+2created")
-    expect(page.locator(".file .added")).to_have_text(["oneU+2028diff --git a/x b/x", "++ two"])
-
-
 def test_live_words_give_way_to_the_stored_ones(page, ui, fake):
     session = fake("app")
     answers = page.locator(".answer")

@@ -27,8 +27,9 @@ from wrapper.client.fleet.member import Member
 from wrapper.client.local.changes import PATIENCE_SECONDS, changes_from, changes_of
 from wrapper.config.settings import Settings
 from wrapper.protocol.bodies import EventsQuery
+from wrapper.protocol.changes import DiffQuery
 from wrapper.transcript.records.tool_inputs import VOCABULARY
-from wrapper.ui import markdown
+from wrapper.ui import markdown, syntax
 from wrapper.ui.forward import Forward, session_in
 from wrapper.ui.guard import Guard
 from wrapper.ui.journal_events import stored_events
@@ -84,15 +85,17 @@ def _app(settings: Settings, fleet: Fleet | None, roster: Roster, token: str) ->
 
     async def diff(request: Request) -> Response:
         where = session_in(request, settings, fleet)
+        query = read_query(request, DiffQuery)
         if isinstance(where, Member):
-            text = await off_loop(partial(changes_from, where.transport(PATIENCE_SECONDS)))
+            text = await off_loop(partial(changes_from, where.transport(PATIENCE_SECONDS), query))
         else:
-            text = await off_loop(partial(changes_of, where, settings))
+            text = await off_loop(partial(changes_of, where, settings, query))
         return Response(text.encode(errors="backslashreplace"), media_type=TEXT)
 
     routes = [
         Route("/api/link", link),
         Route("/api/markdown", _markdown, methods=["POST"]),
+        Route("/api/tokens", _tokens, methods=["POST"]),
         Route("/api/sessions", sessions),
         Route("/api/sessions/{name}/history", history),
         Route("/api/sessions/{name}/diff", diff),
@@ -107,6 +110,12 @@ def _app(settings: Settings, fleet: Fleet | None, roster: Roster, token: str) ->
 async def _markdown(request: Request) -> Response:
     texts = await read_json(request, list[Annotated[str, Meta(max_length=markdown.MAX_CHARACTERS)]])
     return JSONResponse(await off_loop(lambda: [markdown.tree_of(text) for text in texts]))
+
+
+async def _tokens(request: Request) -> Response:
+    """Takes pairs of code and the path of its file."""
+    excerpts = await read_json(request, Annotated[list[tuple[str, str]], Meta(max_length=2)])
+    return JSONResponse(await off_loop(lambda: [syntax.tokens_of(code, path) for code, path in excerpts]))
 
 
 async def _error(request: Request, error: Exception) -> Response:

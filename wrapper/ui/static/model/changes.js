@@ -1,50 +1,61 @@
-// The session's diff as rows: its commits, and then one row for each file.
+// The session's diff as rows: an overview, and then one row for each file.
 
-import { request } from "./api.js";
-import { count } from "./calls.js";
-import { plural } from "./format.js";
+import { call } from "./api.js";
 
-const FATES = [
-  [/^new file/m, "created"],
-  [/^deleted file/m, "deleted"],
-  [/^rename from/m, "renamed"],
-  [/^Binary files/m, "binary"],
-  [/^old mode/m, "mode changed"],
-];
+const LINK_MODE = "120000";
+const SUBMODULE_MODE = "160000";
+const STATUSES = { added: "created", deleted: "deleted", renamed: "renamed" };
 
-export async function loadChanges(name, signal) {
-  const rows = await request(`sessions/${name}/diff`, { signal })
-    .then(async (response) => rowsOf(await response.text()))
-    .catch((error) => [{ kind: "note", tone: "warning", text: `No diff: ${error.message}` }]);
-  return rows.map((row, index) => ({ ...row, index, version: 0 }));
+/** `turn` is as `ccw diff --turn` takes it, or empty for all. The rows take over from the `earlier` ones. */
+export async function loadChanges(name, turn, earlier, signal) {
+  const query = new URLSearchParams({ format: "json", turn });
+  const rows = await call("GET", name, `diff?${query}`, { signal }).then(
+    (diff) => [{ kind: "overview", diff }, ...diff.files.map(fileRow)],
+    (error) => [{ kind: "overview", problem: error.message }],
+  );
+  const byPath = new Map(earlier.map((row) => [row.path, row]));
+  rows.forEach((row, index) => {
+    Object.assign(row, { index, version: 0 });
+    if (byPath.has(row.path) && !signal.aborted) takeOver(row, byPath.get(row.path));
+  });
+  return rows;
 }
 
-function rowsOf(text) {
-  // Not the `m` flag, for which a file's own U+2028 or carriage return would start a line too.
-  const [commits, ...files] = `\n${text}`.split("\ndiff --git ");
-  const lines = commits.split("\n").filter(Boolean);
-  const total = files.length ? `${plural(files.length, "file")} changed` : "No file has changed";
-  const notes = [`${total} since the session began.`, ...lines].map((text) => ({
-    kind: "note",
-    tone: "",
-    text,
-  }));
-  return [...notes, ...files.map(fileRow)];
+/** A file stays folded or unfolded, and the reader's place stays in it. */
+function takeOver(row, earlier) {
+  earlier.successor = row;
+  row.open = earlier.open;
+  row.height = earlier.height;
+  if (row.text === earlier.text) row.sections = earlier.sections;
 }
 
-function fileRow(patch) {
-  const at = patch.indexOf("\n@@");
-  const [head, text] = at < 0 ? [patch, ""] : [patch.slice(0, at), patch.slice(at + 1).replace(/\n$/, "")];
-  const [names] = head.split("\n");
-  const [, from, to] = head.match(/^rename from (.*)\nrename to (.*)/m) ?? [];
-  // Without a rename the line is `a/PATH b/PATH`, with quotes around each if the path is odd.
-  const path = from ? `${from} → ${to}` : names.slice((names.length + 1) / 2).replace("b/", "");
-  const words = FATES.flatMap(([pattern, fate]) => (pattern.test(head) ? fate : [])).join(", ");
-  return {
-    kind: "file",
-    path,
-    words,
-    text: text.replace(/(?<=^|\n)@@ (.*?) @@/g, "@$1"),
-    ...count(text.split("\n")),
-  };
+function fileRow(file) {
+  const { path, added, removed, hunks } = file;
+  return { kind: "file", path, from: file.from, added, removed, words: fateOf(file), text: hunks };
+}
+
+/** What there is to say of a file beside its counts. It takes a file of a diff or of a turn's end. */
+export function fateOf(file) {
+  const { status, binary, large, omitted, uncommitted, oldMode, newMode, hunks = "" } = file;
+  const modes = [oldMode, newMode];
+  const words = [
+    STATUSES[status],
+    modes.includes(LINK_MODE) && "link",
+    modes.includes(SUBMODULE_MODE) && "submodule",
+    oldMode && newMode && oldMode !== newMode && `mode ${oldMode} → ${newMode}`,
+    binary && "binary",
+    (large || omitted) && "too large to show",
+    changesLineEndings(hunks) && "line endings changed",
+    uncommitted && "uncommitted",
+  ];
+  return words.filter(Boolean).join(", ");
+}
+
+/** Whether some line is removed and added again with the other ending. */
+function changesLineEndings(hunks) {
+  if (!hunks.includes("\r\n")) return false;
+  const lines = hunks.split("\n");
+  const removed = new Set(lines.filter((line) => line[0] === "-").map((line) => line.slice(1)));
+  const withOtherEnding = (text) => (text.endsWith("\r") ? text.slice(0, -1) : `${text}\r`);
+  return lines.some((line) => line[0] === "+" && removed.has(withOtherEnding(line.slice(1))));
 }

@@ -15,10 +15,9 @@ export function sections(row) {
       section.text === text ? section : Object.assign(section, { text, starts: null }),
     ]);
   }
-  const kind = row.kind === "file" ? "diff" : row.isOutput ? "output" : "words";
-  return (row.sections ??= [
-    { kind, ...(kind === "diff" || row.kind === "prompt" ? { text } : coloured(text)) },
-  ]);
+  if (row.kind === "file") return (row.sections ??= text ? [{ kind: "hunks", text, path: row.path }] : []);
+  const kind = row.isOutput ? "output" : "words";
+  return (row.sections ??= [{ kind, ...(row.kind === "prompt" ? { text } : coloured(text)) }]);
 }
 
 function callSections(row) {

@@ -2,6 +2,7 @@
 
 import { keepPlace, recallPlace } from "../model/bookmarks.js";
 import { loadChanges } from "../model/changes.js";
+import { change } from "../model/row.js";
 import { isFolded, outline } from "../model/row_filter.js";
 import { keep, recall } from "../model/tab_storage.js";
 import { $, setText } from "../widgets/dom.js";
@@ -88,17 +89,22 @@ export class Reader {
   }
 
   #drawChanges() {
-    const { name, turnsCompleted } = this.#session;
-    const asOf = `${name} ${turnsCompleted}`;
+    const { name, turnsCompleted, turnId } = this.#session;
+    const turn = recall(name, "turn", "");
+    const asOf = [name, turn, turnsCompleted, turnId].join();
     if (asOf !== this.#changes?.asOf) {
       this.#changes?.ending.abort();
       const rows = this.#changes?.name === name ? this.#changes.rows : [];
       const changes = (this.#changes = { name, asOf, rows, isLoading: true, ending: new AbortController() });
-      loadChanges(name, changes.ending.signal).then((rows) => {
+      loadChanges(name, turn, rows, changes.ending.signal).then((rows) => {
         Object.assign(changes, { rows, isLoading: false });
         this.#draw();
       });
     }
+    // The overview lists the turns, which can load later than the diff.
+    const { size } = this.#history.timeline.turns;
+    const [overview] = this.#changes.rows;
+    if (overview?.turnCount !== size) change(overview, { turnCount: size });
     const { rows, isLoading } = this.#changes;
     this.#list(rows.length ? `changes ${name}` : null, rows, { index: 0, shift: 0 });
     this.search.update(rows);
@@ -135,6 +141,29 @@ export class Reader {
     if (source) keepPlace(name, view, this.list);
   }
 
+  /** What the overview of the changes shows, and can do. */
+  #review() {
+    const { name, turnId } = this.#session;
+    const turns = [...this.#history.timeline.turns].filter(([, turn]) => !turn.neverRan);
+    const turn = recall(name, "turn", "");
+    const refresh = () => {
+      this.#changes.asOf = "";
+      this.#draw();
+    };
+    return {
+      turn,
+      turns: turns.map(([id, { number }]) => ({ id, number })),
+      isStale: Boolean(turnId) && ["", turnId].includes(turn),
+      rows: this.#changes.rows.slice(1),
+      refresh,
+      choose(chosen) {
+        keep(name, "turn", chosen);
+        refresh();
+      },
+      goTo: (row) => this.list.show(this.#changes.rows, { index: row.index, shift: 0 }),
+    };
+  }
+
   #rowView(row) {
     const { found, current, match } = this.search;
     return rowView(row, {
@@ -142,6 +171,7 @@ export class Reader {
       current,
       match,
       view: this.#view,
+      review: row.kind === "overview" && this.#review(),
       folder: this.#session.folder,
       isFolded: (turn) => isFolded(turn, this.#view),
       redraw: () => this.list.refold(row, () => this.#draw()),

@@ -2,6 +2,7 @@
 
 import { uncoloured } from "../model/ansi.js";
 import { fileChange, gist, resultSection, within } from "../model/calls.js";
+import { fateOf } from "../model/changes.js";
 import {
   GUESSED_PRICE,
   clock,
@@ -21,13 +22,14 @@ import { copyButton } from "../widgets/markdown.js";
 import { exactLine, oneLine } from "../widgets/safe_text.js";
 import { highlight, markAsCurrent } from "../widgets/search_marks.js";
 import { sectionView } from "../widgets/section.js";
+import { overviewNodes } from "./overview.js";
 
 const ORIGINS = { terminal: "typed at the terminal", agent: "started by the agent" };
 const PREVIEW_CHARACTERS = { diff: 1200, todos: 1200 }; // a call's section up to this long needs no click
 const FILE_PREVIEW_CHARACTERS = 6000;
 const FILES_IN_A_SUMMARY = 12;
 
-/** `context` has `folder`, `view`, `isFolded`, `redraw`, and the search's `found`, `current` and `match`. */
+/** `context` has `folder`, `view`, `review`, `isFolded`, `redraw`, and the search's `found`, `current` and `match`. */
 export function rowView(row, context) {
   const marks = [row.agent && "subagent", row.isLive && "live", row === context.current && "current"];
   const badge = row.heading && el("div.agent", {}, "Subagent · ", oneLine(row.heading));
@@ -58,7 +60,7 @@ function foldable(row, context, summary, preview) {
       el("button.summary", { onclick, ariaExpanded: String(Boolean(shown)) }, summary),
       context.found,
     ),
-    shown && el("div.details", {}, shown),
+    shown && shown.length !== 0 && el("div.details", {}, shown),
   ];
 }
 
@@ -81,23 +83,28 @@ const counts = ({ added, removed, words }) => [
 ];
 
 /** Each file once, with the sum of its edits if all of them are known. */
-function filesChanged(row, { folder, redraw }) {
-  const byPath = Map.groupBy(row.turn.calls.map(fileChange).filter(Boolean), (edit) => edit.path);
-  const items = [...byPath].slice(0, row.open ? Infinity : FILES_IN_A_SUMMARY).map(([file, edits]) => {
+function filesEdited({ calls }, folder) {
+  const byPath = Map.groupBy(calls.map(fileChange).filter(Boolean), (edit) => edit.path);
+  return [...byPath].map(([file, edits]) => {
     const sum = (field) => edits.reduce((total, edit) => total + edit[field], 0);
     const words = edits.find(({ words }) => words === "created" || words === "overwrote")?.words;
-    return el(
-      "li",
-      {},
-      path(within(folder, file)),
-      counts({ added: sum("added"), removed: sum("removed"), words }),
-    );
+    return { path: within(folder, file), added: sum("added"), removed: sum("removed"), words };
   });
+}
+
+const fileLabel = (file) => [path(file.from ? `${file.from} → ${file.path}` : file.path), counts(file)];
+
+/** Outside a repository, only the calls that edit a file are known, and not what commands did. */
+function filesChanged(row, { folder, redraw }) {
+  const changes = row.end.changes?.map((file) => ({ ...file, words: fateOf(file) }));
+  const files = changes ?? filesEdited(row.turn, folder);
+  const shown = files.slice(0, row.open ? Infinity : FILES_IN_A_SUMMARY);
+  const items = shown.map((file) => el("li", {}, fileLabel(file)));
   function onclick() {
     change(row, { open: true });
     redraw(row);
   }
-  const more = byPath.size - items.length;
+  const more = files.length - shown.length;
   if (more) items.push(el("li", {}, el("button", { onclick }, `and ${more} more`)));
   return items.length && el("ul.files", { ariaLabel: "Files changed" }, items);
 }
@@ -168,9 +175,11 @@ const VIEWS = {
     return foldable(row, context, summary, previewOf(row, tone));
   },
 
+  overview: (row, { review }) => overviewNodes(row, review, fileLabel),
+
   file(row, context) {
     const previews = row.text && row.text.length <= FILE_PREVIEW_CHARACTERS;
-    return foldable(row, context, [path(row.path), counts(row)], previews && sections(row)[0]);
+    return foldable(row, context, fileLabel(row), previews && sections(row)[0]);
   },
 
   note: (row, { found }) => highlight(el(`p.${row.tone}`, {}, oneLine(row.text)), found),

@@ -2,13 +2,14 @@
 
 import { plural } from "../model/format.js";
 import { el } from "./dom.js";
+import { colour, lineNode, linesBetween } from "./hunk_lines.js";
 import { PROSE_CHARACTERS, parse, proseNodes, withoutMarkup } from "./markdown.js";
 import { exact, plain } from "./safe_text.js";
-import { highlight } from "./search_marks.js";
+import { highlight, markAsCurrent } from "./search_marks.js";
 
 const PART_CHARACTERS = 12_000;
 const PART_LINES = 300;
-const DIFF_CLASSES = { "+": "added", "-": "removed", "@": "hunk" };
+const DIFF_CLASSES = { "+": "added", "-": "removed" };
 
 // Markdown cannot be cut into parts, so it is shown whole or else as it was written.
 const isProse = ({ kind, text }) => kind === "prose" && text.length <= PROSE_CHARACTERS;
@@ -84,10 +85,18 @@ function inParts(section, found) {
     button("Last", () => last),
   );
 
+  function fill() {
+    const current = body.querySelector("mark.here")?.dataset.nth;
+    body.replaceChildren(...partNodes(section));
+    highlight(body, found);
+    if (current) markAsCurrent(body, Number(current));
+  }
+
   function show(part) {
     section.part = Math.max(0, Math.min(last, part));
-    body.replaceChildren(...partNodes(section));
-    highlight(body, found).scrollTop = 0;
+    fill();
+    body.scrollTop = 0;
+    if (section.kind === "hunks") colour(linesOfPart(section), section.path)?.then(fill);
     place.textContent = `Part ${section.part + 1} of ${last + 1} · ${plural(section.text.length, "character")}`;
     pager.classList.toggle("unfinished", section.part < last);
   }
@@ -96,7 +105,14 @@ function inParts(section, found) {
   return [last && pager, body];
 }
 
-function partNodes({ kind, text, colours, starts, part }) {
+function linesOfPart(section) {
+  const { text, starts, part } = section;
+  return linesBetween(section, starts[part], starts[part + 1] ?? text.length);
+}
+
+function partNodes(section) {
+  const { kind, text, colours, starts, part } = section;
+  if (kind === "hunks") return linesOfPart(section).map(lineNode);
   const [start, end = text.length] = starts.slice(part, part + 2);
   const shown = text.slice(start, end);
   if (colours?.length) return colouredNodes(text, colours, start, end);
