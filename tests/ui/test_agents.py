@@ -77,6 +77,7 @@ def test_a_queued_message_follows_an_interrupt_and_the_history_outlasts_a_restar
     expect(page.locator(".outcome")).to_have_text("1 queued")
     page.get_by_role("button", name="Interrupt", exact=True).click()
     expect(page.locator(".end strong")).to_have_text(["Interrupted", "Done"])
+    expect(page.locator(".call .status")).to_have_text("interrupted")
 
     agent.stop(signal.SIGKILL)
     expect(page.locator("#advice")).to_contain_text("ccw start agent")

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -11,7 +11,8 @@ import structlog
 from wrapper.claude.home import Home
 from wrapper.claude.hooks.payloads import Payload
 from wrapper.feed.live import Feed
-from wrapper.protocol.events import TranscriptGap
+from wrapper.protocol.events import StreamEvent, TranscriptGap
+from wrapper.session import causes
 from wrapper.session.approvals.reasons import POSITION_NAME, Reasons
 from wrapper.session.history import History
 from wrapper.session.machine import messages as msg
@@ -142,6 +143,13 @@ class Conversation:
                 self._feed.renderer.learn_secrets_in(folder)
         self._folders_seen |= folders
 
+    def _add_causes(self, events: Sequence[StreamEvent]) -> None:
+        for event in events:
+            causes.add_failed_output(event, self._feed.renderer.mask)
+            reason = self._machine.why_stopping(event.turn_id)
+            if reason:
+                causes.add_stop_reason(event, reason)
+
     def _deliver(self, batch: Batch) -> None:
         self._learn_secrets_of(batch.folders)
         if self._emits:
@@ -151,6 +159,7 @@ class Conversation:
             if type(fact) is Ruling and fact.decision == "deny" and fact.by:
                 self._turns.deny(fact.turn_id, fact.tool, fact.tool_use_id)
         events = self._reasons.without_repeats(batch.events) if self._emits else []
+        self._add_causes(events)
         self._feed.emit(events, batch.positions)
         if any(event.turn_id and event.level != "debug" for event in batch.events):
             self._step(msg.Progress())
