@@ -113,8 +113,8 @@ async def _markdown(request: Request) -> Response:
 
 
 async def _tokens(request: Request) -> Response:
-    """Takes pairs of code and the path of its file."""
-    excerpts = await read_json(request, Annotated[list[tuple[str, str]], Meta(max_length=2)])
+    """Takes an excerpt's old and new versions, each as its code and the path of its file."""
+    excerpts = await read_json(request, tuple[tuple[str, str], tuple[str, str]])
     return JSONResponse(await off_loop(lambda: [syntax.tokens_of(code, path) for code, path in excerpts]))
 
 
