@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 from datetime import date
@@ -242,6 +243,33 @@ def test_claudes_own_worktree_is_kept_through_restarts_and_removed_with_care(des
     Path(first["folder"], "new").unlink()
     assert ok(desk, "rm", "work") == "work: removed\n"
     assert (Path(first["folder"]).exists(), git(desk.work, "branch")) == (False, "* main")
+
+
+def test_your_tmux_session_outlives_the_agent_that_started_the_server(desk, tmux):
+    ok(desk, "start", "--", *TOOLS_ALLOWED)
+    its = shlex.join([*tmux.command, "new-session", "-d", "-s", "its", "sleep 600"])
+    ok(desk, "send", script(call("Bash", command=its)))
+    tmux("new-session", "-d", "-s", "mine", "sleep 600")
+    try:
+        assert tmux("list-sessions", "-F", "#S").split() == ["its", "mine"]
+        ok(desk, "stop")
+        until(lambda: tmux("list-sessions", "-F", "#S") == "mine\n")
+    finally:
+        tmux("kill-server")
+
+
+def test_a_run_in_another_folder_of_the_same_name_leaves_the_conversation_alone(desk):
+    ok(desk, "start", "--prompt", script(call("Bash", command=GATE)), "--", *TOOLS_ALLOWED)
+    until((desk.work / "started").exists)
+    conversation = listed(desk)["work"]["sessionId"]
+    ok(desk, "stop")
+    other = desk.root / "other/work"
+    other.mkdir(parents=True)
+    ok(desk, "run", "--once", "--prompt", "Hello.", "--unattended", cwd=other)
+    ok(desk, "start")
+    ok(desk, "send", "work", "Go on.")
+    assert listed(desk)["work"]["sessionId"] == conversation
+    assert "No response requested" not in ok(desk, "log", "work")
 
 
 def test_a_plain_claude_is_listed_and_followed(desk):

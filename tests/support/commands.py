@@ -93,12 +93,12 @@ class Tmux:
     def __init__(self, agent):
         self._agent = agent
         self._folder = tempfile.mkdtemp(prefix="ccw-tmux-", dir="/tmp")  # a socket's path must be short
-        self._command = [shutil.which("tmux"), "-u", "-f", "/dev/null", "-S", f"{self._folder}/socket"]
+        self.command = [shutil.which("tmux"), "-u", "-f", "/dev/null", "-S", f"{self._folder}/socket"]
         self._started = False
 
     def __call__(self, *arguments):
         return subprocess.run(
-            [*self._command, *arguments], env=self._agent.env, capture_output=True, text=True, check=True
+            [*self.command, *arguments], env=self._agent.env, capture_output=True, text=True, check=True
         ).stdout
 
     def run(self, *arguments, env=()):
