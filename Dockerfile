@@ -31,7 +31,7 @@ COPY wrapper /source/wrapper
 # Linux closes /proc/PID/environ for a program that its user may run but not read. So the secrets in the
 # container's environment cannot be read from a health check, or from a `ccw` that an operator starts.
 RUN python3 -m venv --copies --without-pip /opt/ccw \
-    && python3 -m pip --python /opt/ccw/bin/python install --no-cache-dir '/source[otel]' \
+    && python3 -m pip --python /opt/ccw/bin/python install --no-cache-dir '/source[backup,otel]' \
     && find /opt/ccw/bin -name 'python?*' -exec ln --symbolic --force python {} \; \
     && chmod 0711 /opt/ccw/bin/python \
     && install --directory /links && ln --symbolic /opt/ccw/bin/ccw /links/ccw

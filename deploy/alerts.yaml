@@ -33,6 +33,11 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "The state volume cannot be written."}
+      - alert: CcwBackupFailing
+        expr: ccw_backup_failing == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "The backup cannot be written, so results and new turns wait."}
       - alert: CcwLogsBackedUp
         expr: ccw_stdout_lag_events > 0
         for: 5m

@@ -4,7 +4,8 @@ kind: Job
 metadata:
   name: ccw-once
 spec:
-  # A second try would repeat whatever the first one did.
+  # A second try would repeat whatever the first one did. With CCW_BACKUP_URL and a --name of this Job's own,
+  # it goes on where the first was cut off, so raise this then.
   backoffLimit: 0
   activeDeadlineSeconds: 3600
   template:
@@ -17,6 +18,20 @@ spec:
         runAsNonRoot: true
         fsGroup: 10001
         seccompProfile: {type: RuntimeDefault}
+      # An emptyDir lacks the sticky bit that /tmp must have, so /tmp is a folder inside it.
+      initContainers:
+        - name: tmp
+          image: ccw:0.2.0
+          command: [install, --directory, --mode=1777, /volume/tmp]
+          resources:
+            requests: {cpu: 100m, memory: 512Mi}
+            limits: {memory: 2Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tmp, mountPath: /volume}
       containers:
         - name: ccw
           image: ccw:0.2.0
@@ -41,7 +56,7 @@ spec:
           volumeMounts:
             - {name: workspace, mountPath: /workspace}
             - {name: home, mountPath: /home/agent}
-            - {name: tmp, mountPath: /tmp}
+            - {name: tmp, mountPath: /tmp, subPath: tmp}
       volumes:
         - {name: workspace, emptyDir: {}}
         - {name: home, emptyDir: {}}

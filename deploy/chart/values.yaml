@@ -17,6 +17,8 @@ secrets:
   apiToken: {name: "", key: token}
   # The key that signs callbacks.
   callbackSecret: {name: "", key: secret}
+  # The random secret that encrypts the backup, of 32 characters or more.
+  backupKey: {name: "", key: key}
   # Mounted at /secrets/NAME for the agent to read. Their values are masked.
   files: []
   # A kubernetes.io/tls Secret, with which port 8080 serves only TLS. The agent can read its key, so use it
@@ -25,6 +27,12 @@ secrets:
 
 # claude's own arguments, such as [--permission-mode, acceptEdits]. The chart chooses no mode and no model.
 claudeArgs: []
+
+# A shell command that runs at each start, before claude. It is how an empty workspace gets its clone.
+setup: ""
+# An s3://, gs:// or az:// URL. Each pod keeps its session below it, in NAMESPACE/POD, and goes on from there.
+# With it, no volume needs to be persistent. Give the store's credentials in secrets.env, or by a service account.
+backupUrl: ""
 
 logTranscript: true
 # full, or rationale for prose only.
@@ -37,8 +45,9 @@ shutdownSeconds: 20
 # More variables, as in a container: other CCW_* settings, a proxy, Bedrock or Vertex.
 env: []
 
-# A volume that is not persistent lasts as long as its pod. A new pod resumes the conversation only
-# if home and state are both persistent. An empty storageClass is the cluster's default.
+# A volume that is not persistent lasts as long as its pod. Without a backup, a new pod resumes the conversation
+# only if home and state are both persistent. The storage must support fsGroup, which hostPath does not.
+# An empty storageClass is the cluster's default.
 # Kubernetes refuses a change of size by `helm upgrade` alone: see "Growing a volume" in docs/deploy.md.
 volumes:
   workspace: {persistent: true, size: 10Gi, storageClass: ""}

@@ -22,7 +22,8 @@ tests:
       - {series: 'ccw_session_state{state="waiting"}', values: 1x20}
       - {series: 'ccw_callbacks_total{result="dropped"}', values: 0x15 1x5}
       - {series: ccw_journal_failing, values: 1x20}
+      - {series: ccw_backup_failing, values: 1x20}
       - {series: ccw_stdout_lag_events, values: 9x20}
       - {series: 'ccw_stream_events_total{stream_type="raw"}', values: 0x15 1x5}
     promql_expr_test:
-      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 20m, exp_samples: [{labels: "{}", value: 9}]}
+      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 20m, exp_samples: [{labels: "{}", value: 10}]}

@@ -5,9 +5,12 @@ secrets:
   env: claude
   apiToken: {name: ccw}
   callbackSecret: {name: ccw}
+  backupKey: {name: ccw}
   files: [vertex]
   tls: ccw-tls
 claudeArgs: [--append-system-prompt, "Use $(pwd): always.\nThanks"]
+setup: test -d .git || git clone "$REPOSITORY" .
+backupUrl: s3://agents/backups
 logTranscript: false
 streamPolicy: rationale
 maxEventBytes: 2000000

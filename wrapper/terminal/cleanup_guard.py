@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wrapper.terminal.marks import path_mark, window_mark
+from wrapper.terminal.memory import DIE_FIRST
 from wrapper.terminal.scratch import PREFIX, Scratch
 
 if TYPE_CHECKING:  # claude is launched before psutil is imported
@@ -66,7 +67,7 @@ class Keeper:
         mark = path_mark(marker(self.scratch))
         # A login shell can set a PATH of its own.
         mend_path = f'case ":$PATH:" in *:{mark}:*) ;; *) export PATH="$PATH:{mark}" ;; esac'
-        return f"if [ -r {file} ]; then exec 9< {file}; fi; {mend_path}"
+        return f"if [ -r {file} ]; then exec 9< {file}; fi; {mend_path}; {DIE_FIRST}"
 
     def sweep(self, grace: float, *, spare_own: bool = True) -> None:
         """Ends all that claude started, and unless spared ccw's own subprocesses, within about `grace`."""

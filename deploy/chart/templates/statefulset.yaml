@@ -1,3 +1,4 @@
+{{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
 {{- /* The kubelet does not verify a certificate, so the probes need no more than this. */ -}}
 {{- $scheme := ternary "HTTP" "HTTPS" (empty .Values.secrets.tls) -}}
 apiVersion: apps/v1
@@ -38,9 +39,22 @@ spec:
         {{- end }}
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
+      # An emptyDir lacks the sticky bit that /tmp must have, so /tmp is a folder inside it.
+      initContainers:
+        - name: tmp
+          image: {{ $image }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [install, --directory, --mode=1777, /volume/tmp]
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tmp, mountPath: /volume}
       containers:
         - name: ccw
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ $image }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --name=agent
@@ -61,12 +75,23 @@ spec:
             - {name: CCW_BOOT_SECONDS, value: {{ int .Values.bootSeconds | quote }}}
             - {name: CCW_SHUTDOWN_SECONDS, value: {{ int .Values.shutdownSeconds | quote }}}
             {{- /* Variables, which ccw hides from the agent. It could read a mounted file. */}}
-            {{- range $name, $secret := dict "CCW_API_TOKEN" .Values.secrets.apiToken "CCW_CALLBACK_SECRET" .Values.secrets.callbackSecret }}
+            {{- range $name, $secret := dict "CCW_API_TOKEN" .Values.secrets.apiToken "CCW_CALLBACK_SECRET" .Values.secrets.callbackSecret "CCW_BACKUP_KEY" .Values.secrets.backupKey }}
             {{- if $secret.name }}
             - name: {{ $name }}
               valueFrom:
                 secretKeyRef: {{ toJson $secret }}
             {{- end }}
+            {{- end }}
+            {{- with .Values.setup }}
+            - {name: CCW_SETUP, value: {{ replace "$" "$$" . | toJson }}}
+            {{- end }}
+            {{- with .Values.backupUrl }}
+            {{- $_ := required "backupUrl needs secrets.backupKey.name" $.Values.secrets.backupKey.name }}
+            {{- /* Every pod's session is called agent, so each pod has a folder of its own in the store. */}}
+            - name: POD_NAME
+              valueFrom:
+                fieldRef: {fieldPath: metadata.name}
+            - {name: CCW_BACKUP_URL, value: {{ printf "%s/%s/$(POD_NAME)" (trimSuffix "/" .) $.Release.Namespace | quote }}}
             {{- end }}
             {{- if .Values.secrets.files }}
             - {name: CCW_SECRET_FILES, value: /secrets}
@@ -80,12 +105,12 @@ spec:
             {{- end }}
           ports:
             - {name: http, containerPort: 8080}
-          # Outlasts ccw's own limit, so that a failed boot ends with its cause in the log.
+          # Outlasts ccw's own limits, of which a set-up's is 1800 s, so that a failed boot ends with its cause in the log.
           startupProbe:
             httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 1
             timeoutSeconds: 5
-            failureThreshold: {{ add (int .Values.bootSeconds) 30 }}
+            failureThreshold: {{ add (int .Values.bootSeconds) 30 (ternary 1800 0 (not (empty .Values.setup))) (ternary 300 0 (not (empty .Values.backupUrl))) }}
           readinessProbe:
             httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
             timeoutSeconds: 5
@@ -105,7 +130,7 @@ spec:
             - {name: workspace, mountPath: /workspace}
             - {name: home, mountPath: /home/agent}
             - {name: state, mountPath: /var/lib/ccw}
-            - {name: tmp, mountPath: /tmp}
+            - {name: tmp, mountPath: /tmp, subPath: tmp}
             {{- if .Values.secrets.tls }}
             - {name: tls, mountPath: /etc/ccw-tls, readOnly: true}
             {{- end }}
