@@ -87,14 +87,35 @@ def test_a_worktree_is_started_and_removed_after_its_repository_has_moved(desk, 
     assert (desk.ccw("rm", "s"), git(moved, "branch")) == ("s: removed\n", "* main")
 
 
-@pytest.mark.parametrize("was_launched_there", [False, True])
-def test_claudes_worktree_goes_only_with_the_session_that_made_it(desk, was_launched_there):
-    own = desk.repo / ".claude/worktrees/x"
-    git(desk.repo, "worktree", "add", "-b", "worktree-x", str(own))
-    where = SessionDir(desk.state, "s")
+def in_claudes_worktree(desk, session, name, *, was_launched_there=False):
+    own = desk.repo / ".claude/worktrees" / name
+    if not own.exists():
+        git(desk.repo, "worktree", "add", "-b", f"worktree-{name}", str(own))
+    where = SessionDir(desk.state, session)
     with where.claimed():
-        where.write_card(
-            {"folder": str(own if was_launched_there else desk.repo), "working_folder": str(own)}
-        )
+        launched_in = own if was_launched_there else desk.repo
+        where.write_card({"folder": str(launched_in), "working_folder": str(own)})
+    return own
+
+
+def test_every_worktree_that_its_claude_made_goes_with_a_session(desk):
+    first = in_claudes_worktree(desk, "s", "x")
+    desk.ccw("start", "s", "--fresh")
+    second = in_claudes_worktree(desk, "s", "y")
     desk.ccw("rm", "s")
-    assert own.exists() is was_launched_there
+    assert (first.exists(), second.exists(), git(desk.repo, "branch")) == (False, False, "* main")
+
+
+def test_a_worktree_that_a_session_was_launched_in_is_not_its_own(desk):
+    own = in_claudes_worktree(desk, "s", "x", was_launched_there=True)
+    desk.ccw("rm", "s", "--force")
+    assert own.exists()
+
+
+def test_a_worktree_of_two_sessions_goes_with_the_last(desk):
+    own = in_claudes_worktree(desk, "one", "x")
+    in_claudes_worktree(desk, "two", "x")
+    desk.ccw("rm", "one", "--force")
+    assert own.exists()
+    desk.ccw("rm", "two")
+    assert not own.exists()

@@ -150,3 +150,4 @@ def test_the_help_puts_the_few_usual_options_first(desk):
     first_group = desk.ccw("start", "--help").partition("Checks and limits:")[0]
     options = [line.split()[0] for line in first_group.splitlines() if line.startswith("  --")]
     assert {"--prompt", "--worktree", "--base", "--fresh"} <= set(options) and len(options) < 8
+    assert "\n  [NAME]" not in first_group

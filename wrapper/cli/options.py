@@ -43,7 +43,8 @@ class WrapsClaude(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups: dict[str, list[tuple[str, str]]] = {heading: [] for heading in ("Options", *HELP_GROUPS)}
         for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
+            record = parameter.get_help_record(ctx)
+            if record and isinstance(parameter, click.Option):
                 groups[help_group(parameter.name or "")].append(record)
         for heading, records in groups.items():
             with formatter.section(heading):

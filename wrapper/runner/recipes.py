@@ -7,6 +7,7 @@ from pathlib import Path
 from wrapper.base.errors import SettingError
 from wrapper.claude.arguments import without_conversation
 from wrapper.claude.launch.launcher import find_binary
+from wrapper.claude.worktrees import made_from
 from wrapper.config.remembered import PROTECTING, Flags, from_any_folder
 from wrapper.store.folder import Recipe, SessionDir
 from wrapper.workspace import worktree_checkout, worktree_removal
@@ -18,7 +19,14 @@ def recall(where: SessionDir, here: Path | None) -> Recipe:
     recipe = where.read_recipe()
     if not recipe:
         folder = where.read_card().get("folder")
-        return Recipe(origin=folder, folder=folder) if folder else {}
+        if not folder:
+            return {}
+        recipe = Recipe(origin=folder, folder=folder)
+    # The card has only the latest, and each new conversation can bring another.
+    earlier = recipe.get("claudes_worktrees", [])
+    latest = made_from(Path(recipe["folder"]), Path(where.working_folder()))
+    if latest and str(latest.path) not in earlier:
+        recipe["claudes_worktrees"] = [*earlier, str(latest.path)]
     if worktree := worktree_of(where, recipe):
         _follow_move(recipe, worktree.repository, located(worktree, here).repository)
     return recipe

@@ -24,17 +24,17 @@ if TYPE_CHECKING:
 MAX_NAMED_RISKS = 8
 
 
-def worktree_of(where: SessionDir, here: Path | None) -> Worktree | None:
-    """The one that goes with the session: ccw's, or else the one that its claude made."""
+def worktrees_of(where: SessionDir, others: list[SessionDir], here: Path | None) -> list[Worktree]:
+    """Those that go with the session: ccw's, and claude's unless another session has worked there too."""
     recipe = recipes.recall(where, here)
-    if made := recipes.worktree_of(where, recipe):
-        return made
-    launched_in = Path(recipe.get("folder", ""))
-    own = claudes.made_from(launched_in, Path(where.working_folder()))
-    if not own:
-        return None
-    repository = shared_folder(own.path if own.path.exists() else own.checkout)
-    return Worktree(own.path, repository.resolve(), own.branch)
+    made = recipes.worktree_of(where, recipe)
+    found = [made] if made else []
+    for name in recipe.get("claudes_worktrees", []):
+        own = claudes.made_from(Path(recipe["folder"]), Path(name))
+        if own and not any(Path(other.working_folder()).is_relative_to(name) for other in others):
+            repository = shared_folder(own.path if own.path.exists() else own.checkout)
+            found.append(Worktree(own.path, repository.resolve(), own.branch))
+    return found
 
 
 def backup_of(where: SessionDir, settings: Settings) -> "Bucket | None":
@@ -49,14 +49,16 @@ def backup_of(where: SessionDir, settings: Settings) -> "Bucket | None":
     return bucket if bucket.newest_number() else None
 
 
-def remove(where: SessionDir, worktree: Worktree | None, *, force: bool, forget: bool) -> list[str]:
-    """Returns in words what it has kept of the worktree. Hold the name first."""
-    kept = []
-    if worktree:
-        # Nobody has worked in a worktree whose checkout was cut short.
-        if not force and where.read_recipe().get("pending") != "checkout":
+def remove(where: SessionDir, worktrees: list[Worktree], *, force: bool, forget: bool) -> list[str]:
+    """Returns in words what it has kept of the worktrees. Hold the name first."""
+    # Nobody has worked in a worktree whose checkout was cut short.
+    is_half_made = where.read_recipe().get("pending") == "checkout"
+    for worktree in worktrees:
+        if not force and not (is_half_made and worktree.path == where.worktree):
             _refuse_to_lose_work(where, worktree)
-        kept = worktree_removal.remove(worktree)
+    kept = []
+    for worktree in worktrees:
+        kept += worktree_removal.remove(worktree)
     if not forget:
         removed.keep(where)
     delete_folder(where)

@@ -40,6 +40,7 @@ class Recipe(TypedDict, total=False):
     folder: str
     arguments: list[str]  # claude's
     flags: dict[str, str]  # ccw's, by setting
+    claudes_worktrees: list[str]  # those that claude made in earlier runs
     signs: bool  # whether it had a key for its callbacks
     # The rest is there only if ccw made a worktree.
     repository: str

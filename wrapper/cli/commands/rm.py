@@ -57,15 +57,15 @@ def _remove(where: SessionDir, settings: Settings, *, force: bool, forget: bool)
     if holds_name(where):
         raise CcwError(f"{where.name} is running; end it first with `ccw stop {where.name}`")
     with where.claimed():
-        worktree = removal.worktree_of(where, current_folder())
-        if worktree:
-            _check_unused(where, worktree, settings)
-        return removal.remove(where, worktree, force=force, forget=forget)
+        others = [other for other in known_sessions(settings) if other.name != where.name]
+        worktrees = removal.worktrees_of(where, others, current_folder())
+        for worktree in worktrees:
+            _check_unused(where, worktree, others)
+        return removal.remove(where, worktrees, force=force, forget=forget)
 
 
-def _check_unused(where: SessionDir, worktree: Worktree, settings: Settings) -> None:
-    others = [other for other in known_sessions(settings) if other.name != where.name and holds_name(other)]
-    folders = {other.name: other.working_folder() for other in others}
+def _check_unused(where: SessionDir, worktree: Worktree, others: list[SessionDir]) -> None:
+    folders = {other.name: other.working_folder() for other in others if holds_name(other)}
     folders |= {name: claude.folder for name, claude in plain_claudes().items()}
     for name, folder in folders.items():
         if Path(folder).is_relative_to(worktree.path.resolve()):
