@@ -104,6 +104,8 @@ class Job:
             limit = self.background_seconds
             lingers = Linger(limit or NEEDED_SECONDS, limit or OPTIONAL_SECONDS)
             traceparent = os.environ.get("TRACEPARENT", "")
+            if session.machine.check_tries:
+                more["verify"] = True  # "I could not fix it" changes no file, and must not pass.
         message = MessageRequest(text, queue=True, **self.fields, **more)
         try:
             return await session.intake.submit(message, _caller(), lingers=lingers, traceparent=traceparent)

@@ -51,6 +51,7 @@ class Agent:
         *,
         fresh: bool = False,
         output_schema: Mapping[str, Any] | None = None,
+        verify: bool | None = None,
         max_cost_usd: float | None = None,
         timeout: float | None = None,
         metadata: Mapping[str, str] | None = None,
@@ -62,6 +63,8 @@ class Agent:
         traceparent: str = "",
     ) -> Turn:
         """Returns the turn once it has ended, complete or failed.
+
+        The session's check runs if the turn changes files, always with `verify=True`, and never with False.
 
         With `deltas`, `on_event` also gets the model's words while they are being written.
 
@@ -77,6 +80,7 @@ class Agent:
             queue=True,
             fresh=fresh,
             output_schema=None if output_schema is None else dict(output_schema),
+            verify=verify,
             max_cost_usd=max_cost_usd,
             timeout_seconds=timeout,
             metadata=dict(metadata) if metadata else None,

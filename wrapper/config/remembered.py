@@ -7,13 +7,16 @@ from wrapper.config.settings import TABLE, path, paths, store_url
 from wrapper.config.variables import variable
 
 # Without one of these a session would spend, show or wait more than its owner allowed. The tokens and the
-# OIDC settings are not here: without them the API refuses everyone. None of these can hold a credential.
+# OIDC settings are not here: without them the API refuses everyone.
 PROTECTING = (
     "log_transcript",
     "stream_policy",
     "max_cost_usd",
     "daily_cost_usd",
     "shield",
+    "verify",
+    "verify_tries",
+    "verify_seconds",
     "tls_cert_file",
     "tls_key_file",
     "backup_url",

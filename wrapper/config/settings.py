@@ -67,6 +67,12 @@ def dollars_or_off(text: str) -> float | None:
     return None if text.lower() == "off" else dollars(text)
 
 
+def tries(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ValueError("must be a whole number from 1 up")
+    return int(text)
+
+
 def event_cap(text: str) -> int:
     if not text.isdecimal() or 0 < int(text) < MIN_EVENT_BYTES:
         raise ValueError(f"must be 0, or a whole number from {MIN_EVENT_BYTES} up")
@@ -123,6 +129,9 @@ class Settings:
     stream_policy: str = setting("full", one_of("full", "rationale"), "full, or rationale for prose only.")
     claude: str = setting("claude", str, "The Claude Code binary.")
     setup: str = setting("", str, "A shell command that must succeed before claude starts.")
+    verify: str = setting("", str, "A shell command that must succeed before a turn counts as complete.")
+    verify_tries: int = setting(3, tries, "How many tries that command gets in one turn.")
+    verify_seconds: float = setting(1800.0, seconds, "How long it may take each time.")
     unattended: bool = setting(False, boolean, "Pre-answer onboarding, trust and the API-key question.")
     mod: bool = setting(True, boolean, "Load ccw's mod into claude, for costs, caps and live words.")
     max_cost_usd: float | None = setting(None, dollars_or_off, "Fail a turn that has cost this many dollars.")

@@ -46,6 +46,8 @@ class Rationale:
         # text of a structured output: any code in its JSON would lie on one line, and pass for prose.
         is_data = ending.output not in (None, UNSET) or ending.stop_reason in ("command", "invalid_output")
         spoken = "" if is_data else ending.final_text
+        if ending.verification:
+            ending = replace(ending, verification=replace(ending.verification, output=""))
         return replace(
             ending,
             final_text=self._prose("assistant", spoken),
@@ -77,6 +79,10 @@ class Rationale:
                 return replace(event, input={}, summary="", rule=UNSET)
             case ev.ApprovalResult():
                 return replace(event, message=UNSET, input=UNSET, rule=UNSET)
+            case ev.VerifyStart():
+                return replace(event, command="")
+            case ev.VerifyEnd():
+                return replace(event, text="")
             case ev.TurnStart():
                 return replace(event, metadata=self._prose_within("user", event.metadata))
             case ev.TurnEnd(stop_reason="cancelled"):

@@ -38,6 +38,7 @@ class MessageRequest(Struct, rename="camel", forbid_unknown_fields=True, omit_de
     on_approval: OnApproval | None = None
     timeout_seconds: Annotated[float, Meta(gt=0)] | None = None
     max_cost_usd: Annotated[float, Meta(gt=0)] | None = None
+    verify: bool | None = None  # Without it, the session's check runs if the turn changes files.
 
 
 class SteerRequest(Struct, forbid_unknown_fields=True):

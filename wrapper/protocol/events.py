@@ -179,6 +179,37 @@ class BackgroundTask(Struct, frozen=True):
     description: str = ""
 
 
+class VerifyStart(Event, kw_only=True):
+    msg: str = "the check started"
+    action: Literal["verify_start"] = "verify_start"
+    turn_id: str
+    tool_use_id: str  # of this run
+    command: str
+    attempt: int  # from 1; a run that was stopped is repeated under the same number
+
+
+class VerifyEnd(Event, kw_only=True):
+    """Its `msg` says how the check ended."""
+
+    action: Literal["verify_end"] = "verify_end"
+    turn_id: str
+    tool_use_id: str
+    attempt: int
+    passed: bool
+    exit_code: int | UnsetType = UNSET  # negative for a signal, and absent if it was stopped
+    duration_ms: int
+    text: str  # the end of its output
+
+
+class CheckResult(Struct, frozen=True, kw_only=True):
+    """Of the last run of a turn's check."""
+
+    passed: bool
+    tries: int
+    exit_code: int | UnsetType = UNSET
+    output: str
+
+
 class TurnEnd(Event, kw_only=True):
     msg: str = "turn ended"
     action: Literal["turn_end"] = "turn_end"
@@ -195,6 +226,7 @@ class TurnEnd(Event, kw_only=True):
     unknown_price: bool | UnsetType = UNSET  # claude does not know a model, so the cost is a guess
     paths: list[str] | UnsetType = UNSET
     changes: list[ChangedFile] | UnsetType = UNSET
+    verification: CheckResult | UnsetType = UNSET
     metadata: dict[str, str] = {}
     denials: list[DeniedCall] = []
     tasks: list[TaskReport] | UnsetType = UNSET  # those that are over, though no notification has said so
@@ -313,6 +345,8 @@ OwnEvent = (
     SessionState
     | TurnStart
     | TurnEnd
+    | VerifyStart
+    | VerifyEnd
     | Intervention
     | ApprovalRequest
     | ApprovalResult

@@ -16,6 +16,7 @@ Failure = Literal[
     "budget",
     "cancelled",
     "invalid_output",
+    "unverified",
 ]
 StopReason = Literal["end_turn", "pause_turn", "command", Failure]
 Decision = Literal["allow", "deny", "withdrawn"]

@@ -6,13 +6,31 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct, structs
 
 from wrapper.protocol.changes import ChangedFile
-from wrapper.protocol.events import BackgroundTask, TurnEnd, Usage
+from wrapper.protocol.events import BackgroundTask, CheckResult, TurnEnd, Usage
 from wrapper.protocol.states import Origin, StopReason, TurnState
 
 
 class Denial(Struct, frozen=True, rename="camel"):
     tool: str
     tool_use_id: str
+
+
+class Verification(Struct, frozen=True, rename="camel"):
+    """The last run of the session's check in a turn."""
+
+    passed: bool
+    tries: int
+    exit_code: int | None  # negative for a signal, and None if it was stopped
+    output: str  # its end
+
+    @classmethod
+    def of(cls, result: CheckResult) -> "Verification":
+        exit_code = None if result.exit_code is UNSET else result.exit_code
+        return cls(result.passed, result.tries, exit_code, result.output)
+
+    def in_event(self) -> CheckResult:
+        exit_code = UNSET if self.exit_code is None else self.exit_code
+        return CheckResult(passed=self.passed, tries=self.tries, exit_code=exit_code, output=self.output)
 
 
 class Turn(Struct, kw_only=True, rename="camel"):
@@ -33,6 +51,7 @@ class Turn(Struct, kw_only=True, rename="camel"):
     unknown_price: bool = False  # claude does not know a model that worked, so the cost is a guess
     background_tasks: list[BackgroundTask] = []
     changes: list[ChangedFile] | None = None  # None outside a repository, and until the turn has ended
+    verification: Verification | None = None  # None if the check has not run
     started_at: str | None = None
     last_activity_at: str | None = None
     completed_at: str | None = None
@@ -47,6 +66,8 @@ class Turn(Struct, kw_only=True, rename="camel"):
             k: v for k, v in structs.asdict(end).items() if k in self.__struct_fields__ and v is not UNSET
         }
         told["denials"] = [Denial(call.tool, call.tool_use_id) for call in end.denials]
+        if end.verification:
+            told["verification"] = Verification.of(end.verification)
         began = self.started_at or (end.time if end.duration_ms else None)
         return structs.replace(self, **told, started_at=began, completed_at=end.time)
 

@@ -90,6 +90,8 @@ def start(
         unix = undo.enter_context(listen_privately(where.socket))
         undo.callback(where.socket.unlink, missing_ok=True)
         child = launcher.start(workplace.session_id, workplace.permission_mode)
+        protections = guards.with_check(protections, folder)
+        settings = with_flags(settings, {"verify": protections.values["verify"]})
         with contextlib.suppress(CcwError):  # A full disk must not stop the agent.
             guards.save(where, protections)
         yield Started(

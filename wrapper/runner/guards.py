@@ -1,6 +1,7 @@
 """Keeps a session's protecting settings in its state folder."""
 
 import os
+from pathlib import Path
 
 from wrapper.config.remembered import PROTECTING, Flags, Guards
 from wrapper.config.settings import Settings
@@ -24,6 +25,23 @@ def for_run(where: SessionDir, flags: Flags, *, fresh: bool) -> Guards:
     return before.updated(flags, os.environ)
 
 
+def with_check(guards: Guards, folder: Path) -> Guards:
+    """A session takes `git config ccw.verify` once, even if it is empty: later the agent may have set it."""
+    if "verify" in guards.values:
+        return guards
+    return Guards(guards.values | {"verify": _configured_check(folder)}, guards.overruled)
+
+
+def ignores_configured_check(guards: Guards, folder: Path) -> bool:
+    return guards.values.get("verify") == "" and bool(_configured_check(folder))
+
+
+def _configured_check(folder: Path) -> str:
+    from wrapper.workspace.user_command import configured  # It is slow to import, and claude goes first.
+
+    return configured(folder, "ccw.verify")
+
+
 def save(where: SessionDir, guards: Guards) -> None:
     where.write_guards({"values": guards.values, "overruled": guards.overruled})
 
@@ -31,4 +49,9 @@ def save(where: SessionDir, guards: Guards) -> None:
 def inherited(given: Settings, in_force: Settings, guards: Guards) -> str:
     """For a person, who would otherwise wonder where these come from."""
     kept = [name for name in PROTECTING if getattr(given, name) != getattr(in_force, name)]
-    return ", ".join(f"{variable(name)}={guards.values[name]}" for name in kept if name in guards.values)
+    return ", ".join(_in_words(name, guards.values[name]) for name in kept if name in guards.values)
+
+
+def _in_words(name: str, value: str) -> str:
+    """A command can hold a credential."""
+    return variable(name) if name == "verify" else f"{variable(name)}={value}"

@@ -47,6 +47,8 @@ class Start:
         self._check_signing(given)
         if inherited := guards.inherited(given, self.settings, self._guards):
             self._tell(f"{self._where.name} keeps {inherited}")
+        if guards.ignores_configured_check(self._guards, Path(self.recipe["folder"])):
+            self._tell(f"{self._where.name} began without a check; --verify= takes the one in `git config`")
 
     def _check_signing(self, given: Settings) -> None:
         """The key is not stored. A URL that is remembered must not get unsigned posts for the lack of it."""

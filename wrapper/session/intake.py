@@ -156,6 +156,8 @@ class Intake:
             raise NotReady("the session is stopping")
         if message.max_cost_usd and self._mod.why_absent:
             raise BadInput(f"maxCostUsd cannot be kept: {self._mod.why_absent}")
+        if message.verify and not machine.check_tries:
+            raise BadInput("verify needs a check, and this session was started without CCW_VERIFY")
         if machine.phase != "up" and not message.queue:
             raise NotReady("claude is not ready yet")
         if (machine.turn or waiting) and not message.queue:
@@ -221,6 +223,7 @@ def _submission(
         fresh=message.fresh,
         asks_nobody=message.on_approval == "deny",
         schema=schema,
+        verify=message.verify,
         images=tuple(path for path in files if not attachments.is_pdf(path)),
         pdfs=tuple(path for path in files if attachments.is_pdf(path)),
     )

@@ -35,6 +35,7 @@ from wrapper.session.transcript_gaps import TranscriptGaps
 from wrapper.session.turn_changes import TurnChanges
 from wrapper.session.turns import output_schema
 from wrapper.session.turns.turn_log import Turns, new_id
+from wrapper.session.verifier import Verifier
 from wrapper.session.viewers import Viewers
 from wrapper.session.workplace import Workplace
 
@@ -75,6 +76,7 @@ class Session:
             stall_seconds=settings.stall_seconds,
             approval_seconds=settings.approval_seconds,
             waits_for_limit=launcher.claude_settings.waits_at_usage_limit,
+            check_tries=settings.verify_tries if settings.verify else 0,
         )
         self.backup = BackupGate(self.machine, feed.journal, self.step)
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
@@ -93,6 +95,18 @@ class Session:
         )
         self.approvals = ApprovalDesk(
             feed, self.turns, self._reasons, self.step, self.changed, self.mod.secrets_in
+        )
+        self.verifier = Verifier(
+            settings,
+            workplace,
+            launcher.keeper,
+            feed,
+            self.machine,
+            self.turns,
+            self.changes,
+            self.mod.shielded,
+            self.step,
+            tasks,
         )
         self.viewers = Viewers(self._attended)
         self.conversation: Conversation = Conversation(
@@ -198,6 +212,7 @@ class Session:
             await self.mod.confirm()
         match signal:
             case signals.ToolStarted():
+                await self.verifier.before_tool()
                 await self.changes.before_tool()
                 return await self._before_tool(signal)
             case signals.ToolEnded():
@@ -260,10 +275,17 @@ class Session:
         finally:
             self._inbox.clear()
         self._prompt_entry.stop_unless_wanted()
+        self.verifier.stop_unless_wanted()
         self._timer.deadline = anyio.current_time() + self.machine.next_tick() - time.monotonic()
         self._announce_state()
-        self.mod.show(self.approvals.notice(self.name) if self.viewers else "")
+        self.mod.show(self._notice() if self.viewers else "")
         self.changed.notify()
+
+    def _notice(self) -> str:
+        """For a person at claude's screen, where a check leaves no trace."""
+        if self.machine.turn and self.machine.turn.is_verifying:
+            return "ccw is running the check"
+        return self.approvals.notice(self.name)
 
     def _carry_out(self, effect: msg.Effect) -> None:
         match effect:
@@ -287,6 +309,8 @@ class Session:
                 self._tasks.start_soon(self._catch_up)
             case msg.Check():
                 self._tasks.start_soon(self._check_answer, effect)
+            case msg.Verify():
+                self.verifier.start(effect)
             case msg.Restart() if self.claude:
                 log.warning("restarting claude", cause=effect.why, screen=self.screen_text())
                 self.claude.why_ended = effect.why
@@ -309,12 +333,12 @@ class Session:
         self.turns.end(self.costs.end_turn(end), changes)
 
     async def _catch_up(self) -> None:
-        await self.changes.look()
+        files = await self.changes.look()
         await self.mod.read_again()
         await self.conversation.tailer.drain()
         if self.claude:
             self.claude.look()
-        self.step(msg.CaughtUp())
+        self.step(msg.CaughtUp(None if files is None else bool(files)))
 
     async def _check_answer(self, check: msg.Check) -> None:
         found = await off_loop(lambda: output_schema.examine(check.schema, check.answer))

@@ -133,6 +133,8 @@ class Supervisor:
         await anyio.to_thread.run_sync(
             self._launcher.keeper.sweep, self._share(LEFTOVER_SHARE, LEFTOVER_SECONDS)
         )
+        with anyio.move_on_after(self._share(LEFTOVER_SHARE, LEFTOVER_SECONDS)):
+            await self._session.verifier.until_over()
 
     async def _boot(self, claude: Claude) -> bool:
         session = self._session

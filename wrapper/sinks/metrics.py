@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 STREAM_TYPES = record_types.KNOWN_TYPES.union(ev.OWN_STREAM_TYPES)
 RESULTS = ("complete", *get_args(Failure))
+CHECK_RESULTS = ("passed", "failed", "stopped")
 TURN_SECONDS = ("1.0", "5.0", "15.0", "30.0", "60.0", "120.0", "300.0", "600.0", "1800.0", "3600.0", "+Inf")
 
 
@@ -46,6 +47,7 @@ class Metrics:
             "callbacks", "Callback attempts.", "result", ("delivered", "retried", "dropped")
         )
         self._approvals = counter("approvals", "Approvals, by decision.", "decision", get_args(Decision))
+        self._checks = counter("checks", "Runs of the check, by result.", "result", CHECK_RESULTS)
         self._restarts = self._stalls = self._turn_ms = 0
         self.total("restarts", "Relaunches of claude.", lambda: self._restarts)
         self.total("stalls", "Times that a turn went quiet.", lambda: self._stalls)
@@ -74,6 +76,10 @@ class Metrics:
                         self._turns_within.update(edge for edge in TURN_SECONDS if ms / 1000 <= float(edge))
                     for kind, tokens in msgspec.structs.asdict(event.usage or Usage()).items():
                         self._tokens[kind] += max(tokens, 0)
+                case ev.VerifyEnd(passed=True):
+                    self._checks["passed"] += 1
+                case ev.VerifyEnd():
+                    self._checks["stopped" if event.exit_code is msgspec.UNSET else "failed"] += 1
                 case ev.SessionState():
                     self._state = event.state
                 case ev.ApprovalResult():

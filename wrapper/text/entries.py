@@ -128,6 +128,11 @@ class Entries:
                 return [heading, Entry("│", asked, YELLOW, lines=0, rail="│")] if asked else [heading]
             case ev.ApprovalResult():
                 return [_decision(event)]
+            case ev.VerifyStart():
+                title = "check" if event.attempt == 1 else f"check, try {event.attempt}"
+                return [Entry("▸", _on_one_line(event.command), CYAN, title, lines=1, wraps=False)]
+            case ev.VerifyEnd():
+                return self._check_ending(event)
             case ev.Intervention():
                 return [Entry("·", f"{event.kind} by {event.caller}", DIM)]
             case ev.ClaudeExit():
@@ -138,6 +143,17 @@ class Entries:
             case ev.TranscriptGap():
                 return [Entry("!", f"({event.cause})", RED, event.msg)]
         return _log(event)
+
+    def _check_ending(self, event: ev.VerifyEnd) -> list[Entry]:
+        """A check says at the end of its output how it went, so a long one loses its start."""
+        said = f"{event.msg} ({display.elapsed(event.duration_ms / 1000)})"
+        ending = Entry("✓", said, GREEN) if event.passed else Entry("✗", said, YELLOW)
+        lines = event.text.strip("\n").splitlines()
+        if self._shorten:
+            lines = lines[-(RESULT_LINES if event.passed else FAILURE_LINES) :]
+        if not lines:
+            return [ending]
+        return [Entry("│", "\n".join(lines), DIM, lines=0, wraps=False, rail="│"), ending]
 
     def _state(self, state: str, activity: str) -> list[Entry]:
         was_up, self._is_up = self._is_up, state in ("ready", "busy") or (state == "waiting" and self._is_up)
@@ -181,6 +197,8 @@ def _ending(event: ev.TurnEnd, error: str) -> Entry:
     if event.denials:
         facts.append(f"{len(event.denials)} denied")
     if event.state == "complete":
+        if event.verification:
+            facts.append("verified")
         return Entry("✓", f"in {' · '.join(facts)}", GREEN, "done")
     said = f"({event.stop_reason}) after {' · '.join(facts)}\n{error}"
     return Entry("✗", said, RED, "failed", lines=FAILURE_LINES)

@@ -49,5 +49,12 @@ def neutralise(text: str, *, exact: bool = False) -> str:
     return re.sub(pattern, _spelled, text)
 
 
+def fenced(text: str) -> str:
+    """A Markdown code block that nothing in the text can close."""
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(longest + 1, 3)
+    return f"{fence}text\n{text}\n{fence}"
+
+
 def _spelled(found: re.Match[str]) -> str:
     return found[1].encode("unicode_escape").decode() if found[1] else found[0]

@@ -1,18 +1,20 @@
 """A turn as Markdown, for a CI job's page. All that the agent or a tool wrote stands in code blocks."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
 
 from wrapper.protocol import events as ev
-from wrapper.protocol.turns import Turn
+from wrapper.protocol.turns import Turn, Verification
 from wrapper.text.display import clip, cost_in_words, duration, one_line, tokens
-from wrapper.text.escaping import neutralise
+from wrapper.text.escaping import fenced, neutralise
 
 # GitHub drops a summary of more than 1 MiB.
 MAX_CHARACTERS, MAX_LINES, MAX_COLUMNS = 30_000, 100, 300
+# How much of the end of the check's output is shown.
+LINES_OF_A_PASS = 5
+LINES_OF_A_FAILURE = 40
 
 
 @dataclass
@@ -22,11 +24,13 @@ class Calls:
     seconds: float = 0
     described: dict[str, str] = field(default_factory=dict)  # by id
     failed: dict[str, str] = field(default_factory=dict)
+    check: str = ""  # the command
     written: dict[str, None] = field(default_factory=dict)  # paths, in order
 
     @classmethod
     def of(cls, events: Iterable[ev.AnyEvent]) -> "Calls":
-        calls, summaries = cls(), {}
+        calls = cls()
+        summaries: dict[str, str] = {}
         for event in events:
             match event:
                 case ev.ToolUse():
@@ -34,11 +38,23 @@ class Calls:
                     calls.described[event.tool_use_id] = _line(f"{event.tool}: {event.summary or ''}")
                 case ev.ToolResult(is_error=True):
                     calls.failed[event.tool_use_id] = _line(event.summary or event.content)
-                case ev.ToolResult(change=ev.FileChange()):
-                    calls.written[_line(summaries.get(event.tool_use_id, ""))] = None
+                case ev.ToolResult():
+                    calls._forget_failures_of(event.tool_use_id)
+                    if event.change:
+                        calls.written[_line(summaries.get(event.tool_use_id, ""))] = None
+                case ev.VerifyStart():
+                    calls.check = event.command
                 case ev.TurnEnd():
                     calls.seconds = event.duration_ms / 1000
         return calls
+
+    def _forget_failures_of(self, call: str) -> None:
+        """A red test run on the way to a green one is no failure."""
+        same = self.described.get(call)
+        if same:
+            self.failed = {
+                earlier: said for earlier, said in self.failed.items() if self.described.get(earlier) != same
+            }
 
 
 def markdown(turn: Turn, answer: str, calls: Calls, changes: str | None) -> str:
@@ -49,6 +65,9 @@ def markdown(turn: Turn, answer: str, calls: Calls, changes: str | None) -> str:
         for call, said in calls.failed.items()
         if call not in denied
     ]
+    verification = turn.verification
+    if verification and verification.passed:
+        failed = []  # The check has shown that the agent got over them.
     ending = "complete" if turn.state == "complete" else "failed"
     facts = [duration(calls.seconds)]
     if turn.cost_usd is None:
@@ -57,13 +76,17 @@ def markdown(turn: Turn, answer: str, calls: Calls, changes: str | None) -> str:
         facts.append(cost_in_words(turn.cost_usd, is_guess=turn.unknown_price))
     if turn.usage:
         facts.append(tokens(msgspec.structs.asdict(turn.usage)))
-    parts = [f"## Claude Code: {ending} (`{turn.stop_reason}`)", " · ".join(facts)]
+    parts = [f"## Claude Code: {ending} (`{turn.stop_reason}`)"]
+    if verification:
+        parts.append(_verdict(verification))
+    parts.append(" · ".join(facts))
     if denied:
         said = "1 tool call was" if len(denied) == 1 else f"{len(denied)} tool calls were"
         parts.append(f"> [!WARNING]\n> {said} denied, so the work may be incomplete.")
     if changes == "":
         parts.append("No files were changed.")
     sections = {
+        "Check": _check_run(calls.check, verification) if verification else "",
         "Files changed": _some([*calls.written] if changes is None else changes.splitlines()),
         "Error": turn.error,
         "Answer": answer,
@@ -72,6 +95,23 @@ def markdown(turn: Turn, answer: str, calls: Calls, changes: str | None) -> str:
     }
     parts += [f"### {title}\n\n{_block(text)}" for title, text in sections.items() if text]
     return "\n" + "\n\n".join(parts) + "\n"
+
+
+def _verdict(verification: Verification) -> str:
+    when = "at the first try" if verification.tries == 1 else f"at try {verification.tries}"
+    if verification.passed:
+        return f"**The check passed** {when}."
+    if verification.exit_code is None:
+        return f"**The check did not finish** {when}."
+    return f"**The check failed** {when}, with status {verification.exit_code}."
+
+
+def _check_run(command: str, verification: Verification) -> str:
+    """The command and the end of its output, which is long only where it explains a failure."""
+    shown = LINES_OF_A_PASS if verification.passed else LINES_OF_A_FAILURE
+    lines = [f"$ {_line(command)}"] if command else []
+    lines += [clip(line, MAX_COLUMNS) for line in verification.output.rstrip().splitlines()[-shown:]]
+    return "\n".join(lines)
 
 
 def _line(text: str) -> str:
@@ -86,5 +126,4 @@ def _some(lines: Sequence[str]) -> str:
 def _block(text: str) -> str:
     text = neutralise(text)
     text = text if len(text) <= MAX_CHARACTERS else f"{text[:MAX_CHARACTERS]}\n… cut here"
-    fence = "`" * (max(map(len, ["``", *re.findall("`+", text)])) + 1)
-    return f"{fence}text\n{text}\n{fence}"
+    return fenced(text)

@@ -72,8 +72,12 @@ def run_command(
     seconds: float,
     variables: Mapping[str, str] = {},
     stop: threading.Event | None = None,
+    has_own_group: bool = False,
 ) -> Outcome:
-    """Blocks until the command and all that it started have ended. Another thread can set `stop`."""
+    """Blocks until the command and all that it started have ended. Another thread can set `stop`.
+
+    In a process group of its own it cannot ask at the terminal, and a `kill 0` in it does not reach ccw.
+    """
     # Its processes are known by a variable and by an open file, since some programs drop one or the other.
     mark = f"CCW_COMMAND_{os.urandom(8).hex().upper()}"
     environ = environ_without(TABLE) | dict(variables) | {mark: "1", "PWD": str(folder)}
@@ -87,6 +91,7 @@ def run_command(
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=[marked_file.fileno()],
+                process_group=0 if has_own_group else None,
             )
             with process:
                 return _follow(process, mark, seconds, stop or threading.Event())

@@ -33,7 +33,9 @@ class Rig:
 
     def begin(self, turn_id="t", origin="api", cap=None, is_command=False, why_unmetered=""):
         work = SimpleNamespace(tools={}, unowned_round=None)
-        self.turn = SimpleNamespace(turn_id=turn_id, origin=origin, work=work, expects_more=False)
+        self.turn = SimpleNamespace(
+            turn_id=turn_id, origin=origin, work=work, expects_more=False, is_verifying=False
+        )
         self.turn_id = turn_id
         self.turns.accept(Turn(turn_id=turn_id), "ask", key="", callback_url="")
         self.costs.submitted(turn_id, cap, is_command=is_command)

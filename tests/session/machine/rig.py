@@ -15,8 +15,10 @@ SUBAGENT = (BackgroundTask("a", "subagent"),)
 class Rig:
     """Plays the manager's part, and checks the machine's promises at every step."""
 
-    def __init__(self):
-        self.machine = Machine(map(str, itertools.count()).__next__, stall_seconds=300, approval_seconds=900)
+    def __init__(self, check_tries=0):
+        new_id = map(str, itertools.count()).__next__
+        self.machine = Machine(new_id, stall_seconds=300, approval_seconds=900, check_tries=check_tries)
+        self.has_changed_files = None
         self.now = 100.0
         self.owed, self.ends, self.effects, self.checks = set(), [], [], []
         self.running, self.restart_wanted, self.reading = None, False, False
@@ -34,7 +36,7 @@ class Rig:
                 self._check(effect)
             assert self.machine.next_tick() > self.now, "a timer that is due would spin"
             if catch_up and self.reading:
-                self.send(msg.CaughtUp())
+                self.send(msg.CaughtUp(self.has_changed_files))
         return self
 
     def _check(self, effect):

@@ -12,6 +12,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _COMMAND = re.compile(r"/[^\s/][^\r\n]*")
 _PATH = re.compile(r"/[\w.-]+/[\w./-]+(?:\s|\Z)")
 _IMAGE = re.compile(r"\.(?:png|jpe?g|gif|webp)\b", re.IGNORECASE)  # a pasted path to one becomes the image
+_MENTION = re.compile(r"(?<![\w\\])@(?=\S)", re.ASCII)
 _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
 
 
@@ -44,6 +45,11 @@ def as_words(text: str) -> str:
 def printable(text: str) -> str:
     """For ccw's own additions to a prompt. In a JSON string, the escapes mean what they replace."""
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def without_mentions(text: str) -> str:
+    """For a program's output. claude would attach any file that it names after an `@`."""
+    return _MENTION.sub(r"\\@", text)
 
 
 def as_typed(text: str) -> str:

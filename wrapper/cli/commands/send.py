@@ -43,6 +43,9 @@ from wrapper.text.preview import Preview
     "--file", "files", multiple=True, type=click.Path(), help="Attach an image or a PDF. Repeatable."
 )
 @task.schema_option
+@click.option(
+    "--verify/--no-verify", default=None, help="Run the session's check even if no file changes, or never."
+)
 @task.approval_option
 @task.timeout_option
 @click.option("--max-cost-usd", type=float, metavar="DOLLARS", help="Fail the turn once it has cost this.")
@@ -58,6 +61,7 @@ def send(
     fresh: bool,
     files: Sequence[str],
     schema: dict[str, Any] | None,
+    verify: bool | None,
     on_approval: OnApproval | None,
     timeout: float | None,
     max_cost_usd: float | None,
@@ -69,7 +73,8 @@ def send(
 
     It queues behind a running turn. The exit status is 0 if the turn completed, and 1 if it failed.
     """
-    if steer and (command or fresh or files or (schema, on_approval, timeout, max_cost_usd) != (None,) * 4):
+    has_options = any(option is not None for option in (schema, verify, on_approval, timeout, max_cost_usd))
+    if steer and (command or fresh or files or has_options):
         raise SettingError("--steer cannot be used with --command, --timeout or any other flag of a new turn")
     if max_cost_usd is not None and not 0 < max_cost_usd < float("inf"):
         raise SettingError("--max-cost-usd must be a number of US dollars above 0")
@@ -92,6 +97,7 @@ def send(
         queue=True,
         fresh=fresh,
         output_schema=schema,
+        verify=verify,
         attachments=[read_attachment(path) for path in files] or None,
         on_approval=on_approval,
         timeout_seconds=timeout,

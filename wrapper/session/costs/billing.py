@@ -159,6 +159,6 @@ class Costs:
         """With no tool or subagent running, claude stops by itself, and its last answer is kept."""
         while self._machine.turn and self._machine.turn.turn_id == turn_id:
             turn = self._machine.turn
-            if turn.work.tools or turn.expects_more:
+            if turn.work.tools or turn.expects_more or turn.is_verifying:
                 self._step(msg.OverBudget())
             await anyio.sleep(LOOK_AGAIN_SECONDS)

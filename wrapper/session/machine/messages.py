@@ -27,6 +27,7 @@ class Submit(Struct, frozen=True):
     fresh: bool = False
     asks_nobody: bool = False  # its approvals are denied at once
     schema: str = ""  # as JSON
+    verify: bool | None = None  # None runs the user's check only if the turn changes files
     images: tuple[Path, ...] = ()
     pdfs: tuple[Path, ...] = ()
 
@@ -92,6 +93,16 @@ class Checked(Struct, frozen=True):
     is_hopeless: bool = False
 
 
+class Verified(Struct, frozen=True):
+    """The answer to `Verify`, once nothing of the check runs any more. Its texts are fit for the model."""
+
+    turn_id: str
+    passed: bool
+    command: str = ""
+    ending: str = ""  # in words that follow "the check"
+    output: str = ""
+
+
 class PersonTyped(Struct, frozen=True):
     enter: bool = True
 
@@ -117,6 +128,8 @@ class Progress(Struct, frozen=True):
 
 class CaughtUp(Struct, frozen=True):
     """The answer to `CatchUp`."""
+
+    has_changed_files: bool | None = None  # None if no snapshot can tell
 
 
 class Ready(Struct, frozen=True):
@@ -158,7 +171,7 @@ class Tick(Struct, frozen=True):
 
 FromCallers = Submit | Steer | CancelSteer | Interrupt | Cancel | OverBudget | Decide | PersonTyped | Attended
 FromClaude = Hook | Request | Status | Fact | Ruling | Progress | DialogDrawn
-FromEffects = Entered | NotTaken | DialogRead | CaughtUp | Checked
+FromEffects = Entered | NotTaken | DialogRead | CaughtUp | Checked | Verified
 FromBackup = ClearEachTurn | Cleared
 Input = FromCallers | FromClaude | FromEffects | FromBackup | Ready | Down | Gone | Inherited | Tick
 
@@ -201,6 +214,13 @@ class Check(Struct, frozen=True):
     answer: str
 
 
+class Verify(Struct, frozen=True):
+    """Run the user's check, then answer with `Verified`."""
+
+    turn_id: str
+    attempt: int
+
+
 class Restart(Struct, frozen=True):
     why: str
 
@@ -218,4 +238,4 @@ class End(Struct, frozen=True):
     output: Any = None
 
 
-Effect = Begin | Type | PressEscape | Approval | Decide | CatchUp | Check | Restart | Stalled | End
+Effect = Begin | Type | PressEscape | Approval | Decide | CatchUp | Check | Verify | Restart | Stalled | End

@@ -44,6 +44,15 @@ class OpenTurn(Struct, kw_only=True):
         return not self.delivery.is_done or self.work.expects_more
 
     @property
+    def is_waiting(self) -> bool:
+        """For words of its own to be taken, or for its check. What claude takes up meanwhile may join it."""
+        return not self.delivery.is_done or self.steps.owes_check
+
+    @property
+    def is_verifying(self) -> bool:
+        return self.steps.check.state == "running"
+
+    @property
     def asks_nobody(self) -> bool:
         return self.steps.request.asks_nobody
 
@@ -71,6 +80,8 @@ class OpenTurn(Struct, kw_only=True):
     @property
     def is_superseded(self) -> bool:
         """claude has taken up something else, which proves that this turn is over."""
+        if self.steps.owes_check:
+            return False  # The check waits until claude rests, and may have more to ask of it.
         answer = self.work.answer
         current = self.work.current
         has_moved_on = current.owner == "nobody" and current.began >= answer.began
@@ -108,6 +119,8 @@ class OpenTurn(Struct, kw_only=True):
             return "delivering"
         if self.is_aborted:
             return "interrupting"
+        if self.steps.check.has_processes:
+            return "verifying"
         if self.is_waiting_for_limit:
             reset = datetime.fromtimestamp(work.usage_limit.until, UTC)
             return f"usage_limit: until {reset:%Y-%m-%dT%H:%M:%SZ}"
@@ -138,6 +151,9 @@ class OpenTurn(Struct, kw_only=True):
                 self.delivery.move("enter", now)
             case msg.Checked() if message.turn_id == self.turn_id:
                 self.steps.take(message)
+            case msg.Verified() if message.turn_id == self.turn_id:
+                self.steps.check.take(message)
+                self.last_progress = now
             case msg.DialogRead():
                 self.dialog = message
             case msg.PersonTyped():
@@ -155,6 +171,8 @@ class OpenTurn(Struct, kw_only=True):
         match hook:
             case sig.SessionStarted():
                 self.steps.conversation_began()
+            case sig.ToolStarted():
+                self.steps.check.tool_started()
             case sig.ApiFailed():
                 self.api_failed_at = now
             case sig.Prompted():

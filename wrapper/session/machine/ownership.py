@@ -19,7 +19,7 @@ Source = Literal[
 ]
 Stage = Literal[
     "no_turn",
-    "waiting",  # For its words to be taken, for its tasks, or for a usage limit to be reset.
+    "waiting",  # For its words to be taken, for its tasks or its check, or for a usage limit to be reset.
     "command",  # It is a slash command that has not reached the model.
     "complete",  # It needs no further prompt.
 ]

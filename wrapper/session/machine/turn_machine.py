@@ -21,6 +21,7 @@ Small machines side by side each follow one thing and change only their own stat
       delivery.py         typing -> entered -> received, and again for each steer
       abort.py            idle -> escaping -> restarting
       steps.py            clearing -> cleared -> asking -> checking, for a turn that is more than one prompt
+        check.py          idle -> running -> judged, for the user's check
     waiting_approvals.py  waiting, until someone decides
 
 From their states, `over.py` says when the turn is over, `endings.py` how it ended, and `escaping.py` when to
@@ -41,6 +42,7 @@ from wrapper.protocol.states import Origin, StopReason
 from wrapper.session.machine import escaping, over
 from wrapper.session.machine import messages as msg
 from wrapper.session.machine.abort import Reason
+from wrapper.session.machine.check import Check
 from wrapper.session.machine.delivery import DELIVERY_SECONDS, Delivery
 from wrapper.session.machine.endings import ending, ending_at_exit
 from wrapper.session.machine.open_turn import OpenTurn
@@ -69,7 +71,10 @@ class Machine:
         stall_seconds: float,
         approval_seconds: float,
         waits_for_limit: bool = False,
+        check_tries: int = 0,
     ) -> None:
+        """`check_tries` is 0 if the user has given no check."""
+        self.check_tries = check_tries
         self.phase: Phase = "booting"
         self.seen = Seen()
         self.turn: OpenTurn | None = None
@@ -184,7 +189,7 @@ class Machine:
             case msg.NotTaken() if turn and turn.delivery.state == "typing":
                 self._end(msg.End(turn.turn_id, "blocked", error=message.why))
             case msg.CaughtUp():
-                self._caught_up()
+                self._caught_up(message)
             case msg.Ready() if self.phase == "booting":
                 self.phase = "up"
             case msg.Down() if self._is_open_for_turns:
@@ -211,7 +216,7 @@ class Machine:
             hook = replace(hook, is_scheduled=self._work.is_scheduled(hook, typed=typed, by_person=by_person))
         if turn and self._work.diverts_report(hook):
             turn.ask_for_own_answer()
-        self._work.take_hook(hook, self._now, delivering=turn is not None and not turn.delivery.is_done)
+        self._work.take_hook(hook, self._now, waiting=turn is not None and turn.is_waiting)
         if turn:
             turn.take_hook(hook, self._now)
 
@@ -261,13 +266,14 @@ class Machine:
         if turn.delivery.state == "typing":
             self._end(ending(turn))  # claude has not got the prompt, so there is nothing to stop.
 
-    def _caught_up(self) -> None:
+    def _caught_up(self, caught_up: msg.CaughtUp) -> None:
         read_began = self._reading_since
         self._reading_since = None
         if read_began is None or not self.turn or not self._is_acting:
             return
         # Any sign of life during the read has moved the turn's end past the read's start.
         if self._over_at(self.turn) <= read_began:
+            self.turn.steps.check.note_changes(caught_up.has_changed_files)
             self._finish_step(self.turn)
 
     def _gone(self, gone: msg.Gone) -> None:
@@ -302,12 +308,12 @@ class Machine:
 
     def _open_under_way(self, turn_id: str, origin: Origin, *, is_command: bool = False) -> None:
         """Opens a turn whose prompt claude already has."""
-        steps = Steps(msg.Submit(turn_id, "", is_command))
+        steps = Steps(msg.Submit(turn_id, "", is_command), check=Check(self.check_tries))
         self._open(origin, steps.request, steps, Delivery("received", self._now))
 
     def _deliver(self, request: msg.Submit) -> None:
         self._effects.append(msg.Begin(request.turn_id, "api"))
-        steps = Steps(request, "clearing" if request.fresh else "asking")
+        steps = Steps(request, "clearing" if request.fresh else "asking", Check.of(request, self.check_tries))
         self._type_step(steps, deadline=self._now + (request.timeout or math.inf), steers=[])
 
     def _type_step(self, steps: Steps, *, deadline: float, steers: list[msg.Steer]) -> None:
@@ -354,6 +360,9 @@ class Machine:
                 self._end(following)
             case msg.Check():
                 self._effects.append(following)
+            case msg.Verify():
+                turn.take(msg.Progress(), self._now)
+                self._effects.append(following)
             case msg.Steer():
                 turn.delivery.queue_steer(following)
             case msg.Submit():
@@ -397,7 +406,7 @@ class Machine:
     def _timers(self, turn: OpenTurn) -> list[_Timer]:
         """When several are due, the earlier in this list goes first."""
         overdue_at = turn.delivery.overdue_at(self.seen, aborting=turn.is_aborted)
-        awaits_answer = self._reading_since is not None or turn.steps.state == "checking"
+        awaits_answer = self._reading_since is not None or turn.steps.awaits_result
         return [
             _Timer(turn.deadline, self._time_out),
             _Timer(max(overdue_at, self._thawed_at + DELIVERY_SECONDS), self._give_up_delivery),

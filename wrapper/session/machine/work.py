@@ -123,10 +123,10 @@ class Work:
 
     # Hooks.
 
-    def take_hook(self, hook: sig.Hook, now: float, *, delivering: bool) -> None:
-        """`delivering` says that the open turn still has words to get into claude."""
+    def take_hook(self, hook: sig.Hook, now: float, *, waiting: bool) -> None:
+        """`waiting` says that the open turn still has words to get into claude, or a check to pass."""
         if not hook.agent_id:
-            self._follow_main_agent(hook, now, delivering)
+            self._follow_main_agent(hook, now, waiting)
         self._follow_tools(hook)
         self._schedules.note(hook)
         if isinstance(hook, sig.Compacting | sig.SessionStarted):
@@ -138,12 +138,12 @@ class Work:
         is_own = self._in_turn and self.is_own_hook(cause)
         self.tasks.note(hook, is_own, by_call=isinstance(cause, sig.ToolStarted))
 
-    def _follow_main_agent(self, hook: sig.Hook, now: float, delivering: bool) -> None:
+    def _follow_main_agent(self, hook: sig.Hook, now: float, waiting: bool) -> None:
         match hook:
             case sig.Prompted() if hook.prompt_id in self._rounds:
                 self._prompted_in_mid_round(hook)
             case sig.Prompted():
-                self._prompted(hook, now, self._stage(delivering))
+                self._prompted(hook, now, self._stage(waiting))
             case sig.ToolStarted():
                 self._round_of(hook.prompt_id, now).go_on()
                 self.compacting = False
@@ -168,10 +168,10 @@ class Work:
         calls = [tool for tool in self.tools.values() if tool.starts_agent]
         return calls[-1] if calls else sig.Hook(prompt_id=hook.prompt_id)
 
-    def _stage(self, delivering: bool) -> ownership.Stage:
+    def _stage(self, waiting: bool) -> ownership.Stage:
         if not self._in_turn:
             return "no_turn"
-        if delivering or self.expects_more:
+        if waiting or self.expects_more:
             return "waiting"
         return "command" if self.is_command else "complete"
 

@@ -17,7 +17,7 @@ from wrapper.feed.live import Feed
 from wrapper.protocol.changes import ChangedFile
 from wrapper.protocol.events import DeniedCall, Event, TurnEnd, TurnStart, Usage
 from wrapper.protocol.states import OnApproval, Origin
-from wrapper.protocol.turns import Denial, Turn
+from wrapper.protocol.turns import Denial, Turn, Verification
 from wrapper.session.machine.messages import End
 from wrapper.session.turns.token_usage import StoredTotal, Tally, add, growth
 from wrapper.store.turn_rows import TurnRow
@@ -114,8 +114,21 @@ class Turns:
     def note_prompt(self, turn_id: str, text: str) -> None:
         """For a turn that did not come through the API."""
         entry = self._unfinished.get(turn_id)
-        if entry and not entry.turn.text:
+        if entry and not entry.turn.text and not entry.turn.verification:
             entry.turn.text = text
+            self._save(entry)
+
+    def note_verification(self, turn_id: str, verification: Verification) -> None:
+        entry = self._unfinished.get(turn_id)
+        if entry:
+            entry.turn.verification = verification
+            self._save(entry)
+
+    def doubt_pass(self, turn_id: str) -> None:
+        """The agent is at work again, so a check that has passed no longer speaks for the files."""
+        entry = self._unfinished.get(turn_id)
+        if entry and entry.turn.verification and entry.turn.verification.passed:
+            entry.turn.verification = None
             self._save(entry)
 
     def touch(self, turn_id: str, now: str) -> None:
@@ -299,6 +312,7 @@ def _end_of(turn: Turn, end: End, seconds: float) -> TurnEnd:
         cost_usd=UNSET if turn.cost_usd is None else turn.cost_usd,
         unknown_price=turn.unknown_price or UNSET,
         changes=UNSET if turn.changes is None else turn.changes,
+        verification=turn.verification.in_event() if turn.verification else UNSET,
         metadata=turn.metadata,
         denials=[DeniedCall(denial.tool, denial.tool_use_id) for denial in turn.denials],
         output=turn.output if isinstance(turn.output, dict) else UNSET,

@@ -83,6 +83,8 @@ class TurnSpans:
                 wait.attributes["ccw.approval.decision"] = event.decision
                 wait.attributes["ccw.approval.decided_by"] = event.decided_by
                 wait.attributes |= {"ccw.caller": event.caller} if event.caller else {}
+            case ev.VerifyEnd():
+                yield self._check(event)
             case ev.TurnEnd():
                 yield from self._end(event)
 
@@ -164,6 +166,20 @@ class TurnSpans:
             self._launches[result.task.id] = call.key, subagent
         yield from self._close_call(call, result.tool_use_id, at)
 
+    def _check(self, end: ev.VerifyEnd) -> Span:
+        at = _nanoseconds(end.time)
+        start = max(at - end.duration_ms * 10**6, self._start)
+        main = self._agents[MAIN]
+        main.latest = max(main.latest, at)
+        about: genai.Attributes = {"ccw.verify.passed": end.passed, "ccw.verify.attempt": end.attempt}
+        if end.exit_code is not UNSET:
+            about["process.exit.code"] = end.exit_code
+        if self._content and end.text:
+            about["ccw.verify.output"] = genai.cut(end.text)
+        span = self._span(f"check {end.seq}", MAIN, "verify", start, about, at)
+        span.error = "" if end.passed else "check_failed"
+        return span
+
     def _close_call(self, call: Span, call_id: str, at: int) -> Iterator[Span]:
         call.end = max(at, call.start)
         for approval_id in [name for name, (_, its_call) in self._waits.items() if its_call == call_id]:
@@ -207,6 +223,8 @@ class TurnSpans:
         span.attributes |= genai.usage(end.usage) if end.usage else {}
         if end.cost_usd is not UNSET:
             span.attributes["ccw.cost_usd"] = end.cost_usd
+        if end.verification:
+            span.attributes["ccw.verify.passed"] = end.verification.passed
         if end.unknown_price:
             span.attributes["ccw.unknown_price"] = True
         span.error, span.detail = failure, genai.cut(end.error) if self._content else ""

@@ -22,6 +22,13 @@ class NoSuchTurn(CcwError):
     pass
 
 
+class Verdict(Struct):
+    """Of the user's check. Its trees are only compared, so the store need not keep them."""
+
+    passed: bool
+    trees: list[str]  # the files as the check found them, and as it left them
+
+
 class Record(Struct, kw_only=True):
     number: int
     turn_id: str  # empty for a record that stands for several turns, whose own records are gone
@@ -32,6 +39,7 @@ class Record(Struct, kw_only=True):
     commits: list[str] = []
     is_working: bool = False  # the agent may have changed files since `after`
     failure: str = ""  # why its change is not known
+    verdict: Verdict | None = None  # of the last run of the check that came to its end
 
     def snapshots(self) -> list[Snapshot]:
         return [snapshot for snapshot in (self.before, self.after) if snapshot]
