@@ -89,3 +89,30 @@ def test_a_turn_lists_its_real_changes_and_can_be_reviewed_alone(page, ui, fake)
     until(lambda: any("turn=first-turn" in path for _, path, _ in session.requests))
     page.get_by_role("button", name="Everything").click()
     expect(page.locator(".files")).to_have_text("old.py\u22124deleted")
+
+
+def test_comments_on_lines_go_as_one_message(page, ui, fake):
+    session = fake("app")
+    review(page, ui, session, changed("a.py", HUNKS))
+    expect(page.locator(".code-keyword")).to_have_count(3)
+    for kind, comment in [("added", "Why cost?"), ("removed", "Keep this.")]:
+        page.locator(f".{kind} .numbers").click()
+        page.keyboard.type(comment)
+    page.keyboard.press("Enter")
+    [(_, _, message)] = until(lambda: session.actions)
+    assert message["text"] == "a.py:10: Why cost?\n\na.py, removed line 10: Keep this."
+
+
+def test_it_can_show_what_came_since_the_last_look_and_says_when_it_may_be_old(page, ui, fake):
+    session = fake("app")
+    session.emit(*turn("one"))
+    review(page, ui, session)
+    expect(page.locator("option")).to_have_text(["All turns", "Turn 1"])
+    page.get_by_role("button", name="Everything").click()
+    session.emit(*turn("two"))
+    session.run_turn("three")
+    expect(page.locator(".end")).to_have_count(2)
+    page.get_by_role("button", name="Changes").click()
+    page.get_by_label("Turns to show").select_option(label="Since you last looked")
+    until(lambda: any("turn=two.." in path for _, path, _ in session.requests))
+    expect(page.locator(".controls")).to_contain_text("may be out of date")

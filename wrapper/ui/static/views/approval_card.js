@@ -121,7 +121,8 @@ export class Card {
     if (event.repeat) return;
     // A note goes with either answer, so Enter there cannot know which one is meant.
     const { yes, no } = this.#words;
-    if (event.target === this.note) setText(this.problem, `Choose ${yes} or ${no}. The note goes with either.`);
+    if (event.target === this.note)
+      setText(this.problem, `Choose ${yes} or ${no}. The note goes with either.`);
     else if (this.questions) this.#decide({ decision: "allow" });
   }
 

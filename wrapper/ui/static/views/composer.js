@@ -61,6 +61,13 @@ export class Composer {
     entries.forEach((entry) => this.#outbox.remove(entry));
   }
 
+  /** Starts a new paragraph of the draft with these words, for the person to go on from. */
+  append(words) {
+    this.#write([this.box.value.trimEnd(), words].filter(Boolean).join("\n\n"));
+    this.box.focus();
+    this.box.scrollTop = this.box.scrollHeight;
+  }
+
   /** Ends the turn that is shown, and no other. */
   interrupt() {
     const { name, turnId } = this.#session;

@@ -4,21 +4,21 @@ import { joined, plural } from "../model/format.js";
 import { el } from "../widgets/dom.js";
 import { exactLine } from "../widgets/safe_text.js";
 
-/** `review` has `turn` and `turns`, `isStale`, the files' `rows`, and `choose`, `refresh` and `goTo`. */
 export function overviewNodes({ diff, problem }, review, fileLabel) {
   const controls = el("div.controls", {}, turnPicker(review), review.isStale && staleNotice(review));
   if (problem) return [controls, el("p.warning", {}, `No diff: ${problem}`)];
   const commits = diff.commits.map(({ id, subject }) =>
     el("li", {}, el("code", {}, id.slice(0, 7)), " ", exactLine(subject)),
   );
-  const files = review.rows.map((row) =>
-    el("li", {}, el("button", { onclick: () => review.goTo(row) }, fileLabel(row))),
-  );
+  const files = review.rows
+    .slice(1)
+    .map((row) => el("li", {}, el("button", { onclick: () => review.goTo(row) }, fileLabel(row))));
   return [
     controls,
     el("p.totals", {}, exactLine(totals(diff))),
     diff.truncated && el("p.warning", {}, "This is too large to show whole, so some files lack their lines."),
     commits.length && el("ul.commits", { ariaLabel: "Commits" }, commits),
+    files.length && el("small", {}, "Click a line's number to comment on it in the message box."),
     files.length > 1 && el("ul.contents", { ariaLabel: "Files" }, files),
   ];
 }
@@ -28,16 +28,24 @@ function totals({ files, added, removed, base }) {
   return joined(changed, files.length && `+${added} −${removed}`, base && `compared with ${base}`);
 }
 
-function turnPicker({ turn, turns, choose }) {
-  const option = (value, label) => el("option", { value, selected: value === turn }, label);
-  const options = turns.map(({ id, number }) => option(id, `Turn ${number || id.slice(0, 8)}`));
-  const onchange = ({ target }) => choose(target.value);
-  return el("select", { ariaLabel: "Turns to show", onchange }, option("", "All turns"), options.reverse());
+function turnPicker(review) {
+  const { turn, turns, firstUnseen } = review;
+  const labels = new Map([["", "All turns"]]);
+  const nameOf = ({ id, number }) => `Turn ${number || id.slice(0, 8)}`;
+  const chosenStart = turns.find(({ id }) => turn === `${id}..`);
+  if (chosenStart) labels.set(turn, `${nameOf(chosenStart)} and later`);
+  if (firstUnseen) labels.set(`${firstUnseen.id}..`, "Since you last looked");
+  for (const each of turns.toReversed()) labels.set(each.id, nameOf(each));
+  const options = [...labels].map(([value, label]) =>
+    el("option", { value, selected: value === turn }, label),
+  );
+  const onchange = ({ target }) => review.choose(target.value);
+  return el("select", { ariaLabel: "Turns to show", onchange }, options);
 }
 
-function staleNotice({ refresh }) {
+function staleNotice(review) {
   return [
     el("span.warning", {}, "A turn is running, so this may be out of date."),
-    el("button", { onclick: refresh }, "Refresh"),
+    el("button", { onclick: () => review.refresh() }, "Refresh"),
   ];
 }

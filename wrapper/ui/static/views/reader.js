@@ -1,12 +1,11 @@
 // The reading area: a view of the chosen session's rows, the search in them, and the place where one was.
 
 import { keepPlace, recallPlace } from "../model/bookmarks.js";
-import { loadChanges } from "../model/changes.js";
-import { change } from "../model/row.js";
 import { isFolded, outline } from "../model/row_filter.js";
 import { keep, recall } from "../model/tab_storage.js";
 import { $, setText } from "../widgets/dom.js";
 import { VirtualList } from "../widgets/virtual_list.js";
+import { Review } from "./review.js";
 import { rowView } from "./rows.js";
 import { Search } from "./search.js";
 
@@ -20,12 +19,14 @@ export class Reader {
   #session = null;
   #history = null;
   #view = "";
-  #changes = null; // {asOf, rows, ending}
+  #review = null;
   #shown = {}; // `{source, name, view}`, where `source` is the timeline or the changes that the list shows
   #pinned = null;
   #scheduled = false;
 
-  constructor() {
+  /** `onComment` is given the words that name a line of a changed file. */
+  constructor(onComment) {
+    this.onComment = onComment;
     this.scroller = $("#timeline");
     this.tabs = [...$("#views").children];
     this.list = new VirtualList(
@@ -64,7 +65,7 @@ export class Reader {
   #choose(view) {
     keep(this.#session.name, "view", (this.#view = view));
     this.#pinned = null;
-    if (this.#changes) this.#changes.asOf = "";
+    if (view === "changes") this.#review?.open();
     this.list.redraw();
     this.#draw();
   }
@@ -89,23 +90,13 @@ export class Reader {
   }
 
   #drawChanges() {
-    const { name, turnsCompleted, turnId } = this.#session;
-    const turn = recall(name, "turn", "");
-    const asOf = [name, turn, turnsCompleted, turnId].join();
-    if (asOf !== this.#changes?.asOf) {
-      this.#changes?.ending.abort();
-      const rows = this.#changes?.name === name ? this.#changes.rows : [];
-      const changes = (this.#changes = { name, asOf, rows, isLoading: true, ending: new AbortController() });
-      loadChanges(name, turn, rows, changes.ending.signal).then((rows) => {
-        Object.assign(changes, { rows, isLoading: false });
-        this.#draw();
-      });
+    const { name } = this.#session;
+    if (this.#review?.name !== name) {
+      const goTo = (row) => this.list.show(this.#review.rows, { index: row.index, shift: 0 });
+      this.#review = new Review(name, () => this.#draw(), goTo);
     }
-    // The overview lists the turns, which can load later than the diff.
-    const { size } = this.#history.timeline.turns;
-    const [overview] = this.#changes.rows;
-    if (overview?.turnCount !== size) change(overview, { turnCount: size });
-    const { rows, isLoading } = this.#changes;
+    this.#review.update(this.#session, this.#history.timeline);
+    const { rows, isLoading } = this.#review;
     this.#list(rows.length ? `changes ${name}` : null, rows, { index: 0, shift: 0 });
     this.search.update(rows);
     this.#say(isLoading ? "Loading…" : "", rows.length);
@@ -141,29 +132,6 @@ export class Reader {
     if (source) keepPlace(name, view, this.list);
   }
 
-  /** What the overview of the changes shows, and can do. */
-  #review() {
-    const { name, turnId } = this.#session;
-    const turns = [...this.#history.timeline.turns].filter(([, turn]) => !turn.neverRan);
-    const turn = recall(name, "turn", "");
-    const refresh = () => {
-      this.#changes.asOf = "";
-      this.#draw();
-    };
-    return {
-      turn,
-      turns: turns.map(([id, { number }]) => ({ id, number })),
-      isStale: Boolean(turnId) && ["", turnId].includes(turn),
-      rows: this.#changes.rows.slice(1),
-      refresh,
-      choose(chosen) {
-        keep(name, "turn", chosen);
-        refresh();
-      },
-      goTo: (row) => this.list.show(this.#changes.rows, { index: row.index, shift: 0 }),
-    };
-  }
-
   #rowView(row) {
     const { found, current, match } = this.search;
     return rowView(row, {
@@ -171,7 +139,8 @@ export class Reader {
       current,
       match,
       view: this.#view,
-      review: row.kind === "overview" && this.#review(),
+      review: this.#review,
+      comment: this.onComment,
       folder: this.#session.folder,
       isFolded: (turn) => isFolded(turn, this.#view),
       redraw: () => this.list.refold(row, () => this.#draw()),

@@ -2,7 +2,7 @@
 
 import { uncoloured } from "../model/ansi.js";
 import { fileChange, gist, resultSection, within } from "../model/calls.js";
-import { fateOf } from "../model/changes.js";
+import { fateOf, referenceTo } from "../model/changes.js";
 import {
   GUESSED_PRICE,
   clock,
@@ -29,7 +29,7 @@ const PREVIEW_CHARACTERS = { diff: 1200, todos: 1200 }; // a call's section up t
 const FILE_PREVIEW_CHARACTERS = 6000;
 const FILES_IN_A_SUMMARY = 12;
 
-/** `context` has `folder`, `view`, `review`, `isFolded`, `redraw`, and the search's `found`, `current` and `match`. */
+/** `context` has `folder`, `view`, `review`, `comment`, `isFolded`, `redraw`, and the search's state. */
 export function rowView(row, context) {
   const marks = [row.agent && "subagent", row.isLive && "live", row === context.current && "current"];
   const badge = row.heading && el("div.agent", {}, "Subagent · ", oneLine(row.heading));
@@ -179,7 +179,10 @@ const VIEWS = {
 
   file(row, context) {
     const previews = row.text && row.text.length <= FILE_PREVIEW_CHARACTERS;
-    return foldable(row, context, fileLabel(row), previews && sections(row)[0]);
+    function onclick({ target }) {
+      if (target.matches(".line:not(.hunk) .numbers")) context.comment(referenceTo(row, target.dataset));
+    }
+    return el("div", { onclick }, foldable(row, context, fileLabel(row), previews && sections(row)[0]));
   },
 
   note: (row, { found }) => highlight(el(`p.${row.tone}`, {}, oneLine(row.text)), found),

@@ -21,7 +21,7 @@ export class SessionPane {
   #isDrawDue = false;
 
   constructor() {
-    this.reader = new Reader();
+    this.reader = new Reader((reference) => this.composer.append(reference));
     this.composer = new Composer($("#composer"), () => this.reader.list.toEnd());
     this.approvals = new Approvals($("#approvals"), this.composer, () => $("#timeline").focus());
     this.pending = new Pending($("#pending"), this.composer);
