@@ -64,7 +64,7 @@ class FakeSession(socketserver.ThreadingUnixStreamServer):
         self.cut_after = None  # bytes; each stream breaks off there
         self.requests = []
         self.actions = []  # the method, path and body of each request but a GET
-        self.answers = {"/v1/approvals": []}  # by path
+        self.answers = {"/v1/approvals": [], "/v1/diff": {"commits": [], "files": []}}  # by path
         self.streams = 0  # a stream ends when this changes
         self.changed = threading.Condition()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
