@@ -12,6 +12,7 @@ from wrapper.feed.renderer import Renderer
 from wrapper.session import turn_changes
 from wrapper.session.turn_changes import TurnChanges
 from wrapper.store.folder import SessionDir
+from wrapper.transcript.forking import Bookmark
 
 pytestmark = pytest.mark.anyio
 
@@ -40,7 +41,7 @@ async def writes(changes, file):
 
 async def ends(changes, turn_id="one", *, leaves_tasks=False):
     await changes.look()
-    files = changes.end(turn_id, leaves_tasks=leaves_tasks)
+    files = changes.end(turn_id, Bookmark("", "", ""), leaves_tasks=leaves_tasks)
     return files and [file.path for file in files]
 
 

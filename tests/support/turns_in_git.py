@@ -6,9 +6,11 @@ import subprocess
 from wrapper.config.settings import Settings
 from wrapper.feed.masking import redactor_for
 from wrapper.store.folder import SessionDir
+from wrapper.transcript.forking import Bookmark
 from wrapper.workspace import patches, review
 from wrapper.workspace.recorder import Recorder
 from wrapper.workspace.snapshots.album import Album
+from wrapper.workspace.snapshots.ledger import Ending
 from wrapper.workspace.spans import span_of
 
 
@@ -55,10 +57,11 @@ class Played:
         self.recorder.begin(self.number, f"{self.number:08}-turn")
         self.recorder.work(self.number, self.folder)
 
-    def end(self):
+    def end(self, conversation=None, mode="default"):
         """Returns each change as `status path +added -removed`."""
         self.files = self.recorder.look(self.number)
-        self.recorder.stop(self.number)
+        self.recorder.end(self.number, Ending(conversation or Bookmark("", "", ""), str(self.folder), mode))
+        self.recorder.settle()
         return [f"{file.status} {file.path} +{file.added} -{file.removed}" for file in self.files]
 
     def turn(self, script):

@@ -12,7 +12,6 @@ from wrapper.workspace import recorder
 from wrapper.workspace.branch import branch_of
 from wrapper.workspace.snapshots import scanner, store
 from wrapper.workspace.snapshots.album import NoRepository
-from wrapper.workspace.spans import files_after
 
 
 def test_each_turn_has_only_its_own_files(play):
@@ -190,7 +189,7 @@ def test_changes_outlive_the_users_gc(project, play):
     assert session.turn(f"echo one > README; {PRUNE}") == ["modified README +1 -1"]
     sh(project, f"rm README lines; echo x > x; {PRUNE}")
     assert session.lines("1") == ["-An example.", "+one"]
-    tree = files_after(session.album, "1").tree
+    tree = session.album.ledger.find("1").after.tree
     assert session.album.store.git("cat-file", "blob", f"{tree}:lines").startswith(b"1\n2\n")
 
 

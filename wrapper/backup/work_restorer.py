@@ -7,13 +7,13 @@ from pathlib import Path, PurePosixPath
 
 from wrapper.backup import archive
 from wrapper.backup.archive import SavedWork
-from wrapper.backup.files import FileChanges
 from wrapper.backup.receipt import Receipt
 from wrapper.backup.repositories import Repository, object_format_of
 from wrapper.base.errors import CcwError
 from wrapper.store.folder import SessionDir
 from wrapper.workspace.snapshots import trees
 from wrapper.workspace.snapshots.album import Album, NoRepository
+from wrapper.workspace.snapshots.file_changes import FileChanges, InTheWay
 from wrapper.workspace.snapshots.ledger import Ledger
 from wrapper.workspace.snapshots.listing import objects_of
 from wrapper.workspace.snapshots.scanner import Scanner, own_output_files
@@ -59,12 +59,18 @@ class WorkRestorer:
         # If nothing has changed here since this disk's own last write, the backup went on from all of it.
         self._was_all_backed_up = local_tree == receipt.tree
         self._check_staged(local_tree)
-        self._files = FileChanges(
-            self.root,
-            trees.differences(self._store, local_tree, saved.tree),
-            self._is_kept_elsewhere,
-            set(self._local_repositories) - {one.path for one in saved.repositories},
-        )
+        try:
+            self._files = FileChanges(
+                self.root,
+                trees.differences(self._store, local_tree, saved.tree),
+                self._is_kept_elsewhere,
+                set(self._local_repositories) - {one.path for one in saved.repositories},
+            )
+        except InTheWay as obstacle:
+            raise CcwError(
+                f"cannot restore the backup: {obstacle}, whose content it lacks; "
+                "move that file away, or use a fresh clone"
+            ) from None
 
     @property
     def too_large(self) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import structlog
 
+from wrapper.base.clock import timestamp
 from wrapper.claude.home import Home
 from wrapper.claude.hooks.payloads import Payload
 from wrapper.feed.live import Feed
@@ -21,6 +22,7 @@ from wrapper.session.turns.turn_log import Turns
 from wrapper.session.workplace import Workplace
 from wrapper.transcript.follow.position import Position
 from wrapper.transcript.follow.tailer import Batch, Tailer
+from wrapper.transcript.forking import Bookmark
 from wrapper.transcript.parse.facts import Ruling
 
 # The most folders that one batch of records can have searched for secrets, since each search reads files.
@@ -93,6 +95,12 @@ class Conversation:
             self._workplace.set_mode(payload.permission_mode)
         if self._has_moved(payload):
             self._move(payload)
+
+    def bookmark(self) -> Bookmark:
+        """How far it has been read. A turn ends only once its records have been."""
+        transcript = self._workplace.transcript
+        last_record = self.tailer.last_record(transcript) if transcript else ""
+        return Bookmark(str(transcript or ""), last_record, timestamp())
 
     def _report_lost_conversation(self) -> None:
         transcript = self._workplace.transcript

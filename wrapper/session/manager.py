@@ -329,7 +329,7 @@ class Session:
         if end.stop_reason != "cancelled":  # A cancelled turn never ran.
             self._gaps.check(self.workplace.transcript, end.turn_id)
         self.intake.ended(end.turn_id)
-        changes = self.changes.end(end.turn_id, leaves_tasks=bool(end.tasks))
+        changes = self.changes.end(end.turn_id, self.conversation.bookmark(), leaves_tasks=bool(end.tasks))
         self.turns.end(self.costs.end_turn(end), changes)
 
     async def _catch_up(self) -> None:

@@ -21,8 +21,10 @@ from wrapper.feed.renderer import Renderer
 from wrapper.protocol.changes import ChangedFile
 from wrapper.redact import Redactor
 from wrapper.session.workplace import Workplace
+from wrapper.transcript.forking import Bookmark
 from wrapper.workspace.recorder import Recorder
 from wrapper.workspace.snapshots.album import Album, NoRepository
+from wrapper.workspace.snapshots.ledger import Ending
 from wrapper.workspace.snapshots.scanner import own_output_files
 from wrapper.workspace.snapshots.store import Store
 from wrapper.workspace.spans import Span, span_of
@@ -31,7 +33,7 @@ T = TypeVar("T")
 
 HOLD_TOOL_SECONDS = 8.0  # claude waits 10 s for a hook, and then runs the tool all the same.
 HOLD_END_SECONDS = 60.0
-QUIET_SECONDS = 0.25  # Work that nobody waits for gives way to a turn that follows at once.
+QUIET_SECONDS = 0.25  # Turns that call no tool, and that end within this time, share one snapshot.
 MAX_JOBS = 1000
 
 log = structlog.get_logger()
@@ -59,6 +61,7 @@ class TurnChanges:
         self._turn: _Turn | None = None
         self._has_snapshots = True  # Until the first one fails.
         self._has_left_tasks = False
+        self._is_settling_soon = False
         self._reading = anyio.CapacityLimiter(1)
         self._jobs = JobQueue(MAX_JOBS)
         goes_on = workplace.resumed or bool(workplace.where.read_recipe())
@@ -120,7 +123,7 @@ class TurnChanges:
             self._queue(partial(self._recorder.stop, turn.number))
         return files
 
-    def end(self, turn_id: str, *, leaves_tasks: bool) -> list[ChangedFile] | None:
+    def end(self, turn_id: str, conversation: Bookmark, *, leaves_tasks: bool) -> list[ChangedFile] | None:
         """The turn's change, as of the last `look`."""
         turn = self._turn
         if turn is None or turn.turn_id != turn_id:  # It never left the queue.
@@ -130,12 +133,18 @@ class TurnChanges:
         if not turn.is_up_to_date:
             turn.files = None
             self._queue(partial(self._recorder.look, turn.number))  # For `ccw diff`, at least.
-        self._queue(partial(self._recorder.stop, turn.number))
-        self._tasks.start_soon(self._finish_when_quiet, turn, self._workplace.folder)
+        ending = Ending(conversation, str(self._workplace.folder), self._workplace.permission_mode)
+        self._queue(partial(self._recorder.end, turn.number, ending))
+        if turn.has_worked:
+            self._settle()
+        elif not self._is_settling_soon:
+            self._is_settling_soon = True
+            self._tasks.start_soon(self._settle_soon)
         return self._files_of(turn)
 
     async def flush(self) -> None:
         """At the end of the session."""
+        self._queue(self._recorder.settle)
         await self._queue(self.album.close).result()
 
     # What callers ask.
@@ -193,13 +202,14 @@ class TurnChanges:
         except (CcwError, OSError) as error:
             log.debug("the first snapshot is only borrowed", error=str(error))
 
-    async def _finish_when_quiet(self, turn: _Turn, folder: Path) -> None:
-        if turn.has_worked:
-            self._queue(self._recorder.tidy)
-            return
+    async def _settle_soon(self) -> None:
         await anyio.sleep(QUIET_SECONDS)
-        if self._turn is None and self._has_snapshots:
-            self._queue(partial(self._recorder.note_files, turn.number, folder))
+        self._is_settling_soon = False
+        self._settle()
+
+    def _settle(self) -> None:
+        self._queue(self._recorder.settle)
+        if self._has_snapshots:
             self._queue(self._recorder.tidy)
 
     def _queue(self, work: Callable[[], T]) -> QueuedJob[T]:

@@ -1,6 +1,7 @@
 """Follows the turns of a running session, and keeps its snapshots within their bound."""
 
 import contextlib
+import functools
 import shutil
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from wrapper.workspace.diffs import changed_files
 from wrapper.workspace.git import GitError
 from wrapper.workspace.snapshots import trees
 from wrapper.workspace.snapshots.album import Album
-from wrapper.workspace.snapshots.ledger import Beginning, Record
+from wrapper.workspace.snapshots.ledger import Beginning, Ending, Record
+from wrapper.workspace.snapshots.scanner import Snapshot
+from wrapper.workspace.snapshots.standing import standings_of
 from wrapper.workspace.snapshots.trees import Move
 from wrapper.workspace.spans import inherited_record, start_of
 
@@ -29,6 +32,7 @@ class Recorder:
         self._ledger = album.ledger
         self._first_tree = ""
         self._kept_tree = ""  # the latest that was made safe from the user's `git gc`
+        self._unsettled: list[int] = []  # the turns that wait for `settle`
 
     def open(self, folder: Path, next_turn: int, *, goes_on: bool) -> None:
         """At the start of a run. Unless it `goes_on` from the last one, the whole change starts anew."""
@@ -79,6 +83,7 @@ class Recorder:
                 record = self._album.brought_up_to_date(record)
                 self._keep(record)
         now = self._album.take(root)
+        self.settle(now)
         if self._ledger.beginning is None:  # the repository is newer than the session
             self._ledger.begin(Beginning(str(folder), number, now))
         if record.after is None:
@@ -103,11 +108,28 @@ class Recorder:
         if self._ledger.records[number].is_working:
             self._update(number, is_working=False)
 
-    def note_files(self, number: int, folder: Path) -> None:
-        """For a turn that called no tool. It changed nothing, but a fork needs its files."""
-        record = self._ledger.records[number]
-        if record.after is None and not record.failure:
-            self._keep(msgspec.structs.replace(record, after=self._album.take(self._album.root_of(folder))))
+    def end(self, number: int, ending: Ending) -> None:
+        self._update(number, is_working=False, ending=ending)
+        self._unsettled.append(number)
+
+    def settle(self, now: Snapshot | None = None) -> None:
+        """Adds what a fork needs to the turns that have ended. No tool may have run since then.
+
+        A turn that called no tool has changed nothing, and gets its only snapshot here.
+        """
+        records = [self._ledger.records.get(number) for number in self._unsettled]
+        self._unsettled = []
+        read_standings = functools.cache(standings_of)
+        for record in filter(None, records):
+            after = record.after
+            standings = {}
+            if record.ending and not record.failure:
+                with contextlib.suppress(CcwError, OSError):
+                    if after is None:
+                        now = now or self._album.take(self._album.root_of(Path(record.ending.folder)))
+                        after = now
+                    standings = read_standings(Path(after.root), tuple(after.repositories))
+            self._update(record.number, after=after, standings=standings)
 
     def fail(self, number: int, why: str) -> None:
         self._update(number, failure=why)

@@ -46,20 +46,6 @@ def span_of(album: Album, folder: Path, turn: str = "") -> Span:
         return _of_worktree(album, folder) or _of_session(album, folder)
 
 
-def files_after(album: Album, turn: str) -> Snapshot:
-    """The working tree as it was when that turn ended."""
-    with album.lock:
-        wanted = album.ledger.find(turn)
-        if wanted.failure:
-            raise CcwError(f"the files of turn {wanted.number} are not known: {wanted.failure}")
-        for record in reversed(album.ledger.in_order()):
-            if record.number <= wanted.number and record.after:
-                return record.after
-        if album.ledger.beginning and album.ledger.beginning.snapshot:
-            return album.ledger.beginning.snapshot
-        raise CcwError(f"turn {wanted.number} has no snapshot")
-
-
 def start_of(store: Store, records: list[Record]) -> str:
     """Where the joint change of these turns starts. Each must have called a tool."""
     start = records[0].start

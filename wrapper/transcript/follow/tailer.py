@@ -100,6 +100,10 @@ class Tailer:
             if self._ledger.position_of(path).context.held:
                 self._due[path] = 0
 
+    def last_record(self, transcript: Path) -> str:
+        """The uuid of the last one that has been delivered, or ""."""
+        return self._ledger.position_of(os.path.realpath(transcript)).context.last_uuid
+
     def end_message(self, agent_id: str) -> None:
         """Delivers the `message_end` that is held for this agent, who is known to have begun another."""
         self._release(reader for path, reader in self._readers.items() if agent_of(path) == agent_id)

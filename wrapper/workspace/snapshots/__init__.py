@@ -10,5 +10,8 @@ are carried over into the tree that a change starts from, and so they drop out o
     trees.py      compares, edits and merges trees, with line_merge.py for one file
     arrivals.py   the moves that other people's commits make
     ledger.py     what is remembered of each turn
+    standing.py   the commits and the staged files that go with a turn's last snapshot
     album.py      puts these together for one session
+
+file_changes.py goes the other way, and brings a working tree to a snapshot.
 """

@@ -11,7 +11,9 @@ from msgspec.structs import replace
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.base.files import write_whole
+from wrapper.transcript.forking import Bookmark
 from wrapper.workspace.snapshots.scanner import Snapshot
+from wrapper.workspace.snapshots.standing import Standing
 from wrapper.workspace.snapshots.trees import Move
 
 MIN_ID_CHARACTERS = 8
@@ -29,6 +31,14 @@ class Verdict(Struct):
     trees: list[str]  # the files as the check found them, and as it left them
 
 
+class Ending(Struct, frozen=True):
+    """Where claude stood when a turn ended, for a session that is to start from there."""
+
+    conversation: Bookmark
+    folder: str
+    permission_mode: str
+
+
 class Record(Struct, kw_only=True):
     number: int
     turn_id: str  # empty for a record that stands for several turns, whose own records are gone
@@ -40,6 +50,9 @@ class Record(Struct, kw_only=True):
     is_working: bool = False  # the agent may have changed files since `after`
     failure: str = ""  # why its change is not known
     verdict: Verdict | None = None  # of the last run of the check that came to its end
+    ending: Ending | None = None
+    # They go with `after`, and follow the ending within moments. Empty if they could not be read.
+    standings: dict[str, Standing] | None = None
 
     def snapshots(self) -> list[Snapshot]:
         return [snapshot for snapshot in (self.before, self.after) if snapshot]

@@ -1,4 +1,4 @@
-"""Brings a working tree to a saved snapshot, unless that would overwrite what the backup lacks."""
+"""Brings a working tree to a saved snapshot, unless that would overwrite what is kept nowhere else."""
 
 import contextlib
 import os
@@ -11,8 +11,13 @@ from wrapper.workspace.snapshots.store import Store, quiet_git
 from wrapper.workspace.snapshots.trees import Difference, Entry, index_lines
 
 
+class InTheWay(CcwError):
+    def __init__(self, file: Path) -> None:
+        super().__init__(f"it would overwrite {file}")
+
+
 class FileChanges:
-    """What must be deleted and written. Making it changes nothing, and raises CcwError at local work."""
+    """What must be deleted and written. Making it changes nothing, and raises InTheWay at local work."""
 
     def __init__(
         self,
@@ -33,7 +38,7 @@ class FileChanges:
         for path in self._written:
             obstacle = self._obstacle_to(path)
             if obstacle:
-                raise self._refusal(obstacle)
+                raise InTheWay(obstacle)
 
     def carry_out(self, store: Store) -> None:
         for path in self._deleted:
@@ -84,13 +89,6 @@ class FileChanges:
                 if folder.samefile("."):
                     return  # claude is about to start in it.
                 folder.rmdir()
-
-    @staticmethod
-    def _refusal(file: Path) -> CcwError:
-        return CcwError(
-            f"cannot restore the backup: it would overwrite {file}, whose content it lacks; "
-            "move that file away, or use a fresh clone"
-        )
 
 
 def _is_real_folder(path: Path) -> bool:
