@@ -12,6 +12,9 @@ from wrapper.redact.patterns import pattern
 # A regular expression keeps other threads waiting while it runs, so a long text is rewritten in slices.
 SLICE_BYTES = 1 << 17
 
+# How a colour starts in a rendered event.
+RENDERED_COLOURS = (rb"\u001b", rb"\x1b[", rb"\033[", rb"\e[")
+
 _COLOUR = pattern(r"\x1b(?:\[[\d;:?]{0,40}[A-Za-z]|\(B)")
 _SPELLED_COLOUR = pattern(r"\\\\{0,7}(?:u001[bB]|x1[bB]|033|e)\[[\d;]{0,40}[mK]")
 _BACKSLASH_ESCAPE = pattern(r"""\\\\{0,15}(?:[nrt"'/]|u00[2-7][0-9a-fA-F])""")

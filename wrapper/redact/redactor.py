@@ -153,7 +153,7 @@ class Redactor:
             return ndjson
         # Remembered values are looked for last, so that a name also masks what stood before it in the batch.
         self._save_fingerprints()
-        ends = [end for _, end, _ in self.memory.find(ndjson)] + _colours_and_sources(ndjson)
+        ends = [end for _, end, _ in self.memory.find(ndjson)] + [end for end, _ in _colours().hits(ndjson)]
         return EventMasker(self._mask_recalled).mask_lines(ndjson, lines_at(ndjson, ends))
 
     def learn_only(self, ndjson: bytes) -> None:
@@ -198,7 +198,7 @@ class Redactor:
         self._recover(ndjson)
         ends = [end for end, _ in self.known.scanner.hits(ndjson)]
         ends += default_recogniser().suspects_in(ndjson)
-        ends += _colours_and_sources(ndjson)
+        ends += [end for end, _ in _other_signs().hits(ndjson)]
         return lines_at(ndjson, ends)
 
     def _mask_found(self, text: str, context: Context) -> str:
@@ -294,12 +294,13 @@ def _whole_value(text: bytes, context: Context) -> list[Span]:
     return [Span(start, start + len(value), label_of(context.claim), Evidence.STATED)]
 
 
-def _colours_and_sources(ndjson: bytes) -> list[int]:
-    """A colour can cut any anchor in two. A command may ask for a secret without naming it."""
-    return [end for end, _ in _other_signs().hits(ndjson)]
+@cache
+def _colours() -> Scanner[None]:
+    return Scanner([(sign, True, None) for sign in plain_text.RENDERED_COLOURS])
 
 
 @cache
 def _other_signs() -> Scanner[None]:
-    signs = [*commands.ANCHORS, r"\u001b", r"\x1b[", r"\033[", r"\e["]
-    return Scanner([(sign.encode(), True, None) for sign in signs])
+    """A colour can cut any anchor in two, and a command may ask for a secret without naming it."""
+    signs = [*plain_text.RENDERED_COLOURS, *map(str.encode, commands.ANCHORS)]
+    return Scanner([(sign, True, None) for sign in signs])

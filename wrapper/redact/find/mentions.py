@@ -49,11 +49,11 @@ def mentions_at(text: bytes, anchor_ends: Iterable[int]) -> Iterator[Mention]:
             yield Mention(start, end, spelled, claim, claim_nearby)
 
 
-def mentions_in_rendered(rendered: bytes, anchor_end: int) -> list[Mention]:
-    """There, the name may start with the letter of an escape, such as the `n` of a line break."""
+def mention_in_rendered(rendered: bytes, anchor_end: int) -> Mention | None:
+    """Only its claims count. There, a name may start with the letter of an escape, such as a line break's."""
     start = max(0, anchor_end - 2 * MAX_NAME)
     before = _ESCAPE.sub(lambda escape: b"\n" * len(escape[0]), rendered[start:anchor_end])
-    return [found._replace(start=start + found.start) for found in mentions_at(before, [len(before)])]
+    return next(mentions_at(before, [len(before)]), None)
 
 
 @lru_cache(maxsize=8192)

@@ -16,6 +16,7 @@ Screen = Callable[[bytes, int], bool]
 _REACH = 400
 # What a key has, and a password that is evident.
 _UNLIKE_A_NAME = pattern(r"\d(?:[A-Za-z]|(?<=[A-Za-z]{2}\d)|(?<=[a-z][_.!@#-]\d))|[a-z][A-Z][a-z]?[A-Z]")
+_LONG_WORD = pattern(r"[^\s\"',]{16,}+")
 _OWN_ID = pattern(r'"tool_use_id":"[\w-]++"\Z')
 _USER = pattern(r"[^\s/@]{0,600}+@|[^\s/:]{0,200}+:(?!\d+/)\S{1,600}?@")
 
@@ -25,13 +26,14 @@ def always(_rendered: bytes, _end: int) -> bool:
 
 
 def has_a_name_that_matters(rendered: bytes, end: int) -> bool:
-    for mention in mentions.mentions_in_rendered(rendered, end):
-        if max(mention.claim, mention.claim_nearby) >= Claim.SECRET or _is_in_a_call(rendered, end):
-            return True
-        start = max(0, mention.start - _REACH // 2) if mention.claim_nearby else end
-        if _UNLIKE_A_NAME.search(rendered, start, end + _REACH):
-            return True
-    return False
+    mention = mentions.mention_in_rendered(rendered, end)
+    if not mention:
+        return False
+    if max(mention.claim, mention.claim_nearby) >= Claim.SECRET or _is_in_a_call(rendered, end):
+        return True
+    if mention.claim_nearby:
+        return _UNLIKE_A_NAME.search(rendered, max(0, end - _REACH // 2), end + _REACH) is not None
+    return any(map(_UNLIKE_A_NAME.search, _LONG_WORD.findall(rendered, end, end + _REACH)))
 
 
 def _is_in_a_call(rendered: bytes, at: int) -> bool:
