@@ -34,9 +34,9 @@ bench: $(VENV)/.dev
 	-test -d $(PEERS) || npm install --silent --prefix $(VENV) ccusage@20.0.24
 	PATH="$(abspath $(PEERS)):$$PATH" $(BIN)/python -m tests.bench $(TRANSCRIPTS) $(addprefix --only=,$(ONLY))
 
-# Masking on the corpus beside two scanners, and on hostile text. ASIDE=--aside uses the third kept aside.
+# Masking on the corpus beside two scanners, and on hostile text.
 bench-secrets: $(VENV)/.dev $(VENV)/scanners/.installed
-	$(BIN)/python -m tests.redact.corpus.compare --peers $(VENV)/scanners/bin $(ASIDE)
+	$(BIN)/python -m tests.redact.corpus.compare --peers $(VENV)/scanners/bin
 	$(BIN)/python -m tests.redact.corpus.hostile
 
 $(VENV)/scanners/.installed: | $(VENV)/.dev

@@ -1,7 +1,6 @@
 """The corpus: layouts from `recorded.txt` and `written.txt` filled with made-up secrets, and ordinary lines.
 
 In a layout, «name» is a slot for a generated value, and ⟦text⟧ stands for the base64 of the text.
-A hash puts each layout, with all its views, and each ordinary line either in the tuning part or aside.
 """
 
 import base64
@@ -10,7 +9,6 @@ import random
 import re
 import string
 import uuid
-import zlib
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -25,7 +23,6 @@ class Case(NamedTuple):
     name: str  # It ends as a file of its kind would, since the peers go by that.
     text: str
     secrets: list[str]  # As they stand in the text. Ordinary text has none.
-    aside: bool
     way: str = "output.txt"
 
 
@@ -107,24 +104,20 @@ def _sections(file):
     return zip(parts[1::2], (part.rstrip("\n") for part in parts[2::2]), strict=True)
 
 
-def _is_aside(text):
-    return zlib.crc32(text.encode()) % 3 == 0
-
-
 def with_secrets(seed=0):
     """Each layout as it is, and in one of the views."""
     for name, layout in (*_sections("recorded.txt"), *_sections("written.txt")):
         rng = random.Random(f"{seed}{name}")
-        yield Case(name, *fill(layout, rng), _is_aside(name))
+        yield Case(name, *fill(layout, rng))
         view = rng.choice(list(VIEWS))
         text, secrets = fill(layout, rng)
-        yield Case(f"{name}.{view}", VIEWS[view](text), secrets, _is_aside(name))
+        yield Case(f"{name}.{view}", VIEWS[view](text), secrets)
 
 
 def ordinary(seed=0):
     for name, lines in _sections("ordinary.txt"):
         for number, line in enumerate(lines.split("\n")):
-            yield Case(f"{number}-{name}", fill(line, random.Random(f"{seed}{line}"))[0], [], _is_aside(line))
+            yield Case(f"{number}-{name}", fill(line, random.Random(f"{seed}{line}"))[0], [])
 
 
 def varied(section, file="varied.txt"):
@@ -141,9 +134,7 @@ def everyday(seed=0):
             for way in WAYS if section == "secrets" else [rng.choice(list(WAYS))]:
                 text, values = fill(layout, rng)
                 secrets = values if section == "secrets" else []
-                yield Case(
-                    f"{section}-{number}.{way}", VIEWS.get(way, str)(text), secrets, _is_aside(layout), way
-                )
+                yield Case(f"{section}-{number}.{way}", VIEWS.get(way, str)(text), secrets, way)
 
 
 def layouts_with_secrets():
@@ -157,8 +148,8 @@ def ordinary_layouts():
 
 
 def mixed(rng, known, count):
-    """Texts for property tests: cases of the tuning part, cut, joined, and with a known secret among them."""
-    corpus = [case for case in (*with_secrets(rng.random()), *ordinary()) if not case.aside]
+    """Texts for property tests: cases that are cut, joined, and with a known secret among them."""
+    corpus = [*with_secrets(rng.random()), *ordinary()]
     for _ in range(count):
         parts = []
         for case in rng.sample(corpus, rng.randrange(1, 4)):

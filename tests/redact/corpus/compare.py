@@ -70,7 +70,6 @@ def peers(corpus, programs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, help="the folder that holds the peers' programs")
-    parser.add_argument("--aside", action="store_true", help="the third kept aside, not the tuning part")
     parser.add_argument("--show", action="store_true", help="print the cases that ccw gets wrong")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -84,7 +83,7 @@ def main():
         ),
     }.items():
         print(title)
-        compare([case for case in whole if case.aside == options.aside], options)
+        compare(list(whole), options)
 
 
 def compare(corpus, options):

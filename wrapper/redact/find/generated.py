@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from wrapper.redact.base64_text import decoded
 from wrapper.redact.find.candidates import Evidence, Span
 from wrapper.redact.find.public_values import is_public
-from wrapper.redact.judge import MIN_GENERATED, Look, look_of
+from wrapper.redact.judge import Look, look_of
+from wrapper.redact.judge.randomness import MIN_GENERATED, randomness
 from wrapper.redact.patterns import pattern
-from wrapper.redact.randomness import randomness
 
 LABEL = "random"
 MAX_LENGTH = 100  # A longer word is data. 64 random bytes take 88 characters.
@@ -47,6 +47,8 @@ _NOT_OF_THE_WORD = pattern(r"(?<=%)[0-9A-F]{2}|(?<= )-p|(?<=\s)_+")
 _PATH = pattern(r"(?:^|/)[a-z][a-z_-]{2,}\d?/|/[a-z_-]{4,}$|^/+[A-Z]?[a-z]+/")
 # A password generator may also draw marks.
 _MARKS = b"!@#$%^&*~?."
+_ODD_MARKS = pattern(r"\w[!#^*~]+\w|\w[@$%&]+\w.*[!@#$%^&*]")
+_URL_OR_VARIABLE = pattern(r"%\d\w|//|^\$")
 _REST_WITH_MARKS = pattern(r"[\w!@#$%^&*~?.+/-]{0,64}+")
 
 
@@ -102,13 +104,9 @@ def _with_its_marks(text: bytes, start: int, end: int) -> tuple[int, int]:
     wide_start = start - len(before) + len(before.rstrip(_WORD_CHARACTERS + _MARKS))
     rest = _REST_WITH_MARKS.match(text, end)
     wide_end = rest.end() if rest else end
-    stands_alone = text[wide_start - 1] in b"\"'` \n=" and text[wide_end : wide_end + 1] in b"\"'` \n"
     wide = text[wide_start:wide_end]
-    if (
-        stands_alone
-        and re.search(rb"\w[!#^*~]+\w|\w[@$%&]+\w.*[!@#$%^&*]", wide)
-        and not re.search(rb"%\d\w|//|^\$", wide)
-    ):
+    stands_alone = text[wide_start - 1] in b"\"'` \n=" and text[wide_end] in b"\"'` \n"
+    if stands_alone and _ODD_MARKS.search(wide) and not _URL_OR_VARIABLE.search(wide):
         return wide_start, wide_end
     return start, end
 

@@ -11,7 +11,8 @@ from wrapper.redact.find.candidates import Candidate
 from wrapper.redact.find.mentions import Mention
 from wrapper.redact.find.public_values import is_public, label_before
 from wrapper.redact.find.values import Value, line_end, line_start
-from wrapper.redact.judge import JUDGED_LENGTH, Certainty, Look, has_drawn_marks, look_of
+from wrapper.redact.judge import JUDGED_LENGTH, Certainty, Look, look_of
+from wrapper.redact.judge.randomness import has_drawn_marks
 from wrapper.redact.names import Claim, claim_of, word_set, words_of
 from wrapper.redact.patterns import pattern
 
@@ -52,36 +53,49 @@ _VAGUE_WORDS = word_set(
     "result str string text val value values"
 )
 _GIT_HASH = pattern(r"[0-9a-f]{40}|[0-9a-f]{7,19}")
-# A name in code is written for a reason. The same word in a sentence may be about anything.
+_OF_GIT = pattern(r"\bgit |[Cc]ommit|\bHEAD\b|\[ahead|\b(?:fix|feat\w*|refs)\b")
+_WORDS_AND_A_NUMBER = pattern(r"[A-Za-z_.-]+\d+[A-Za-z_.-]*")
 _PLAIN_WORD = re.compile(r"(?:\w+[ .])?(?:[Tt]oken|[Ss]ecret|[Cc]redential)s?\.?")
 
 
 def nearby_values(text: bytes, mentions: Iterable[Mention]) -> Iterator[Candidate]:
-    # For each kind of window, how far it has been read. Nothing is read twice for one kind.
+    # For each kind of name, how far the text has been read. Nothing is read twice for one kind.
     read_to: dict[tuple[Claim, bool], int] = {}
     for mention in mentions:
         if not mention.claim_nearby:
             continue
-        is_plain = _PLAIN_WORD.fullmatch(mention.name) is not None
-        kind = mention.claim_nearby, is_plain
-        if mention.claim_nearby is Claim.KEY:
-            lines = CLOSE_LINES
-        elif is_plain or not _REPORT.search(text, mention.start, mention.end + REPORT_LINES * BYTES_PER_LINE):
-            lines = NEAR_LINES
-        else:
-            lines = REPORT_LINES
-        start, end = _lines_around(text, mention, lines)
+        kind = mention.claim_nearby, _is_a_plain_word(mention.name)
+        start, end = _lines_around(text, mention, _reach_of(text, mention))
         start = max(start, read_to.get(kind, 0))
         read_to[kind] = max(start, end)
-        for value in _VALUE.finditer(text, start, end + JUDGED_LENGTH):
-            if value.start() >= end:
-                break
-            for piece in _pieces(text, value):
-                certainty = _certainty(text, piece, mention, is_plain=is_plain)
-                if certainty is not None and not is_public(text, piece.start, piece.end):
-                    yield Candidate(
-                        piece.start, piece.end, max(Claim.SECRET, mention.claim_nearby), certainty
-                    )
+        claim = max(Claim.SECRET, mention.claim_nearby)
+        for value in _values_between(text, start, end):
+            certainty = _certainty(text, value, mention)
+            if certainty is not None and not is_public(text, value.start, value.end):
+                yield Candidate(value.start, value.end, claim, certainty)
+
+
+def _is_a_plain_word(name: str) -> bool:
+    """A name in code is written for a reason. The same word in a sentence may be about anything."""
+    return _PLAIN_WORD.fullmatch(name) is not None
+
+
+def _reach_of(text: bytes, mention: Mention) -> int:
+    """In lines."""
+    if mention.claim_nearby is Claim.KEY:
+        return CLOSE_LINES
+    if _is_a_plain_word(mention.name):
+        return NEAR_LINES
+    is_in_a_report = _REPORT.search(text, mention.start, mention.end + REPORT_LINES * BYTES_PER_LINE)
+    return REPORT_LINES if is_in_a_report else NEAR_LINES
+
+
+def _values_between(text: bytes, start: int, end: int) -> Iterator[Value]:
+    """Those that start there. The last may end later."""
+    for match in _VALUE.finditer(text, start, end + JUDGED_LENGTH):
+        if match.start() >= end:
+            return
+        yield from _pieces(text, match)
 
 
 def _lines_around(text: bytes, mention: Mention, count: int) -> tuple[int, int]:
@@ -108,35 +122,46 @@ def _pieces(text: bytes, value: re.Match[bytes]) -> Iterator[Value]:
         yield Value(*value.span(), is_quoted)
 
 
-def _certainty(text: bytes, piece: Value, mention: Mention, *, is_plain: bool) -> Certainty | None:
-    start, end, is_quoted = piece
-    value = text[start : min(end, start + JUDGED_LENGTH)]
-    look = look_of(value.decode(errors="replace"))
-    if look in (Look.HARMLESS, Look.NAME) or start <= mention.start < end:
+def _certainty(text: bytes, value: Value, mention: Mention) -> Certainty | None:
+    """None for a value that the name is not about."""
+    word = text[value.start : min(value.end, value.start + JUDGED_LENGTH)]
+    look = look_of(word.decode(errors="replace"))
+    if look in (Look.HARMLESS, Look.NAME) or value.start <= mention.start < value.end:
         return None
-    if look is Look.HEX and (_has_its_own_name(text, start) or _is_public_elsewhere(text, start, end)):
+    if _is_something_else(text, value, look, mention):
         return None
-    if look in (Look.HEX, Look.GENERATED) and _follows_talk_of_hashes(text, start, mention):
+    if not value.is_quoted and _is_too_loose_without_quotes(text, value, look, mention):
         return None
-    is_weak = look is Look.WEAK_PASSWORD and mention.claim_nearby is Claim.PASSWORD
-    if is_quoted:
-        is_chosen = is_weak and (_CHOSEN.fullmatch(value) or _CHOSEN_IF_QUOTED.fullmatch(value))
-        return Certainty.LIKELY if is_chosen else Certainty.NEARBY
+    if look is Look.WEAK_PASSWORD and mention.claim_nearby is Claim.PASSWORD:
+        is_chosen_in_quotes = value.is_quoted and _CHOSEN_IF_QUOTED.fullmatch(word)
+        if is_chosen_in_quotes or _CHOSEN.fullmatch(word):
+            return Certainty.LIKELY
+    return Certainty.NEARBY
 
-    if _lines_between(text, start, mention) > NEAR_LINES and text[start - 1] not in b"\"'":
-        return None
+
+def _is_something_else(text: bytes, value: Value, look: Look, mention: Mention) -> bool:
+    if look in (Look.HEX, Look.GENERATED) and _follows_talk_of_hashes(text, value.start, mention):
+        return True
+    if look is not Look.HEX:
+        return False
+    return _has_its_own_name(text, value.start) or _is_public_elsewhere(text, value.start, value.end)
+
+
+def _is_too_loose_without_quotes(text: bytes, value: Value, look: Look, mention: Mention) -> bool:
+    start, end, _ = value
+    distance = _lines_between(text, start, mention)
+    opens_a_quote = text[start - 1] in b"\"'"
+    if distance > NEAR_LINES and not opens_a_quote:
+        return True
     if mention.claim_nearby is Claim.KEY or _IS_CALLED.match(text, end):
-        return None
-    if look is Look.HEX and (
-        _reads_as_an_id(text, start, end) or (is_plain and _lines_between(text, start, mention) > CLOSE_LINES)
-    ):
-        return None
+        return True
+    is_plain = _is_a_plain_word(mention.name)
+    if look is Look.HEX:
+        return _reads_as_an_id(text, start, end) or (is_plain and distance > CLOSE_LINES)
     # In a sentence, words and a number are more often a user or a product.
-    if (is_plain or _is_in_a_sentence(text, start, end)) and re.fullmatch(
-        rb"[A-Za-z_.-]+\d+[A-Za-z_.-]*", value
-    ):
-        return None
-    return Certainty.LIKELY if is_weak and _CHOSEN.fullmatch(value) else Certainty.NEARBY
+    if _WORDS_AND_A_NUMBER.fullmatch(text, start, end):
+        return is_plain or _is_in_a_sentence(text, start, end)
+    return False
 
 
 def _has_its_own_name(text: bytes, start: int) -> bool:
@@ -158,9 +183,8 @@ def _is_in_a_sentence(text: bytes, start: int, end: int) -> bool:
     before = text[max(0, start - 12) : start]
     if re.search(rb"\b(?:for|by|in|of|on|see|from) \Z", before):
         return True
-    return bool(
-        re.search(rb"(?<!use)(?<!uses)(?<=[a-z]) \Z", before) and re.match(rb" [a-z]+ ", text[end : end + 16])
-    )
+    follows_a_word = re.search(rb"(?<!use)(?<!uses)(?<=[a-z]) \Z", before)
+    return bool(follows_a_word and re.match(rb" [a-z]+ ", text[end : end + 16]))
 
 
 def _follows_talk_of_hashes(text: bytes, at: int, mention: Mention) -> bool:
@@ -185,7 +209,4 @@ def _reads_as_an_id(text: bytes, start: int, end: int) -> bool:
     around = text[max(0, start - 160) : end + 80]
     if re.search(rb"\dsum |dgst ", around):
         return True
-    is_as_gits = _GIT_HASH.fullmatch(text, start, end) is not None
-    return is_as_gits and bool(
-        re.search(rb"\bgit |[Cc]ommit|\bHEAD\b|\[ahead|\b(?:fix|feat\w*|refs)\b", around)
-    )
+    return bool(_GIT_HASH.fullmatch(text, start, end) and _OF_GIT.search(around))

@@ -5,6 +5,7 @@ As a name, a common word or pair of letters is cheap, and each switch of case or
 """
 
 import math
+import re
 from collections import Counter
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -13,6 +14,17 @@ from string import ascii_lowercase
 from wrapper.redact.patterns import Lazy
 from wrapper.redact.rules import code_words
 
+MIN_GENERATED = 16
+# The randomness, in bits, from which a value counts as drawn. Names that mix both cases with digits are
+# made of long words, so they score lower than terse ones do. What may be code must score the most.
+DRAWN_IF_MIXED = -2
+DRAWN = 5
+CLEARLY_DRAWN = 16
+
+HEX = Lazy(r"(?:[a-z]{2,8}[_-]){0,2}(?:0x)?(?=.*\d)(?=.*[a-fA-F])[0-9a-fA-F][0-9a-fA-F-]{15,}")
+WORD = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_a-zA-Z]+")
+# The characters that password generators draw from, and not in the orders that code has.
+_OF_A_GENERATOR = Lazy(r"(?=.*[A-Za-z])(?=.*\d)(?!.*(?:&&.*&&|\(\?|%\d\w%))[\w!#$%&()*+.=?@^~-]+")
 _PIECE = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[_.-]")
 _OTHER = Lazy(r"[^A-Za-z0-9]")
 # The sizes and standards in names such as `Int32`, `sha256` and `X509`.
@@ -26,6 +38,50 @@ _COMMON_NUMBER = 2.0
 _DIGIT = 3.3
 _RAREST_PAIR = 9.5
 _SEPARATOR = -5.0  # It announces the next piece, and a drawn word has few.
+
+
+def is_drawn(value: str) -> bool:
+    if not value.isascii() or len(set(value)) < 6:
+        return False
+    if has_drawn_marks(value):
+        return True
+    # A vendor's prefix is written, and would hide that the rest is drawn.
+    longest = max(re.split(r"[_.:|-]", value), key=len)
+    if len(longest) >= MIN_GENERATED and longest.isalnum():
+        if HEX.fullmatch(longest):
+            return True
+        value = longest
+    if _is_mostly_words(value):
+        return False
+    # Terse names and dense code have short pieces between many marks.
+    if not re.search(r"[a-z][A-Z]|[A-Z]\d+[a-z]|[a-z]\d+[A-Z]|[A-Za-z\d]{8}|[!#$%&@^*].*[!#$%&@^*]", value):
+        return False
+    if has_both_cases(value) and re.search(r"\d", value):
+        return randomness(value) >= DRAWN_IF_MIXED
+    return randomness(value) >= DRAWN
+
+
+def _is_mostly_words(value: str) -> bool:
+    """As in `ChaCha20Poly1305Cipher`, whose acronyms and numbers would pass for chance."""
+    if re.fullmatch(r"(?:[A-Z][a-z]{2,}\d?){3,}", value):
+        return True
+    common = [word for word in WORD.findall(value) if word.lower() in code_words()]
+    return len(common) > 1 and len("".join(common)) >= 0.4 * len(value)
+
+
+def has_drawn_marks(value: str) -> bool:
+    """Code has as many kinds of mark, but also commas, brackets or words."""
+    if len(value) < 12 or not _OF_A_GENERATOR.fullmatch(value):
+        return False
+    odd_marks = set(value).intersection("!#$%&*?@^~")
+    if len(odd_marks) < (2 if has_both_cases(value) else 3):
+        return False
+    has_word = any(word.lower() in code_words() for word in re.findall("[A-Za-z][a-z]{3,}", value))
+    return len(value) >= 40 or not has_word
+
+
+def has_both_cases(value: str) -> bool:
+    return value != value.lower() and value != value.upper()
 
 
 @lru_cache(maxsize=4096)

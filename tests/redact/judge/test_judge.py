@@ -2,8 +2,8 @@ import pytest
 
 from tests.redact.support import HEX, LOWER, noise, redactor
 from wrapper.redact.judge import Certainty, Look, is_credential, look_of
+from wrapper.redact.judge.randomness import randomness
 from wrapper.redact.names import Claim
-from wrapper.redact.randomness import randomness
 
 LOOKS = {
     Look.HARMLESS: "${TOKEN} <dst-pat> your-api-key /run/secrets/db 18.3.1 anna@shop.test changeme key.pem",
