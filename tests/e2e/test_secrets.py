@@ -34,3 +34,14 @@ def test_secrets_from_files_servers_and_context_never_leave(agent):
     stored = b"".join(path.read_bytes() for path in agent.where.path.iterdir() if path.is_file())
     for secret in (nested, netrc, server, written, printed):
         assert secret not in json.dumps(agent.lines) and secret.encode() not in stored
+
+
+def test_a_password_from_a_large_result_stays_masked_after_a_restart(agent):
+    (agent.work / "app.log").write_text("the token was refreshed\n" * 5000 + "password: HollowPine7734\n")
+    (agent.work / "bare").write_text("It was HollowPine7734 then.\n")
+    for file in ("app.log", "bare"):
+        agent.start()
+        agent.ask(script(call("Bash", command=f"cat {file}"), {"text": "Done."}))
+        agent.stop()
+    assert "HollowPine7734" not in json.dumps(agent.journal())
+    assert "It was [REDACTED:password] then." in json.dumps(agent.journal())

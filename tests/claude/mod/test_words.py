@@ -68,7 +68,7 @@ def test_deltas_join_to_the_masked_blocks_and_are_kept_nowhere(agent):
 
 
 @pytest.mark.parametrize("opening", ["", "\n\n  "])
-def test_on_a_slow_stream_a_value_whose_label_comes_later_is_masked_alike_live_and_stored(agent, opening):
+def test_on_a_slow_stream_a_value_whose_label_comes_later_waits_and_is_stored_masked(agent, opening):
     drawn, made_up, plain = noise(14), "Orchard77!gate", "violet copper meadow pepper"
     text = (
         f"{opening}First {plain}, then https://shop.test/in/{drawn} or {made_up}, or {plain} again.\n"
@@ -81,8 +81,10 @@ def test_on_a_slow_stream_a_value_whose_label_comes_later_is_masked_alike_live_a
     live = Listener(agent.start())
     live.ends(agent.ask("Go"))
     blocks = [event["text"] for event in agent.events(stream_type="text", role="assistant")]
-    assert live.words() == "".join(blocks)
-    assert blocks[0].count(plain) == 1 and drawn not in blocks[0]
+    # Plain words give no reason to wait, so the reader has seen them. What is stored hides them all the same.
+    assert live.words().lstrip().startswith(f"First {plain}, then ")
+    assert [value for value in (drawn, made_up) if value in live.words()] == []
+    assert [value for value in (drawn, made_up, plain) if value in blocks[0]] == []
 
 
 @pytest.mark.parametrize("source", ["a result", "a subagent's prompt"])

@@ -120,6 +120,7 @@ class ApprovalDesk:
         approval = self.unannounced.get(approval_id)
         if approval is None:
             return
+        await self._feed.renderer.search_ahead(approval.asked.input)
         await self._reasons.until_next(approval.tool_use_id)
         self._announce(approval_id)
         denier = self._turns.denier_of(approval.turn_id)
