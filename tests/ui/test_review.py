@@ -64,6 +64,8 @@ def test_the_place_and_the_folds_outlast_a_turn_that_adds_files(page, ui, fake):
     session = fake("app")
     files = [changed(f"m{number:03}.py", HUNKS) for number in range(1000)]
     review(page, ui, session, *files)
+    first = page.locator(".file .summary", has_text="m000.py")
+    first.click()
     page.locator(".contents button", has_text="m500.py").click()
     summary = page.locator(".file .summary", has_text="m501.py")
     summary.click()
@@ -77,6 +79,9 @@ def test_the_place_and_the_folds_outlast_a_turn_that_adds_files(page, ui, fake):
         expect(summary).to_have_attribute("aria-expanded", "false")
         assert abs(summary.bounding_box()["y"] - place["y"]) < 2
         page.reload()
+    expect(summary).to_be_visible()
+    page.locator("#timeline").press("Home")
+    expect(first).to_have_attribute("aria-expanded", "false")
 
 
 def test_a_turn_lists_its_real_changes_and_can_be_reviewed_alone(page, ui, fake):

@@ -4,10 +4,15 @@ import { change } from "./row.js";
 import { sections } from "./row_sections.js";
 import { keep, recall } from "./tab_storage.js";
 
+const MAX_FOLDS = 200; // that are remembered of rows out of view
+
 const keyOf = (view) => `place in ${view}`;
 
 /** A row of the timeline is known by its event's number, and a changed file by its path. */
 const nameOf = ({ kind, seq, path }) => ({ kind, seq, path });
+
+const isSameRow = (one, other) => ["kind", "seq", "path"].every((field) => one[field] === other[field]);
+const isFold = ({ open, folded }) => open !== undefined || folded !== undefined;
 
 function rowNamed({ kind, seq, path }, rows) {
   if (seq === undefined) return rows.find((row) => row.kind === kind && row.path === path);
@@ -32,7 +37,10 @@ function restoreLooks(looks, rows) {
 export function keepPlace(name, view, list) {
   const { following, place, rowsInView } = list;
   const at = place?.row && !following ? { ...nameOf(place.row), shift: place.shift } : null;
-  keep(name, keyOf(view), { at, looks: rowsInView.map(looksOf) });
+  const inView = rowsInView.map(looksOf);
+  const earlier = recall(name, keyOf(view))?.looks ?? [];
+  const folds = earlier.filter((looks) => isFold(looks) && !inView.some((each) => isSameRow(each, looks)));
+  keep(name, keyOf(view), { at, looks: [...folds.slice(-MAX_FOLDS), ...inView] });
 }
 
 /** As `VirtualList.show` takes it. It is undefined for a view that has not been opened before. */
