@@ -26,7 +26,9 @@ def work(tmp_path):
 async def session_in(folder, *, resumed=False):
     where = SessionDir(folder.parent / "state", "a")
     where.path.mkdir(parents=True, exist_ok=True)
-    workplace = types.SimpleNamespace(where=where, folder=folder, launch_folder=folder, resumed=resumed)
+    workplace = types.SimpleNamespace(
+        where=where, folder=folder, launch_folder=folder, resumed=resumed, permission_mode=""
+    )
     async with anyio.create_task_group() as tasks:
         changes = TurnChanges(workplace, Renderer(Settings(), folder), tasks, 1)
         yield changes
