@@ -12,7 +12,7 @@ FLOOR_TESTS := tests/api/test_auth.py tests/sinks/test_callbacks.py tests/api/te
 	tests/e2e/test_stream.py tests/cli/test_commands.py tests/text/test_pretty.py tests/redact/test_sources.py \
 	tests/transcript/parse/test_damage.py tests/base/test_watch.py
 
-.PHONY: image check-image check-chart check-install check-floors check-darwin check-traces check-dashboard check-temporal
+.PHONY: image check-image check-chart check-cluster check-install check-floors check-darwin check-traces check-dashboard check-temporal
 
 image:
 	$(DOCKER) build --tag $(IMAGE):$(VERSION) --label org.opencontainers.image.version=$(VERSION) .
@@ -23,6 +23,11 @@ check-image: $(VENV)/.dev
 
 check-chart: $(VENV)/.dev $(DEPLOY_CACHE)/tools/bin/helm $(DEPLOY_CACHE)/debian/usr/bin/promtool
 	$(CHECK) deploy/checks/chart.py
+
+CLUSTER_TASKS ?= 50
+check-cluster: $(VENV)/.dev $(addprefix $(DEPLOY_CACHE)/,tools/bin/kubelet seaweedfs/bin/weed node-root/usr/bin/containerd)
+	deploy/checks/build-image.sh '$(DEPLOY_CACHE)' localhost/ccw:$(VERSION)
+	TASKS=$(CLUSTER_TASKS) SEED=$(SEED) $(CHECK) -s --timeout 1800 deploy/checks/cluster.py
 
 check-install: $(VENV)/.dev
 	deploy/checks/install.sh '$(DEPLOY_CACHE)' $(BIN)/python
@@ -58,9 +63,20 @@ check-temporal: $(VENV)/.dev $(DEPLOY_CACHE)/temporal/bin/temporal
 	$(BIN)/pip install --quiet 'temporalio>=1.38'
 	TASKS=$(TASKS) SESSIONS=$(SESSIONS) SEED=$(SEED) $(CHECK) -s --timeout 1800 deploy/checks/temporal.py
 
-$(DEPLOY_CACHE)/tools/bin/helm:
+# From 1.35 on, a kubelet refuses cgroup v1.
+$(DEPLOY_CACHE)/tools/bin/helm $(DEPLOY_CACHE)/tools/bin/kubelet &:
 	micromamba create --yes --quiet --prefix '$(DEPLOY_CACHE)/tools' --channel conda-forge \
-		etcd kubernetes-client kubernetes-helm kubernetes-server
+		etcd kubernetes-client=1.34 kubernetes-helm kubernetes-node=1.34 kubernetes-server=1.34
+
+$(DEPLOY_CACHE)/seaweedfs/bin/weed:
+	micromamba create --yes --quiet --prefix '$(DEPLOY_CACHE)/seaweedfs' --channel conda-forge seaweedfs
+
+# The node has a root folder of its own, so that nothing is installed or started on this machine.
+$(DEPLOY_CACHE)/node-root/usr/bin/containerd:
+	command -v mmdebstrap || { apt-get update -qq && apt-get install -qq --yes mmdebstrap; }
+	unshare --mount mmdebstrap --quiet --variant=minbase --dpkgopt=force-unsafe-io \
+		--include=containerd,containernetworking-plugins,iproute2,iptables,mount,runc,tini \
+		trixie '$(DEPLOY_CACHE)/node-root'
 
 # conda-forge's prometheus has no promtool. Debian's is only unpacked, because installing it starts a server.
 $(DEPLOY_CACHE)/debian/usr/bin/promtool:

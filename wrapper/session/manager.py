@@ -38,6 +38,7 @@ from wrapper.session.turns.turn_log import Turns, new_id
 from wrapper.session.verifier import Verifier
 from wrapper.session.viewers import Viewers
 from wrapper.session.workplace import Workplace
+from wrapper.terminal.memory import MemoryKills
 
 # The longest that claude's next prompt is held back, so that the turn before it can end first.
 HOLD_PROMPT_SECONDS = 3.0
@@ -119,6 +120,7 @@ class Session:
             self.step,
             emits=settings.log_transcript,
         )
+        self.memory_kills = MemoryKills()
         self.stop_requested = anyio.Event()
         self.resumes_next_time = True
         self._launcher = launcher
@@ -232,6 +234,9 @@ class Session:
         return b""
 
     def _after_tool(self, call: signals.ToolEnded, payload: payloads.Payload) -> bytes:
+        killed = self.memory_kills.new()
+        if killed:
+            log.warning("the system ran out of memory, and the kernel killed processes", count=killed)
         note = self.approvals.take_note(call)
         if note:
             return payloads.note_after_tool(payload, self.mod.shielded(note))

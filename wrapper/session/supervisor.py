@@ -116,6 +116,8 @@ class Supervisor:
         if boot_error:
             raise boot_error
         problem = f"it {ended.how}"
+        if code == -signal.SIGKILL and session.memory_kills.new():
+            problem += ", because the system ran out of memory"
         if claude.quitting:
             session.step(msg.Gone("quit", "claude was told to exit"))
         elif not expected:

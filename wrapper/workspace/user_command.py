@@ -15,6 +15,7 @@ from wrapper.base.errors import CcwError
 from wrapper.config.settings import TABLE
 from wrapper.config.variables import environ_without
 from wrapper.terminal import tree
+from wrapper.terminal.memory import DIE_FIRST
 from wrapper.text.display import duration
 from wrapper.workspace.git import ask
 
@@ -84,7 +85,7 @@ def run_command(
     try:
         with tempfile.NamedTemporaryFile(suffix=mark) as marked_file:
             process = subprocess.Popen(
-                ["/bin/sh", "-c", command],
+                ["/bin/sh", "-c", f"{DIE_FIRST}; {command}"],
                 cwd=folder,
                 env=environ,
                 stdin=subprocess.DEVNULL,
