@@ -121,3 +121,10 @@ def test_it_can_show_what_came_since_the_last_look_and_says_when_it_may_be_old(p
     page.get_by_label("Turns to show").select_option(label="Since you last looked")
     until(lambda: any("turn=two.." in path for _, path, _ in session.requests))
     expect(page.locator(".controls")).to_contain_text("may be out of date")
+
+
+def test_the_overview_has_the_last_result_of_the_check(page, ui, fake):
+    session = fake("app")
+    session.emit(*turn("t", failure="unverified", verification={"passed": False}), *turn("u"))
+    review(page, ui, session)
+    expect(page.locator(".verdict")).to_have_text("Turn 1 failed its check.")

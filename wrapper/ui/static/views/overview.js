@@ -16,6 +16,7 @@ export function overviewNodes({ diff, problem }, review, fileLabel) {
   return [
     controls,
     el("p.totals", {}, exactLine(totals(diff))),
+    checkResult(review),
     diff.truncated && el("p.warning", {}, "This is too large to show whole, so some files lack their lines."),
     commits.length && el("ul.commits", { ariaLabel: "Commits" }, commits),
     files.length && el("small", {}, "Click a line's number to comment on it in the message box."),
@@ -28,10 +29,19 @@ function totals({ files, added, removed, base }) {
   return joined(changed, files.length && `+${added} −${removed}`, base && `compared with ${base}`);
 }
 
+const nameOf = ({ id, number }) => `Turn ${number || id.slice(0, 8)}`;
+
+/** Of the turn that is shown, or else of the last that was checked. */
+function checkResult({ turn, turns }) {
+  const checked = turns.find(({ id }) => id === turn) ?? turns.findLast(({ check }) => check);
+  if (!checked?.check) return null;
+  const [tone, verb] = checked.check.passed ? ["success", "passed"] : ["failure", "failed"];
+  return el(`p.verdict.${tone}`, {}, `${nameOf(checked)} ${verb} its check.`);
+}
+
 function turnPicker(review) {
   const { turn, turns, firstUnseen } = review;
   const labels = new Map([["", "All turns"]]);
-  const nameOf = ({ id, number }) => `Turn ${number || id.slice(0, 8)}`;
   const chosenStart = turns.find(({ id }) => turn === `${id}..`);
   if (chosenStart) labels.set(turn, `${nameOf(chosenStart)} and later`);
   if (firstUnseen) labels.set(`${firstUnseen.id}..`, "Since you last looked");

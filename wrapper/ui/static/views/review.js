@@ -7,7 +7,7 @@ import { keep, recall } from "../model/tab_storage.js";
 export class Review {
   rows = []; // the overview, and then the files
   isLoading = false;
-  turns = []; // each is `{id, number}`
+  turns = []; // each is `{id, number, check}`
   isStale = false;
   #asOf = "";
   #loading = new AbortController();
@@ -47,8 +47,10 @@ export class Review {
   update({ turnsCompleted, turnId }, timeline) {
     const ran = [...timeline.turns].filter(([, turn]) => !turn.neverRan);
     // The overview lists the turns, which can load later than the diff.
-    if (ran.length !== this.turns.length) change(this.rows[0]);
-    this.turns = ran.map(([id, { number }]) => ({ id, number }));
+    const turns = ran.map(([id, { number, end }]) => ({ id, number, check: end?.verification }));
+    const hasNews = turns.length !== this.turns.length || turns.at(-1)?.check !== this.turns.at(-1)?.check;
+    if (hasNews) change(this.rows[0]);
+    this.turns = turns;
     if (ran.length) keep(this.name, "turns seen", ran.filter(([, turn]) => turn.end).length);
 
     const showsOneEndedTurn = this.turn && this.turn !== turnId && !this.turn.endsWith("..");
