@@ -1,6 +1,7 @@
 """`ccw demo`, with the real claude."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import psutil
 
 from tests.support.agent import running
 from tests.support.commands import Background, ccw
+from tests.support.manual import example
 
 
 def test_piped_it_gives_json_with_the_secret_masked_and_leaves_nothing(agent):
@@ -22,8 +24,9 @@ def test_piped_it_gives_json_with_the_secret_masked_and_leaves_nothing(agent):
         ("Bash", True),
         ("Read", False),
         ("Edit", False),
-        ("Bash", False),
+        ("Edit", False),
     ]
+    assert [event["passed"] for event in events if event["action"] == "verify_end"] == [False, True]
     assert (
         "token=[REDACTED:DEPLOY_TOKEN]\nAuthorization: Basic [REDACTED:DEPLOY_TOKEN]\n"
         in results[0]["content"]
@@ -32,6 +35,17 @@ def test_piped_it_gives_json_with_the_secret_masked_and_leaves_nothing(agent):
     assert next(event for event in events if event["action"] == "turn_end")["cost_usd"] > 0.01
     assert sorted(agent.home.rglob("*")) == home_before
     assert not list((agent.root / "tmp").iterdir())
+
+
+def test_it_shows_what_the_readme_does(agent):
+    def without_figures(text):
+        return re.sub(r"\d[\d.]* ?m?s\b", "", text).splitlines()
+
+    shown = iter(without_figures(ccw(agent, "demo", "--log-format", "pretty").stdout))
+    quoted = without_figures(example("README.md", "ccw", "console"))
+    for line in quoted:
+        if not line.startswith("$"):
+            assert any(line.strip() in printed for printed in shown), line
 
 
 def test_ctrl_c_leaves_nothing_and_ccws_own_settings_apply(agent):

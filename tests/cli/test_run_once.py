@@ -7,16 +7,18 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import yaml
 from markdown_it import MarkdownIt
 
 from tests.api.support import SECRET, SLOW
 from tests.support.agent import CCW, PATIENCE
-from tests.support.paths import PROJECT
 from tests.support.samples import png
 from wrapper.scripted.script import call, script
 
-RECIPE = PROJECT / "docs/ci.md"
+STEP_OF_0_2_0 = (
+    "ccw run --once --unattended --prompt-file task.md --timeout 1800 --max-cost-usd 5 --on-approval deny "
+    '--summary "$GITHUB_STEP_SUMMARY" --answer '
+    '-- --permission-mode acceptEdits --allowedTools "Bash(make test)" > "$RUNNER_TEMP/answer.txt"'
+)
 MARKUP = "````\n# Heading <img src=x> [link](y)\n::error::forged\n##[error]forged"
 
 
@@ -32,8 +34,7 @@ def finish(agent, *command, stdin="", env=None):
     )
 
 
-def test_the_manuals_recipe(agent):
-    steps = yaml.safe_load(re.search(r"```yaml\n(.*?)```", RECIPE.read_text(), re.DOTALL)[1])
+def test_the_step_from_the_manual_of_0_2_0(agent):
     replies = [
         call("Write", file_path=str(agent.work / "written.txt"), content="new"),
         call("Bash", command="git push --force"),
@@ -48,7 +49,7 @@ def test_the_manuals_recipe(agent):
     summary.write_text("Earlier")
     environ = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary), "RUNNER_TEMP": str(agent.root)}
     environ |= {"DEPLOY_TOKEN": SECRET, "PATH": f"{Path(CCW[0]).parent}:{agent.env['PATH']}"}
-    done = finish(agent, "bash", "-e", "-c", steps[-1]["run"], env=environ)
+    done = finish(agent, "bash", "-e", "-c", STEP_OF_0_2_0, env=environ)
     assert (done.returncode, (agent.root / "answer.txt").read_text()) == (0, f"{MARKUP}\n"), done.stderr
     assert json.dumps(prompt.replace("\r\n", "\n"))[1:-1] in json.dumps(agent.model.requests[-1])
     assert re.findall(r"^\s*::.*|##\[", done.stderr, re.MULTILINE) == [

@@ -7,13 +7,13 @@ import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import anyio
 import pytest
 
 from tests.api.support import OVER_TCP, SLOW
 from tests.support.agent import GATE, PATIENCE, TOKEN, Agent, until
-from tests.support.manual import example
 from tests.support.samples import png
 from wrapper import client
 from wrapper.base.threads import off_loop
@@ -107,9 +107,8 @@ async def test_a_restart_repeats_nothing_and_loses_no_queued_task(agent, number,
 
 
 @pytest.mark.timeout(400)
-def test_the_manuals_orchestrator_while_a_ccw_is_killed(tmp_path, model):
-    program = example("docs/ci.md", "An orchestrator", "python")
-    assert len(program.splitlines()) <= 15
+def test_the_orchestrator_of_0_2_0_while_a_ccw_is_killed(tmp_path, model):
+    program = Path(__file__).with_name("orchestrator-0.2.0.txt").read_text()
     agents = [Agent(tmp_path, model, name) for name in "abcd"]
     work, tasks = agents[0].work, [f"Task {number:02}" for number in range(20)]
     for task in tasks:

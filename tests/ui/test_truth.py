@@ -224,3 +224,18 @@ def test_a_turn_has_one_cost_with_its_tokens_on_hover_and_a_guess_says_so(page, 
     expect(page.locator(".spent")).to_have_text(["$0.25", "~$1.25"])
     expect(page.locator(".spent").first).to_have_attribute("title", "1.2k input · 30 output")
     expect(page.locator("#cost, #context")).to_have_text(["~$1.50", "~42% of context"])
+
+
+def test_each_run_of_the_check_is_a_row(page, ui, fake):
+    def run(key, passed, text):
+        ids = {"turn_id": "t", "tool_use_id": key, "attempt": 1}
+        ended = {"passed": passed, "text": text, "duration_ms": 5, "msg": "the check ended"}
+        return [
+            {"action": "verify_start", "command": "make test", **ids},
+            {"action": "verify_end", **ids, **ended},
+        ]
+
+    fake("app").emit(start(), *run("1", False, "1 failed"), *run("2", True, "ok"), run("3", True, "")[0])
+    page.goto(ui.link)
+    expect(page.locator(".call")).to_contain_text(["make test"] * 3)
+    expect(page.locator(".call .status")).to_have_text(["failed", "", "running"])

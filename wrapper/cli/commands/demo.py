@@ -17,16 +17,19 @@ from wrapper.claude.launch.launcher import find_binary
 from wrapper.cli.commands.run import supervise
 from wrapper.cli.job import Job
 from wrapper.cli.options import setting_options
+from wrapper.cli.patch_file import PatchFile
 from wrapper.config.settings import TABLE, Settings
 from wrapper.runner.boot import STOP_SIGNALS
 from wrapper.scripted import scratch
+from wrapper.workspace.git import GitError, git
 
 if TYPE_CHECKING:
     from wrapper.scripted.script import Reply
 
 PROMPT = "The deploy check fails. Find out why, and fix it."
+CHECK = "sh check.sh"
 FILES = {
-    "deploy.conf": "service=checkout\nregion=eu-wset-1\n",
+    "deploy.conf": "service=checkout\nregion=eu-wset-1\nreplicas=1\n",
     "check.sh": """\
 . ./deploy.conf
 if [ "$1" = --verbose ]; then
@@ -34,16 +37,22 @@ if [ "$1" = --verbose ]; then
     echo "Authorization: Basic $(printf %s "$DEPLOY_TOKEN" | base64)"
 fi
 case $region in
-    eu-west-1 | us-east-1) echo "ok: $service can go to $region" ;;
+    eu-west-1 | us-east-1) ;;
     *) echo "error: unknown region $region"; exit 1 ;;
 esac
+if [ "$replicas" -lt 2 ]; then
+    echo "error: $service needs at least 2 replicas"; exit 1
+fi
+echo "ok: $service can go to $region"
 """,
 }
 PAUSE_SECONDS, CHARACTERS_A_SECOND = 0.3, 110  # so that a person can follow
 OPENING = """\
 The real Claude Code is about to fix a small project in a scratch folder. Its model is
-scripted, so it needs no key and no network. The project prints a secret: watch for it.
+scripted, so it needs no key and no network. ccw accepts the work only once
+`sh check.sh` passes. The project prints a secret: watch for it.
 """
+PATCH_HEADING = "\nThe verified patch, ready for `git apply`:\n"
 MASKED = "claude saw the token, plain and in base64. The stream did not. With --shield, nor would claude."
 SHIELDED = "Neither the model nor the stream saw the token, plain or in base64."
 CLOSING = """
@@ -75,12 +84,19 @@ def demo(settings: Settings) -> None:
         settings = dataclasses.replace(
             settings, claude=os.path.abspath(binary), state_dir=settings.state_dir or root / "state"
         )
+        patch = root / "fix.patch"
         replies = _replies(root / "work", for_person)
         with ScriptedModel({PROMPT: replies}) as model:
             _move_into(root, model.url)
+            job = Job(PROMPT, once=True)
+            if _make_repository(root / "work"):
+                job.patch = PatchFile(patch, allow_secrets=False)
             if for_person:
                 click.echo(OPENING)
-            status = supervise(settings, "demo", probes.DEMO_ARGUMENTS, Job(PROMPT, once=True))
+            status = supervise(settings, "demo", probes.DEMO_ARGUMENTS, job)
+        if status == 0 and patch.exists() and (for_person or settings.log_format == "pretty"):
+            click.echo(PATCH_HEADING)
+            click.echo(patch.read_bytes(), nl=False)
     if for_person and status == 0:
         click.echo(CLOSING.format(SHIELDED if settings.shield else MASKED))
     sys.exit(status)
@@ -91,12 +107,24 @@ def _move_into(root: Path, model_url: str) -> None:
     environ = scratch.prepare(root, model_url) | {"DEPLOY_TOKEN": os.urandom(16).hex()}
     if node := shutil.which("node"):  # a claude from npm may be a script
         environ["PATH"] += os.pathsep + os.path.dirname(node)
+    environ["CCW_VERIFY"] = CHECK
     environ |= {name: os.environ[name] for name in ("NO_COLOR", "TZ") if name in os.environ}
     for name, text in FILES.items():
         (root / "work" / name).write_text(text)
     os.environ.clear()
     os.environ.update(environ)
     os.chdir(root / "work")
+
+
+def _make_repository(work: Path) -> bool:
+    """Without git, the demo has all but the patch."""
+    try:
+        git(work, "init")
+        git(work, "add", ".")
+        git(work, "-c", "user.name=ccw", "-c", "user.email=demo@example.com", "commit", "-m", "Begin")
+    except GitError:
+        return False
+    return True
 
 
 def _replies(work: Path, for_person: bool) -> list["Reply"]:
@@ -112,9 +140,11 @@ def _replies(work: Path, for_person: bool) -> list["Reply"]:
         }
         | calling(probes.read(conf)),
         calling(probes.edit(conf, "eu-wset-1", "eu-west-1")),
-        calling(probes.shell("sh check.sh", "Run the check again")),
+        {"text": "Fixed: deploy.conf had eu-wset-1 for eu-west-1."},
+        # That was said too soon, so ccw sends the check's output back.
+        calling(probes.edit(conf, "replicas=1", "replicas=2")),
         {
-            "text": "Fixed: deploy.conf had eu-wset-1 for eu-west-1, and the check passes now.\n"
+            "text": "The region was misspelt, and the service needs 2 replicas. I fixed both.\n"
             "Also, `check.sh --verbose` prints your deploy token, so keep it out of CI logs."
         },
     ]

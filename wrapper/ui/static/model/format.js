@@ -98,6 +98,7 @@ const ACTIVITIES = {
   unresponsive: "Not answering",
   model: "Thinking",
   api_retry: "Retrying the API",
+  verifying: "Running the check",
   dialog: "Waiting at a dialog",
 };
 const ASKS = { question: "Has a question", plan: "Has a plan to review" };

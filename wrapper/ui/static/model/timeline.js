@@ -4,7 +4,9 @@ import { CallTracker } from "./call_tracker.js";
 import { attachment, plural } from "./format.js";
 import { Live } from "./live_words.js";
 import { change, decision } from "./row.js";
-import { RECORD } from "./vocabulary.js";
+import { FIELD, RECORD } from "./vocabulary.js";
+
+const CHECK = "Check";
 
 export class Timeline {
   rows = [];
@@ -44,6 +46,10 @@ export class Timeline {
         return this.#startTurn(event);
       case "turn_end":
         return this.#endTurn(event);
+      case "verify_start":
+        return this.#startCheck(event);
+      case "verify_end":
+        return this.#endCheck(event);
       case "approval_request":
         return this.calls.request(event);
       case "approval_result":
@@ -128,6 +134,23 @@ export class Timeline {
     if (agent) return this.#push({ kind: "aside", label: "Instructions", text, agent, turn });
     this.#push({ kind: "prompt", text, isFirst: !turn?.wasPrompted, turn });
     if (turn) turn.wasPrompted = true;
+  }
+
+  /** A run of the check is shown as a call is. */
+  #startCheck(event) {
+    const { command, time: ts, turn_id: turnId } = event;
+    const input = command ? { [FIELD.command]: command } : {};
+    const turn = this.turns.get(turnId);
+    const row = this.#push({ kind: "call", tool: CHECK, input, summary: command, ts, turnId, turn });
+    this.calls.call(row, event);
+  }
+
+  #endCheck(event) {
+    const { tool_use_id, passed, text, msg, time: ts } = event;
+    const content = passed ? text : `${text.trimEnd()}\n\n${msg}`.trimStart();
+    const result = { tool_use_id, ts, content, is_error: !passed, attachments: [] };
+    const turn = this.turns.get(event.turn_id);
+    this.calls.result(result, () => this.#push({ kind: "call", tool: CHECK, input: {}, turn }));
   }
 
   #startTurn({ turn_id, time, origin }) {
