@@ -41,3 +41,15 @@ def test_a_duration_is_in_every_bucket_from_its_own_up():
 def test_only_an_unexpected_exit_is_a_restart():
     exits = [ev.ClaudeExit(exit_code=1, expected=expected) for expected in (True, False, False)]
     assert series("ccw_restarts_total", *exits) == {"": 2}
+
+
+def test_runs_of_the_check_by_result():
+    ids = {"turn_id": "t", "tool_use_id": "v", "attempt": 1, "duration_ms": 1, "text": ""}
+    passed = ev.VerifyEnd(**ids, passed=True, exit_code=0)
+    failed = ev.VerifyEnd(**ids, passed=False, exit_code=1)
+    stopped = ev.VerifyEnd(**ids, passed=False)
+    assert series("ccw_checks_total", passed, failed, failed, stopped) == {
+        '{result="passed"}': 1,
+        '{result="failed"}': 2,
+        '{result="stopped"}': 1,
+    }

@@ -69,3 +69,12 @@ def test_a_failed_turn_has_its_reason_and_cost():
     root = spans_of(state="failed", stop_reason="interrupted", cost_usd=0.5, unknown_price=True)[-1]
     assert (root.error, root.attributes["ccw.cost_usd"]) == ("interrupted", 0.5)
     assert root.attributes["ccw.unknown_price"] is True
+
+
+def test_a_run_of_the_check_is_a_span_without_its_output():
+    start = ev.TurnStart(time=at(1), turn_id="mine", origin="api")
+    outcome = {"passed": False, "exit_code": 2, "duration_ms": 3000, "text": "private"}
+    end = ev.VerifyEnd(time=at(8), turn_id="mine", tool_use_id="v", attempt=1, **outcome)
+    (span,) = TurnSpans(start, "api", content=False, provider="p").take(end)
+    assert (span.name, span.start / 1e9, span.end / 1e9, span.error) == ("verify", 5, 8, "check_failed")
+    assert span.attributes == {"ccw.verify.passed": False, "ccw.verify.attempt": 1, "process.exit.code": 2}

@@ -107,7 +107,7 @@ def _move_into(root: Path, model_url: str) -> None:
     environ = scratch.prepare(root, model_url) | {"DEPLOY_TOKEN": os.urandom(16).hex()}
     if node := shutil.which("node"):  # a claude from npm may be a script
         environ["PATH"] += os.pathsep + os.path.dirname(node)
-    environ["CCW_VERIFY"] = CHECK
+    environ["CCW_VERIFY"] = CHECK  # The session takes it as it would a person's.
     environ |= {name: os.environ[name] for name in ("NO_COLOR", "TZ") if name in os.environ}
     for name, text in FILES.items():
         (root / "work" / name).write_text(text)
