@@ -159,6 +159,18 @@ def test_once_always_checks_and_the_rationale_policy_lets_none_of_it_out(agent):
     assert "walrus" not in done.stdout and "walrus" in json.dumps(agent.model.requests[-1])
 
 
+def test_under_the_shield_and_with_no_transcript_only_the_model_gets_the_output(agent):
+    (agent.work / "named").write_text("narwhal")
+    check = 'echo "$DEPLOY_TOKEN @named"; test -e right'
+    flags = ["--once", "--verify", check, "--shield", "--log-transcript=false"]
+    prompt = script({"text": "First."}, bash("touch right"))
+    agent.start("--prompt", prompt, *flags, env={"DEPLOY_TOKEN": SECRET}, ready=False)
+    assert agent.wait() == 0
+    assert [end["text"] for end in agent.events(action="verify_end")] == ["", ""]
+    seen = json.dumps(agent.model.requests[-1]["messages"])
+    assert "[REDACTED:DEPLOY_TOKEN:" in seen and SECRET not in seen and "narwhal" not in seen
+
+
 def test_a_session_without_a_check_refuses_to_verify(operated):
     response = operated.api.post("/v1/messages", json={"text": "hello", "verify": True})
     assert (response.status_code, "CCW_VERIFY" in response.text) == (400, True)

@@ -163,6 +163,26 @@ def test_other_work_of_claudes_is_waited_for_and_does_not_give_the_answer():
     assert rig.play([*story[4:], PASSED]).results() == [("end_turn", "first"), ("end_turn", "done")]
 
 
+def beside_an_earlier_turns_subagent():
+    rig = Rig(check_tries=3).deliver(verify=False)
+    earlier = [sig.Prompted(prompt_id="o"), BUSY, sig.SubagentStarted(prompt_id="o", agent_id="a")]
+    paused = [sig.SubagentStopped(prompt_id="o", agent_id="a"), stop("o", "first"), closed("o"), REST, 5]
+    story = a_round("p")
+    wakes = sig.SubagentStarted(prompt_id="p", agent_id="a")
+    return rig.play([*earlier, *paused]).deliver().play([*story[:2], wakes, *story[2:-1], 100])
+
+
+def test_the_check_waits_for_an_earlier_turns_subagent():
+    rig = beside_an_earlier_turns_subagent()
+    assert attempts(rig) == []
+    assert attempts(rig.play([sig.SubagentStopped(prompt_id="p", agent_id="a"), REST, 5])) == [1]
+
+
+def test_an_interrupt_ends_that_wait():
+    rig = beside_an_earlier_turns_subagent().play([msg.Interrupt(), 5])
+    assert rig.results()[1] == ("interrupted", "done")
+
+
 def test_a_check_that_is_always_disturbed_gives_up():
     rig = answered()
     for number in range(MAX_DISTURBED_RUNS):

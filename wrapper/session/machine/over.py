@@ -54,7 +54,7 @@ def over_at(turn: OpenTurn, seen: Seen) -> float:
     is_unconfirmed_command = work.is_command and turn.delivery.state == "entered"
     if not (_is_delivered(turn) or is_unconfirmed_command) or work.usage_limit.is_reached:
         return math.inf
-    if turn.steps.owes_check and seen.mode != "rest" and not turn.is_aborted:
+    if turn.steps.owes_check and seen.mode != "rest" and not turn.steps.is_halted:
         return math.inf  # Another turn's subagent could change the files under the check.
     quiet = max(rest_since(turn, seen), turn.last_hook)
     if work.tasks.running_agents(own=True) and not turn.is_aborted:

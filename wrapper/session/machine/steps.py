@@ -55,6 +55,10 @@ class Steps(Struct):
         return self.check.is_owed and not self.is_clearing
 
     @property
+    def is_halted(self) -> bool:
+        return self._halted is not None
+
+    @property
     def awaits_result(self) -> bool:
         return self.state == "checking" or self.check.has_processes
 
