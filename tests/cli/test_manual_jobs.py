@@ -2,15 +2,14 @@
 
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.support.agent import CCW, PATIENCE
-from tests.support.commands import ccw, git, make_repository
+from tests.support.agent import CCW
+from tests.support.commands import ccw, finish, git, make_repository
 from tests.support.manual import example
 from wrapper.scripted.script import call, script
 
@@ -21,17 +20,9 @@ def write(name, content):
     return call("Write", file_path=name, content=content)
 
 
-def run(agent, command, stdin="", env=None):
-    environ = agent.env | {"PATH": f"{Path(CCW[0]).parent}:{agent.env['PATH']}"} | (env or {})
-    return subprocess.run(
-        command,
-        env=environ,
-        cwd=agent.work,
-        input=stdin,
-        capture_output=True,
-        text=True,
-        timeout=4 * PATIENCE,
-    )
+@pytest.fixture(autouse=True)
+def ccw_on_path(agent):
+    agent.env["PATH"] = f"{Path(CCW[0]).parent}:{agent.env['PATH']}"
 
 
 def test_a_ci_job_fixes_a_test_and_commits_only_the_fix(agent):
@@ -54,7 +45,7 @@ def test_a_ci_job_fixes_a_test_and_commits_only_the_fix(agent):
         "RUNNER_TEMP": str(agent.root),
     }
     for step in yaml.safe_load(example("docs/ci.md", "In a CI job", "yaml"))[1:]:
-        done = run(agent, ["bash", "-e", "-c", step["run"]], env=environ)
+        done = finish(agent, "bash", "-e", "-c", step["run"], env=environ)
         assert done.returncode == 0, done.stderr
     assert git(agent.root / "origin.git", "diff", "--numstat", "fix-7^", "fix-7") == "1\t1\tanswer"
     assert git(agent.root / "origin.git", "show", "fix-7:answer") == "42"
@@ -79,7 +70,7 @@ def test_an_orchestrator_collects_one_verified_patch_for_each_task(agent):
         script(write("five.new", "5\n")),
     ]
     program = example("docs/ci.md", "An orchestrator", "python")
-    done = run(agent, [sys.executable, "-c", program], stdin="\n".join(tasks))
+    done = finish(agent, sys.executable, "-c", program, stdin="\n".join(tasks))
     rows = dict(line.split("\t")[:2] for line in done.stdout.splitlines() if "\t" in line)
     assert done.returncode == 0 and "secret" in rows.pop("3"), done.stderr
     assert rows == {"1": "end_turn", "2": "unverified", "4": "end_turn", "5": "end_turn"}

@@ -3,14 +3,14 @@
 import itertools
 import json
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
 
 from tests.api.support import SECRET, SLOW
-from tests.support.agent import CCW, PATIENCE
+from tests.support.agent import CCW
+from tests.support.commands import finish
 from tests.support.samples import png
 from wrapper.scripted.script import call, script
 
@@ -20,18 +20,6 @@ STEP_OF_0_2_0 = (
     '-- --permission-mode acceptEdits --allowedTools "Bash(make test)" > "$RUNNER_TEMP/answer.txt"'
 )
 MARKUP = "````\n# Heading <img src=x> [link](y)\n::error::forged\n##[error]forged"
-
-
-def finish(agent, *command, stdin="", env=None):
-    return subprocess.run(
-        command,
-        env=agent.env | (env or {}),
-        cwd=agent.work,
-        input=stdin,
-        capture_output=True,
-        text=True,
-        timeout=2 * PATIENCE,
-    )
 
 
 def test_the_step_from_the_manual_of_0_2_0(agent):

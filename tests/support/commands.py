@@ -31,6 +31,19 @@ def ccw(agent, *arguments, stdin=None, env=None, cwd=None):
     return done
 
 
+def finish(agent, *command, stdin="", env=None):
+    """Runs any program to its end, in the agent's folder and environment."""
+    return subprocess.run(
+        command,
+        env=agent.env | (env or {}),
+        cwd=agent.work,
+        input=stdin,
+        capture_output=True,
+        text=True,
+        timeout=4 * PATIENCE,
+    )
+
+
 def git(folder, *arguments):
     environ = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
     done = subprocess.run(["git", *arguments], cwd=folder, env=environ, capture_output=True, text=True)

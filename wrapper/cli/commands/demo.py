@@ -16,7 +16,7 @@ from wrapper.claude import probes
 from wrapper.claude.launch.launcher import find_binary
 from wrapper.cli.commands.run import supervise
 from wrapper.cli.job import Job
-from wrapper.cli.options import setting_options
+from wrapper.cli.options import given_flags, setting_options
 from wrapper.cli.patch_file import PatchFile
 from wrapper.config.settings import TABLE, Settings
 from wrapper.runner.boot import STOP_SIGNALS
@@ -82,7 +82,10 @@ def demo(settings: Settings) -> None:
     with tempfile.TemporaryDirectory(prefix="ccw-demo-") as folder:
         root = Path(folder).resolve()
         settings = dataclasses.replace(
-            settings, claude=os.path.abspath(binary), state_dir=settings.state_dir or root / "state"
+            settings,
+            claude=os.path.abspath(binary),
+            state_dir=settings.state_dir or root / "state",
+            verify=given_flags()["verify"] or CHECK,
         )
         patch = root / "fix.patch"
         replies = _replies(root / "work", for_person)
