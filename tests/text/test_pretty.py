@@ -150,3 +150,14 @@ def test_a_failed_task_shows_its_cause_and_output():
     task = ev.TaskReport("b1", "failed", cause="make failed with exit code 2", output="no rule\nstop")
     lines = shown(ev.Text(**IDS, role="user", text="", injected=True, tasks=[task]))
     assert lines == ["✗ make failed with exit code 2", "│ no rule", "│ stop"]
+
+
+def test_a_check_shows_the_end_of_its_output():
+    ids = {"time": TIME, "turn_id": "t", "tool_use_id": "v", "attempt": 2}
+    output = "\n".join(map(str, range(100)))
+    end = ev.VerifyEnd(**ids, msg="the check passed", passed=True, duration_ms=1500, text=output)
+    assert shown(ev.VerifyStart(**ids, command="make test"), end) == [
+        "▸ check, try 2 make test",
+        *(f"│ {number}" for number in range(95, 100)),
+        "✓ the check passed (1.5s)",
+    ]

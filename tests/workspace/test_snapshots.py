@@ -254,3 +254,16 @@ def test_a_partial_clone_fetches_nothing(project, tmp_path, play):
     assert session.turn("echo more >> README") == ["modified README +1 -0"]
     assert session.lines() == ["+more"]
     assert sorted((tmp_path / "partial/.git/objects/pack").iterdir()) == packs
+
+
+def test_a_turn_that_takes_over_background_work_leaves_out_what_the_check_wrote(play, project):
+    session = play()
+    session.turn("echo a > first")
+    sh(project, "echo checked > report")
+    session.recorder.pass_over_pause(project)
+    sh(project, "echo b > background")
+    session.number = 2
+    session.recorder.begin(2, "00000002-turn")
+    session.recorder.take_over(2)
+    assert session.end() == ["added background +1 -0"]
+    assert session.lines() == ["+b", "+a"]

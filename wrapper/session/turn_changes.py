@@ -49,6 +49,7 @@ class _Turn:
         self.is_up_to_date = True
         self.has_worked = False
         self.has_failed = False
+        self.is_paused = False
 
 
 class TurnChanges:
@@ -96,6 +97,7 @@ class TurnChanges:
             return
         folder = self._workplace.folder
         turn.has_worked = True
+        turn.is_paused = False
         turn.is_up_to_date = False
         if turn.folder != folder:
             turn.folder = folder
@@ -120,6 +122,7 @@ class TurnChanges:
         files = await self.look()
         if turn:
             turn.folder = None
+            turn.is_paused = True
             self._queue(partial(self._recorder.stop, turn.number))
         return files
 
@@ -133,6 +136,8 @@ class TurnChanges:
         if not turn.is_up_to_date:
             turn.files = None
             self._queue(partial(self._recorder.look, turn.number))  # For `ccw diff`, at least.
+        if turn.is_paused and leaves_tasks and self._has_snapshots:
+            self._queue(partial(self._recorder.pass_over_pause, self._workplace.folder))
         ending = Ending(conversation, str(self._workplace.folder), self._workplace.permission_mode)
         self._queue(partial(self._recorder.end, turn.number, ending))
         if turn.has_worked:

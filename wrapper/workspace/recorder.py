@@ -33,6 +33,7 @@ class Recorder:
         self._first_tree = ""
         self._kept_tree = ""  # the latest that was made safe from the user's `git gc`
         self._unsettled: list[int] = []  # the turns that wait for `settle`
+        self._after_pause: Snapshot | None = None
 
     def open(self, folder: Path, next_turn: int, *, goes_on: bool) -> None:
         """At the start of a run. Unless it `goes_on` from the last one, the whole change starts anew."""
@@ -64,12 +65,18 @@ class Recorder:
         if number not in self._ledger.records or self._ledger.records[number].turn_id != turn_id:
             self._ledger.put(Record(number=number, turn_id=turn_id))
 
+    def pass_over_pause(self, folder: Path) -> None:
+        """A turn has ended with its check, and no later turn may `take_over` what that wrote."""
+        self._after_pause = self._album.take(self._album.root_of(folder))
+
     def take_over(self, number: int) -> None:
         """What has changed since the turn before this one is the work of a command that it left running."""
         earlier = [record.after for record in self._ledger.in_order() if record.number < number]
         last = next(filter(None, reversed(earlier)), None)
         if last is None:
             raise CcwError("the turn before it has no snapshot")
+        if self._after_pause and self._after_pause.time > last.time:
+            last = self._after_pause
         self._update(number, before=last, start=last.tree, after=last, is_working=True)
 
     def work(self, number: int, folder: Path) -> None:
