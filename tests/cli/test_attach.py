@@ -133,6 +133,20 @@ def test_ctrl_g_opens_the_persons_editor_and_a_prompt_waits_for_it(agent, tmux):
     tmux.shows(f"{BOX} written in the editor\n")
 
 
+def test_an_editor_that_was_left_open_makes_way_and_keeps_what_it_saved(agent, tmux):
+    editor = agent.root / "editor"
+    editor.write_text('printf "saved so far" > "$1"; echo my own editor; cat\n')
+    agent.start(env={"VISUAL": f"sh {editor}"})
+    attach(tmux)
+    tmux.press("C-g")
+    tmux.shows("my own editor")
+    tmux.ccw_process().terminate()
+    assert tmux.is_restored()
+    assert agent.ask("from the api", queue=True)["finalText"] == "You said: from the api"
+    attach(tmux)
+    tmux.shows(f"{BOX} saved so far\n")
+
+
 def test_the_terminal_is_restored_after_a_signal_a_relaunch_and_a_killed_session(agent, tmux):
     agent.start()
     for number in (signal.SIGTERM, signal.SIGHUP):

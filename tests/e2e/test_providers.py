@@ -56,3 +56,15 @@ def test_the_price_of_an_unknown_model_is_marked_as_a_guess(agent):
     for command in (["cost", "--by", "model"], ["ls", "--all"]):
         shown = subprocess.check_output([*CCW, *command], env=agent.env, stderr=subprocess.STDOUT, text=True)
         assert "~$0.00" in shown and "~ marks a guess" in shown
+
+
+def test_on_bedrock_a_secret_in_a_subagents_definition_fails_it_with_that_cause(agent, bedrock):
+    (agent.work / ".claude/agents").mkdir(parents=True)
+    (agent.work / ".claude/agents/own.md").write_text(
+        f"---\nname: own\ndescription: Mine\n---\nUse {SECRET}."
+    )
+    agent.start(env=bedrock.variables() | SHIELDED)
+    agent.ask(script(call("Agent", description="Help", subagent_type="own", prompt="Hello")))
+    sent = "".join(bedrock.bodies)
+    assert (bedrock.refused, SECRET in sent) == (0, False)
+    assert "cannot be replaced before claude signs it" in sent  # The main agent is told.

@@ -78,6 +78,18 @@ def test_calls_questions_and_subagents_come_after_their_reasons(agent):
     assert agent.event(stream_type="tool_use", tool="Agent")["seq"] < agent.event(agent_id=helper)["seq"]
 
 
+def test_under_the_shield_the_reasons_come_first_once_and_masked(agent):
+    secret = "lowercasedeploysecret"
+    agent.model.scripts = {"Deploy": [reasoned(secret, "touch a"), {"text": "The answer."}]}
+    agent.start(claude=ASKS, env={"CCW_SHIELD": "true", "DEPLOY_TOKEN": secret})
+    turn_id = agent.submit("Deploy")
+    allow(agent, 0)
+    agent.result(turn_id)
+    told = [re.sub(r":\w{8}]", "]", words) for words in story(agent.events(turn_id=turn_id))]
+    masked = "[REDACTED:DEPLOY_TOKEN]"
+    assert told == [f"thought {masked}", f"said {masked}", "touch a", "request", "The answer."]
+
+
 def test_a_plan_comes_after_its_reasons(agent):
     agent.start(claude=["--permission-mode", "plan"])
     # claude shows a plan from a file whose name it chooses, and says which when that is missing.

@@ -10,6 +10,7 @@ from wrapper.base.errors import CcwError, SettingError
 from wrapper.base.wakeup import Wakeup
 from wrapper.config.settings import Settings
 from wrapper.session import booting
+from wrapper.session.viewers import Viewers
 
 pytestmark = pytest.mark.anyio
 
@@ -20,11 +21,11 @@ def nothing_outside(monkeypatch):
     monkeypatch.setattr(booting, "open_elsewhere", Mock())
 
 
-async def boot(*, version="2.1.358", has_drawn=True, withheld=None, **state):
+async def boot(*, version="2.1.358", has_drawn=True, withheld=None, viewers=None, **state):
     claude = Mock(**{"ready": False, "exited": False, "session_started": False} | state)
     claude.status.version = version
     claude.terminal.screen.takes_pastes = has_drawn
-    session = Mock(stop_requested=anyio.Event(), changed=Wakeup(), viewers=[])
+    session = Mock(stop_requested=anyio.Event(), changed=Wakeup(), viewers=viewers or Viewers(Mock()))
     launcher = SimpleNamespace(withheld=withheld, binary="claude", warnings=[], home="home")
     return await booting.until_ready(session, claude, launcher, Settings(boot_seconds=0.01))
 
@@ -64,3 +65,16 @@ async def test_one_that_is_not_ready_in_time_gets_its_reason(state, why):
 async def test_unattended_a_faulty_settings_file_is_named():
     with pytest.raises(CcwError, match="claude finds an error in its settings;"):
         await boot(withheld=Mock(), invalid_settings_file=lambda: "its settings")
+
+
+@pytest.mark.parametrize("is_idle", [True, False])
+async def test_only_a_terminal_that_is_in_use_suspends_the_limit(is_idle):
+    viewers = Viewers(Mock())
+    has_run_out = False
+    with viewers.join() as viewer, anyio.move_on_after(5 if is_idle else 0.05):
+        viewer.is_idle = is_idle
+        try:
+            await boot(viewers=viewers)
+        except CcwError:
+            has_run_out = True
+    assert has_run_out is is_idle

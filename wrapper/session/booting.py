@@ -50,7 +50,7 @@ class _Boot:
             log.warning(warning)
         first_wait = min(STUCK_SECONDS, self._settings.boot_seconds / 2)
         while not await self._is_decided_within(first_wait):
-            may_answer = self._is_unattended and not self._session.viewers
+            may_answer = self._is_unattended and not self._session.viewers.attended
             if not (may_answer and await _answer_unattended(self._claude)):
                 break
         if not self._is_decided():
@@ -63,12 +63,12 @@ class _Boot:
         if claude.terminal.screen.takes_pastes and not claude.session_started:
             await self._call_for_a_person()
         while not await self._is_decided_within(seconds):
-            if not session.viewers:
+            if not session.viewers.attended:
                 log.error("claude did not become ready", screen=claude.terminal.screen.text())
                 why = _why_not_ready(claude, unattended=self._is_unattended)
                 raise CcwError(f"claude was not ready after {self._settings.boot_seconds:g} s: {why}")
             # A person who is logging in takes as long as they take.
-            await session.changed.until(lambda: self._is_decided() or not session.viewers)
+            await session.changed.until(lambda: self._is_decided() or not session.viewers.attended)
 
     async def _call_for_a_person(self) -> None:
         """claude has drawn its screen and has not begun its session, so it is probably asking something."""

@@ -69,6 +69,7 @@ class PromptEntry:
                     images=order.images,
                     at_rest=not order.is_steer,
                     may_dismiss=may_dismiss,
+                    is_attended=lambda: self._viewers.attended,
                     entered=entered,
                     received=received,
                 )

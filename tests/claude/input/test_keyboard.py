@@ -61,6 +61,7 @@ class Box:
             text,
             at_rest=at_rest,
             may_dismiss=lambda: True,
+            is_attended=lambda: False,
             entered=lambda: None,
             received=lambda: len(self.prompts) > before,
         )

@@ -159,7 +159,13 @@ async def test_an_image_whose_paste_is_dropped_is_pasted_again(monkeypatch):
     keys = keyboard.Keyboard(SimpleNamespace(write=write, screen=screen), None, Wakeup(), lambda: "rest")
     images = [Path("1.png"), Path("2.png")]
     await keys.submit(
-        "look", images=images, at_rest=True, may_dismiss=bool, entered=bool, received=lambda: True
+        "look",
+        images=images,
+        at_rest=True,
+        may_dismiss=bool,
+        is_attended=bool,
+        entered=bool,
+        received=lambda: True,
     )
     assert entered == ["look\n\n[Image #3] [Image #4] "]
 

@@ -31,7 +31,9 @@ class Editor:
         self._files = files
         self._outgoing = files.path / "outgoing"
         self._replaced = files.path / "replaced"
-        text = SCRIPT.format(here=shlex.quote(str(files.path)), real=shlex.quote(f'{real_editor} "$@"'))
+        # After a hang-up the shell waits for the editor and succeeds, so that claude takes what was saved.
+        real = f'trap "exit 0" HUP; {real_editor} "$@"'
+        text = SCRIPT.format(here=shlex.quote(str(files.path)), real=shlex.quote(real))
         # Through the shell, because temporary folders are often mounted noexec.
         self.command = f"/bin/sh {files.keep('editor', text)}"
 

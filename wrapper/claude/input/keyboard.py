@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+import signal
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -67,6 +68,7 @@ class Keyboard:
         images: Sequence[Path] = (),
         at_rest: bool,
         may_dismiss: Callable[[], bool],
+        is_attended: Callable[[], bool],
         entered: Callable[[], None],
         received: Callable[[], bool],
     ) -> None:
@@ -74,8 +76,7 @@ class Keyboard:
         typed = prompt.as_typed(text)
         while True:
             await self._clear_dialog(may_dismiss)
-            while self._person_is_editing():
-                await anyio.sleep(PERSON_SECONDS)
+            await self._clear_editor(is_attended)
             async with self._busy:
                 if not await self._fill_box("" if images else typed, may_paste=at_rest and not images):
                     continue
@@ -139,6 +140,16 @@ class Keyboard:
             with anyio.move_on_after(DIALOG_SECONDS):
                 await self._changed.until(lambda: self._mode() != "dialog")
 
+    async def _clear_editor(self, is_attended: Callable[[], bool]) -> None:
+        """An editor that nobody is at is hung up on, as by a closed terminal. Most then save their text."""
+        while self._persons_editor() and is_attended():
+            await anyio.sleep(PERSON_SECONDS)
+        for process in self._persons_editor():
+            with contextlib.suppress(psutil.Error):
+                process.send_signal(signal.SIGHUP)
+        while self._persons_editor():
+            await anyio.sleep(PERSON_SECONDS)
+
     async def _fill_box(self, text: str, *, may_paste: bool) -> bool:
         """False when a dialog or the person's editor has the keyboard."""
         was_empty, self._box_is_empty = self._box_is_empty, False
@@ -180,7 +191,7 @@ class Keyboard:
 
     async def _take_draft(self) -> bool:
         await anyio.sleep_until(self._last_key + PERSON_SECONDS)
-        if self._mode() == "dialog" or self._person_is_editing():
+        if self._mode() == "dialog" or self._persons_editor():
             return False
         is_shell = _BOX_SIGN.findall(self._terminal.screen.text())[-1:] == ["!"]
         if (draft := await self._replace_box("")) is None:
@@ -202,13 +213,13 @@ class Keyboard:
         if self._mode() != "dialog" and await self._replace_box(self._draft) is not None:
             self._draft, self._draft_is_shell = "", False
 
-    def _person_is_editing(self) -> bool:
-        """claude's status does not tell of this, and an editor would take the keys meant for the box."""
+    def _persons_editor(self) -> list[psutil.Process]:
+        """Its processes. claude's status does not tell of it, and it would take the box's keys."""
         for process in family(self._terminal.child.pid)[1:] if self._person_typed else []:
             with contextlib.suppress(psutil.Error):
                 if _BOX_FILE.fullmatch("".join(process.cmdline()[-1:])):
-                    return True
-        return False
+                    return family(process.pid)
+        return []
 
     async def _replace_box(self, text: str) -> str | None:
         """The editor only opens when the box has the keyboard, so this also proves that no dialog does."""
