@@ -48,6 +48,17 @@ class Diff(Struct, kw_only=True):
     truncated: bool = False  # past the size limit, the files are listed without their lines
 
 
+class Work(Struct, frozen=True, omit_defaults=True):
+    """Whether the work is ready to merge."""
+
+    base: str  # the ref that a worktree is compared with. Empty without a worktree.
+    commits: int  # that the base lacks. Without a worktree, those that the agent made.
+    uncommitted: int  # files
+    conflicts: list[str] | None  # if all were committed and merged into the base. None if git cannot tell.
+    verified: bool | None  # None unless the check has run on exactly these files
+    stale: bool = False  # something has changed since, and the next look is not done yet
+
+
 class DiffQuery(Struct, frozen=True, omit_defaults=True):
     """`turn` is a number, 8 or more characters of an id, or `last`. `..` after it adds the later turns."""
 

@@ -37,6 +37,7 @@ from wrapper.session.turns import output_schema
 from wrapper.session.turns.turn_log import Turns, new_id
 from wrapper.session.verifier import Verifier
 from wrapper.session.viewers import Viewers
+from wrapper.session.work_watch import WorkWatch
 from wrapper.session.workplace import Workplace
 from wrapper.terminal.memory import MemoryKills
 
@@ -82,6 +83,7 @@ class Session:
         self.backup = BackupGate(self.machine, feed.journal, self.step)
         self.turns = Turns(feed, counts_usage=settings.log_transcript, calls_back=bool(settings.callback_url))
         self.changes = TurnChanges(workplace, feed.renderer, tasks, self.turns.ended_count + 1)
+        self.work = WorkWatch(self.changes.album, workplace, self.turns, lambda: not self.turn_id, tasks)
         self.costs = Costs(settings, feed.journal, self.machine, self.turns, self.step, tasks)
         self._reasons = Reasons(
             feed,

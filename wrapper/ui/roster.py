@@ -12,7 +12,7 @@ from wrapper.base.errors import CcwError
 from wrapper.base.threads import off_loop
 from wrapper.base.wakeup import Wakeup
 from wrapper.client.fleet.discovery import Fleet
-from wrapper.client.local.overview import overview
+from wrapper.client.local.overview import overview, work_on_disk
 from wrapper.client.local.sessions import known_sessions
 from wrapper.config.settings import Settings
 from wrapper.store.folder import SessionDir
@@ -21,6 +21,8 @@ from wrapper.text.display import from_home
 POLL_SECONDS = 0.5
 REDRAW_SECONDS = 0.05  # changes elsewhere that come closer together are announced as one
 HEARTBEAT_SECONDS = 15
+GIT_SHARE = 0.01  # of the time, for looking at the files of a session that has ended
+MAX_REST_SECONDS = 10
 
 
 class Roster:
@@ -29,6 +31,7 @@ class Roster:
         self._fleet = fleet
         self._elsewhere: dict[str, dict[str, Any]] = {}
         self._views: dict[str, dict[str, Any]] = {}
+        self._ended: dict[str, tuple[float, dict[str, Any] | None]] = {}  # when to look again, and the work
         self._asking: set[str] = set()
         self._listeners = 0
         self._changed = Wakeup()
@@ -88,7 +91,20 @@ class Roster:
             self._listeners -= 1
 
     async def _ask(self, where: SessionDir, answered: anyio.Event) -> None:
-        [view] = await off_loop(lambda: overview([where]))
+        [view] = await off_loop(lambda: overview([where], is_polled=True))
+        if view["state"] == "dead":
+            view["work"] = await self._work_of_ended(where)
+        else:
+            self._ended.pop(where.name, None)
         self._views[where.name] = view | {"name": where.name, "place": from_home(view["folder"])}
         self._asking.remove(where.name)
         answered.set()
+
+    async def _work_of_ended(self, where: SessionDir) -> dict[str, Any] | None:
+        began = anyio.current_time()
+        rests_until, work = self._ended.get(where.name, (began, None))
+        if began >= rests_until:
+            [work] = await off_loop(partial(work_on_disk, [where]))
+            now = anyio.current_time()
+            self._ended[where.name] = (now + min((now - began) / GIT_SHARE, MAX_REST_SECONDS), work)
+        return work

@@ -159,8 +159,7 @@ def _of_worktree(album: Album, folder: Path) -> Span | None:
     if not bases or not root.is_dir():
         return None
     now = album.take(root)
-    names = [*bases, *(f"{base}@{{upstream}}" for base in bases)]
-    commits = list(filter(None, (commit_of(root, name) for name in names))) or _first_commit(album)
+    commits = _commits_of(album, root, bases)
     if not now.position.heads or not commits:
         return None
     head = now.position.heads[0]
@@ -171,6 +170,17 @@ def _of_worktree(album: Album, folder: Path) -> Span | None:
             start = later
     own = _commits(root, head, "--not", *commits)
     return Span(album.tree_of(start, now), now.tree, own, album.tree_of(head, now), bases[0])
+
+
+def base_of(album: Album, root: Path) -> tuple[str, list[str]]:
+    """A worktree's base, and the commits that it and its upstream stand at. Else where the session began."""
+    bases = _bases_of(album, root)
+    return "".join(bases[:1]), _commits_of(album, root, bases)
+
+
+def _commits_of(album: Album, root: Path, bases: list[str]) -> list[str]:
+    names = [*bases, *(f"{base}@{{upstream}}" for base in bases)]
+    return list(filter(None, (commit_of(root, name) for name in names))) or _first_commit(album)
 
 
 def _bases_of(album: Album, root: Path) -> list[str]:

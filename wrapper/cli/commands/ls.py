@@ -22,7 +22,7 @@ from wrapper.client.local.sessions import known_sessions
 from wrapper.config.settings import Settings
 from wrapper.text import display
 
-HEADINGS = ("NAME", "STATE", "FOR", "BRANCH", "COST", "CONTEXT", "TOKENS", "FOLDER", "DOING")
+HEADINGS = ("NAME", "STATE", "FOR", "BRANCH", "WORK", "COST", "CONTEXT", "TOKENS", "FOLDER", "DOING")
 # In the order in which they are listed.
 STATE_STYLES = {
     "waiting": f"{display.BOLD};{display.YELLOW}",
@@ -33,7 +33,7 @@ STATE_STYLES = {
     "stopping": "",
     "dead": display.DIM,
 }
-OPTIONAL = ("BRANCH", "COST", "CONTEXT")  # left out when no session has one
+OPTIONAL = ("BRANCH", "WORK", "COST", "CONTEXT")  # left out when no session has one
 SPARED, DOING_COLUMNS = ("TOKENS", "FOLDER"), 24  # in a narrow terminal, these make room for DOING
 ACTIVITIES = {"model": "thinking", "api_retry": "retrying the API", "dialog": "a dialog: ccw attach"}
 PLACE_SHARE, MIN_COLUMNS = 0.16, 16  # of a terminal's width
@@ -116,12 +116,35 @@ def _cells(session: dict[str, Any], place_room: int) -> tuple[str, ...]:
         session["state"],
         display.duration(time.time() - datetime.fromisoformat(session["stateSince"]).timestamp()),
         place(session.get("branch") or ""),
+        _work(session.get("work")),
         display.dollars(session.get("costUsd"), is_guess=is_guess),
         "-" if context is None else f"{mark}{context:.0f}%",
         display.count(sum(session["usage"].values())) if session["usage"] else "-",
         place(session["folder"] if "url" in session else display.from_home(session["folder"])),
         _doing(session),
     )
+
+
+def _work(work: dict[str, Any] | None) -> str:
+    """Such as `2 commits, 3 dirty, 1 conflict, passed`."""
+    if not work:
+        return "-"
+    words = []
+    if work["commits"]:
+        words.append(_counted(work["commits"], "commit"))
+    if work["uncommitted"]:
+        words.append(f"{work['uncommitted']} dirty")
+    if work["conflicts"] is None:
+        words.append("conflicts?")
+    elif work["conflicts"]:
+        words.append(_counted(len(work["conflicts"]), "conflict"))
+    if work["verified"] is not None and not work.get("stale"):
+        words.append("passed" if work["verified"] else "failed")
+    return ", ".join(words) or "-"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def _doing(session: dict[str, Any]) -> str:

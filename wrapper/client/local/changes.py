@@ -67,12 +67,22 @@ def has_beginning(where: SessionDir) -> bool:
 def _from_disk(
     where: SessionDir, settings: Settings, turn: str, reader: Callable[["Store", "Span", "Redactor"], T]
 ) -> T:
-    from wrapper.claude.secrets import ClaudeSecrets
-    from wrapper.feed.masking import redactor_for
     from wrapper.workspace.snapshots.album import reading
     from wrapper.workspace.spans import span_of
 
-    folder = Path(where.working_folder() or where.path / "no folder")
+    redactor = redactor_of_ended(where, settings)
+    try:
+        with reading(where) as album:
+            return reader(album.store, span_of(album, _folder_of(where), turn), redactor)
+    except OSError as error:
+        raise CcwError(f"cannot use {error.filename}: {error.strerror}") from None
+
+
+def redactor_of_ended(where: SessionDir, settings: Settings) -> "Redactor":
+    from wrapper.claude.secrets import ClaudeSecrets
+    from wrapper.feed.masking import redactor_for
+
+    folder = _folder_of(where)
     recipe = where.read_recipe()
     remembered = recipe.get("flags", {}) | where.read_guards().get("values", {})
     flags = {name: text for name, text in remembered.items() if name.startswith("secret_")}
@@ -81,8 +91,8 @@ def _from_disk(
     redactor.work_in(folder)
     redactor.refresh()
     redactor.inherit(where.read_fingerprints())
-    try:
-        with reading(where) as album:
-            return reader(album.store, span_of(album, folder, turn), redactor)
-    except OSError as error:
-        raise CcwError(f"cannot use {error.filename}: {error.strerror}") from None
+    return redactor
+
+
+def _folder_of(where: SessionDir) -> Path:
+    return Path(where.working_folder() or where.path / "no folder")

@@ -8,6 +8,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from wrapper.base.checkouts import checkout_of
 from wrapper.base.clock import END_OF_TIME, timestamp
 from wrapper.base.errors import CcwError
 from wrapper.client.errors import Gone
@@ -21,15 +22,20 @@ from wrapper.text.display import one_line
 from wrapper.workspace.branch import branch_of
 
 PATIENCE_SECONDS = 2.0
+WORK_SECONDS = 1.5  # how long a session may look at files that have only just changed
 
 
-def overview(sessions: list[SessionDir]) -> list[dict[str, Any]]:
-    """`GET /v1/session` and the open approvals for each, or what is on disk for one that does not answer."""
+def overview(sessions: list[SessionDir], *, is_polled: bool = False) -> list[dict[str, Any]]:
+    """`GET /v1/session` and the open approvals for each, or what is on disk for one that does not answer.
+
+    One who polls does not wait long for `work`, and must call `work_on_disk` for a session that has ended.
+    """
+    path = "/v1/session" if is_polled else f"/v1/session?wait={WORK_SECONDS}"
     rows: dict[SessionDir, dict[str, Any]] = {}
 
     def ask(where: SessionDir) -> None:
         try:
-            view = {"approvals": [], "costUsd": None} | _get(where, "/v1/session")
+            view = {"approvals": [], "costUsd": None, "work": None} | _get(where, path)
             if view["state"] == "waiting":
                 view["approvals"] = in_brief(_get(where, "/v1/approvals"))
             rows[where] = view
@@ -45,7 +51,23 @@ def overview(sessions: list[SessionDir]) -> list[dict[str, Any]]:
     rows.update({where: _from_disk(where) for where in sessions if where not in listening})
     for thread in threads:
         thread.join()
-    return [rows.get(where) or _from_disk(where) for where in sessions]
+    found = {where: rows.get(where) or _from_disk(where) for where in sessions}
+    # A session that was started before an upgrade does not tell.
+    untold = [where for where, row in found.items() if row["work"] is None and not is_polled]
+    for where, work in zip(untold, work_on_disk(untold), strict=True):
+        found[where]["work"] = work
+    return list(found.values())
+
+
+def work_on_disk(sessions: list[SessionDir]) -> list[dict[str, Any] | None]:
+    if not any(checkout_of(Path(where.working_folder() or "/")) for where in sessions):
+        return [None] * len(sessions)  # These imports would slow `ls`.
+    from concurrent.futures import ThreadPoolExecutor
+
+    from wrapper.client.local.ended_work import work_now
+
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(work_now, sessions))
 
 
 def blank_row(name: str, folder: str, state: str, since: float) -> dict[str, Any]:
@@ -61,6 +83,7 @@ def blank_row(name: str, folder: str, state: str, since: float) -> dict[str, Any
         "branch": branch_of(folder),
         "costUsd": None,
         "unknownPrice": False,
+        "work": None,
     }
 
 
