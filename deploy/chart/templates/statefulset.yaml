@@ -15,7 +15,7 @@ spec:
   template:
     metadata:
       labels: {{- merge (include "ccw.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      annotations: {{- toYaml .Values.podAnnotations | nindent 8 }}
+      annotations: {{- merge (dict "kubectl.kubernetes.io/default-container" "ccw") .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       terminationGracePeriodSeconds: {{ add (int .Values.shutdownSeconds) 10 }}
       automountServiceAccountToken: false
