@@ -30,7 +30,7 @@ from wrapper.redact.names import Claim
 from wrapper.redact.scanner import Scanner
 
 # Masking this much takes a few tens of milliseconds at worst. More is to be searched ahead, in a thread.
-QUICK_CHARACTERS = 1 << 15
+QUICK_CHARACTERS = 1 << 13
 MIN_SEARCHED_AHEAD = 256
 MAX_KEPT_AHEAD = 1 << 24
 

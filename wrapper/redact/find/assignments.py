@@ -17,7 +17,8 @@ _TIE = pattern(
     (?:["'`\])*]|\[\d*\]){0,6}+                                  # What closes the name.
     (?:
         (?P<field>                                               # name: DB_PASSWORD, value: x
-            [\s,:{"']{1,80}+ (?i:(?:parameter|secret|string|android:)?value|default) ["']? [ ]*+ [:=] [ ]*+
+            [\s,:{"']{1,80}+ (?i:(?:parameter|secret|string|android:)?value|default|content(?==))
+            ["']? [ ]*+ [:=] [ ]*+
             (?:[|>][-+]?\n[ ]*+)?
         )
       | (?P<element>                                             # <password>x</password>

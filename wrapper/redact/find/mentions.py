@@ -18,7 +18,7 @@ _STEMS = (
 # For the scanner. It ends one character after the name. Counts such as `"input_tokens"` are too many to note.
 ANCHOR = rf"""(?:(?:{_STEMS})[\w.-]*|token|[^_]tokens|pw|[_.-]pat|_sk)[^\w.-]|_tokens[^\w."-]"""
 
-_NAME_CHARACTERS = (string.ascii_letters + string.digits + "_.-").encode()
+NAME_CHARACTERS = (string.ascii_letters + string.digits + "_.-").encode()
 _ESCAPE = pattern(r"\\(?:u[0-9a-fA-F]{4}|[nrt])|%[0-9A-Fa-f]{2}")
 _WORD_BEFORE = pattern(r"[A-Za-z]{2,16}(?=[ /]\Z)")
 
@@ -35,7 +35,7 @@ def mentions_at(text: bytes, anchor_ends: Iterable[int]) -> Iterator[Mention]:
     for anchor_end in anchor_ends:
         end = anchor_end - 1
         before = text[max(0, end - MAX_NAME) : end]
-        name = before[len(before.rstrip(_NAME_CHARACTERS)) :]
+        name = before[len(before.rstrip(NAME_CHARACTERS)) :]
         start = end - len(name)
         if len(name) == MAX_NAME or text.endswith(b"[REDACTED:", 0, start):
             continue

@@ -5,7 +5,7 @@ Only a value that looks the part counts, and none that its own surroundings call
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from wrapper.redact.find.candidates import Candidate
 from wrapper.redact.find.mentions import Mention
@@ -58,7 +58,8 @@ _WORDS_AND_A_NUMBER = pattern(r"[A-Za-z_.-]+\d+[A-Za-z_.-]*")
 _PLAIN_WORD = re.compile(r"(?:\w+[ .])?(?:[Tt]oken|[Ss]ecret|[Cc]redential)s?\.?")
 
 
-def nearby_values(text: bytes, mentions: Iterable[Mention]) -> Iterator[Candidate]:
+def nearby_values(text: bytes, mentions: Iterable[Mention], taken: Container[int]) -> Iterator[Candidate]:
+    """`taken` has the starts of the values that are masked already."""
     # For each kind of name, how far the text has been read. Nothing is read twice for one kind.
     read_to: dict[tuple[Claim, bool], int] = {}
     for mention in mentions:
@@ -67,11 +68,13 @@ def nearby_values(text: bytes, mentions: Iterable[Mention]) -> Iterator[Candidat
         kind = mention.claim_nearby, _is_a_plain_word(mention.name)
         start, end = _lines_around(text, mention, _reach_of(text, mention))
         start = max(start, read_to.get(kind, 0))
-        read_to[kind] = max(start, end)
+        if end <= start:
+            continue
+        read_to[kind] = end
         claim = max(Claim.SECRET, mention.claim_nearby)
         for value in _values_between(text, start, end):
-            certainty = _certainty(text, value, mention)
-            if certainty is not None and not is_public(text, value.start, value.end):
+            certainty = None if value.start in taken else _certainty(text, value, mention)
+            if certainty is not None:
                 yield Candidate(value.start, value.end, claim, certainty)
 
 
@@ -102,7 +105,9 @@ def _lines_around(text: bytes, mention: Mention, count: int) -> tuple[int, int]:
     """`count` lines after it, and no more than NEAR_LINES before."""
     above = min(count, NEAR_LINES)
     before = text[max(0, mention.start - above * BYTES_PER_LINE) : mention.start].rsplit(b"\n", above + 1)
-    after = text[mention.end : mention.end + count * BYTES_PER_LINE].split(b"\n", count + 1)
+    # In one very long line, neighbouring names get the same limit, so that they share one search.
+    limit = (mention.end // BYTES_PER_LINE + count + 1) * BYTES_PER_LINE
+    after = text[mention.end : limit].split(b"\n", count + 1)
     start = mention.start - len(b"\n".join(before[-above - 1 :]))
     return start, mention.end + len(b"\n".join(after[: count + 1]))
 
@@ -128,7 +133,7 @@ def _certainty(text: bytes, value: Value, mention: Mention) -> Certainty | None:
     look = look_of(word.decode(errors="replace"))
     if look in (Look.HARMLESS, Look.NAME) or value.start <= mention.start < value.end:
         return None
-    if _is_something_else(text, value, look, mention):
+    if is_public(text, value.start, value.end) or _is_something_else(text, value, look, mention):
         return None
     if not value.is_quoted and _is_too_loose_without_quotes(text, value, look, mention):
         return None

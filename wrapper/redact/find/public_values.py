@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from wrapper.redact.find.mentions import NAME_CHARACTERS
 from wrapper.redact.find.values import line_end, line_start
 from wrapper.redact.names import Claim, claim_of, word_set, words_of
 from wrapper.redact.patterns import pattern
@@ -23,6 +24,7 @@ _PLAIN_LABELS = (
     r"\w*(?:id|hash|digest|sum)|sha\d*|commit|merge|tree|parent|session|request|container|job|run|task|trace"
     r"|revision|version|tenant|pod|build|branch|fingerprint|nonce"
 )
+_AFTER_A_LABEL = b" \"'`<>[](*:=|#,"
 _LABEL = pattern(
     rf"""
     (?: (?<![\w.-]) ([A-Za-z_][\w.-]{{0,60}}+) ["'`\]*]{{0,3}} [ ]*+
@@ -56,16 +58,32 @@ _PATH_AFTER = pattern(r"[/\\][\w.]|:[\w.-]+/|\.(?:[a-z]{1,5}|mp[34]|woff2)\b(?!\
 def is_public(text: bytes, start: int, end: int) -> bool:
     if _PATH_BEFORE.search(text, max(0, start - 3), start) or _PATH_AFTER.match(text, end):
         return True
-    if _is_public_name(label_before(text, start)) or _DATA_BEFORE.search(_lead_of(text, start)):
+    lead = _lead_of(text, start)
+    if _is_public_name(_label_in(lead)) or _DATA_BEFORE.search(lead, _start_of_last_words(lead)):
         return True
     return _is_among_packed_data(text, start, end) or _is_among_rows_of_data(text, start, end)
 
 
 def label_before(text: bytes, start: int) -> bytes:
-    label = _LABEL.search(_lead_of(text, start))
+    return _label_in(_lead_of(text, start))
+
+
+def _label_in(lead: bytes) -> bytes:
+    # Searching from each byte of the lead would take most of the time that a log costs.
+    up_to_name = lead.rstrip(_AFTER_A_LABEL).removesuffix(b" is")
+    if lead.endswith((b"b'", b'b"')):
+        up_to_name = up_to_name[:-1].rstrip(_AFTER_A_LABEL)
+    label = _LABEL.search(lead, len(up_to_name.rstrip(NAME_CHARACTERS)))
     if not label:
         return b""
     return label[1] or label[2]
+
+
+def _start_of_last_words(lead: bytes) -> int:
+    """Only what leads up to a quote can be several words long."""
+    if lead.endswith((b'"', b"'")):
+        return 0
+    return lead.rfind(b" ", 0, -1) + 1
 
 
 def _lead_of(text: bytes, start: int) -> bytes:

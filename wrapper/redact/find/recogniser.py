@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import chain
 
 from wrapper.redact.find import encoded, generated, mentions, private_keys, screening
 from wrapper.redact.find.assignments import assigned_values
@@ -99,9 +100,9 @@ class Recogniser:
 
 def _by_name(text: bytes, anchor_ends: list[int]) -> Iterator[Candidate | Span]:
     named = list(mentions.mentions_at(text, anchor_ends))
-    yield from assigned_values(text, named)
-    yield from column_values(text, named)
-    for span in judged(text, nearby_values(text, named)):
+    stated = list(judged(text, chain(assigned_values(text, named), column_values(text, named))))
+    yield from stated
+    for span in judged(text, nearby_values(text, named, taken={span.start for span in stated})):
         yield span._replace(evidence=Evidence.NEARBY)
 
 
