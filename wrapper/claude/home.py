@@ -41,5 +41,10 @@ class Home:
             return False
 
 
+def transcripts_beside(transcript: Path, session_id: str) -> list[Path]:
+    """Those of a conversation in the same home as this one, whatever the variables say now."""
+    return list(transcript.parent.parent.glob(f"*/{session_id}.jsonl"))
+
+
 def session_id_of(transcript: str) -> str:
     return Path(transcript).stem

@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude.launch.launcher import find_binary
@@ -17,27 +18,40 @@ from wrapper.store import removed
 from wrapper.store.folder import Recipe, SessionDir
 from wrapper.workspace import worktree_removal
 
+if TYPE_CHECKING:
+    from wrapper.runner.forking import Fork
+
 # Nobody looks at this session's terminal, so it waits for a person and tells them.
 DEFAULTS = {"approval_seconds": "0", "notify": "desktop"}
 
 
 class Start:
-    def __init__(self, where: SessionDir, here: Path | None, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, where: SessionDir, here: Path | None, tell: Callable[[str], None], fork: "Fork | None" = None
+    ) -> None:
         self._where = where
+        self._fork = fork
         self._tell = tell
         self._is_new = not where.path.exists()
         self._before = recipes.recall(where, here)
         self._guards = self._guards_before = guards.recall(where)
         self.recipe = self._before.copy() or Recipe(origin=str(here), folder=str(here))
+        if fork:
+            self.recipe = fork.recipe()
+            self._guards = fork.source.guards
+        elif "source_checkouts" in self.recipe and self.recipe.get("pending") == "checkout":
+            raise CcwError(
+                f"the copy for {where.name} was cut short; `ccw rm {where.name}`, and make it again"
+            )
         self.settings = Settings()
-        self._arguments: Sequence[str] = ()
+        self._given_arguments: Sequence[str] | None = None
         self._is_setup_given = False
 
     def configure(self, given: Settings, flags: Flags, claude_args: Sequence[str] | None) -> None:
         """Adds what is remembered to what is given. Nothing is stored yet."""
         self.recipe = recipes.updated(self.recipe, flags, claude_args)
         self._guards = self._guards.updated(flags, os.environ)
-        self._arguments = self.recipe["arguments"] if claude_args is None else claude_args
+        self._given_arguments = claude_args
         defaults = {name: text for name, text in DEFAULTS.items() if not _is_set(name)}
         settings = with_flags(given, defaults | self.recipe["flags"] | self._guards.values)
         self.settings = with_flags(settings, {"claude": find_binary(settings.claude)})
@@ -67,17 +81,31 @@ class Start:
         where = self._where
         with where.claimed() as lock:
             try:
-                if worktree:
+                if self._fork:
+                    self._make_fork(self._fork)
+                elif worktree:
                     recipes.plan_worktree(where, self.recipe, base)
                 guards.save(where, self._guards)
                 folder = recipes.prepare(where, self.recipe, self._tell)
                 self._set_up(folder)
                 plan_next_run(where, fresh=fresh, keeps_mode=keeps_mode)
+                given = self._given_arguments
+                arguments = self.recipe["arguments"] if given is None else given
                 removed.expire(where.path.parent)
-                return run_in_background(self.settings, where, lock, folder, self._arguments)
+                return run_in_background(self.settings, where, lock, folder, arguments)
             except (CcwError, KeyboardInterrupt):
                 self._undo()
                 raise
+
+    def _make_fork(self, fork: "Fork") -> None:
+        name = self._where.name
+        if self.settings.backup_url and removal.backup_of(self._where, self.settings):
+            raise SettingError(f"there is a backup named {name}, so --from needs another name")
+        keeps_arguments = self._given_arguments is None
+        if keeps_arguments and "arguments" not in fork.source.recipe:
+            self._tell(f"`ccw run` stored none of claude's arguments, so {name} has none; give them after --")
+        guards.save(self._where, self._guards)
+        fork.make(self.recipe, self.settings, keeps_arguments=keeps_arguments)
 
     def _set_up(self, folder: Path) -> None:
         """A command that is given now always runs. Any other is only for a worktree that is new."""
@@ -106,7 +134,9 @@ class Start:
         where = self._where
         try:
             worktree = recipes.worktree_of(where, self.recipe)
-            if worktree and "branch" not in self._before:
+            if self._fork:
+                self._fork.undo()
+            elif worktree and "branch" not in self._before:
                 for kept in worktree_removal.remove(worktree):
                     self._tell(f"{where.name}: {kept}")
             if self._is_new:

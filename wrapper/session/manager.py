@@ -31,6 +31,7 @@ from wrapper.session.machine import messages as msg
 from wrapper.session.machine.turn_machine import Machine
 from wrapper.session.mod_link import Mod
 from wrapper.session.prompt_entry import PromptEntry, logging_disk_errors
+from wrapper.session.source_checkouts import SourceCheckouts
 from wrapper.session.transcript_gaps import TranscriptGaps
 from wrapper.session.turn_changes import TurnChanges
 from wrapper.session.turns import output_schema
@@ -126,6 +127,7 @@ class Session:
         self.stop_requested = anyio.Event()
         self.resumes_next_time = True
         self._launcher = launcher
+        self._sources = SourceCheckouts(workplace.where, launcher.home)
         self._gaps = TranscriptGaps(feed)
         self.feed = feed
         self._tasks = tasks
@@ -214,6 +216,9 @@ class Session:
             self._reasons.note_hook(signal)
         if isinstance(signal, _BEFORE_A_REQUEST):
             await self.mod.confirm()
+        about_sources = self._sources.answer(payload)
+        if about_sources:
+            return about_sources
         match signal:
             case signals.ToolStarted():
                 await self.verifier.before_tool()
@@ -241,7 +246,7 @@ class Session:
             log.warning("the system ran out of memory, and the kernel killed processes", count=killed)
         note = self.approvals.take_note(call)
         if note:
-            return payloads.note_after_tool(payload, self.mod.shielded(note))
+            return payloads.add_context(payload, self.mod.shielded(note))
         return b""
 
     async def _before_prompt(self, prompted: signals.Prompted, text: str) -> None:

@@ -46,6 +46,7 @@ class Recipe(TypedDict, total=False):
     repository: str
     branch: str
     base: str  # the ref that it branched from
+    source_checkouts: list[str]  # where its conversation took place, before `--from` copied it
     pending: str  # "checkout" or "setup", until that step has succeeded
 
 

@@ -32,6 +32,11 @@ class Chunk(NamedTuple):
     lines: bytes
 
 
+class EndedTurn(NamedTuple):
+    turn_id: str
+    ended_at: str
+
+
 def allowances(settings: Settings) -> dict[str, bool]:
     """Whether these settings allow each thing that a policy can forbid.
 
@@ -145,6 +150,15 @@ class History(JournalReader):
         # SQLite uses the partial index `turns_unfinished` only if the query repeats its whole condition.
         rows = self.query("SELECT ended FROM turns WHERE NOT ended OR callback_url IS NOT NULL")
         return any(not ended for (ended,) in rows)
+
+    def last_turn_that_ran(self) -> EndedTurn | None:
+        """Of those that have ended. A turn that claude begins can overtake those in the queue."""
+        rows = self.query(
+            "SELECT turn_id, json_extract(turn, '$.completedAt') AS ended_at FROM ("
+            "SELECT *, CAST(body AS TEXT) AS turn FROM turns WHERE ended ORDER BY number DESC LIMIT 200) "
+            "WHERE json_extract(turn, '$.startedAt') NOT NULL ORDER BY ended_at DESC, number DESC LIMIT 1"
+        )
+        return EndedTurn(*rows[0]) if rows else None
 
     def close(self) -> None:
         self._file.close()

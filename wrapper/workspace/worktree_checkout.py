@@ -45,10 +45,11 @@ def _lasting_name(folder: Path, ref: str) -> str:
     return commit_of(folder, ref) if name in ("", "HEAD") else name
 
 
-def add(worktree: Worktree) -> None:
-    """If this fails, as when a hook does, `remove` clears up what it made."""
+def add(worktree: Worktree, commit: str = "") -> None:
+    """At its base, unless a commit is given. If this fails, `remove` clears up what it made."""
     worktree.path.parent.mkdir(0o700, exist_ok=True)
-    commit = commit_of(worktree.repository, worktree.base) or "HEAD"  # The base may have been deleted since.
+    if not commit:
+        commit = commit_of(worktree.repository, worktree.base) or "HEAD"  # The base may have been deleted.
     _add(worktree, "-b", worktree.branch, str(worktree.path), commit)
 
 

@@ -35,6 +35,14 @@ def remove(worktree: Worktree) -> list[str]:
         ) from None
 
 
+def discard(worktree: Worktree, commit: str) -> None:
+    """For a copy that nobody has worked in. Its branch goes too, if it is still at that commit."""
+    for folder in filter(None, (worktree.path, entry_of(worktree))):
+        _delete(folder)
+    if commit_of(worktree.repository, f"refs/heads/{worktree.branch}") == commit:
+        ask(worktree.repository, "branch", "--delete", "--force", worktree.branch)
+
+
 def _remove(worktree: Worktree) -> list[str]:
     contents = contents_of(worktree.path)
     inner = [path for path in contents.checkouts if path != worktree.path and is_linked(path)]
@@ -105,15 +113,22 @@ def _copy_clone(clone: Path, twin: Path) -> None:
     ask(Path("/"), "config", "--file", str(twin / "config"), "--unset", "core.worktree")
 
 
-def _fetch(unsaved: Unsaved, clone: Path, twin: Path, stem: str) -> list[str]:
-    """Returns the branches that it makes."""
+def fetch_from_clone(repository: Path, clone: Path, wanted: list[str]) -> None:
+    """Both are git's own folders."""
     # Only version 2 of the protocol hands out a commit that no ref names.
     settings = ("-c", "protocol.version=2", "-c", "protocol.file.allow=always")
     options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--update-shallow", "--stdin")
     # The clone's settings name its checkout, which may have been deleted.
     sender = "--upload-pack=git --work-tree=. upload-pack"
+    in_repository(
+        repository, *settings, "fetch", sender, *options, str(clone), stdin="\n".join(wanted) + "\n"
+    )
+
+
+def _fetch(unsaved: Unsaved, clone: Path, twin: Path, stem: str) -> list[str]:
+    """Returns the branches that it makes."""
     wanted = [*unsaved.tips, *(f"{commit}:refs/ccw/kept/{commit}" for commit in unsaved.left_behind)]
-    in_repository(twin, *settings, "fetch", sender, *options, str(clone), stdin="\n".join(wanted) + "\n")
+    fetch_from_clone(twin, clone, wanted)
     branches = []
     for commit, name in unsaved.tips.items():
         branch = free_branch(twin, stem if name == "HEAD" else f"{stem}-{name}")

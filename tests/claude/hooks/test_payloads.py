@@ -172,7 +172,7 @@ def test_the_other_answers():
         "hookEventName": "PreToolUse",
         "permissionDecision": "allow",
     }
-    noted = output(payloads.note_after_tool(payload("PostToolUseFailure"), "Note"))
+    noted = output(payloads.add_context(payload("PostToolUseFailure"), "Note"))
     assert noted == {"hookEventName": "PostToolUseFailure", "additionalContext": "Note"}
 
 

@@ -53,6 +53,15 @@ class Payload(msgspec.Struct):
         return self.hook_event_name == "SessionStart" and self.source not in ("startup", "clear", "compact")
 
     @property
+    def loads_history(self) -> bool:
+        """The model is about to get an earlier conversation, whole or as a summary."""
+        return self.hook_event_name == "SessionStart" and self.source not in ("startup", "clear")
+
+    @property
+    def precedes_tool(self) -> bool:
+        return self.hook_event_name == "PreToolUse"
+
+    @property
     def launches_afresh(self) -> bool:
         return self.hook_event_name == "SessionStart" and self.source == "startup"
 
@@ -187,8 +196,12 @@ def allow_before_tool() -> bytes:
     return _output("PreToolUse", permissionDecision="allow")
 
 
-def note_after_tool(payload: Payload, note: str) -> bytes:
-    """The model reads this together with the call's result."""
+def deny_before_tool(reason: str) -> bytes:
+    return _output("PreToolUse", permissionDecision="deny", permissionDecisionReason=reason)
+
+
+def add_context(payload: Payload, note: str) -> bytes:
+    """The model reads this together with a call's result, or with the first prompt after a start."""
     return _output(payload.hook_event_name, additionalContext=note)
 
 

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -25,6 +26,9 @@ from wrapper.runner.starting import Start
 from wrapper.store.folder import SessionDir, state_root
 from wrapper.text import display
 from wrapper.text.escaping import neutralise
+
+if TYPE_CHECKING:
+    from wrapper.runner.forking import Fork
 
 POLL_SECONDS = 0.02
 LAST_WORDS_BYTES = 8192
@@ -48,6 +52,13 @@ class _Start(WrapsClaude):
 @click.option("--prompt", help="A first prompt, or - to read it from stdin.")
 @click.option("--worktree", is_flag=True, help="Give the agent a git worktree and a branch of its own.")
 @click.option("--base", default="", metavar="REF", help="Branch from this, and not from your own commit.")
+@click.option(
+    "--from",
+    "source",
+    metavar="OTHER[@TURN]",
+    shell_complete=complete_known_name,
+    help="Copy that session's conversation and files after that turn, into a new worktree.",
+)
 @click.option("--fresh", is_flag=True, help="Begin a new conversation.")
 @setting_options(*TABLE)
 def start(
@@ -55,6 +66,7 @@ def start(
     prompt: str | None,
     worktree: bool,
     base: str,
+    source: str | None,
     fresh: bool,
     claude_args: Sequence[str] | None,
     settings: Settings,
@@ -63,6 +75,8 @@ def start(
 
     A known NAME starts again in its own folder, with its arguments and its conversation.
     """
+    if source is not None:
+        _check_fork(name, base=base, fresh=fresh, claude_args=claude_args or ())
     if base and not worktree:
         raise SettingError("--base needs --worktree")
     prompt = read_prompt(prompt)
@@ -71,14 +85,17 @@ def start(
     where = SessionDir(root, name) if name else names.named_after(root, need_folder())
     here = current_folder() if where.path.exists() else need_folder()
 
-    attempt = Start(where, here, tell)
     has_orders = any([prompt, worktree, fresh, claude_args, flags["setup"]])
-    if here:
-        names.check_start(where, attempt.recipe, here, is_named=bool(name), has_orders=has_orders)
-    attempt.configure(settings, flags, claude_args)
     keeps_mode = not fresh and not modes.is_chosen(claude_args or ())
     try:
-        pid = attempt.launch(worktree=worktree, base=base, fresh=fresh, keeps_mode=keeps_mode)
+        with _fork_of(source, where, here, settings) as fork:
+            attempt = Start(where, here, tell, fork)
+            if here and not fork:
+                names.check_start(where, attempt.recipe, here, is_named=bool(name), has_orders=has_orders)
+            attempt.configure(settings, flags, claude_args)
+            pid = attempt.launch(worktree=worktree, base=base, fresh=fresh, keeps_mode=keeps_mode)
+        if fork:
+            tell(f"{where.name} goes on from {fork.source.label}")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     try:
@@ -89,6 +106,31 @@ def start(
     except KeyboardInterrupt:
         tell(f"{where.name} may go on starting; `ccw stop {where.name}` ends it")
         sys.exit(INTERRUPTED)
+
+
+def _check_fork(name: str | None, *, base: str, fresh: bool, claude_args: Sequence[str]) -> None:
+    if not name:
+        raise SettingError("--from needs a NAME for the new session")
+    if base or fresh:
+        raise SettingError(
+            f"--from brings a base and a conversation, so {'--base' if base else '--fresh'} cannot be used"
+        )
+    if args.for_resuming(claude_args) != list(claude_args):
+        raise SettingError(
+            "--from brings a conversation and a worktree, so claude's arguments cannot choose one"
+        )
+
+
+def _fork_of(
+    source: str | None, where: SessionDir, here: Path | None, settings: Settings
+) -> contextlib.AbstractContextManager["Fork | None"]:
+    if source is None:
+        return contextlib.nullcontext()
+    if where.path.exists():
+        raise SettingError(f"there is a session named {where.name}, and --from needs a new name")
+    from wrapper.cli.forking import fork_of  # Any other start launches claude sooner without it.
+
+    return fork_of(source, where, here, settings)
 
 
 def _await_boot(where: SessionDir, pid: int, prompt: str | None) -> None:

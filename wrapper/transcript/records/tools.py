@@ -42,6 +42,13 @@ def written_file(tool: str, tool_input: dict[str, Any]) -> str:
     return _text(tool_input, "file_path") if tool == "Write" else ""
 
 
+def edited_file(tool: str, tool_input: object) -> str:
+    """The path that this call of one of claude's own editing tools would change, or ""."""
+    if tool not in ("Write", "Edit", "MultiEdit", "NotebookEdit") or not isinstance(tool_input, dict):
+        return ""
+    return _text(tool_input, "file_path") or _text(tool_input, "notebook_path")
+
+
 def subagent_name(tool_input: dict[str, Any]) -> str:
     """The type of subagent that this call asks for, or ""."""
     return _text(tool_input, "subagent_type")

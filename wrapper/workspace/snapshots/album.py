@@ -59,7 +59,7 @@ class Album:
     def root_of(self, folder: Path) -> Path:
         """The top of the working tree that the folder is a part of."""
         if folder not in self._roots:
-            self._roots[folder] = _find_root(folder)
+            self._roots[folder] = find_root(folder)
         return self._roots[folder]
 
     def take(self, root: Path, *, keeps_ignored: bool = False) -> Snapshot:
@@ -128,7 +128,7 @@ def _is_checked_out(path: bytes, commit: str, now: Snapshot) -> bool:
     return folder not in now.repositories or commit in arrivals.position_of(Path(now.root, folder)).heads
 
 
-def _find_root(folder: Path) -> Path:
+def find_root(folder: Path) -> Path:
     if not folder.is_dir():
         raise NoRepository(f"{folder} is gone")
     try:
