@@ -140,7 +140,7 @@ def test_a_set_up_that_fails_is_shown_masked_and_leaves_nothing(desk, command):
     line = "touch new; printf 'DB_PASSWORD=%s%s\\n' Vq7 mZ2xKp9Lw4Tn > .env; cut -d= -f2 .env; exit 4"
     done = subprocess.run([*CCW, *command, "--setup", line], capture_output=True, text=True)
     assert done.stderr.splitlines()[-2:] == [
-        "[REDACTED:DB_PASSWORD]",
+        "ccw: | [REDACTED:DB_PASSWORD]",
         "ccw: the set-up command exited with status 4",
     ]
     assert (done.returncode, leftovers(desk)) == (1, [])

@@ -93,7 +93,7 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
         "GET": Operation(
             "events",
             "Follow the events. Each id is a seq, and the stream lasts as long as the session.",
-            events.TranscriptEvent | events.OwnEvent | events.Gap | events.Delta,
+            events.TranscriptEvent | events.OwnEvent | events.Gap | events.Live,
             media_type=SSE,
             query=bodies.EventsQuery,
             headers=("Last-Event-ID",),

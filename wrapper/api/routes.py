@@ -204,7 +204,8 @@ class Api:
             if not (last_id.isascii() and last_id.isdecimal() and len(last_id) < 19):
                 raise refusal.BadInput("Last-Event-ID must be an event's seq")
             after = int(last_id)
-        return Stream(self._streams.server_sent(after, deltas=query.deltas), SSE, self._held)
+        frames = self._streams.server_sent(after, deltas=query.deltas, output=query.output)
+        return Stream(frames, SSE, self._held)
 
     async def transcript(self, request: Request) -> Response:
         return Stream(self._streams.transcript(), NDJSON, self._held)

@@ -30,7 +30,7 @@ KINDS = (
 KIND_OF: dict[type, str] = {
     ev.Thinking: "thinking",
     ev.ToolUse: "tools",
-    ev.ToolResult: "results",
+    **dict.fromkeys([ev.ToolResult, ev.ToolProgress, ev.Output], "results"),
     **dict.fromkeys([ev.TurnStart, ev.TurnEnd, ev.VerifyStart, ev.VerifyEnd], "turns"),
     **dict.fromkeys([ev.ApprovalRequest, ev.ApprovalResult], "approvals"),
     **dict.fromkeys([ev.SessionState, ev.ClaudeExit, ev.Stall, ev.TranscriptGap], "state"),
@@ -69,7 +69,7 @@ class View:
         if self._last_shown not in ("", name):
             pretty.note_other_lines()
         lines = pretty.render(event, "" if self._is_alone else name.ljust(self._width), style)
-        if lines and not isinstance(event, ev.Delta):
+        if lines and not isinstance(event, ev.Live):
             self._last_shown = name
         return lines
 
@@ -95,7 +95,7 @@ def kinds_of(event: ev.AnyEvent) -> set[str]:
         kinds.add("prompts" if event.role == "user" else "text")
     if isinstance(event, ev.Delta):
         kinds.add(event.stream_type)
-    if isinstance(event, ev.StreamEvent | ev.Delta) and event.agent_id:
+    if isinstance(event, ev.OfAnAgent) and event.agent_id:
         kinds.add("subagents")
     if (isinstance(event, ev.ToolResult) and event.is_error) or event.level in ("warning", "error"):
         kinds.add("errors")

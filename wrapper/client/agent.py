@@ -59,6 +59,7 @@ class Agent:
         on_approval: OnApproval | Literal["ask", "deny"] | None = None,
         on_event: OnEvent | None = None,
         deltas: bool = False,
+        output: bool = False,
         key: str = "",
         traceparent: str = "",
     ) -> Turn:
@@ -66,7 +67,8 @@ class Agent:
 
         The session's check runs if the turn changes files, always with `verify=True`, and never with False.
 
-        With `deltas`, `on_event` also gets the model's words while they are being written.
+        With `deltas`, `on_event` also gets the model's words while they are being written. With
+        `output`, it gets the lines of commands while they run.
 
         Leaving early, by cancellation or a callback's error, cancels the turn. With a `key` it goes on,
         and a later call with that key, from any process, joins it or returns its result.
@@ -90,7 +92,15 @@ class Agent:
         follower = Follower(
             self._client, self._patience, on_event, on_approval if callable(on_approval) else None
         )
-        send = partial(self._send, message, follower, traceparent=traceparent, cancels=not key, deltas=deltas)
+        send = partial(
+            self._send,
+            message,
+            follower,
+            traceparent=traceparent,
+            cancels=not key,
+            deltas=deltas,
+            output=output,
+        )
         first_key = key or str(uuid.uuid4())
         turn = await send(first_key)
         # A restart fails the turns in the queue. They never began, so sending them again repeats nothing.
@@ -137,12 +147,13 @@ class Agent:
         traceparent: str,
         cancels: bool,
         deltas: bool,
+        output: bool,
     ) -> Turn:
         after = (await self.describe()).last_seq
         turn = await retrying(partial(self._client.submit, message, key, traceparent), self._patience)
         try:
             return await follower.follow(
-                turn, after, has_output=message.output_schema is not None, deltas=deltas
+                turn, after, has_output=message.output_schema is not None, deltas=deltas, output=output
             )
         except BaseException as error:
             if cancels and not isinstance(error, Unavailable):

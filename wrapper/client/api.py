@@ -77,12 +77,15 @@ class Client:
         words = {name: "true" if value is True else value for name, value in fields.items()}
         return read_all(request(self.transport, "GET", f"{path}?{urlencode(words, errors='replace')}"))
 
-    def events(self, after: int, *, deltas: bool = False) -> Answer:
-        return request(self.transport, "GET", f"/v1/events?after={after}{'&deltas=true' * deltas}")
+    def events(self, after: int, *, deltas: bool = False, output: bool = False) -> Answer:
+        live = "&deltas=true" * deltas + "&output=true" * output
+        return request(self.transport, "GET", f"/v1/events?after={after}{live}")
 
-    def lines(self, after: int, *, deltas: bool = False) -> Generator[bytes, None, None]:
+    def lines(
+        self, after: int, *, deltas: bool = False, output: bool = False
+    ) -> Generator[bytes, None, None]:
         """Each event's JSON. It ends when the session does, and raises Gone if that was killed."""
-        with contextlib.closing(self.events(after, deltas=deltas)) as answer:
+        with contextlib.closing(self.events(after, deltas=deltas, output=output)) as answer:
             yield from data_lines(answer)
 
     def last_seq_before(self, time: str, last_seq: int) -> int:

@@ -34,9 +34,13 @@ class Follower:
         self._on_approval = on_approval
         self._deciding: dict[str, anyio.CancelScope] = {}
 
-    async def follow(self, turn: Turn, after: int, *, has_output: bool, deltas: bool = False) -> Turn:
+    async def follow(
+        self, turn: Turn, after: int, *, has_output: bool, deltas: bool = False, output: bool = False
+    ) -> Turn:
         """`after` is the last event from before the turn was sent."""
-        reader = TurnReader(self._client, turn, after, deltas=deltas, replays=self._on_event is not None)
+        reader = TurnReader(
+            self._client, turn, after, deltas=deltas, output=output, replays=self._on_event is not None
+        )
         try:
             async with anyio.create_task_group() as decisions:
                 await self._read_one_connection(reader, decisions)

@@ -21,7 +21,14 @@ class TurnReader:
     """Until `is_over`: `connect`, then `next_event` until it gives None, then `close`. At last, `result`."""
 
     def __init__(
-        self, client: Client, sent: Turn, after: int, *, deltas: bool = False, replays: bool = True
+        self,
+        client: Client,
+        sent: Turn,
+        after: int,
+        *,
+        deltas: bool = False,
+        output: bool = False,
+        replays: bool = True,
     ) -> None:
         """`after` is the last event from before the turn was sent.
 
@@ -34,6 +41,7 @@ class TurnReader:
         self._turn = sent
         self._after = after
         self._deltas = deltas
+        self._output = output
         self._replays = replays
         self._end: ev.TurnEnd | None = None
         # Set when the turn is known to have ended. Its ending may lie before `after`, or in a gap.
@@ -50,7 +58,7 @@ class TurnReader:
             if self._after >= self._last_seq or not self._replays:
                 self.is_over = True
                 return
-        self._answer = self._client.events(self._after, deltas=self._deltas)
+        self._answer = self._client.events(self._after, deltas=self._deltas, output=self._output)
         self._lines = data_lines(self._answer)
         self.broken_by = None
 

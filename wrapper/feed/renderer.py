@@ -16,7 +16,7 @@ from wrapper.base.clock import timestamp
 from wrapper.config.settings import Settings
 from wrapper.feed.masking import AgentSecrets, redactor_for, search_ahead
 from wrapper.feed.policy import Rationale
-from wrapper.protocol.events import Delta, Event, SessionState, ToolResult, ToolUse
+from wrapper.protocol.events import Event, Live, SessionState, ToolResult, ToolUse
 from wrapper.protocol.summaries import MAX_SUMMARY, cut_summary
 from wrapper.protocol.turns import Turn
 
@@ -26,14 +26,18 @@ if TYPE_CHECKING:
 encoder = msgspec.json.Encoder()
 
 
+def allows_previews(settings: Settings) -> bool:
+    """Live words and live output. The rationale policy can only judge a whole block, and shows no tool."""
+    return settings.log_transcript and settings.stream_policy == "full"
+
+
 class Renderer:
     def __init__(self, settings: Settings, folder: Path, agent: AgentSecrets | None = None) -> None:
         self.redactor = redactor_for(settings, folder, agent)
         self.last_seq = 0
         self.session: str | UnsetType = UNSET  # A live session's name, which goes on each of its events.
         self.keeps_debug = settings.keeps_debug
-        # The rationale policy can only judge a whole block.
-        self.allows_deltas = settings.log_transcript and settings.stream_policy == "full"
+        self.allows_deltas = allows_previews(settings)
         self._shows_prompts = settings.log_transcript
         self._rationale: Rationale | None = None
         if settings.stream_policy == "rationale":
@@ -98,8 +102,8 @@ class Renderer:
 
         return StreamMasker(self.redactor, earlier)
 
-    def delta(self, delta: Delta) -> bytes:
-        """Its text must have come from a `masker`."""
+    def delta(self, delta: Live) -> bytes:
+        """Its text must have come from a `masker`, or from an `OutputMasker`."""
         delta.time = timestamp()
         delta.session = self.session
         return encoder.encode(delta) + b"\n"

@@ -70,6 +70,7 @@ class PageQuery(Struct):
 class EventsQuery(Struct):
     after: Annotated[int, Meta(ge=0, le=MAX_INTEGER)] = 0
     deltas: bool = False
+    output: bool = False
 
 
 class CostQuery(Struct):

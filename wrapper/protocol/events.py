@@ -284,6 +284,17 @@ class Stall(Event, kw_only=True):
     turn_id: str
     activity: str
     quiet_seconds: int
+    text: str | UnsetType = UNSET  # the last lines of the commands that are running
+
+
+class ToolProgress(Event, kw_only=True):
+    msg: str = "a command is still running"
+    action: Literal["tool_progress"] = "tool_progress"
+    turn_id: str
+    agent_id: str | UnsetType = UNSET
+    tool_use_id: str
+    seconds: int
+    text: str  # its last lines
 
 
 class TranscriptGap(Event, kw_only=True):
@@ -323,6 +334,21 @@ class Delta(Event, kw_only=True):
     restart: bool | UnsetType = UNSET  # the agent's live words of this type will never be stored: drop them
 
 
+class Output(Event, kw_only=True):
+    """Whole lines that a running command has printed. Each has its line break."""
+
+    msg: str = "live output"
+    action: Literal["output"] = "output"
+    seq: int | UnsetType = UNSET  # type: ignore[assignment]
+    turn_id: str
+    agent_id: str | UnsetType = UNSET
+    tool_use_id: str
+    task_id: str | UnsetType = UNSET  # once the command goes on in the background
+    text: str
+    skipped_bytes: int | UnsetType = UNSET  # before this text, whose first line says so too
+    unfinished: bool | UnsetType = UNSET  # the last line goes on, and the next text begins with it again
+
+
 class Log(Event, kw_only=True):
     """A line of ccw's own log. On the wire, its `fields` stand beside `msg`."""
 
@@ -352,6 +378,9 @@ OwnEvent = (
     | ApprovalResult
     | ClaudeExit
     | Stall
+    | ToolProgress
     | TranscriptGap
 )
-AnyEvent = TranscriptEvent | OwnEvent | Gap | Delta | Log | Part
+Live = Delta | Output
+OfAnAgent = StreamEvent | Live | ToolProgress  # what a subagent's `agent_id` sets apart
+AnyEvent = TranscriptEvent | OwnEvent | Gap | Delta | Output | Log | Part

@@ -79,7 +79,7 @@ class _App:
         feed = Feed(renderer, journal)
         with contextlib.closing(printer), contextlib.closing(journal):
             async with anyio.create_task_group() as output:
-                output.start_soon(printer.run, feed.deltas)
+                output.start_soon(printer.run, feed)
                 try:
                     await self._run_session(feed, printer)
                 except* CcwError as errors:

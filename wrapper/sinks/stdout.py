@@ -12,8 +12,9 @@ import structlog
 from wrapper.base.stdio import write_all
 from wrapper.base.threads import off_loop
 from wrapper.config.settings import Settings
-from wrapper.feed.deltas import Deltas, Reader
+from wrapper.feed.deltas import Reader
 from wrapper.feed.formats import shows_live_words, stdout_format
+from wrapper.feed.live import Feed
 from wrapper.feed.logs import route_logs
 from wrapper.feed.renderer import Renderer
 from wrapper.store.history import MOVED_AT
@@ -41,8 +42,8 @@ class Printer:
     def lag(self) -> int:
         return max(self._journal.last_seq - self._journal.printed_seq, 0)
 
-    async def run(self, deltas: Deltas) -> None:
-        with deltas.reader() if self._shows_live_words else contextlib.nullcontext(Reader()) as live:
+    async def run(self, feed: Feed) -> None:
+        with feed.live(deltas=self._shows_live_words, output=self._shows_live_words) as live:
             await self._print(live)
 
     async def _print(self, live: Reader) -> None:

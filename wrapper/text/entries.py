@@ -49,7 +49,7 @@ class Entries:
     def of(self, event: ev.AnyEvent) -> list[Entry]:
         entries = self._stream(event) if isinstance(event, ev.StreamEvent) else self._own(event)
         if isinstance(event, ev.ToolResult) and (call := self.calls.heading_for(event)):
-            entries.insert(0, Entry("↳", _on_one_line(call), DIM, lines=1, wraps=False))
+            entries.insert(0, _heading(call))
         if entries:
             self.calls.note_shown(event)
         return entries
@@ -139,7 +139,14 @@ class Entries:
                 return [] if event.expected else [Entry("✗", event.how, RED, "claude")]
             case ev.Stall():
                 said = f"for {display.duration(event.quiet_seconds)} ({event.activity})"
-                return [Entry("!", said, YELLOW, "no progress")]
+                return [Entry("!", said, YELLOW, "no progress"), *_printed(event.text or "")]
+            case ev.ToolProgress():
+                call = _on_one_line(self.calls.in_words(event.tool_use_id))
+                said = f"running for {display.duration(event.seconds)}: {call}"
+                return [Entry("·", said, DIM, lines=1, wraps=False), *_printed(event.text)]
+            case ev.Output():
+                its_call = self.calls.heading_for_output(event.tool_use_id)
+                return [_heading(its_call), *_printed(event.text)] if its_call else _printed(event.text)
             case ev.TranscriptGap():
                 return [Entry("!", f"({event.cause})", RED, event.msg)]
         return _log(event)
@@ -169,6 +176,14 @@ def _on_one_line(call: str) -> str:
     return neutralise(call, exact=True).strip().replace("\n", " ⏎ ")
 
 
+def _heading(call: str) -> Entry:
+    return Entry("↳", _on_one_line(call), DIM, lines=1, wraps=False)
+
+
+def _printed(last_lines: str) -> list[Entry]:
+    return [Entry("│", last_lines, DIM, wraps=False, rail="│")] if last_lines.strip() else []
+
+
 def _user_text(event: ev.Text | ev.Passthrough) -> list[Entry]:
     text, summary, is_command = event.text or "", event.summary, event.is_command
     if summary is UNSET or is_command:
@@ -183,7 +198,7 @@ def _task_ending(task: ev.TaskReport) -> list[Entry]:
     if not task.output:
         return [cause]
     last_lines = without_colours(task.output).split("\n")[-FAILURE_LINES:]
-    return [cause, Entry("│", "\n".join(last_lines), DIM, wraps=False, rail="│")]
+    return [cause, *_printed("\n".join(last_lines))]
 
 
 def _ending(event: ev.TurnEnd, error: str) -> Entry:

@@ -32,7 +32,7 @@ class Pretty:
         clock = _clock((isinstance(event, ev.StreamEvent) and event.ts) or event.time)
         margin = " " * (len(clock) + 1)
         shown_label = f"{self._paint(label, label_style)} " if label else ""
-        indent = "  ┆ " if isinstance(event, ev.StreamEvent | ev.Delta) and event.agent_id else ""
+        indent = "  ┆ " if isinstance(event, ev.OfAnAgent) and event.agent_id else ""
         taken = len(margin) + len(label) + bool(label) + len(indent) + 2
         out: list[str] = []
         for entry in self._entries.of(event):

@@ -29,7 +29,7 @@ ALLOWED = re.compile(
     f"|(PUT|DELETE) messages/{_ID}/steers/{_ID}|DELETE messages/{_ID}"
 )
 PASSED_HEADERS = ("idempotency-key",)
-PASSED_PARAMETERS = ("after", "deltas", "limit")
+PASSED_PARAMETERS = ("after", "deltas", "output", "limit")
 ANSWER_SECONDS = 4  # a browser has six connections to this server, so a hung session must not hold one long
 SILENCE_SECONDS = 40  # longer than the pause between an event stream's heartbeats
 

@@ -45,6 +45,37 @@ class Outcome(NamedTuple):
         return "…\n" + (end.partition("\n")[2] or end)
 
 
+class PrintedToPipe:
+    """The last of what a command has printed. Any thread may read it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._kept = bytearray()
+        self._size = 0
+
+    def add(self, chunk: bytes) -> None:
+        with self._lock:
+            self._size += len(chunk)
+            self._kept += chunk
+            del self._kept[:-KEPT_BYTES]
+
+    def size(self) -> int:
+        return self._size
+
+    def read(self, start: int, end: int) -> bytes:
+        """Empty if the start is no longer kept."""
+        with self._lock:
+            dropped = self._size - len(self._kept)
+            return bytes(self._kept[start - dropped : end - dropped]) if start >= dropped else b""
+
+    def text(self) -> str:
+        text = self._kept.decode(errors="replace")
+        if self._size > KEPT_BYTES:
+            # The first line has lost its start, which may be what shows it to be a secret.
+            return "…\n" + text.partition("\n")[2]
+        return text
+
+
 def configured(folder: Path, key: str) -> str:
     """The command in `git config KEY`. A file that the repository tracks is passed over.
 
@@ -74,8 +105,10 @@ def run_command(
     variables: Mapping[str, str] = {},
     stop: threading.Event | None = None,
     has_own_group: bool = False,
+    printed: PrintedToPipe | None = None,
 ) -> Outcome:
-    """Blocks until the command and all that it started have ended. Another thread can set `stop`.
+    """Blocks until the command and all that it started have ended. Another thread can set `stop`, and
+    read what it has `printed` so far.
 
     In a process group of its own it cannot ask at the terminal, and a `kill 0` in it does not reach ccw.
     """
@@ -95,14 +128,20 @@ def run_command(
                 process_group=0 if has_own_group else None,
             )
             with process:
-                return _follow(process, mark, seconds, stop or threading.Event())
+                return _follow(process, mark, seconds, stop or threading.Event(), printed or PrintedToPipe())
     except OSError as error:
         raise CcwError(f"cannot run a command in {folder}: {error.strerror}") from None
 
 
-def _follow(process: "subprocess.Popen[bytes]", mark: str, seconds: float, stop: threading.Event) -> Outcome:
+def _follow(
+    process: "subprocess.Popen[bytes]",
+    mark: str,
+    seconds: float,
+    stop: threading.Event,
+    printed: PrintedToPipe,
+) -> Outcome:
     assert process.stdout
-    output = _Output(process.stdout)
+    output = _Output(process.stdout, printed)
     deadline = time.monotonic() + seconds
     try:
         while process.poll() is None and time.monotonic() < deadline and not stop.is_set():
@@ -119,18 +158,15 @@ def _follow(process: "subprocess.Popen[bytes]", mark: str, seconds: float, stop:
         ending = "was stopped" if stop.is_set() else f"was stopped after {duration(seconds)}"
     else:
         ending = f"exited with status {code}" if code >= 0 else f"was killed by signal {-code}"
-    return Outcome(code, ending, output.text())
+    return Outcome(code, ending, printed.text())
 
 
 class _Output:
-    """The last of what comes through a pipe."""
-
-    def __init__(self, pipe: IO[bytes]) -> None:
+    def __init__(self, pipe: IO[bytes], printed: PrintedToPipe) -> None:
         self._fd = pipe.fileno()
         self._waiter = select.poll()
         self._waiter.register(self._fd, select.POLLIN)
-        self._kept = bytearray()
-        self._is_cut = False
+        self._printed = printed
         self.has_ended = False
 
     def read(self, seconds: float) -> bool:
@@ -139,14 +175,5 @@ class _Output:
             return False
         chunk = os.read(self._fd, READ_BYTES)
         self.has_ended = not chunk
-        self._kept += chunk
-        if len(self._kept) > KEPT_BYTES:
-            del self._kept[:-KEPT_BYTES]
-            self._is_cut = True
+        self._printed.add(chunk)
         return bool(chunk)
-
-    def text(self) -> str:
-        text = self._kept.decode(errors="replace")
-        if self._is_cut:  # The first line has lost its start, which may be what shows it to be a secret.
-            return "…\n" + text.partition("\n")[2]
-        return text

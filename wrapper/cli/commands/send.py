@@ -109,7 +109,8 @@ def send(
     try:
         if turn.state == "queued":
             _explain_wait(client, before, quiet=quiet)
-        reader = TurnReader(client, turn, before.last_seq, deltas=display.can_redraw(2) and not quiet)
+        is_live = display.can_redraw(2) and not quiet
+        reader = TurnReader(client, turn, before.last_seq, deltas=is_live, output=is_live)
         _show_progress(client, reader, quiet=quiet, command=command)
         turn = reader.result(has_output=schema is not None)
     except KeyboardInterrupt:

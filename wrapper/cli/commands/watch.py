@@ -19,7 +19,7 @@ from wrapper.client.fleet.merged_events import Merged
 from wrapper.client.local.plain_claudes import PREFIX, plain_claudes
 from wrapper.client.local.sessions import is_running, known_sessions
 from wrapper.config.settings import Settings
-from wrapper.protocol.events import Delta
+from wrapper.protocol.events import Live
 from wrapper.store.folder import NAME, SessionDir, state_root
 from wrapper.text.display import can_redraw
 from wrapper.text.notices import notice_of
@@ -69,7 +69,7 @@ def watch(wanted: Sequence[str], last: int, view: View, fleet: MaybeFleet, setti
         signal.signal(number, lambda *_: os._exit(0))
     # Whether a block passes --grep is known only at its end.
     merged = Merged(
-        sessions, last=last, deltas=can_redraw(1) and not (view.as_json or view.text), elsewhere=elsewhere
+        sessions, last=last, live=can_redraw(1) and not (view.as_json or view.text), elsewhere=elsewhere
     )
     for name in plain:
         from wrapper.client.local.plain_follower import PlainFollower
@@ -91,6 +91,6 @@ def watch(wanted: Sequence[str], last: int, view: View, fleet: MaybeFleet, setti
         if view.passes(event):
             bell = "\a" if rings and event.time >= began and notice_of(event) else ""
             stream((preview.show(event, render, name) + bell).encode())
-        elif not isinstance(event, Delta):  # a turn's end clears its words, even where it is not shown
+        elif not isinstance(event, Live):  # a turn's end clears its words, even where it is not shown
             preview.take(event, render, name)
             stream(preview.around("").encode())

@@ -18,7 +18,7 @@ from wrapper.client.local.sessions import is_running
 from wrapper.client.transport.interface import Transport
 from wrapper.client.transport.unix import UnixSocket
 from wrapper.protocol.decoding import decode
-from wrapper.protocol.events import AnyEvent, Delta, Gap
+from wrapper.protocol.events import AnyEvent, Gap, Live
 from wrapper.store.folder import SessionDir
 
 if TYPE_CHECKING:
@@ -36,14 +36,14 @@ class Merged:
         find: Callable[[], list[SessionDir]],
         *,
         last: int,
-        deltas: bool = False,
+        live: bool = False,
         elsewhere: "Callable[[], list[Member]]" = list,
     ) -> None:
         """A session that runs already starts `last` events back. A later one starts at its own start."""
         self._find = find
         self._elsewhere = elsewhere
         self._last = last
-        self._deltas = deltas
+        self._live = live
         self._began = timestamp()
         self._backlog = {where.name: last for where in find() if is_running(where)}
         self._seen: dict[str, int] = {}  # each entry belongs to that session's reader
@@ -95,11 +95,11 @@ class Merged:
         except CcwError:
             return  # dead or hung; the next scan tries again
         try:
-            for line in client.lines(self._seen[name], deltas=self._deltas):
+            for line in client.lines(self._seen[name], deltas=self._live, output=self._live):
                 event = decode(line)
                 if isinstance(event, Gap):
                     self._seen[name] = event.next_seq - 1
-                elif not isinstance(event, Delta):
+                elif not isinstance(event, Live):
                     self._seen[name], self._latest[name] = event.seq, (event.seq, event.time)
                 self._events.put((name, event, line))
         except Gone:
