@@ -1,3 +1,6 @@
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
 import pytest
 
 from tests.backup.machines import KEY
@@ -60,3 +63,21 @@ def test_an_archive_past_the_limit_is_refused(bucket, monkeypatch):
     monkeypatch.setattr(buckets, "MAX_ARCHIVE_BYTES", 3)
     with pytest.raises(CcwError, match="even compressed"):
         bucket.write(1, OURS, b"four")
+
+
+class EmptyBucket(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b"<ListBucketResult></ListBucketResult>")
+
+
+def test_the_stores_own_variables_apply(monkeypatch):
+    with HTTPServer(("127.0.0.1", 0), EmptyBucket) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("AWS_ALLOW_HTTP", "true")
+        monkeypatch.setenv("NO_PROXY", "*")
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+            monkeypatch.setenv(name, "made-up")
+        assert Bucket("s3://agents/backups", "task", KEY).newest_number() == 0

@@ -1,10 +1,12 @@
 """One session's numbered archives in an object store. Every call here blocks."""
 
 import contextlib
+import os
 import re
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
+from urllib.parse import urlsplit
 
 from obstore.exceptions import AlreadyExistsError, BaseError, NotFoundError, PreconditionError
 from obstore.store import from_url
@@ -25,6 +27,7 @@ _SLOWEST_BYTES_A_SECOND = 1024 * 1024
 # An archive is in memory while it is encrypted and sent, twice over at the peak.
 MAX_ARCHIVE_BYTES = 256 * 1024 * 1024
 _MAX_CAUSE_CHARACTERS = 400
+_VARIABLE_PREFIXES = {"s3": "AWS", "gs": "GOOGLE", "az": "AZURE"}
 
 
 class StoreDown(CcwError):
@@ -130,14 +133,21 @@ class Bucket:
         return self._connect(_QUESTION_SECONDS + extra_seconds)
 
     def _connect(self, seconds: float) -> "ObjectStore":
-        options: ClientConfig = {
-            "connect_timeout": timedelta(seconds=_CONNECT_SECONDS),
-            "timeout": timedelta(seconds=seconds),
-        }
+        scheme = urlsplit(self._url).scheme
         with _answering():
-            if self._url.startswith("file://"):
+            if scheme == "file":
                 return from_url(self._url, mkdir=True)
+            options = _client_options_in_environ(_VARIABLE_PREFIXES[scheme])
+            options["connect_timeout"] = timedelta(seconds=_CONNECT_SECONDS)
+            options["timeout"] = timedelta(seconds=seconds)
             return from_url(self._url, client_options=options, retry_config=_RETRIES)
+
+
+def _client_options_in_environ(prefix: str) -> "ClientConfig":
+    """The library reads these variables itself, but drops them all once it is given a time limit."""
+    names = ("allow_http", "proxy_url", "proxy_ca_certificate", "proxy_excludes")
+    values = {name: os.environ.get(f"{prefix}_{name.upper()}") for name in names}
+    return cast("ClientConfig", {name: value for name, value in values.items() if value})
 
 
 @contextlib.contextmanager
