@@ -161,3 +161,11 @@ def test_a_check_shows_the_end_of_its_output():
         *(f"│ {number}" for number in range(95, 100)),
         "✓ the check passed (1.5s)",
     ]
+
+
+def test_a_failed_check_is_not_shown_again_as_a_prompt():
+    outcome = {"passed": False, "duration_ms": 1, "text": ""}
+    end = ev.VerifyEnd(time=TIME, turn_id="t", tool_use_id="v", attempt=1, **outcome)
+    retry = ev.Text(**IDS, role="user", text=f"{ev.RETRY_OPENING}\n\n1 failed")
+    assert shown(end, retry)[1:] == ["· the failure goes back to the model"]
+    assert shown(end, retry, shorten=False)[-1].strip() == "1 failed"

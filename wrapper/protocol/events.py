@@ -363,6 +363,8 @@ class Part(Event, kw_only=True):
     chunk: str
 
 
+# How the user text starts with which ccw asks again, for a schema or a check.
+RETRY_OPENING = "Your answer cannot be accepted."
 ENVELOPE = Event.__struct_fields__
 # The values of `stream_type` that are ccw's own. Any other is the type of one of claude's records.
 OWN_STREAM_TYPES = ("text", "thinking", "tool_use", "tool_result", "image", "document", "message_end", "raw")

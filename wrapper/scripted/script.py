@@ -9,8 +9,8 @@ import msgspec
 
 from wrapper.base.errors import SettingError
 from wrapper.claude import probes
+from wrapper.protocol.events import RETRY_OPENING
 from wrapper.scripted.reply import CheckedReply
-from wrapper.session.machine.steps import RETRY_OPENING
 
 MARKER = "@script "
 # User-role text that claude or ccw writes. It carries a script on, where a person's prompt starts a new one.

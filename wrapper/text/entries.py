@@ -44,6 +44,7 @@ class Entries:
         self._last_said = ""
         self._last_warning = ""
         self._is_up = False
+        self._has_failed_check = False
         self.calls = CallTracker()
 
     def of(self, event: ev.AnyEvent) -> list[Entry]:
@@ -60,6 +61,8 @@ class Entries:
                 return []  # The turn's end tells what stopped it.
             case ev.Text(tasks=[*tasks]) if any(task.cause for task in tasks):
                 return [entry for task in tasks for entry in _task_ending(task)]
+            case ev.Text(role="user") if self._repeats_failed_check(event.text):
+                return [Entry("·", "the failure goes back to the model", DIM)]
             case ev.Text(role="user"):
                 return _user_text(event)
             case ev.Text(text=text, injected=True):  # claude's own words, such as an API error
@@ -108,6 +111,7 @@ class Entries:
             case ev.SessionState():
                 return self._state(event.state, event.activity)
             case ev.TurnStart():
+                self._has_failed_check = False
                 self._last_said = self._last_warning = ""
                 who = {"terminal": "typed at the terminal", "agent": "claude goes on by itself"}
                 return [Entry("·", who[event.origin], DIM)] if event.origin in who else []
@@ -132,6 +136,7 @@ class Entries:
                 title = "check" if event.attempt == 1 else f"check, try {event.attempt}"
                 return [Entry("▸", _on_one_line(event.command), CYAN, title, lines=1, wraps=False)]
             case ev.VerifyEnd():
+                self._has_failed_check = not event.passed
                 return self._check_ending(event)
             case ev.Intervention():
                 return [Entry("·", f"{event.kind} by {event.caller}", DIM)]
@@ -150,6 +155,10 @@ class Entries:
             case ev.TranscriptGap():
                 return [Entry("!", f"({event.cause})", RED, event.msg)]
         return _log(event)
+
+    def _repeats_failed_check(self, text: str) -> bool:
+        """Its output has just been shown."""
+        return self._shorten and self._has_failed_check and text.startswith(ev.RETRY_OPENING)
 
     def _check_ending(self, event: ev.VerifyEnd) -> list[Entry]:
         """A check says at the end of its output how it went, so a long one loses its start."""

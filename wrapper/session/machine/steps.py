@@ -12,6 +12,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from wrapper.claude.input import prompt
+from wrapper.protocol.events import RETRY_OPENING
 from wrapper.session.machine import messages as msg
 from wrapper.session.machine.abort import ERRORS, Reason
 from wrapper.session.machine.check import Check
@@ -21,7 +22,6 @@ from wrapper.transcript.parse.facts import Fact
 # How many answers are checked. A model that has been told twice what is wrong rarely does better after that.
 MAX_TRIES = 3
 HOW_TO_ANSWER = "Give the JSON in one ```json block, with no other text."
-RETRY_OPENING = "Your answer cannot be accepted."
 # For a turn whose subagent reported during a scheduled prompt, so that no answer is the turn's alone.
 BACK_TO_THE_TURN = (
     "A scheduled prompt came between. Go back to the request that I made before it. "
