@@ -16,8 +16,6 @@ from wrapper.protocol.changes import DiffQuery, PatchQuery
 from wrapper.redact import Redactor
 from wrapper.session import refusal
 from wrapper.session.manager import Session
-from wrapper.workspace.patches import note_of_release, patch_of
-from wrapper.workspace.review import rendered_diff
 from wrapper.workspace.snapshots.ledger import NoSuchTurn
 from wrapper.workspace.snapshots.store import Store
 from wrapper.workspace.spans import Span
@@ -33,11 +31,15 @@ class ChangeRoutes:
         self._may_show_code = is_local or (settings.stream_policy == "full" and settings.log_transcript)
 
     async def diff(self, request: Request) -> Response:
+        from wrapper.workspace.review import rendered_diff  # Most sessions are never asked for one.
+
         query = read_query(request, DiffQuery)
         body = await self._read(query.turn, partial(rendered_diff, query=query))
         return Response(body, media_type=JSON if query.format == "json" else TEXT)
 
     async def patch(self, request: Request) -> Response:
+        from wrapper.workspace.patches import note_of_release, patch_of
+
         query = read_query(request, PatchQuery)
         caller = self._callers.name(request.state.socket) if self._is_local else request.state.caller
         patch = await self._read(query.turn, partial(patch_of, allow_secrets=query.allow_secrets))

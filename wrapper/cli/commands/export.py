@@ -10,16 +10,13 @@ import click
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude.secrets import ClaudeSecrets
-from wrapper.cli.exporting import Export
 from wrapper.cli.options import setting_options
 from wrapper.cli.terminal import need_folder
 from wrapper.client.local.sessions import known_sessions
 from wrapper.config.settings import Settings
-from wrapper.feed.masking import redactor_for
 from wrapper.protocol.events import AnyEvent
 from wrapper.store.folder import SessionDir
 from wrapper.text.escaping import neutralise
-from wrapper.transcript.follow.stream import read_runs
 
 
 @click.command()
@@ -38,6 +35,11 @@ def export(path: str, output_format: str, repo_root: str | None, settings: Setti
 
     PATH is a Claude Code, Codex or Cursor transcript, - for stdin, or the name of a running or ended session.
     """
+    # `ccw --help` imports every command, and needs none of these.
+    from wrapper.cli.exporting import Export
+    from wrapper.feed.masking import redactor_for
+    from wrapper.transcript.follow.stream import read_runs
+
     folder = need_folder()
     where = _session_named(path, settings)
     root = Path(os.path.abspath(repo_root)) if repo_root else None

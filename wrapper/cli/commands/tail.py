@@ -16,7 +16,6 @@ from wrapper.cli.saved_events import STDIN, check_file, event_batches
 from wrapper.cli.terminal import need_folder
 from wrapper.config.settings import Settings
 from wrapper.feed.formats import stdout_format
-from wrapper.feed.renderer import Renderer
 from wrapper.protocol.events import Event
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -48,6 +47,8 @@ def tail(path: str, follow: bool, settings: Settings) -> None:
 
 class _EventPrinter:
     def __init__(self, settings: Settings) -> None:
+        from wrapper.feed.renderer import Renderer  # `ccw --help` imports every command, and masks nothing.
+
         self._renderer = Renderer(settings, need_folder(), ClaudeSecrets(os.environ))
         self._renderer.refresh_secrets()
         self._format = stdout_format(settings)

@@ -122,8 +122,8 @@ class Costs:
     def turn_of(self, agent_id: str) -> str:
         """The turn that this agent's present request is for, if any."""
         turn = self._machine.turn
-        if not agent_id and turn and turn.work.unowned_round:
-            return ""  # The main agent is busy with a prompt that is not the open turn's.
+        if not agent_id and turn and turn.has_lent_main_agent:
+            return ""
         return self._machine.turn_of("", agent_id)
 
     def _is_beside_turn(self, agent_id: str) -> bool:
@@ -158,7 +158,6 @@ class Costs:
     async def _end_its_work(self, turn_id: str) -> None:
         """With no tool or subagent running, claude stops by itself, and its last answer is kept."""
         while self._machine.turn and self._machine.turn.turn_id == turn_id:
-            turn = self._machine.turn
-            if turn.work.tools or turn.expects_more or turn.is_verifying:
+            if self._machine.turn.has_work_under_way:
                 self._step(msg.OverBudget())
             await anyio.sleep(LOOK_AGAIN_SECONDS)

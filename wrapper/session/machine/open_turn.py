@@ -44,6 +44,16 @@ class OpenTurn(Struct, kw_only=True):
         return not self.delivery.is_done or self.work.expects_more
 
     @property
+    def has_work_under_way(self) -> bool:
+        """Whether it would go on even if the model were asked nothing more."""
+        return bool(self.work.tools) or self.expects_more or self.is_verifying
+
+    @property
+    def has_lent_main_agent(self) -> bool:
+        """The main agent is busy with a prompt that is not this turn's."""
+        return bool(self.work.unowned_round)
+
+    @property
     def is_waiting(self) -> bool:
         """For words of its own to be taken, or for its check. What claude takes up meanwhile may join it."""
         return not self.delivery.is_done or self.steps.owes_check
