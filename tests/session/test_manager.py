@@ -1,19 +1,13 @@
 """A whole session with no claude: the test sends the hooks, and sees what the manager does about them."""
 
-from unittest.mock import AsyncMock, MagicMock
+from unittest.mock import MagicMock
 
-import anyio
 import pytest
 
-from tests.session.machine.rig import BUSY, DIALOG, REST, closed
+from tests.session.machine.rig import DIALOG, REST
+from tests.session.staged import answer, begin, ended, hook, staged_session
 from tests.session.support import events_of
-from wrapper.claude.hooks.payloads import Payload
 from wrapper.config.settings import Settings
-from wrapper.protocol.bodies import MessageRequest
-from wrapper.session.machine import messages as msg
-from wrapper.session.manager import Session
-from wrapper.session.workplace import Workplace
-from wrapper.store.folder import SessionDir
 
 pytestmark = pytest.mark.anyio
 
@@ -25,43 +19,8 @@ def launcher():
 
 @pytest.fixture
 async def session(feed, launcher, tmp_path):
-    where = SessionDir(tmp_path / "state", "box")
-    where.path.mkdir(parents=True)
-    workplace = Workplace(where, tmp_path, tmp_path / "scratch", resumes=False, fresh=False)
-    async with anyio.create_task_group() as tasks:
-        session = Session(Settings(), workplace, launcher, feed, tasks)
-        session.claude = MagicMock(session_started=False, quitting=False, is_retrying=bool, end=AsyncMock())
-        session.claude.keyboard = MagicMock(submit=AsyncMock(), interrupt=AsyncMock())
-        session.claude.terminal.screen.text.return_value = ""
-        session.step(REST)
-        session.step(msg.Ready())
-        yield session
-        tasks.cancel_scope.cancel()
-
-
-async def hook(session, name, **fields):
-    return await session.take_hook(Payload(name, prompt_id="p", **fields))
-
-
-async def begin(session, **fields):
-    turn_id = await session.intake.submit(MessageRequest("words", **fields), "ada")
-    session.step(msg.Entered())
-    await hook(session, "UserPromptSubmit", prompt="words")
-    session.step(BUSY)
-    return turn_id
-
-
-async def ended(session, turn_id):
-    with anyio.fail_after(30):
-        await session.turns.ended(turn_id)
-    return session.turns.get(turn_id)
-
-
-async def answer(session, turn_id, text):
-    await hook(session, "Stop", last_assistant_message=text)
-    session.step(closed("p"))
-    session.step(REST)
-    return await ended(session, turn_id)
+    async with staged_session(Settings(), feed, launcher, tmp_path) as staged:
+        yield staged
 
 
 async def test_each_change_of_state_is_announced_once(session, feed):
