@@ -12,6 +12,9 @@ from wrapper.protocol.turns import Turn
 from wrapper.session.costs import billing
 from wrapper.session.costs.billing import Costs
 from wrapper.session.machine import messages as msg
+from wrapper.session.machine.delivery import Delivery
+from wrapper.session.machine.open_turn import OpenTurn
+from wrapper.session.machine.steps import Steps
 from wrapper.session.turns.turn_log import Turns
 from wrapper.store.costs import costs_between
 
@@ -32,9 +35,13 @@ class Rig:
         return "" if agent_id == "stranger" else self.turn_id
 
     def begin(self, turn_id="t", origin="api", cap=None, is_command=False, why_unmetered=""):
-        work = SimpleNamespace(tools={}, unowned_round=None)
-        self.turn = SimpleNamespace(
-            turn_id=turn_id, origin=origin, work=work, expects_more=False, is_verifying=False
+        self.turn = OpenTurn(
+            turn_id=turn_id,
+            origin=origin,
+            began=0,
+            work=SimpleNamespace(tools={}, unowned_round=None, expects_more=False),
+            delivery=Delivery("received", 0),
+            steps=Steps(msg.Submit(turn_id, "words")),
         )
         self.turn_id = turn_id
         self.turns.accept(Turn(turn_id=turn_id), "ask", key="", callback_url="")
@@ -142,7 +149,7 @@ async def test_claude_is_interrupted_only_while_something_runs(feed, tools, expe
         rig = Rig(feed, tasks)
         rig.begin(cap=1)
         rig.turn.work.tools = tools
-        rig.turn.expects_more = expects_more
+        rig.turn.work.expects_more = expects_more
         rig.costs.book([Charge(1, "a")])
         await anyio.wait_all_tasks_blocked()
         rig.turn = None
