@@ -1,7 +1,10 @@
 """What must work in a session. Each check says what it saw, or raises CcwError with the cause."""
 
 import base64
+import contextlib
 import shlex
+import threading
+import time
 from collections.abc import Callable
 from typing import Literal
 
@@ -13,12 +16,15 @@ from wrapper.claude.home import Home
 from wrapper.claude.probes import shell
 from wrapper.doctor.trial import Json, Trial
 from wrapper.protocol.bodies import Decision
+from wrapper.protocol.decoding import decode
+from wrapper.protocol.events import Output, TurnEnd
 from wrapper.scripted.model import USAGE
 from wrapper.scripted.script import Reply, calling, prompt_in, script
 
 Check = Callable[[Trial], str]
 
 SECRET_NAME = "DOCTOR_TOKEN"
+OUTPUT_SECONDS = 8.0
 FOREVER = 600  # seconds: longer than any run
 # Pasted, it would be wrapped in tags, with spaces for the tab.
 AWKWARD_PROMPT = 'line one\n\tline two: "é" 世界 \\\n\nline four'
@@ -83,6 +89,33 @@ def tool(trial: Trial) -> str:
         expect(count == 1, f"the turn had {count} {fields['stream_type']} events, not one")
     expect(found[0]["content"] == "42", f"the tool's result was {found[0]['content']!r}")
     return "the thought, the call and its result are in the stream"
+
+
+def output(trial: Trial) -> str:
+    seen = trial.work / "seen"
+    command = f"echo ${SECRET_NAME}; until [ -e {seen.name} ]; do sleep 0.05; done"
+    client = trial.client()
+    after = client.describe().last_seq
+    turn_id = trial.submit(script(calling(shell(command))))
+    printed: list[str] = []
+
+    def read() -> None:
+        with contextlib.suppress(CcwError), contextlib.closing(client.lines(after, output=True)) as lines:
+            for event in map(decode, lines):
+                if isinstance(event, Output):
+                    printed.append(event.text)
+                if isinstance(event, Output | TurnEnd):
+                    return
+
+    threading.Thread(target=read, daemon=True).start()
+    trial.during(turn_id, lambda: trial.events(turn_id=turn_id, stream_type="tool_use"), "no command ran")
+    give_up_at = time.monotonic() + OUTPUT_SECONDS
+    trial.until(lambda: printed or time.monotonic() > give_up_at, "the command's output was not found")
+    seen.touch()
+    trial.answer_to(turn_id)
+    expect(printed, "a running command's output was not found, so it will show only with its result")
+    expect(printed == [f"[REDACTED:{SECRET_NAME}]\n"], f"a running command's output was {printed}")
+    return "a command's lines arrive, masked, while it runs"
 
 
 def subagent(trial: Trial) -> str:
@@ -163,6 +196,7 @@ IN_SESSION: tuple[Check, ...] = (
     hooks,
     multiline,
     tool,
+    output,
     subagent,
     approval,
     interrupt,

@@ -31,6 +31,7 @@ from wrapper.session.machine import messages as msg
 from wrapper.session.machine.turn_machine import Machine
 from wrapper.session.mod_link import Mod
 from wrapper.session.prompt_entry import PromptEntry, logging_disk_errors
+from wrapper.session.running_commands import RunningCommands
 from wrapper.session.source_checkouts import SourceCheckouts
 from wrapper.session.transcript_gaps import TranscriptGaps
 from wrapper.session.turn_changes import TurnChanges
@@ -100,6 +101,9 @@ class Session:
         self.approvals = ApprovalDesk(
             feed, self.turns, self._reasons, self.step, self.changed, self.mod.secrets_in
         )
+        self.commands = RunningCommands(
+            feed, self.machine, self.step, self._claude_pid, settings.stall_seconds
+        )
         self.verifier = Verifier(
             settings,
             workplace,
@@ -108,6 +112,7 @@ class Session:
             self.machine,
             self.turns,
             self.changes,
+            self.commands,
             self.mod.shielded,
             self.step,
             tasks,
@@ -137,6 +142,7 @@ class Session:
         # Until someone has pressed Enter, a prompt can only be the one among claude's arguments.
         self._had_prompt = False
         tasks.start_soon(self._keep_time)
+        tasks.start_soon(self.commands.run)
 
     # What callers ask of the session itself. `intake` takes what they ask of turns.
 
@@ -164,6 +170,9 @@ class Session:
 
     def _mode_on_screen(self) -> str:
         return modes.shown_on(self.screen_text())
+
+    def _claude_pid(self) -> int | None:
+        return self.claude.child.pid if self.claude else None
 
     def screen_text(self) -> str:
         return self.claude.terminal.screen.text() if self.claude else ""
@@ -223,8 +232,10 @@ class Session:
             case signals.ToolStarted():
                 await self.verifier.before_tool()
                 await self.changes.before_tool()
+                await self.commands.tool_started(signal)
                 return await self._before_tool(signal)
             case signals.ToolEnded():
+                await self.commands.tool_ended(signal)
                 return self._after_tool(signal, payload)
             case signals.Prompted():
                 await self._before_prompt(signal, payload.prompt)
@@ -329,7 +340,8 @@ class Session:
                 self._tasks.start_soon(self.claude.end, RESTART_GRACE_SECONDS)
             case msg.Stalled():
                 quiet = round(effect.quiet_seconds)
-                self.feed.emit([Stall(turn_id=self.turn_id, activity=self.activity(), quiet_seconds=quiet)])
+                stall = Stall(turn_id=self.turn_id, activity=self.activity(), quiet_seconds=quiet)
+                self._tasks.start_soon(self.commands.report_stall, stall)
             case msg.End():
                 self._end_turn(effect)
 

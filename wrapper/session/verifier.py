@@ -19,6 +19,7 @@ from wrapper.protocol.events import VerifyEnd, VerifyStart
 from wrapper.protocol.turns import Verification
 from wrapper.session.machine import messages as msg
 from wrapper.session.machine.turn_machine import Machine
+from wrapper.session.running_commands import RunningCommands
 from wrapper.session.turn_changes import TurnChanges
 from wrapper.session.turns.turn_log import Turns
 from wrapper.session.workplace import Workplace
@@ -27,7 +28,7 @@ from wrapper.text.escaping import neutralise
 from wrapper.transcript.records.commands import without_colours
 from wrapper.workspace import verdicts
 from wrapper.workspace.snapshots.ledger import Verdict
-from wrapper.workspace.user_command import Outcome, run_command
+from wrapper.workspace.user_command import Outcome, PrintedToPipe, run_command
 
 # A snapshot that takes longer is given up, and the check's result stands without it.
 SNAPSHOT_SECONDS = 60.0
@@ -46,6 +47,7 @@ class Verifier:
         machine: Machine,
         turns: Turns,
         changes: TurnChanges,
+        commands: RunningCommands,
         shielded: Callable[[str], str],
         step: Callable[[msg.Input], None],
         tasks: TaskGroup,
@@ -57,6 +59,7 @@ class Verifier:
         self._machine = machine
         self._turns = turns
         self._changes = changes
+        self._commands = commands
         self._shielded = shielded
         self._step = step
         self._tasks = tasks
@@ -94,7 +97,7 @@ class Verifier:
         )
         self._feed.emit([start])
         try:
-            outcome = await self._judge_files(order.turn_id, stop)
+            outcome = await self._judge_files(start, stop)
             output = await self._masked(outcome)
             self._tell_end(start, outcome, output, time.monotonic() - began)
         finally:
@@ -105,11 +108,11 @@ class Verifier:
         command = self._feed.renderer.mask(self._settings.verify)
         self._step(msg.Verified(order.turn_id, outcome.succeeded, command, outcome.ending, output))
 
-    async def _judge_files(self, turn_id: str, stop: threading.Event) -> Outcome:
+    async def _judge_files(self, start: VerifyStart, stop: threading.Event) -> Outcome:
         folder = self._workplace.folder
         await self._changes.pause()
         before = await self._files_in(folder)
-        outcome = STOPPED if stop.is_set() else await self._run(folder, stop)
+        outcome = STOPPED if stop.is_set() else await self._run(start, folder, stop)
         if stop.is_set():  # A command that catches the signal can exit with any status.
             return STOPPED._replace(unmasked_output=outcome.unmasked_output)
         # What a check leaves behind, such as a report, must not make its own result out of date.
@@ -117,12 +120,14 @@ class Verifier:
         if trees:
             verdict = Verdict(outcome.succeeded, trees)
             try:
-                await off_loop(partial(verdicts.keep, self._changes.album, turn_id, verdict))
+                await off_loop(partial(verdicts.keep, self._changes.album, start.turn_id, verdict))
             except OSError as error:
                 log.warning("cannot store which files were checked", cause=error.strerror)
         return outcome
 
-    async def _run(self, folder: Path, stop: threading.Event) -> Outcome:
+    async def _run(self, start: VerifyStart, folder: Path, stop: threading.Event) -> Outcome:
+        printed = PrintedToPipe()
+        self._commands.begin(start.tool_use_id, start.turn_id, start.command, printed)
         run = partial(
             run_command,
             self._settings.verify,
@@ -131,11 +136,14 @@ class Verifier:
             variables=self._keeper.variables(),
             stop=stop,
             has_own_group=True,
+            printed=printed,
         )
         try:
             return await off_loop(run)
         except CcwError as error:
             return Outcome(None, "could not be run", str(error))
+        finally:
+            await self._commands.end(start.tool_use_id)
 
     async def _files_in(self, folder: Path) -> list[str]:
         """Their tree, or nothing if no snapshot can be taken."""
