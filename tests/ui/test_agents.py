@@ -316,3 +316,17 @@ def test_work_that_a_kill_cut_off_is_told_as_it_was(page, ui, agent):
         page.locator(".call").count()
         == len(agent.api.get("/v1/transcript").text.split('"tool_use","tool"')) - 1
     )
+
+
+def test_a_running_commands_last_lines_give_way_to_its_result(page, ui, agent):
+    agent.start()
+    turn = agent.submit(script(call("Bash", command=f"seq 20; printf '<b>Go on?'; {GATE}; echo ' yes'")))
+    page.goto(ui.link)
+    printed = page.locator(".call .printed")
+    expect(printed).to_have_text("14 15 16 17 18 19 20 <b>Go on?")
+    page.reload()
+    expect(printed).to_have_text("14 15 16 17 18 19 20 <b>Go on?")
+    (agent.work / "go").touch()
+    agent.result(turn)
+    expect(printed).to_have_count(0)
+    expect(page.locator(".call .output")).to_contain_text("20 <b>Go on? yes")

@@ -4,6 +4,8 @@ import { gist, todoLine } from "./calls.js";
 import { change } from "./row.js";
 import { FIELD, TODO } from "./vocabulary.js";
 
+const OUTPUT_LINES = 8;
+
 const keyOf = (event) => `${event.agent_id ?? ""} ${event.tool_use_id}`;
 
 export class CallTracker {
@@ -16,8 +18,10 @@ export class CallTracker {
   #errands = []; // calls that may have started a subagent that has no name yet
   #errandNames = new Map(); // how often each was used in this turn
   #todos = new Map(); // the subjects of a to-do list's items, by id
+  #outputs = new Map(); // the last lines of each running command. They can come before its call does.
 
   call(row, event) {
+    row.printed = this.#outputs.get(keyOf(event))?.lines.join("\n");
     row.todo = todoLine(row, this.#todos);
     this.#awaited.set(keyOf(event), row);
     this.#running.add(row);
@@ -31,11 +35,25 @@ export class CallTracker {
     this.#pair();
   }
 
+  output(event) {
+    const earlier = this.#outputs.get(keyOf(event)) ?? { lines: [] };
+    const kept = earlier.unfinished ? earlier.lines.slice(0, -1) : earlier.lines;
+    const lines = [...kept, ...event.text.split("\n").slice(0, -1)].slice(-OUTPUT_LINES);
+    this.#outputs.set(keyOf(event), { lines, unfinished: event.unfinished });
+    const row = this.#awaited.get(keyOf(event)) ?? this.#tasks.get(event.task_id)?.call;
+    change(row, { printed: lines.join("\n") });
+  }
+
+  forgetOutput() {
+    this.#outputs.clear();
+  }
+
   /** `orElse` makes a row for a result whose call is unknown. */
   result(event, orElse) {
     const row = this.#awaited.get(keyOf(event)) ?? orElse();
     this.#awaited.delete(keyOf(event));
     this.#running.delete(row);
+    if (!event.task) this.#outputs.delete(keyOf(event));
     if (row.todo && !row.input[TODO.id])
       this.#todos.set(event.content.match(TODO.idInResult)?.[1], row.input[TODO.subject]);
     if (event.task || event.is_error) this.#errands = this.#errands.filter((errand) => errand !== row);

@@ -41,7 +41,7 @@ export class History {
     report([]);
     while (!signal.aborted) {
       try {
-        const ended = await this.#read(answers ? "events?deltas=true&" : "history?", signal, report);
+        const ended = await this.#read(answers ? "events?deltas=true&output=true&" : "history?", signal, report);
         if (ended && !answers && !signal.aborted) return this.#finish(hasAll(), isDead, onEvents);
       } catch (error) {
         if (signal.aborted) return;
@@ -68,6 +68,7 @@ export class History {
   /** Returns whether the stream ended, as opposed to having to start again elsewhere. */
   async #read(route, signal, onEvents) {
     this.timeline.live.clear(); // the words that came in between are lost
+    this.timeline.calls.forgetOutput(); // the last lines of each running command come again
     // The last event is asked for again. If it differs, the name now belongs to another journal.
     const after = this.last.seq - (this.last.time ? 1 : 0);
     for await (const batch of stream(`sessions/${this.name}/${route}after=${after}`, signal)) {
@@ -75,6 +76,7 @@ export class History {
       for (const line of batch) {
         const event = JSON.parse(line);
         if (event.action === "delta") this.timeline.addDelta(event);
+        else if (event.action === "output") this.timeline.calls.output(event);
         else if (event.action === "gap") this.#skip(event);
         else if (event.seq > this.last.seq) {
           this.timeline.add((this.last = event));

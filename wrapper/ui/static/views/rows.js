@@ -67,6 +67,7 @@ function foldable(row, context, summary, preview) {
 /** The section of a call that is worth seeing without a click, if any is. */
 function previewOf(row, tone) {
   if (row.task?.status === "failed") return row.task.cause && resultSection(row);
+  if (row.printed && row.result && !row.task) return resultSection(row); // it takes the place of those lines
   if (tone !== "success") return null;
   const [first, second] = sections(row);
   const isShort = first.text.length <= PREVIEW_CHARACTERS[first.kind];
@@ -172,7 +173,11 @@ const VIEWS = {
       sections(row).some(({ text }) => text.includes("[REDACTED:")) && el("span.masked", {}, "masked"),
       el(`span.status.${tone === "success" ? "" : tone}`, {}, words || (took >= 100 && elapsed(took / 1000))),
     ];
-    return foldable(row, context, summary, previewOf(row, tone));
+    const isPrinting = tone === "running" && row.printed && row.open !== false;
+    return [
+      foldable(row, context, summary, previewOf(row, tone)),
+      isPrinting && el("div.details.printed", {}, sectionView({ kind: "output", text: row.printed })),
+    ];
   },
 
   overview: (row, { review }) => overviewNodes(row, review, fileLabel),
