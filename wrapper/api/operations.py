@@ -131,7 +131,13 @@ OPERATIONS: dict[str, dict[str, Operation]] = {
         ),
     },
     "/v1/session": {
-        "GET": Operation("describe", "Get the session's state.", bodies.SessionView),
+        "GET": Operation(
+            "describe",
+            "Get the session's state.",
+            bodies.SessionView,
+            query=bodies.SessionQuery,
+            errors=(400,),
+        ),
         "DELETE": Operation("stop", "Shut the session down.", bodies.SessionView, 202, errors=(400,)),
     },
     "/healthz": {"GET": Operation("health", "Check that ccw answers.", bodies.Health)},

@@ -32,6 +32,7 @@ from wrapper.api.operations import NDJSON, OPERATIONS, SSE, TEXT, Operation, nee
 from wrapper.base.clock import END_OF_TIME
 from wrapper.config.settings import Settings
 from wrapper.protocol import bodies
+from wrapper.protocol.changes import Work
 from wrapper.protocol.events import Usage
 from wrapper.protocol.turns import Turn
 from wrapper.session import refusal
@@ -220,7 +221,11 @@ class Api:
         ]
         return json_response(b"[%b]" % b",".join(map(self._render.value, rows)))
 
-    async def describe(self, request: Request, status: int = 200) -> Response:
+    async def describe(self, request: Request) -> Response:
+        work = await self._session.work.current(read_query(request, bodies.SessionQuery).wait)
+        return self._view(work, 200)
+
+    def _view(self, work: Work | None, status: int) -> Response:
         session = self._session
         view = bodies.SessionView(
             name=session.name,
@@ -246,13 +251,14 @@ class Api:
             model=session.mod.model or None,
             context_percent=session.mod.context_percent,
             unknown_price=session.mod.is_model_unknown or self._feed.journal.has_unknown_price,
+            work=work,
         )
         return self._json(view, status)
 
     async def stop(self, request: Request) -> Response:
         await refuse_fields(request)
         self._session.stop()
-        return await self.describe(request, 202)
+        return self._view(await self._session.work.current(0), 202)
 
     async def health(self, request: Request) -> Response:
         return self._json(bodies.Health("ok"))

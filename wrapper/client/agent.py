@@ -21,6 +21,7 @@ from wrapper.protocol.bodies import Accepted, Attachment, Decided, MessageReques
 from wrapper.protocol.changes import PatchQuery
 from wrapper.protocol.turns import Turn
 
+WORK_SECONDS = 1.5  # how long a session may look at files that have only just changed
 CONNECT_SECONDS = 3.0
 CALL_SECONDS = 45.0
 CANCEL_SECONDS = 3.0
@@ -111,7 +112,7 @@ class Agent:
         return turn
 
     async def describe(self) -> SessionView:
-        return await retrying(self._client.describe, self._patience)
+        return await retrying(partial(self._client.describe, WORK_SECONDS), self._patience)
 
     async def turn(self, turn_id: str) -> Turn:
         return await retrying(partial(self._client.turn, turn_id), self._patience)
@@ -149,7 +150,7 @@ class Agent:
         deltas: bool,
         output: bool,
     ) -> Turn:
-        after = (await self.describe()).last_seq
+        after = (await retrying(self._client.describe, self._patience)).last_seq
         turn = await retrying(partial(self._client.submit, message, key, traceparent), self._patience)
         try:
             return await follower.follow(

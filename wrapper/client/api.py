@@ -53,8 +53,9 @@ class Client:
     def decide(self, approval_id: str, decision: Decision) -> Decided:
         return self.call("POST", f"/v1/approvals/{approval_id}", Decided, decision)
 
-    def describe(self) -> SessionView:
-        return self.call("GET", "/v1/session", SessionView)
+    def describe(self, wait: float | None = 0) -> SessionView:
+        """`wait` is for `work`. With None, the session waits a moment."""
+        return self.call("GET", "/v1/session" if wait is None else f"/v1/session?wait={wait}", SessionView)
 
     def approvals(self) -> list[OpenApproval]:
         return self.call("GET", "/v1/approvals", list[OpenApproval])

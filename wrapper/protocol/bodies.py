@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from wrapper.protocol.changes import Work
 from wrapper.protocol.events import Usage
 from wrapper.protocol.states import ApprovalKind, OnApproval, SessionStateName
 from wrapper.protocol.turns import Turn
@@ -60,6 +61,12 @@ class Decision(Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 class WaitQuery(Struct):
     wait: Annotated[float, Meta(ge=0, le=MAX_WAIT_SECONDS)] = 0
+
+
+class SessionQuery(Struct):
+    """`wait` is for `work`, if the files or the base have only just changed."""
+
+    wait: Annotated[float, Meta(ge=0, le=60)] | None = None
 
 
 class PageQuery(Struct):
@@ -129,6 +136,7 @@ class SessionView(Struct, rename="camel", kw_only=True):
     model: str | None = None
     context_percent: float | None = None
     unknown_price: bool = False  # claude does not know a model, so the cost and the context are guesses
+    work: Work | None = None  # None outside a repository
 
 
 class TurnPage(Struct, rename="camel"):

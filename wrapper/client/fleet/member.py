@@ -17,7 +17,7 @@ from wrapper.base.clock import timestamp
 from wrapper.base.errors import CcwError
 from wrapper.client.api import Client
 from wrapper.client.errors import NothingListens, Unauthorized, Unresponsive
-from wrapper.client.local.overview import PATIENCE_SECONDS, blank_row, in_brief
+from wrapper.client.local.overview import PATIENCE_SECONDS, WORK_SECONDS, blank_row, in_brief
 from wrapper.client.transport.tcp import SILENT_STREAM_SECONDS, Remote, proxy_to
 from wrapper.protocol.bodies import OpenApproval, SessionView
 from wrapper.protocol.decoding import decode
@@ -139,7 +139,7 @@ class Member:
 
     def _ask(self) -> None:
         client = Client(self.transport(PATIENCE_SECONDS))
-        view = client.describe()
+        view = client.describe(None if self.was_asked else WORK_SECONDS)
         if not (NAME.fullmatch(view.name) and _is_time(view.state_since)):
             raise CcwError(f"{self.address} gave an answer that is not ccw's")
         approvals = client.approvals() if view.state == "waiting" else []
