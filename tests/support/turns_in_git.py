@@ -64,6 +64,12 @@ class Played:
         self.recorder.settle()
         return [f"{file.status} {file.path} +{file.added} -{file.removed}" for file in self.files]
 
+    def talk(self):
+        """A turn that calls no tool. The next one follows at once."""
+        self.number += 1
+        self.recorder.begin(self.number, f"{self.number:08}-turn")
+        self.recorder.end(self.number, Ending(Bookmark("", "", ""), str(self.folder), "default"))
+
     def turn(self, script):
         self.begin()
         sh(self.folder, script)

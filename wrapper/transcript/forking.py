@@ -4,6 +4,7 @@ claude only ever appends, also when it compacts. So the lines up to a record are
 """
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -44,12 +45,24 @@ class _Line:
         try:
             self.fields = _FIELDS.decode(text)
         except (ValueError, RecursionError):
-            self.fields = {}
+            self.fields = _fields_with_surrogates(text)
 
     def word(self, name: str) -> str:
         """For a field whose text needs no escapes."""
         value = bytes(self.fields.get(name, b""))
         return value[1:-1].decode(errors="replace") if value.startswith(b'"') else ""
+
+
+def _fields_with_surrogates(text: bytes) -> dict[str, Raw]:
+    """JavaScript can cut an emoji in half, which msgspec refuses to read."""
+    try:
+        values = json.loads(text)
+        return {
+            name: Raw(json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace"))
+            for name, value in values.items()
+        }
+    except (ValueError, RecursionError, AttributeError):
+        return {}
 
 
 def _lines_of(path: Path | str) -> Iterator[_Line]:
