@@ -137,7 +137,9 @@ def test_a_checkout_that_fails_can_be_cleared_up(repo, fault):
         git(repo, "config", "filter.broken.smudge", "false")
         git(repo, "config", "filter.broken.required", "true")
     worktree = worktree_checkout.plan(repo, repo.parent / "a", "a").worktree
-    with pytest.raises(CcwError, match=r"status 3|smudge filter"):
+    with pytest.raises(
+        CcwError, match=r"^the post-checkout hook failed.*status 3|checkout failed.*smudge filter"
+    ):
         worktree_checkout.add(worktree)
     assert remove(worktree) == [] and is_all_gone(repo, worktree)
 
@@ -306,7 +308,7 @@ def test_a_deleted_worktree_comes_back_on_its_renamed_branch(repo, is_pruned):
     if is_pruned:
         git(repo, "worktree", "prune")
     assert work_at_risk(worktree) == ["1 unmerged commit"]
-    worktree_checkout.restore(worktree)
+    worktree_checkout.restore(worktree, pytest.fail)
     assert (branch_of(str(worktree.path)), git(worktree.path, "rev-parse", "HEAD")) == (
         "feature/second",
         made,
@@ -318,7 +320,7 @@ def test_a_deleted_worktree_comes_back_with_its_submodules_commits(with_submodul
     worktree = add(with_submodules)
     deep = commit_through_submodules(worktree)
     shutil.rmtree(worktree.path)
-    worktree_checkout.restore(worktree)
+    worktree_checkout.restore(worktree, pytest.fail)
     worktree_checkout.furnish(worktree, with_submodules, pytest.fail)
     assert git(worktree.path / "libs/outer/inner", "rev-parse", "HEAD") == deep
     assert git(worktree.path, "status", "--porcelain") == ""
@@ -328,8 +330,10 @@ def test_a_worktree_whose_branch_was_deleted_too_starts_from_its_base(repo):
     worktree = add(repo)
     remove(worktree)
     assert branch_now(worktree) == ""
-    worktree_checkout.restore(worktree)
+    warnings = []
+    worktree_checkout.restore(worktree, warnings.append)
     assert branch_of(str(worktree.path)) == "ccw/a"
+    assert warnings == [f"the branch ccw/a was deleted, so it starts again from {branch_of(str(repo))}"]
 
 
 def test_a_lock_is_read_with_its_reason(repo):

@@ -97,7 +97,7 @@ def _check_out(worktree: Worktree, recipe: Recipe, warn: Callable[[str], None]) 
         worktree_checkout.add(worktree)
         recipe["pending"] = "setup"
     elif not worktree.path.exists():
-        worktree_checkout.restore(worktree)
+        worktree_checkout.restore(worktree, warn)
     if recipe.get("pending") == "setup":
         worktree_checkout.furnish(worktree, Path(recipe["origin"]), warn)
         if not os.path.isdir(recipe["folder"]):  # The person's folder is not in that commit.

@@ -14,7 +14,6 @@ from wrapper.store import removed
 from wrapper.store.folder import SessionDir
 from wrapper.text.display import one_line
 from wrapper.workspace import worktree_removal
-from wrapper.workspace.branch import branch_of
 from wrapper.workspace.worktree import Worktree, lock_of
 from wrapper.workspace.worktree_risks import work_at_risk
 
@@ -75,8 +74,7 @@ def _refuse_to_lose_work(where: SessionDir, worktree: Worktree) -> None:
     if risks:
         raise CcwError(
             f"{where.name} has {one_line(' and '.join(risks))}; its worktree is {worktree.path}; "
-            f"commit and merge {branch_of(str(worktree.path)) or 'that work'}, "
-            "or use --force, which keeps every commit"
+            "merge or push that work, or use --force, which keeps every commit and discards uncommitted files"
         )
     lock = lock_of(worktree)
     if lock is not None and not claudes.is_own_lock(lock):

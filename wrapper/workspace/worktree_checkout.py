@@ -57,10 +57,15 @@ def _add(worktree: Worktree, *arguments: str) -> None:
     # A relative `core.hooksPath` starts at the checkout that git is run in.
     is_bare = worktree.repository.name != ".git"
     folder = worktree.repository if is_bare else worktree.repository.parent
-    git(folder, "worktree", "add", "--quiet", *arguments)
+    try:
+        git(folder, "worktree", "add", "--quiet", *arguments)
+    except GitError as error:
+        # git removes a checkout that failed, and keeps one whose hook did. It does not say which.
+        what = "the post-checkout hook" if worktree.path.exists() else "the worktree's checkout"
+        raise GitError(f"{what} failed ({error})") from None
 
 
-def restore(worktree: Worktree) -> None:
+def restore(worktree: Worktree, warn: Callable[[str], None]) -> None:
     """Checks a worktree out again whose folder was deleted."""
     if not is_repository(worktree.repository):
         raise CcwError(f"the repository {worktree.repository} is gone; if it has moved, run this in it")
@@ -75,6 +80,8 @@ def restore(worktree: Worktree) -> None:
             _add(worktree, str(worktree.path), branch)
         else:
             add(worktree)
+            base = worktree.base or "HEAD"
+            warn(f"the branch {worktree.branch} was deleted, so it starts again from {base}")
     except BaseException:
         shutil.rmtree(worktree.path, ignore_errors=True)  # Half a checkout would pass for a whole one.
         raise
