@@ -99,3 +99,9 @@ def test_each_kind_of_token_is_counted_in_its_own_field_with_an_advisors():
 
 def test_blocks_join_directly_or_as_paragraphs_around_one_without_text():
     assert join_blocks(["a", "b ", "", "c "]) == "ab\n\nc "
+
+
+def test_the_notice_of_a_scheduled_prompt_is_no_part_of_the_turn_before_it():
+    parser = TurnParser(ParserMemory(), lambda prompt_id, *_: prompt_id.upper())
+    lines = [user("first", promptId="p"), system("Running scheduled task", "scheduled_task_fire")]
+    assert [event.turn_id for event in parser.parse(lines, release=True)] == ["P", ""]

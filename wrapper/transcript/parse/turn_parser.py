@@ -11,7 +11,14 @@ from wrapper.transcript.parse.memory import ParserMemory
 from wrapper.transcript.parse.parser import Parser
 from wrapper.transcript.parse.rulings import ruling_of
 from wrapper.transcript.records.authorship import MADE_UP_MODEL
-from wrapper.transcript.records.record_types import CUT_PREFIX, FORK_HEADER, QUEUE, Record, TurnRecord
+from wrapper.transcript.records.record_types import (
+    CUT_PREFIX,
+    FORK_HEADER,
+    QUEUE,
+    SCHEDULE_FIRED,
+    Record,
+    TurnRecord,
+)
 
 # From a record's prompt id and agent id, and whether it follows words queued in mid-work.
 TurnOf = Callable[[str, str, bool], str]
@@ -76,7 +83,9 @@ class TurnParser(Parser):
             self._note_fact(record)
         # A steer can change the turn, so this comes after the fact.
         self._emit.turn_id = self._turn(self._prompt_id, agent)
-        if record.type == "user":
+        if record.subtype == SCHEDULE_FIRED:
+            self._emit.turn_id = ""  # It comes ahead of its own prompt, and is no part of the one before.
+        elif record.type == "user":
             self._note_ruling(record)
         elif record.type == "assistant" and not self._in_parents_call:
             self._note_usage(record)

@@ -17,6 +17,7 @@ FORK_HEADER = "fork-context-ref"
 # The last fragment of a stream that was cut has its message's id after this, and the same usage again.
 CUT_PREFIX = "msg_cut_"
 QUEUE = "queue-operation"
+SCHEDULE_FIRED = "scheduled_task_fire"  # a subtype
 BOOKKEEPING = frozenset(
     {
         FORK_HEADER,
