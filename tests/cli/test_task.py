@@ -7,6 +7,7 @@ import pytest
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.cli import task
 from wrapper.cli.naming import for_each
+from wrapper.protocol.turns import Denial, Turn
 
 
 def test_a_prompt_file_as_windows_saves_it(tmp_path):
@@ -42,8 +43,16 @@ def test_stdout_gets_safe_text_or_valid_json(state, is_json, printed):
 @pytest.mark.parametrize(("in_actions", "start"), [("", "ccw: "), ("true", "::warning title=ccw::")])
 def test_denied_calls_are_counted_by_tool(monkeypatch, capsys, in_actions, start):
     monkeypatch.setenv("GITHUB_ACTIONS", in_actions)
-    task.warn_of_denials(SimpleNamespace(denials=[SimpleNamespace(tool=name) for name in "ABA"]))
+    task.warn_about(Turn(turn_id="t", denials=[Denial(name, "id") for name in "ABA"]))
     assert capsys.readouterr().err == f"{start}3 tool calls were denied: A (2), B\n"
+
+
+def test_a_turn_that_claude_could_not_record_says_so(monkeypatch, capsys):
+    monkeypatch.setenv("GITHUB_ACTIONS", "")
+    task.warn_about(Turn(turn_id="t", transcript_gap="Disk quota exceeded"))
+    assert capsys.readouterr().err.startswith(
+        "ccw: claude could not write its transcript (Disk quota exceeded)"
+    )
 
 
 def test_one_session_that_fails_keeps_no_other_from_its_turn():

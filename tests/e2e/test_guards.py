@@ -26,3 +26,20 @@ def test_a_conversation_that_is_open_elsewhere_is_refused(agent):
             second.close()
         assert f"{conversation} is open in another claude (pid {pid}," in second.stderr
     assert agent.ask("Again")["finalText"] == "You said: Again"
+
+
+def test_resume_in_mid_session_is_refused_and_touches_neither_conversation(agent):
+    agent.start(claude=["--name", "heron"]).ask("Hello")
+    [theirs] = agent.transcripts()
+    second = Agent(agent.root, agent.model, "second")
+    try:
+        second.start().ask("Mine")
+        own = second.session()["sessionId"]
+        before = theirs.read_bytes()
+        answer = second.api.post("/v1/messages?wait=60", json={"command": "/resume heron"}).json()
+        assert answer["stopReason"] == "blocked"
+        assert f"is open in another claude (pid {agent.claude_pid()}," in answer["error"]
+        assert second.ask("Still mine", queue=True)["finalText"] == "You said: Still mine"
+        assert (second.session()["sessionId"], theirs.read_bytes()) == (own, before)
+    finally:
+        second.close()

@@ -18,8 +18,11 @@ FULL = "No space left on device"
 )
 def test_each_turn_without_room_is_marked_once(checks, reported, tmp_path, monkeypatch):
     emitted = []
-    gaps = transcript_gaps.TranscriptGaps(SimpleNamespace(emit=emitted.extend))
+    noted = {}
+    turns = SimpleNamespace(note_gap=noted.__setitem__)
+    gaps = transcript_gaps.TranscriptGaps(SimpleNamespace(emit=emitted.extend), turns)
     for turn_id, cause in checks:
         monkeypatch.setattr(transcript_gaps, "why_unwritable", lambda _, cause=cause: cause)
         gaps.check(tmp_path / "transcript.jsonl", turn_id)
     assert emitted == [TranscriptGap(turn_id=turn_id, cause=FULL) for turn_id in reported]
+    assert noted == dict.fromkeys(reported, FULL)

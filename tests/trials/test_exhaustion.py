@@ -55,7 +55,9 @@ def test_a_full_transcript_disk_marks_each_turn_that_lost_events(agent, confined
     agent.ask("after")
     gaps = [(gap["turn_id"], gap["cause"]) for gap in agent.events(action="transcript_gap")]
     assert gaps == [(during["turnId"], "No space left on device")]
-    assert during["finalText"] == "You said: during"
+    assert (during["finalText"], during["transcriptGap"]) == ("You said: during", "No space left on device")
+    marked = [end["turn_id"] for end in agent.events(action="turn_end") if "transcript_gap" in end]
+    assert marked == [during["turnId"]]
 
 
 def test_no_inotify(agent, confined):

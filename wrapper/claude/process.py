@@ -45,6 +45,7 @@ class Claude:
         self.session_started = False
         self.quitting = False
         self.why_ended = ""  # when ccw itself did that, to start it again
+        self.refusal = ""  # when ccw ended it only to keep a command from taking effect
         self._launcher = launcher
         self._answered: set[str] = set()
         self._mode = ""

@@ -104,15 +104,20 @@ def failure_of(turn: "Turn") -> CcwError:
     return CcwError(f"the turn failed ({turn.stop_reason}): {one_line(turn.error)}")
 
 
-def warn_of_denials(turn: "Turn") -> None:
-    """A turn completes all the same, so its exit status says nothing of them."""
-    from wrapper.text.display import one_line
+def warn_about(turn: "Turn") -> None:
+    """A turn completes in spite of these, so its exit status says nothing of them."""
+    from wrapper.text.display import gap_in_words, one_line
 
     if count := len(turn.denials):
         tools = Counter(denial.tool for denial in turn.denials)
         listed = one_line(", ".join(f"{tool} ({n})" if n > 1 else tool for tool, n in tools.items()))
-        warning = f"{count} tool {'call was' if count == 1 else 'calls were'} denied: {listed}"
-        if os.environ.get("GITHUB_ACTIONS") == "true":  # it then shows on the run's page
-            click.echo(f"::warning title=ccw::{warning.replace('%', '%25')}", err=True)
-        else:
-            tell(warning)
+        _warn(f"{count} tool {'call was' if count == 1 else 'calls were'} denied: {listed}")
+    if turn.transcript_gap:
+        _warn(gap_in_words(turn.transcript_gap))
+
+
+def _warn(warning: str) -> None:
+    if os.environ.get("GITHUB_ACTIONS") == "true":  # it then shows on the run's page
+        click.echo(f"::warning title=ccw::{warning.replace('%', '%25')}", err=True)
+    else:
+        tell(warning)

@@ -224,6 +224,7 @@ class TurnEnd(Event, kw_only=True):
     usage: Usage | UnsetType = UNSET
     cost_usd: float | UnsetType = UNSET
     unknown_price: bool | UnsetType = UNSET  # claude does not know a model, so the cost is a guess
+    transcript_gap: str | UnsetType = UNSET  # why claude could not record all of the turn
     paths: list[str] | UnsetType = UNSET
     changes: list[ChangedFile] | UnsetType = UNSET
     verification: CheckResult | UnsetType = UNSET

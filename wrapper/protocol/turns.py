@@ -49,6 +49,7 @@ class Turn(Struct, kw_only=True, rename="camel"):
     usage: Usage | None = None
     cost_usd: float | None = None
     unknown_price: bool = False  # claude does not know a model that worked, so the cost is a guess
+    transcript_gap: str = ""  # why claude could not record all of it, so that events and tokens are missing
     background_tasks: list[BackgroundTask] = []
     changes: list[ChangedFile] | None = None  # None outside a repository, and until the turn has ended
     verification: Verification | None = None  # None if the check has not run

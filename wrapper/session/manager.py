@@ -31,6 +31,7 @@ from wrapper.session.machine import messages as msg
 from wrapper.session.machine.turn_machine import Machine
 from wrapper.session.mod_link import Mod
 from wrapper.session.prompt_entry import PromptEntry, logging_disk_errors
+from wrapper.session.resume_guard import ResumeGuard
 from wrapper.session.running_commands import RunningCommands
 from wrapper.session.source_checkouts import SourceCheckouts
 from wrapper.session.transcript_gaps import TranscriptGaps
@@ -133,7 +134,8 @@ class Session:
         self.resumes_next_time = True
         self._launcher = launcher
         self._sources = SourceCheckouts(workplace.where, launcher.home)
-        self._gaps = TranscriptGaps(feed)
+        self._gaps = TranscriptGaps(feed, self.turns)
+        self._resume_guard = ResumeGuard(launcher.home)
         self.feed = feed
         self._tasks = tasks
         self._inbox: deque[msg.Input] = deque()  # only ever holds what one step's effects caused
@@ -208,6 +210,8 @@ class Session:
 
     async def take_hook(self, payload: payloads.Payload) -> bytes:
         """Returns the answer that claude waits for."""
+        if self.claude and self._resume_guard.refuses(payload, self.claude):
+            return b""
         self.conversation.note(payload)
         self._gaps.check(self.workplace.transcript, self.turn_id)
         signal = payloads.signal_of(payload)
@@ -229,6 +233,8 @@ class Session:
         if about_sources:
             return about_sources
         match signal:
+            case signals.SessionStarted():
+                return self._resume_guard.tell_at_start()
             case signals.ToolStarted():
                 await self.verifier.before_tool()
                 await self.changes.before_tool()

@@ -67,7 +67,7 @@ class Supervisor:
                 if session.stop_requested.is_set():
                     break
                 has_lasted = time.monotonic() - began > HEALTHY_SECONDS
-                if has_lasted or session.turns.completed_count > turns_before:
+                if has_lasted or not problem or session.turns.completed_count > turns_before:
                     backoff = Backoff(BACKOFF_SECONDS)
                 pause = backoff.after_failure()
                 if backoff.failures >= MAX_FAILURES:
@@ -84,7 +84,7 @@ class Supervisor:
         session.step(msg.Gone("shutdown", "ccw was shut down"))
 
     async def _see_through(self, child: Child) -> str:
-        """One launch, from its boot to the end of its last descendant. Returns what went wrong."""
+        """One launch, from its boot to the end of its last descendant. Returns any fault."""
         session = self._session
         claude = session.claude = Claude(
             child, self._launcher, session.changed, session.step, session.take_output
@@ -111,7 +111,8 @@ class Supervisor:
         session.boot_is_stuck = False
         await self._drain(final=True)
         code = -signal.SIGKILL if child.exit_code is None else child.exit_code
-        ended = ClaudeExit(level="info" if expected else "error", exit_code=code, expected=expected)
+        was_meant = expected or bool(claude.refusal)
+        ended = ClaudeExit(level="info" if was_meant else "error", exit_code=code, expected=was_meant)
         session.feed.emit([ended])
         if boot_error:
             raise boot_error
@@ -120,6 +121,9 @@ class Supervisor:
             problem += ", because the system ran out of memory"
         if claude.quitting:
             session.step(msg.Gone("quit", "claude was told to exit"))
+        elif claude.refusal:
+            session.step(msg.Gone("blocked", claude.refusal))
+            return ""
         elif not expected:
             session.step(msg.Gone("crashed", _cause_of_crash(claude, problem)))
             if not booted:

@@ -9,11 +9,13 @@ from pathlib import Path
 from wrapper.base.files import why_unwritable
 from wrapper.feed.live import Feed
 from wrapper.protocol.events import TranscriptGap
+from wrapper.session.turns.turn_log import Turns
 
 
 class TranscriptGaps:
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Feed, turns: Turns) -> None:
         self._feed = feed
+        self._turns = turns
         self._reported_turn = ""
 
     def check(self, transcript: Path | None, turn_id: str) -> None:
@@ -23,4 +25,5 @@ class TranscriptGaps:
         cause = why_unwritable(transcript)
         if cause:
             self._reported_turn = turn_id
+            self._turns.note_gap(turn_id, cause)
             self._feed.emit([TranscriptGap(turn_id=turn_id, cause=cause)])

@@ -144,3 +144,10 @@ def _field(name: str, value: object) -> str:
 
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def gap_in_words(cause: str) -> str:
+    return (
+        f"claude could not write its transcript ({one_line(cause)}), so the log and the token count "
+        "lack some of this turn, and so will the conversation once it is resumed"
+    )

@@ -7,7 +7,7 @@ import msgspec
 
 from wrapper.protocol import events as ev
 from wrapper.protocol.turns import Turn, Verification
-from wrapper.text.display import clip, cost_in_words, duration, one_line, tokens
+from wrapper.text.display import clip, cost_in_words, duration, gap_in_words, one_line, tokens
 from wrapper.text.escaping import fenced, neutralise
 
 # GitHub drops a summary of more than 1 MiB.
@@ -83,6 +83,8 @@ def markdown(turn: Turn, answer: str, calls: Calls, changes: str | None) -> str:
     if denied:
         said = "1 tool call was" if len(denied) == 1 else f"{len(denied)} tool calls were"
         parts.append(f"> [!WARNING]\n> {said} denied, so the work may be incomplete.")
+    if turn.transcript_gap:
+        parts.append(f"> [!WARNING]\n> {gap_in_words(turn.transcript_gap)}.")
     if changes == "":
         parts.append("No files were changed.")
     sections = {

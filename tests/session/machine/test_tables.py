@@ -198,6 +198,7 @@ ENDINGS = {
         "no",
     ),
     "a command that exits": ([*COMMAND, msg.Down(True), msg.Gone("quit")], "command", ""),
+    "a command that ccw refuses": ([*COMMAND, msg.Down(False), msg.Gone("blocked", "no")], "blocked", "no"),
     "an API error": ([*RUNNING, FAILED, REST], "api_error", "overloaded"),
     "an API error after an answer": ([*RUNNING, stop("p", "x"), FAILED, REST], "api_error", "overl"),
     "an API error with no hook": ([*RUNNING, REST, Fact("api_error", "500", "p")], "api_error", "500"),

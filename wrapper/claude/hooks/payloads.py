@@ -205,5 +205,10 @@ def add_context(payload: Payload, note: str) -> bytes:
     return _output(payload.hook_event_name, additionalContext=note)
 
 
+def tell_person(text: str) -> bytes:
+    """claude shows this on its screen, and not to the model."""
+    return msgspec.json.encode({"systemMessage": text})
+
+
 def _output(hook: str, **fields: object) -> bytes:
     return msgspec.json.encode({"hookSpecificOutput": {"hookEventName": hook, **fields}})

@@ -25,9 +25,22 @@ def check_arguments(home: Home, folder: Path, arguments: Sequence[str]) -> None:
 
 
 def check_conversation(home: Home, session_id: str, *, own_pid: int = 0) -> None:
+    other = holder_of(home, session_id, own_pid=own_pid)
+    if other:
+        raise _refusal(other)
+
+
+def holder_of(home: Home, session_id: str, *, own_pid: int) -> Running | None:
     for other in all_running(home):
         if other.session_id == session_id and other.pid != own_pid:
-            raise _refusal(other)
+            return other
+    return None
+
+
+def describe(other: Running) -> str:
+    return (
+        f"the conversation {other.session_id} is open in another claude (pid {other.pid}, in {other.folder})"
+    )
 
 
 def _has_the_latest(other: Running, home: Home, folder: Path) -> bool:
@@ -40,7 +53,6 @@ def _has_the_latest(other: Running, home: Home, folder: Path) -> bool:
 
 def _refusal(other: Running) -> SettingError:
     return SettingError(
-        f"the conversation {other.session_id} is open in another claude "
-        f"(pid {other.pid}, in {other.folder}). "
+        f"{describe(other)}. "
         f"Close that one, or go on in a copy: give claude `--resume {other.session_id} --fork-session`"
     )

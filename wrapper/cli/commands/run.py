@@ -107,7 +107,7 @@ def run(
     with _events_on_stderr() if answer else contextlib.nullcontext():
         status = supervise(settings, name, claude_args, job, detach_key=detach_key if attach else "")
     if job.turn:
-        task.warn_of_denials(job.turn)
+        task.warn_about(job.turn)
         if answer and job.answer:
             say(job.answer)
         if job.patch_failure:

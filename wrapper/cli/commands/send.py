@@ -118,7 +118,7 @@ def send(
         sys.exit(INTERRUPTED)
     if answer := task.answer_of(turn, is_json=schema is not None):
         say(answer)
-    task.warn_of_denials(turn)
+    task.warn_about(turn)
     if turn.state != "complete":
         raise task.failure_of(turn)
     return None

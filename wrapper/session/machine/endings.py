@@ -33,6 +33,8 @@ def ending_at_exit(turn: OpenTurn, gone: Gone) -> End:
     """claude has gone with the turn still open, though it may have answered first."""
     if turn.is_aborted:
         return ending(turn)
+    if gone.cause == "blocked" and turn.work.is_command:
+        return End(turn.turn_id, "blocked", error=gone.error)
     if turn.steps.is_last:
         answer = turn.work.answer
         is_answered = answer.stop and answer.is_written and not turn.expects_more
@@ -42,7 +44,7 @@ def ending_at_exit(turn: OpenTurn, gone: Gone) -> End:
             return End(turn.turn_id, "command")  # Exiting is what the command asked for.
     if turn.abort.state == "restarting" and not turn.delivery.has_prompt:
         return End(turn.turn_id, "not_delivered", error="claude did not confirm the prompt")
-    reason: StopReason = "crashed" if gone.cause == "crashed" else "shutdown"
+    reason: StopReason = "crashed" if gone.cause in ("crashed", "blocked") else "shutdown"
     return End(turn.turn_id, reason, error=gone.error or gone.cause, tasks=_tasks_to_be_ended(turn))
 
 

@@ -145,7 +145,8 @@ class Down(Struct, frozen=True):
 class Gone(Struct, frozen=True):
     """claude's processes are gone, and all that they wrote has been read."""
 
-    cause: Literal["crashed", "shutdown", "quit"]  # `quit` when claude was told to exit
+    # `quit` when claude was told to exit, and `blocked` when ccw ended it to refuse a command.
+    cause: Literal["crashed", "shutdown", "quit", "blocked"]
     error: str = ""
 
 

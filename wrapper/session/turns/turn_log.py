@@ -131,6 +131,12 @@ class Turns:
             entry.turn.verification = None
             self._save(entry)
 
+    def note_gap(self, turn_id: str, cause: str) -> None:
+        entry = self._unfinished.get(turn_id)
+        if entry:
+            entry.turn.transcript_gap = cause
+            self._save(entry)
+
     def touch(self, turn_id: str, now: str) -> None:
         self._unfinished[turn_id].turn.last_activity_at = now
 
@@ -311,6 +317,7 @@ def _end_of(turn: Turn, end: End, seconds: float) -> TurnEnd:
         usage=turn.usage or UNSET,
         cost_usd=UNSET if turn.cost_usd is None else turn.cost_usd,
         unknown_price=turn.unknown_price or UNSET,
+        transcript_gap=turn.transcript_gap or UNSET,
         changes=UNSET if turn.changes is None else turn.changes,
         verification=turn.verification.in_event() if turn.verification else UNSET,
         metadata=turn.metadata,
