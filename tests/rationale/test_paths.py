@@ -83,6 +83,11 @@ def test_shell_words_are_relative_to_the_working_folder():
     assert session_paths(records, "/repo", exists=anything) == ["src/a.py"]
 
 
+def test_cursor_calls_the_working_folder_cwd():
+    records = [claude({"command": "cat a.py", "cwd": "/repo/src"})]
+    assert session_paths(records, "/repo", exists=anything) == ["src", "src/a.py"]
+
+
 def test_patch_headers_name_files():
     patch = (
         "*** Begin Patch\n*** Update File: /repo/a.py\n*** Move to: b.py\n+*** Add File: c.py\n*** End Patch"

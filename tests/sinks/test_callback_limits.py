@@ -22,7 +22,7 @@ pytestmark = pytest.mark.anyio
 class Sender:
     def __init__(self, settings, feed, logs):
         self.metrics, self.logs, self.journal = Metrics({}), logs, feed.journal
-        self.turns = Turns(feed, counts_usage=True, calls_back=False)
+        self.turns = Turns(feed, counts_usage=True, calls_back=bool(settings.callback_url))
         self.callbacks = callbacks.Callbacks(settings, feed.journal, feed.renderer, self.metrics)
 
     def end_turn(self, url):
@@ -47,18 +47,24 @@ async def eventually(condition):
             await anyio.sleep(0.005)
 
 
-@pytest.fixture
-async def sender(tmp_path, monkeypatch):
+@contextlib.asynccontextmanager
+async def sending(tmp_path, monkeypatch, default_url=""):
     monkeypatch.setattr(callbacks, "FIRST_PAUSE_SECONDS", 0.01)
     monkeypatch.setattr(callbacks, "LAST_PAUSE_SECONDS", 0.01)
     monkeypatch.setenv("no_proxy", "*")
-    settings = Settings(callback_secret=SIGNING_KEY)
+    settings = Settings(callback_secret=SIGNING_KEY, callback_url=default_url)
     with feed_in(tmp_path, settings) as feed, capture_logs() as logs:
         sender = Sender(settings, feed, logs)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(sender.callbacks.run)
             yield sender
             tasks.cancel_scope.cancel()
+
+
+@pytest.fixture
+async def sender(tmp_path, monkeypatch):
+    async with sending(tmp_path, monkeypatch) as running:
+        yield running
 
 
 @contextlib.contextmanager
@@ -124,3 +130,10 @@ async def test_flush_tries_a_few_times_and_keeps_the_rest(sender, receiver):
         await sender.callbacks.flush()
     assert list(sender.journal.owed_callbacks()) == [left]
     assert (sender.count("delivered"), sender.logs[-1]["count"]) == (1, 1)
+
+
+@pytest.mark.parametrize(("own", "path"), [("/own", "/own"), ("", "/default")])
+async def test_a_turns_own_url_beats_the_sessions(tmp_path, monkeypatch, receiver, own, path):
+    async with sending(tmp_path, monkeypatch, f"{receiver.url}/default") as sender:
+        await sender.settled(sender.end_turn(receiver.url + own if own else ""))
+    assert [request.path for request in receiver.requests] == [path]

@@ -270,6 +270,7 @@ TIMERS = {
         10,
     ),
     "an image that is never pasted": (WITH_IMAGE, msg.End, 50),
+    "two such images": ([msg.Submit("t", "words", images=("1.png", "2.png"))], msg.End, 80),
     "timeoutSeconds": (LIMITED, msg.PressEscape, 60),
     "needed background work": ([*left_running("overrun"), 301], msg.End, 299),
     "other background work": (left_running("shell"), msg.End, 30),
