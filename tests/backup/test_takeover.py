@@ -154,3 +154,11 @@ def test_a_conversation_that_went_on_here_is_kept_beside_the_backups(world, firs
     assert first.start().transcript.read_text() == '{"said": 1}\n{"said": "there"}\n'
     [kept] = first.transcript.parent.glob("*.replaced")
     assert kept.read_text() == '{"said": 1}\n{"said": "here"}\n'
+
+
+def test_a_corrupt_journal_gives_way_to_the_backups(first):
+    first.add_turn(1, "saved")
+    first.save()
+    first.where.journal.write_bytes(b"not a database" * 100)
+    with first.start().journal() as journal:
+        assert journal.turn("saved")

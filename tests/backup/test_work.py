@@ -1,6 +1,7 @@
 """The work comes back on top of a fresh clone as it was, and local work is never overwritten."""
 
 import random
+import shutil
 
 import pytest
 
@@ -97,6 +98,18 @@ def test_commits_in_a_submodule_and_in_a_nested_repository_are_kept(world):
     for inner in ("lib", "cloned"):
         for question in (("log", "--format=%H"), ("status", "--porcelain")):
             assert second.git("-C", inner, *question) == first.git("-C", inner, *question)
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
+def test_contents_that_only_git_lfs_has_are_kept(world):
+    first, second = world.machine("first"), world.machine("second")
+    for machine in (first, second):
+        machine.git("lfs", "install", "--local")
+    first.start().commit(".gitattributes", "*.bin filter=lfs -text\n")
+    first.commit("committed.bin", "one\n")
+    first.write("loose.bin", "two\n")
+    first.save()
+    assert second.start().work() == first.work()
 
 
 def test_a_file_that_is_too_large_is_named(world, first, monkeypatch):

@@ -128,3 +128,19 @@ def test_an_evicted_job_goes_on_with_its_task_within_what_is_left_of_its_cap(mac
 
     assert ccw(second, "rm", "agent", "--forget").returncode == 0
     assert list((tmp_path / "store").glob("agent/*")) == []
+
+
+def test_a_stopped_session_moves_to_another_machine_with_its_cap(machine):
+    laptop, server = machine(), machine()
+    try:
+        ccw(laptop, "start", "api", "--daily-cost-usd=7")
+        ccw(laptop, "send", "api", "Remember the heron.")
+        ccw(laptop, "stop", "api")
+        server.model.requests.clear()
+        assert ccw(server, "start", "api").returncode == 0
+        assert ccw(server, "send", "api", "Go on.").stdout == "You said: Go on.\n"
+    finally:
+        for agent in (laptop, server):
+            ccw(agent, "stop", "--all")
+    assert "Remember the heron." in sent_to_model(server)
+    assert json.loads((server.root / "state/api/guards.json").read_text())["values"]["daily_cost_usd"] == "7"

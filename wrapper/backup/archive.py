@@ -62,6 +62,10 @@ def repository_pack(position: int) -> str:
     return f"work/repository-{position}.pack"
 
 
+def lfs_folder(position: int) -> str:
+    return f"work/lfs-{position}"
+
+
 def pack(manifest: Manifest, members: Iterable[Member]) -> bytes:
     packed = io.BytesIO()
     with (

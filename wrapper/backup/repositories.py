@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from wrapper.backup.packs import Pack, as_lines, pack_of
 from wrapper.base.checkouts import private_folder, shared_folder
 from wrapper.base.errors import CcwError
 from wrapper.workspace.git import GitError
@@ -76,16 +77,14 @@ class Repository:
             commits += (git_folder / "shallow").read_text().split()
         return sorted(set(commits))
 
-    def pack(self, tips: Tips, published: Collection[str]) -> tuple[bytes, list[str]]:
+    def pack(self, tips: Tips, published: Collection[str]) -> tuple[Pack, list[str]]:
         """All that these tips need beyond the published commits, and the bases on which that builds."""
         revisions = [*tips.commits(), *(f"^{commit}" for commit in published)]
         listed = self._words("rev-list", "--boundary", "--stdin", lines=revisions) if tips.head else []
         boundary = {commit.removeprefix("-") for commit in listed if commit.startswith("-")}
         bases = sorted(boundary | (set(tips.commits()) - set(listed)))
         wanted = [*revisions, tips.staged, *(f"^{base}^{{tree}}" for base in bases)]
-        options = ("--objects", "--missing=allow-any", "--stdin")
-        objects = self._git("rev-list", *options, stdin=_lines(wanted))
-        return self._git("pack-objects", "--quiet", "--stdout", "--window=0", stdin=objects), bases
+        return pack_of(wanted, self._git, self._store), bases
 
     def check(self, saved: SavedRepository, backed_up: Collection[str]) -> None:
         """Raises CcwError unless `restore` can work and loses no commit.
@@ -172,7 +171,7 @@ class Repository:
             return ""
 
     def _words(self, *arguments: str, lines: Iterable[str] = ()) -> list[str]:
-        return self._git(*arguments, stdin=_lines(lines)).decode().split()
+        return self._git(*arguments, stdin=as_lines(lines)).decode().split()
 
     def _git(self, *arguments: str, stdin: bytes = b"", index: str = "") -> bytes:
         env = self._store.object_variables()
@@ -183,7 +182,3 @@ class Repository:
 
 def object_format_of(object_id: str) -> str:
     return "sha256" if len(object_id) == 64 else "sha1"
-
-
-def _lines(names: Iterable[str]) -> bytes:
-    return "".join(f"{name}\n" for name in names).encode()

@@ -16,7 +16,7 @@ from wrapper.claude.home import Home
 from wrapper.config.remembered import portable
 from wrapper.config.settings import Settings
 from wrapper.store.folder import SessionDir
-from wrapper.store.journal_copy import create_journal
+from wrapper.store.journal_copy import create_journal, set_aside_if_corrupt
 
 # Each write reserves so many seq numbers for the events that are told before the next one.
 SEQ_RESERVE = 1_000_000
@@ -48,6 +48,7 @@ class Backup:
 
     def take_over(self, folder: Path, home: Home) -> None:
         """Afterwards this disk has all that the backup has, and no older process can write to it."""
+        set_aside_if_corrupt(self._where.journal)
         for _ in range(MAX_TAKEOVER_TRIES):
             try:
                 self._try_to_take_over(folder, home)

@@ -7,8 +7,10 @@ from typing import Generic, NamedTuple, TypeVar
 
 from wrapper.backup import archive
 from wrapper.backup.archive import SavedWork
+from wrapper.backup.packs import Pack, pack_of
 from wrapper.backup.repositories import Repository, SavedRepository
 from wrapper.store.folder import SessionDir
+from wrapper.workspace import lfs
 from wrapper.workspace.snapshots.album import Album
 from wrapper.workspace.snapshots.scanner import Scanner, own_output_files
 from wrapper.workspace.snapshots.store import Store
@@ -45,8 +47,8 @@ class WorkPacker:
         self._roots = Album(where)
         self._scratch = where.path / "backup-scratch"
         self._scanner: Scanner | None = None
-        self._files = _Latest[bytes]()
-        self._turns = _Latest[bytes]()
+        self._files = _Latest[Pack]()
+        self._turns = _Latest[Pack]()
         self._start_anew()
 
     def close(self) -> None:
@@ -61,26 +63,36 @@ class WorkPacker:
             self._scanner = Scanner(self._store, root, self._where.path.parent, own_output_files())
         snapshot = self._scanner.take()
 
-        contents = {}
+        paths = sorted(snapshot.repositories)
+        object_folders = [snapshot.repositories[path] for path in paths]
+        packs = {}
         repositories = []
-        for position, path in enumerate(sorted(snapshot.repositories)):
-            saved, pack = self._pack_repository(root, path, began)
+        for position, path in enumerate(paths):
+            saved, packs[archive.repository_pack(position)] = self._pack_repository(root, path, began)
             repositories.append(saved)
-            contents[archive.repository_pack(position)] = pack
         committed = [f"{saved.tips.head}^{{tree}}" for saved in repositories if saved.tips.head]
-        contents[archive.FILES_PACK] = self._files.get(
+        packs[archive.FILES_PACK] = self._files.get(
             (snapshot.tree, committed), lambda: _pack_trees(self._store, [snapshot.tree], committed)
         )
-        contents |= self._turns_snapshots(snapshot.repositories.values(), committed)
+
+        album = Album(self._where)  # The session's own belongs to other threads, so it is read from disk.
+        album.store.borrow_from(object_folders)
+        trees = album.ledger.trees()
+        if trees:
+            packs[archive.TURNS_PACK] = self._turns.get(
+                (trees, committed), lambda: _pack_trees(album.store, album.store.sizes(trees), committed)
+            )
+        ledger = {f"{archive.LEDGER}/{name}": content for name, content in album.ledger.files().items()}
+        contents = _members_of(packs, object_folders) | ledger
         return PackedWork(root, SavedWork(began, snapshot.tree, repositories), contents)
 
     def _start_anew(self) -> None:
         self.close()
         self._store = Store(self._scratch)
         self._scanner = None
-        self._repositories: dict[str, tuple[Repository, _Latest[tuple[bytes, list[str]]]]] = {}
+        self._repositories: dict[str, tuple[Repository, _Latest[tuple[Pack, list[str]]]]] = {}
 
-    def _pack_repository(self, root: Path, path: str, began: float) -> tuple[SavedRepository, bytes]:
+    def _pack_repository(self, root: Path, path: str, began: float) -> tuple[SavedRepository, Pack]:
         if path not in self._repositories:
             self._repositories[path] = (Repository(root / path, self._store), _Latest())
         repository, latest = self._repositories[path]
@@ -91,20 +103,19 @@ class WorkPacker:
         pack, bases = latest.get((tips, published), lambda: repository.pack(tips, published))
         return SavedRepository(path, tips, bases), pack
 
-    def _turns_snapshots(self, object_folders: Collection[str], committed: list[str]) -> dict[str, bytes]:
-        album = Album(self._where)  # The session's own belongs to other threads, so it is read from disk.
-        album.store.borrow_from(object_folders)
-        contents = {f"{archive.LEDGER}/{name}": content for name, content in album.ledger.files().items()}
-        trees = album.ledger.trees()
-        if trees:
-            contents[archive.TURNS_PACK] = self._turns.get(
-                (trees, committed), lambda: _pack_trees(album.store, album.store.sizes(trees), committed)
-            )
-        return contents
 
-
-def _pack_trees(store: Store, trees: Collection[str], committed: list[str]) -> bytes:
+def _pack_trees(store: Store, trees: Collection[str], committed: list[str]) -> Pack:
     """All that the trees need beyond what is committed."""
-    revisions = "".join(f"{revision}\n" for revision in [*trees, *(f"^{tree}" for tree in committed)])
-    objects = store.git("rev-list", "--objects", "--missing=allow-any", "--stdin", stdin=revisions.encode())
-    return store.git("pack-objects", "--quiet", "--stdout", "--window=0", stdin=objects)
+    return pack_of([*trees, *(f"^{tree}" for tree in committed)], store.git, store)
+
+
+def _members_of(packs: dict[str, Pack], object_folders: list[str]) -> dict[str, bytes]:
+    """`object_folders` has that of each repository, in the archive's order."""
+    members = {}
+    for name, pack in packs.items():
+        members[name] = pack.content
+        for file, content in pack.lfs_contents.items():
+            for position, folder in enumerate(object_folders):
+                if file == lfs.place_of(folder, file.name):
+                    members[f"{archive.lfs_folder(position)}/{file.name}"] = content
+    return members

@@ -10,7 +10,9 @@ from wrapper.backup.archive import SavedWork
 from wrapper.backup.receipt import Receipt
 from wrapper.backup.repositories import Repository, object_format_of
 from wrapper.base.errors import CcwError
+from wrapper.base.files import write_whole
 from wrapper.store.folder import SessionDir
+from wrapper.workspace import lfs
 from wrapper.workspace.snapshots import trees
 from wrapper.workspace.snapshots.album import Album, NoRepository
 from wrapper.workspace.snapshots.file_changes import FileChanges, InTheWay
@@ -80,6 +82,10 @@ class WorkRestorer:
         for position, repository in enumerate(self._repositories):
             pack = self._unpacked / archive.repository_pack(position)
             repository.restore(self._saved.repositories[position], pack)
+            for content in self._unpacked.glob(f"{archive.lfs_folder(position)}/{'[0-9a-f]' * 64}"):
+                place = lfs.place_of(objects_of(repository.root), content.name)
+                place.parent.mkdir(parents=True, exist_ok=True)
+                write_whole(place, content.read_bytes())
         self._files.carry_out(self._store)
         for repository in self._repositories:
             repository.refresh()

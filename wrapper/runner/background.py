@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from wrapper.base.errors import CcwError
@@ -15,9 +15,17 @@ from wrapper.store.folder import SessionDir
 
 
 def run_in_background(
-    settings: Settings, where: SessionDir, lock: int, folder: Path, arguments: Sequence[str]
+    settings: Settings,
+    where: SessionDir,
+    lock: int,
+    folder: Path,
+    arguments: Sequence[str],
+    plan: Callable[[], None],
 ) -> int:
-    """Returns its pid. As a fork it shares the name's lock, and needs no file to get the secrets."""
+    """Returns its pid. As a fork it shares the name's lock, and needs no file to get the secrets.
+
+    `plan` says how the run goes on from the last. It is called again if a backup brings a later one.
+    """
     try:
         stderr = os.open(where.stderr, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o600)
     except OSError as error:
@@ -28,7 +36,7 @@ def run_in_background(
     status = 1
     try:
         _leave_terminal(stderr, lock)
-        status = _serve(settings, where, folder, arguments)
+        status = _serve(settings, where, folder, arguments, plan)
     except CcwError as error:
         print(f"ccw: {error}", file=sys.stderr)
         status = error.exit_status
@@ -51,7 +59,9 @@ def _leave_terminal(stderr: int, lock: int) -> None:
                 os.close(fd)
 
 
-def _serve(settings: Settings, where: SessionDir, folder: Path, arguments: Sequence[str]) -> int:
+def _serve(
+    settings: Settings, where: SessionDir, folder: Path, arguments: Sequence[str], plan: Callable[[], None]
+) -> int:
     def forget_prompt(prompt: str) -> None:
         recipe = where.read_recipe()
         recipe["arguments"] = without_prompt(recipe.get("arguments", []), prompt)
@@ -63,7 +73,9 @@ def _serve(settings: Settings, where: SessionDir, folder: Path, arguments: Seque
     except OSError as error:
         raise CcwError(f"cannot enter {folder}: {error.strerror}") from None
     os.environ["PWD"] = str(folder)
-    with boot.start(settings, folder, where, arguments, guards.recall(where), holds_name=True) as started:
+    with boot.start(
+        settings, folder, where, arguments, guards.recall(where), holds_name=True, after_restore=plan
+    ) as started:
         from wrapper.runner import app
 
         started.launcher.on_first_prompt = forget_prompt

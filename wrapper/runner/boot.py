@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -53,6 +53,7 @@ def start(
     *,
     once: str | None = None,
     holds_name: bool = False,
+    after_restore: Callable[[], None] = lambda: None,
 ) -> Iterator[Started]:
     """`once` is the prompt of a `--once` run, which begins a new conversation unless it was cut off."""
     if settings.traces != "off":
@@ -73,6 +74,8 @@ def start(
                 holds_name = True
             backup = restoring.take_over_backup(settings, where, folder, claude_arguments)
             undo.callback(backup.close)
+            if backup.was_restored:
+                after_restore()
             fresh = once is not None and not restoring.has_begun_task(where, once)
             if not fresh:
                 protections = restoring.with_restored_guards(protections, backup)

@@ -46,7 +46,11 @@ def take_over_backup(
 
 def with_restored_guards(guards: Guards, backup: "Backup") -> Guards:
     """A cap or the shield moves with its session, unless this start has its own word on it."""
-    return Guards(backup.restored_guards | guards.values, guards.overruled)
+    # An empty value says only that this machine had none to offer.
+    own = {
+        name: value for name, value in guards.values.items() if value or name not in backup.restored_guards
+    }
+    return Guards(backup.restored_guards | own, guards.overruled)
 
 
 def has_begun_task(where: SessionDir, prompt: str) -> bool:

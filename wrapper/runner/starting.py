@@ -1,6 +1,7 @@
 """One attempt of `ccw start`: its settings, the getting ready of its folder, and its undoing."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -88,11 +89,12 @@ class Start:
                 guards.save(where, self._guards)
                 folder = recipes.prepare(where, self.recipe, self._tell)
                 self._set_up(folder)
-                plan_next_run(where, fresh=fresh, keeps_mode=keeps_mode)
+                plan = functools.partial(plan_next_run, where, fresh=fresh, keeps_mode=keeps_mode)
+                plan()
                 given = self._given_arguments
                 arguments = self.recipe["arguments"] if given is None else given
                 removed.expire(where.path.parent)
-                return run_in_background(self.settings, where, lock, folder, arguments)
+                return run_in_background(self.settings, where, lock, folder, arguments, plan)
             except (CcwError, KeyboardInterrupt):
                 self._undo()
                 raise

@@ -152,6 +152,9 @@ class Journal(JournalReader):
         self._holds.give_up()
         self.changed.notify()
 
+    def last_failure(self) -> str:
+        return "" if self.is_holding else super().last_failure()  # It would tell of a held result.
+
     def _note_holds(self) -> None:
         if self.is_holding or HELD_AFTER in self.counters:
             self.counters[HELD_AFTER] = self._holds.after or 0

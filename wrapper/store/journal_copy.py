@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wrapper.base.clock import timestamp
 from wrapper.base.errors import CcwError
 from wrapper.config.settings import Settings
-from wrapper.store.database import Database
+from wrapper.store.database import Database, is_corruption
 from wrapper.store.history import HELD_AFTER, MOVED_AT, History, allowances
 from wrapper.store.migrations import migrate, refuse_newer
 from wrapper.store.turn_rows import STARTING_TURN
@@ -63,6 +63,18 @@ def create_journal(path: Path) -> None:
             database.writable()
         except sqlite3.Error as error:
             raise CcwError(f"cannot open {path}: {error}") from None
+
+
+def set_aside_if_corrupt(path: Path) -> None:
+    """A start then finds no journal, and takes the backup's."""
+    database = Database(path)
+    with contextlib.closing(database):
+        try:
+            if path.exists():
+                database.writable()
+        except sqlite3.Error as error:
+            if is_corruption(error):
+                database.set_aside()
 
 
 def worked_turns(path: Path) -> list[tuple[int, str]]:

@@ -1,6 +1,7 @@
 """Git LFS. A snapshot has only a pointer to such a file, and nobody else has the content of a new one yet."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from wrapper.workspace.snapshots import trees
@@ -21,19 +22,32 @@ def with_content(store: Store, start: str, end: str) -> str:
         for found in trees.differences(store, start, end, "-M100%", "--diff-filter=AMT")
         if found.new and found.new.has_content
     }
-    sizes = store.sizes(entry.id for entry in written.values())
-    candidates = store.read(blob for blob, size in sizes.items() if size in _POINTER_SIZES)
+    contents = contents_of(store, (entry.id for entry in written.values()))
     entries = {}
     for path, entry in written.items():
-        pointer = _POINTER.fullmatch(candidates.get(entry.id, b""))
-        content = _find(store, pointer[1].decode()) if pointer else None
+        content = contents.get(entry.id)
         if content:
             entries[path] = Entry(entry.mode, store.word("hash-object", "-w", "--no-filters", str(content)))
     return trees.edited(store, end, entries)
 
 
+def contents_of(store: Store, objects: Iterable[str]) -> dict[str, Path]:
+    """For each of these objects that is a pointer, the file that has its content, if this machine has it."""
+    sizes = store.sizes(objects)
+    contents = {}
+    for blob, text in store.read(blob for blob, size in sizes.items() if size in _POINTER_SIZES).items():
+        pointer = _POINTER.fullmatch(text)
+        content = _find(store, pointer[1].decode()) if pointer else None
+        if content:
+            contents[blob] = content
+    return contents
+
+
+def place_of(object_folder: str, digest: str) -> Path:
+    """Where the repository with that folder of git objects keeps this content."""
+    return Path(object_folder).parent / "lfs/objects" / digest[:2] / digest[2:4] / digest
+
+
 def _find(store: Store, digest: str) -> Path | None:
-    places = (
-        Path(objects).parent / "lfs/objects" / digest[:2] / digest[2:4] / digest for objects in store.lenders
-    )
+    places = (place_of(objects, digest) for objects in store.lenders)
     return next((place for place in places if place.is_file()), None)
