@@ -26,9 +26,9 @@ def stop_with(schedule, prompt_id="p", tasks=()):
     return sig.Stopped(prompt_id=prompt_id, text="set", tasks=tasks, schedules=(schedule,))
 
 
-def waiting_for_a_subagent(schedule=WAKEUP):
+def waiting_for_a_subagent(schedule=WAKEUP, **options):
     started = sig.SubagentStarted(prompt_id="p", agent_id="a")
-    return running().send(started, stop_with(schedule, tasks=SUBAGENT), closed("p"))
+    return running(**options).send(started, stop_with(schedule, tasks=SUBAGENT), closed("p"))
 
 
 def once(schedule):
@@ -55,6 +55,18 @@ def test_it_does_not_join_a_turn_that_waits_for_a_subagent(fires):
     assert rig.machine.turn_of("s", "") == ""
     rig.send(stop("s", "the job's", SUBAGENT), closed("s")).wait(60)
     assert rig.send(*REPORTS, stop("n", "all"), closed("n"), REST).results() == [("end_turn", "all")]
+
+
+def test_its_request_is_not_declined_under_the_policy_of_the_open_turn():
+    request = msg.Request("r", sig.Asked(prompt_id="s", tool="Bash", input={}))
+    rig = waiting_for_a_subagent(asks_nobody=True).send(FIRES, request, sig.Status("dialog")).wait(30)
+    assert rig.all(msg.PressEscape) == []
+    assert [approval.id for approval in rig.machine.approvals.waiting] == ["r"]
+
+
+def test_declining_its_dialog_spares_the_subagents_of_the_open_turn():
+    rig = waiting_for_a_subagent().send(FIRES, sig.Status("dialog")).wait(904)
+    assert {key.subagents for key in rig.all(msg.PressEscape)} == {False}
 
 
 def test_a_long_prompt_is_known_although_the_list_has_cut_it():

@@ -36,9 +36,11 @@ def press(turn: OpenTurn, seen: Seen, now: float) -> list[msg.Effect]:
     has_workflow = any(task.kind == "workflow" for task in work.tasks.running_agents(own=True))
     if turn.is_aborted and work.answer.stop and has_workflow:
         return [turn.abort.restart("no key stops a workflow")]
-    # Cancelling the wait at a usage limit is no reason to stop subagents, whose reports are still wanted.
+    # Neither cancelling the wait at a usage limit nor declining the dialog of other work is a reason to stop
+    # subagents, whose reports are still wanted.
     is_at_limit = work.usage_limit.is_reached or _shows_limit_dialog(turn, seen)
-    stops_agents = _has_agents(turn) and (turn.is_aborted or not is_at_limit)
+    turn_goes_on = not turn.is_aborted and (is_at_limit or turn.has_lent_main_agent)
+    stops_agents = _has_agents(turn) and not turn_goes_on
     if work.usage_limit.state == "hit":
         # claude has set no wait, so it will not confirm that one is cancelled.
         work.usage_limit.clear()
@@ -63,7 +65,9 @@ def _wanted_at(turn: OpenTurn, seen: Seen, now: float, approval_seconds: float) 
     if seen.attended:
         return math.inf
     # Some questions fire no hook, and nobody is there to answer this one.
-    patience = UNASKED_DIALOG_SECONDS if turn.asks_nobody else approval_seconds + APPROVAL_FIRST_SECONDS
+    # The dialog of a scheduled prompt is not the turn's, and so does not fall under its policy.
+    asks_nobody = turn.asks_nobody and not turn.has_lent_main_agent
+    patience = UNASKED_DIALOG_SECONDS if asks_nobody else approval_seconds + APPROVAL_FIRST_SECONDS
     return max(seen.since, turn.last_hook) + patience
 
 
