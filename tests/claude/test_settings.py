@@ -110,3 +110,12 @@ def test_given_settings_are_files_or_inline(put):
 def test_given_settings_that_cannot_work_are_refused(value, cause):
     with pytest.raises(SettingError, match=cause):
         given_settings([value])
+
+
+def test_rules_are_saved_only_where_claude_would_heed_them(settings_of):
+    settings = settings_of()
+    assert settings.why_rules_cannot_be_saved() == ""
+    settings.sources = ["user"]
+    assert "--setting-sources" in settings.why_rules_cannot_be_saved()
+    managed = settings_of(managed={"allowManagedPermissionRulesOnly": True})
+    assert managed.why_rules_cannot_be_saved().endswith("allows only its own permission rules")

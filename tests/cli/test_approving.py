@@ -26,7 +26,7 @@ def answer(monkeypatch, capfd):
 
         def decide(approval_id, decision):
             decided.append((approval_id, decision))
-            return SimpleNamespace(rule="Bash(make)" if decision.always else "")
+            return SimpleNamespace(rule="Bash(make)" if decision.always else "", effect="For good.")
 
         view = SimpleNamespace(activity=activity)
         client = SimpleNamespace(name="s", approvals=lambda: waiting, decide=decide, describe=lambda: view)
@@ -48,8 +48,15 @@ def test_always_says_what_it_allows(answer):
     assert said.splitlines()[1] == "s: always allows Bash(make)"
 
 
+@pytest.mark.parametrize("flags", [["--always", "--save"], ["--save"]])
+def test_save_says_for_how_long(answer, flags):
+    decided, said = answer([COMMAND], "approve", *flags)
+    assert decided == [(COMMAND.id, Decision("allow", always=True, save=True))]
+    assert said.splitlines()[2] == "  For good."
+
+
 def test_always_is_not_sent_without_a_rule(answer):
-    assert answer([OTHER], "approve", "--always")[0] == [(OTHER.id, Decision("allow"))]
+    assert answer([OTHER], "approve", "--always", "--save")[0] == [(OTHER.id, Decision("allow"))]
 
 
 def test_deny_passes_the_message_to_the_chosen_request(answer):

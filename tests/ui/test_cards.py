@@ -81,6 +81,17 @@ def test_the_mode_and_the_life_of_a_rule_are_shown(page, ui, fake):
     expect(page.locator(".always small")).to_have_text("until Claude Code exits")
 
 
+def test_a_rule_says_what_it_allows_and_can_be_saved(page, ui, fake):
+    session = fake("app")
+    effects = {"ruleEffect": "Allows <b>ls</b> for now.", "saveEffect": "Allows ls for good."}
+    session.ask("1", more={"rule": "Bash(ls:*)"} | effects, command="ls")
+    page.goto(ui.link)
+    expect(page.locator(".always small")).to_have_text(list(effects.values()))
+    with page.expect_request(lambda request: request.url.endswith("/approvals/1")) as sent:
+        button(page, "Save for the repository").click()
+    assert sent.value.post_data_json == {"decision": "allow", "always": True, "save": True, "message": ""}
+
+
 def test_a_form_explains_its_fields_and_wants_only_the_required_ones(page, ui, fake):
     session = fake("app")
     name = {"question": "Name", "description": "On the label", "required": True, "options": []}

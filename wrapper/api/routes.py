@@ -183,7 +183,11 @@ class Api:
             summary = self._render.shortened(tools.summary(shown))
             approval = bodies.OpenApproval(a.id, a.turn_id, a.asked.tool, shown, a.asked.kind, summary)
             approval.tool_use_id, approval.agent_id = a.tool_use_id, a.asked.agent_id
-            approval.rule = a.asked.suggestion.rule if self._shows_calls else ""
+            suggestion = a.asked.suggestion
+            if self._shows_calls and suggestion.saved:
+                approval.rule = suggestion.rule
+                approval.rule_effect = suggestion.effect
+                approval.save_effect = suggestion.saved.effect
             approval.overwrites = os.path.exists(tools.written_file(a.asked.tool, shown))
             approval.secrets = self._session.mod.secrets_in(a.asked.input)
             approvals.append(self._render.value(approval))
@@ -193,9 +197,10 @@ class Api:
         if self._callers.is_own_agent(request.state.socket):
             raise HTTPException(403, "an agent cannot decide on its own session's requests")
         body = await read_json(request, bodies.Decision)
-        approval_id = request.path_params["id"]
-        rule = self._session.approvals.decide(approval_id, body, request.state.caller)
-        return self._json(bodies.Decided(approval_id, body.decision, rule if self._shows_calls else ""))
+        decided = self._session.approvals.decide(request.path_params["id"], body, request.state.caller)
+        if not self._shows_calls:
+            decided = msgspec.structs.replace(decided, rule="", effect="")
+        return self._json(decided)
 
     async def events(self, request: Request) -> Response:
         query = read_query(request, bodies.EventsQuery)

@@ -76,6 +76,17 @@ class ClaudeSettings:
         """claude does by default, which would hold a caller for hours. So only an explicit setting counts."""
         return self.value("autoContinueAtUsageLimit") is True
 
+    def why_rules_cannot_be_saved(self) -> str:
+        """Empty if claude would keep a rule in the repository's local settings, and heed it."""
+        if "local" not in self.sources:
+            return "claude's --setting-sources leave out the local settings"
+        for layer in self.layers:
+            if layer.scope == "local" and layer.problem:
+                return f"{layer.source} {layer.problem}"
+            if layer.scope in ("server", "managed") and layer.values.get("allowManagedPermissionRulesOnly"):
+                return f"{layer.source} allows only its own permission rules"
+        return ""
+
     def value(self, *path: str) -> Any:
         """What the strongest source that sets this key, such as "sandbox", "enabled", says. Else None."""
         for layer in reversed(self.layers):

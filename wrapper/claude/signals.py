@@ -62,6 +62,8 @@ class ToolEnded(Hook, frozen=True, kw_only=True):
 class Suggestion(Struct, frozen=True):
     rule: str = ""  # in words
     updates: tuple[dict[str, Any], ...] = ()  # the same, for claude
+    effect: str = ""  # what it really allows, for whom and for how long
+    saved: "Suggestion | None" = None  # the same, kept for the repository
 
 
 class Asked(Hook, frozen=True, kw_only=True):

@@ -38,6 +38,11 @@ def in_short(approval: OpenApproval) -> str:
 
 def in_full(approval: OpenApproval) -> str:
     text = neutralise(display.request_text(approval.kind, approval.input))
-    text += f"\n--always allows {display.one_line(approval.rule)}" if approval.rule else ""
+    if approval.rule:
+        text += f"\n--always allows {display.one_line(approval.rule)}"
+    if approval.rule_effect:
+        text += f"\n  {display.one_line(approval.rule_effect)}"
+    if approval.save_effect:
+        text += f"\n--always --save keeps it\n  {display.one_line(approval.save_effect)}"
     heading = f"{display.one_line(approval.tool)} ({approval.id[:8]}){display.uses_secrets(approval.secrets)}"
     return heading + f"\n{text}".replace("\n", "\n  ")

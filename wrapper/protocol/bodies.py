@@ -57,6 +57,7 @@ class Decision(Struct, forbid_unknown_fields=True, omit_defaults=True):
     answers: dict[str, str | bool | int | float | list[str]] | None = None
     always: bool = False
     input: dict[str, Any] | None = None
+    save: bool = False  # as `always`, but for every agent of the repository, and across restarts
 
 
 class WaitQuery(Struct):
@@ -110,6 +111,8 @@ class OpenApproval(Struct, rename="camel"):
     agent_id: str = ""  # of the subagent that asks
     rule: str = ""  # what `always` would allow
     secrets: list[str] = []  # under the shield, the names of those that the call would use
+    rule_effect: str = ""  # what the rule really allows, for whom and for how long
+    save_effect: str = ""  # the same with `save`
 
 
 class SessionView(Struct, rename="camel", kw_only=True):
@@ -154,6 +157,8 @@ class Decided(Struct):
     id: str
     decision: Literal["allow", "deny"]
     rule: str = ""  # what `always` has allowed
+    effect: str = ""  # what that really allows, for whom and for how long
+    saved: bool = False
 
 
 class Health(Struct):

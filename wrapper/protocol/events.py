@@ -264,6 +264,7 @@ class ApprovalResult(Event, kw_only=True):
     caller: str | UnsetType = UNSET
     input: dict[str, Any] | UnsetType = UNSET  # what ran, if the caller edited it
     rule: str | UnsetType = UNSET  # what the caller allowed from now on
+    saved: bool | UnsetType = UNSET  # the rule holds for the repository
 
 
 class ClaudeExit(Event, kw_only=True):

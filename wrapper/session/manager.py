@@ -100,7 +100,13 @@ class Session:
             self.machine, self.turns, self.costs, self.mod, feed, launcher.keeper.files, self.step
         )
         self.approvals = ApprovalDesk(
-            feed, self.turns, self._reasons, self.step, self.changed, self.mod.secrets_in
+            feed,
+            self.turns,
+            self._reasons,
+            self.step,
+            self.changed,
+            self.mod.secrets_in,
+            launcher.why_rules_cannot_be_saved,
         )
         self.commands = RunningCommands(
             feed, self.machine, self.step, self._claude_pid, settings.stall_seconds

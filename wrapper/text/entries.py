@@ -233,6 +233,7 @@ def _decision(event: ev.ApprovalResult) -> Entry:
     how = DECIDERS.get(event.decided_by, "")
     if event.decision == "allow":
         how += f", and from now on {one_line(event.rule)}" if event.rule else ""
+        how += " (saved for the repository)" if event.saved else ""
         how += f", edited to:\n{request_text('tool', event.input)}" if event.input else ""
         return Entry("✓", ("answered" if event.kind == "question" else f"{tool} allowed") + how, GREEN)
     if event.decision == "deny":

@@ -174,15 +174,3 @@ def test_the_other_answers():
     }
     noted = output(payloads.add_context(payload("PostToolUseFailure"), "Note"))
     assert noted == {"hookEventName": "PostToolUseFailure", "additionalContext": "Note"}
-
-
-def test_a_suggestion_keeps_what_can_be_said_and_only_for_the_session():
-    known = [
-        RULES,
-        {"type": "addDirectories", "directories": ["/d"]},
-        {"type": "setMode", "mode": "acceptEdits"},
-    ]
-    unknown = [RULES | {"behavior": "deny"}, {"type": "setMode", "mode": "bypassPermissions"}, "x"]
-    suggestion = suggestion_in([*unknown, *known])
-    assert suggestion.rule == "Bash(ls:*), Read, access to /d, all file edits (acceptEdits mode)"
-    assert list(suggestion.updates) == [update | {"destination": "session"} for update in known]

@@ -18,7 +18,8 @@ from wrapper.session.refusal import BadInput, Conflict, Unknown
 from wrapper.session.turns.turn_log import Turns
 
 pytestmark = pytest.mark.anyio
-CALL = Asked(tool="Bash", input={"command": "ls"}, suggestion=Suggestion("Bash(ls)"))
+SAVED = Suggestion("Bash(ls)", effect="For good.")
+CALL = Asked(tool="Bash", input={"command": "ls"}, suggestion=Suggestion("Bash(ls)", saved=SAVED))
 
 
 class Rig:
@@ -28,7 +29,10 @@ class Rig:
         self.changed = Wakeup()
         self.turns = Turns(feed, counts_usage=True, calls_back=False)
         self.reasons = Mock(until_next=AsyncMock())
-        self.desk = ApprovalDesk(feed, self.turns, self.reasons, self.step, self.changed, lambda _: ["KEY"])
+        self.obstacle = ""
+        self.desk = ApprovalDesk(
+            feed, self.turns, self.reasons, self.step, self.changed, lambda _: ["KEY"], lambda: self.obstacle
+        )
         self.answers = []
         self.waiting = []
         self.begin("turn", "ask")
@@ -94,7 +98,7 @@ async def test_a_request_is_announced_with_all_that_a_caller_needs(rig):
 
 async def test_a_decision_answers_the_hook_and_is_announced(rig):
     approval_id = await rig.ask()
-    assert rig.desk.decide(approval_id, Decision("allow", "Go.", always=True), "ann") == "Bash(ls)"
+    assert rig.desk.decide(approval_id, Decision("allow", "Go.", always=True), "ann").rule == "Bash(ls)"
     assert (await rig.told(), rig.desk.open) == ([{"behavior": "allow"}], {})
     assert rig.event("approval_result") == {
         "action": "approval_result",
@@ -153,6 +157,20 @@ async def test_a_late_answer_is_told_apart_from_a_wrong_id(rig):
         rig.desk.decide(approval_id, Decision("deny"), "bob")
     with pytest.raises(Unknown):
         rig.desk.decide("other", Decision("deny"), "bob")
+
+
+async def test_a_saved_rule_is_announced_as_saved(rig):
+    decided = rig.desk.decide(await rig.ask(), Decision("allow", save=True), "ann")
+    assert (decided.rule, decided.effect, decided.saved) == ("Bash(ls)", "For good.", True)
+    assert rig.event("approval_result")["saved"] is True
+
+
+async def test_a_rule_that_cannot_be_saved_leaves_the_request_open(rig):
+    approval_id = await rig.ask()
+    rig.obstacle = "the file is damaged"
+    with pytest.raises(BadInput, match="cannot be saved: the file is damaged"):
+        rig.desk.decide(approval_id, Decision("allow", save=True), "ann")
+    assert (list(rig.desk.open), await rig.told()) == ([approval_id], [])
 
 
 async def test_a_bad_answer_leaves_the_request_open(rig):

@@ -122,7 +122,9 @@ def signal_of(payload: Payload) -> signals.Hook | None:
                 tool=payload.tool_name,
                 input=payload.tool_input,
                 kind=approval_kind(payload.tool_name),
-                suggestion=permission_rules.suggestion_in(payload.permission_suggestions),
+                suggestion=permission_rules.suggestion_in(
+                    payload.permission_suggestions, payload.folder, payload.permission_mode
+                ),
                 **ids,
             )
         case "Elicitation":

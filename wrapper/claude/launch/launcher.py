@@ -96,6 +96,9 @@ class Launcher:
             return True
         return False
 
+    def why_rules_cannot_be_saved(self) -> str:
+        return self._read_settings().why_rules_cannot_be_saved()
+
     def forget_prompt(self, prompt: str) -> None:
         """A prompt that came as one of claude's arguments must not be sent again by a relaunch."""
         self._arguments = args.without_prompt(self._arguments, prompt)

@@ -29,7 +29,8 @@ from wrapper.transcript.records.questions import Question, questions_in
     multiple=True,
     help="One for each question, in order: a choice's number (or 1,3 for several), or your own words.",
 )
-@click.option("--always", is_flag=True, help="Also accept the rule that claude suggests, until claude exits.")
+@click.option("--always", is_flag=True, help="Also accept the rule that claude suggests, for this agent.")
+@click.option("--save", is_flag=True, help="Keep that rule for every agent of the repository, and for good.")
 @click.option("--show", is_flag=True, help="Only print what waits, in full.")
 @setting_options("state_dir")
 @remote_instead
@@ -38,6 +39,7 @@ def approve(
     wanted: str,
     answers: Sequence[str],
     always: bool,
+    save: bool,
     show: bool,
     fleet: MaybeFleet,
     settings: Settings,
@@ -56,14 +58,19 @@ def approve(
             f"give one --answer for each question: {len(asked)} in all" if asked else "this takes no --answer"
         )
     given: dict[str, Any] = {q.text: _resolve(q, answer) for q, answer in zip(asked, answers, strict=True)}
-    decision = Decision("allow", answers=given or None, always=always and bool(approval.rule))
-    rule = client.decide(approval.id, decision).rule
+    decision = Decision("allow", answers=given or None)
+    if approval.rule:
+        decision.always = always or save
+        decision.save = save
+    decided = client.decide(approval.id, decision)
     done = f"answered {'; '.join(given.values())}" if given else f"allowed {in_short(approval)}"
     say(f"{client.name}: {display.one_line(done)}")
-    if rule:
-        say(f"{client.name}: always allows {display.one_line(rule)}")
-    elif always:
-        tell("claude suggests no rule for this, so it was allowed only once")
+    if decided.rule:
+        say(f"{client.name}: always allows {display.one_line(decided.rule)}")
+        if decided.effect:
+            say(f"  {display.one_line(decided.effect)}")
+    elif always or save:
+        tell("claude has no rule that would keep it from asking this again, so it was allowed only once")
     return None
 
 

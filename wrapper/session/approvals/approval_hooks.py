@@ -15,12 +15,12 @@ from wrapper.base.wakeup import Wakeup
 from wrapper.claude.hooks import payloads
 from wrapper.claude.signals import Asked, ToolEnded
 from wrapper.feed.live import Feed
-from wrapper.protocol.bodies import Decision
+from wrapper.protocol.bodies import Decided, Decision
 from wrapper.protocol.events import ApprovalRequest, ApprovalResult
 from wrapper.session.approvals.reasons import Reasons
-from wrapper.session.approvals.verdicts import verdict
+from wrapper.session.approvals.verdicts import accepted_by, verdict
 from wrapper.session.machine import messages as msg
-from wrapper.session.refusal import Conflict, Unknown
+from wrapper.session.refusal import BadInput, Conflict, Unknown
 from wrapper.session.turns.turn_log import Turns, new_id
 from wrapper.transcript.records import tools
 
@@ -40,6 +40,7 @@ class ApprovalDesk:
         step: Callable[[msg.Input], None],
         changed: Wakeup,
         secrets_in: Callable[[dict[str, Any]], list[str]],
+        why_not_saved: Callable[[], str],
     ) -> None:
         self.open: dict[str, msg.Approval] = {}
         self.unannounced: dict[str, msg.Approval] = {}
@@ -51,6 +52,7 @@ class ApprovalDesk:
         self._turns = turns
         self._reasons = reasons
         self._secrets_in = secrets_in
+        self._why_not_saved = why_not_saved
         self._step = step
         self._changed = changed
 
@@ -73,8 +75,7 @@ class ApprovalDesk:
             answer = self._answers.pop(approval_id)
         return answer or b""
 
-    def decide(self, approval_id: str, decision: Decision, caller: str) -> str:
-        """Returns the rule that now allows such calls, if there is one."""
+    def decide(self, approval_id: str, decision: Decision, caller: str) -> Decided:
         if approval_id in self._closed:
             raise Conflict(f"already decided: it was {self._closed[approval_id]}")
         if approval_id not in self.open:
@@ -83,10 +84,13 @@ class ApprovalDesk:
             raise Conflict("claude has stopped asking")
         approval = self.open[approval_id]
         decided = verdict(approval, decision, caller, self._masked)
+        if decided.is_saved:
+            self._check_saving(decided.rule)
         if decided.decision == "allow":
             self._keep_note(approval.tool_use_id, decided)
         self._step(decided)
-        return decided.rule
+        effect = accepted_by(decision, approval.asked).effect
+        return Decided(approval_id, decision.decision, decided.rule, effect, decided.is_saved)
 
     def take_note(self, ended: ToolEnded) -> str:
         """The words that came with allowing this call, for which the approval's answer has no room."""
@@ -154,6 +158,13 @@ class ApprovalDesk:
             unasked=True if self._turns.denier_of(approval.turn_id) else UNSET,
         )
 
+    def _check_saving(self, rule: str) -> None:
+        why = self._why_not_saved()
+        if self._masked({"rule": rule}) != {"rule": rule}:
+            why = "it holds a secret"
+        if why:
+            raise BadInput(f"the rule cannot be saved: {why}")
+
     def _keep_note(self, call_id: str, allowed: msg.Decide) -> None:
         lines = []
         if allowed.message.strip():
@@ -184,4 +195,5 @@ def _result_of(approval: msg.Approval, decided: msg.Decide) -> ApprovalResult:
         caller=caller or UNSET,
         input=UNSET if decided.edited is None else decided.edited,
         rule=decided.rule or UNSET,
+        saved=decided.is_saved or UNSET,
     )

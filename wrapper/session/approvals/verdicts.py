@@ -27,13 +27,13 @@ def verdict(approval: msg.Approval, decision: Decision, caller: str, masked: Mas
     asked = approval.asked
     message = decision.message or ""
     if decision.decision == "deny":
-        if decision.always or decision.input is not None:
-            raise BadInput("always and input go only with allow")
+        if decision.always or decision.save or decision.input is not None:
+            raise BadInput("always, save and input go only with allow")
         answer = payloads.deny(asked, message or "The operator denied this.")
         return msg.Decide(approval.id, "deny", "api", answer, message, caller)
 
     shown = masked(asked.input)
-    accepted = asked.suggestion if decision.always else Suggestion()
+    accepted = accepted_by(decision, asked)
     edited = None
     if asked.is_form:
         answer = payloads.accept_form(_form_content(asked, shown, decision))
@@ -42,7 +42,14 @@ def verdict(approval: msg.Approval, decision: Decision, caller: str, masked: Mas
             edited = _edited_input(asked.input, shown, decision.input)
         answers = _answers(asked, shown, decision.answers or {})
         answer = payloads.allow(asked, edited, answers, accepted)
-    return msg.Decide(approval.id, "allow", "api", answer, message, caller, edited, accepted.rule)
+    is_saved = decision.save and bool(accepted.rule)
+    return msg.Decide(approval.id, "allow", "api", answer, message, caller, edited, accepted.rule, is_saved)
+
+
+def accepted_by(decision: Decision, asked: Asked) -> Suggestion:
+    if decision.save:
+        return asked.suggestion.saved or Suggestion()
+    return asked.suggestion if decision.always else Suggestion()
 
 
 def _questions_as_shown(asked: Asked, shown: dict[str, Any]) -> dict[str, str]:

@@ -71,6 +71,7 @@ class Decide(Struct, frozen=True):
     caller: str = ""
     edited: dict[str, Any] | None = None  # the input that runs in place of the model's
     rule: str = ""
+    is_saved: bool = False  # the rule, for the repository
 
 
 class Entered(Struct, frozen=True):

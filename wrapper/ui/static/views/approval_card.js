@@ -30,7 +30,7 @@ export class Card {
 
   constructor(name, approval, onOutcome) {
     Object.assign(this, { name, approval, onOutcome });
-    const { tool, input, kind: asked, rule } = approval;
+    const { tool, input, kind: asked, rule, ruleEffect, saveEffect } = approval;
     const kind = asked === "question" && !hasOptions(input) ? "tool" : (asked ?? "tool");
     const words = WORDING[kind];
     const server = asked === "question" && input.server; // of MCP
@@ -72,7 +72,14 @@ export class Card {
           {},
           button("button", "Always allow", { decision: "allow", always: true }),
           withMoreSign(el("div.rule", {}, el("div", {}, exact(rule)))),
-          el("small", {}, "until Claude Code exits"),
+          el("small", {}, exact(ruleEffect || "until Claude Code exits")),
+        ),
+      saveEffect &&
+        el(
+          "div.always",
+          {},
+          button("button", "Save for the repository", { decision: "allow", always: true, save: true }),
+          el("small", {}, exact(saveEffect)),
         ),
     );
     this.node.onsubmit = (event) => event.preventDefault();
