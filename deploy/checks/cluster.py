@@ -52,6 +52,14 @@ class Cluster:
         found = self.tools.attempt("kubectl get pod -o json", name)
         return json.loads(found.stdout) if found.returncode == 0 else {"status": {}}
 
+    def spec_like(self, name):
+        self.ask(name, "GET", "/readyz")
+        return self.pod(name)["spec"] | {"restartPolicy": "Never", "hostname": ""}
+
+    def start_pod(self, name, spec):
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}
+        self.tools.run("kubectl apply -f -", input=json.dumps(pod))
+
     def ask(self, pod, method, path, **options):
         """Repeats the call until the pod, or the one that takes its place, answers it."""
 
@@ -238,13 +246,18 @@ def test_while_the_store_is_cut_off_a_turn_goes_on_and_the_next_waits(cluster):
 
 
 def test_a_command_that_uses_up_the_memory_is_killed_and_named(cluster):
-    pod = PODS[1]
-    hog = "python3 -c 'import time; kept = b\"x\" * 60_000_000; time.sleep(5)'"
+    spec = cluster.spec_like(PODS[1])
+    # Only in a Guaranteed pod does the kubelet leave room for a preference among small processes.
+    for container in (*spec["initContainers"], *spec["containers"]):
+        container["resources"] = {"limits": {"cpu": "1", "memory": "512Mi"}}
+    cluster.start_pod("hungry", spec)
+    hog = "python3 -c 'import time; kept = b\"x\" * 30_000_000; time.sleep(5)'"
     turn = cluster.run(
-        pod, "memory", script(call("Bash", command=f"for n in $(seq 16); do {hog} & done; wait"))
+        "hungry", "memory", script(call("Bash", command=f"for n in $(seq 24); do {hog} & done; wait"))
     )
     assert turn["state"] == "complete"
-    assert "out of memory" in cluster.log(pod)
+    assert "out of memory" in cluster.log("hungry")
+    cluster.tools.run("kubectl delete pod hungry")
 
 
 def test_tmp_has_its_sticky_bit(cluster):
@@ -255,13 +268,12 @@ def test_tmp_has_its_sticky_bit(cluster):
 def test_of_two_pods_with_one_name_the_newer_wins(cluster):
     older = PODS[2]
     before = cluster.run(older, "before-the-twin", task("before-the-twin"))
-    spec = cluster.pod(older)["spec"] | {"restartPolicy": "Never", "hostname": "twin"}
+    spec = cluster.spec_like(older)
     for variable in spec["containers"][0]["env"]:
         if variable["name"] == "CCW_BACKUP_URL":
             variable["value"] = variable["value"].replace("$(POD_NAME)", older)
     restarts = cluster.pod(older)["status"]["containerStatuses"][0]["restartCount"]
-    twin = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "twin"}, "spec": spec}
-    cluster.tools.run("kubectl apply -f -", input=json.dumps(twin))
+    cluster.start_pod("twin", spec)
     assert cluster.run("twin", "before-the-twin", "Again.") == before
     assert cluster.run("twin", "on-the-twin", task("on-the-twin"))["state"] == "complete"
 

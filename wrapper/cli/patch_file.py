@@ -1,5 +1,6 @@
 """`ccw run --patch`: writes the task's patch to a file."""
 
+import contextlib
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +19,8 @@ class PatchFile:
         # A later step must never find an earlier task's patch, or take an empty file for "no change".
         self._write(b"", SettingError)
         if self._path.is_file() and not self._path.is_symlink():
-            self._path.unlink()
+            with contextlib.suppress(OSError):  # A file that is mounted into a container can only be emptied.
+                self._path.unlink()
 
     async def write(self, session: "Session", turns: str, caller: str) -> None:
         from wrapper.base.threads import off_loop
