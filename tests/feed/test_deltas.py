@@ -61,7 +61,7 @@ def stored_texts(feed, events):
 
 def heard_and_stored(feed, rng, text, later=(), *, is_read=True):
     """A block is written in pieces of random sizes, and then stored."""
-    feed.renderer.redactor.memory = Memory()
+    feed.renderer._redactor.memory = Memory()
     with feed.deltas.reader() if is_read else contextlib.nullcontext() as reader:
         begin(feed)
         for piece in rows(text, rng.choice([2, 8, 20, 80]) + len(text) // 200):

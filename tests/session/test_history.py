@@ -3,7 +3,7 @@
 import pytest
 
 from wrapper.base.clock import timestamp
-from wrapper.session.history import History
+from wrapper.session.history import OldRecords
 
 NOON = 1_800_000_000.0
 HOUR = 3600
@@ -12,7 +12,7 @@ HOUR = 3600
 @pytest.fixture
 def history():
     """It was resumed ten seconds before each question."""
-    history = History()
+    history = OldRecords()
     history.resumed(now=50)
     return history
 
@@ -22,7 +22,7 @@ def is_old(history, written, *, prompt="", wall_time=NOON):
 
 
 def test_a_conversation_that_was_not_resumed_has_none():
-    assert not is_old(History(), NOON - HOUR)
+    assert not is_old(OldRecords(), NOON - HOUR)
 
 
 @pytest.mark.parametrize(("age", "old"), [(11, True), (9, False), (0, False), (-HOUR, True)])

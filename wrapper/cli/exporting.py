@@ -14,7 +14,7 @@ import msgspec
 from wrapper.base.errors import CcwError
 from wrapper.protocol import events as ev
 from wrapper.rationale import PathHarvest, Turn, formats
-from wrapper.rationale.session import BATCH_RECORDS, Passage, TurnReader, parse_jsonl, render_turn
+from wrapper.rationale.session import BATCH_RECORDS, Passage, ProseReader, parse_jsonl, render_turn
 from wrapper.redact import Redactor
 from wrapper.repofiles import exists_under
 from wrapper.text.escaping import neutralise
@@ -52,7 +52,7 @@ class Export:
         self._redactor = redactor
         self._out = out
         self._as_json = as_json
-        self._reader = TurnReader(self._mask_all)
+        self._reader = ProseReader(self._mask_all)
         self._has_turns = False
         self._has_root = False
         self._harvest = PathHarvest(None)

@@ -38,7 +38,7 @@ TEARDOWN_SHARE = 0.15
 
 
 @dataclass(frozen=True)
-class Result:
+class CheckResult:
     check: str
     status: str  # ok, failed or skipped
     detail: str
@@ -46,8 +46,10 @@ class Result:
 
 
 class Examination:
-    def __init__(self, claude: str, folder: Path, seconds: float, report: Callable[[Result], None]) -> None:
-        self.results: list[Result] = []
+    def __init__(
+        self, claude: str, folder: Path, seconds: float, report: Callable[[CheckResult], None]
+    ) -> None:
+        self.results: list[CheckResult] = []
         self.version = ""
         self._claude = claude
         self._folder = folder
@@ -70,7 +72,7 @@ class Examination:
             if not usable:
                 self._skip_rest("there is no usable binary")
             elif diversion := blockers.diversion(settings):
-                self._add(Result("boot", "failed", f"not tried, as it could spend tokens: {diversion}"))
+                self._add(CheckResult("boot", "failed", f"not tried, as it could spend tokens: {diversion}"))
                 self._skip_rest("claude was not started")
             else:
                 self._drive(Trial(root, environ, model), settings)
@@ -111,7 +113,7 @@ class Examination:
         obstacle = ""
         for check in IN_SESSION:
             if obstacle:
-                self._add(Result(check.__name__, "skipped", obstacle))
+                self._add(CheckResult(check.__name__, "skipped", obstacle))
             elif not attempt(check, last_call) and (check is checks.prompt or not trial.is_ready()):
                 obstacle = f"the {check.__name__} check failed"
         attempt(checks.teardown, self._ends_at)
@@ -120,7 +122,7 @@ class Examination:
         began = time.monotonic()
         try:
             status, detail = "ok", check()
-        except mod_checks.Unavailable as reason:
+        except mod_checks.FeatureAbsent as reason:
             needed = _needing_mod()
             status, detail = (
                 ("failed", f"{needed} is set, but {reason}") if needed else ("skipped", str(reason))
@@ -129,14 +131,14 @@ class Examination:
             status, detail = "failed", str(error)
             if time.monotonic() > self._ends_at - self._seconds * TEARDOWN_SHARE:
                 detail += " (time ran out; on a slow machine, raise --timeout)"
-        self._add(Result(name, status, detail, round(time.monotonic() - began, 2)))
+        self._add(CheckResult(name, status, detail, round(time.monotonic() - began, 2)))
         return status == "ok"
 
     def _skip_rest(self, why: str) -> None:
         for name in NAMES[len(self.results) :]:
-            self._add(Result(name, "skipped", why))
+            self._add(CheckResult(name, "skipped", why))
 
-    def _add(self, result: Result) -> None:
+    def _add(self, result: CheckResult) -> None:
         self.results.append(result)
         self._report(result)
 

@@ -17,7 +17,7 @@ DEAR = {"usage": {"input_tokens": 20_000, "output_tokens": 20_000}}
 LOW_CAP = 0.02  # under the price of one such reply from any model, and over that of the side calls
 
 
-class Unavailable(Exception):
+class FeatureAbsent(Exception):
     """This claude does without the feature, which is a fault only for someone who has asked for it."""
 
 
@@ -63,7 +63,7 @@ def shield(trial: Trial) -> str:
     with trial.beside("shielded", {"CCW_SHIELD": "true"}) as shielded:
         shielded.until(lambda: shielded.is_ready() or shielded.process.poll() == 2, "it did not become ready")
         if not shielded.is_ready():
-            raise Unavailable(shielded.last_words())
+            raise FeatureAbsent(shielded.last_words())
         failing = calling(shell(f"echo ${SECRET_NAME}; exit 1"))
         shielded.answer_to(shielded.submit(f"It is {secret}. {script(failing)}"))
         seen = json.dumps(trial.model.requests[-1])
@@ -87,4 +87,4 @@ CHECKS: tuple[Check, ...] = (cost, cap, words, shield)
 def _need_mod(trial: Trial) -> None:
     if not trial.client().describe().mod:
         causes = [line["cause"] for line in trial.events(level="warning") if "mod" in line.get("cause", "")]
-        raise Unavailable(causes[-1] if causes else "claude did not load ccw's mod")
+        raise FeatureAbsent(causes[-1] if causes else "claude did not load ccw's mod")

@@ -90,7 +90,8 @@ class Deltas:
     @contextlib.contextmanager
     def reader(self) -> Iterator[Reader]:
         """One that comes in the middle of a block first gets what it has missed of it."""
-        self._readers.append(reader := Reader())
+        reader = Reader()
+        self._readers.append(reader)
         for block in self._blocks:
             block.readers += self._offer(block, "".join(block.released), [reader])
         self.on_readers_changed()

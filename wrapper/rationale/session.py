@@ -56,7 +56,7 @@ class Passage(NamedTuple):
     blocks: list[str]
 
 
-class TurnReader:
+class ProseReader:
     """Takes records in batches, so that a transcript of any size can be streamed.
 
     `mask` gets all the texts of a batch at once, which is much faster than one by one.
@@ -144,7 +144,7 @@ def parse_jsonl(raw: str | bytes) -> Records:
 
 def redact_transcript(records: Iterable[object]) -> RedactedTranscript:
     """What the person typed and the assistant said or thought, with code removed. Secrets are not masked."""
-    reader = TurnReader()
+    reader = ProseReader()
     turns: list[Turn] = []
     unread = (record if isinstance(record, dict) else {} for record in records)
     while batch := list(islice(unread, BATCH_RECORDS)):

@@ -8,7 +8,7 @@ import msgspec
 
 from wrapper.protocol import states
 from wrapper.redact.find.by_rule import MAX_COMMAND
-from wrapper.redact.find.outputs import Call, Waiting
+from wrapper.redact.find.outputs import RevealingCall, Waiting
 from wrapper.redact.names import NAMING_FIELDS, Claim, claim_of, claim_of_file, is_about_a_credential
 
 _OWN_FIELDS = frozenset({"time", "level", "action"})
@@ -23,21 +23,21 @@ _JSON_STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
 Bounds = tuple[int, int]
 
 
-class Context(NamedTuple):
+class StringContext(NamedTuple):
     """What is known of a string from outside it."""
 
     lead: str = ""  # What stands before it, such as its field's name or a command's earlier words.
     claim: Claim = Claim.NONE  # What the name of its field says of the whole of it.
-    call: Call | None = None  # What printed it.
+    call: RevealingCall | None = None  # What printed it.
     is_id: bool = False  # Programs rely on it, so only a known secret is masked in it.
 
 
-NO_CONTEXT = Context()
-_ID = Context(is_id=True)
+NO_CONTEXT = StringContext()
+_ID = StringContext(is_id=True)
 
 
 class EventMasker:
-    def __init__(self, mask: Callable[[str, Context], str], calls: Waiting | None = None) -> None:
+    def __init__(self, mask: Callable[[str, StringContext], str], calls: Waiting | None = None) -> None:
         """With `calls`, each result is paired with its call, which may have been in an earlier batch."""
         self._mask = mask
         self._calls = calls
@@ -68,7 +68,7 @@ class EventMasker:
     def _line(self, line: memoryview) -> bytes:
         try:
             event = msgspec.json.decode(line)
-            printed = Context(call=self._call_of(event))
+            printed = StringContext(call=self._call_of(event))
             for key, value in event.items():
                 if type(value) is str:
                     if _may_hold_a_secret(key, value):
@@ -79,7 +79,7 @@ class EventMasker:
         except RecursionError:  # Nested too deep to walk, but its strings can be taken one by one.
             return re.sub(_JSON_STRING, self._literal, line)
 
-    def _call_of(self, event: dict[str, Any]) -> Call | None:
+    def _call_of(self, event: dict[str, Any]) -> RevealingCall | None:
         """Notes a call, or gives the one that a result answers."""
         if self._calls is None or "tool_use_id" not in event:
             return None
@@ -97,7 +97,7 @@ class EventMasker:
     def _literal(self, literal: re.Match[bytes]) -> bytes:
         return msgspec.json.encode(self._mask(msgspec.json.decode(literal[0]), NO_CONTEXT))
 
-    def _value(self, value: Any, context: Context, *, numbers: bool) -> Any:
+    def _value(self, value: Any, context: StringContext, *, numbers: bool) -> Any:
         if isinstance(value, str):
             return self._mask(value, context)
         if isinstance(value, list):
@@ -110,7 +110,7 @@ class EventMasker:
             return value if masked == digits else masked
         return value
 
-    def _items(self, items: list[Any], context: Context, *, numbers: bool) -> list[Any]:
+    def _items(self, items: list[Any], context: StringContext, *, numbers: bool) -> list[Any]:
         masked = []
         for item in items:
             masked.append(self._value(item, context, numbers=numbers))
@@ -141,7 +141,7 @@ def _may_hold_a_secret(key: str, value: str) -> bool:
     return key not in states.FIELDS or value not in states.WORDS
 
 
-def _context_of_field(key: str, printed: Context) -> Context:
+def _context_of_field(key: str, printed: StringContext) -> StringContext:
     if key in _PRINTED_FIELDS:
         return printed
     if key in ("id", "ts", "stream_type", "session") or key.endswith(("_id", "_uuid", "Id")):
@@ -157,16 +157,16 @@ def _claim_of_naming_fields(record: dict[str, Any]) -> Claim:
     return claim
 
 
-def _context_of_entry(key: str, outer: Claim, named: Claim) -> Context:
+def _context_of_entry(key: str, outer: Claim, named: Claim) -> StringContext:
     word = key.lower()
     # A bare `key` is judged as it is in text, where it may identify something.
     claim = Claim.NONE if word == "key" else claim_of(key)
     if word.endswith(_HOLDING_FIELDS):
-        content_of = Call(named, b"") if named >= Claim.SECRET else None
-        return Context(claim=max(claim, outer, named), call=content_of)
+        content_of = RevealingCall(named, b"") if named >= Claim.SECRET else None
+        return StringContext(claim=max(claim, outer, named), call=content_of)
     if outer and not is_about_a_credential(key):
         claim = max(claim, Claim.KEY)
-    return Context(lead=f"{key}: ", claim=claim)
+    return StringContext(lead=f"{key}: ", claim=claim)
 
 
 def lines_at(ndjson: bytes, ends: list[int]) -> list[Bounds]:

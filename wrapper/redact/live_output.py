@@ -7,7 +7,7 @@ secret is masked now, and the command's result later gives the exact text.
 import re
 from collections.abc import Iterator
 
-from wrapper.redact.events import Context
+from wrapper.redact.events import StringContext
 from wrapper.redact.find.candidates import Evidence, Span
 from wrapper.redact.find.outputs import Waiting
 from wrapper.redact.holdback import first_doubt, open_value
@@ -42,7 +42,7 @@ class OutputMasker:
         self._open_ends: OpenEnds | None = None
         calls = Waiting()
         calls.note("", "", command)
-        self._context = Context(call=calls.get(""))
+        self._context = StringContext(call=calls.get(""))
 
     def mask(self, new: str, lead: str = "") -> str:
         """`lead` was printed just before. The last line may be unfinished. Colours are left out."""

@@ -53,7 +53,7 @@ def _unescape(escape: re.Match[bytes]) -> bytes:
 Replacement = bytes | Callable[[re.Match[bytes]], bytes]
 
 
-class View:
+class DerivedText:
     """A text that was made from another, and can say where each of its stretches came from."""
 
     def __init__(self, text: bytes) -> None:
@@ -62,17 +62,17 @@ class View:
     def original(self, start: int, end: int) -> tuple[int, int]:
         return start, end
 
-    def rewritten(self, sign: bytes, wanted: re.Pattern[bytes], replacement: Replacement) -> "View":
+    def rewritten(self, sign: bytes, wanted: re.Pattern[bytes], replacement: Replacement) -> "DerivedText":
         """Only a text with the `sign` is searched, since that is much quicker to look for."""
         if sign not in self.text:
             return self
         return _Rewritten(self, wanted, replacement)
 
 
-class _Framed(View):
+class _Framed(DerivedText):
     """With a line break at each end, so that the first and the last line are like any other."""
 
-    def __init__(self, source: View) -> None:
+    def __init__(self, source: DerivedText) -> None:
         super().__init__(b"\n%b\n" % source.text)
         self._source = source
 
@@ -80,8 +80,8 @@ class _Framed(View):
         return self._source.original(max(0, start - 1), min(end - 1, len(self._source.text)))
 
 
-class _Rewritten(View):
-    def __init__(self, source: View, wanted: re.Pattern[bytes], replacement: Replacement) -> None:
+class _Rewritten(DerivedText):
+    def __init__(self, source: DerivedText, wanted: re.Pattern[bytes], replacement: Replacement) -> None:
         super().__init__(b"".join(wanted.sub(replacement, piece) for piece in _slices(source.text)))
         self._source = source
         self._wanted = wanted
@@ -134,11 +134,11 @@ def _slices(text: bytes) -> Iterator[bytes]:
     yield text[start:]
 
 
-def without_colours(text: bytes) -> View:
-    return View(text).rewritten(b"\x1b", _COLOUR, b"").rewritten(b"\\", _SPELLED_COLOUR, b"")
+def without_colours(text: bytes) -> DerivedText:
+    return DerivedText(text).rewritten(b"\x1b", _COLOUR, b"").rewritten(b"\\", _SPELLED_COLOUR, b"")
 
 
-def plain(uncoloured: View) -> View:
+def plain(uncoloured: DerivedText) -> DerivedText:
     """What the rules read. It starts and ends with a line break."""
     view = uncoloured.rewritten(b"\\", _BACKSLASH_ESCAPE, _unescape)
     view = view.rewritten(b"&", _HTML_ESCAPE, _unescape)

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wrapper.redact import plain_text
-from wrapper.redact.events import NO_CONTEXT, Bounds, Context, EventMasker, lines_at
+from wrapper.redact.events import NO_CONTEXT, Bounds, EventMasker, StringContext, lines_at
 from wrapper.redact.find import commands
 from wrapper.redact.find.candidates import Evidence, Span, label_of
-from wrapper.redact.find.outputs import MAX_OUTPUT, Call, Waiting
+from wrapper.redact.find.outputs import MAX_OUTPUT, RevealingCall, Waiting
 from wrapper.redact.find.recogniser import default_recogniser
 from wrapper.redact.judge import MIN_PASSWORD, Certainty, is_credential
 from wrapper.redact.known.fingerprints import Fingerprints
@@ -134,7 +134,7 @@ class Redactor:
     # Masking.
 
     def mask(
-        self, text: str, lead: str = "", *, marker: Marker | None = None, call: Call | None = None
+        self, text: str, lead: str = "", *, marker: Marker | None = None, call: RevealingCall | None = None
     ) -> str:
         """`lead` is what stood before the text. It counts as context, and is not returned.
 
@@ -142,7 +142,7 @@ class Redactor:
         With a `call`, the text is its output.
         """
         data = to_bytes(text)
-        spans = self._learn_from(data, Context(lead=lead, call=call), self._ahead.get(text))
+        spans = self._learn_from(data, StringContext(lead=lead, call=call), self._ahead.get(text))
         self._save_fingerprints()
         return self._replace(text, data, spans + self.recalled(data, self.memory), marker)
 
@@ -201,7 +201,7 @@ class Redactor:
         ends += [end for end, _ in _other_signs().hits(ndjson)]
         return lines_at(ndjson, ends)
 
-    def _mask_found(self, text: str, context: Context) -> str:
+    def _mask_found(self, text: str, context: StringContext) -> str:
         if len(text) < MIN_PASSWORD:
             return text
         searched = self._ahead.get(text)
@@ -218,7 +218,7 @@ class Redactor:
             spans += self.recalled(data, self.memory)
         return self._replace(text, data, spans)
 
-    def _mask_recalled(self, text: str, context: Context) -> str:
+    def _mask_recalled(self, text: str, context: StringContext) -> str:
         if context.is_id:
             return text
         data = to_bytes(text)
@@ -234,21 +234,23 @@ class Redactor:
 
     # Finding.
 
-    def _learn_from(self, text: bytes, context: Context, searched: _Searched | None = None) -> list[Span]:
+    def _learn_from(
+        self, text: bytes, context: StringContext, searched: _Searched | None = None
+    ) -> list[Span]:
         spans = self._added_to_search(text, context) if searched else self.find(text, context)
         if spans:
             for value, label in values_to_remember(text, spans):
                 self.memory.add(value, label)
         return spans + searched.spans if searched else spans
 
-    def _added_to_search(self, text: bytes, context: Context) -> list[Span]:
+    def _added_to_search(self, text: bytes, context: StringContext) -> list[Span]:
         """What a search ahead could not know: the secrets learned since, and the text's context."""
         spans = _mapped(plain_text.without_colours(text), self.known.find, Evidence.KNOWN)
         if context.call or context.claim:
             spans += self.find(text[:MAX_OUTPUT], context._replace(claim=Claim.NONE))
         return outside_masks(text, spans + _whole_value(text, context), self._labels)
 
-    def find(self, text: bytes, context: Context = NO_CONTEXT) -> list[Span]:
+    def find(self, text: bytes, context: StringContext = NO_CONTEXT) -> list[Span]:
         """What is known, or gives itself away. The spans may overlap."""
         lead = to_bytes(context.lead)
         uncoloured = plain_text.without_colours(lead + text)
@@ -275,7 +277,9 @@ class Redactor:
         return outside_masks(text, spans, self._labels)
 
 
-def _mapped(view: plain_text.View, find: Callable[[bytes], list[Found]], evidence: Evidence) -> list[Span]:
+def _mapped(
+    view: plain_text.DerivedText, find: Callable[[bytes], list[Found]], evidence: Evidence
+) -> list[Span]:
     return [Span(*view.original(start, end), label, evidence) for start, end, label in find(view.text)]
 
 
@@ -283,7 +287,7 @@ def _kinds_of(spans: list[Span]) -> Counter[str]:
     return Counter("known" if span.evidence is Evidence.KNOWN else span.label for span in spans)
 
 
-def _whole_value(text: bytes, context: Context) -> list[Span]:
+def _whole_value(text: bytes, context: StringContext) -> list[Span]:
     """The string itself, if it is the credential that the name of its field claims."""
     if not context.claim:
         return []

@@ -8,7 +8,7 @@ import hashlib
 import itertools
 import re
 
-from wrapper.redact.find.outputs import Call, Waiting
+from wrapper.redact.find.outputs import RevealingCall, Waiting
 from wrapper.redact.redactor import Redactor
 
 MAX_REMEMBERED_CHARACTERS = 8 * 1024 * 1024
@@ -33,7 +33,7 @@ class Shield:
         self.calls = Waiting()
         self._lookalikes: set[str] = set()  # that files really hold, and that are therefore ordinary text
 
-    def hide(self, text: str, *, is_verbatim: bool = False, call: Call | None = None) -> str:
+    def hide(self, text: str, *, is_verbatim: bool = False, call: RevealingCall | None = None) -> str:
         """`call` is the one that printed the text. `is_verbatim` says that the text is as a file has it.
 
         Elsewhere a secret of several lines may have line numbers in it, which must not be written back.

@@ -11,11 +11,11 @@ from typing import Any, Self
 import msgspec
 
 from wrapper.scripted import wire
-from wrapper.scripted.reply import CheckedReply, Usage
+from wrapper.scripted.reply import CheckedReply, ScriptedUsage
 from wrapper.scripted.script import Reply, next_reply
 from wrapper.scripted.wire import Json
 
-USAGE: dict[str, int] = msgspec.structs.asdict(Usage())
+USAGE: dict[str, int] = msgspec.structs.asdict(ScriptedUsage())
 # claude drops what it has not read yet when a connection breaks, and the cut would then fall by chance.
 BEFORE_A_CUT_SECONDS = 0.25
 

@@ -10,7 +10,7 @@ HeaderName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9-]+\Z")]
 HeaderValue = Annotated[str, Meta(pattern=r"\A[ -~]*\Z")]
 
 
-class Usage(Struct, frozen=True, forbid_unknown_fields=True):
+class ScriptedUsage(Struct, frozen=True, forbid_unknown_fields=True):
     input_tokens: Count = 100
     output_tokens: Count = 20
     cache_creation_input_tokens: Count = 3
@@ -38,7 +38,7 @@ class CheckedReply(Struct, forbid_unknown_fields=True):
     tools: list[ToolCall] = []
     blocks: list[Block] = []
     stop_reason: str | None = None
-    usage: Usage = Usage()
+    usage: ScriptedUsage = ScriptedUsage()
     delay: Seconds = 0
     pace: Annotated[float, Meta(ge=0.01)] | None = None  # characters a second
     cut: Count | None = None  # characters that are sent before the stream breaks

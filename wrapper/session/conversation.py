@@ -15,7 +15,7 @@ from wrapper.feed.live import Feed
 from wrapper.protocol.events import StreamEvent, TranscriptGap
 from wrapper.session import causes
 from wrapper.session.approvals.reasons import POSITION_NAME, Reasons
-from wrapper.session.history import History
+from wrapper.session.history import OldRecords
 from wrapper.session.machine import messages as msg
 from wrapper.session.machine.turn_machine import Machine
 from wrapper.session.turns.turn_log import Turns
@@ -56,7 +56,7 @@ class Conversation:
         self._emits = emits
         self._refused_transcript = ""
         self._folders_seen: set[str] = set()
-        self._history = History()
+        self._old_records = OldRecords()
         self._has_heard_claude = False
         stored = {
             path: msgspec.json.decode(at, type=Position)
@@ -86,11 +86,11 @@ class Conversation:
             self._report_lost_conversation()  # This launch was meant to go on with it.
         self._has_heard_claude = True
         if payload.resumes:
-            self._history.resumed(time.monotonic())
+            self._old_records.resumed(time.monotonic())
         if payload.agent_id:
             return
         if payload.prompt and payload.prompt_id:
-            self._history.prompted(payload.prompt_id)
+            self._old_records.prompted(payload.prompt_id)
         if payload.permission_mode:
             self._workplace.set_mode(payload.permission_mode)
         if self._has_moved(payload):
@@ -135,7 +135,9 @@ class Conversation:
             log.error("a hook named a transcript outside claude's projects folder; it is not read", path=path)
 
     def _is_old(self, began_prompt: str, written_at: str) -> bool:
-        return self._history.includes(began_prompt, written_at, now=time.monotonic(), wall_time=time.time())
+        return self._old_records.includes(
+            began_prompt, written_at, now=time.monotonic(), wall_time=time.time()
+        )
 
     def _learn_secrets_of(self, folders: set[str]) -> None:
         """A resumed conversation can come from another project, and a tool can `cd` into one."""

@@ -12,7 +12,7 @@ AHEAD_SECONDS = 1.0
 MAX_PROMPTS = 1024
 
 
-class History:
+class OldRecords:
     def __init__(self) -> None:
         self._resumed_at: float | None = None  # By the monotonic clock, until the history has ended.
         self._new_prompts: list[str] = []

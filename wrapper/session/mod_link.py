@@ -12,12 +12,11 @@ import structlog
 from wrapper.base.errors import SettingError
 from wrapper.claude.launch.launcher import Launcher
 from wrapper.claude.mod import install, reports, shielding
-from wrapper.claude.mod.ledger import Ledger, plain_name
+from wrapper.claude.mod.ledger import CostLedger, plain_name
 from wrapper.claude.mod.words import Blocks
 from wrapper.claude.process import Claude
 from wrapper.config.settings import Settings
 from wrapper.feed.live import Feed
-from wrapper.redact.shield import Shield
 from wrapper.session.approvals.reasons import Reasons
 from wrapper.session.costs.billing import Costs
 from wrapper.session.mod_watch import ModWatch
@@ -53,7 +52,7 @@ class Mod:
         self._turns = turns
         self._reasons = reasons
         self._renderer = feed.renderer
-        self._shield = Shield(feed.renderer.redactor, _shield_key(feed.journal) if settings.shield else b"")
+        self._shield = feed.renderer.shield(_shield_key(feed.journal) if settings.shield else b"")
         self._deltas = feed.deltas
         self._deltas.on_readers_changed = self.renew_orders
         self._watch = ModWatch(on_hang_up=self._restore_files)
@@ -65,7 +64,7 @@ class Mod:
 
     def expect_launch(self) -> None:
         self._is_trusted = False
-        self._ledger = Ledger()
+        self._ledger = CostLedger()
         self._blocks = Blocks(self._deltas, self._costs.turn_of)
         self._orders_sent: reports.Orders | None = None
         self._watch.note_absent(self._launcher.mod_obstacle)

@@ -24,7 +24,6 @@ from wrapper.feed.output_lines import (
     OutputLines,
     Printed,
     PrintedToFile,
-    last_lines,
     last_piece,
 )
 from wrapper.protocol import events as ev
@@ -244,7 +243,7 @@ class RunningCommands:
                 return
             renderer = self._feed.renderer
             if not command.lines:
-                command.lines = OutputLines(command.printed, renderer.redactor, command.text)
+                command.lines = renderer.output_lines(command.printed, command.text)
             piece = await to_thread.run_sync(partial(command.lines.take, time.monotonic(), is_last=is_last))
             if not piece:
                 return
@@ -293,7 +292,7 @@ class RunningCommands:
             piece = await to_thread.run_sync(last_piece, command.printed)
             renderer = self._feed.renderer
             renderer.refresh_secrets()
-            return await to_thread.run_sync(last_lines, piece, renderer.redactor, command.text)
+            return await to_thread.run_sync(renderer.last_lines, piece, command.text)
 
 
 def _certain_pairs(commands: list[_Command], shells: list[Shell]) -> list[tuple[_Command, Shell]]:

@@ -159,7 +159,7 @@ class TurnChanges:
         async with self._reading:
             span = await self._queue(partial(span_of, self.album, self._workplace.folder, turn)).result()
             self._renderer.refresh_secrets()
-            return await off_loop(partial(reader, self.album.store, span, self._renderer.redactor.copy()))
+            return await off_loop(partial(reader, self.album.store, span, self._renderer.redactor_for_job()))
 
     def _go_on_with(self, turn: _Turn) -> None:
         turn.folder = self._workplace.folder

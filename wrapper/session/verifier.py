@@ -156,7 +156,7 @@ class Verifier:
 
     async def _masked(self, outcome: Outcome) -> str:
         self._feed.renderer.refresh_secrets()  # The check may have written a `.env`.
-        redactor = self._feed.renderer.redactor.copy()
+        redactor = self._feed.renderer.redactor_for_job()
         return await off_loop(partial(outcome.masked, partial(_readable, redactor.mask)))
 
     def _tell_end(self, start: VerifyStart, outcome: Outcome, output: str, seconds: float) -> None:

@@ -17,7 +17,7 @@ from msgspec import Raw, Struct
 from wrapper.base.errors import CcwError
 from wrapper.transcript.follow.position import Edges, Position
 from wrapper.transcript.follow.sessions import list_subagents
-from wrapper.transcript.parse.parser import Context
+from wrapper.transcript.parse.parser import ParserContext
 from wrapper.transcript.records.record_types import QUEUE
 
 # These would lead the new claude back into the source's folder, by its `/rewind` or into a worktree, or
@@ -164,7 +164,9 @@ class ConversationCopy:
                 file.write(text)
                 edges = edges.after(text, len(text))
                 last_record = line.word("uuid") or last_record
-        return Position(edges.offset, edges.checksum(), path.stat().st_ino, Context(last_uuid=last_record))
+        return Position(
+            edges.offset, edges.checksum(), path.stat().st_ino, ParserContext(last_uuid=last_record)
+        )
 
     def _moved(self, line: _Line) -> bytes:
         if not line.fields:

@@ -81,7 +81,7 @@ def in_repository(repository: Path, *arguments: str, stdin: str = "", borrowing:
 
 
 @dataclass
-class Unsaved:
+class Unpushed:
     """The commits of one repository that no remote has."""
 
     commits: int  # on a branch, a tag or HEAD
@@ -93,7 +93,7 @@ class Unsaved:
         return bool(self.tips or self.left_behind)
 
 
-def unsaved_in(repository: Path, twin: Path | None = None) -> Unsaved:
+def unsaved_in(repository: Path, twin: Path | None = None) -> Unpushed:
     """What the `twin` has is saved too. That is the main checkout's copy of the same submodule."""
     reflog = _reflog(repository)
     made_here = [commit for commit, action in reflog if not action.startswith(_ONLY_VISITED)]
@@ -124,7 +124,7 @@ def unsaved_in(repository: Path, twin: Path | None = None) -> Unsaved:
     tips = {commit: name for commit, name in named.items() if commit in commits} | stashes
     dropped = beyond(made_here, [*saved, *tips]) if made_here else set()
     left_behind = [commit for commit in dict.fromkeys(made_here) if commit in dropped]
-    return Unsaved(len(commits), len(stashes), tips, left_behind)
+    return Unpushed(len(commits), len(stashes), tips, left_behind)
 
 
 def _may_be_fetched(repository: Path, ref: str) -> bool:

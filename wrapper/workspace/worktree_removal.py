@@ -10,7 +10,7 @@ from wrapper.base.checkouts import linked_worktrees, shared_folder
 from wrapper.base.errors import CcwError
 from wrapper.workspace.git import ask, commit_of, git
 from wrapper.workspace.repositories import (
-    Unsaved,
+    Unpushed,
     contents_of,
     in_repository,
     is_linked,
@@ -125,7 +125,7 @@ def fetch_from_clone(repository: Path, clone: Path, wanted: list[str]) -> None:
     )
 
 
-def _fetch(unsaved: Unsaved, clone: Path, twin: Path, stem: str) -> list[str]:
+def _fetch(unsaved: Unpushed, clone: Path, twin: Path, stem: str) -> list[str]:
     """Returns the branches that it makes."""
     wanted = [*unsaved.tips, *(f"{commit}:refs/ccw/kept/{commit}" for commit in unsaved.left_behind)]
     fetch_from_clone(twin, clone, wanted)

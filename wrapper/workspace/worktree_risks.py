@@ -5,7 +5,7 @@ from pathlib import Path
 from wrapper.base.checkouts import linked_worktrees, private_folder, shared_folder
 from wrapper.workspace.git import commit_of, git
 from wrapper.workspace.repositories import (
-    Unsaved,
+    Unpushed,
     contents_of,
     in_repository,
     is_linked,
@@ -107,7 +107,7 @@ def _hidden_edits(checkout: Path) -> int:
     return count
 
 
-def _unsaved(unsaved: Unsaved) -> list[str]:
+def _unsaved(unsaved: Unpushed) -> list[str]:
     return _counted(unsaved.commits, "unpushed commit") + _counted(unsaved.stashes, "stashed change")
 
 

@@ -6,11 +6,10 @@ from unittest.mock import Mock
 import pytest
 
 from wrapper.claude.mod import install, reports, rows, shielding
-from wrapper.claude.mod.ledger import Charge, Ledger
+from wrapper.claude.mod.ledger import Charge, CostLedger
 from wrapper.claude.mod.words import Blocks
 from wrapper.config.settings import Settings
 from wrapper.feed.renderer import Renderer
-from wrapper.redact.shield import Shield
 from wrapper.terminal.scratch import Scratch
 
 SECRET = "zq8Xw7Lm2Pv9Kd4Rt6"
@@ -32,7 +31,7 @@ def subagent(usd, unknown=False, model="small"):
 
 
 def charges(*readings):
-    ledger = Ledger()
+    ledger = CostLedger()
     return [charge for each in readings for charge in ledger.take(each)]
 
 
@@ -60,7 +59,7 @@ def test_another_conversations_total_is_only_a_new_start(other):
 
 
 def test_after_a_reload_the_numbers_begin_again():
-    ledger = Ledger()
+    ledger = CostLedger()
     ledger.take(reading(9, 5))
     ledger.restart_numbering()
     ledger.take(reading(1, 0, conversation="d"))
@@ -169,7 +168,7 @@ def test_a_block_has_its_agent_kind_and_turn():
 def shield(tmp_path, monkeypatch):
     monkeypatch.setenv("DEPLOY_TOKEN", SECRET)
     monkeypatch.setenv("DB_PASSWORD", AWKWARD)
-    return Shield(Renderer(Settings(), tmp_path).redactor, b"key")
+    return Renderer(Settings(), tmp_path).shield(b"key")
 
 
 def revealed(shield, tool, **tool_input):

@@ -194,7 +194,7 @@ def test_json_stays_readable_around_its_secrets(renderer):
 
 
 def test_a_known_secret_keeps_its_name():
-    call = outputs.Call(outputs.Claim.SECRET, b"")
+    call = outputs.RevealingCall(outputs.Claim.SECRET, b"")
     assert redactor({"A_KEY": VALUE}).mask(VALUE, call=call) == "[REDACTED:A_KEY]"
 
 

@@ -104,11 +104,11 @@ def test_a_long_problem_is_dropped_whole():
 
 
 def test_a_sound_schema_by_itself_has_no_problem():
-    assert output_schema.examine(json.dumps(LOOSE)) == output_schema.Verdict()
+    assert output_schema.examine(json.dumps(LOOSE)) == output_schema.Validation()
 
 
 def test_a_wrong_answer_is_worth_another_try():
-    assert output_schema.examine("{}", "no") == output_schema.Verdict(NOT_JSON, is_hopeless=False)
+    assert output_schema.examine("{}", "no") == output_schema.Validation(NOT_JSON, is_hopeless=False)
 
 
 def test_a_reference_must_stay_inside_the_schema(tmp_path):

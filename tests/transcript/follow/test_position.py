@@ -2,7 +2,7 @@
 
 import pytest
 
-from wrapper.transcript.follow.position import Edges, Ledger, Position
+from wrapper.transcript.follow.position import Edges, Position, Positions
 
 pytestmark = pytest.mark.anyio
 
@@ -27,5 +27,5 @@ async def test_a_file_is_known_by_its_name_or_by_its_inode_and_content(
     inode = path.stat().st_ino if is_same_inode else 0
     position = Position(len(was_read), Edges().after(was_read, len(was_read)).checksum(), inode)
     with path.open("rb") as file:
-        found = await Ledger({known_as: position}).relatives(str(path), file.fileno())
+        found = await Positions({known_as: position}).relatives(str(path), file.fileno())
     assert found == ({known_as: position} if is_related else {})

@@ -5,7 +5,7 @@ import pytest
 
 from tests.transcript.made import as_json, assistant, call, kinds, line, parse, result, user
 from wrapper.transcript.parse.memory import ParserMemory
-from wrapper.transcript.parse.parser import Context, Parser
+from wrapper.transcript.parse.parser import Parser, ParserContext
 from wrapper.transcript.parse.turn_parser import TurnParser
 
 
@@ -22,7 +22,7 @@ def restarting(records, **options):
     events, stored = [], b"{}"
     for record in records:
         parser = Parser(ParserMemory(), **options)
-        parser.resume(msgspec.json.decode(stored, type=Context))
+        parser.resume(msgspec.json.decode(stored, type=ParserContext))
         events += parser.parse([record], release=True)
         stored = msgspec.json.encode(parser.context())
     return as_json(events + parser.parse([], finish=True))

@@ -14,7 +14,7 @@ class Charge(NamedTuple):
     unknown_price: bool = False  # claude does not know the model, and has used another one's price
 
 
-class Ledger:
+class CostLedger:
     """For one launch of claude."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from wrapper.redact.find.values import line_start, read_value
 from wrapper.redact.judge import Certainty, is_placeholder
 from wrapper.redact.names import Claim
 from wrapper.redact.patterns import pattern
-from wrapper.redact.rules import Layout, Option, Token
+from wrapper.redact.rules import Layout, Option, TokenRule
 
 MAX_COMMAND = 400
 # A layout starts at most this far before its anchor, and one search serves the anchors this far after it.
@@ -21,7 +21,7 @@ _CODE = pattern(r"\$\{|\{\w*\}|\[\^|^\[|\]\]$|^.{1,4}$|^\$[A-Za-z_]+$")
 
 
 class TokenFinder:
-    def __init__(self, rule: Token, prefix: str) -> None:
+    def __init__(self, rule: TokenRule, prefix: str) -> None:
         self._label = rule.label or rule.id
         self._prefix_length = len(prefix)
         # A short or plain prefix is also the end of many words, as `sk-` is of `task-`.

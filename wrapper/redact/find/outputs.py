@@ -31,7 +31,7 @@ _ROW = pattern(
 )
 
 
-class Call(NamedTuple):
+class RevealingCall(NamedTuple):
     """One that says that its output is a credential."""
 
     claim: Claim
@@ -58,7 +58,7 @@ class Call(NamedTuple):
                 yield line, Certainty.LIKELY
 
 
-class Waiting(dict[str, Call]):
+class Waiting(dict[str, RevealingCall]):
     """The calls that ask for a credential and have no result yet, by their ids."""
 
     def note(self, call_id: str, tool: str, text: str) -> None:
@@ -66,6 +66,6 @@ class Waiting(dict[str, Call]):
         if claim_of(tool) >= Claim.SECRET:
             claim = max(claim, claim_of(tool))
         if claim:
-            self[call_id] = Call(claim, text[:MAX_COMMAND].encode(errors="replace"))
+            self[call_id] = RevealingCall(claim, text[:MAX_COMMAND].encode(errors="replace"))
             if len(self) > MAX_WAITING:
                 del self[next(iter(self))]

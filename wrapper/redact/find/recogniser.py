@@ -14,7 +14,7 @@ from wrapper.redact.find.assignments import assigned_values
 from wrapper.redact.find.by_rule import LayoutFinder, TokenFinder, as_layout
 from wrapper.redact.find.candidates import Candidate, Evidence, Span, label_of
 from wrapper.redact.find.nearby import nearby_values
-from wrapper.redact.find.outputs import MAX_OUTPUT, Call
+from wrapper.redact.find.outputs import MAX_OUTPUT, RevealingCall
 from wrapper.redact.find.tables import column_values
 from wrapper.redact.judge import JUDGED_LENGTH, Certainty, is_credential
 from wrapper.redact.rules import Rules, load_rules
@@ -72,7 +72,7 @@ class Recogniser:
                 line_end = ndjson.find(b"\n", end - 1) + 1
         return suspects
 
-    def spans(self, plain: bytes, call: Call | None = None) -> list[Span]:
+    def spans(self, plain: bytes, call: RevealingCall | None = None) -> list[Span]:
         """The secrets in a plain text, which may be the output of a `call`. They may overlap."""
         anchor_ends = defaultdict(list)
         for end, index in self._scanner.hits(plain):

@@ -23,7 +23,7 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     keeps: tuple[str, ...]
 
 
-class Token(Rule, frozen=True, kw_only=True):
+class TokenRule(Rule, frozen=True, kw_only=True):
     """A vendor's credential, which its prefix gives away."""
 
     prefixes: tuple[str, ...]
@@ -57,7 +57,7 @@ class Layout(Rule, frozen=True, kw_only=True):
 
 
 class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    token: tuple[Token, ...]
+    token: tuple[TokenRule, ...]
     option: tuple[Option, ...]
     layout: tuple[Layout, ...]
 

@@ -123,7 +123,8 @@ class Approvals:
         answerer: Decider = "terminal" if by_person else "hook"
         if isinstance(message, msg.Decide) and message.decision == "withdrawn":
             request = self._open.get(message.approval_id)
-            if request and not (by_person or aborting or request.approval.asked.is_form):
+            has_known_cause = by_person or aborting
+            if request and not has_known_cause and not request.approval.asked.is_form:
                 # claude hangs up when a hook tells it to stop. The transcript will say whether one did.
                 request.hang_up(now)
                 return []

@@ -11,19 +11,19 @@ from wrapper.base.isolated import run_isolated
 SECONDS = 20.0  # for a machine under load: the validator limits its own CPU time to far less
 
 
-class Verdict(msgspec.Struct):
+class Validation(msgspec.Struct):
     problem: str = ""
     output: Any = None
     is_hopeless: bool = False  # another answer would not help
 
 
-def examine(schema: str, answer: str | None = None) -> Verdict:
+def examine(schema: str, answer: str | None = None) -> Validation:
     """With no answer, only the schema. It blocks."""
     job = msgspec.json.encode({"schema": schema, "answer": answer})
     try:
         found = run_isolated(Path(__file__).with_name("schema_validator.py"), job, SECONDS)
-        return msgspec.json.decode(found, type=Verdict)
+        return msgspec.json.decode(found, type=Validation)
     except OSError as error:
-        return Verdict(f"the validator cannot be run: {error.strerror}", is_hopeless=True)
+        return Validation(f"the validator cannot be run: {error.strerror}", is_hopeless=True)
     except (subprocess.SubprocessError, msgspec.DecodeError):
-        return Verdict("checking it takes too much time or memory", is_hopeless=True)
+        return Validation("checking it takes too much time or memory", is_hopeless=True)

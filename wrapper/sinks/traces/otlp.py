@@ -22,7 +22,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from wrapper import __version__
 from wrapper.sinks.outbound import Failure, cause_of, retry_after_seconds
-from wrapper.sinks.traces.spans import Span
+from wrapper.sinks.traces.spans import TraceSpan
 
 BAD_REQUEST = (400, 413, 422)  # these spans would never be taken, so they must not hold up the later ones
 MAX_REMARK_CHARACTERS = 500
@@ -80,7 +80,7 @@ class Collector:
         provider = TracerProvider(ALWAYS_ON, resource, shutdown_on_exit=False, id_generator=self._ids)
         self._tracer = provider.get_tracer("ccw", __version__)
 
-    def send(self, spans: Sequence[Span]) -> Failure | None:
+    def send(self, spans: Sequence[TraceSpan]) -> Failure | None:
         sampled = [made for made in map(self._record, spans) if made]
         if not sampled:
             return None
@@ -108,7 +108,7 @@ class Collector:
             log.warning("the collector took the spans, with a warning", cause=remark)
         self._last_remark = remark
 
-    def _record(self, span: Span) -> ReadableSpan | None:
+    def _record(self, span: TraceSpan) -> ReadableSpan | None:
         turn, ids = span.turn, self._ids
         context = TraceContextTextMapPropagator().extract({"traceparent": turn.traceparent or ""}, Context())
         caller = trace.get_current_span(context).get_span_context()

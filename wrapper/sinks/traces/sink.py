@@ -14,7 +14,7 @@ from wrapper.protocol import events as ev
 from wrapper.protocol.decoding import decode
 from wrapper.sinks.metrics import Metrics
 from wrapper.sinks.outbound import Failure, cause_of
-from wrapper.sinks.traces.spans import Span, TurnSpans
+from wrapper.sinks.traces.spans import TraceSpan, TurnSpans
 from wrapper.store.history import Chunk
 from wrapper.store.journal import Journal
 
@@ -99,11 +99,11 @@ class Traces:
             self._progress.notify()
             await anyio.lowlevel.checkpoint()
 
-    def _spans_in(self, chunk: Chunk) -> list[Span]:
+    def _spans_in(self, chunk: Chunk) -> list[TraceSpan]:
         if missing := chunk.first_seq - self._after - 1:
             log.warning("events left the journal before they were traced", count=missing)
             self._open.clear()
-        spans: list[Span] = []
+        spans: list[TraceSpan] = []
         for event in map(decode, chunk.lines.splitlines()):
             if isinstance(event, ev.TurnStart):
                 self._open[event.turn_id] = TurnSpans(
@@ -116,7 +116,7 @@ class Traces:
                     del self._open[event.turn_id]
         return spans
 
-    async def _deliver(self, collector: "Collector", spans: list[Span]) -> bool:
+    async def _deliver(self, collector: "Collector", spans: list[TraceSpan]) -> bool:
         """False if the spans must wait for the next start."""
         backoff = Backoff(FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS)
         while True:
@@ -132,7 +132,7 @@ class Traces:
                 if anyio.current_time() < welcome_at:  # a shutdown is no reason to ignore Retry-After
                     return False
 
-    async def _attempt(self, collector: "Collector", spans: list[Span]) -> Failure | None:
+    async def _attempt(self, collector: "Collector", spans: list[TraceSpan]) -> Failure | None:
         self._sent_at = anyio.current_time()
         self._progress.notify()
         failure = await off_loop(partial(collector.send, spans))

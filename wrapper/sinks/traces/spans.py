@@ -16,7 +16,7 @@ MAIN = ""  # in place of a subagent's id
 
 
 @dataclass
-class Span:
+class TraceSpan:
     turn: ev.TurnStart
     key: str  # unique in the turn; the span's id is made from it
     parent: str | None  # a key, or None for the caller's span
@@ -44,7 +44,7 @@ class _Agent:
     asked: deque[genai.Part] = field(default_factory=_parts)
     written: deque[genai.Part] = field(default_factory=_parts)
     # Its last message, if claude made that up. Should the agent then fail, this was a request that failed.
-    unanswered: Span | None = None
+    unanswered: TraceSpan | None = None
 
     def begin_message(self) -> None:
         if self.asked_at is None:
@@ -61,13 +61,14 @@ class TurnSpans:
         self._called_at = self._start  # when the main agent last called tools
         self._conversation = ""
         self._agents = {MAIN: _Agent(self._start, self._start)}
-        self._calls: dict[str, tuple[Span, str]] = {}  # the open ones, each with the subagent it asks for
+        # The open ones, each with the subagent that it asks for.
+        self._calls: dict[str, tuple[TraceSpan, str]] = {}
         self._launches: dict[str, tuple[str, str]] = {}  # by task: the call's key, and that subagent's name
         self._failed_tasks: dict[str, str] = {}
         # A wait can end before its call is read from the transcript, so it is kept until the call ends.
-        self._waits: dict[str, tuple[Span, str]] = {}  # by approval, each with its call's id
+        self._waits: dict[str, tuple[TraceSpan, str]] = {}  # by approval, each with its call's id
 
-    def take(self, event: ev.AnyEvent) -> Iterator[Span]:
+    def take(self, event: ev.AnyEvent) -> Iterator[TraceSpan]:
         """The spans that this event ends."""
         match event:
             case ev.Text() | ev.Thinking() | ev.ToolUse() | ev.ToolResult() | ev.MessageEnd():
@@ -88,7 +89,7 @@ class TurnSpans:
             case ev.TurnEnd():
                 yield from self._end(event)
 
-    def _follow(self, event: genai.Content | ev.MessageEnd) -> Iterator[Span]:
+    def _follow(self, event: genai.Content | ev.MessageEnd) -> Iterator[TraceSpan]:
         at = max(_nanoseconds(event.ts) or _nanoseconds(event.time), self._start)
         self._conversation = event.session_id or self._conversation
         agent_id = event.agent_id or MAIN
@@ -131,7 +132,7 @@ class TurnSpans:
                 else:
                     agent.answer = genai.cut(event.text)
 
-    def _chat(self, end: ev.MessageEnd, agent: _Agent, at: int) -> Span:
+    def _chat(self, end: ev.MessageEnd, agent: _Agent, at: int) -> TraceSpan:
         about = self._operation("chat") | self._provider | genai.usage(end.usage)
         if end.model:  # the transcript has only the model that answered
             about["gen_ai.request.model"] = about["gen_ai.response.model"] = end.model
@@ -140,23 +141,23 @@ class TurnSpans:
         about |= genai.messages(agent.asked, agent.written, end.stop_reason)
         return self._request(f"chat {end.model or ''}".strip(), end, agent, about, at)
 
-    def _unanswered(self, end: ev.MessageEnd, agent: _Agent, at: int) -> Span:
+    def _unanswered(self, end: ev.MessageEnd, agent: _Agent, at: int) -> TraceSpan:
         about = self._operation("chat") | self._provider | genai.messages(agent.asked, [], "")
         return replace(self._request("chat", end, agent, about, at), error="api_error")
 
     def _request(
         self, name: str, end: ev.MessageEnd, agent: _Agent, about: genai.Attributes, at: int
-    ) -> Span:
+    ) -> TraceSpan:
         start = min(agent.asked_at or at, at)
         return self._span(f"chat {end.seq}", end.agent_id or MAIN, name, start, about, at)
 
-    def _call(self, event: ev.ToolUse | ev.ToolResult, start: int) -> Span:
+    def _call(self, event: ev.ToolUse | ev.ToolResult, start: int) -> TraceSpan:
         about = self._operation("execute_tool")
         about |= {"gen_ai.tool.name": event.tool, "gen_ai.tool.call.id": event.tool_use_id}
         name = f"execute_tool {event.tool}".strip()
         return self._span(f"call {event.seq}", event.agent_id or MAIN, name, start, about)
 
-    def _end_call(self, result: ev.ToolResult, at: int) -> Iterator[Span]:
+    def _end_call(self, result: ev.ToolResult, at: int) -> Iterator[TraceSpan]:
         # A subagent's call can have begun before this turn took its work over.
         call, subagent = self._calls.pop(result.tool_use_id, (self._call(result, self._start), ""))
         call.error = "tool_error" if result.is_error else ""
@@ -166,7 +167,7 @@ class TurnSpans:
             self._launches[result.task.id] = call.key, subagent
         yield from self._close_call(call, result.tool_use_id, at)
 
-    def _check(self, end: ev.VerifyEnd) -> Span:
+    def _check(self, end: ev.VerifyEnd) -> TraceSpan:
         at = _nanoseconds(end.time)
         start = max(at - end.duration_ms * 10**6, self._start)
         main = self._agents[MAIN]
@@ -180,7 +181,7 @@ class TurnSpans:
         span.error = "" if end.passed else "check_failed"
         return span
 
-    def _close_call(self, call: Span, call_id: str, at: int) -> Iterator[Span]:
+    def _close_call(self, call: TraceSpan, call_id: str, at: int) -> Iterator[TraceSpan]:
         call.end = max(at, call.start)
         for approval_id in [name for name, (_, its_call) in self._waits.items() if its_call == call_id]:
             wait, _ = self._waits.pop(approval_id)
@@ -192,7 +193,7 @@ class TurnSpans:
             yield wait
         yield call
 
-    def _end(self, end: ev.TurnEnd) -> Iterator[Span]:
+    def _end(self, end: ev.TurnEnd) -> Iterator[TraceSpan]:
         at, failure = _nanoseconds(end.time), end.stop_reason if end.state == "failed" else ""
         for call_id, (call, _) in self._calls.items():
             call.error = failure
@@ -230,7 +231,9 @@ class TurnSpans:
         span.error, span.detail = failure, genai.cut(end.error) if self._content else ""
         yield span
 
-    def _invocation(self, key: str, parent: str | None, name: str, agent: _Agent, stop_reason: str) -> Span:
+    def _invocation(
+        self, key: str, parent: str | None, name: str, agent: _Agent, stop_reason: str
+    ) -> TraceSpan:
         about = self._operation("invoke_agent") | self._provider | {"gen_ai.agent.name": name}
         answer = [genai.text_part(agent.answer)] if agent.answer else []
         about |= genai.messages(agent.prompts, answer, stop_reason)
@@ -242,8 +245,8 @@ class TurnSpans:
 
     def _span(
         self, key: str, parent: str | None, name: str, start: int, about: genai.Attributes, end: int = 0
-    ) -> Span:
-        return Span(self.turn, key, parent, name, start, end, about)
+    ) -> TraceSpan:
+        return TraceSpan(self.turn, key, parent, name, start, end, about)
 
 
 def _nanoseconds(time: str) -> int:

@@ -7,7 +7,7 @@ from aiofiles.os import wrap
 from msgspec import Struct
 
 from wrapper.transcript.parse.lines import EDGE_BYTES
-from wrapper.transcript.parse.parser import Context
+from wrapper.transcript.parse.parser import ParserContext
 
 
 class Edges(Struct, frozen=True):
@@ -33,30 +33,30 @@ class Position(Struct, frozen=True):
     offset: int = 0  # It is always between two lines.
     checksum: int = 0  # Of the edges at that offset.
     inode: int = 0
-    context: Context = Context()
+    context: ParserContext = ParserContext()
 
     async def fits(self, fd: int) -> bool:
         """Whether this file begins with the content that was delivered."""
         return (await edges_at(fd, self.offset)).checksum() == self.checksum
 
 
-class Ledger:
+class Positions:
     """The position of every file, by its path."""
 
     def __init__(self, positions: dict[str, Position]) -> None:
-        self.positions = positions
+        self.by_path = positions
         # An earlier process reached these, so this one does not know yet which records they held.
         self.inherited = set(positions)
 
     def position_of(self, path: str) -> Position:
-        return self.positions.get(path, Position())
+        return self.by_path.get(path, Position())
 
     async def relatives(self, path: str, fd: int) -> dict[str, Position]:
         """This path's position, and those of the files that it may be under another name."""
         name = os.sep + os.path.basename(path)
         inode = os.fstat(fd).st_ino
         found = {}
-        for other, position in list(self.positions.items()):
+        for other, position in list(self.by_path.items()):
             # The system uses an inode again after a file is deleted, so the content must match too.
             if other.endswith(name) or (position.inode == inode and await position.fits(fd)):
                 found[other] = position

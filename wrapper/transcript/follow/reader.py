@@ -9,7 +9,7 @@ from aiofiles.os import wrap
 from msgspec.structs import replace
 
 from wrapper.protocol.events import StreamEvent
-from wrapper.transcript.follow.position import Edges, Ledger, Position, edges_at, read_at
+from wrapper.transcript.follow.position import Edges, Position, Positions, edges_at, read_at
 from wrapper.transcript.follow.rereading import end_of_record, remember_records
 from wrapper.transcript.follow.side_files import SideFiles
 from wrapper.transcript.parse.lines import READ_BYTES, Lines
@@ -22,14 +22,21 @@ class FileReader:
     """`read` may wait, and loses nothing when cancelled. `parse` takes its result, and never waits."""
 
     def __init__(
-        self, path: str, ledger: Ledger, memory: ParserMemory, turn_of: TurnOf, is_old: IsOld, *, debug: bool
+        self,
+        path: str,
+        positions: Positions,
+        memory: ParserMemory,
+        turn_of: TurnOf,
+        is_old: IsOld,
+        *,
+        debug: bool,
     ) -> None:
         self.path = path
         self.parser = TurnParser(memory, turn_of, is_old=is_old, agent_id=agent_of(path), debug=debug)
         self.identity: tuple[int, int] | None = None  # The device and inode of the open file.
         self.behind = False  # Whether there may be more to read.
         self.active_at = time.monotonic()
-        self._ledger = ledger
+        self._positions = positions
         self._memory = memory
         self._fd: int | None = None
         self._last_seen: tuple[int, int, int] | None = None
@@ -38,7 +45,7 @@ class FileReader:
         self._abandoned: list[bytes | int] = []  # A partial line that a rewrite has made final.
         self._read = Edges()
         self._parsed = Edges()  # It is behind `_read` by the partial line.
-        self._position = ledger.position_of(path)
+        self._position = positions.position_of(path)
         self.parser.resume(self._position.context)
 
     def position(self) -> Position:
@@ -80,10 +87,18 @@ class FileReader:
             self.behind = True
             return b""
         chunk = await self._load_side_files(chunk)
-        if self.unread_bytes() > len(chunk) or (self._is_replaced() and (chunk or await self._open())):
+        if await self._has_more_after(chunk):
             self.behind = True
         self._last_seen = _outline(status)
         return chunk
+
+    async def _has_more_after(self, chunk: bytes) -> bool:
+        if self.unread_bytes() > len(chunk):
+            return True
+        if not self._is_replaced():
+            return False
+        # The old file is read to its end before the one that has taken its name is opened.
+        return bool(chunk) or await self._open()
 
     def parse(self, chunk: bytes, *, release: bool = False, finish: bool = False) -> list[StreamEvent]:
         """`release` ends the held messages, and `finish` gives up on a partial line or message."""
@@ -151,9 +166,9 @@ class FileReader:
 
     async def _find_place(self, fd: int) -> None:
         """Moves to the end of what has been delivered of this content, under any name."""
-        known = await self._ledger.relatives(self.path, fd)
+        known = await self._positions.relatives(self.path, fd)
         own = known.get(self.path)
-        is_inherited = not self._ledger.inherited.isdisjoint(known)
+        is_inherited = not self._positions.inherited.isdisjoint(known)
         fitting = [position for position in known.values() if await position.fits(fd)]
         # Of two that are equally far, this path's own is better, as the parser is already in its state.
         start = max(fitting, key=lambda position: (position.offset, position is own), default=Position())
@@ -169,7 +184,7 @@ class FileReader:
         edges = await edges_at(fd, start.offset)
 
         # Nothing waits from here on, so a cancellation cannot leave the move half done.
-        self._ledger.inherited.discard(self.path)
+        self._positions.inherited.discard(self.path)
         if not partial_line_survives:
             self._abandoned += self._lines.finish()
         self._lines = Lines()

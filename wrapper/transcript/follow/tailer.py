@@ -21,7 +21,7 @@ from msgspec import Struct
 
 from wrapper.base.watch import Watcher
 from wrapper.protocol.events import StreamEvent
-from wrapper.transcript.follow.position import Ledger, Position
+from wrapper.transcript.follow.position import Position, Positions
 from wrapper.transcript.follow.reader import FileReader
 from wrapper.transcript.follow.sessions import Found, Sessions, list_subagents
 from wrapper.transcript.parse.facts import Fact, Ruling
@@ -71,7 +71,7 @@ class Tailer:
         self._room = room
         self._prepare = prepare
         self._turn_of = turn_of
-        self._ledger = Ledger(dict(positions))
+        self._positions = Positions(dict(positions))
         self._memory = ParserMemory()
         self._watcher = Watcher()
         self._sessions = Sessions(self._watcher, subagents=subagents)
@@ -97,12 +97,12 @@ class Tailer:
         self._mark_due(dict(files))
         for path in (main, *files):
             # A file that has not grown can still owe a `message_end`.
-            if self._ledger.position_of(path).context.held:
+            if self._positions.position_of(path).context.held:
                 self._due[path] = 0
 
     def last_record(self, transcript: Path) -> str:
         """The uuid of the last one that has been delivered, or ""."""
-        return self._ledger.position_of(os.path.realpath(transcript)).context.last_uuid
+        return self._positions.position_of(os.path.realpath(transcript)).context.last_uuid
 
     def end_message(self, agent_id: str) -> None:
         """Delivers the `message_end` that is held for this agent, who is known to have begun another."""
@@ -185,7 +185,7 @@ class Tailer:
                 self._readers[path].behind = True  # A read that is under way may have missed this.
 
     def _is_delivered(self, path: str, status: os.stat_result | None) -> bool:
-        position = self._ledger.positions.get(path)
+        position = self._positions.by_path.get(path)
         if status is None or position is None:
             return False
         return status.st_size == position.offset and status.st_ino == position.inode
@@ -225,7 +225,7 @@ class Tailer:
         for path in paths[:_FILES_PER_BATCH]:
             if path not in self._readers:
                 self._readers[path] = FileReader(
-                    path, self._ledger, self._memory, self._turn_of, self._is_old, debug=self._debug
+                    path, self._positions, self._memory, self._turn_of, self._is_old, debug=self._debug
                 )
             reader = self._readers[path]
             chunks[reader] = await self._read_one(reader)
@@ -276,9 +276,9 @@ class Tailer:
             batch.facts += gathered.facts
             batch.folders |= gathered.folders
             position = reader.position()
-            if position == self._ledger.position_of(reader.path):
+            if position == self._positions.position_of(reader.path):
                 continue
-            self._ledger.positions[reader.path] = position
+            self._positions.by_path[reader.path] = position
             # While old records are being skipped, the stored position is the better one to restart from.
             is_skipping = reader.parser.rereading and reader.behind and not events
             if not is_skipping:
@@ -316,7 +316,7 @@ class Tailer:
         reader = self._readers.get(path)
         if reader and reader.identity:
             return reader.unread_bytes()
-        return max(0, _size(path) - self._ledger.position_of(path).offset)
+        return max(0, _size(path) - self._positions.position_of(path).offset)
 
 
 def _merged(streams: Iterable[list[StreamEvent]]) -> list[StreamEvent]:

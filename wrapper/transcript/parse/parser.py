@@ -22,7 +22,7 @@ _NO_RECORD = Record()
 _STORED_MESSAGES = 2  # A context is stored with every batch, and only the latest messages can go on.
 
 
-class Context(Struct, frozen=True, omit_defaults=True):
+class ParserContext(Struct, frozen=True, omit_defaults=True):
     """What a parser needs to go on from the middle of a file."""
 
     prompt_id: str = ""
@@ -71,8 +71,8 @@ class Parser:
     def mid_message(self) -> bool:
         return not all(message.stop_reason for message in self._messages.open.values())
 
-    def context(self) -> Context:
-        return Context(
+    def context(self) -> ParserContext:
+        return ParserContext(
             prompt_id=self._prompt_id,
             last_uuid=self._last_uuid,
             ended=tuple(self._messages.ended)[-_STORED_MESSAGES:],
@@ -81,7 +81,7 @@ class Parser:
             in_parents_call=self._in_parents_call,
         )
 
-    def resume(self, context: Context) -> None:
+    def resume(self, context: ParserContext) -> None:
         self._prompt_id = context.prompt_id
         self._last_uuid = context.last_uuid
         self._last_key = hash(context.last_uuid)

@@ -9,7 +9,7 @@ from msgspec import UNSET, UnsetType
 
 from wrapper.protocol.events import FileChange, StreamEvent, TaskReport, Text, ToolResult
 from wrapper.transcript.records.authorship import INTERRUPTED
-from wrapper.transcript.records.record_types import Outcome
+from wrapper.transcript.records.record_types import ToolOutcome
 
 _FILE_TOOLS = frozenset({"Edit", "MultiEdit", "Write"})
 _AGENT_TOOLS = frozenset({"Agent", "Task"})
@@ -60,7 +60,7 @@ def describe(result: ToolResult, outcome: object) -> None:
 def _file_change(content: str, outcome: object) -> FileChange:
     """Only counts, as a patch's marks would keep a secret from being masked."""
     change = FileChange(created=content.startswith(_CREATED))
-    if type(outcome) is not Outcome:
+    if type(outcome) is not ToolOutcome:
         return change
     marks = [line[0] for hunk in outcome.structured_patch or () for line in hunk.lines if line]
     if marks:

@@ -40,7 +40,8 @@ def _choices(asked: dict[str, Any]) -> list[Choice]:
 
 
 def _text(fields: dict[str, Any], name: str) -> str:
-    return value if isinstance(value := fields.get(name), str) else ""
+    value = fields.get(name)
+    return value if isinstance(value, str) else ""
 
 
 def _objects(value: object) -> list[dict[str, Any]]:

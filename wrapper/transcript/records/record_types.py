@@ -145,7 +145,7 @@ class Hunk(Struct):
     lines: list[str]
 
 
-class Outcome(Struct, rename="camel"):
+class ToolOutcome(Struct, rename="camel"):
     """What a tool returned, in its own structure. It is large, and only an edit's says more than its text."""
 
     structured_patch: list[Hunk] | None = None
@@ -169,7 +169,7 @@ class Record(_Fields, rename="camel"):
     type: str = ""
     uuid: str = ""
     timestamp: str = ""
-    tool_use_result: Outcome | list[msgspec.Raw] | str | UnsetType | None = UNSET
+    tool_use_result: ToolOutcome | list[msgspec.Raw] | str | UnsetType | None = UNSET
     session_id: str = ""
     subtype: str = ""
     is_meta: Any = None
@@ -210,7 +210,7 @@ _NESTED: dict[str, type[Struct]] = {
     "message": Message,
     "attachment": Attached,
     "permission_decision": Permission,
-    "tool_use_result": Outcome,
+    "tool_use_result": ToolOutcome,
     "usage": Billed,
 }
 _fields = cache(msgspec.structs.fields)
