@@ -34,7 +34,11 @@ FILES = {
 . ./deploy.conf
 if [ "$1" = --verbose ]; then
     echo "POST /deploy/$region/$service?token=$DEPLOY_TOKEN"
+    sleep "$DEPLOY_SECONDS"
     echo "Authorization: Basic $(printf %s "$DEPLOY_TOKEN" | base64)"
+    sleep "$DEPLOY_SECONDS"
+    echo "waiting for $region to answer"
+    sleep "$DEPLOY_SECONDS"
 fi
 case $region in
     eu-west-1 | us-east-1) ;;
@@ -47,6 +51,7 @@ echo "ok: $service can go to $region"
 """,
 }
 PAUSE_SECONDS, CHARACTERS_A_SECOND = 0.3, 110  # so that a person can follow
+DEPLOY_SECONDS = 0.8  # between the lines of a command, so that they are seen to come one by one
 OPENING = """\
 The real Claude Code is about to fix a small project in a scratch folder. Its model is
 scripted, so it needs no key and no network. ccw accepts the work only once
@@ -91,6 +96,7 @@ def demo(settings: Settings) -> None:
         replies = _replies(root / "work", for_person)
         with ScriptedModel({PROMPT: replies}) as model:
             _move_into(root, model.url)
+            os.environ["DEPLOY_SECONDS"] = str(DEPLOY_SECONDS if for_person else 0)
             job = Job(PROMPT, once=True)
             if _make_repository(root / "work"):
                 job.patch = PatchFile(patch, allow_secrets=False)
