@@ -10,7 +10,7 @@ import time
 import traceback
 from pathlib import Path
 
-from tests.bench import backup, corpus, files, fleet, history, live, sdk, session, snapshots
+from tests.bench import backup, corpus, files, fleet, fork, history, live, sdk, session, snapshots
 from tests.support import netns
 from wrapper.scripted.model import ScriptedModel
 
@@ -20,6 +20,7 @@ PARTS = {
     "session": session.run,
     "history": history.run,
     "snapshots": snapshots.run,
+    "fork": fork.run,
     "backup": backup.run,
     "sdk": sdk.run,
     "fleet": fleet.run,

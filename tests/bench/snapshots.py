@@ -20,12 +20,12 @@ SETTLE_SECONDS = 0.5  # What a session does after a turn must not fall on the ne
 def run(root, corpus, model):
     root.mkdir()
     large = Agent(root / "large", model)
-    _fill(large.work)
+    fill(large.work)
     _library(large.work, root / "played")
     _turns(large, Agent(root / "plain", model))
 
 
-def _fill(folder):
+def fill(folder):
     make_repository(folder)
     for number in range(FOLDERS):
         inner = folder / f"package{number // 50}/module{number}"

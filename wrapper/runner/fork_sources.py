@@ -15,6 +15,7 @@ from wrapper.base.errors import CcwError
 from wrapper.claude.home import Home, session_id_of, transcripts_beside
 from wrapper.claude.launch import inherited_arguments, modes
 from wrapper.claude.running import Running, still_running
+from wrapper.claude.worktrees import made_from
 from wrapper.config.remembered import Guards
 from wrapper.config.settings import Settings
 from wrapper.runner import guards, recipes
@@ -137,9 +138,12 @@ def of_plain_claude(claude: Running, store: Store, state: Path) -> Source:
         claude.updated_at,
     ):
         raise CcwError("it went on while its files were being read; try again when it rests")
+    # claude may delete a worktree of its own when it exits, and the fork must outlast that.
+    own_worktree = made_from(Path("/"), root)
+    origin = str(own_worktree.checkout) if own_worktree else claude.folder
     return Source(
         label=f"claude:{claude.pid}",
-        recipe=Recipe(origin=claude.folder, folder=claude.folder, arguments=arguments),
+        recipe=Recipe(origin=origin, folder=claude.folder, arguments=arguments),
         ending=Ending(Bookmark(str(transcript), last_record, timestamp()), claude.folder, mode),
         transcript=transcript,
         files=files,
