@@ -75,6 +75,8 @@ def test_the_redactor_learns_nothing():
     [
         "Continue? [y/N] ",
         "Password:",
+        "modified: data/blog/build-a-cheap-but-fast-nas.mdx\n",
+        "in ShopWeb.HeatmapLiveTest (module)\n",
         "Enter your name",
         " 45%|####      | 45/100 [00:03<00:04, 12.3it/s]",
         "tests/test_api.py::test_login_v2 PASSED [ 12%]\n",
@@ -88,3 +90,17 @@ def test_ordinary_output_is_kept(text):
 
 def test_colours_are_left_out():
     assert previews("\x1b[32mPASSED\x1b[0m\n", []) == ["PASSED\n"]
+
+
+@pytest.mark.parametrize("kind", ["token", "hex", "uuid", "base64", "base32", "aws-secret", "password"])
+def test_bare_values_are_masked_before_any_name(kind):
+    rng = random.Random(0)
+    values = [cases.VALUES[kind](rng) for _ in range(100)]
+    fence = redactor()
+    assert [x for x in values if not is_hidden("", [x], previews(f"{x}\n", [], fence)[0])] == []
+
+
+def test_a_url_is_kept_up_to_its_secret():
+    secret = noise(24)
+    shown = previews(f"POST /deploy/eu-wset-1/shop?token={secret}\n", [], redactor({"MY_TOKEN": secret}))
+    assert shown == ["POST /deploy/eu-wset-1/shop?token=[REDACTED:MY_TOKEN]\n"]

@@ -65,3 +65,10 @@ def test_a_background_command_shows_until_it_is_reported_on():
 
 def test_control_characters_stay_text():
     assert foot(call("a"), output("a", "\x1b]0;title\x07\n")) == ["│ \\x1b]0;title\\x07"]
+
+
+def test_a_progress_report_is_short_and_set_apart_from_the_result():
+    progress = ev.ToolProgress(time=TIME, turn_id="t", tool_use_id="a", seconds=30, text="1\n2\n3\n4")
+    written = "".join(map(Pretty(colour=False).render, [call("a"), progress, result("a")]))
+    rows = [row[9:] for row in written.splitlines()[1:]]
+    assert rows == ["· running for 30s: Bash make a", "│ 2", "│ 3", "│ 4", "↳ Bash make a", "│ done"]

@@ -11,6 +11,7 @@ from wrapper.redact.events import StringContext
 from wrapper.redact.find.candidates import Evidence, Span
 from wrapper.redact.find.outputs import Waiting
 from wrapper.redact.holdback import first_doubt, open_value
+from wrapper.redact.judge import Look, look_of
 from wrapper.redact.known.memory import Memory
 from wrapper.redact.known.open_ends import OpenEnds, joined, open_end
 from wrapper.redact.learning import values_to_remember
@@ -28,6 +29,20 @@ _WORD = pattern(r"[!-~]{6,}")
 _MAX_WORD = 256
 _IN_A_WORD = bytes(range(ord("!"), ord("~") + 1))
 _PIECE = pattern(rf"""[^"'`>:=|]{{{MIN_PIECE},}}""")
+# Plain steps with a file's ending, or with a folder in lower case. Base64 has neither.
+_PATH = pattern(r"(?=.{,256}\Z)(?=.*/)(?=.*\.[a-z]{1,5}\b|(?:.*/)?[a-z._-]{3,}/)[\w./~-]+(?:::?[\w.]+)*")
+_STEP = pattern(r"[\w-]{8,}")
+_STRONG_LOOKS = (Look.GENERATED, Look.EVIDENT_PASSWORD)
+_NAME_IN_CODE = pattern(
+    r"""
+      [A-Za-z_]{2,60}+ (?:(?:\.|::)[A-Za-z_]{2,60}+)++
+    | [A-Z][A-Za-z]{,60} (?:Error|Exception|Test)
+    | (?:Test[A-Z]|test_) [A-Za-z_/]{,120}+
+    | [a-z][\w-]{,60}+ ==\d+\.[\d.]+
+    """,
+    re.VERBOSE,
+)
+_PARAMETER = pattern(r"[?&]\w{1,40}=\Z")
 _OPEN_QUOTE = pattern(r"""[:=(,] ?["']([^"'\n]+)\Z""")
 _OPENS_A_VALUE = pattern(r"""["'`>:=]\Z|\| \Z""")
 _UNLIKE_PROSE = pattern(r"[A-Za-z]\d|\d-?[A-Za-z]{3}|[a-z]-?[A-Z]|[A-Z]{2}[a-z]|[A-Z]/[A-Z]{3}|^A[KS]IA")
@@ -117,13 +132,28 @@ def _doubtful_words(text: bytes, start: int, spans: list[Span]) -> list[Span]:
         rest[span.start : span.end] = b" " * (span.end - span.start)
     doubtful = []
     for word in _WORD.finditer(rest, max(0, start - _MAX_WORD)):  # A long line can be cut inside a word.
-        # Only the word's surroundings are passed, as each call copies its text.
-        offset = max(0, word.start() - _MAX_WORD)
-        around = text[offset : word.end() + _MAX_WORD]
-        end = word.end() - offset
-        if first_doubt(around, [], word.start() - offset, end) < end:
-            doubtful.append(_unsure(*word.span()))
+        end = word.end()
+        leads_to_a_mask = rest[end : end + 1] != text[end : end + 1]
+        name = _PARAMETER.search(text, word.start(), end)
+        if name and leads_to_a_mask:  # Its marks would make a URL look like a password.
+            end = name.start()
+        doubtful += _doubts_in_word(text, word.start(), end)
     return doubtful
+
+
+def _doubts_in_word(text: bytes, start: int, end: int) -> list[Span]:
+    """Commands print far more paths and names of code than a model's prose has, so those are spared."""
+    word = text[start:end].strip(b"\"'`#()[]<>,.;:")
+    if _NAME_IN_CODE.fullmatch(word):
+        return []
+    if _PATH.fullmatch(word):
+        steps = _STEP.finditer(text, start, end)
+        return [_unsure(*step.span()) for step in steps if look_of(step[0].decode()) in _STRONG_LOOKS]
+    # Only the word's surroundings are passed, as each call copies its text.
+    offset = max(0, start - _MAX_WORD)
+    around = text[offset : end + _MAX_WORD]
+    is_doubtful = first_doubt(around, [], start - offset, end - offset) < end - offset
+    return [_unsure(start, end)] if is_doubtful else []
 
 
 def _unsure(start: int, end: int) -> Span:

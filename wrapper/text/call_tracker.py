@@ -33,7 +33,7 @@ class CallTracker:
                 self._begin(event.tool_use_id, f"{event.tool} {event.summary or ''}".strip())
             case ev.VerifyStart():
                 self._begin(event.tool_use_id, f"check {event.command}")
-            case ev.ToolResult(task=ev.TaskReport(status="running")):
+            case ev.ToolProgress() | ev.ToolResult(task=ev.TaskReport(status="running")):
                 self._above = ""
             case ev.ToolResult() | ev.VerifyEnd():
                 self._above = ""

@@ -23,6 +23,7 @@ DECIDERS = {
 }
 # How many lines of each kind of text are shown.
 PROSE_LINES, PROMPT_LINES, THOUGHT_LINES, RESULT_LINES, FAILURE_LINES = 200, 12, 4, 5, 12
+PROGRESS_LINES = 3
 
 
 @dataclass
@@ -147,8 +148,9 @@ class Entries:
                 return [Entry("!", said, YELLOW, "no progress"), *_printed(event.text or "")]
             case ev.ToolProgress():
                 call = _on_one_line(self.calls.in_words(event.tool_use_id))
+                lines = event.text.split("\n")[-PROGRESS_LINES if self._shorten else 0 :]
                 said = f"running for {display.duration(event.seconds)}: {call}"
-                return [Entry("·", said, DIM, lines=1, wraps=False), *_printed(event.text)]
+                return [Entry("·", said, DIM, lines=1, wraps=False), *_printed("\n".join(lines))]
             case ev.Output():
                 its_call = self.calls.heading_for_output(event.tool_use_id)
                 return [_heading(its_call), *_printed(event.text)] if its_call else _printed(event.text)
