@@ -48,3 +48,12 @@ def test_a_red_run_after_a_green_one_is_listed():
 
 def test_a_check_that_passes_answers_for_failed_calls():
     assert "Failed tools" not in summary(ran("1", "pytest", fails=True), Verification(True, 1, 0, ""))
+
+
+def test_a_refused_patch_is_told_ahead_of_the_files():
+    turn = Turn(turn_id="t", state="complete", stop_reason="end_turn")
+    assert markdown(turn, "", Calls(), "k | 1 +", "it holds a secret").split("\n\n")[2:5] == [
+        "> [!CAUTION]\n> No patch was written.",
+        "```text\nit holds a secret\n```",
+        "### Files changed",
+    ]

@@ -57,7 +57,8 @@ class Job:
             except CcwError as error:
                 self.patch_failure = error
         if self.summary:
-            await self.summary.write(turn, changes_of, self.answer or turn.final_text, session, after)
+            answer = self.answer or turn.final_text
+            await self.summary.write(turn, changes_of, answer, session, after, str(self.patch_failure or ""))
         return 0 if turn.state == "complete" else 1
 
     async def _run_or_go_on(self, session: "Session", prompt: str) -> str:

@@ -23,7 +23,9 @@ class Summary:
         self._path = path.absolute()
         self._append("", SettingError)
 
-    async def write(self, turn: Turn, changes_of: str, answer: str, session: "Session", after: int) -> None:
+    async def write(
+        self, turn: Turn, changes_of: str, answer: str, session: "Session", after: int, patch_failure: str
+    ) -> None:
         """Once claude has gone. `after` is the last event from before the turn."""
         from wrapper.workspace.review import diff_text
 
@@ -31,7 +33,7 @@ class Summary:
         with contextlib.suppress(CcwError):  # no repository, or no git: the tools' own edits are listed
             changes = await session.changes.read(changes_of, partial(diff_text, stat=True))
         calls = Calls.of(_events_of(turn.turn_id, session.feed, after))
-        self._append(markdown(turn, answer, calls, changes), CcwError)
+        self._append(markdown(turn, answer, calls, changes, patch_failure), CcwError)
 
     def _append(self, text: str, failure: type[CcwError]) -> None:
         try:

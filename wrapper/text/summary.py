@@ -57,7 +57,7 @@ class Calls:
             }
 
 
-def markdown(turn: Turn, answer: str, calls: Calls, changes: str | None) -> str:
+def markdown(turn: Turn, answer: str, calls: Calls, changes: str | None, patch_failure: str = "") -> str:
     """`changes` is git's account, if there is a repository."""
     denied = {d.tool_use_id: calls.described.get(d.tool_use_id) or _line(d.tool) for d in turn.denials}
     failed = [
@@ -85,6 +85,8 @@ def markdown(turn: Turn, answer: str, calls: Calls, changes: str | None) -> str:
         parts.append(f"> [!WARNING]\n> {said} denied, so the work may be incomplete.")
     if turn.transcript_gap:
         parts.append(f"> [!WARNING]\n> {gap_in_words(turn.transcript_gap)}.")
+    if patch_failure:
+        parts.append(f"> [!CAUTION]\n> No patch was written.\n\n{_block(patch_failure)}")
     if changes == "":
         parts.append("No files were changed.")
     sections = {
