@@ -136,6 +136,54 @@ def test_a_patch_avoids_what_git_apply_cannot_read(project, tmp_path, play, scri
     assert files_in(copy) == files_in(project)
 
 
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("rm self; mkdir self; echo a > self/a", "in place of the looping link self"),
+        ("rm ping; mkdir ping; echo a > ping/a", "in place of the looping link ping"),
+        (f"mkdir git~1; echo a > git~1/{TOKEN}", r"invalid path '\S*REDACTED"),
+    ],
+)
+def test_a_patch_that_git_apply_would_reject_is_refused(project, play, script, cause):
+    sh(project, "ln -s self self; ln -s ping pong; ln -s pong ping")
+    session = play()
+    session.turn(script)
+    with pytest.raises(CcwError, match=f"no patch can be exact, since .*{cause}"):
+        session.patch(allow_secrets=True)
+
+
+@pytest.mark.parametrize(
+    ("check", "second_try", "changes"),
+    [
+        ("echo 1 > report", "echo 2 > report", ["added a +1 -0", "added report +1 -0"]),
+        ("echo 1 > report", "rm report", ["added a +1 -0"]),
+        ("echo check >> lines", "git checkout lines", ["added a +1 -0"]),
+        (
+            "(seq 9; echo ten) > lines",
+            "(seq 7; echo x; echo 9; echo ten) > lines",
+            ["added a +1 -0", "modified lines +1 -1"],
+        ),
+    ],
+    ids=["rewritten", "deleted", "undone", "nearby"],
+)
+def test_a_patch_applies_without_what_the_check_wrote(project, tmp_path, play, check, second_try, changes):
+    copy = shutil.copytree(project, tmp_path / "copy")
+    session = play()
+    session.turn("echo a > a")
+    sh(project, check)
+    session.recorder.work(1, project)
+    sh(project, second_try)
+    assert session.end() == changes
+    assert session.patch() == session.patch("1")
+    assert apply(session.patch(), copy) == ""
+    assert (copy / "lines").read_text().endswith("\n9\n10\n")
+
+
+def test_a_patch_removes_a_file_that_git_is_told_to_forget(play):
+    changes = play().turn("git rm --cached lines; echo lines > .gitignore")
+    assert changes == ["added .gitignore +1 -0", "deleted lines +0 -10"]
+
+
 def test_a_secret_that_the_patch_does_not_show_refuses_nothing(project, play):
     sh(project, f"(echo token {TOKEN}; seq 20) > app.py; echo {TOKEN} > moved")
     session = play()

@@ -6,15 +6,16 @@ from wrapper.base.errors import CcwError
 from wrapper.protocol.events import Intervention
 from wrapper.redact import Redactor
 from wrapper.text.display import one_line
-from wrapper.workspace import lfs
+from wrapper.workspace import gitlinks, lfs
 from wrapper.workspace.diffs import Compared, Comparison, text_of
 from wrapper.workspace.secret_lines import SecretLine, SecretLines
 from wrapper.workspace.snapshots.store import Store
+from wrapper.workspace.snapshots.trees import LINK_MODE
 from wrapper.workspace.spans import Span
+from wrapper.workspace.trial_apply import NotExact, try_out
 
 MAX_BYTES = 256 * 1024 * 1024
 MAX_NAMED = 10
-_LINK_MODE = "120000"
 # Lock files and test data are full of such values, and nothing says that they are secret.
 _ONLY_LOOKS_GENERATED = "random"
 
@@ -26,15 +27,22 @@ class Patch(NamedTuple):
 
 
 def patch_of(store: Store, span: Span, redactor: Redactor, *, allow_secrets: bool) -> Patch:
-    end = lfs.with_content(store, span.start, span.end)
-    comparison = Comparison(store, span.start, end)
+    try:
+        return _exact_patch(store, span, redactor, allow_secrets)
+    except NotExact as cause:
+        raise CcwError(f"no patch can be exact, since {one_line(redactor.mask(str(cause)))}") from None
+
+
+def _exact_patch(store: Store, span: Span, redactor: Redactor, allow_secrets: bool) -> Patch:
+    start, end = gitlinks.with_commits(store, span.start, span.end, span.submodules)
+    end = lfs.with_content(store, start, end)
+    comparison = Comparison(store, start, end)
     if _renames_a_link_for_a_folder(comparison.files()):
-        comparison = Comparison(store, span.start, end, finds_renames=False)
+        comparison = Comparison(store, start, end, finds_renames=False)
     files = comparison.files()
     omitted = [compared.file.path for compared in files if compared.file.omitted]
     if omitted:
-        named = redactor.mask(_some(omitted))
-        raise CcwError(f"no patch can be exact, since these are too large to keep or cannot be read: {named}")
+        raise NotExact(f"these are too large to keep or cannot be read: {_some(omitted)}")
     # A file that only has a new name or mode gives none of its content to the patch.
     with_content = [compared for compared in files if _has_content(compared)]
     blobs = {blob for compared in with_content for blob in compared.blobs()}
@@ -50,7 +58,9 @@ def patch_of(store: Store, span: Span, redactor: Redactor, *, allow_secrets: boo
     if secrets and not allow_secrets:
         what = "a secret" if len(secrets) == 1 else "secrets"
         raise CcwError(f"the patch holds {what}: {_some(secrets)}; --allow-secrets gives it all the same")
-    return Patch(b"".join(_readable_by_git(*item) for item in sections.items()), secrets, span.turn_id)
+    content = b"".join(_readable_by_git(*item) for item in sections.items())
+    try_out(store, content, start, end)
+    return Patch(content, secrets, span.turn_id)
 
 
 def note_of_release(patch: Patch, caller: str) -> Intervention:
@@ -61,7 +71,7 @@ def note_of_release(patch: Patch, caller: str) -> Intervention:
 def _renames_a_link_for_a_folder(files: list[Compared]) -> bool:
     """`git apply` puts a folder in a link's place only if the patch deletes the link."""
     renamed = [found for found, file in files if file.status == "renamed"]
-    links = tuple(found.old_path + b"/" for found in renamed if found.old and found.old.mode == _LINK_MODE)
+    links = tuple(found.old_path + b"/" for found in renamed if found.old and found.old.mode == LINK_MODE)
     return any(found.path.startswith(links) for found, _ in files)
 
 

@@ -17,7 +17,7 @@ from wrapper.workspace.snapshots.ledger import Beginning, Ending, Record
 from wrapper.workspace.snapshots.scanner import Snapshot
 from wrapper.workspace.snapshots.standing import standings_of
 from wrapper.workspace.snapshots.trees import Move
-from wrapper.workspace.spans import inherited_record, start_of
+from wrapper.workspace.spans import ends_of, inherited_record, start_of
 
 MAX_STORE_BYTES = 1024 * 1024 * 1024
 MAX_TURNS = 1000
@@ -96,7 +96,7 @@ class Recorder:
         if record.after is None:
             self._update(number, before=now, start=now.tree, after=now, is_working=True)
             return
-        move = Move(record.after.tree, now.tree)
+        move = Move(record.after.tree, now.tree, is_by_check=record.after.root == now.root)
         start = trees.carried(self._store, record.start, [move])
         self._update(number, moves=[*record.moves, move], start=start, after=now, is_working=True)
 
@@ -108,7 +108,7 @@ class Recorder:
         if record.after is None:
             return []
         self._keep(record)
-        return changed_files(self._store, record.start, record.after.tree)
+        return changed_files(self._store, *ends_of(self._store, [record]))
 
     def stop(self, number: int) -> None:
         """What changes after the last `look` is not this turn's, unless it goes back to `work`."""

@@ -6,11 +6,14 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from wrapper.base.errors import CcwError
 from wrapper.protocol.changes import Commit
 from wrapper.store.folder import Baseline
 from wrapper.workspace.branch import branch_of
 from wrapper.workspace.git import GitError, commit_of
+from wrapper.workspace.gitlinks import Submodules
 from wrapper.workspace.snapshots import trees
 from wrapper.workspace.snapshots.album import Album, NoRepository
 from wrapper.workspace.snapshots.arrivals import Position, merge_base
@@ -29,6 +32,7 @@ class Span(NamedTuple):
     committed: str = ""  # HEAD's tree, where it matters what is not committed
     base: str = ""  # of a worktree
     turn_id: str = ""  # if it is one turn's
+    submodules: Submodules | None = None
 
 
 def span_of(album: Album, folder: Path, turn: str = "") -> Span:
@@ -54,6 +58,26 @@ def start_of(store: Store, records: list[Record]) -> str:
         if later.before.time >= earlier.after.time:  # else both bridge the same gap
             start = trees.carried(store, start, [Move(earlier.after.tree, later.before.tree), *later.moves])
     return start
+
+
+def ends_of(store: Store, records: list[Record]) -> tuple[str, str]:
+    """The two trees of these turns' joint change. Each must have called a tool.
+
+    Whoever applies the change does not have what a check wrote between its tries, so neither tree has it.
+    """
+    assert records[-1].after
+    start = start_of(store, records)
+    end = records[-1].after.tree
+    if not any(move.is_by_check for record in records for move in record.moves):
+        return start, end
+    unchecked = start_of(store, [_without_checks(store, record) for record in records])
+    return unchecked, trees.carried(store, unchecked, [Move(start, end, on_conflict="new")])
+
+
+def _without_checks(store: Store, record: Record) -> Record:
+    assert record.before
+    moves = [move for move in record.moves if not move.is_by_check]
+    return replace(record, moves=moves, start=trees.carried(store, record.before.tree, moves))
 
 
 def inherited_record(album: Album, baseline: Baseline | None, now: Snapshot) -> Record:
@@ -129,7 +153,9 @@ def _span_over(album: Album, records: list[Record]) -> Span:
         # A rebase replaces commits, and only those that HEAD still had at the end are listed.
         gained = _commits(Path(after.root), *after.position.heads, "--not", *before.position.heads)
         commits = [commit for commit in gained if commit.id in own]
-    return Span(start_of(album.store, worked), after.tree, commits)
+    start, end = ends_of(album.store, worked)
+    submodules = Submodules(Path(after.root), before.tree, before.inner_heads, after.inner_heads)
+    return Span(start, end, commits, submodules=submodules)
 
 
 def _of_session(album: Album, folder: Path) -> Span:
@@ -169,7 +195,9 @@ def _of_worktree(album: Album, folder: Path) -> Span | None:
         if merge_base(root, start, later) == start:
             start = later
     own = _commits(root, head, "--not", *commits)
-    return Span(album.tree_of(start, now), now.tree, own, album.tree_of(head, now), bases[0])
+    submodules = Submodules(root, start or album.store.empty_tree(), {}, now.inner_heads)
+    committed = album.tree_of(head, now)
+    return Span(album.tree_of(start, now), now.tree, own, committed, bases[0], submodules=submodules)
 
 
 def base_of(album: Album, root: Path) -> tuple[str, list[str]]:

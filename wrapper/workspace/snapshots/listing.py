@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wrapper.base.checkouts import private_folder
-from wrapper.workspace.git import GitError
+from wrapper.workspace.git import GitError, commit_of
 from wrapper.workspace.snapshots.store import quiet_git
 from wrapper.workspace.snapshots.trees import LINK_TO_COMMIT, Entry
 
@@ -45,6 +45,7 @@ class Listing:
     tracked: dict[bytes, bytes] = field(default_factory=dict)
     untracked: set[bytes] = field(default_factory=set)
     repositories: dict[str, str] = field(default_factory=dict)  # each one's folder of objects, by its path
+    inner_heads: dict[str, str] = field(default_factory=dict)
 
     def has(self, path: bytes) -> bool:
         return path in self.tracked or path in self.untracked
@@ -67,7 +68,7 @@ class Lister:
         self._prefix = prefix
         self._objects = ""
         self._index_stamp: object = None
-        self._tracked = Tracked(b"")
+        self.tracked = Tracked(b"")  # as of the last listing
         self._inner: dict[bytes, Lister] = {}
 
     def add_to(self, listing: Listing, left_out: bytes) -> None:
@@ -87,6 +88,7 @@ class Lister:
             if not folder.is_symlink() and os.path.exists(folder / ".git") and not self._is_sibling(folder):
                 listing.tracked.pop(path, None)
                 self._inner.setdefault(path, Lister(folder, path + b"/")).add_to(listing, left_out)
+                listing.inner_heads[os.fsdecode(path)] = _head_of(folder)
 
     def objects(self) -> str:
         if not self._objects:
@@ -105,9 +107,9 @@ class Lister:
     def _read_index(self) -> Tracked:
         stamp = _stamp_of(private_folder(self._root) / "index")
         if stamp != self._index_stamp:
-            self._tracked = Tracked(self._git("ls-files", "-z", "-v", "--stage"), self._prefix)
+            self.tracked = Tracked(self._git("ls-files", "-z", "-v", "--stage"), self._prefix)
             self._index_stamp = stamp
-        return self._tracked
+        return self.tracked
 
     def _git(self, *arguments: str) -> bytes:
         # Naming the repository keeps git from answering for one further up, should this one be damaged.
@@ -119,6 +121,14 @@ def objects_of(root: Path) -> str:
         "\n"
     )
     return str((root / path).resolve())
+
+
+def _head_of(checkout: Path) -> str:
+    """A submodule is seldom on a branch, and then its commit can be read without running git."""
+    head = (private_folder(checkout) / "HEAD").read_bytes()
+    if head.startswith(b"ref:"):
+        return commit_of(checkout, "HEAD")
+    return head.decode().strip()
 
 
 def _stamp_of(index: Path) -> object:

@@ -47,6 +47,7 @@ class Snapshot(Struct, frozen=True):
     position: Position
     repositories: dict[str, str]  # each one's folder of objects, by its path. The outermost has the path "".
     time: float
+    inner_heads: dict[str, str] = {}  # the commit of each repository inside, by its path
 
 
 @dataclass
@@ -83,7 +84,7 @@ class Scanner:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def take(self, *, keeps_ignored: bool = False) -> Snapshot:
-        """With `keeps_ignored`, a file that git has only just begun to ignore does not look deleted."""
+        """With `keeps_ignored`, an untracked file that git has just begun to ignore does not look deleted."""
         try:
             return self._take(keeps_ignored)
         except GitError:  # a file may have changed while git read it
@@ -97,18 +98,25 @@ class Scanner:
             self._start_index()
         self._settle_stamps()
         listing = Listing()
+        was_tracked = self._lister.tracked.facts
         with ThreadPoolExecutor(2) as pool:
             comparison = pool.submit(self._git, "diff-files", "-z", "--raw", "--ignore-submodules=all")
             position = pool.submit(position_of, self.root)
             self._lister.add_to(listing, self._left_out)
         self._store.borrow_from(listing.repositories.values())
         doubted = {found.path: found.old for found in read_raw(comparison.result())} | self._links
-        plan = self._plan(listing, doubted, keeps_ignored)
+
+        def is_wanted(path: bytes) -> bool:
+            return listing.has(path) or (keeps_ignored and path not in was_tracked)
+
+        plan = self._plan(listing, doubted, is_wanted)
         if plan.entries or plan.files or not tree:
             self._carry_out(plan)
             tree = self._git("write-tree", "--missing-ok").decode().strip()
         self._tree = tree
-        return Snapshot(str(self.root), tree, position.result(), listing.repositories, began)
+        return Snapshot(
+            str(self.root), tree, position.result(), listing.repositories, began, listing.inner_heads
+        )
 
     def _start_index(self) -> None:
         for file in self._folder.iterdir():
@@ -135,12 +143,14 @@ class Scanner:
             self._git("update-index", "--force-write-index")
             self._has_fresh_stamps = False
 
-    def _plan(self, listing: Listing, doubted: dict[bytes, Entry | None], keeps_ignored: bool) -> _Plan:
+    def _plan(
+        self, listing: Listing, doubted: dict[bytes, Entry | None], is_wanted: Callable[[bytes], bool]
+    ) -> _Plan:
         """`doubted` has what the index holds for each path whose file may be different."""
         is_real_folder = functools.cache(self._is_real_folder)
         plan = _Plan()
         for path in listing.compared_with(self._paths).union(doubted):
-            status = self._status_of(path, is_real_folder) if listing.has(path) or keeps_ignored else None
+            status = self._status_of(path, is_real_folder) if is_wanted(path) else None
             facts = listing.tracked.get(path)
             if status and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
                 plan.files[path] = status

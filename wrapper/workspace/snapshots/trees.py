@@ -13,6 +13,7 @@ from wrapper.workspace.snapshots import line_merge
 from wrapper.workspace.snapshots.store import Store
 
 LINK_TO_COMMIT = "160000"  # the mode of a submodule
+LINK_MODE = "120000"
 _FILE_MODES = ("100644", "100755")
 _STAND_IN_PREFIX = "00000000"
 # Each costs a few processes. Past this many in one move, a file on which the sides differ is taken whole.
@@ -56,6 +57,7 @@ class Move(Struct, frozen=True):
     # What the starting tree gets where the move touches lines that the agent had changed. With `new`, the
     # agent's solution of a conflict shows against the other side. With `start`, its work stays in view.
     on_conflict: Literal["start", "new"] = "start"
+    is_by_check: bool = False
 
 
 def differences(store: Store, old: str, new: str, *options: str) -> list[Difference]:
@@ -123,6 +125,10 @@ def with_submodules(store: Store, tree: str, folders: Iterable[str]) -> str:
         tree = edited(store, tree, entries)
         waiting -= links.keys()
     return tree
+
+
+def entry_at(store: Store, tree: str, path: str) -> Entry | None:
+    return next((entry for _, entry in _listed(store, tree, path)), None)
 
 
 def _listed(store: Store, tree: str, *paths: str, recursive: bool = False) -> Iterator[tuple[bytes, Entry]]:
