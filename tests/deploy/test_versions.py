@@ -1,6 +1,7 @@
 import re
 import subprocess
 
+import pytest
 import yaml
 
 from tests.support.paths import PROJECT
@@ -19,6 +20,7 @@ def test_chart_image_and_package_share_one_version():
     assert f":{__version__} --label org.opencontainers.image.version={__version__} " in build
 
 
+@pytest.mark.claude
 def test_the_image_pins_the_claude_that_the_tests_run(tmp_path):
     pinned = re.search(r"^ARG CLAUDE_CODE_VERSION=(.*)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)[1]
     tested = subprocess.check_output([bundled_binary(), "--version"], env={"HOME": tmp_path}, text=True)

@@ -69,6 +69,7 @@ def failures(results):
     return {name: result["detail"] for name, result in results.items() if result["status"] == "failed"}
 
 
+@pytest.mark.claude
 def test_every_check_passes_on_the_real_claude_and_the_persons_files_stay_as_they_are(person):
     person.install(f'echo "a launcher speaks"; exec {bundled_binary()} "$@"')
     hook = {"type": "command", "command": f"touch {person.root}/home/ran"}
@@ -84,6 +85,7 @@ def test_every_check_passes_on_the_real_claude_and_the_persons_files_stay_as_the
     assert set(person.root.rglob("*")) == before
 
 
+@pytest.mark.claude
 def test_a_claude_that_answers_but_writes_no_transcript_is_found_out(person):
     person.install(f'CLAUDE_CODE_SKIP_PROMPT_HISTORY=1 exec {bundled_binary()} "$@"')
     results = person.doctor()
@@ -147,6 +149,7 @@ def test_run_refuses_an_old_release_in_one_line(person):
 
 
 @pytest.mark.skipif(not (shutil.which("bwrap") or os.environ.get("CI")), reason="needs bubblewrap")
+@pytest.mark.claude
 def test_every_check_passes_in_the_persons_sandbox(person):
     person.install(f'exec {bundled_binary()} "$@"')
     (person.root / "home/.claude/settings.json").write_text('{"sandbox": {"enabled": true}}')

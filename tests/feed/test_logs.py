@@ -25,7 +25,7 @@ def logged(tmp_path, monkeypatch, capfd):
         renderer = Renderer(settings, tmp_path)
         printer = Printer(settings, renderer, journal)
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(printer.run, Feed(renderer, journal).deltas)
+            tasks.start_soon(printer.run, Feed(renderer, journal))
             try:
                 raise ValueError(f"code and {SECRET}")
             except ValueError:

@@ -97,6 +97,7 @@ def start(
         settings = with_flags(settings, {"verify": protections.values["verify"]})
         with contextlib.suppress(CcwError):  # A full disk must not stop the agent.
             guards.save(where, protections)
+        _compile_masking_rules()
         yield Started(
             settings=settings,
             where=where,
@@ -110,6 +111,13 @@ def start(
             backup=backup,
             is_once=once is not None,
         )
+
+
+def _compile_masking_rules() -> None:
+    """Compiling leaves a megabyte of freed memory behind. Done this early, the session's imports use it up."""
+    from wrapper.redact.find.recogniser import default_recogniser
+
+    default_recogniser()
 
 
 def _certificate(settings: Settings) -> "Certificate | None":
