@@ -63,6 +63,13 @@ def test_one_module_finds_the_folder_and_one_records_where_claude_works(call, ow
     assert [path for path in ROOT.rglob("*.py") if re.search(call, path.read_text())] == [ROOT / owner]
 
 
+def test_each_module_that_the_architecture_page_names_exists():
+    page = (ROOT.parent / "docs/development/architecture.md").read_text()
+    named = re.findall(r"`([\w/]+\.py)`", page)
+    modules = [path for top in ("wrapper", "tests", "testdata") for path in (ROOT.parent / top).rglob("*.py")]
+    assert [name for name in named if not any(module.match(name) for module in modules)] == []
+
+
 USE_THE_LIBRARY = """
 import sys
 before, touched = set(sys.modules), []

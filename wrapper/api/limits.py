@@ -1,4 +1,8 @@
-"""What callers may take. Each listener counts on its own, so a crowd at one leaves the others alone."""
+"""What callers may take. Each listener counts on its own, so a crowd at one leaves the others alone.
+
+The bounds of a field or a query, such as `wait`, are in protocol/bodies.py. The queue's are in
+session/intake.py.
+"""
 
 import resource
 

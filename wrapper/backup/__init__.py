@@ -8,7 +8,6 @@ with one name, the first to write a number goes on, and the other learns that it
     archive.py       what an archive holds
     conversation.py  claude's transcript, and how it moves to another path
     repositories.py  a repository's branches, commits and index
-    files.py         brings a working tree to a snapshot
     packs.py         makes a git pack
     receipt.py       what this disk remembers of the backup
     packer.py        makes an archive of the session as it is; work_packer.py does git's part

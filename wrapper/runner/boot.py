@@ -114,7 +114,7 @@ def start(
 
 
 def _compile_masking_rules() -> None:
-    """Compiling leaves a megabyte of freed memory behind. Done this early, the session's imports use it up."""
+    """Compiling frees a megabyte at its end. Done this early, the session's imports use that again."""
     from wrapper.redact.find.recogniser import default_recogniser
 
     default_recogniser()
