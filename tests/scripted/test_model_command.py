@@ -20,6 +20,7 @@ ccw run --prompt "Please run the tests." --once -- --permission-mode default --a
 """
 
 
+@pytest.mark.claude
 def test_the_documented_recipe_runs_a_scripted_turn(tmp_path):
     scripts = {"run the tests": [call("Bash", command="echo 3 passed"), {"text": "All green."}]}
     (tmp_path / "scripts.json").write_text(json.dumps(scripts), encoding="utf-8-sig")

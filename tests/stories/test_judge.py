@@ -71,6 +71,7 @@ PLANTED = {
 }
 
 
+@pytest.mark.claude
 def test_the_judge_passes_a_right_story_and_finds_each_planted_fault(show):
     assert judge(show) == []
     for kind, plant in PLANTED.items():
