@@ -10,7 +10,7 @@ import time
 import traceback
 from pathlib import Path
 
-from tests.bench import backup, corpus, files, fleet, fork, history, live, sdk, session, snapshots
+from tests.bench import backup, corpus, files, fleet, fork, history, listing, live, sdk, session, snapshots
 from tests.support import netns
 from wrapper.scripted.model import ScriptedModel
 
@@ -22,6 +22,7 @@ PARTS = {
     "snapshots": snapshots.run,
     "fork": fork.run,
     "backup": backup.run,
+    "listing": listing.run,
     "sdk": sdk.run,
     "fleet": fleet.run,
 }

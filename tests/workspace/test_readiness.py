@@ -6,6 +6,7 @@ from tests.support.commands import make_repository
 from tests.support.turns_in_git import Played, files_in, sh
 from wrapper.protocol.changes import Work
 from wrapper.workspace import lookout, readiness, verdicts
+from wrapper.workspace.snapshots.album import Album
 from wrapper.workspace.snapshots.ledger import Verdict
 
 COMMIT = "git add -A && git commit -qm more"
@@ -69,6 +70,15 @@ def test_a_conflict_shows_once_the_base_has_moved_and_goes_with_its_cause(branch
     assert branched.work().conflicts == ["b", "né w"]
     sh(branched.folder, "echo theirs > b")
     assert branched.work().conflicts == ["né w"]
+
+
+def test_a_base_that_moves_needs_no_new_snapshot(branched, monkeypatch):
+    sh(branched.main, f"echo 1 > c; {COMMIT}")
+    sh(branched.folder, "echo ours > b")
+    assert branched.lookout.look().conflicts == []
+    monkeypatch.delattr(Album, "take")
+    sh(branched.main, f"echo theirs > b; {COMMIT}")
+    assert readiness.work_of_ended(branched.played.where).conflicts == ["b"]
 
 
 def test_a_file_against_a_folder_is_named_as_it_is(branched):

@@ -5,7 +5,6 @@ snapshot and a trial merge, is remembered until they or the base change, also fr
 """
 
 import contextlib
-import hashlib
 import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -33,10 +32,11 @@ Lender = Callable[[], AbstractContextManager[Album]]
 
 
 class _Findings(Struct):
-    key: str = ""  # of the files and the commits that they hold for
+    fingerprint: str = ""  # of the files that they hold for
+    asked: str = ""  # what else they depend on
     commits: int = 0
     conflicts: list[str] | None = []
-    tree: str = ""  # of the files, if the session has a check
+    files: Snapshot | None = None  # if one was needed
 
 
 def work_in(album: Album, root: Path, status: Status, lend: Lender) -> Work:
@@ -45,12 +45,12 @@ def work_in(album: Album, root: Path, status: Status, lend: Lender) -> Work:
     with album.lock:
         records = album.ledger.in_order()
     has_check = any(record.verdict for record in records)
-    key = hashlib.sha256(repr((status.fingerprint, base, commits, has_check)).encode()).hexdigest()
+    asked = repr((base, commits, has_check))
     file = album.where.snapshots / "work" / "findings.json"
-    found = _remembered(file)
-    if found.key != key or not status.fingerprint:
-        found = _find(root, status, base, commits, lend, has_check=has_check)
-        found.key = key
+    found = _remembered(file, status)
+    if found.asked != asked:
+        found = _Findings(status.fingerprint, asked, files=found.files)
+        _find(found, root, status, commits if base else [], lend, has_check=has_check)
         with contextlib.suppress(OSError):  # They can be found again.
             write_whole(file, json.dumps(msgspec.to_builtins(found)).encode())
     conflicts = found.conflicts
@@ -59,7 +59,8 @@ def work_in(album: Album, root: Path, status: Status, lend: Lender) -> Work:
     if not base:  # A person may commit and pull in this checkout too.
         own = {commit for record in records for commit in record.commits}
         found.commits = len(own.intersection(_listed(root, status.head, "--not", *commits))) if own else 0
-    return Work(base, found.commits, len(status.paths), conflicts, verdict_on(album, found.tree))
+    verified = verdict_on(album, found.files.tree) if found.files else None
+    return Work(base, found.commits, len(status.paths), conflicts, verified)
 
 
 def work_of_ended(where: SessionDir) -> Work | None:
@@ -82,35 +83,38 @@ def remember_findings(album: Album) -> None:
         (album.where.snapshots / "work").mkdir(0o700)
 
 
-def _remembered(file: Path) -> _Findings:
-    try:
-        return msgspec.json.decode(file.read_bytes(), type=_Findings)
-    except (OSError, msgspec.DecodeError):
-        return _Findings()
+def _remembered(file: Path, status: Status) -> _Findings:
+    with contextlib.suppress(OSError, msgspec.DecodeError):
+        found = msgspec.json.decode(file.read_bytes(), type=_Findings)
+        if status.fingerprint and found.fingerprint == status.fingerprint:
+            return found
+    return _Findings()
 
 
 def _find(
-    root: Path, status: Status, base: str, commits: list[str], lend: Lender, *, has_check: bool
-) -> _Findings:
-    found = _Findings()
+    found: _Findings, root: Path, status: Status, bases: list[str], lend: Lender, *, has_check: bool
+) -> None:
     may_conflict = False
-    if base and commits and status.head:
-        found.commits = len(_listed(root, status.head, "--not", *commits))
+    if bases and status.head:
+        found.commits = len(_listed(root, status.head, "--not", *bases))
         if found.commits or status.paths:
-            may_conflict = bool(_listed(root, "--max-count=1", commits[0], "--not", status.head))
+            may_conflict = bool(_listed(root, "--max-count=1", bases[0], "--not", status.head))
     if not (may_conflict or has_check):
-        return found
+        return
     with lend() as album, album.lock:
-        files: Snapshot | None = None
-        if has_check or status.paths:
+        # The store may have been tidied since the last snapshot, or have been another process's.
+        if (has_check or status.paths) and not (found.files and _has_tree(album, found.files)):
             # During a turn, this snapshot must not make a newly ignored file look deleted in the next one.
             in_turn = any(record.is_working for record in album.ledger.in_order())
-            files = album.take(root, keeps_ignored=in_turn)
-            found.tree = files.tree
+            found.files = album.take(root, keeps_ignored=in_turn)
         if may_conflict:
-            paths = conflicts_of(album.store, root, status.head, files, commits[0])
+            paths = conflicts_of(album.store, root, status.head, found.files, bases[0])
             found.conflicts = None if paths is None else sorted(map(_as_text, paths))
-    return found
+
+
+def _has_tree(album: Album, files: Snapshot) -> bool:
+    album.store.borrow_from(files.repositories.values())
+    return (album.store.path / "HEAD").exists() and bool(album.store.sizes([files.tree]))
 
 
 def _listed(root: Path, *revisions: str) -> list[str]:

@@ -70,7 +70,7 @@ def _from_disk(
     from wrapper.workspace.snapshots.album import reading
     from wrapper.workspace.spans import span_of
 
-    redactor = redactor_of_ended(where, settings)
+    redactor = _redactor_of(where, settings)
     try:
         with reading(where) as album:
             return reader(album.store, span_of(album, _folder_of(where), turn), redactor)
@@ -78,7 +78,7 @@ def _from_disk(
         raise CcwError(f"cannot use {error.filename}: {error.strerror}") from None
 
 
-def redactor_of_ended(where: SessionDir, settings: Settings) -> "Redactor":
+def _redactor_of(where: SessionDir, settings: Settings) -> "Redactor":
     from wrapper.claude.secrets import ClaudeSecrets
     from wrapper.feed.masking import redactor_for
 
