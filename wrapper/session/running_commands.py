@@ -166,13 +166,19 @@ class RunningCommands:
         if command.shell and command.shell.has_ended():
             await self.end(command.tool_use_id)
             return
-        size = command.printed.size()
-        if size != command.size and self._is_awaited(command):
-            self._step(msg.Progress())
-        command.size = size
+        self._note_growth(command)
         await self._send_lines(command)
         if time.monotonic() >= command.report_at:
             await self._report_progress(command)
+
+    def _note_growth(self, command: _Command) -> bool:
+        """Returns whether that is progress of the open turn."""
+        size = command.printed.size() if command.printed else 0
+        is_progress = size != command.size and self._is_awaited(command)
+        command.size = size
+        if is_progress:
+            self._step(msg.Progress())
+        return is_progress
 
     async def _close(self, command: _Command) -> None:
         async with command.lock:
@@ -278,8 +284,10 @@ class RunningCommands:
 
     async def report_stall(self, stall: ev.Stall) -> None:
         """Emits it with the last lines of the commands that its turn waits for."""
+        awaited = list(filter(self._is_awaited, self._commands.values()))
+        if any(map(self._note_growth, awaited)):
+            return  # It has printed since the last look.
         if self._feed.renderer.allows_deltas:
-            awaited = list(filter(self._is_awaited, self._commands.values()))
             texts = [await self._last_lines_of(command) for command in awaited]
             stall.text = "\n".join(filter(None, texts)) or UNSET
         if stall.turn_id == self._machine.turn_id:
