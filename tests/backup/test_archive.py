@@ -5,14 +5,14 @@ import pytest
 import zstandard
 
 from wrapper.backup import archive
-from wrapper.backup.archive import Manifest, Member
+from wrapper.backup.archive import ArchiveMember, Manifest
 from wrapper.base.errors import CcwError
 
 MANIFEST = Manifest(conversation=None, permission_mode="plan", guards={"shield": "true"}, work=None)
 
 
 def test_a_growing_file_is_packed_as_far_as_it_was_measured(tmp_path):
-    content = archive.pack(MANIFEST, [Member("a/b", io.BytesIO(b"so far, and more"), 6)])
+    content = archive.pack(MANIFEST, [ArchiveMember("a/b", io.BytesIO(b"so far, and more"), 6)])
     assert archive.unpack(content, tmp_path) == MANIFEST
     assert (tmp_path / "a/b").read_bytes() == b"so far"
 

@@ -48,13 +48,13 @@ class Manifest(Struct, frozen=True):
     work: SavedWork | None  # None outside a git repository
 
 
-class Member(NamedTuple):
+class ArchiveMember(NamedTuple):
     name: str
     file: IO[bytes]
     size: int  # Only so much of the file is read, as it may still be growing.
 
     @classmethod
-    def of(cls, name: str, content: bytes) -> "Member":
+    def of(cls, name: str, content: bytes) -> "ArchiveMember":
         return cls(name, io.BytesIO(content), len(content))
 
 
@@ -66,20 +66,20 @@ def lfs_folder(position: int) -> str:
     return f"work/lfs-{position}"
 
 
-def pack(manifest: Manifest, members: Iterable[Member]) -> bytes:
+def pack(manifest: Manifest, members: Iterable[ArchiveMember]) -> bytes:
     packed = io.BytesIO()
     with (
         zstandard.ZstdCompressor(level=1).stream_writer(packed, closefd=False) as compressing,
         tarfile.open(fileobj=compressing, mode="w|", bufsize=_COPY_BYTES) as tar,
     ):
         # Unlike msgspec, json can write a path that is not UTF-8.
-        _add(tar, Member.of(MANIFEST, json.dumps(msgspec.to_builtins(manifest)).encode()))
+        _add(tar, ArchiveMember.of(MANIFEST, json.dumps(msgspec.to_builtins(manifest)).encode()))
         for member in members:
             _add(tar, member)
     return packed.getvalue()
 
 
-def _add(tar: tarfile.TarFile, member: Member) -> None:
+def _add(tar: tarfile.TarFile, member: ArchiveMember) -> None:
     info = tarfile.TarInfo(member.name)
     info.size = member.size
     tar.addfile(info, member.file)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wrapper.backup import archive, conversation
-from wrapper.backup.archive import Manifest, Member
+from wrapper.backup.archive import ArchiveMember, Manifest
 from wrapper.backup.conversation import SavedConversation
 from wrapper.backup.work_packer import PackedWork, WorkPacker
 from wrapper.base.errors import CcwError
@@ -76,14 +76,16 @@ class Packer:
         except sqlite3.Error as error:
             raise CcwError(f"cannot read the journal for the backup: {error}") from None
 
-    def _members(self, journal: Copy, files: list[tuple[Path, int]], project: Path) -> Iterator[Member]:
-        yield Member.of(archive.JOURNAL, journal.content)
+    def _members(
+        self, journal: Copy, files: list[tuple[Path, int]], project: Path
+    ) -> Iterator[ArchiveMember]:
+        yield ArchiveMember.of(archive.JOURNAL, journal.content)
         for name in archive.MOVING_FILES:
             with contextlib.suppress(FileNotFoundError):
-                yield Member.of(f"{archive.STATE}/{name}", (self._where.path / name).read_bytes())
+                yield ArchiveMember.of(f"{archive.STATE}/{name}", (self._where.path / name).read_bytes())
         for path, size in files:
             with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
-                yield Member(f"{archive.CONVERSATION}/{path.relative_to(project)}", file, size)
+                yield ArchiveMember(f"{archive.CONVERSATION}/{path.relative_to(project)}", file, size)
         if self.work:
             for name, content in self.work.contents.items():
-                yield Member.of(name, content)
+                yield ArchiveMember.of(name, content)

@@ -12,7 +12,7 @@ from wrapper.backup.repositories import Repository, SavedRepository
 from wrapper.store.folder import SessionDir
 from wrapper.workspace import lfs
 from wrapper.workspace.snapshots.album import Album
-from wrapper.workspace.snapshots.scanner import Scanner, own_output_files
+from wrapper.workspace.snapshots.scanner import FileScanner, own_output_files
 from wrapper.workspace.snapshots.store import Store
 
 # The scratch store gains each version of each file. Only the latest is needed, so past this it starts anew.
@@ -46,7 +46,7 @@ class WorkPacker:
         self._where = where
         self._roots = Album(where)
         self._scratch = where.path / "backup-scratch"
-        self._scanner: Scanner | None = None
+        self._scanner: FileScanner | None = None
         self._files = _Latest[Pack]()
         self._turns = _Latest[Pack]()
         self._start_anew()
@@ -60,7 +60,7 @@ class WorkPacker:
         if self._scanner and (self._scanner.root != root or self._store.bytes_on_disk() > MAX_SCRATCH_BYTES):
             self._start_anew()
         if self._scanner is None:
-            self._scanner = Scanner(self._store, root, self._where.path.parent, own_output_files())
+            self._scanner = FileScanner(self._store, root, self._where.path.parent, own_output_files())
         snapshot = self._scanner.take()
 
         paths = sorted(snapshot.repositories)

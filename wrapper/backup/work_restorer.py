@@ -18,7 +18,7 @@ from wrapper.workspace.snapshots.album import Album, NoRepository
 from wrapper.workspace.snapshots.file_changes import FileChanges, InTheWay
 from wrapper.workspace.snapshots.ledger import Ledger
 from wrapper.workspace.snapshots.listing import objects_of
-from wrapper.workspace.snapshots.scanner import Scanner, own_output_files
+from wrapper.workspace.snapshots.scanner import FileScanner, own_output_files
 from wrapper.workspace.snapshots.store import Store, quiet_git
 
 
@@ -51,7 +51,7 @@ class WorkRestorer:
         self._local_repositories: Collection[str] = ()
         local_tree = self._store.empty_tree()
         if is_checkout:
-            local = Scanner(self._store, self.root, where.path.parent, own_output_files()).take()
+            local = FileScanner(self._store, self.root, where.path.parent, own_output_files()).take()
             self._local_repositories = local.repositories.keys()
             local_tree = local.tree
 
@@ -124,7 +124,7 @@ class WorkRestorer:
                         f" in {repository.root}; commit that to another branch, or use a fresh clone"
                     )
 
-    def _is_kept_elsewhere(self, entry: trees.Entry) -> bool:
+    def _is_kept_elsewhere(self, entry: trees.TreeEntry) -> bool:
         return self._was_all_backed_up or entry.id in self._kept_blobs
 
     @functools.cached_property

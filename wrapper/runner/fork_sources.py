@@ -24,8 +24,8 @@ from wrapper.store.history import EndedTurn, History
 from wrapper.transcript.forking import Bookmark, read_end
 from wrapper.workspace.replica import CheckoutState
 from wrapper.workspace.snapshots.album import find_root
-from wrapper.workspace.snapshots.ledger import Ending, Ledger, Record
-from wrapper.workspace.snapshots.scanner import Scanner
+from wrapper.workspace.snapshots.ledger import Ending, Ledger, TurnSnapshots
+from wrapper.workspace.snapshots.scanner import FileScanner
 from wrapper.workspace.snapshots.standing import standings_of
 from wrapper.workspace.snapshots.store import Store
 
@@ -87,7 +87,7 @@ def of_session(
 
 def _ended_turn(
     where: SessionDir, turn: str, latest: EndedTurn | None, is_running: Callable[[], bool]
-) -> Record:
+) -> TurnSnapshots:
     if latest is None:
         raise CcwError("none of its turns has ended yet")
     # A session records each turn just after it has announced its end, and in their order.
@@ -127,7 +127,7 @@ def of_plain_claude(claude: Running, store: Store, state: Path) -> Source:
         raise CcwError("it has no conversation yet")
     last_record, mode = read_end(transcript)
     root = find_root(Path(claude.folder))
-    with contextlib.closing(Scanner(store, root, state)) as scanner:
+    with contextlib.closing(FileScanner(store, root, state)) as scanner:
         snapshot = scanner.take()
     files = CheckoutState(snapshot, standings_of(root, snapshot.repositories))
     arguments = inherited_arguments.from_command_line(_command_line(claude.pid))

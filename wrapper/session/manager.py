@@ -342,7 +342,7 @@ class Session:
                 self.approvals.closed(effect)
             case msg.CatchUp():
                 self._tasks.start_soon(self._catch_up)
-            case msg.Check():
+            case msg.Validate():
                 self._tasks.start_soon(self._check_answer, effect)
             case msg.Verify():
                 self.verifier.start(effect)
@@ -376,9 +376,9 @@ class Session:
             self.claude.look()
         self.step(msg.CaughtUp(None if files is None else bool(files)))
 
-    async def _check_answer(self, check: msg.Check) -> None:
+    async def _check_answer(self, check: msg.Validate) -> None:
         found = await off_loop(lambda: output_schema.examine(check.schema, check.answer))
-        self.step(msg.Checked(check.turn_id, check.answer, found.problem, found.output, found.is_hopeless))
+        self.step(msg.Validated(check.turn_id, check.answer, found.problem, found.output, found.is_hopeless))
 
     async def _keep_time(self) -> None:
         """Ticks when the machine's next timer is due. Each step moves the deadline."""

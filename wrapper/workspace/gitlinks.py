@@ -7,7 +7,7 @@ from typing import NamedTuple
 from wrapper.workspace.git import GitError
 from wrapper.workspace.snapshots import trees
 from wrapper.workspace.snapshots.store import Store, quiet_git
-from wrapper.workspace.snapshots.trees import LINK_TO_COMMIT, Entry
+from wrapper.workspace.snapshots.trees import LINK_TO_COMMIT, TreeEntry
 from wrapper.workspace.trial_apply import NotExact
 
 
@@ -76,6 +76,6 @@ def _linked(store: Store, tree: str, path: str, commit: str | None, checked_out:
     """The tree with the commit at this path. Empty if the files there are not exactly the commit's."""
     if commit is None:
         return tree
-    linked = trees.edited(store, tree, {os.fsencode(path): Entry(LINK_TO_COMMIT, commit)})
+    linked = trees.edited(store, tree, {os.fsencode(path): TreeEntry(LINK_TO_COMMIT, commit)})
     folders = [folder for folder in checked_out if Path(folder).is_relative_to(path)]
     return linked if trees.with_submodules(store, linked, folders) == tree else ""

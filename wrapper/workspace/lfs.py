@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wrapper.workspace.snapshots import trees
 from wrapper.workspace.snapshots.store import Store
-from wrapper.workspace.snapshots.trees import Entry
+from wrapper.workspace.snapshots.trees import TreeEntry
 
 _POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize \d+\n")
 _POINTER_SIZES = range(120, 150)
@@ -27,7 +27,9 @@ def with_content(store: Store, start: str, end: str) -> str:
     for path, entry in written.items():
         content = contents.get(entry.id)
         if content:
-            entries[path] = Entry(entry.mode, store.word("hash-object", "-w", "--no-filters", str(content)))
+            entries[path] = TreeEntry(
+                entry.mode, store.word("hash-object", "-w", "--no-filters", str(content))
+            )
     return trees.edited(store, end, entries)
 
 

@@ -13,7 +13,7 @@ from wrapper.workspace.diffs import changed_files
 from wrapper.workspace.git import GitError
 from wrapper.workspace.snapshots import trees
 from wrapper.workspace.snapshots.album import Album
-from wrapper.workspace.snapshots.ledger import Beginning, Ending, Record
+from wrapper.workspace.snapshots.ledger import Beginning, Ending, TurnSnapshots
 from wrapper.workspace.snapshots.scanner import Snapshot
 from wrapper.workspace.snapshots.standing import standings_of
 from wrapper.workspace.snapshots.trees import Move
@@ -63,7 +63,7 @@ class Recorder:
 
     def begin(self, number: int, turn_id: str) -> None:
         if number not in self._ledger.records or self._ledger.records[number].turn_id != turn_id:
-            self._ledger.put(Record(number=number, turn_id=turn_id))
+            self._ledger.put(TurnSnapshots(number=number, turn_id=turn_id))
 
     def pass_over_pause(self, folder: Path) -> None:
         """A turn has ended with its check, and no later turn may `take_over` what that wrote."""
@@ -162,7 +162,7 @@ class Recorder:
         if worked:
             start = start_of(self._store, worked)
             before = worked[0].before
-            folded = Record(
+            folded = TurnSnapshots(
                 number=oldest[-1].number,
                 turn_id="",
                 before=before and msgspec.structs.replace(before, tree=start),
@@ -182,7 +182,7 @@ class Recorder:
     def _update(self, number: int, **fields: object) -> None:
         self._keep(msgspec.structs.replace(self._ledger.records[number], **fields))
 
-    def _keep(self, record: Record) -> None:
+    def _keep(self, record: TurnSnapshots) -> None:
         """Stores the record, with what its new trees need to outlive the user's `git gc`."""
         known = self._ledger.records.get(record.number)
         known_trees = known.trees() if known else []

@@ -12,7 +12,7 @@ from wrapper.base.errors import CcwError
 from wrapper.workspace.git import GitError, ask, commit_of
 from wrapper.workspace.snapshots import trees
 from wrapper.workspace.snapshots.file_changes import FileChanges
-from wrapper.workspace.snapshots.scanner import Scanner, Snapshot
+from wrapper.workspace.snapshots.scanner import FileScanner, Snapshot
 from wrapper.workspace.snapshots.standing import MAX_STAGED_FILES, Standing
 from wrapper.workspace.snapshots.store import Store, quiet_git
 from wrapper.workspace.submodules import check_out_submodules
@@ -88,7 +88,7 @@ class Replica:
             quiet_git(checkout, "checkout", *options, *place, standing.heads[0])
 
     def _write_files(self) -> None:
-        with contextlib.closing(Scanner(self._store, self._root, self._store.path)) as scanner:
+        with contextlib.closing(FileScanner(self._store, self._root, self._store.path)) as scanner:
             checked_out = scanner.take()
         differences = trees.differences(self._store, checked_out.tree, self._snapshot.tree)
         # A snapshot has a submodule's own entry only if it was not checked out. Here it is, and stays so.
@@ -105,7 +105,7 @@ class Replica:
             if found.new and found.new.is_stand_in:
                 self._copy_large_file(os.fsdecode(found.path), found.new)
 
-    def _copy_large_file(self, path: str, stand_in: trees.Entry) -> None:
+    def _copy_large_file(self, path: str, stand_in: trees.TreeEntry) -> None:
         """A snapshot does not hold it, but can tell whether the source's is still the same."""
         original = Path(self._snapshot.root, path)
         copy = self._root / path
@@ -131,7 +131,7 @@ class Replica:
             (private_folder(checkout) / "MERGE_HEAD").write_text(merging)
 
     def _copy_staged_contents(self, checkout: Path, staged: str) -> None:
-        entries = [trees.Entry(*line.split()[:2]) for line in staged.split("\0")[:-1]]
+        entries = [trees.TreeEntry(*line.split()[:2]) for line in staged.split("\0")[:-1]]
         blobs = {entry.id for entry in entries if entry.has_content and entry.mode != "0"}
         if self._store.sizes(blobs).keys() != blobs:
             raise CcwError(f"git no longer has the files that were staged in {checkout}")

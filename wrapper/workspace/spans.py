@@ -16,8 +16,8 @@ from wrapper.workspace.git import GitError, commit_of
 from wrapper.workspace.gitlinks import Submodules
 from wrapper.workspace.snapshots import trees
 from wrapper.workspace.snapshots.album import Album, NoRepository
-from wrapper.workspace.snapshots.arrivals import Position, merge_base
-from wrapper.workspace.snapshots.ledger import Record
+from wrapper.workspace.snapshots.arrivals import GitPosition, merge_base
+from wrapper.workspace.snapshots.ledger import TurnSnapshots
 from wrapper.workspace.snapshots.scanner import Snapshot
 from wrapper.workspace.snapshots.store import Store, quiet_git
 from wrapper.workspace.snapshots.trees import Move
@@ -50,7 +50,7 @@ def span_of(album: Album, folder: Path, turn: str = "") -> Span:
         return _of_worktree(album, folder) or _of_session(album, folder)
 
 
-def start_of(store: Store, records: list[Record]) -> str:
+def start_of(store: Store, records: list[TurnSnapshots]) -> str:
     """Where the joint change of these turns starts. Each must have called a tool."""
     start = records[0].start
     for earlier, later in itertools.pairwise(records):
@@ -60,7 +60,7 @@ def start_of(store: Store, records: list[Record]) -> str:
     return start
 
 
-def ends_of(store: Store, records: list[Record]) -> tuple[str, str]:
+def ends_of(store: Store, records: list[TurnSnapshots]) -> tuple[str, str]:
     """The two trees of these turns' joint change. Each must have called a tool.
 
     Whoever applies the change does not have what a check wrote between its tries, so neither tree has it.
@@ -74,13 +74,13 @@ def ends_of(store: Store, records: list[Record]) -> tuple[str, str]:
     return unchecked, trees.carried(store, unchecked, [Move(start, end, on_conflict="new")])
 
 
-def _without_checks(store: Store, record: Record) -> Record:
+def _without_checks(store: Store, record: TurnSnapshots) -> TurnSnapshots:
     assert record.before
     moves = [move for move in record.moves if not move.is_by_check]
     return replace(record, moves=moves, start=trees.carried(store, record.before.tree, moves))
 
 
-def inherited_record(album: Album, baseline: Baseline | None, now: Snapshot) -> Record:
+def inherited_record(album: Album, baseline: Baseline | None, now: Snapshot) -> TurnSnapshots:
     """The work of a session from before there were snapshots. Without a baseline, what is not committed."""
     root = Path(now.root)
     head = commit_of(root, "HEAD")
@@ -99,8 +99,8 @@ def inherited_record(album: Album, baseline: Baseline | None, now: Snapshot) -> 
         start = trees.edited(album.store, start, older)
     since = [f"^{commit}"] if commit else []
     commits = [found.id for found in _commits(root, head, *since)] if head else []
-    before = Snapshot(now.root, start, Position([commit] if commit else []), now.repositories, 0)
-    return Record(number=0, turn_id="", before=before, start=start, after=now, commits=commits)
+    before = Snapshot(now.root, start, GitPosition([commit] if commit else []), now.repositories, 0)
+    return TurnSnapshots(number=0, turn_id="", before=before, start=start, after=now, commits=commits)
 
 
 def _is_older(root: Path, path: bytes, time: float) -> bool:
@@ -110,7 +110,7 @@ def _is_older(root: Path, path: bytes, time: float) -> bool:
         return False
 
 
-def _records_from(album: Album, number: int) -> list[Record]:
+def _records_from(album: Album, number: int) -> list[TurnSnapshots]:
     return [record for record in album.ledger.in_order() if record.number >= number]
 
 
@@ -118,7 +118,7 @@ def _has_snapshots(album: Album) -> bool:
     return any(record.after for record in album.ledger.records.values())
 
 
-def _bridged(album: Album, failed: Record) -> Record:
+def _bridged(album: Album, failed: TurnSnapshots) -> TurnSnapshots:
     """For a turn whose snapshot failed, all between the snapshots around it counts, so no work is hidden."""
     beginning = album.ledger.beginning
     records = _records_from(album, beginning.first_turn if beginning else 0)
@@ -128,7 +128,7 @@ def _bridged(album: Album, failed: Record) -> Record:
             before = record.after
     later = [record.before for record in records if record.number > failed.number and not record.failure]
     after = next(filter(None, later), None)
-    bridge = Record(number=failed.number, turn_id=failed.turn_id)
+    bridge = TurnSnapshots(number=failed.number, turn_id=failed.turn_id)
     if before:
         bridge.before = before
         bridge.start = before.tree
@@ -136,8 +136,8 @@ def _bridged(album: Album, failed: Record) -> Record:
     return bridge
 
 
-def _span_over(album: Album, records: list[Record]) -> Span:
-    known: list[Record] = []
+def _span_over(album: Album, records: list[TurnSnapshots]) -> Span:
+    known: list[TurnSnapshots] = []
     for record in records:
         known.append(_bridged(album, record) if record.failure else album.brought_up_to_date(record))
     worked = [record for record in known if record.before]

@@ -56,12 +56,12 @@ class Rig:
             self.reading = True
         elif isinstance(effect, msg.Restart):
             self.restart_wanted = True
-        elif isinstance(effect, msg.Check):
+        elif isinstance(effect, msg.Validate):
             self.checks.append(effect)
 
     def check_answers(self, problem):
         checks, self.checks = self.checks, []
-        return self.send(*(msg.Checked(check.turn_id, check.answer, problem) for check in checks))
+        return self.send(*(msg.Validated(check.turn_id, check.answer, problem) for check in checks))
 
     def wait(self, seconds):
         end = self.now + seconds

@@ -193,12 +193,12 @@ def test_a_check_that_is_always_disturbed_gives_up():
 def test_the_schema_comes_first_and_is_asked_for_again_after_a_failure():
     rig = answered(schema='{"type": "object"}')
     assert attempts(rig) == []
-    rig.send(msg.Checked("t", "done", output={"n": 1}), FAILED)
+    rig.send(msg.Validated("t", "done", output={"n": 1}), FAILED)
     assert rig.typed()[1].endswith('```json\n{"type": "object"}\n```')
-    rig.play([msg.Entered(), *a_round("q", "new"), msg.Checked("t", "new", output={"n": 2}), PASSED])
+    rig.play([msg.Entered(), *a_round("q", "new"), msg.Validated("t", "new", output={"n": 2}), PASSED])
     assert [end.output for end in rig.ends] == [{"n": 2}]
 
 
 def test_an_unverified_turn_gives_no_json():
-    rig = answered(schema="{}", tries=1).send(msg.Checked("t", "done", output={}), FAILED)
+    rig = answered(schema="{}", tries=1).send(msg.Validated("t", "done", output={}), FAILED)
     assert rig.results() == [("unverified", "")]

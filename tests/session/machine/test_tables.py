@@ -47,7 +47,7 @@ CLEARING = [msg.Submit("t", "words", fresh=True), msg.Entered()]
 CLEARED = [*CLEARING, sig.SessionStarted(), BUSY, REST, Fact("output")]
 WITH_IMAGE = [msg.Submit("t", "words", images=("1.png",))]
 CHECKING = [msg.Submit("t", "words", schema="{}"), *ANSWERED[1:], REST]
-WRONG, RIGHT = msg.Checked("t", "done", "no luck"), msg.Checked("t", "done", output={})
+WRONG, RIGHT = msg.Validated("t", "done", "no luck"), msg.Validated("t", "done", output={})
 
 
 def tried_again(prompt_id):
@@ -103,7 +103,7 @@ ENDINGS = {
         "no luck",
     ),
     "a check that gives up": (
-        [*CHECKING, msg.Checked("t", "done", "slow", is_hopeless=True)],
+        [*CHECKING, msg.Validated("t", "done", "slow", is_hopeless=True)],
         "invalid_output",
         "slow",
     ),
@@ -463,7 +463,9 @@ def test_silence_while_ccw_was_frozen_does_not_end_a_turn():
     assert rig.play([msg.Tick(), *ANSWERED[-2:], 2]).results() == [("end_turn", "done")]
 
 
-@pytest.mark.parametrize("stale", [msg.Checked("u", "done", output={}), msg.Checked("t", "draft", output={})])
+@pytest.mark.parametrize(
+    "stale", [msg.Validated("u", "done", output={}), msg.Validated("t", "draft", output={})]
+)
 def test_the_check_of_another_turn_or_answer_does_not_count(stale):
     assert Rig().play([*CHECKING, stale, 5]).ends == []
 

@@ -84,8 +84,8 @@ class NotTaken(Struct, frozen=True):
     why: str
 
 
-class Checked(Struct, frozen=True):
-    """The answer to `Check`."""
+class Validated(Struct, frozen=True):
+    """The answer to `Validate`."""
 
     turn_id: str
     answer: str
@@ -173,7 +173,7 @@ class Tick(Struct, frozen=True):
 
 FromCallers = Submit | Steer | CancelSteer | Interrupt | Cancel | OverBudget | Decide | PersonTyped | Attended
 FromClaude = Hook | Request | Status | Fact | Ruling | Progress | DialogDrawn
-FromEffects = Entered | NotTaken | DialogRead | CaughtUp | Checked | Verified
+FromEffects = Entered | NotTaken | DialogRead | CaughtUp | Validated | Verified
 FromBackup = ClearEachTurn | Cleared
 Input = FromCallers | FromClaude | FromEffects | FromBackup | Ready | Down | Gone | Inherited | Tick
 
@@ -208,8 +208,8 @@ class CatchUp(Struct, frozen=True):
     """Read the transcript to its end and the status once more, then answer with `CaughtUp`."""
 
 
-class Check(Struct, frozen=True):
-    """Validate this answer, then answer with `Checked`."""
+class Validate(Struct, frozen=True):
+    """Validate this answer, then answer with `Validated`."""
 
     turn_id: str
     schema: str
@@ -240,4 +240,6 @@ class End(Struct, frozen=True):
     output: Any = None
 
 
-Effect = Begin | Type | PressEscape | Approval | Decide | CatchUp | Check | Verify | Restart | Stalled | End
+Effect = (
+    Begin | Type | PressEscape | Approval | Decide | CatchUp | Validate | Verify | Restart | Stalled | End
+)

@@ -159,7 +159,7 @@ class OpenTurn(Struct, kw_only=True):
                 self.delivery.cancel_steer(message.steer)
             case msg.Entered():
                 self.delivery.move("enter", now)
-            case msg.Checked() if message.turn_id == self.turn_id:
+            case msg.Validated() if message.turn_id == self.turn_id:
                 self.steps.take(message)
             case msg.Verified() if message.turn_id == self.turn_id:
                 self.steps.check.take(message)

@@ -41,7 +41,7 @@ class Steps(Struct):
     _halted: Reason | None = None
     _images: Literal["unknown", "taken", "missing"] = "unknown"
     _tries: int = 0
-    _checked: msg.Checked | None = None
+    _checked: msg.Validated | None = None
 
     @property
     def is_last(self) -> bool:
@@ -84,11 +84,11 @@ class Steps(Struct):
         if fact.kind == "prompted" and self.state == "asking" and self._images == "unknown":
             self._images = "missing" if fact.images < len(self.request.images) else "taken"
 
-    def take(self, checked: msg.Checked) -> None:
+    def take(self, checked: msg.Validated) -> None:
         self.state = "asking"
         self._checked = checked
 
-    def after(self, end: msg.End) -> msg.End | msg.Submit | msg.Check | msg.Verify | msg.Steer:
+    def after(self, end: msg.End) -> msg.End | msg.Submit | msg.Validate | msg.Verify | msg.Steer:
         """The turn's ending, or what to do next: deliver the prompt, check the work, or ask again."""
         if self.lacks_images:
             return self._failure("blocked")
@@ -110,13 +110,13 @@ class Steps(Struct):
         self.state = "asking"
         return self.request
 
-    def _after_answer(self, end: msg.End) -> msg.End | msg.Check | msg.Steer:
+    def _after_answer(self, end: msg.End) -> msg.End | msg.Validate | msg.Steer:
         """This is called twice for each answer: to order its check, and when the result is in."""
         checked = self._checked
         # claude may have gone on during the check, and then its new answer needs one too.
         if checked is None or checked.answer != end.final_text:
             self.state = "checking"
-            return msg.Check(end.turn_id, self.request.schema, end.final_text)
+            return msg.Validate(end.turn_id, self.request.schema, end.final_text)
         if not checked.problem:
             return replace(end, output=checked.output)
         self._checked = None

@@ -358,7 +358,7 @@ class Machine:
         match following:
             case msg.End():
                 self._end(following)
-            case msg.Check():
+            case msg.Validate():
                 self._effects.append(following)
             case msg.Verify():
                 turn.take(msg.Progress(), self._now)

@@ -13,8 +13,8 @@ from wrapper.base.errors import CcwError
 from wrapper.store.folder import SessionDir
 from wrapper.workspace.git import GitError
 from wrapper.workspace.snapshots import arrivals, trees
-from wrapper.workspace.snapshots.ledger import Ledger, Record
-from wrapper.workspace.snapshots.scanner import FileId, Scanner, Snapshot
+from wrapper.workspace.snapshots.ledger import Ledger, TurnSnapshots
+from wrapper.workspace.snapshots.scanner import FileId, FileScanner, Snapshot
 from wrapper.workspace.snapshots.store import Store, quiet_git
 from wrapper.workspace.snapshots.trees import Move
 
@@ -46,7 +46,7 @@ class Album:
         self.ledger = Ledger(where.snapshots)
         self._own_files = own_files
         self._roots: dict[Path, Path] = {}
-        self._scanner: Scanner | None = None
+        self._scanner: FileScanner | None = None
         for record in self.ledger.in_order():
             for snapshot in record.snapshots():
                 self.store.borrow_from(snapshot.repositories.values())
@@ -66,14 +66,14 @@ class Album:
         with self.lock:
             if self._scanner is None or self._scanner.root != root:
                 self.close()
-                self._scanner = Scanner(self.store, root, self.where.path.parent, self._own_files)
+                self._scanner = FileScanner(self.store, root, self.where.path.parent, self._own_files)
             return self._scanner.take(keeps_ignored=keeps_ignored)
 
     def base(self) -> str:
         """The ref that the session's worktree branched from, if it has one."""
         return str(self.where.read_recipe().get("base", ""))
 
-    def brought_up_to_date(self, record: Record) -> Record:
+    def brought_up_to_date(self, record: TurnSnapshots) -> TurnSnapshots:
         """The record with a new snapshot, of all that the agent has done since its last one."""
         old = record.after
         if old is None or not record.is_working:

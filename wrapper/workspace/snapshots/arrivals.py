@@ -28,7 +28,7 @@ _MAKES_A_COMMIT = re.compile(
 )
 
 
-class Position(Struct, frozen=True):
+class GitPosition(Struct, frozen=True):
     """Where a checkout stands in its history."""
 
     heads: list[str] = []  # HEAD, and what an unfinished merge brings. Empty before the first commit.
@@ -42,18 +42,18 @@ class Arrivals(NamedTuple):
     ]  # from one commit to a later one, for what others made. The first can be empty.
 
 
-def position_of(root: Path) -> Position:
+def position_of(root: Path) -> GitPosition:
     try:
         heads = quiet_words(root, "rev-parse", "--verify", "--quiet", "HEAD")
     except GitError:
-        return Position()
+        return GitPosition()
     with contextlib.suppress(FileNotFoundError):
         heads += (private_folder(root) / "MERGE_HEAD").read_text().split()
-    return Position(heads, "".join(_log_of_head(root, 1)))
+    return GitPosition(heads, "".join(_log_of_head(root, 1)))
 
 
 def arrivals(
-    root: Path, old: Position, new: Position, since: float, base: str, own: Collection[str]
+    root: Path, old: GitPosition, new: GitPosition, since: float, base: str, own: Collection[str]
 ) -> Arrivals:
     """`own` are the commits that the agent made in earlier turns."""
     if not new.heads or old.heads == new.heads:
@@ -85,7 +85,7 @@ def arrivals(
     return Arrivals([name for name in gained if name in made], spans)
 
 
-def abandoned_merges(root: Path, old: Position, new: Position) -> list[tuple[str, str]]:
+def abandoned_merges(root: Path, old: GitPosition, new: GitPosition) -> list[tuple[str, str]]:
     """The spans that `git merge --abort` took away again."""
     tips = [tip for tip in old.heads[1:] if _commits(root, [tip], *new.heads)]
     return [(tip, merge_base(root, tip, *new.heads)) for tip in tips]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wrapper.base.errors import CcwError
 from wrapper.workspace.snapshots.store import Store, quiet_git
-from wrapper.workspace.snapshots.trees import Difference, Entry, index_lines
+from wrapper.workspace.snapshots.trees import Difference, TreeEntry, index_lines
 
 
 class InTheWay(CcwError):
@@ -23,13 +23,13 @@ class FileChanges:
         self,
         root: Path,
         differences: Iterable[Difference],
-        is_kept_elsewhere: Callable[[Entry], bool],
+        is_kept_elsewhere: Callable[[TreeEntry], bool],
         other_repositories: Collection[str],
     ) -> None:
         """The differences lead from the local files to the saved ones."""
         self._root = root
         self._deleted: set[bytes] = set()
-        self._written: dict[bytes, Entry] = {}
+        self._written: dict[bytes, TreeEntry] = {}
         self.too_large: list[str] = []  # The snapshot names these files, and does not hold them.
         untouched = tuple(os.fsencode(f"{path}/") for path in other_repositories)
         for difference in differences:
@@ -55,7 +55,7 @@ class FileChanges:
             quiet_git(self._root, "update-index", "-z", "--index-info", stdin=entries, env=env)
             quiet_git(self._root, "checkout-index", "--all", "--force", env=env)
 
-    def _plan(self, difference: Difference, is_kept_elsewhere: Callable[[Entry], bool]) -> None:
+    def _plan(self, difference: Difference, is_kept_elsewhere: Callable[[TreeEntry], bool]) -> None:
         path, local, saved = difference.path, difference.old, difference.new
         if saved and not saved.has_content:  # It is a large file, or a submodule that was not checked out.
             if saved.is_stand_in:

@@ -39,7 +39,7 @@ class Ending(Struct, frozen=True):
     permission_mode: str
 
 
-class Record(Struct, kw_only=True):
+class TurnSnapshots(Struct, kw_only=True):
     number: int
     turn_id: str  # empty for a record that stands for several turns, whose own records are gone
     before: Snapshot | None = None  # None if the turn has called no tool
@@ -74,23 +74,23 @@ class Beginning(Struct):
 class Ledger:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.records: dict[int, Record] = {}
+        self.records: dict[int, TurnSnapshots] = {}
         self.beginning: Beginning | None = None
         for file in sorted(folder.glob("turn-*.json")):
             with contextlib.suppress(OSError, ValueError, msgspec.ValidationError):
-                record = msgspec.convert(json.loads(file.read_bytes()), Record)
+                record = msgspec.convert(json.loads(file.read_bytes()), TurnSnapshots)
                 self.records[record.number] = record
         with contextlib.suppress(OSError, ValueError, msgspec.ValidationError):
             self.beginning = msgspec.convert(json.loads((folder / _BEGINNING).read_bytes()), Beginning)
 
-    def in_order(self) -> list[Record]:
+    def in_order(self) -> list[TurnSnapshots]:
         return [self.records[number] for number in sorted(self.records)]
 
-    def put(self, record: Record) -> None:
+    def put(self, record: TurnSnapshots) -> None:
         self.records[record.number] = record
         self._write(self._file_of(record), record)
 
-    def drop(self, record: Record) -> None:
+    def drop(self, record: TurnSnapshots) -> None:
         del self.records[record.number]
         self._file_of(record).unlink(missing_ok=True)
 
@@ -128,7 +128,7 @@ class Ledger:
         if other.beginning:
             self.begin(Beginning(str(folder), other.beginning.first_turn, moved(other.beginning.snapshot)))
 
-    def find(self, turn: str) -> Record:
+    def find(self, turn: str) -> TurnSnapshots:
         """By its number, the start of its id, or `last`."""
         turns = [record for record in self.in_order() if record.turn_id]
         if turn == "last":
@@ -148,7 +148,7 @@ class Ledger:
         known = f"{turns[0].number} to {turns[-1].number}"
         raise NoSuchTurn(f"turn {turn} has no snapshot; those that have are {known}")
 
-    def _file_of(self, record: Record) -> Path:
+    def _file_of(self, record: TurnSnapshots) -> Path:
         return self._folder / f"turn-{record.number:06}.json"
 
     def _write(self, file: Path, value: Struct) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from wrapper.base.checkouts import private_folder
 from wrapper.workspace.git import GitError, commit_of
 from wrapper.workspace.snapshots.store import quiet_git
-from wrapper.workspace.snapshots.trees import LINK_TO_COMMIT, Entry
+from wrapper.workspace.snapshots.trees import LINK_TO_COMMIT, TreeEntry
 
 _CHECKSUM_BYTES = 20
 
@@ -26,9 +26,9 @@ class Tracked:
         self.submodules = [path for path, facts in self.facts.items() if facts.startswith(mode, 2)]
 
 
-def entry_in(facts: bytes) -> Entry:
+def entry_in(facts: bytes) -> TreeEntry:
     _, mode, name, _ = facts.decode().split()
-    return Entry(mode, name)
+    return TreeEntry(mode, name)
 
 
 def is_skipped(facts: bytes) -> bool:

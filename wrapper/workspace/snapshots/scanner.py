@@ -21,7 +21,7 @@ from msgspec import Struct
 from wrapper.base.checkouts import private_folder
 from wrapper.workspace.git import GitError
 from wrapper.workspace.snapshots import store as stores
-from wrapper.workspace.snapshots.arrivals import Position, position_of
+from wrapper.workspace.snapshots.arrivals import GitPosition, position_of
 from wrapper.workspace.snapshots.listing import (
     Lister,
     Listing,
@@ -31,7 +31,7 @@ from wrapper.workspace.snapshots.listing import (
     is_skipped,
 )
 from wrapper.workspace.snapshots.store import Store, quiet_git, quiet_words
-from wrapper.workspace.snapshots.trees import Entry, index_lines, read_raw, stand_in_for
+from wrapper.workspace.snapshots.trees import TreeEntry, index_lines, read_raw, stand_in_for
 
 MAX_FILE_BYTES = 50 * 1024 * 1024
 _FEW_FILES = 200
@@ -44,7 +44,7 @@ FileId = tuple[int, int]  # a device and an inode
 class Snapshot(Struct, frozen=True):
     root: str
     tree: str
-    position: Position
+    position: GitPosition
     repositories: dict[str, str]  # each one's folder of objects, by its path. The outermost has the path "".
     time: float
     inner_heads: dict[str, str] = {}  # the commit of each repository inside, by its path
@@ -54,11 +54,13 @@ class Snapshot(Struct, frozen=True):
 class _Plan:
     """What must be done to the index."""
 
-    entries: dict[bytes, Entry | None] = field(default_factory=dict)  # set or removed without reading a file
+    entries: dict[bytes, TreeEntry | None] = field(
+        default_factory=dict
+    )  # set or removed without reading a file
     files: dict[bytes, os.stat_result] = field(default_factory=dict)  # read
 
 
-class Scanner:
+class FileScanner:
     def __init__(self, store: Store, root: Path, state: Path, own_files: Collection[FileId] = ()) -> None:
         """Snapshots leave out the folder `state` and the `own_files`, should they lie in the working tree."""
         self.root = root
@@ -76,9 +78,9 @@ class Scanner:
         self._index = self._folder / "index"
         self._tree = ""  # the index's, or empty while the index cannot be trusted
         self._paths: set[bytes] = set()
-        self._links: dict[bytes, Entry] = {}  # stand-ins and empty submodules, which git does not compare
+        self._links: dict[bytes, TreeEntry] = {}  # stand-ins and empty submodules, which git does not compare
         self._has_fresh_stamps = False
-        self._large_ids: dict[tuple[bytes, Entry], str] = {}
+        self._large_ids: dict[tuple[bytes, TreeEntry], str] = {}
 
     def close(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -144,7 +146,7 @@ class Scanner:
             self._has_fresh_stamps = False
 
     def _plan(
-        self, listing: Listing, doubted: dict[bytes, Entry | None], is_wanted: Callable[[bytes], bool]
+        self, listing: Listing, doubted: dict[bytes, TreeEntry | None], is_wanted: Callable[[bytes], bool]
     ) -> _Plan:
         """`doubted` has what the index holds for each path whose file may be different."""
         is_real_folder = functools.cache(self._is_real_folder)
@@ -166,7 +168,7 @@ class Scanner:
         return plan
 
     def _leave_out_large_files(
-        self, plan: _Plan, listing: Listing, doubted: dict[bytes, Entry | None]
+        self, plan: _Plan, listing: Listing, doubted: dict[bytes, TreeEntry | None]
     ) -> None:
         room = stores.MAX_COPY_BYTES
         for path, status in sorted(plan.files.items(), key=lambda item: item[1].st_size):
@@ -182,7 +184,7 @@ class Scanner:
                 if entry.id == self._id_of_large(path, stand_in):
                     plan.entries[path] = entry
 
-    def _id_of_large(self, path: bytes, stand_in: Entry) -> str:
+    def _id_of_large(self, path: bytes, stand_in: TreeEntry) -> str:
         key = (path, stand_in)
         if key not in self._large_ids:
             try:
@@ -236,7 +238,7 @@ class Scanner:
         return quiet_git(self.root, *_NOT_SPARSE, *arguments, env=env, stdin=stdin)
 
 
-def _entry_without_file(facts: bytes | None, status: os.stat_result | None) -> Entry | None:
+def _entry_without_file(facts: bytes | None, status: os.stat_result | None) -> TreeEntry | None:
     """A sparse checkout's missing file is not deleted, and neither is a submodule whose folder is empty."""
     if not facts:
         return None

@@ -20,7 +20,7 @@ _STAND_IN_PREFIX = "00000000"
 MAX_LINE_MERGES = 200
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     id: str
 
@@ -33,20 +33,20 @@ class Entry(NamedTuple):
         return self.mode == LINK_TO_COMMIT and self.id.startswith(_STAND_IN_PREFIX)
 
 
-def stand_in_for(status: os.stat_result, id_length: int) -> Entry:
+def stand_in_for(status: os.stat_result, id_length: int) -> TreeEntry:
     """What a tree holds for a file that is not kept. It changes whenever the file does.
 
     It has a submodule's mode, because git then does not look for an object behind the id.
     """
     stamp = f"{_STAND_IN_PREFIX}{status.st_size:016x}{status.st_mtime_ns % 2**64:016x}"
-    return Entry(LINK_TO_COMMIT, stamp.ljust(id_length, "0"))
+    return TreeEntry(LINK_TO_COMMIT, stamp.ljust(id_length, "0"))
 
 
 class Difference(NamedTuple):
     old_path: bytes
     path: bytes
-    old: Entry | None
-    new: Entry | None
+    old: TreeEntry | None
+    new: TreeEntry | None
 
 
 class Move(Struct, frozen=True):
@@ -76,8 +76,8 @@ def read_raw(output: bytes) -> Iterator[Difference]:
         yield Difference(old_path, path, _entry(old_mode, old_id), _entry(new_mode, new_id))
 
 
-def _entry(mode: str, name: str) -> Entry | None:
-    return Entry(mode, name) if int(mode) else None
+def _entry(mode: str, name: str) -> TreeEntry | None:
+    return TreeEntry(mode, name) if int(mode) else None
 
 
 def keep_differences(store: Store, old: str, new: str) -> None:
@@ -88,7 +88,7 @@ def keep_differences(store: Store, old: str, new: str) -> None:
     store.keep(objects)
 
 
-def index_lines(entries: Mapping[bytes, Entry | None], id_length: int) -> bytes:
+def index_lines(entries: Mapping[bytes, TreeEntry | None], id_length: int) -> bytes:
     """For `git update-index --index-info`. Removals come first, so that a folder can replace a file."""
     removal = f"0 {'0' * id_length}\t".encode()
     lines = [removal + path for path, entry in entries.items() if entry is None]
@@ -96,7 +96,7 @@ def index_lines(entries: Mapping[bytes, Entry | None], id_length: int) -> bytes:
     return b"".join(line + b"\0" for line in lines)
 
 
-def edited(store: Store, tree: str, entries: Mapping[bytes, Entry | None]) -> str:
+def edited(store: Store, tree: str, entries: Mapping[bytes, TreeEntry | None]) -> str:
     if not entries:
         return tree
     with tempfile.TemporaryDirectory(dir=store.path) as folder:
@@ -113,7 +113,7 @@ def with_submodules(store: Store, tree: str, folders: Iterable[str]) -> str:
         listed = _listed(store, tree, *map(os.fsdecode, waiting))
         links = {path: entry for path, entry in listed if path in waiting and not entry.has_content}
         readable = store.sizes(link.id for link in links.values())
-        entries: dict[bytes, Entry | None] = {}
+        entries: dict[bytes, TreeEntry | None] = {}
         for folder, link in links.items():
             if link.id in readable:
                 entries[folder] = None
@@ -127,17 +127,19 @@ def with_submodules(store: Store, tree: str, folders: Iterable[str]) -> str:
     return tree
 
 
-def entry_at(store: Store, tree: str, path: str) -> Entry | None:
+def entry_at(store: Store, tree: str, path: str) -> TreeEntry | None:
     return next((entry for _, entry in _listed(store, tree, path)), None)
 
 
-def _listed(store: Store, tree: str, *paths: str, recursive: bool = False) -> Iterator[tuple[bytes, Entry]]:
+def _listed(
+    store: Store, tree: str, *paths: str, recursive: bool = False
+) -> Iterator[tuple[bytes, TreeEntry]]:
     depth = ["-r"] if recursive else []
     output = store.git("--literal-pathspecs", "ls-tree", "-z", *depth, tree, "--", *paths)
     for line in output.split(b"\0")[:-1]:
         facts, path = line.split(b"\t", 1)
         mode, _, name = facts.decode().split()
-        yield path, Entry(mode, name)
+        yield path, TreeEntry(mode, name)
 
 
 def carried(store: Store, start: str, moves: Iterable[Move]) -> str:
@@ -159,14 +161,14 @@ class _Merge:
         self._in_start = {found.path: found.new for found in differences(store, move.old, start)}
         self._line_merges = 0
 
-    def entries(self) -> dict[bytes, Entry | None]:
-        entries: dict[bytes, Entry | None] = {}
+    def entries(self) -> dict[bytes, TreeEntry | None]:
+        entries: dict[bytes, TreeEntry | None] = {}
         for moved in differences(self._store, self._move.old, self._move.new, "-M"):
             entries.setdefault(moved.old_path, None)
             entries[moved.path] = self._merged(moved)
         return entries
 
-    def _merged(self, moved: Difference) -> Entry | None:
+    def _merged(self, moved: Difference) -> TreeEntry | None:
         if moved.new is None or moved.old_path not in self._in_start:
             return moved.new
         start = self._in_start[moved.old_path]
@@ -178,12 +180,12 @@ class _Merge:
             return winner
         mode = start.mode if moved.new.mode == moved.old.mode else moved.new.mode
         if moved.new.id == moved.old.id:
-            return Entry(mode, start.id)
+            return TreeEntry(mode, start.id)
         if start.id == moved.old.id:
-            return Entry(mode, moved.new.id)
+            return TreeEntry(mode, moved.new.id)
         self._line_merges += 1
         try:
-            return Entry(mode, self._merged_lines([side.id for side in sides]))
+            return TreeEntry(mode, self._merged_lines([side.id for side in sides]))
         except (GitError, KeyError):  # one side is binary, or cannot be read
             return winner
 
