@@ -1,27 +1,11 @@
 """The Changes view."""
 
-import msgspec
 from playwright.sync_api import expect
 
 from tests.support.agent import until
 from tests.ui.made import turn
-from wrapper.protocol.changes import Commit, Diff, FileDiff
-
-HUNKS = "@@ -9,2 +9,2 @@\n def total():\n-    return price + 1\n+    return cost + 1\n"
-
-
-def changed(path, hunks="", status="modified", **fields):
-    return FileDiff(path=path, status=status, added=0, removed=0, hunks=hunks, **fields)
-
-
-def review(page, ui, session, *files, **fields):
-    set_diff(session, *files, **fields)
-    page.goto(ui.link)
-    page.get_by_role("button", name="Changes").click()
-
-
-def set_diff(session, *files, **fields):
-    session.answers["/v1/diff"] = msgspec.json.encode(Diff(files=list(files), **fields)).decode()
+from tests.ui.reviewing import HUNKS, changed, review, set_diff
+from wrapper.protocol.changes import Commit
 
 
 def test_lines_have_numbers_colours_and_marks_on_changed_words(page, ui, fake):
@@ -96,18 +80,6 @@ def test_a_turn_lists_its_real_changes_and_can_be_reviewed_alone(page, ui, fake)
     expect(page.locator(".files")).to_have_text("old.py\u22124deleted")
 
 
-def test_comments_on_lines_go_as_one_message(page, ui, fake):
-    session = fake("app")
-    review(page, ui, session, changed("a.py", HUNKS))
-    expect(page.locator(".code-keyword")).to_have_count(3)
-    for kind, comment in [("added", "Why cost?"), ("removed", "Keep this.")]:
-        page.locator(f".{kind} .numbers").click()
-        page.keyboard.type(comment)
-    page.keyboard.press("Enter")
-    [(_, _, message)] = until(lambda: session.actions)
-    assert message["text"] == "a.py:10: Why cost?\n\na.py, removed line 10: Keep this."
-
-
 def test_it_can_show_what_came_since_the_last_look_and_says_when_it_may_be_old(page, ui, fake):
     session = fake("app")
     session.emit(*turn("one"))
@@ -128,3 +100,44 @@ def test_the_overview_has_the_last_result_of_the_check(page, ui, fake):
     session.emit(*turn("t", failure="unverified", verification={"passed": False}), *turn("u"))
     review(page, ui, session)
     expect(page.locator(".verdict")).to_have_text("Turn 1 failed its check.")
+
+
+def test_the_overview_says_whether_the_files_as_they_are_now_can_be_merged(page, ui, fake):
+    session = fake("app")
+    session.emit(*turn("t", verification={"passed": True}))
+    work = {"base": "main", "commits": 1, "uncommitted": 0, "conflicts": [], "verified": True}
+    session.view |= {"work": work}
+    review(page, ui, session)
+    standing = page.locator(".standing li")
+    expect(standing).to_have_text(["The check passed on these files.", "No conflicts with main."])
+
+    set_diff(session, changed("a.py", HUNKS))
+    session.view |= {"work": work | {"uncommitted": 1, "conflicts": ["a.py", "b.py"], "verified": None}}
+    expect(standing).to_have_text(
+        [
+            "The check has not run on the files as they are now. Turn 1 passed it.",
+            "Conflicts with main in a.py b.py",
+            "1 file not committed yet.",
+        ]
+    )
+    expect(page.locator(".totals")).to_contain_text("1 file changed")
+
+
+def test_a_turn_that_ends_during_the_first_look_can_be_seen_as_new(page, ui, fake):
+    session = fake("app")
+    session.emit(*turn("one"))
+    review(page, ui, session)
+    expect(page.locator("option")).to_have_text(["All turns", "Turn 1"])
+    session.emit(*turn("two"))
+    expect(page.locator("option")).to_have_text(["All turns", "Since you last looked", "Turn 2", "Turn 1"])
+
+
+def test_a_files_name_stays_in_view_and_folding_it_there_skips_nothing(page, ui, fake):
+    hunks = "@@ -0,0 +1,200 @@\n" + "".join(f"+line {number}\n" for number in range(200))
+    review(page, ui, fake("app"), *(changed(f"{name}.txt", hunks) for name in "abc"))
+    page.locator(".added", has_text="line 150").first.scroll_into_view_if_needed()
+    heading = page.locator(".file .summary", has_text="a.txt")
+    expect(heading).to_be_in_viewport()
+    heading.click()
+    expect(page.locator(".file .summary", has_text="b.txt")).to_be_in_viewport()
+    expect(heading).to_be_in_viewport()

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from tests.support import disguises
 from tests.transcript import made as records
 from tests.ui.made import asked, end, result, said, start, tool_call, turn, use
+from wrapper.protocol.events import RETRY_OPENING
 from wrapper.text.escaping import neutralise
 
 
@@ -239,3 +240,11 @@ def test_each_run_of_the_check_is_a_row(page, ui, fake):
     page.goto(ui.link)
     expect(page.locator(".call")).to_contain_text(["make test"] * 3)
     expect(page.locator(".call .status")).to_have_text(["failed", "", "running"])
+
+
+def test_what_ccw_sends_back_after_a_failed_check_is_no_prompt(page, ui, fake):
+    fake("app").emit(*turn("t", asked("Fix it"), said("Done."), asked(f"{RETRY_OPENING} It exited with 1.")))
+    page.goto(ui.link)
+    page.get_by_role("button", name="The failure goes back to the model").click()
+    expect(page.locator(".aside .details")).to_contain_text("It exited with 1.")
+    expect(page.locator(".prompt")).to_have_text(["Fix it"])

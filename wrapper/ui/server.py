@@ -28,6 +28,7 @@ from wrapper.client.local.changes import PATIENCE_SECONDS, changes_from, changes
 from wrapper.config.settings import Settings
 from wrapper.protocol.bodies import EventsQuery
 from wrapper.protocol.changes import DiffQuery
+from wrapper.protocol.events import RETRY_OPENING
 from wrapper.transcript.records.tool_inputs import VOCABULARY
 from wrapper.ui import markdown, syntax
 from wrapper.ui.forward import Forward, session_in
@@ -62,7 +63,8 @@ def _app(settings: Settings, fleet: Fleet | None, roster: Roster, token: str) ->
         if file.suffix in MEDIA_TYPES
     }
     files["/"] = files.pop("/index.html")
-    exports = (f"export const {name} = {json.dumps(words)};\n" for name, words in VOCABULARY.items())
+    vocabulary = VOCABULARY | {"RETRY_OPENING": RETRY_OPENING}
+    exports = (f"export const {name} = {json.dumps(words)};\n" for name, words in vocabulary.items())
     files["/model/vocabulary.js"] = "".join(exports).encode(), MEDIA_TYPES[".js"]
 
     async def static(request: Request) -> Response:

@@ -59,10 +59,3 @@ function changesLineEndings(hunks) {
   const withOtherEnding = (text) => (text.endsWith("\r") ? text.slice(0, -1) : `${text}\r`);
   return lines.some((line) => line[0] === "+" && removed.has(withOtherEnding(line.slice(1))));
 }
-
-/** How a comment names a line. It quotes none, since an agent's text must not pass for the person's. */
-export function referenceTo({ path }, { before, after }) {
-  // A line break in a file's name would start a line of the message.
-  const name = /^[\w.][\w./-]*$/.test(path) ? path : JSON.stringify(path);
-  return after ? `${name}:${after}: ` : `${name}, removed line ${before}: `;
-}

@@ -4,7 +4,7 @@ import { CallTracker } from "./call_tracker.js";
 import { attachment, plural } from "./format.js";
 import { Live } from "./live_words.js";
 import { change, decision } from "./row.js";
-import { FIELD, RECORD } from "./vocabulary.js";
+import { FIELD, RECORD, RETRY_OPENING } from "./vocabulary.js";
 
 const CHECK = "Check";
 
@@ -132,6 +132,10 @@ export class Timeline {
     if (turn && text.startsWith(RECORD.interrupted)) return;
     if (injected) return this.#push({ ...notice(event), agent, turn });
     if (agent) return this.#push({ kind: "aside", label: "Instructions", text, agent, turn });
+    if (turn?.wasPrompted && text.startsWith(RETRY_OPENING)) {
+      const summary = "The failure goes back to the model";
+      return this.#push({ kind: "aside", label: "ccw", summary, text, turn });
+    }
     this.#push({ kind: "prompt", text, isFirst: !turn?.wasPrompted, turn });
     if (turn) turn.wasPrompted = true;
   }

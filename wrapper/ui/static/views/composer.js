@@ -61,11 +61,13 @@ export class Composer {
     entries.forEach((entry) => this.#outbox.remove(entry));
   }
 
-  /** Starts a new paragraph of the draft with these words, for the person to go on from. */
-  append(words) {
-    this.#write([this.box.value.trimEnd(), words].filter(Boolean).join("\n\n"));
-    this.box.focus();
-    this.box.scrollTop = this.box.scrollHeight;
+  /** Sends a message that was written elsewhere, and leaves the draft alone. Returns whether it went. */
+  sendBeside(text) {
+    this.box.focus(); // the button that sends it is about to go
+    if (this.#refusesAsEnded()) return false;
+    this.#outbox.add("text", text);
+    this.onSent();
+    return true;
   }
 
   /** Ends the turn that is shown, and no other. */
@@ -91,14 +93,18 @@ export class Composer {
     return isNew;
   }
 
+  #refusesAsEnded() {
+    if (isRunning(this.#session)) return false;
+    const { name } = this.#session;
+    this.#refusedAsEnded.add(name);
+    this.sayFailed(name, "sent", { message: `${name} is not running` });
+    return true;
+  }
+
   #send(kind) {
-    const [{ name }, text] = [this.#session, this.box.value];
+    const text = this.box.value;
     this.box.focus();
-    if (!text.trim()) return;
-    if (!isRunning(this.#session)) {
-      this.#refusedAsEnded.add(name);
-      return this.sayFailed(name, "sent", { message: `${name} is not running` });
-    }
+    if (!text.trim() || this.#refusesAsEnded()) return;
     this.#write("");
     this.#outbox.add(kind, text);
     this.onSent();

@@ -16,15 +16,15 @@ const NOTHING = {
 };
 
 export class Reader {
+  review = null;
   #session = null;
   #history = null;
   #view = "";
-  #review = null;
   #shown = {}; // `{source, name, view}`, where `source` is the timeline or the changes that the list shows
   #pinned = null;
   #scheduled = false;
 
-  /** `onComment` is given the words that name a line of a changed file. */
+  /** `onComment` is called when the comments on changed lines change. */
   constructor(onComment) {
     this.onComment = onComment;
     this.scroller = $("#timeline");
@@ -49,12 +49,22 @@ export class Reader {
     const isOther = session.name !== this.#session?.name;
     [this.#session, this.#history] = [session, history];
     if (isOther) {
+      this.review = new Review(session.name, {
+        onChange: () => this.#draw(),
+        onComment: this.onComment,
+        goTo: (row) => this.list.show(this.review.rows, { index: row.index, shift: 0 }),
+      });
       [this.#view, this.#pinned] = [recall(session.name, "view", "everything"), null];
       this.#draw();
     } else if (!this.#scheduled) {
       this.#scheduled = true;
       requestAnimationFrame(() => this.#draw());
     }
+  }
+
+  /** Shows the end of the timeline. A person who reads the changes keeps their place. */
+  followTimeline() {
+    if (this.#view !== "changes") this.list.toEnd();
   }
 
   nextView() {
@@ -65,7 +75,7 @@ export class Reader {
   #choose(view) {
     keep(this.#session.name, "view", (this.#view = view));
     this.#pinned = null;
-    if (view === "changes") this.#review?.open();
+    if (view === "changes") this.review.open();
     this.list.redraw();
     this.#draw();
   }
@@ -91,12 +101,8 @@ export class Reader {
 
   #drawChanges() {
     const { name } = this.#session;
-    if (this.#review?.name !== name) {
-      const goTo = (row) => this.list.show(this.#review.rows, { index: row.index, shift: 0 });
-      this.#review = new Review(name, () => this.#draw(), goTo);
-    }
-    this.#review.update(this.#session, this.#history.timeline);
-    const { rows, isLoading } = this.#review;
+    this.review.update(this.#session, this.#history);
+    const { rows, isLoading } = this.review;
     this.#list(rows.length ? `changes ${name}` : null, rows, { index: 0, shift: 0 });
     this.search.update(rows);
     this.#say(isLoading ? "Loading…" : "", rows.length);
@@ -139,8 +145,7 @@ export class Reader {
       current,
       match,
       view: this.#view,
-      review: this.#review,
-      comment: this.onComment,
+      review: this.review,
       folder: this.#session.folder,
       isFolded: (turn) => isFolded(turn, this.#view),
       redraw: () => this.list.refold(row, () => this.#draw()),

@@ -2,7 +2,7 @@
 
 import { uncoloured } from "../model/ansi.js";
 import { fileChange, gist, resultSection, within } from "../model/calls.js";
-import { fateOf, referenceTo } from "../model/changes.js";
+import { fateOf } from "../model/changes.js";
 import {
   GUESSED_PRICE,
   clock,
@@ -22,6 +22,7 @@ import { copyButton } from "../widgets/markdown.js";
 import { exactLine, oneLine } from "../widgets/safe_text.js";
 import { highlight, markAsCurrent } from "../widgets/search_marks.js";
 import { sectionView } from "../widgets/section.js";
+import { commentBox, strayComment } from "./comment_box.js";
 import { overviewNodes } from "./overview.js";
 
 const ORIGINS = { terminal: "typed at the terminal", agent: "started by the agent" };
@@ -29,7 +30,7 @@ const PREVIEW_CHARACTERS = { diff: 1200, todos: 1200 }; // a call's section up t
 const FILE_PREVIEW_CHARACTERS = 6000;
 const FILES_IN_A_SUMMARY = 12;
 
-/** `context` has `folder`, `view`, `review`, `comment`, `isFolded`, `redraw`, and the search's state. */
+/** `context` has `folder`, `view`, `review`, `isFolded`, `redraw`, and the search's state. */
 export function rowView(row, context) {
   const marks = [row.agent && "subagent", row.isLive && "live", row === context.current && "current"];
   const badge = row.heading && el("div.agent", {}, "Subagent · ", oneLine(row.heading));
@@ -37,9 +38,9 @@ export function rowView(row, context) {
   return el(`article.row.${row.kind}.${marks.filter(Boolean).join(".")}`, { tabIndex: -1 }, content);
 }
 
-function bodies(row, { found, match }) {
+function bodies(row, { found, match, underLine }) {
   return sections(row).map((section) => {
-    const node = sectionView(section, found);
+    const node = sectionView(section, found, underLine);
     if (section === match?.section) markAsCurrent($(".body", node), match.nth);
     if (section.kind === "code") node.prepend(copyButton(section.text));
     return node;
@@ -50,7 +51,7 @@ function bodies(row, { found, match }) {
 function foldable(row, context, summary, preview) {
   const shown = row.open
     ? bodies(row, context)
-    : row.open === undefined && preview && sectionView(preview, context.found);
+    : row.open === undefined && preview && sectionView(preview, context.found, context.underLine);
   function onclick() {
     change(row, { open: !shown });
     context.redraw(row);
@@ -78,8 +79,8 @@ const path = (text, classes = "") =>
   el(`span.path.${classes}`, {}, el("span", { dir: "ltr" }, exactLine(text)));
 
 const counts = ({ added, removed, words }) => [
-  added && el("span.count.success", {}, `+${added}`),
-  removed && el("span.count.failure", {}, `−${removed}`),
+  added && el("span.count.success", {}, `+${added.toLocaleString("en")}`),
+  removed && el("span.count.failure", {}, `−${removed.toLocaleString("en")}`),
   words && el("span.fate", {}, words),
 ];
 
@@ -183,11 +184,24 @@ const VIEWS = {
   overview: (row, { review }) => overviewNodes(row, review, fileLabel),
 
   file(row, context) {
-    const previews = row.text && row.text.length <= FILE_PREVIEW_CHARACTERS;
-    function onclick({ target }) {
-      if (target.matches(".line:not(.hunk) .numbers")) context.comment(referenceTo(row, target.dataset));
+    const { review } = context;
+    const comments = review.comments.onFile(row);
+    const strays = comments.filter((comment) => !review.comments.hasLine(comment));
+    const previews = row.text && (row.text.length <= FILE_PREVIEW_CHARACTERS || comments.length);
+    const tally = comments.length && el("span.status", {}, plural(comments.length, "comment"));
+    const label = [fileLabel(row), tally];
+    function underLine(line) {
+      const comment = review.comments.onLine(row, line);
+      return comment ? [commentBox(comment, review)] : [];
     }
-    return el("div", { onclick }, foldable(row, context, fileLabel(row), previews && sections(row)[0]));
+    function onclick({ target }) {
+      if (!target.matches(".line:not(.hunk) .numbers")) return;
+      const comment = review.beginComment(row, target.dataset);
+      $("textarea", commentBox(comment, review)).focus();
+    }
+    const [heading, lines] = foldable(row, { ...context, underLine }, label, previews && sections(row)[0]);
+    const strayNodes = strays.map((comment) => strayComment(comment, review));
+    return el("div", { onclick }, heading, strayNodes, lines);
   },
 
   note: (row, { found }) => highlight(el(`p.${row.tone}`, {}, oneLine(row.text)), found),

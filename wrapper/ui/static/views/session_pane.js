@@ -5,6 +5,7 @@ import { Outbox } from "../model/outbox.js";
 import { answers, isRunning } from "../model/roster.js";
 import { $ } from "../widgets/dom.js";
 import { Approvals } from "./approvals.js";
+import { drawCommentBar } from "./comment_bar.js";
 import { Composer } from "./composer.js";
 import { drawHeader } from "./header.js";
 import { Pending } from "./pending_words.js";
@@ -21,8 +22,8 @@ export class SessionPane {
   #isDrawDue = false;
 
   constructor() {
-    this.reader = new Reader((reference) => this.composer.append(reference));
-    this.composer = new Composer($("#composer"), () => this.reader.list.toEnd());
+    this.reader = new Reader(() => this.#drawComments());
+    this.composer = new Composer($("#composer"), () => this.reader.followTimeline());
     this.approvals = new Approvals($("#approvals"), this.composer, () => $("#timeline").focus());
     this.pending = new Pending($("#pending"), this.composer);
   }
@@ -88,5 +89,10 @@ export class SessionPane {
     this.composer.show(session, outbox);
     this.approvals.show(session, outbox, timeline);
     this.pending.show(session, outbox, timeline);
+    this.#drawComments();
+  }
+
+  #drawComments() {
+    drawCommentBar(this.reader.review, this.composer);
   }
 }

@@ -14,10 +14,14 @@ const DIFF_CLASSES = { "+": "added", "-": "removed" };
 // Markdown cannot be cut into parts, so it is shown whole or else as it was written.
 const isProse = ({ kind, text }) => kind === "prose" && text.length <= PROSE_CHARACTERS;
 
-/** The section keeps its own `part`, so it looks the same when it scrolls back into view. */
-export function sectionView(section, found) {
+/**
+ * The section keeps its own `part`, so it looks the same when it scrolls back into view.
+ * `underLine` gives the nodes that follow a line of a changed file.
+ */
+export function sectionView(section, found, underLine) {
   const label = section.label && highlight(el("div.label", {}, exact(section.label)), found);
-  return el(`div.section.${section.kind}`, {}, label, (isProse(section) ? whole : inParts)(section, found));
+  const body = isProse(section) ? whole(section, found) : inParts(section, found, underLine);
+  return el(`div.section.${section.kind}`, {}, label, body);
 }
 
 /** Where each match starts, in the words as they are shown. */
@@ -68,7 +72,7 @@ function whole(section, found) {
   return fill();
 }
 
-function inParts(section, found) {
+function inParts(section, found, underLine) {
   section.starts ??= partStarts(section.text);
   const last = section.starts.length - 1;
   const body = el("div.body");
@@ -87,7 +91,9 @@ function inParts(section, found) {
 
   function fill() {
     const current = body.querySelector("mark.here")?.dataset.nth;
-    body.replaceChildren(...partNodes(section));
+    const focused = body.contains(document.activeElement) ? document.activeElement : null;
+    body.replaceChildren(...partNodes(section, underLine));
+    focused?.focus({ preventScroll: true });
     highlight(body, found);
     if (current) markAsCurrent(body, Number(current));
   }
@@ -96,7 +102,8 @@ function inParts(section, found) {
     section.part = Math.max(0, Math.min(last, part));
     fill();
     body.scrollTop = 0;
-    if (section.kind === "hunks") colour(linesOfPart(section), section.path)?.then(fill);
+    const colouring = section.kind === "hunks" ? colour(linesOfPart(section), section.path) : undefined;
+    colouring?.then(() => body.isConnected && fill());
     place.textContent = `Part ${section.part + 1} of ${last + 1} · ${plural(section.text.length, "character")}`;
     pager.classList.toggle("unfinished", section.part < last);
   }
@@ -110,9 +117,9 @@ function linesOfPart(section) {
   return linesBetween(section, starts[part], starts[part + 1] ?? text.length);
 }
 
-function partNodes(section) {
+function partNodes(section, underLine) {
   const { kind, text, colours, starts, part } = section;
-  if (kind === "hunks") return linesOfPart(section).map(lineNode);
+  if (kind === "hunks") return linesOfPart(section).flatMap((line) => [lineNode(line), ...underLine(line)]);
   const [start, end = text.length] = starts.slice(part, part + 2);
   const shown = text.slice(start, end);
   if (colours?.length) return colouredNodes(text, colours, start, end);

@@ -103,6 +103,8 @@ export class VirtualList {
   /** Has `update` show a row that a person folded or unfolded, and leaves it under their pointer. */
   refold(row, update) {
     this.#stopFollowing();
+    // A heading that sticks to the top can be clicked from deep inside its row.
+    if (this.#place?.index === row.index) this.#place.shift = Math.min(this.#place.shift, 0);
     this.#drawn.get(row).isStale = true;
     update();
     if (this.#atEnd()) this.toEnd();
@@ -220,7 +222,8 @@ export class VirtualList {
     const nodes = [...this.#drawn.values()].map(({ node }) => node);
     arrange(this.content, nodes);
     for (const { node } of before.values()) if (!node.isConnected) this.sizes.unobserve(node);
-    if (focused && !focused.isConnected) heir.focus({ preventScroll: true });
+    // A field that moved into its row's new node has lost the focus on the way.
+    if (focused) (focused.isConnected ? focused : heir).focus({ preventScroll: true });
   }
 
   #addUp(from) {
