@@ -29,7 +29,7 @@ def test_comments_go_as_one_message_and_leave_the_draft_and_the_place(page, ui, 
     comment(page, "cost", "Why cost?\nSay.")
     comment(page, "def total", "")
     comment(page, "price", "Keep this.")
-    expect(page.locator("#comments span")).to_have_text("2 comments not sent yet")
+    expect(page.locator("#comments span")).to_have_text("2 comments")
     assert sent(page, session) == "m00.py:10: Why cost?\nSay.\n\nm00.py, removed line 10: Keep this."
     expect(page.locator(".comment")).to_have_count(0)
     expect(page.get_by_label("Message")).to_have_value("A draft")

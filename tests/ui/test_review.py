@@ -135,8 +135,10 @@ def test_a_turn_that_ends_during_the_first_look_can_be_seen_as_new(page, ui, fak
 def test_a_files_name_stays_in_view_and_folding_it_there_skips_nothing(page, ui, fake):
     hunks = "@@ -0,0 +1,200 @@\n" + "".join(f"+line {number}\n" for number in range(200))
     review(page, ui, fake("app"), *(changed(f"{name}.txt", hunks) for name in "abc"))
-    page.locator(".added", has_text="line 150").first.scroll_into_view_if_needed()
     heading = page.locator(".file .summary", has_text="a.txt")
+    heading.wait_for()
+    page.locator("#timeline").evaluate("(list) => list.scrollTo(0, 3000)")
+    expect(page.locator(".added", has_text="line 160").first).to_be_in_viewport()
     expect(heading).to_be_in_viewport()
     heading.click()
     expect(page.locator(".file .summary", has_text="b.txt")).to_be_in_viewport()

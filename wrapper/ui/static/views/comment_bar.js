@@ -7,7 +7,7 @@ export function drawCommentBar(review, composer) {
   const bar = $("#comments");
   const count = review.comments.written.length;
   bar.hidden = count === 0;
-  setText($("span", bar), `${plural(count, "comment")} not sent yet`);
+  setText($("span", bar), plural(count, "comment"));
   $("button", bar).onclick = () => {
     if (composer.sendBeside(review.comments.asMessage())) review.finish();
   };
