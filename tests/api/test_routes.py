@@ -200,7 +200,9 @@ async def test_so_does_the_rule_that_a_decision_has_made(session, settings, over
     api = client_of(session, settings, over_tcp=over_tcp)
     async with asking(session) as approval_id:
         response = await api.post(f"/v1/approvals/{approval_id}", json={"decision": "allow", "always": True})
-    assert response.json() == {"id": approval_id, "decision": "allow", "rule": "Bash(ls)" if is_shown else ""}
+    decided = response.json()
+    assert (decided["id"], decided["decision"]) == (approval_id, "allow")
+    assert (decided["rule"], "ls" in decided["effect"]) == ("Bash(ls)" if is_shown else "", is_shown)
 
 
 @pytest.mark.parametrize("exists", [True, False])
