@@ -11,9 +11,9 @@ demo: $(VENV)/.demo
 test: lint
 	$(BIN)/pytest -n 3
 
-# All that needs no claude.
+# All that needs neither claude nor a browser.
 quick: lint
-	$(BIN)/pytest -n 3 -m "not claude"
+	$(BIN)/pytest -n 4 --dist worksteal -m "not claude and not browser"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -24,6 +24,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if CLAUDES_FIXTURES.intersection(item.fixturenames):
             item.add_marker("claude")
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")
 
 
 def pytest_report_header():

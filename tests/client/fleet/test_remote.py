@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import BaseHTTPRequestHandler
 
@@ -121,42 +122,63 @@ def test_every_command_reaches_a_session_elsewhere(laptop, real):
     assert laptop.run("stop", remote).stdout == "agent: stopped\n" and real.wait() == 0
 
 
-def test_a_service_stands_for_its_pods_and_one_that_hangs_holds_up_no_other(laptop):
-    addresses = [f"127.0.1.{number}" for number in range(1, 5)]
+SERVICE = f"--remote=http://agents.test:{PORT}"
+
+
+@contextlib.contextmanager
+def service(laptop, network):
+    """Four pods. The third hangs, and the Service's name does not stand for the fourth yet."""
+    addresses = [f"{network}.{number}" for number in range(1, 5)]
     laptop.resolves(*addresses[:3])
-    remote = f"--remote=http://agents.test:{PORT}"
     pods = [StandIn(f"agents-{number}", (address, PORT)) for number, address in enumerate(addresses)]
     with standing_in(*pods) as (first, second, hung, later):
         hung.hangs = True
         first.say("from the first")
         second.say("from the second")
-        assert [(row["name"], row["state"]) for row in laptop.json("ls", remote)] == [
-            (f"127.0.1.3:{PORT}", "unresponsive"),
-            ("agent@agents-0", "busy"),
-            ("agent@agents-1", "busy"),
-        ]
-        log = laptop.run("log", remote, status=1)
-        assert (
-            "from the first" in log.stdout and "from the second" in log.stdout and "127.0.1.3" in log.stderr
-        )
-        assert "first" not in laptop.run("log", "agents-1", remote).stdout
-        assert (
-            "127.0.1.3" in laptop.run("cost", "agent", remote, status=1).stderr
-        )  # it may have that name too
-        assert "does not answer" in laptop.run("interrupt", "agents-2", remote, status=1).stderr
-        assert "from the first" in laptop.run("log", "127.0.1.1", remote).stdout
-        for name in ([], ["agent"]):
-            assert "agent@agents-0, agent@agents-1" in laptop.run("interrupt", *name, remote, status=2).stderr
+        yield first, second, later
 
-        with laptop.running("watch", remote) as (_, watched):
-            until(lambda: "from the first" in watched() and "from the second" in watched())
-            assert not later.tokens
-            laptop.resolves(*addresses[1:])
-            later.say("from a new pod")
-            until(lambda: "from a new pod" in watched())
-            asked = len(first.tokens), len(second.tokens)
-            until(lambda: len(second.tokens) > asked[1] + 1, "two more polls")
-            assert len(first.tokens) == asked[0] and watched().count("from the second") == 1
+
+def test_a_service_stands_for_its_pods_and_one_that_hangs_holds_up_no_other(laptop):
+    # Each command waits for the pod that hangs, so they wait side by side.
+    with service(laptop, "127.0.1"), ThreadPoolExecutor(8) as pool:
+        rows = pool.submit(laptop.json, "ls", SERVICE)
+        log = pool.submit(laptop.run, "log", SERVICE, status=1)
+        by_host = pool.submit(laptop.run, "log", "agents-1", SERVICE)
+        by_address = pool.submit(laptop.run, "log", "127.0.1.1", SERVICE)
+        cost = pool.submit(laptop.run, "cost", "agent", SERVICE, status=1)
+        hung = pool.submit(laptop.run, "interrupt", "agents-2", SERVICE, status=1)
+        unclear = [pool.submit(laptop.run, "interrupt", *name, SERVICE, status=2) for name in ([], ["agent"])]
+    assert [(row["name"], row["state"]) for row in rows.result()] == [
+        (f"127.0.1.3:{PORT}", "unresponsive"),
+        ("agent@agents-0", "busy"),
+        ("agent@agents-1", "busy"),
+    ]
+    assert "from the first" in log.result().stdout and "from the second" in log.result().stdout
+    assert "127.0.1.3" in log.result().stderr
+    assert "first" not in by_host.result().stdout
+    assert "from the first" in by_address.result().stdout
+    assert "127.0.1.3" in cost.result().stderr  # It may have that name too.
+    assert "does not answer" in hung.result().stderr
+    assert all("agent@agents-0, agent@agents-1" in each.result().stderr for each in unclear)
+
+
+def test_watch_follows_the_pods_that_a_service_gains_and_loses(laptop):
+    with (
+        service(laptop, "127.0.3") as (first, second, later),
+        laptop.running("watch", SERVICE) as (_, watched),
+    ):
+        until(lambda: "from the first" in watched() and "from the second" in watched())
+        assert not later.tokens
+        laptop.resolves("127.0.3.2", "127.0.3.3", "127.0.3.4")
+        later.say("from a new pod")
+        until(lambda: "from a new pod" in watched())
+        asked = len(first.tokens), len(second.tokens)
+        until(lambda: len(second.tokens) > asked[1] + 1, "two more polls")
+        assert len(first.tokens) == asked[0] and watched().count("from the second") == 1
+
+
+def test_a_service_that_cannot_be_found_is_named(laptop):
+    laptop.resolves("127.0.4.1")
     assert "cannot find absent.test" in laptop.run("ls", "--remote=http://absent.test", status=1).stderr
 
 
