@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 import click
 
 from wrapper.base.clock import timestamp
-from wrapper.base.errors import SettingError
 from wrapper.cli.naming import complete_name
 from wrapper.cli.options import setting_options
 from wrapper.cli.output import stream, tell
 from wrapper.cli.remote import MaybeFleet, remote_too
 from wrapper.cli.viewing import View, view_options
 from wrapper.client.fleet.merged_events import Merged
-from wrapper.client.local.plain_claudes import PREFIX, plain_claudes
+from wrapper.client.local.plain_claudes import PREFIX, plain_claude
 from wrapper.client.local.sessions import is_running, known_sessions
 from wrapper.config.settings import Settings
 from wrapper.protocol.events import Live
@@ -74,9 +73,7 @@ def watch(wanted: Sequence[str], last: int, view: View, fleet: MaybeFleet, setti
     for name in plain:
         from wrapper.client.local.plain_follower import PlainFollower
 
-        if not (claude := plain_claudes().get(name)):
-            raise SettingError(f"no plain claude is running as {name!r}; `ccw ls` lists them")
-        merged.add(name, PlainFollower(claude, settings, last).run)
+        merged.add(name, PlainFollower(plain_claude(name), settings, last).run)
     running = plain + [where.name for where in sessions() if is_running(where)]
     members = fleet.asked(wanted, briefly=True) if fleet else []
     running += [member.label for member in members]

@@ -43,7 +43,9 @@ def choose(settings: Settings, name: str | None, *, may_have_ended: bool = False
     running = [where for where in known if is_running(where)]
     listed = ", ".join(where.name for where in running)
     if name and name.startswith("claude:"):
-        raise SettingError(f"{name!r} is a plain claude, which only `ccw ls` and `ccw watch` can show")
+        raise SettingError(
+            f"{name!r} is a plain claude, which only `ccw ls`, `watch` and `start --from` take"
+        )
     if name is not None:
         ended = ", ".join(where.name for where in known if where not in running)
         others = f"; running: {listed}" * bool(listed) + f"; ended: {ended}" * bool(ended)
