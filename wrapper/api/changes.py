@@ -18,7 +18,7 @@ from wrapper.session import refusal
 from wrapper.session.manager import Session
 from wrapper.workspace.snapshots.ledger import NoSuchTurn
 from wrapper.workspace.snapshots.store import Store
-from wrapper.workspace.spans import Span
+from wrapper.workspace.spans import TurnSpan
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ class ChangeRoutes:
             self._session.feed.emit([note_of_release(patch, caller)])
         return Response(patch.content, media_type=PATCH, headers={"Cache-Control": "no-store"})
 
-    async def _read(self, turn: str, reader: Callable[[Store, Span, Redactor], T]) -> T:
+    async def _read(self, turn: str, reader: Callable[[Store, TurnSpan, Redactor], T]) -> T:
         if not self._may_show_code:
             raise refusal.Conflict("this session's stream policy lets no code leave the machine")
         try:

@@ -27,7 +27,7 @@ from wrapper.workspace.snapshots.album import Album, NoRepository
 from wrapper.workspace.snapshots.ledger import Ending
 from wrapper.workspace.snapshots.scanner import own_output_files
 from wrapper.workspace.snapshots.store import Store
-from wrapper.workspace.spans import Span, span_of
+from wrapper.workspace.spans import TurnSpan, span_of
 
 T = TypeVar("T")
 
@@ -154,7 +154,7 @@ class TurnChanges:
 
     # What callers ask.
 
-    async def read(self, turn: str, reader: Callable[[Store, Span, Redactor], T]) -> T:
+    async def read(self, turn: str, reader: Callable[[Store, TurnSpan, Redactor], T]) -> T:
         """Has `reader` make a diff or a patch of these turns, in a thread."""
         async with self._reading:
             span = await self._queue(partial(span_of, self.album, self._workplace.folder, turn)).result()

@@ -11,7 +11,7 @@ from wrapper.workspace.diffs import Compared, Comparison, text_of
 from wrapper.workspace.secret_lines import SecretLine, SecretLines
 from wrapper.workspace.snapshots.store import Store
 from wrapper.workspace.snapshots.trees import LINK_MODE
-from wrapper.workspace.spans import Span
+from wrapper.workspace.spans import TurnSpan
 from wrapper.workspace.trial_apply import NotExact, try_out
 
 MAX_BYTES = 256 * 1024 * 1024
@@ -26,14 +26,14 @@ class Patch(NamedTuple):
     turn_id: str  # if it is one turn's
 
 
-def patch_of(store: Store, span: Span, redactor: Redactor, *, allow_secrets: bool) -> Patch:
+def patch_of(store: Store, span: TurnSpan, redactor: Redactor, *, allow_secrets: bool) -> Patch:
     try:
         return _exact_patch(store, span, redactor, allow_secrets)
     except NotExact as cause:
         raise CcwError(f"no patch can be exact, since {one_line(redactor.mask(str(cause)))}") from None
 
 
-def _exact_patch(store: Store, span: Span, redactor: Redactor, allow_secrets: bool) -> Patch:
+def _exact_patch(store: Store, span: TurnSpan, redactor: Redactor, allow_secrets: bool) -> Patch:
     start, end = gitlinks.with_commits(store, span.start, span.end, span.submodules)
     end = lfs.with_content(store, start, end)
     comparison = Comparison(store, start, end)

@@ -13,7 +13,7 @@ from wrapper.workspace.diffs import Compared, Comparison, text_of
 from wrapper.workspace.secret_lines import SecretLines
 from wrapper.workspace.snapshots import trees
 from wrapper.workspace.snapshots.store import Store
-from wrapper.workspace.spans import Span
+from wrapper.workspace.spans import TurnSpan
 
 MAX_FILE_BYTES = 2 * 1024 * 1024  # a larger file's lines are not shown
 MAX_BYTES = 32 * 1024 * 1024
@@ -25,17 +25,17 @@ NOT_FOR_APPLYING = "! This is not the exact text. For a patch that applies, use 
 NOT_KEPT = "! This file is too large to keep, or cannot be read."
 
 
-def rendered_diff(store: Store, span: Span, redactor: Redactor, query: DiffQuery) -> bytes:
+def rendered_diff(store: Store, span: TurnSpan, redactor: Redactor, query: DiffQuery) -> bytes:
     if query.format == "json":
         return msgspec.json.encode(diff_of(store, span, redactor, with_lines=not query.stat))
     return diff_text(store, span, redactor, stat=query.stat).encode(errors="backslashreplace")
 
 
-def diff_of(store: Store, span: Span, redactor: Redactor, *, with_lines: bool = True) -> Diff:
+def diff_of(store: Store, span: TurnSpan, redactor: Redactor, *, with_lines: bool = True) -> Diff:
     return _diff_of(Comparison(store, span.start, span.end), span, redactor, with_lines)
 
 
-def diff_text(store: Store, span: Span, redactor: Redactor, *, stat: bool) -> str:
+def diff_text(store: Store, span: TurnSpan, redactor: Redactor, *, stat: bool) -> str:
     comparison = Comparison(store, span.start, span.end)
     diff = _diff_of(comparison, span, redactor, with_lines=not stat)
     if diff.truncated:
@@ -51,7 +51,7 @@ def diff_text(store: Store, span: Span, redactor: Redactor, *, stat: bool) -> st
     return "\n".join(part for part in ("".join(notes), body) if part)
 
 
-def _diff_of(comparison: Comparison, span: Span, redactor: Redactor, with_lines: bool) -> Diff:
+def _diff_of(comparison: Comparison, span: TurnSpan, redactor: Redactor, with_lines: bool) -> Diff:
     store = comparison.store
     found = comparison.files()
     files = [_listed(compared) for compared in found]

@@ -25,7 +25,7 @@ from wrapper.workspace.snapshots.trees import Move
 AND_LATER = ".."
 
 
-class Span(NamedTuple):
+class TurnSpan(NamedTuple):
     start: str
     end: str
     commits: list[Commit]
@@ -35,7 +35,7 @@ class Span(NamedTuple):
     submodules: Submodules | None = None
 
 
-def span_of(album: Album, folder: Path, turn: str = "") -> Span:
+def span_of(album: Album, folder: Path, turn: str = "") -> TurnSpan:
     """`turn` names one turn, or with two dots after it all from that one on. Empty is the whole session."""
     with album.lock:
         if not _has_snapshots(album):
@@ -136,14 +136,14 @@ def _bridged(album: Album, failed: TurnSnapshots) -> TurnSnapshots:
     return bridge
 
 
-def _span_over(album: Album, records: list[TurnSnapshots]) -> Span:
+def _span_over(album: Album, records: list[TurnSnapshots]) -> TurnSpan:
     known: list[TurnSnapshots] = []
     for record in records:
         known.append(_bridged(album, record) if record.failure else album.brought_up_to_date(record))
     worked = [record for record in known if record.before]
     if not worked:
         nothing = album.store.empty_tree()
-        return Span(nothing, nothing, [])
+        return TurnSpan(nothing, nothing, [])
     before = worked[0].before
     after = worked[-1].after
     assert before and after
@@ -155,10 +155,10 @@ def _span_over(album: Album, records: list[TurnSnapshots]) -> Span:
         commits = [commit for commit in gained if commit.id in own]
     start, end = ends_of(album.store, worked)
     submodules = Submodules(Path(after.root), before.tree, before.inner_heads, after.inner_heads)
-    return Span(start, end, commits, submodules=submodules)
+    return TurnSpan(start, end, commits, submodules=submodules)
 
 
-def _of_session(album: Album, folder: Path) -> Span:
+def _of_session(album: Album, folder: Path) -> TurnSpan:
     beginning = album.ledger.beginning
     if beginning:
         records = _records_from(album, beginning.first_turn)
@@ -173,7 +173,7 @@ def _of_session(album: Album, folder: Path) -> Span:
     return span
 
 
-def _of_worktree(album: Album, folder: Path) -> Span | None:
+def _of_worktree(album: Album, folder: Path) -> TurnSpan | None:
     """What a merge would bring, and what is not committed yet. None if the session has no worktree."""
     try:
         root = album.root_of(folder)
@@ -197,7 +197,7 @@ def _of_worktree(album: Album, folder: Path) -> Span | None:
     own = _commits(root, head, "--not", *commits)
     submodules = Submodules(root, start or album.store.empty_tree(), {}, now.inner_heads)
     committed = album.tree_of(head, now)
-    return Span(album.tree_of(start, now), now.tree, own, committed, bases[0], submodules=submodules)
+    return TurnSpan(album.tree_of(start, now), now.tree, own, committed, bases[0], submodules=submodules)
 
 
 def base_of(album: Album, root: Path) -> tuple[str, list[str]]:

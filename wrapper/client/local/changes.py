@@ -19,7 +19,7 @@ from wrapper.store.folder import SessionDir
 if TYPE_CHECKING:  # a running session does this work itself, and then the command need not import it
     from wrapper.redact import Redactor
     from wrapper.workspace.snapshots.store import Store
-    from wrapper.workspace.spans import Span
+    from wrapper.workspace.spans import TurnSpan
 
 T = TypeVar("T")
 
@@ -65,7 +65,7 @@ def has_beginning(where: SessionDir) -> bool:
 
 
 def _from_disk(
-    where: SessionDir, settings: Settings, turn: str, reader: Callable[["Store", "Span", "Redactor"], T]
+    where: SessionDir, settings: Settings, turn: str, reader: Callable[["Store", "TurnSpan", "Redactor"], T]
 ) -> T:
     from wrapper.workspace.snapshots.album import reading
     from wrapper.workspace.spans import span_of
