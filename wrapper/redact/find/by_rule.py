@@ -15,9 +15,11 @@ MAX_COMMAND = 400
 _BEFORE = 200
 _AFTER = 600
 
+# Anything but a line break that ends the command.
+_IN_A_RENDERED_COMMAND = r"(?:(?!(?<![\\,])(?<!\\r)\\n).)"
 _WRITTEN_PART = pattern(r"(?:[a-z]{0,15}(?:[A-Z][a-z]{2,15}|Id){0,6}|[A-Z]{1,15})\d{0,3}")
 # Variables, format fields and character classes are code, and a few letters are an example.
-_CODE = pattern(r"\$\{|\{\w*\}|\[\^|^\[|\]\]$|^.{1,4}$|^\$[A-Za-z_]+$")
+_CODE = pattern(r"\$\{|\{\w*\}|\[\^|^\[|\]\]$|^.{1,4}$|^\$[A-Za-z_]+\\?$")
 
 
 class TokenFinder:
@@ -98,6 +100,7 @@ def as_layout(rule: Option) -> Layout:
         masks=rule.masks,
         keeps=rule.keeps,
         anchors=rule.programs,
+        sign=rf"""{_IN_A_RENDERED_COMMAND}{{0,{2 * MAX_COMMAND}}}?(?<=[\s"'nt;])(?:{rule.flag})""",
         pattern=rf"""(?:{programs}){rest}(?<=[\s"'])(?:{rule.flag}){gap}(?![-\s]){rule.lead}""",
         claim=rule.claim,
     )

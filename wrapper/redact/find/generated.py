@@ -38,7 +38,7 @@ _STARTS_AS_AN_ID = pattern(
       (?:^|[/_-]) (?:{"|".join(_ID_PREFIXES.split())}) [_-]
     | ^[A-Z]{{1,6}}_[kl][A-Za-z]                             # GitHub's node ids.
     | ^_*Z[NSTL\d]\w*\d[a-z_]{{3}}                           # A symbol of C++.
-    | ^(?:Qm\w{{44}}$|U2FsdGVkX1|MII|AAAA|iVBOR|R0lGOD|H4sI|eyJ)   # Formats that always start alike.
+    | ^(?:Qm\w{{44}}$|U2FsdGVkX1|MII|AAAA|iVBOR|R0lGOD|H4sI|eA[EFG]|eJ[w-z]|eyJ)   # Fixed starts of formats.
     """,
     re.VERBOSE,
 )

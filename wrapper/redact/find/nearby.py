@@ -5,6 +5,8 @@ Only a value that looks the part counts, and none that its own surroundings call
 """
 
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 
 from wrapper.redact.find.candidates import Candidate
@@ -12,9 +14,11 @@ from wrapper.redact.find.mentions import Mention
 from wrapper.redact.find.public_values import is_public, label_before
 from wrapper.redact.find.values import Value, line_end, line_start
 from wrapper.redact.judge import JUDGED_LENGTH, Certainty, Look, look_of
+from wrapper.redact.judge.everyday import is_of_everyday_words
 from wrapper.redact.judge.randomness import has_drawn_marks
 from wrapper.redact.names import Claim, claim_of, word_set, words_of
 from wrapper.redact.patterns import pattern
+from wrapper.redact.rules import code_words
 
 CLOSE_LINES = 2
 NEAR_LINES = 7
@@ -34,23 +38,30 @@ _VALUE = pattern(
 )
 _PIECE = pattern(r"(?:[\w!@#$%^*+/.~-]|[&?](?!\w+=)){8,}+(?:={1,2}(?!\w))?")
 _SEVERAL_WORDS = pattern(r"[a-z]{3}[=:(\[]|[,;|]|^[(\[{]|\w=\w{12}")
-# The weak passwords that few names resemble: long words and a number, a word and a mark, or many words.
-_CHOSEN = pattern(
-    r"(?:[a-z]{8,}|[a-z]{3,}(?:[_-][a-z]{3,}){1,2}[_-]?)\d{2,4}|[a-z]{3,}[!@#$]\d{2,4}|[a-z]{3,}(?:-[a-z]{3,}){3,}"
-)
+# The weak passwords that few names resemble: long words and a number, or a word and a mark.
+_CHOSEN = pattern(r"(?:[a-z]{8,}|[a-z]{3,}(?:[_-][a-z]{3,}){1,2}[_-]?)\d{2,4}|[a-z]{3,}[!@#$]\d{2,4}")
 # In quotes, less will do: one short word, marks among letters of both cases, or digits for letters.
 _CHOSEN_IF_QUOTED = pattern(
     r"[a-z]{4,}\d{2,4}|[A-Za-z][a-z]{6,}\d|(?=.*[a-z])(?=.*[A-Z\d])[A-Za-z][^\\\[\]|]*[!@#$][^\\\[\]|]*(?<!\$)"
-    r"|(?:[a-z_-]*[a-z][013457]){2}[a-z][a-z\d_-]*|[a-z]{3,}(?:-[a-z]{3,}){2}"
+    r"|(?:[a-z_-]*[a-z][013457]){2}[a-z][a-z\d_-]*|[a-z]{3,}(?:-[a-z]{3,}){2,}"
 )
-_HASH_WORD = pattern(r"(?i)hash|digest|checksum|\bsha-?\d")
+_HASH_WORD = pattern(r"(?i)hash|digest|checksum|md5|\bsha-?\d")
 _REPORT = pattern(r"\n(?:E   |\s*(?:Received|actual ?|got): |[\w.]+(?:Error|Exception|\.Invalid\w+): )")
-# A call or an index, but not the type that a database's log puts after a value.
-_IS_CALLED = pattern(r"\[|\((?![A-Z][a-z]+\))")
+_END_OF_A_STATEMENT = pattern(r"[;{})]\n")
+# What a program prints when it fails or is traced, and source code does not say so.
+_TROUBLE = pattern(
+    r"(?:Error|Exception|[Ff]ailed|Failure|error)(?::|\n)|FAIL|Traceback|panicked|\n(?:E  |\+ |\s+at )"
+    r"|(?:Received|Expected|[Aa]ctual|[Gg]ot|DEBUG|INFO)[: ]"
+)
+_REPORT_BYTES = 600
+# An id that is labelled within this distance is known for one.
+_ID_REACH = 1 << 13
+# A call, an index or a declaration, but not the type that a database's log puts after a value.
+_IS_CALLED = pattern(r"\[|\((?![A-Z][a-z]+\))| := ")
 _VAGUE_WORDS = word_set(
     "actual arg args argument body candidate com content current data default error exception expected given "
     "got header input item message new old original output param parameter plain provided raw received "
-    "result str string text val value values"
+    "result left right str string text val value values"
 )
 _GIT_HASH = pattern(r"[0-9a-f]{40}|[0-9a-f]{7,19}")
 _OF_GIT = pattern(r"\bgit |[Cc]ommit|\bHEAD\b|\[ahead|\b(?:fix|feat\w*|refs)\b")
@@ -60,22 +71,33 @@ _PLAIN_WORD = re.compile(r"(?:\w+[ .])?(?:[Tt]oken|[Ss]ecret|[Cc]redential)s?\.?
 
 def nearby_values(text: bytes, mentions: Iterable[Mention], taken: Container[int]) -> Iterator[Candidate]:
     """`taken` has the starts of the values that are masked already."""
-    # For each kind of name, how far the text has been read. Nothing is read twice for one kind.
-    read_to: dict[tuple[Claim, bool], int] = {}
+    by_kind = defaultdict(list)
     for mention in mentions:
-        if not mention.claim_nearby:
-            continue
-        kind = mention.claim_nearby, _is_a_plain_word(mention.name)
-        start, end = _lines_around(text, mention, _reach_of(text, mention))
-        start = max(start, read_to.get(kind, 0))
-        if end <= start:
-            continue
-        read_to[kind] = end
-        claim = max(Claim.SECRET, mention.claim_nearby)
-        for value in _values_between(text, start, end):
-            certainty = None if value.start in taken else _certainty(text, value, mention)
+        if mention.claim_nearby:
+            by_kind[mention.claim_nearby, _is_a_plain_word(mention.name)].append(mention)
+    for (claim, _), alike in by_kind.items():
+        for value in _values_around(text, alike):
+            if value.start in taken:
+                continue
+            certainty = _certainty(text, value, _nearest(alike, value))
             if certainty is not None:
-                yield Candidate(value.start, value.end, claim, certainty)
+                yield Candidate(value.start, value.end, max(Claim.SECRET, claim), certainty)
+
+
+def _values_around(text: bytes, mentions: list[Mention]) -> Iterator[Value]:
+    """Nothing is read twice."""
+    read_to = 0
+    for mention in mentions:
+        start, end = _lines_around(text, mention, _reach_of(text, mention))
+        if end > read_to:
+            yield from _values_between(text, max(start, read_to), end)
+            read_to = end
+
+
+def _nearest(mentions: list[Mention], value: Value) -> Mention:
+    following = bisect_left(mentions, (value.start,))
+    neighbours = mentions[max(0, following - 1) : following + 1]
+    return min(neighbours, key=lambda mention: abs(mention.start - value.start))
 
 
 def _is_a_plain_word(name: str) -> bool:
@@ -149,7 +171,19 @@ def _is_something_else(text: bytes, value: Value, look: Look, mention: Mention) 
         return True
     if look is not Look.HEX:
         return False
-    return _has_its_own_name(text, value.start) or _is_public_elsewhere(text, value.start, value.end)
+    if _has_its_own_name(text, value.start) or _is_a_fixture(text, value, mention):
+        return True
+    return _is_public_elsewhere(text, value.start, value.end)
+
+
+def _is_a_fixture(text: bytes, value: Value, mention: Mention) -> bool:
+    """Source code is full of ids. A secret in it stands in one statement with its name."""
+    if _lines_between(text, value.start, mention) == 0 or not value.is_quoted:
+        return False
+    first, last = sorted([value.start, mention.start])
+    if not _END_OF_A_STATEMENT.search(text, first, last):
+        return False
+    return not _TROUBLE.search(text, max(0, first - _REPORT_BYTES), last + _REPORT_BYTES)
 
 
 def _is_too_loose_without_quotes(text: bytes, value: Value, look: Look, mention: Mention) -> bool:
@@ -165,7 +199,8 @@ def _is_too_loose_without_quotes(text: bytes, value: Value, look: Look, mention:
         return _reads_as_an_id(text, start, end) or (is_plain and distance > CLOSE_LINES)
     # In a sentence, words and a number are more often a user or a product.
     if _WORDS_AND_A_NUMBER.fullmatch(text, start, end):
-        return is_plain or _is_in_a_sentence(text, start, end)
+        is_telling = distance == 0 and is_of_everyday_words(text[start:end].decode())
+        return (is_plain and not is_telling) or _is_in_a_sentence(text, start, end)
     return False
 
 
@@ -174,14 +209,17 @@ def _has_its_own_name(text: bytes, start: int) -> bool:
     if text.startswith(b"0x", start):
         return True
     words = words_of(label_before(text, start).decode())
-    return len(words) > 1 and _VAGUE_WORDS.isdisjoint(words) and not any(map(claim_of, words))
+    is_a_field = text.endswith((b'": "', b'":"'), 0, start) and code_words().issuperset(words)
+    is_telling = len(words) > 1 or (is_a_field and len(words) == 1)
+    return is_telling and _VAGUE_WORDS.isdisjoint(words) and not any(map(claim_of, words))
 
 
 def _is_public_elsewhere(text: bytes, start: int, end: int) -> bool:
     """An id is often labelled once, and then repeated bare."""
     value = text[start:end]
-    before = text.rfind(value, max(0, start - NEAR_LINES * BYTES_PER_LINE), start)
-    return before >= 0 and is_public(text, before, before + len(value))
+    before = text.rfind(value, max(0, start - _ID_REACH), start)
+    after = text.find(value, end, end + _ID_REACH)
+    return any(at >= 0 and is_public(text, at, at + len(value)) for at in (before, after))
 
 
 def _is_in_a_sentence(text: bytes, start: int, end: int) -> bool:

@@ -17,7 +17,7 @@ _PUBLIC_WORDS = word_set(
     "index integrity job jti kid mappings md merge modulus name namespace node nonce object oid org owner "
     "parent path pk pod project pub pubkey public publishable ray ref req request revision rev run serial "
     "session sha shasum sid slug span src sub subscription sum tag task tenant thumbprint trace traceparent "
-    "tree tx txn uid uri url user username uuid version xsrf"
+    "tree tx txn uid uri url user username users uuid version xsrf accept"
 )
 # Only these still say what a value is with no sign between, as in `commit 3f2a` and `UUID('3f2a`.
 _PLAIN_LABELS = (
@@ -28,7 +28,7 @@ _AFTER_A_LABEL = b" \"'`<>[](*:=|#,"
 _LABEL = pattern(
     rf"""
     (?: (?<![\w.-]) ([A-Za-z_][\w.-]{{0,60}}+) ["'`\]*]{{0,3}} [ ]*+
-        (?: => | [:=>|\#]=? | (?<=[_-]id["']), ) (?:\*\*)? [ ]*+ [\[(]?
+        (?: => | [:=>|\#]=? | (?<=(?i:[_-]id)["']), ) (?:\*\*)? [ ]*+ [\[(]?
       | \b (?!\w*valid\b) ((?i:{_PLAIN_LABELS})s?) (?:\(|(?:[ ]is)?[ ]++)
     ) b?["'`<]?\Z
     """,
@@ -48,6 +48,8 @@ _DATA_BEFORE = pattern(
     """,
     re.VERBOSE,
 )
+# The name of a list is the label of each of its items.
+_EARLIER_ITEMS = pattern(r"""\[(?:["'][\w-]{16,}+["'], ?)++["']\Z""")
 _BETWEEN_ROWS = r"""["'\\ +]{0,6}\n[\s"'b+*#>]{0,30}"""
 _ROW_BEFORE = pattern(rf"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{56,}}+{_BETWEEN_ROWS}\Z")
 _ROW_AFTER = pattern(rf"{_BETWEEN_ROWS}(?:[A-Za-z0-9+/]{{16}}|-----END|[A-Za-z0-9+/]+=)")
@@ -90,9 +92,9 @@ def _lead_of(text: bytes, start: int) -> bytes:
     """What stands before a value in its line, or else the line above if that leads on to it."""
     before = text[line_start(text, start, _REACH) : start]
     if before.strip(b" \t\"'*#"):
-        return before
+        return _EARLIER_ITEMS.sub(b"[", before) if b"[" in before else before
     above = text[max(0, start - _REACH) : start].rstrip(b" \t\n\"'*#")
-    return above if above.endswith((b":", b"=", b"(")) else before
+    return above if above.endswith((b":", b"=", b"(", b"[")) else before
 
 
 def _is_among_rows_of_data(text: bytes, start: int, end: int) -> bool:

@@ -20,6 +20,9 @@ from wrapper.redact.judge import JUDGED_LENGTH, Certainty, is_credential
 from wrapper.redact.rules import Rules, load_rules
 from wrapper.redact.scanner import Scanner
 
+# A line with more anchors than this is quicker to search than to screen.
+MAX_SCREENED = 200
+
 # From a plain text and the ends of the finder's own anchors in it, to what it finds there.
 # A Span needs no judging: its shape says all.
 Finder = Callable[[bytes, list[int]], Iterable[Candidate | Span]]
@@ -27,10 +30,9 @@ Finder = Callable[[bytes, list[int]], Iterable[Candidate | Span]]
 
 class Recogniser:
     def __init__(self, rules: Rules) -> None:
-        layouts = [*rules.layout, *map(as_layout, rules.option)]
         self.labels = {"password", "credential", private_keys.LABEL, encoded.LABEL, generated.LABEL}
         self.labels.update(token.label or token.id for token in rules.token)
-        self.labels.update(layout.label for layout in layouts if layout.label)
+        self.labels.update(layout.label for layout in rules.layout if layout.label)
 
         # Where two finders have the same evidence for the same text, the earlier one gives the label.
         self._finders: list[Finder] = []
@@ -40,12 +42,16 @@ class Recogniser:
         for token in rules.token:
             for prefix in token.prefixes:
                 self._add(TokenFinder(token, prefix), [re.escape(prefix.encode())])
-        for layout in layouts:
+        for layout in rules.layout:
             anchors = [re.escape(anchor.encode()) for anchor in layout.anchors]
-            screen = screening.has_a_users_place if layout.anchors == ("://",) else screening.always
-            self._add(LayoutFinder(layout), anchors, screen, any_case=True)
+            self._add(LayoutFinder(layout), anchors, screening.followed_by(layout.sign), any_case=True)
+        for option in map(as_layout, rules.option):
+            anchors = [re.escape(anchor.encode()) for anchor in option.anchors]
+            self._add(LayoutFinder(option), anchors, screening.followed_by(option.sign))
         self._add(_by_name, [mentions.ANCHOR.encode()], screening.has_a_name_that_matters, any_case=True)
-        self._add(self._secret_entries, [encoded.DATA_ANCHOR.encode()])
+        self._add(
+            self._secret_entries, [encoded.DATA_ANCHOR.encode()], screening.followed_by(encoded.DATA_SIGN)
+        )
         self._add(self._encoded_secrets, map(re.escape, encoded.ANCHORS))
         self._add(generated.generated_words, [generated.ANCHOR.encode()], screening.has_a_generated_word)
         self._scanner = Scanner(self._anchors, are_patterns=True)
@@ -65,11 +71,18 @@ class Recogniser:
     def suspects_in(self, ndjson: bytes) -> list[int]:
         """Places in rendered events whose lines may hold something that `spans` would find."""
         suspects = []
-        line_end = 0
+        line_end = screened = 0
+        is_suspect = False
         for end, index in self._scanner.hits(ndjson):
-            if end > line_end and self._screens[index](ndjson, end):
+            if end > line_end:
+                line_end = ndjson.find(b"\n", end - 1) + 1 or len(ndjson)
+                screened = 0
+            elif is_suspect:
+                continue
+            screened += 1
+            is_suspect = screened > MAX_SCREENED or self._screens[index](ndjson, end)
+            if is_suspect:
                 suspects.append(end)
-                line_end = ndjson.find(b"\n", end - 1) + 1
         return suspects
 
     def spans(self, plain: bytes, call: RevealingCall | None = None) -> list[Span]:

@@ -15,10 +15,13 @@ Screen = Callable[[bytes, int], bool]
 
 _REACH = 400
 # What a key has, and a password that is evident.
-_UNLIKE_A_NAME = pattern(r"\d(?:[A-Za-z]|(?<=[A-Za-z]{2}\d)|(?<=[a-z][_.!@#-]\d))|[a-z][A-Z][a-z]?[A-Z]")
+_UNLIKE_A_NAME = pattern(
+    r"\d(?:[A-Za-z]|(?<=[A-Za-z]{2}\d)|(?<=[a-z][_.!@#-]\d))|[a-z][A-Z][a-z]?[A-Z]|-[a-z]{3,}-[a-z]{3,}\\?[\"']"
+)
+# In a sentence, or as Python's statement.
+_PASS_AS_A_VERB = pattern(r"(?<=[a-z] )pass(?: [a-z]+ [a-z]|[.)])|(?<=\\n {4})pass\\n|(?<= {8})pass\\n")
 _LONG_WORD = pattern(r"[^\s\"',]{16,}+")
 _OWN_ID = pattern(r'"tool_use_id":"[\w-]++"\Z')
-_USER = pattern(r"[^\s/@]{0,600}+@|[^\s/:]{0,200}+:(?!\d+/)\S{1,600}?@")
 
 
 def always(_rendered: bytes, _end: int) -> bool:
@@ -26,6 +29,8 @@ def always(_rendered: bytes, _end: int) -> bool:
 
 
 def has_a_name_that_matters(rendered: bytes, end: int) -> bool:
+    if _PASS_AS_A_VERB.match(rendered, max(0, end - 5)):
+        return _is_in_a_call(rendered, end)
     mention = mentions.mention_in_rendered(rendered, end)
     if not mention:
         return False
@@ -48,6 +53,6 @@ def has_a_generated_word(rendered: bytes, end: int) -> bool:
     return generated.may_be_generated(rendered, end)
 
 
-def has_a_users_place(rendered: bytes, end: int) -> bool:
-    """For `://`, which is by far the most common anchor of a layout."""
-    return _USER.match(rendered, end) is not None
+def followed_by(sign: str) -> Screen:
+    wanted = pattern(sign)
+    return lambda rendered, end: wanted.match(rendered, end) is not None

@@ -17,9 +17,10 @@ _MADE_UP = Lazy(
     r"(?!--|[:.]|.*%[sdrv](?![a-z]))[\w!@#$%^&*+?~.-]+(?:[=/:()](?=.*[A-Z!])[\w!@#$%^&*+?~.-]*\d[!?]*)?"
 )
 _MARK = Lazy(r"[^\W_][!@#$%^&*+?~]+(?:[^\W_]|$)|^[!#][A-Z]")
-# A reference, a bundler's variable, a sum, an escape, a member of a module, or a query.
+# A reference, a bundler's variable, a sum, an escape, a member of a module, a query, a product or a method.
 _MARKS_OF_NOTATION = Lazy(
     r"^[~_*]|\.\.|^[a-z]\d\w#|RFC|[a-z]\$\d$|\?\w\.|[A-Za-z]\+[A-Za-z].*\+|%[0-9A-F]{2}|[a-z]\.[a-z]{3}|\w\?\w+="
+    r"|^\d+\*|[a-z]#[a-z]\w*_|^#\w+-[A-Za-z]+$"
 )
 # As in `admin123` and `MySecurePass2031`.
 _FAVOURITE = Lazy(r"(?i)(?:[a-z]*(?:pass(?:word)?|secret|secure|admin|master|root|super)[a-z]*)[_-]?\d{2,}")
@@ -80,13 +81,21 @@ class Written:
         if len(value) < MIN_LENGTH or not self.digits:
             return False
         is_ornate = has_both_cases(value) or value.endswith("!")
-        if self._has_mark and is_ornate and not _MARKS_OF_NOTATION.search(value):
+        if self._has_mark and is_ornate and not self._is_notation():
             return True
         if _FAVOURITE.fullmatch(value) and value[0].isupper() and self.digits > 2:
             return True
         return is_in_leet(value) or self._is_rare_words_and_a_number()
 
+    def _is_notation(self) -> bool:
+        """As in `5*time.Minute`, whose words are all common and whose mark stands among them."""
+        if _MARKS_OF_NOTATION.search(self._value):
+            return True
+        return not self._rare and self.digits < 2 and not re.search(r"[!@$]|#$", self._value)
+
     def _is_rare_words_and_a_number(self) -> bool:
+        if len(self._common) > 1 and not _speak_of_a_secret(self._words) and len(self._words) > 3:
+            return False
         if self.digits < 2 or not self._rare or not _WORDS_AND_A_NUMBER.fullmatch(self._value):
             return False
         # `Comal80Lexer` ends as a name does, and `HandshakeResponse41` has the long words of one.

@@ -3,6 +3,7 @@
 import re
 from enum import IntEnum
 
+from wrapper.redact.judge.everyday import is_of_everyday_words
 from wrapper.redact.judge.looks import JUDGED_LENGTH, Look, look_of
 from wrapper.redact.judge.randomness import (
     CLEARLY_DRAWN,
@@ -87,7 +88,7 @@ def _is_code(value: str) -> bool:
         return True
     if not _EXPRESSION.match(value):
         return False
-    if _DOTTED_PASSWORD.fullmatch(value) or has_drawn_marks(value):
+    if _DOTTED_PASSWORD.fullmatch(value) or has_drawn_marks(value) or is_of_everyday_words(value):
         return False
     # A drawn password can have a dot or a bracket too. Code seldom has a digit between its letters.
     if not has_both_cases(value):

@@ -46,10 +46,14 @@ class Layout(Rule, frozen=True, kw_only=True):
 
     `pattern` is searched near each of the `anchors`, which are literals in any case. Its group is the value.
     If it has no group, the value starts where it ends.
+
+    An anchor that is common in ordinary text needs a `sign`. That is a pattern which matches just after the
+    anchor wherever there is a value, in a text that still has JSON's escapes. It saves decoding the event.
     """
 
     anchors: tuple[str, ...]
     pattern: str
+    sign: str = ""
     claim: ClaimName = "password"
     certainty: CertaintyName = "assigned"
     label: str = ""
@@ -74,3 +78,9 @@ def load_rules() -> Rules:
 def code_words() -> frozenset[str]:
     """The words that are common in programs and their manuals. Names are made of them, passwords seldom."""
     return frozenset((_FOLDER / "code_words.txt").read_text(encoding="utf-8").split())
+
+
+@cache
+def everyday_words() -> frozenset[str]:
+    """Animals, food, weather and the like. People make passwords of them, and seldom names in code."""
+    return frozenset((_FOLDER / "everyday_words.txt").read_text(encoding="utf-8").split())

@@ -1,0 +1,63 @@
+"""Recognises a password that is made of everyday words, however they are joined or disguised."""
+
+import re
+from functools import lru_cache
+
+from wrapper.redact.patterns import Lazy
+from wrapper.redact.rules import code_words, everyday_words
+
+MIN_LENGTH = 8
+MAX_LENGTH = 64
+_MIN_WORD = 3
+_MAX_WORD = 12
+
+_CHARACTERS = Lazy(r"(?!--|[._])[\w!@#$%^&*+?~.-]+")
+_AS_LETTERS = str.maketrans("013457@$", "oieastas")
+# What a person adds to a word: a number, a mark, or a digit for a letter.
+_ORNAMENT = Lazy(r"\d\d|\d.*[!@#$%^&*?]|[!@#$%^&*].*\d|[A-Za-z][013457@$][A-Za-z]")
+# Where a word may start: after what is no letter, or at a capital.
+_WORD_START = Lazy(r"(?<![A-Za-z])[\w$@]|[A-Z]")
+
+
+@lru_cache(maxsize=4096)
+def is_of_everyday_words(value: str) -> bool:
+    """As are `otter2291`, `M4ple.Harbor7` and `amber-falcon-maple`, but not `RedButton2` or `tiger`."""
+    if not MIN_LENGTH <= len(value) <= MAX_LENGTH or not value.isascii() or not _CHARACTERS.fullmatch(value):
+        return False
+    words, rest = _take_words(value)
+    others = re.findall(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}", rest)
+    if len("".join(words)) < max(4, len("".join(others)) - 2):
+        return False
+    if len(words) + len(others) >= 3 and len(words) > max(1, len(others)):
+        return True
+    if len(words) > 1:
+        return re.search(r"[\d!@#$%^&*]", value) is not None
+    # One such word among the words of code is a name, as in `tiger_hash_192`.
+    is_a_name = any(word.lower() in code_words() for word in others)
+    only_starts_a_word = re.search(" [a-z]", rest)  # as in `Windows11`
+    return not (is_a_name or only_starts_a_word) and _ORNAMENT.search(value) is not None
+
+
+def _take_words(value: str) -> tuple[list[str], str]:
+    """The everyday words, and the value with a space in place of each."""
+    letters = value.lower().translate(_AS_LETTERS)
+    words = []
+    rest = ""
+    at = 0
+    while at < len(value):
+        may_start = rest.endswith(" ") or _WORD_START.match(value, at)
+        word = _longest_word(letters[at : at + _MAX_WORD]) if may_start else ""
+        if word:
+            words.append(word)
+        rest += " " if word else value[at]
+        at += len(word) or 1
+    return words, rest
+
+
+def _longest_word(letters: str) -> str:
+    for length in range(len(letters), _MIN_WORD - 1, -1):
+        # A 1 stands for an l as often as for an i.
+        for word in (letters[:length], letters[:length].replace("i", "l")):
+            if word in everyday_words():
+                return word
+    return ""
