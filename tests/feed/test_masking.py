@@ -59,3 +59,33 @@ def test_what_a_copy_learns_does_not_reach_the_session():
     )
     assert fence.mask("CedarOtter88") == "CedarOtter88"
     assert fence.counts == {"password": 1}
+
+
+def crowded(fence):
+    rows = [{"note": f"meadowlark {n}", "password": "HollowPine7734"} for n in range(400)]
+    anyio.run(search_ahead, fence, {"rows": rows})
+    return json.dumps({"input": {"rows": rows}}).encode() + b"\n"
+
+
+def test_very_many_short_strings_are_masked_off_the_loop(monkeypatch):
+    fence = redactor()
+    line = crowded(fence)
+    expected = redactor().mask_lines(line)
+    monkeypatch.delattr(Recogniser, "spans")
+    assert fence.mask_lines(line) == expected
+    assert fence.counts == {"password": 400}
+
+
+def test_a_secret_that_is_remembered_later_is_masked_among_them_too():
+    fence = redactor()
+    line = crowded(fence)
+    fence.memory.add(b"meadowlark", "password")
+    assert b"meadowlark" not in fence.mask_lines(line)
+
+
+def test_a_secret_that_becomes_known_later_is_masked_among_them_too(tmp_path):
+    fence = redactor(folder=tmp_path)
+    line = crowded(fence)
+    (tmp_path / ".env").write_text("DB_PASSWORD=meadowlark\n")
+    fence.refresh()
+    assert b"meadowlark" not in fence.mask_lines(line)

@@ -31,3 +31,10 @@ def damaged():
 @pytest.mark.parametrize(("section", "wrong"), [("missed", missed), ("damaged", damaged)])
 def test_the_known_faults_are_all_that_there_are(section, wrong):
     assert set(wrong()) == set(cases.varied(section, "known_faults.txt"))
+
+
+def test_masking_again_changes_nothing_once_the_secrets_are_hidden():
+    missed_ones = set(cases.varied("missed", "known_faults.txt"))
+    layouts = [layout for layout in cases.layouts_with_secrets() if layout not in missed_ones]
+    masked = [masked_as_a_result(cases.fill(layout, random.Random(layout))[0]) for layout in layouts[::3]]
+    assert [text for text in masked if masked_as_a_result(text) != text] == []

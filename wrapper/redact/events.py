@@ -17,6 +17,8 @@ _PRINTED_FIELDS = ("content", "full_content", "summary")
 # In a record that names a secret, the fields that hold it.
 _HOLDING_FIELDS = ("value", "content", "contents", "text", "string")
 _MAX_NAME = 256
+_MAX_WORDS = 256
+_MAX_FLAG = 32
 _RESULT = re.compile(rb'"stream_type":"tool_result","tool_use_id":"([^"]*)"')
 _JSON_STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
 
@@ -37,9 +39,18 @@ _ID = StringContext(is_id=True)
 
 
 class EventMasker:
-    def __init__(self, mask: Callable[[str, StringContext], str], calls: Waiting | None = None) -> None:
-        """With `calls`, each result is paired with its call, which may have been in an earlier batch."""
+    def __init__(
+        self,
+        mask: Callable[[str, StringContext], str],
+        masked_ahead: Callable[[object], bytes | None],
+        calls: Waiting | None = None,
+    ) -> None:
+        """`masked_ahead` gives the JSON of a field that needs no walk.
+
+        With `calls`, each result is paired with its call, which may have been in an earlier batch.
+        """
         self._mask = mask
+        self._masked_ahead = masked_ahead
         self._calls = calls
 
     def mask_lines(self, ndjson: bytes, lines: list[Bounds]) -> bytes:
@@ -74,10 +85,16 @@ class EventMasker:
                     if _may_hold_a_secret(key, value):
                         event[key] = self._mask(value, _context_of_field(key, printed))
                 elif type(value) in (dict, list) or key == "output":
-                    event[key] = self._value(value, NO_CONTEXT, numbers=key in ("input", "output"))
+                    event[key] = self._field(key, value)
             return msgspec.json.encode(event) + b"\n"
         except RecursionError:  # Nested too deep to walk, but its strings can be taken one by one.
             return re.sub(_JSON_STRING, self._literal, line)
+
+    def _field(self, key: str, value: Any) -> Any:
+        ready = self._masked_ahead(value)
+        if ready:
+            return msgspec.Raw(ready)
+        return self._value(value, NO_CONTEXT, numbers=key in ("input", "output"))
 
     def _call_of(self, event: dict[str, Any]) -> RevealingCall | None:
         """Notes a call, or gives the one that a result answers."""
@@ -112,10 +129,12 @@ class EventMasker:
 
     def _items(self, items: list[Any], context: StringContext, *, numbers: bool) -> list[Any]:
         masked = []
+        # A list as long as this is no command, and the item before is context enough.
+        reach = MAX_COMMAND if len(items) <= _MAX_WORDS else _MAX_FLAG
         for item in items:
             masked.append(self._value(item, context, numbers=numbers))
             if isinstance(item, str) and not context.is_id:  # They may be the words of a command.
-                context = context._replace(lead=f"{context.lead}{item[-MAX_COMMAND:]} "[-MAX_COMMAND:])
+                context = context._replace(lead=f"{context.lead}{item[-reach:]} "[-reach:])
         return masked
 
     def _entries(self, record: dict[str, Any], outer: Claim, *, numbers: bool) -> dict[str, Any]:

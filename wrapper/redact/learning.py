@@ -10,6 +10,7 @@ from wrapper.redact.judge import JUDGED_LENGTH, Look, is_distinctive, look_of
 from wrapper.redact.known.memory import MAX_VALUE_BYTES, MAX_VALUES
 
 MAX_REPEATED = 16
+_MARK_OR_YEAR = re.compile(r"[!@#$%^&*]|[a-z]-?\d{4}$")
 
 
 def values_to_remember(text: bytes, spans: list[Span]) -> Iterator[tuple[bytes, str]]:
@@ -30,9 +31,7 @@ def values_to_remember(text: bytes, spans: list[Span]) -> Iterator[tuple[bytes, 
 def _is_unmistakable(value: bytes) -> bool:
     """No id and no name looks so, and so the nearness of a secret name is evidence enough."""
     spelled = value[:JUDGED_LENGTH].decode(errors="replace")
-    if look_of(spelled) is Look.EVIDENT_PASSWORD:
-        return re.search(r"[!@#$%^&*]|[a-z]-?\d{4}$", spelled) is not None
-    return False
+    return bool(_MARK_OR_YEAR.search(spelled)) and look_of(spelled) is Look.EVIDENT_PASSWORD
 
 
 def _with_what_it_encodes(value: bytes, label: str) -> Iterator[tuple[bytes, str]]:

@@ -13,6 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from wrapper.redact import plain_text
 from wrapper.redact.events import NO_CONTEXT, Bounds, EventMasker, StringContext, lines_at
 from wrapper.redact.find import commands
@@ -32,6 +34,8 @@ from wrapper.redact.scanner import Scanner
 # Masking this much takes a few tens of milliseconds at worst. More is to be searched ahead, in a thread.
 QUICK_CHARACTERS = 1 << 13
 MIN_SEARCHED_AHEAD = 256
+# What a string costs besides its length, in characters.
+COST_OF_A_STRING = 16
 MAX_KEPT_AHEAD = 1 << 24
 
 
@@ -51,6 +55,14 @@ class _Searched(NamedTuple):
     counts: Counter[str]
 
 
+class _MaskedRecord(NamedTuple):
+    """The result of masking a record of many strings ahead."""
+
+    masked: bytes
+    counts: Counter[str]
+    known: KnownSecrets  # at that time
+
+
 class Redactor:
     def __init__(self, sources: SecretSources) -> None:
         self.counts: Counter[str] = Counter()
@@ -61,7 +73,8 @@ class Redactor:
         self._save: Callable[[dict[str, Any]], None] | None = None
         self._saved_additions: int | None = None
         self._ahead: dict[str, _Searched] = {}
-        self._lock = threading.Lock()  # For `known` and `_ahead`, which `search_ahead` changes in its thread.
+        self._records: dict[bytes, _MaskedRecord] = {}  # by their JSON
+        self._lock = threading.Lock()  # For `known` and for what is done ahead, in another thread.
         self._calls = Waiting()
         self._build()
 
@@ -148,13 +161,16 @@ class Redactor:
 
     def mask_lines(self, ndjson: bytes) -> bytes:
         """Mask every string in a batch of rendered events. Only lines that may hold a secret are decoded."""
-        ndjson = EventMasker(self._mask_found, self._calls).mask_lines(ndjson, self._suspects(ndjson))
+        masker = EventMasker(self._mask_found, self._masked_ahead, self._calls)
+        ndjson = masker.mask_lines(ndjson, self._suspects(ndjson))
         if not self.memory:
             return ndjson
         # Remembered values are looked for last, so that a name also masks what stood before it in the batch.
         self._save_fingerprints()
         ends = [end for _, end, _ in self.memory.find(ndjson)] + [end for end, _ in _colours().hits(ndjson)]
-        return EventMasker(self._mask_recalled).mask_lines(ndjson, lines_at(ndjson, ends))
+        return EventMasker(self._mask_recalled, self._without_remembered).mask_lines(
+            ndjson, lines_at(ndjson, ends)
+        )
 
     def learn_only(self, ndjson: bytes) -> None:
         """Remember the secrets in rendered events that will not leave, and so are not counted."""
@@ -191,8 +207,35 @@ class Redactor:
             is_full = sum(map(len, self._ahead)) > MAX_KEPT_AHEAD
             self._ahead = searched if is_full else self._ahead | searched
 
+    def mask_ahead(self, records: Iterable[object]) -> None:
+        """The same for fields of events that have so many strings that even walking them is slow."""
+        done = {}
+        for record in map(msgspec.json.encode, records):
+            twin = self.copy()
+            twin.memory = self.memory
+            twin._ahead = self._ahead
+            known = twin.known
+            line = twin.mask_lines(b'{"input":%b}\n' % record)
+            masked = line.removeprefix(b'{"input":').removesuffix(b"}\n")
+            done[record] = _MaskedRecord(masked, twin.counts, known)
+        with self._lock:
+            is_full = sum(map(len, self._records)) > MAX_KEPT_AHEAD
+            self._records = done if is_full else self._records | done
+
+    def _masked_ahead(self, value: object) -> bytes | None:
+        record = self._records.get(msgspec.json.encode(value)) if self._records else None
+        if not record or record.known is not self.known:
+            return None
+        self.counts.update(record.counts)
+        return record.masked
+
+    def _without_remembered(self, value: object) -> bytes | None:
+        """The value's JSON, unless it may hold a remembered secret."""
+        encoded = msgspec.json.encode(value)
+        return None if self.memory.find(plain_text.without_colours(encoded).text) else encoded
+
     def _suspects(self, ndjson: bytes) -> list[Bounds]:
-        if self._ahead and len(ndjson) > QUICK_CHARACTERS:
+        if (self._ahead or self._records) and len(ndjson) > QUICK_CHARACTERS:
             # It has been searched ahead, and its anchors could be so many that noting them takes too long.
             return lines_at(ndjson, [line.end() for line in re.finditer(b"\n", ndjson)])
         self._recover(ndjson)

@@ -238,7 +238,7 @@ class Mod:
             case reports.Hide():
                 self._renderer.refresh_secrets()
                 await self._renderer.search_ahead(report.value)
-                return shielding.hide(self._shield, report)
+                return await shielding.hide(self._shield, report)
             case reports.Reveal():
                 return shielding.reveal(self._shield, report)
         return reports.Verdict()

@@ -3,6 +3,7 @@
 import json
 from unittest.mock import Mock
 
+import anyio
 import pytest
 
 from wrapper.claude.mod import install, reports, rows, shielding
@@ -176,7 +177,9 @@ def revealed(shield, tool, **tool_input):
 
 
 def test_each_string_with_a_secret_is_replaced_by_its_path(shield):
-    verdict = shielding.hide(shield, reports.Hide({"a": [1, {"b": f"use {SECRET}"}], "c": "plain"}))
+    verdict = anyio.run(
+        shielding.hide, shield, reports.Hide({"a": [1, {"b": f"use {SECRET}"}], "c": "plain"})
+    )
     assert verdict.changes == [(("a", 1, "b"), f"use {shield.hide(SECRET)}")]
     assert shielding.secrets_in(shield, {"a": [SECRET, SECRET], "b": AWKWARD}) == [
         "DB_PASSWORD",

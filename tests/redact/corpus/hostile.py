@@ -56,6 +56,15 @@ def text_of(unit, size):
     )
 
 
+def crowded(count):
+    """Inputs of very many short strings."""
+    return {
+        "words": {"rows": [f"word{n}" for n in range(count)]},
+        "keys": {f"name{n}": n for n in range(count)},
+        "records": {"rows": [{"user": f"u{n}", "token": noise(32, HEX, seed=n)} for n in range(count // 5)]},
+    }
+
+
 async def seconds(text):
     """Of CPU in all, and of the longest wait of another task."""
     fence, event = redactor(), {"text": text}
@@ -71,7 +80,7 @@ async def seconds(text):
         tasks.start_soon(tick)
         await anyio.sleep(0.002)
         began = time.process_time()
-        await search_ahead(fence, event)
+        await search_ahead(fence, text)
         await anyio.sleep(0)
         fence.mask_lines(msgspec.json.encode(event) + b"\n")
         spent = time.process_time() - began
@@ -90,6 +99,10 @@ async def main():
     for measure in ("growth", "s a MB", "s of waiting"):
         for row in sorted(rows, key=lambda row: -row[measure])[:5]:
             print(f"{row[measure]:6.2f} {measure}: {row['unit'][:60]!r}")
+    for name, record in crowded(100_000).items():
+        spent, wait = await seconds(record)
+        megabytes = len(msgspec.json.encode(record)) / 1e6
+        print(f"{spent / megabytes:6.2f} s a MB, and {wait:.2f} s of waiting: many {name}")
 
 
 if __name__ == "__main__":

@@ -106,3 +106,28 @@ def test_a_column_is_masked_to_the_end_of_its_table(heading, row, view):
 @pytest.mark.parametrize("length", [247, 248, 256, 257, 512, 20_000])
 def test_a_long_value_is_masked_whole(length):
     assert redactor().mask(f"?token={noise(length)}&page=2 end") == "?token=[REDACTED:credential]&page=2 end"
+
+
+@pytest.mark.parametrize("value", ["otter2291", "M4ple.Harbor7", "amber-falcon-maple", "Tang0_velvet55"])
+@pytest.mark.parametrize(
+    "layout", ["name|pass|active\nanna|@@|1", "[(b'x-auth-token', b'@@')]", 'tokens = [\n  "@@",\n]']
+)
+def test_everyday_words_are_a_password_near_any_secret_name(layout, value):
+    assert masked_as_a_result(layout.replace("@@", value)) == layout.replace("@@", "[REDACTED:credential]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'check(r, "X-Auth-Token", session.Token)\nfetch(client, "{UUID}")',
+        f'check(r, "X-Auth-Token", session.Token); route("/v2.0/pools/{UUID}")',
+        f'{{"api_key": null, "member": "{DIGITS}"}}',
+        f'{{"password": null, "audit_ids": ["{WORD}", "{noise(22)}"]}}',
+        f"read_secret(vault, '{UUID}')\nassert found == {{'id': '{UUID}'}}",
+        "token.Expiry = now.Add( 30*time.Second )",
+        "Ask for the password once\n - shop-billing-gateway-notifier",
+        "password_hint = 'RedButton2'",
+    ],
+)
+def test_the_ids_and_names_in_source_code_stay_whole(text):
+    assert masked_as_a_result(text) == text

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import anyio.lowlevel
+
 from wrapper.claude.mod.reports import Hide, Reveal, Verdict
 from wrapper.redact.shield import Shield, Unrestorable
 from wrapper.transcript.records.tools import MCP_PREFIX, summary
@@ -15,14 +17,17 @@ SHELLS = ("Bash", "PowerShell", "Monitor")
 GIVEN_VALUES = (*SHELLS, "Edit", "MultiEdit", "Write", "NotebookEdit", "Read", "Grep", "Glob")
 # Such a value means the same in a command whether it stands bare, in quotes or in a here-document.
 PLAIN_TO_A_SHELL = re.compile(r"[\w@%+=:,./-]*")
+STRINGS_AT_ONCE = 32  # Other tasks get their turn after this many.
 MAX_COMPARED = 1 << 20
 
 Path = tuple[str | int, ...]
 
 
-def hide(shield: Shield, report: Hide) -> Verdict:
+async def hide(shield: Shield, report: Hide) -> Verdict:
     changes, call = [], shield.calls.pop(report.call, None)
-    for path, text in strings_in(report.value):
+    for count, (path, text) in enumerate(strings_in(report.value), 1):
+        if count % STRINGS_AT_ONCE == 0:
+            await anyio.lowlevel.checkpoint()
         hidden = shield.hide(text, is_verbatim=report.tool == "Read" and path[0] == "result", call=call)
         if hidden != text:
             changes.append((path, hidden))

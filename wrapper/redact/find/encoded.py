@@ -27,7 +27,10 @@ ANCHORS = (
 )
 # For the scanner: the `data` of a Kubernetes Secret, whose keys may have any name.
 DATA_ANCHOR = r'[^a-zA-Z_.]data\\*"?:[ {\\\n\r]|\\ndata:'
-DATA_SIGN = r'(?:.{0,2000}?\\n)?[^:]{0,300}+: ?[\\"]*+(?=[a-z]*[A-Z\d])(?:[A-Za-z\d+/]{4})++(?:[A-Za-z\d+/=]{3}=)?(?![\w.(-])'
+DATA_SIGN = (
+    r'.{0,2000}?[\w"]: ?[\\"]*+'  # The name of some entry,
+    r"(?=[a-z]*[A-Z\d])(?:[A-Za-z\d+/]{4}){2,}+(?:[A-Za-z\d+/=]{3}=)?(?![\w.(-])"  # and base64.
+)
 
 _ALPHABET = (string.ascii_letters + string.digits + "+/").encode()
 _ROW = pattern(r"[A-Za-z0-9+/]*+={0,2}")

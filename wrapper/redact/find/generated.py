@@ -11,8 +11,8 @@ from wrapper.redact.base64_text import decoded
 from wrapper.redact.find.candidates import Evidence, Span
 from wrapper.redact.find.public_values import is_public
 from wrapper.redact.judge import Look, look_of
-from wrapper.redact.judge.randomness import MIN_GENERATED, randomness
-from wrapper.redact.patterns import pattern
+from wrapper.redact.judge.randomness import MIN_GENERATED, has_both_cases, is_plainly_drawn, randomness
+from wrapper.redact.patterns import Lazy, pattern
 
 LABEL = "random"
 MAX_LENGTH = 100  # A longer word is data. 64 random bytes take 88 characters.
@@ -44,6 +44,8 @@ _STARTS_AS_AN_ID = pattern(
 )
 # The rest of a URL's escape, a flag that its value is glued to, or Markdown's emphasis.
 _NOT_OF_THE_WORD = pattern(r"(?<=%)[0-9A-F]{2}|(?<= )-p|(?<=\s)_+")
+_DIGIT = pattern(r"\d")
+_RUN_IN_ONE_CASE = Lazy(r"[a-z0-9]{20}|[0-9a-f]{12}|[0-9A-F]{12}|\d{10}")
 _PATH = pattern(r"(?:^|/)[a-z][a-z_-]{2,}\d?/|/[a-z_-]{4,}$|^/+[A-Z]?[a-z]+/")
 # A password generator may also draw marks.
 _MARKS = b"!@#$%^&*~?."
@@ -68,6 +70,13 @@ def generated_words(text: bytes, anchor_ends: Iterable[int]) -> Iterator[Span]:
             yield Span(start, end + (padding.end() if padding else 0), LABEL, Evidence.RANDOM)
 
 
+def not_masked_yet(text: bytes, anchor_ends: list[int], spans: list[Span]) -> list[int]:
+    """Most generated words in a log have a secret name, and need not be judged again."""
+    whole_words = (span for span in spans if text[span.start - 1] not in _WORD_CHARACTERS)
+    masked = {span.end + 1 for span in whole_words if span.end - span.start >= MIN_GENERATED}
+    return [end for end in anchor_ends if end not in masked]
+
+
 def may_be_generated(rendered: bytes, anchor_end: int) -> bool:
     """In a rendered event, where an escape can add to the word's start or cut it."""
     before = rendered[max(0, anchor_end - MAX_LENGTH - 9) : anchor_end - 1]
@@ -85,15 +94,16 @@ def is_generated(word: bytes) -> bool:
     spelled = word.decode()
     if spelled.startswith("---"):  # The boundary between the parts of a message.
         return False
-    if not all(re.search(kind, spelled) for kind in ("[a-z]", "[A-Z]", "[0-9]")):
+    if not has_both_cases(spelled) or not _DIGIT.search(word):
         return False
-    longest = max(re.split(r"[_-]", spelled), key=len)
+    longest = max(spelled.replace("_", "-").split("-"), key=len)
     if len(longest) >= MIN_GENERATED and not (longest.islower() or longest.isupper()):
         spelled = longest  # Without any prefix that says whose it is.
     # A long run in one case, with a few other letters, is an id.
-    if re.search(r"[a-z0-9]{20}|[0-9a-f]{12}|[0-9A-F]{12}|\d{10}", spelled):
+    if _RUN_IN_ONE_CASE.search(spelled):
         return False
-    return randomness(spelled) >= MIN_RANDOMNESS and look_of(spelled) is Look.GENERATED
+    is_random = is_plainly_drawn(spelled) or randomness(spelled) >= MIN_RANDOMNESS
+    return is_random and look_of(spelled) is Look.GENERATED
 
 
 def _with_its_marks(text: bytes, start: int, end: int) -> tuple[int, int]:

@@ -37,6 +37,7 @@ _VALUE = pattern(
     re.VERBOSE,
 )
 _PIECE = pattern(r"(?:[\w!@#$%^*+/.~-]|[&?](?!\w+=)){8,}+(?:={1,2}(?!\w))?")
+_ASSIGNMENT = pattern(r"[A-Za-z_]{4,}=")
 _SEVERAL_WORDS = pattern(r"[a-z]{3}[=:(\[]|[,;|]|^[(\[{]|\w=\w{12}")
 # The weak passwords that few names resemble: long words and a number, or a word and a mark.
 _CHOSEN = pattern(r"(?:[a-z]{8,}|[a-z]{3,}(?:[_-][a-z]{3,}){1,2}[_-]?)\d{2,4}|[a-z]{3,}[!@#$]\d{2,4}")
@@ -55,7 +56,7 @@ _TROUBLE = pattern(
 )
 _REPORT_BYTES = 600
 # An id that is labelled within this distance is known for one.
-_ID_REACH = 1 << 13
+_ID_REACH = 1 << 12
 # A call, an index or a declaration, but not the type that a database's log puts after a value.
 _IS_CALLED = pattern(r"\[|\((?![A-Z][a-z]+\))| := ")
 _VAGUE_WORDS = word_set(
@@ -138,7 +139,7 @@ def _pieces(text: bytes, value: re.Match[bytes]) -> Iterator[Value]:
     """`user=anna,pw=x` is several words, unless its marks are those of one drawn password."""
     is_quoted = value["quoted"] is not None
     is_one_word = is_quoted and not _SEVERAL_WORDS.search(value[0])
-    is_assignment = re.match(rb"[A-Za-z_]{4,}=", value[0])
+    is_assignment = _ASSIGNMENT.match(value[0])
     if is_assignment or not (is_one_word or has_drawn_marks(value[0].decode(errors="replace"))):
         for piece in _PIECE.finditer(text, *value.span()):
             word = piece[0].rstrip(b".?")
@@ -152,10 +153,10 @@ def _pieces(text: bytes, value: re.Match[bytes]) -> Iterator[Value]:
 def _certainty(text: bytes, value: Value, mention: Mention) -> Certainty | None:
     """None for a value that the name is not about."""
     word = text[value.start : min(value.end, value.start + JUDGED_LENGTH)]
-    look = look_of(word.decode(errors="replace"))
-    if look in (Look.HARMLESS, Look.NAME) or value.start <= mention.start < value.end:
+    if value.start <= mention.start < value.end or is_public(text, value.start, value.end):
         return None
-    if is_public(text, value.start, value.end) or _is_something_else(text, value, look, mention):
+    look = look_of(word.decode(errors="replace"))
+    if look in (Look.HARMLESS, Look.NAME) or _is_something_else(text, value, look, mention):
         return None
     if not value.is_quoted and _is_too_loose_without_quotes(text, value, look, mention):
         return None
@@ -244,12 +245,12 @@ def _lines_between(text: bytes, at: int, mention: Mention) -> int:
 def _reads_as_an_id(text: bytes, start: int, end: int) -> bool:
     before = text[line_start(text, start, 80) : start]
     after = text[end : line_end(text, end, 80)]
-    if re.search(rb"\b(?:user|project|client|as) \Z", before):
+    if before.endswith(b" ") and re.search(rb"\b(?:user|project|client|as) \Z", before[-9:]):
         return True
     # git, docker and sha256sum start a line with a hash, and then say what it is of.
     if re.fullmatch(rb"[ *|\\/-]*", before) and re.match(rb"[ \t]+\S", after):
         return True
     around = text[max(0, start - 160) : end + 80]
-    if re.search(rb"\dsum |dgst ", around):
+    if b"dgst " in around or re.search(rb"sum (?<=\dsum )", around):
         return True
     return bool(_GIT_HASH.fullmatch(text, start, end) and _OF_GIT.search(around))

@@ -92,7 +92,10 @@ class Recogniser:
             anchor_ends[index].append(end)
         spans: list[Span] = []
         for index in sorted(anchor_ends):
-            spans += judged(plain, self._finders[index](plain, anchor_ends[index]))
+            finder, ends = self._finders[index], anchor_ends[index]
+            if finder is generated.generated_words:
+                ends = generated.not_masked_yet(plain, ends, spans)
+            spans += judged(plain, finder(plain, ends))
         if call:
             spans += judged(plain, call.candidates(plain))
             # The `data` of a Kubernetes Secret, printed without its heading.

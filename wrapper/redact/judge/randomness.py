@@ -26,6 +26,8 @@ WORD = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_a-zA-Z]+")
 # The characters that password generators draw from, and not in the orders that code has.
 _OF_A_GENERATOR = Lazy(r"(?=.*[A-Za-z])(?=.*\d)(?!.*(?:&&.*&&|\(\?|%\d\w%))[\w!#$%&()*+.=?@^~-]+")
 _PIECE = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[_.-]")
+_CHANGE = Lazy(r"[a-z](?=[A-Z\d])|\d(?=[A-Za-z])")
+_LIKE_A_WORD = Lazy(r"[A-Za-z](?:[aeiouy][a-z]{2}|[a-z][aeiouy][a-z])")
 _OTHER = Lazy(r"[^A-Za-z0-9]")
 # The sizes and standards in names such as `Int32`, `sha256` and `X509`.
 COMMON_NUMBERS = frozenset({"8", "16", "32", "64", "128", "224", "256", "384", "509", "512", "25519"})
@@ -43,7 +45,7 @@ _SEPARATOR = -5.0  # It announces the next piece, and a drawn word has few.
 def is_drawn(value: str) -> bool:
     if not value.isascii() or len(set(value)) < 6:
         return False
-    if has_drawn_marks(value):
+    if has_drawn_marks(value) or is_plainly_drawn(value):
         return True
     # A vendor's prefix is written, and would hide that the rest is drawn.
     longest = max(re.split(r"[_.:|-]", value), key=len)
@@ -61,6 +63,14 @@ def is_drawn(value: str) -> bool:
     return randomness(value) >= DRAWN
 
 
+def is_plainly_drawn(value: str) -> bool:
+    """A quick answer for most keys: in no name do the cases and digits change so often."""
+    if len(value) < MIN_GENERATED or not value.isalnum() or not value.isascii():
+        return False
+    changes = len(_CHANGE.findall(value))
+    return 4 * changes >= len(value) and has_both_cases(value) and not _LIKE_A_WORD.search(value)
+
+
 def _is_mostly_words(value: str) -> bool:
     """As in `ChaCha20Poly1305Cipher`, whose acronyms and numbers would pass for chance."""
     if re.fullmatch(r"(?:[A-Z][a-z]{2,}\d?){3,}", value):
@@ -71,7 +81,7 @@ def _is_mostly_words(value: str) -> bool:
 
 def has_drawn_marks(value: str) -> bool:
     """Code has as many kinds of mark, but also commas, brackets or words."""
-    if len(value) < 12 or not _OF_A_GENERATOR.fullmatch(value):
+    if len(value) < 12 or value.isalnum() or not _OF_A_GENERATOR.fullmatch(value):
         return False
     odd_marks = set(value).intersection("!#$%&*?@^~")
     if len(odd_marks) < (2 if has_both_cases(value) else 3):

@@ -9,6 +9,7 @@ import contextlib
 import re
 import threading
 from collections import defaultdict
+from collections.abc import Iterator
 from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
@@ -81,7 +82,7 @@ class Memory:
             scanner = self._scanner
         hits = scanner.hits(text)
         for tail in new_tails:
-            hits += [(match.end(), tail) for match in re.finditer(re.escape(tail), text)]
+            hits += [(end, tail) for end in _ends_of(tail, text)]
         return [
             (end - len(spelling), end, label)
             for end, tail in hits
@@ -122,6 +123,13 @@ class Memory:
         self._scanner = Scanner([(tail, False, tail) for tail in self._by_tail])
         self._new_tails = {}
         self._read_slowly = 0
+
+
+def _ends_of(tail: bytes, text: bytes) -> Iterator[int]:
+    start = text.find(tail)
+    while start >= 0:
+        yield start + len(tail)
+        start = text.find(tail, start + 1)
 
 
 def _spellings(value: bytes) -> list[bytes]:
