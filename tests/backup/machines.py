@@ -30,6 +30,12 @@ class World:
         git(self.root, "clone", "-q", *clone_options, self.origin.as_uri(), str(folder))
         return Machine(self.root / name, self.store)
 
+    def machine_with_worktree(self, name):
+        clone = self.root / name / "clone"
+        git(self.root, "clone", "-q", self.origin.as_uri(), str(clone))
+        git(clone, "worktree", "add", "-q", "-b", "ccw/task", "../project")
+        return Machine(self.root / name, self.store)
+
     def empty_machine(self, name):
         (self.root / name / "project").mkdir(parents=True)
         return Machine(self.root / name, self.store)

@@ -65,6 +65,27 @@ def test_a_branch_that_the_agent_has_left_is_kept(world, first):
     assert (second.git("show", "fix:a.txt"), second.work()) == ("fixed", first.work())
 
 
+def test_a_worktree_takes_only_its_own_branches_from_machine_to_machine(world):
+    first = world.machine_with_worktree("first").start()
+    first.git("checkout", "-qb", "fix")
+    first.commit("a.txt", "fixed\n")
+    first.git("branch", "the-persons")
+    first.git("checkout", "-q", "ccw/task")
+    first.save()
+    world.machine_with_worktree("second").start().save()
+    third = world.machine("third").start()
+    assert third.git("branch", "--format=%(refname:short)").split() == ["ccw/task", "fix", "main"]
+
+
+def test_a_local_commit_that_another_branch_keeps_is_not_in_the_way(world, first):
+    first.commit("a.txt", "ours\n")
+    first.save()
+    second = world.machine("second")
+    second.commit("other.txt", "mine\n")
+    second.git("branch", "mine")
+    assert (second.start().work(), second.git("show", "mine:other.txt")) == (first.work(), "mine")
+
+
 def test_a_shallow_clone_needs_only_its_own_commit(world):
     git(world.origin, "commit", "--allow-empty", "-m", "Go on")
     first = world.machine("first", "--depth=1").start()

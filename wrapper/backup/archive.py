@@ -6,11 +6,12 @@ conversation/       claude's transcript and its side files, laid out as in a pro
 work/               git packs: one for each repository, one for the files, and one for the turns' snapshots
 """
 
+import contextlib
 import io
 import json
 import shutil
 import tarfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
@@ -41,11 +42,19 @@ class SavedWork(Struct, frozen=True):
     repositories: list[SavedRepository]  # the outermost first
 
 
+class SavedStart(Struct, frozen=True):
+    """What `ccw start` needs to begin the session in the same way on a machine that does not know it."""
+
+    arguments: list[str] = []  # claude's
+    worktree_base: str | None = None  # the ref that its worktree branched from, or None if it has no worktree
+
+
 class Manifest(Struct, frozen=True):
     conversation: SavedConversation | None
     permission_mode: str
     guards: dict[str, str]  # the settings that protect, apart from those that name a place
     work: SavedWork | None  # None outside a git repository
+    start: SavedStart = SavedStart()
 
 
 class ArchiveMember(NamedTuple):
@@ -87,15 +96,31 @@ def _add(tar: tarfile.TarFile, member: ArchiveMember) -> None:
 
 def unpack(content: bytes, folder: Path) -> Manifest:
     """Writes plain files, and only below the folder, which must be empty."""
+    with _reading(content) as tar:
+        for info in tar:
+            _extract(tar, info, folder)
+    return read_manifest(content)
+
+
+def read_manifest(content: bytes) -> Manifest:
+    """It comes first, so the rest is not decompressed."""
+    with _reading(content) as tar:
+        info = tar.next()
+        file = tar.extractfile(info) if info and info.name == MANIFEST and info.isfile() else None
+        if file is None:
+            raise ValueError("it has no manifest")
+        return msgspec.convert(json.load(file), Manifest)
+
+
+@contextlib.contextmanager
+def _reading(content: bytes) -> Iterator[tarfile.TarFile]:
     try:
         with (
             zstandard.ZstdDecompressor().stream_reader(content) as plain,
             tarfile.open(fileobj=plain, mode="r|", bufsize=_COPY_BYTES) as tar,
         ):
-            for info in tar:
-                _extract(tar, info, folder)
-        return msgspec.convert(json.loads((folder / MANIFEST).read_bytes()), Manifest)
-    except (zstandard.ZstdError, tarfile.TarError, ValueError, FileNotFoundError) as error:
+            yield tar
+    except (zstandard.ZstdError, tarfile.TarError, ValueError) as error:
         raise CcwError(f"the backup is damaged: {error}") from None
 
 

@@ -13,7 +13,7 @@ from obstore.store import from_url
 
 from wrapper.backup import sealing
 from wrapper.backup.sealing import Header
-from wrapper.base.errors import CcwError
+from wrapper.base.errors import CcwError, SettingError
 
 if TYPE_CHECKING:
     from obstore.store import ClientConfig, ObjectStore, RetryConfig
@@ -138,9 +138,18 @@ class Bucket:
             if scheme == "file":
                 return from_url(self._url, mkdir=True)
             options = _client_options_in_environ(_VARIABLE_PREFIXES[scheme])
+            if scheme == "s3":
+                _check_endpoint()
             options["connect_timeout"] = timedelta(seconds=_CONNECT_SECONDS)
             options["timeout"] = timedelta(seconds=seconds)
             return from_url(self._url, client_options=options, retry_config=_RETRIES)
+
+
+def _check_endpoint() -> None:
+    """Of this mistake, the library says only "builder error"."""
+    for name in ("AWS_ENDPOINT_URL", "AWS_ENDPOINT"):
+        if os.environ.get(name, "").startswith("http://") and not os.environ.get("AWS_ALLOW_HTTP"):
+            raise SettingError(f"{name} is plain HTTP, so the backup needs AWS_ALLOW_HTTP=true")
 
 
 def _client_options_in_environ(prefix: str) -> "ClientConfig":
@@ -155,6 +164,13 @@ def _answering() -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError, ValueError) as error:
-        # The library's first paragraph is the cause, and the rest is a dump of its structures.
-        cause = " ".join(str(error).partition("\n\n")[0].split())
-        raise StoreDown(f"the backup's store failed: {cause[:_MAX_CAUSE_CHARACTERS]}") from None
+        raise StoreDown(f"the backup's store failed: {cause_of(error)}") from None
+
+
+def cause_of(error: Exception) -> str:
+    # The library's first paragraph is the cause, and the rest is a dump of its structures.
+    cause = " ".join(str(error).partition("\n\n")[0].split())
+    refusal = re.search(r"<Code>(.*?)</Code> ?<Message>(.*?)</Message>", cause)
+    if refusal:
+        cause = f"{refusal[1]}: {refusal[2]}"
+    return cause[:_MAX_CAUSE_CHARACTERS]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wrapper.backup import archive, conversation
-from wrapper.backup.archive import ArchiveMember, Manifest
+from wrapper.backup.archive import ArchiveMember, Manifest, SavedStart
 from wrapper.backup.conversation import SavedConversation
 from wrapper.backup.work_packer import PackedWork, WorkPacker
 from wrapper.base.errors import CcwError
@@ -66,9 +66,15 @@ class Packer:
             permission_mode=card.get("permission_mode", ""),
             guards=portable(self._where.read_guards().get("values", {})),
             work=self.work.saved if self.work else None,
+            start=self._saved_start(),
         )
         members = self._members(journal, files if saved else [], transcript.parent)
         return Packed(archive.pack(manifest, members), journal.last_seq)
+
+    def _saved_start(self) -> SavedStart:
+        recipe = self._where.read_recipe()
+        worktree_base = recipe.get("base", "") if "branch" in recipe else None
+        return SavedStart(recipe.get("arguments", []), worktree_base)
 
     def _copy_journal(self, meanwhile: Callable[[], None]) -> Copy:
         try:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterable
@@ -13,10 +14,14 @@ from wrapper.backup.packs import Pack, as_lines, pack_of
 from wrapper.base.checkouts import private_folder, shared_folder
 from wrapper.base.errors import CcwError
 from wrapper.workspace.git import GitError
+from wrapper.workspace.repositories import is_linked
 from wrapper.workspace.snapshots.store import Store, quiet_git
 from wrapper.workspace.snapshots.trees import Difference, differences
 
 _BRANCH_FACTS = "--format=%(refname)%00%(objectname)%00%(committerdate:unix)%00%(worktreepath)%00"
+_RESTORED = "ccw: restored"
+# The entries of HEAD's reflog that name a branch which HEAD has been on.
+_VISIT = re.compile(rf"\t(?:checkout: moving from (\S+) to (\S+)|{_RESTORED} refs/heads/(\S+))$", re.M)
 
 
 class Tips(Struct, frozen=True):
@@ -61,9 +66,11 @@ class Repository:
     def tips(self, since: float) -> Tips:
         """Beside HEAD's own branch, those count that got a commit `since` then and are nobody else's."""
         head_branch = self._ask("symbolic-ref", "--quiet", "HEAD")
+        visited = self._visited_branches()
         branches = {}
         for name, commit, time, checkout in self._branches():
-            if name == head_branch or (time >= int(since) and not checkout):
+            is_anothers = bool(checkout) or (visited is not None and name not in visited)
+            if name == head_branch or (time >= int(since) and not is_anothers):
                 branches[name] = commit
         head = branches.get(head_branch) or self._ask("rev-parse", "--verify", "--quiet", "HEAD")
         return Tips(head_branch, head, branches, self._staged_tree(head))
@@ -104,13 +111,15 @@ class Repository:
         if is_whole_history and local.head and not self._ask("merge-base", local.head, saved.tips.head):
             raise CcwError(f"cannot restore the backup: it is of another project than {self.root}")
         replaced = [] if local.head_branch else [local.head]
+        untouched = []
         for name, commit, _, checkout in self._branches():
             if name not in saved.tips.branches:
+                untouched.append(commit)
                 continue
             if checkout and name != local.head_branch:
                 raise CcwError(f"cannot restore the backup: its branch is checked out in {checkout}")
             replaced.append(commit)
-        safe = [*saved.tips.commits(), *backed_up, *self.published()]
+        safe = [*saved.tips.commits(), *backed_up, *untouched, *self.published()]
         revisions = [*filter(None, replaced), *(f"^{commit}" for commit in safe)]
         lacking = self._words("rev-list", "--ignore-missing", "-n1", "--stdin", lines=revisions)
         if lacking:
@@ -126,9 +135,11 @@ class Repository:
             self.root.mkdir(parents=True, exist_ok=True)
             quiet_git(self.root, "init", "--quiet", f"--object-format={object_format_of(tips.staged)}")
         quiet_git(self.root, "index-pack", "--stdin", stdin=pack.read_bytes())
-        reason = ("-m", "ccw: restored from the backup")
+        reason = ("-m", f"{_RESTORED} from the backup")
         for name, commit in tips.branches.items():
             quiet_git(self.root, "update-ref", *reason, "--", name, commit)
+            # HEAD passes through each branch, so that its reflog has them all as this checkout's own.
+            quiet_git(self.root, "symbolic-ref", "-m", f"{_RESTORED} {name}", "--", "HEAD", name)
         if tips.head_branch:
             quiet_git(self.root, "symbolic-ref", *reason, "--", "HEAD", tips.head_branch)
         else:
@@ -145,6 +156,17 @@ class Repository:
         output = os.fsdecode(self._git("for-each-ref", _BRANCH_FACTS, "refs/heads"))
         rows = (row.split("\0") for row in output.split("\0\n")[:-1])
         return [(name, commit, int(time or 0), checkout) for name, commit, time, checkout in rows]
+
+    def _visited_branches(self) -> set[str] | None:
+        """A worktree shares its branches with the person and with other agents. Its own are those it was on.
+
+        None in any other checkout, and where git keeps no record of that.
+        """
+        reflog = private_folder(self.root) / "logs" / "HEAD"
+        if not is_linked(self.root) or not reflog.exists():
+            return None
+        visits = _VISIT.findall(os.fsdecode(reflog.read_bytes()))
+        return {f"refs/heads/{name}" for names in visits for name in names if name}
 
     def _staged_tree(self, head: str) -> str:
         index = private_folder(self.root) / "index"

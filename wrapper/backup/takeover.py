@@ -1,11 +1,13 @@
 """A session's hold on its backup: how it takes that over at the start, and each write. Every call blocks."""
 
+import contextlib
 import shutil
 import time
 from pathlib import Path
 
 import msgspec
 
+from wrapper.backup.archive import SavedStart, read_manifest
 from wrapper.backup.bucket import Bucket, Replaced, Stored
 from wrapper.backup.packer import Packer
 from wrapper.backup.receipt import Receipt, mark_of, read_receipt, write_receipt
@@ -22,6 +24,17 @@ from wrapper.store.journal_copy import create_journal, set_aside_if_corrupt
 SEQ_RESERVE = 1_000_000
 # An older process can write between a start's read and its write. The start then tries again.
 MAX_TAKEOVER_TRIES = 20
+_KEEPS_WRITING = "cannot take over the backup: another ccw keeps writing under this name"
+
+
+def read_saved_start(settings: Settings, name: str) -> SavedStart:
+    """Changes nothing. Without a backup, it is that of a plain start."""
+    bucket = Bucket(settings.backup_url, name, settings.backup_key)
+    for _ in range(MAX_TAKEOVER_TRIES):
+        with contextlib.suppress(Replaced):
+            stored = bucket.read_newest()
+            return read_manifest(stored.content).start if stored else SavedStart()
+    raise CcwError(_KEEPS_WRITING)
 
 
 class Backup:
@@ -57,7 +70,7 @@ class Backup:
                 continue
             except OSError as error:
                 raise CcwError(f"cannot go on from the backup: {error}") from None
-        raise CcwError("cannot take over the backup: another ccw keeps writing under this name")
+        raise CcwError(_KEEPS_WRITING)
 
     def look_at_work(self) -> bool:
         """Takes up the work as it is now, for the next `write`. Returns whether it has changed."""

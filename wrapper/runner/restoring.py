@@ -1,7 +1,9 @@
 """The part of a start that takes over the session's backup. It comes before claude is launched."""
 
+import contextlib
 import importlib.util
 import os
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +16,7 @@ from wrapper.config.settings import MIN_BACKUP_KEY_CHARACTERS, Settings
 from wrapper.store.folder import SessionDir
 
 if TYPE_CHECKING:
+    from wrapper.backup.archive import SavedStart
     from wrapper.backup.takeover import Backup
 
 
@@ -22,25 +25,38 @@ def need_backup_extra() -> None:
         raise SettingError("CCW_BACKUP_URL needs ccw's `backup` extra: install ccw as '.[backup]'")
 
 
-def take_over_backup(
-    settings: Settings, where: SessionDir, folder: Path, claude_arguments: Sequence[str]
-) -> "Backup":
+def _need_key_and_extra(settings: Settings) -> None:
     if len(settings.backup_key) < MIN_BACKUP_KEY_CHARACTERS:
         raise SettingError(
             f"CCW_BACKUP_URL needs CCW_BACKUP_KEY, a random secret of {MIN_BACKUP_KEY_CHARACTERS} characters "
             "or more, such as `openssl rand -hex 32` prints"
         )
     need_backup_extra()
+
+
+def saved_start(settings: Settings, where: SessionDir) -> "SavedStart":
+    _need_key_and_extra(settings)
+    from wrapper.backup.takeover import read_saved_start
+
+    return read_saved_start(settings, where.name)
+
+
+def take_over_backup(
+    settings: Settings, where: SessionDir, folder: Path, claude_arguments: Sequence[str]
+) -> "Backup":
+    _need_key_and_extra(settings)
     from wrapper.backup.takeover import Backup
 
     args.check(claude_arguments)
     given, _ = args.take(claude_arguments, ["--settings"])
-    backup = Backup(settings, where)
-    try:
+    is_new = [path.name for path in where.path.iterdir()] == ["lock"]
+    with contextlib.ExitStack() as undo:
+        if is_new:  # A start that is refused must not leave a session to be listed.
+            undo.callback(shutil.rmtree, where.path, ignore_errors=True)
+        backup = Backup(settings, where)
+        undo.callback(backup.close)
         backup.take_over(folder, ClaudeSettings(os.environ, folder, given_settings(given)).home)
-    except BaseException:
-        backup.close()
-        raise
+        undo.pop_all()
     return backup
 
 

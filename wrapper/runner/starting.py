@@ -12,12 +12,13 @@ from wrapper.claude.launch.launcher import find_binary
 from wrapper.config.remembered import Flags
 from wrapper.config.settings import Settings, with_flags
 from wrapper.config.variables import variable
-from wrapper.runner import guards, recipes, removal
+from wrapper.runner import guards, recipes, removal, restoring
 from wrapper.runner.background import run_in_background
 from wrapper.session.workplace import plan_next_run
 from wrapper.store import removed
 from wrapper.store.folder import Recipe, SessionDir
 from wrapper.workspace import worktree_removal
+from wrapper.workspace.git import commit_of
 
 if TYPE_CHECKING:
     from wrapper.runner.forking import Fork
@@ -86,6 +87,8 @@ class Start:
                     self._make_fork(self._fork)
                 elif worktree:
                     recipes.plan_worktree(where, self.recipe, base)
+                if self.settings.backup_url and not self._before and not self._fork:
+                    self._begin_as_elsewhere()
                 guards.save(where, self._guards)
                 folder = recipes.prepare(where, self.recipe, self._tell)
                 self._set_up(folder)
@@ -98,6 +101,17 @@ class Start:
             except (CcwError, KeyboardInterrupt):
                 self._undo()
                 raise
+
+    def _begin_as_elsewhere(self) -> None:
+        """A session that moves here keeps claude's arguments, and stays out of the person's own checkout."""
+        saved = restoring.saved_start(self.settings, self._where)
+        if saved.arguments and self._given_arguments is None:
+            self.recipe["arguments"] = saved.arguments
+        folder = Path(self.recipe["folder"])
+        if saved.worktree_base is None or "branch" in self.recipe or not commit_of(folder, "HEAD"):
+            return
+        is_base_here = bool(saved.worktree_base and commit_of(folder, saved.worktree_base))
+        recipes.plan_worktree(self._where, self.recipe, saved.worktree_base if is_base_here else "")
 
     def _make_fork(self, fork: "Fork") -> None:
         name = self._where.name

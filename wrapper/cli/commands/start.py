@@ -174,5 +174,6 @@ def _failure(where: SessionDir, status: int) -> CcwError:
     )
     if status == SettingError.exit_status:
         return SettingError(f"{where.name} did not start: {why}")
-    advice = "" if "ccw doctor" in why else "; check claude's arguments, or run `ccw doctor`"
+    names_its_cause = "ccw doctor" in why or "the backup" in why
+    advice = "" if names_its_cause else "; check claude's arguments, or run `ccw doctor`"
     return CcwError(f"{where.name} did not start: {why}{advice}")
