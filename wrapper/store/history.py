@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeVar
 
 from wrapper.base.errors import CcwError
 from wrapper.config.settings import Settings
-from wrapper.store.old_events import upgraded
 from wrapper.store.read_only import ReadOnlyFile
 
 READ_BYTES = 256 * 1024  # One read returns about this much, or one row if that is larger.
@@ -115,6 +114,8 @@ class JournalReader(ABC):
         self.hidden_through = max((self.counters.get(counter, 0) for counter in forbidden), default=0)
 
     def _chunks_after(self, seq: int, enough: float) -> list[Chunk]:
+        from wrapper.store.old_events import upgraded  # `ls` and `cost` read no events, and start sooner.
+
         found = []
         size = 0
         sql = "SELECT first_seq, last_seq, lines FROM events WHERE last_seq > ? ORDER BY last_seq"
