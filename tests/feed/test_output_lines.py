@@ -6,7 +6,7 @@ from tests.redact.support import redactor
 from wrapper.feed.output_lines import (
     BURST_BYTES,
     BYTES_PER_SECOND,
-    Lines,
+    MaskedLines,
     OutputLines,
     last_lines,
     last_piece,
@@ -33,22 +33,22 @@ def command():
 
 
 def test_only_whole_lines_leave_at_once(command):
-    assert command.prints(b"one\ntw") == Lines("one\n")
+    assert command.prints(b"one\ntw") == MaskedLines("one\n")
     assert command.prints(b"o \xc3") is None
-    assert command.prints(b"\xa9\r\n") == Lines("two é\n")
+    assert command.prints(b"\xa9\r\n") == MaskedLines("two é\n")
     assert command.prints(after=5) is None
 
 
 def test_a_prompt_shows_once_it_is_still_and_again_when_it_ends(command):
     assert command.prints(b"Go on? ") is None
-    assert command.prints(after=0.5) == Lines("Go on? \n", is_unfinished=True)
+    assert command.prints(after=0.5) == MaskedLines("Go on? \n", is_unfinished=True)
     assert command.prints(after=5) is None
-    assert command.prints(b"yes\n") == Lines("Go on? yes\n")
+    assert command.prints(b"yes\n") == MaskedLines("Go on? yes\n")
 
 
 def test_a_bar_that_is_never_still_shows_its_latest_drawing(command):
     shown = [command.prints(b"\r%d%%" % percent, after=0.25) for percent in range(5)]
-    assert shown == [None, None, None, None, Lines("4%\n", is_unfinished=True)]
+    assert shown == [None, None, None, None, MaskedLines("4%\n", is_unfinished=True)]
 
 
 def test_the_last_look_waits_for_nothing(command):
@@ -66,7 +66,7 @@ def test_a_flood_is_skipped_and_every_byte_is_accounted_for(command):
 
 def test_binary_output_with_no_line_break_shows_only_its_end(command):
     lines = command.prints(b"\x00\xff" * 200_000)
-    assert lines == Lines("\x00\ufffd" * 1024 + "\n", skipped_bytes=400_000 - 2048, is_unfinished=True)
+    assert lines == MaskedLines("\x00\ufffd" * 1024 + "\n", skipped_bytes=400_000 - 2048, is_unfinished=True)
 
 
 def test_what_was_skipped_still_gives_a_secret_away(command):

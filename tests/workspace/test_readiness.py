@@ -7,7 +7,7 @@ from tests.support.turns_in_git import Played, files_in, sh
 from wrapper.protocol.changes import Work
 from wrapper.workspace import lookout, readiness, verdicts
 from wrapper.workspace.snapshots.album import Album
-from wrapper.workspace.snapshots.ledger import Verdict
+from wrapper.workspace.snapshots.ledger import CheckVerdict
 
 COMMIT = "git add -A && git commit -qm more"
 with_notices = pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives notices")
@@ -39,7 +39,7 @@ class Branched:
 
     def check(self, passed):
         tree = verdicts.files_now(self.played.album, self.folder)
-        verdicts.keep(self.played.album, f"{self.played.number:08}-turn", Verdict(passed, [tree]))
+        verdicts.keep(self.played.album, f"{self.played.number:08}-turn", CheckVerdict(passed, [tree]))
 
 
 @pytest.fixture

@@ -38,7 +38,7 @@ TEARDOWN_SHARE = 0.15
 
 
 @dataclass(frozen=True)
-class CheckResult:
+class Finding:
     check: str
     status: str  # ok, failed or skipped
     detail: str
@@ -46,10 +46,8 @@ class CheckResult:
 
 
 class Examination:
-    def __init__(
-        self, claude: str, folder: Path, seconds: float, report: Callable[[CheckResult], None]
-    ) -> None:
-        self.results: list[CheckResult] = []
+    def __init__(self, claude: str, folder: Path, seconds: float, report: Callable[[Finding], None]) -> None:
+        self.results: list[Finding] = []
         self.version = ""
         self._claude = claude
         self._folder = folder
@@ -72,7 +70,7 @@ class Examination:
             if not usable:
                 self._skip_rest("there is no usable binary")
             elif diversion := blockers.diversion(settings):
-                self._add(CheckResult("boot", "failed", f"not tried, as it could spend tokens: {diversion}"))
+                self._add(Finding("boot", "failed", f"not tried, as it could spend tokens: {diversion}"))
                 self._skip_rest("claude was not started")
             else:
                 self._drive(Trial(root, environ, model), settings)
@@ -113,7 +111,7 @@ class Examination:
         obstacle = ""
         for check in IN_SESSION:
             if obstacle:
-                self._add(CheckResult(check.__name__, "skipped", obstacle))
+                self._add(Finding(check.__name__, "skipped", obstacle))
             elif not attempt(check, last_call) and (check is checks.prompt or not trial.is_ready()):
                 obstacle = f"the {check.__name__} check failed"
         attempt(checks.teardown, self._ends_at)
@@ -131,14 +129,14 @@ class Examination:
             status, detail = "failed", str(error)
             if time.monotonic() > self._ends_at - self._seconds * TEARDOWN_SHARE:
                 detail += " (time ran out; on a slow machine, raise --timeout)"
-        self._add(CheckResult(name, status, detail, round(time.monotonic() - began, 2)))
+        self._add(Finding(name, status, detail, round(time.monotonic() - began, 2)))
         return status == "ok"
 
     def _skip_rest(self, why: str) -> None:
         for name in NAMES[len(self.results) :]:
-            self._add(CheckResult(name, "skipped", why))
+            self._add(Finding(name, "skipped", why))
 
-    def _add(self, result: CheckResult) -> None:
+    def _add(self, result: Finding) -> None:
         self.results.append(result)
         self._report(result)
 

@@ -44,7 +44,7 @@ class PrintedToFile(NamedTuple):
         return data if len(data) == end - start else b""
 
 
-class Piece(NamedTuple):
+class UnmaskedOutput(NamedTuple):
     """Not yet masked."""
 
     lead: bytes
@@ -52,7 +52,7 @@ class Piece(NamedTuple):
     skipped_bytes: int
 
 
-class Lines(NamedTuple):
+class MaskedLines(NamedTuple):
     text: str  # It is masked, and each line has its line break.
     skipped_bytes: int = 0
     is_unfinished: bool = False  # The last line goes on, and the next text begins with it again.
@@ -75,7 +75,7 @@ class OutputLines:
         self._shown_to = 0
         self._waiting_since: float | None = None  # of the bytes after `_shown_to`
 
-    def take(self, now: float, *, is_last: bool = False) -> Piece | None:
+    def take(self, now: float, *, is_last: bool = False) -> UnmaskedOutput | None:
         """What is new, if it is due."""
         self._look(now)
         if self._waiting_since is None or (self._allowance < TAIL_BYTES and not is_last):
@@ -93,14 +93,14 @@ class OutputLines:
             new = new[: new.rfind(b"\n") + 1]
         if not new:
             return None
-        piece = Piece(lead, new, skipped_bytes=max(start - self._shown_to, 0))
+        piece = UnmaskedOutput(lead, new, skipped_bytes=max(start - self._shown_to, 0))
         self._allowance -= len(new)
         self._shown_to = start + len(new)
         self._line_start = start + new.rfind(b"\n") + 1
         self._waiting_since = now if self._shown_to < self._size else None
         return piece
 
-    def mask(self, piece: Piece) -> Lines:
+    def mask(self, piece: UnmaskedOutput) -> MaskedLines:
         return _masked(piece, self._masker)
 
     def _look(self, now: float) -> None:
@@ -117,16 +117,16 @@ class OutputLines:
                 self._waiting_since = now
 
 
-def last_piece(printed: Printed) -> Piece:
+def last_piece(printed: Printed) -> UnmaskedOutput:
     """The end of the output. It does not depend on any other reading, so it may be stored."""
     size = printed.size()
     lead, new = _read(printed, max(size - TAIL_BYTES, 0), size, BURST_BYTES)
     if lead:
         lead, new = _from_next_line(lead, new)
-    return Piece(lead, new, skipped_bytes=size - len(new))
+    return UnmaskedOutput(lead, new, skipped_bytes=size - len(new))
 
 
-def last_lines(piece: Piece, redactor: Redactor, command: str) -> str:
+def last_lines(piece: UnmaskedOutput, redactor: Redactor, command: str) -> str:
     lines = _masked(piece, OutputMasker(redactor, command))
     return "\n".join(lines.text.rstrip("\n").split("\n")[-LAST_LINES:])
 
@@ -135,9 +135,9 @@ def skip_note(skipped_bytes: int) -> str:
     return f"[{skipped_bytes:,} bytes skipped]\n" if skipped_bytes else ""
 
 
-def _masked(piece: Piece, masker: OutputMasker) -> Lines:
+def _masked(piece: UnmaskedOutput, masker: OutputMasker) -> MaskedLines:
     text = masker.mask(piece.new.decode(errors="replace"), piece.lead.decode(errors="replace"))
-    return Lines(_as_shown(text), piece.skipped_bytes, is_unfinished=not piece.new.endswith(b"\n"))
+    return MaskedLines(_as_shown(text), piece.skipped_bytes, is_unfinished=not piece.new.endswith(b"\n"))
 
 
 def _read(printed: Printed, start: int, end: int, lead_bytes: int = LEAD_BYTES) -> tuple[bytes, bytes]:

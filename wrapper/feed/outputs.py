@@ -8,7 +8,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from wrapper.feed.deltas import Reader
-from wrapper.feed.output_lines import LAST_LINES, TAIL_BYTES, Lines, skip_note
+from wrapper.feed.output_lines import LAST_LINES, TAIL_BYTES, MaskedLines, skip_note
 from wrapper.feed.renderer import Renderer
 from wrapper.protocol.events import Output
 from wrapper.store.journal import Journal
@@ -19,11 +19,11 @@ class _Sent:
     """What has left of one command's output."""
 
     envelope: Output
-    last: Lines = Lines("")  # noqa: RUF009
+    last: MaskedLines = MaskedLines("")  # noqa: RUF009
     all_bytes: int = 0
     missed_bytes: dict[Reader, int] = field(default_factory=dict)  # by readers that were too far behind
 
-    def add(self, lines: Lines) -> None:
+    def add(self, lines: MaskedLines) -> None:
         kept = self.last.text.split("\n")[:-1]
         if self.last.is_unfinished:
             self.all_bytes -= len(kept.pop().encode()) + 1
@@ -32,7 +32,7 @@ class _Sent:
         self.all_bytes += lines.skipped_bytes + len(lines.text.encode())
         kept = [*kept, *lines.text.split("\n")[:-1]][-LAST_LINES:]
         text = "".join(f"{line[-TAIL_BYTES:]}\n" for line in kept)
-        self.last = Lines(text, self.all_bytes - len(text.encode()), lines.is_unfinished)
+        self.last = MaskedLines(text, self.all_bytes - len(text.encode()), lines.is_unfinished)
 
 
 class Outputs:
@@ -61,7 +61,7 @@ class Outputs:
             for sent in self._sent.values():
                 sent.missed_bytes.pop(reader, None)
 
-    def send(self, envelope: Output, lines: Lines) -> None:
+    def send(self, envelope: Output, lines: MaskedLines) -> None:
         sent = self._sent.setdefault(envelope.tool_use_id, _Sent(envelope))
         sent.envelope = envelope
         sent.add(lines)
@@ -72,7 +72,7 @@ class Outputs:
     def forget(self, tool_use_id: str) -> None:
         self._sent.pop(tool_use_id, None)
 
-    def _offer(self, sent: _Sent, lines: Lines, reader: Reader) -> None:
+    def _offer(self, sent: _Sent, lines: MaskedLines, reader: Reader) -> None:
         skipped = lines.skipped_bytes + sent.missed_bytes.pop(reader, 0)
         frame = replace(
             sent.envelope,

@@ -21,7 +21,7 @@ from wrapper.protocol.turns import Turn
 from wrapper.redact import Redactor
 
 if TYPE_CHECKING:
-    from wrapper.feed.output_lines import OutputLines, Piece, Printed
+    from wrapper.feed.output_lines import OutputLines, Printed, UnmaskedOutput
     from wrapper.feed.policy import Rationale
     from wrapper.redact.live_text import StreamMasker
     from wrapper.redact.shield import Shield
@@ -120,7 +120,7 @@ class Renderer:
 
         return OutputLines(printed, self._redactor, command)
 
-    def last_lines(self, piece: "Piece", command: str) -> str:
+    def last_lines(self, piece: "UnmaskedOutput", command: str) -> str:
         """The end of what a command has printed. It blocks, so call it in a thread."""
         from wrapper.feed.output_lines import last_lines
 

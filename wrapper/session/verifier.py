@@ -27,7 +27,7 @@ from wrapper.terminal.cleanup_guard import Keeper
 from wrapper.text.escaping import neutralise
 from wrapper.transcript.records.commands import without_colours
 from wrapper.workspace import verdicts
-from wrapper.workspace.snapshots.ledger import Verdict
+from wrapper.workspace.snapshots.ledger import CheckVerdict
 from wrapper.workspace.user_command import Outcome, PrintedToPipe, run_command
 
 # A snapshot that takes longer is given up, and the check's result stands without it.
@@ -118,7 +118,7 @@ class Verifier:
         # What a check leaves behind, such as a report, must not make its own result out of date.
         trees = sorted({*before, *await self._files_in(folder)})
         if trees:
-            verdict = Verdict(outcome.succeeded, trees)
+            verdict = CheckVerdict(outcome.succeeded, trees)
             try:
                 await off_loop(partial(verdicts.keep, self._changes.album, start.turn_id, verdict))
             except OSError as error:

@@ -12,7 +12,7 @@ from wrapper.protocol.changes import Work
 from wrapper.workspace import readiness
 from wrapper.workspace.git import commit_of
 from wrapper.workspace.snapshots.album import Album
-from wrapper.workspace.status import Status, status_of
+from wrapper.workspace.status import GitStatus, status_of
 
 if TYPE_CHECKING and sys.platform == "linux":
     from wrapper.workspace.checkout_notices import CheckoutNotices
@@ -24,7 +24,7 @@ class Lookout:
         self.descriptor: int | None = None  # It is readable after a change. None where changes go unnoticed.
         self._album = album
         self._state = album.where.path.parent
-        self._status: Status | None = None
+        self._status: GitStatus | None = None
         self._can_watch = True
         if sys.platform == "linux":
             self._notices: CheckoutNotices | None = None

@@ -23,7 +23,7 @@ from wrapper.workspace import spans
 from wrapper.workspace.snapshots.album import Album, reading
 from wrapper.workspace.snapshots.scanner import Snapshot
 from wrapper.workspace.snapshots.store import quiet_words
-from wrapper.workspace.status import Status, status_of
+from wrapper.workspace.status import GitStatus, status_of
 from wrapper.workspace.trial_merge import conflicts_of
 from wrapper.workspace.verdicts import verdict_on
 
@@ -39,7 +39,7 @@ class _Findings(Struct):
     files: Snapshot | None = None  # if one was needed
 
 
-def work_in(album: Album, root: Path, status: Status, lend: Lender) -> Work:
+def work_in(album: Album, root: Path, status: GitStatus, lend: Lender) -> Work:
     """Raises CcwError if git cannot tell."""
     base, commits = spans.base_of(album, root)
     with album.lock:
@@ -83,7 +83,7 @@ def remember_findings(album: Album) -> None:
         (album.where.snapshots / "work").mkdir(0o700)
 
 
-def _remembered(file: Path, status: Status) -> _Findings:
+def _remembered(file: Path, status: GitStatus) -> _Findings:
     with contextlib.suppress(OSError, msgspec.DecodeError):
         found = msgspec.json.decode(file.read_bytes(), type=_Findings)
         if status.fingerprint and found.fingerprint == status.fingerprint:
@@ -92,7 +92,7 @@ def _remembered(file: Path, status: Status) -> _Findings:
 
 
 def _find(
-    found: _Findings, root: Path, status: Status, bases: list[str], lend: Lender, *, has_check: bool
+    found: _Findings, root: Path, status: GitStatus, bases: list[str], lend: Lender, *, has_check: bool
 ) -> None:
     may_conflict = False
     if bases and status.head:

@@ -14,14 +14,14 @@ _HEAD_LINE = b"# branch.oid "
 _FIELDS = {b"1": 8, b"u": 10, b"?": 1}
 
 
-class Status(NamedTuple):
+class GitStatus(NamedTuple):
     head: str  # empty before the first commit
     paths: list[bytes]  # all that are not committed
     unmerged: list[bytes]  # left in conflict by an unfinished merge or rebase
     fingerprint: str  # changes whenever a file does. It is empty if that cannot be promised.
 
 
-def status_of(root: Path, state: Path) -> Status:
+def status_of(root: Path, state: Path) -> GitStatus:
     """ccw's own folder `state` is left out, should it lie in the checkout, and so are other worktrees."""
     options = ("--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all")
     head = ""
@@ -39,7 +39,7 @@ def status_of(root: Path, state: Path) -> Status:
             paths[path] = None
             if kind == b"u":
                 unmerged.append(path)
-    return Status(head, list(paths), unmerged, _fingerprint(root, head, list(paths)))
+    return GitStatus(head, list(paths), unmerged, _fingerprint(root, head, list(paths)))
 
 
 def ignored_in(root: Path) -> set[str]:

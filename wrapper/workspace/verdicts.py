@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from wrapper.workspace.snapshots.album import Album
-from wrapper.workspace.snapshots.ledger import Verdict
+from wrapper.workspace.snapshots.ledger import CheckVerdict
 
 
 def files_now(album: Album, folder: Path) -> str:
@@ -13,7 +13,7 @@ def files_now(album: Album, folder: Path) -> str:
     return album.take(album.root_of(folder)).tree
 
 
-def keep(album: Album, turn_id: str, verdict: Verdict) -> None:
+def keep(album: Album, turn_id: str, verdict: CheckVerdict) -> None:
     with album.lock:
         for record in album.ledger.in_order():
             if record.turn_id == turn_id:

@@ -16,7 +16,7 @@ from wrapper.runner.boot import STOP_SIGNALS
 from wrapper.text import display
 
 if TYPE_CHECKING:
-    from wrapper.doctor.examine import CheckResult
+    from wrapper.doctor.examine import Finding
 
 COLOURS = {"ok": display.GREEN, "failed": display.RED, "skipped": display.YELLOW}
 
@@ -53,11 +53,11 @@ def _stop(*_: object) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def _print_json(result: "CheckResult") -> None:
+def _print_json(result: "Finding") -> None:
     say(json.dumps(dataclasses.asdict(result)))
 
 
-def _print_line(result: "CheckResult") -> None:
+def _print_line(result: "Finding") -> None:
     status = display.paint(f"{result.status:<7}", COLOURS[result.status] if display.wants_colour(1) else "")
     took = "" if result.status == "skipped" else f"{result.seconds:.1f} s"
     say(f"{status} {result.check:<10} {took:>6}  {display.one_line(result.detail)}")

@@ -24,7 +24,7 @@ class NoSuchTurn(CcwError):
     pass
 
 
-class Verdict(Struct):
+class CheckVerdict(Struct):
     """Of the user's check. Its trees are only compared, so the store need not keep them."""
 
     passed: bool
@@ -49,7 +49,7 @@ class TurnSnapshots(Struct, kw_only=True):
     commits: list[str] = []
     is_working: bool = False  # the agent may have changed files since `after`
     failure: str = ""  # why its change is not known
-    verdict: Verdict | None = None  # of the last run of the check that came to its end
+    verdict: CheckVerdict | None = None  # of the last run of the check that came to its end
     ending: Ending | None = None
     # They go with `after`, and follow the ending within moments. Empty if they could not be read.
     standings: dict[str, Standing] | None = None
