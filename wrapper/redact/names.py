@@ -163,7 +163,7 @@ def is_about_a_credential(name: str) -> bool:
 def ends_in_stem(name: str) -> bool:
     """False for `token-refresh`, which may as well be a branch or a container."""
     last = words_of(name)[-1].rstrip("0123456789")
-    return last in _SAME_AFTER or bool(_claim_of_word(last, ""))
+    return last in _SAME_AFTER or name.endswith("secret_id") or bool(_claim_of_word(last, ""))
 
 
 def _claim_of_word(word: str, before: str) -> Claim:

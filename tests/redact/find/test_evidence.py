@@ -119,7 +119,7 @@ def test_everyday_words_are_a_password_near_any_secret_name(layout, value):
 @pytest.mark.parametrize(
     "text",
     [
-        f'check(r, "X-Auth-Token", session.Token)\nfetch(client, "{UUID}")',
+        f'check(r, "X-Auth-Token", session.Token)\n\tfetch(client, "{UUID}")',
         f'check(r, "X-Auth-Token", session.Token); route("/v2.0/pools/{UUID}")',
         f'{{"api_key": null, "member": "{DIGITS}"}}',
         f'{{"password": null, "audit_ids": ["{WORD}", "{noise(22)}"]}}',
@@ -127,6 +127,9 @@ def test_everyday_words_are_a_password_near_any_secret_name(layout, value):
         "token.Expiry = now.Add( 30*time.Second )",
         "Ask for the password once\n - shop-billing-gateway-notifier",
         "password_hint = 'RedButton2'",
+        "['check_password', '-ignore-tls13-downgrade', 'hostmap2', 'WINDOWS-1258']",
+        "api.CancelToken = CancelToken$1, withCredentials = _options$withCredentials",
+        f'expect(nanoid().parse("{WORD}"))',
     ],
 )
 def test_the_ids_and_names_in_source_code_stay_whole(text):

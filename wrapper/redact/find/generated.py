@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from wrapper.redact.base64_text import decoded
 from wrapper.redact.find.candidates import Evidence, Span
 from wrapper.redact.find.public_values import is_public
+from wrapper.redact.find.values import line_start
 from wrapper.redact.judge import Look, look_of
 from wrapper.redact.judge.randomness import MIN_GENERATED, has_both_cases, is_plainly_drawn, randomness
 from wrapper.redact.patterns import Lazy, pattern
@@ -44,6 +45,7 @@ _STARTS_AS_AN_ID = pattern(
 )
 # The rest of a URL's escape, a flag that its value is glued to, or Markdown's emphasis.
 _NOT_OF_THE_WORD = pattern(r"(?<=%)[0-9A-F]{2}|(?<= )-p|(?<=\s)_+")
+_CALL_ABOUT_AN_ID = pattern(r"(?:[Ss]ha\d|SHA\d|md5|MD5|nanoid|ksuid|websocket_accept)[\w.]*+\(")
 _DIGIT = pattern(r"\d")
 _RUN_IN_ONE_CASE = Lazy(r"[a-z0-9]{20}|[0-9a-f]{12}|[0-9A-F]{12}|\d{10}")
 _PATH = pattern(r"(?:^|/)[a-z][a-z_-]{2,}\d?/|/[a-z_-]{4,}$|^/+[A-Z]?[a-z]+/")
@@ -124,6 +126,8 @@ def _with_its_marks(text: bytes, start: int, end: int) -> tuple[int, int]:
 def _is_something_else(text: bytes, start: int, end: int) -> bool:
     word = text[start:end]
     if is_public(text, start, end) or _PATH.search(word):
+        return True
+    if _CALL_ABOUT_AN_ID.search(text, line_start(text, start, 100), start):
         return True
     if word.startswith(b"//") or (b"/" in word and re.match(rb"\w[.:~]", text[start - 2 : start])):
         return True  # The rest of a URL.

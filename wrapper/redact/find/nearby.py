@@ -14,7 +14,7 @@ from wrapper.redact.find.mentions import Mention
 from wrapper.redact.find.public_values import is_public, label_before
 from wrapper.redact.find.values import Value, line_end, line_start
 from wrapper.redact.judge import JUDGED_LENGTH, Certainty, Look, look_of
-from wrapper.redact.judge.everyday import is_of_everyday_words
+from wrapper.redact.judge.chosen_words import is_of_chosen_words
 from wrapper.redact.judge.randomness import has_drawn_marks
 from wrapper.redact.names import Claim, claim_of, word_set, words_of
 from wrapper.redact.patterns import pattern
@@ -43,9 +43,11 @@ _SEVERAL_WORDS = pattern(r"[a-z]{3}[=:(\[]|[,;|]|^[(\[{]|\w=\w{12}")
 _CHOSEN = pattern(r"(?:[a-z]{8,}|[a-z]{3,}(?:[_-][a-z]{3,}){1,2}[_-]?)\d{2,4}|[a-z]{3,}[!@#$]\d{2,4}")
 # In quotes, less will do: one short word, marks among letters of both cases, or digits for letters.
 _CHOSEN_IF_QUOTED = pattern(
-    r"[a-z]{4,}\d{2,4}|[A-Za-z][a-z]{6,}\d|(?=.*[a-z])(?=.*[A-Z\d])[A-Za-z][^\\\[\]|]*[!@#$][^\\\[\]|]*(?<!\$)"
+    r"[a-z]{4,}\d{2,4}|[A-Z][a-z]{6,}\d|(?=.*[a-z])(?=.*[A-Z\d])[A-Za-z][^\\\[\]|]*[!@#$][^\\\[\]|]*(?<!\$)"
     r"|(?:[a-z_-]*[a-z][013457]){2}[a-z][a-z\d_-]*|[a-z]{3,}(?:-[a-z]{3,}){2,}"
 )
+# As in `encodebase64`.
+_SIZED = pattern(r"[a-z]_?(?:16|32|64|128|256|512)\Z")
 _HASH_WORD = pattern(r"(?i)hash|digest|checksum|md5|\bsha-?\d")
 _REPORT = pattern(r"\n(?:E   |\s*(?:Received|actual ?|got): |[\w.]+(?:Error|Exception|\.Invalid\w+): )")
 _END_OF_A_STATEMENT = pattern(r"[;{})]\n")
@@ -160,7 +162,7 @@ def _certainty(text: bytes, value: Value, mention: Mention) -> Certainty | None:
         return None
     if not value.is_quoted and _is_too_loose_without_quotes(text, value, look, mention):
         return None
-    if look is Look.WEAK_PASSWORD and mention.claim_nearby is Claim.PASSWORD:
+    if look is Look.WEAK_PASSWORD and mention.claim_nearby is Claim.PASSWORD and not _SIZED.search(word):
         is_chosen_in_quotes = value.is_quoted and _CHOSEN_IF_QUOTED.fullmatch(word)
         if is_chosen_in_quotes or _CHOSEN.fullmatch(word):
             return Certainty.LIKELY
@@ -181,6 +183,8 @@ def _is_a_fixture(text: bytes, value: Value, mention: Mention) -> bool:
     """Source code is full of ids. A secret in it stands in one statement with its name."""
     if _lines_between(text, value.start, mention) == 0 or not value.is_quoted:
         return False
+    if not text.startswith((b" ", b"\t"), line_start(text, value.start, 2 * BYTES_PER_LINE)):
+        return False
     first, last = sorted([value.start, mention.start])
     if not _END_OF_A_STATEMENT.search(text, first, last):
         return False
@@ -200,7 +204,7 @@ def _is_too_loose_without_quotes(text: bytes, value: Value, look: Look, mention:
         return _reads_as_an_id(text, start, end) or (is_plain and distance > CLOSE_LINES)
     # In a sentence, words and a number are more often a user or a product.
     if _WORDS_AND_A_NUMBER.fullmatch(text, start, end):
-        is_telling = distance == 0 and is_of_everyday_words(text[start:end].decode())
+        is_telling = distance == 0 and is_of_chosen_words(text[start:end].decode())
         return (is_plain and not is_telling) or _is_in_a_sentence(text, start, end)
     return False
 
@@ -225,7 +229,7 @@ def _is_public_elsewhere(text: bytes, start: int, end: int) -> bool:
 
 def _is_in_a_sentence(text: bytes, start: int, end: int) -> bool:
     before = text[max(0, start - 12) : start]
-    if re.search(rb"\b(?:for|by|in|of|on|see|from) \Z", before):
+    if re.search(rb"\b(?:for|by|in|of|on|see|from|user) \Z", before):
         return True
     follows_a_word = re.search(rb"(?<!use)(?<!uses)(?<=[a-z]) \Z", before)
     return bool(follows_a_word and re.match(rb" [a-z]+ ", text[end : end + 16]))

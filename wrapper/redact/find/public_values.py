@@ -99,6 +99,8 @@ def _lead_of(text: bytes, start: int) -> bytes:
 
 def _is_among_rows_of_data(text: bytes, start: int, end: int) -> bool:
     """Long base64 is wrapped into rows, of which only the last may be short."""
+    if text.endswith((b"BEGIN CERTIFICATE-----\n", b"BEGIN PUBLIC KEY-----\n"), 0, start):
+        return True
     starts_a_row = b"\n" in text[max(0, start - 30) : start]
     if starts_a_row and _ROW_BEFORE.search(text, max(0, start - 100), start):
         return True

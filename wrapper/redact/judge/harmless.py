@@ -26,6 +26,9 @@ _EXTENSION = "json|pem|key|crt|p12|pub|txt|ya?ml|[jt]sx?|py|go|rs|rb|java|md|htm
 # A value that starts in one of these ways is no credential, however random the rest of it is.
 _HARMLESS_STARTS = {
     "a variable or a command": r"\$\(|%\w+%$|\$[A-Z_][A-Z0-9_]*(?:$|[/:.-])",
+    "a flag": r"-[a-z]+(?:-[a-z]+\d{0,2})+$",
+    "a choice by a variable": r"\$[a-z][A-Za-z]+\?\w+$",
+    "an algorithm or an encoding": r"(?:[HREP]S|WINDOWS-|ISO-|CP)\d[\d-]+$",
     "a template": r"\[\w+\]?$|\{[{%]|<%|#\{|<.*>$",
     "encrypted": r"ENC[\[(]",
     "a regular expression": r"\(\?|\^[(\[\\]|/.*\|.*\|",
@@ -33,7 +36,8 @@ _HARMLESS_STARTS = {
     "a path": r"(?:~|\.\.?)[/\\]|[A-Z]:\\|/(?:[a-z][a-z_-]{1,24}|Users|v\d[\d.]*)/",
     "a relative path": r"/?[a-z]{3,12}/[a-z]{2,12}\d{0,4}[/._@-]",
     "an address": r"[a-z][\w+.-]*://|//|unix:|[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,8}[A-Z]?$",
-    "a host or a handle": r"(?:[a-z\d-]+\.){2,}[a-z]{2,8}(?:/|$)|@[a-z-]{6,}\d?$",
+    "a host or a handle": r"(?:[a-z\d-]+\.){2,}[a-z]{2,8}(?:/|$)|\(?@[a-z-]{6,}\d?$|\*\*@[\w-]+\*\*$",
+    "a network card": r"(?:[0-9A-Fa-f]{2}-){5}[0-9A-Fa-f]{2}$",
     "a cloud's region": r"[a-z]{2}-(?:north|south|east|west|central)[a-z]*-\d[a-z]?$",
     "a version": r"(?:[\^~<>=v]*|[A-Z]{2})\d+\.\d+(?:\.[\dx*]|$|-|[a-zM]{1,2}\b)",
     "a date or a size": r"\d{4}-\d\d-\d\d(?:$|T)|\d+[a-z]{1,7}$",
@@ -51,7 +55,7 @@ _HARMLESS_PARTS = {
     "escaped bytes": r"\\x[0-9a-f]{2}",
     "a file": rf"\.(?:{_EXTENSION})(?::\d+)*:?$",
     "an address": r":.*:.*:",
-    "a version": r"@[\^~v]?\d+\.\d",
+    "a version": r"@[\^~v]?\d+\.\d|\d\.\d+\+$",
 }
 _HARMLESS_START = Lazy("|".join(_HARMLESS_STARTS.values()))
 _HARMLESS_PART = Lazy("|".join(_HARMLESS_PARTS.values()))

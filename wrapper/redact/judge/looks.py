@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
-from wrapper.redact.judge.everyday import is_of_everyday_words
+from wrapper.redact.judge.chosen_words import is_of_chosen_words
 from wrapper.redact.judge.harmless import is_a_stand_in, is_harmless
 from wrapper.redact.judge.made_up import Written, is_a_passphrase, is_in_leet
 from wrapper.redact.judge.randomness import (
@@ -26,7 +26,7 @@ class Look(Enum):
     NUMBERED_NAME = auto()  # admin123, prod_db_2031
     NUMBER = auto()  # 492817
     WORDS = auto()  # meadowlark, amber falcon maple river
-    WEAK_PASSWORD = auto()  # hunter2, gable-thicket-42
+    WEAK_PASSWORD = auto()  # hunter2, gable42x
     EVIDENT_PASSWORD = auto()  # HarborFinch5120!, amber-falcon-maple, q7Zk2mXp9v
     HEX = auto()  # a long run of hex digits or a UUID, which an id has too
     GENERATED = auto()
@@ -44,7 +44,7 @@ def look_of(value: str) -> Look:
     if HEX.fullmatch(value):
         return Look.HEX if len(set(value[-16:])) > 4 else Look.HARMLESS
     drawn = _look_if_drawn(value)
-    if drawn is not Look.GENERATED and is_of_everyday_words(value) and not is_a_stand_in(value):
+    if drawn is not Look.GENERATED and is_of_chosen_words(value) and not is_a_stand_in(value):
         return Look.EVIDENT_PASSWORD
     return drawn or _look_of_words(value)
 

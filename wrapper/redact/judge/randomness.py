@@ -53,7 +53,7 @@ def is_drawn(value: str) -> bool:
         if HEX.fullmatch(longest):
             return True
         value = longest
-    if _is_mostly_words(value):
+    if _is_mostly_words(value) or _is_a_slug(value):
         return False
     # Terse names and dense code have short pieces between many marks.
     if not re.search(r"[a-z][A-Z]|[A-Z]\d+[a-z]|[a-z]\d+[A-Z]|[A-Za-z\d]{8}|[!#$%&@^*].*[!#$%&@^*]", value):
@@ -69,6 +69,12 @@ def is_plainly_drawn(value: str) -> bool:
         return False
     changes = len(_CHANGE.findall(value))
     return 4 * changes >= len(value) and has_both_cases(value) and not _LIKE_A_WORD.search(value)
+
+
+def _is_a_slug(value: str) -> bool:
+    """As in `php-symfony-iqsms-notifier`. A drawn code has groups of one length."""
+    groups = value.split("-")
+    return value.islower() and "".join(groups).isalpha() and len(set(map(len, groups))) > 2
 
 
 def _is_mostly_words(value: str) -> bool:

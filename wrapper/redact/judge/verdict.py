@@ -3,7 +3,7 @@
 import re
 from enum import IntEnum
 
-from wrapper.redact.judge.everyday import is_of_everyday_words
+from wrapper.redact.judge.chosen_words import is_of_chosen_words
 from wrapper.redact.judge.looks import JUDGED_LENGTH, Look, look_of
 from wrapper.redact.judge.randomness import (
     CLEARLY_DRAWN,
@@ -45,7 +45,9 @@ _ENOUGH = {
 }
 
 # As in `Web3Credentials` and `oauth2Token`.
-_NAME_OF_A_CREDENTIAL = Lazy(r"[A-Za-z]+\d?(?:[A-Z][a-z]+)*(?:Credentials?|Token|Auth|Key|Secret)\d?")
+_NAME_OF_A_CREDENTIAL = Lazy(r"[A-Za-z]+\d?(?:[A-Z][a-z]+)*(?:Credentials?|Token|Auth|Key|Secret)\$?\d?")
+# As in `_options$timeout` and `500?ve.ERR_BAD_REQUEST`.
+_MADE_BY_A_BUNDLER = Lazy(r"_[a-z][A-Za-z]+\$[A-Za-z$]+\d?|\w+\?\w+\.[A-Z]+_[A-Z_]+")
 _EXPRESSION = Lazy(
     r"""
     [&*!@:$(\[{-]{0,3} [A-Za-z_$][\w$]*+
@@ -84,11 +86,11 @@ def is_distinctive(value: str) -> bool:
 
 def _is_code(value: str) -> bool:
     """For a value without quotes."""
-    if _NAME_OF_A_CREDENTIAL.fullmatch(value):
+    if _NAME_OF_A_CREDENTIAL.fullmatch(value) or _MADE_BY_A_BUNDLER.fullmatch(value):
         return True
     if not _EXPRESSION.match(value):
         return False
-    if _DOTTED_PASSWORD.fullmatch(value) or has_drawn_marks(value) or is_of_everyday_words(value):
+    if _DOTTED_PASSWORD.fullmatch(value) or has_drawn_marks(value) or is_of_chosen_words(value):
         return False
     # A drawn password can have a dot or a bracket too. Code seldom has a digit between its letters.
     if not has_both_cases(value):

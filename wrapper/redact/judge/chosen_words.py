@@ -1,8 +1,13 @@
-"""Recognises a password that is made of everyday words, however they are joined or disguised."""
+"""Recognises a password by its words, however they are joined or disguised.
+
+People choose everyday words, or else any that code has no use for.
+"""
 
 import re
 from functools import lru_cache
 
+from wrapper.redact.judge.randomness import COMMON_NUMBERS, WORD
+from wrapper.redact.names import claim_of
 from wrapper.redact.patterns import Lazy
 from wrapper.redact.rules import code_words, everyday_words
 
@@ -15,15 +20,60 @@ _CHARACTERS = Lazy(r"(?!--|[._])[\w!@#$%^&*+?~.-]+")
 _AS_LETTERS = str.maketrans("013457@$", "oieastas")
 # What a person adds to a word: a number, a mark, or a digit for a letter.
 _ORNAMENT = Lazy(r"\d\d|\d.*[!@#$%^&*?]|[!@#$%^&*].*\d|[A-Za-z][013457@$][A-Za-z]")
+_WORDS_AND_AN_ENDING = Lazy(
+    r"(?P<words>(?:[A-Za-z][A-Za-z013457]{2,20}+[_.-]){0,5}[A-Za-z][A-Za-z013457]{2,30}?)"
+    r"[_.-]?(?P<number>\d{0,4})(?P<mark>[!@#$%*?]?)"
+)
+_IN_CAPITALS = Lazy(r"[A-Z]{4}")
+_PRONOUNCEABLE = Lazy(r"(?=[a-z]{4,10}$)(?:[^aeiouy]{0,3}+[aeiouy]{1,2}+)++[^aeiouy]{0,3}")
 # Where a word may start: after what is no letter, or at a capital.
 _WORD_START = Lazy(r"(?<![A-Za-z])[\w$@]|[A-Z]")
 
 
 @lru_cache(maxsize=4096)
-def is_of_everyday_words(value: str) -> bool:
-    """As are `otter2291`, `M4ple.Harbor7` and `amber-falcon-maple`, but not `RedButton2` or `tiger`."""
+def is_of_chosen_words(value: str) -> bool:
     if not MIN_LENGTH <= len(value) <= MAX_LENGTH or not value.isascii() or not _CHARACTERS.fullmatch(value):
         return False
+    return _is_of_uncommon_words(value) or _is_of_everyday_words(value)
+
+
+def _is_of_uncommon_words(value: str) -> bool:
+    """As are `plinth1063`, `Gizm0.cobble22` and `plinth-cobble-gizmo`, but not `parser2031`."""
+    parts = _WORDS_AND_AN_ENDING.fullmatch(value)
+    if not parts or _IN_CAPITALS.search(value):
+        return False
+    words = [word for piece in re.split("[_.-]", parts["words"]) for word in _words_in(piece)]
+    if not all(map(_is_uncommon, words)):
+        return False
+    number = parts["number"]
+    if len(words) == 1:
+        return len(number) == 4 or bool(number and parts["mark"])
+    if number:
+        is_a_version = len(number) == 1 and value.islower()
+        return not is_a_version and number not in COMMON_NUMBERS
+    # The parts of a package's name are often several words run together.
+    are_short = max(map(len, words)) <= 8
+    return len(words) > 2 and are_short and value.count("-") == len(words) - 1
+
+
+def _words_in(piece: str) -> list[str]:
+    """With digits for letters, a capital need not start a word."""
+    if piece.isalpha():
+        return [word.lower() for word in WORD.findall(piece)]
+    return [piece.lower().translate(_AS_LETTERS)]
+
+
+def _is_uncommon(word: str) -> bool:
+    if not _PRONOUNCEABLE.fullmatch(word) or claim_of(word):
+        return False
+    if word in everyday_words():
+        return True
+    stems = {word, re.sub("(?:s|e[sdr]|ing)$", "", word), re.sub("(?<=e)[dr]$|s$", "", word)}
+    return code_words().isdisjoint(stems)
+
+
+def _is_of_everyday_words(value: str) -> bool:
+    """As are `otter29`, `M4ple.Harbor7` and `amber-falcon-maple`, but not `RedButton2` or `tiger`."""
     words, rest = _take_words(value)
     others = re.findall(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}", rest)
     if len("".join(words)) < max(4, len("".join(others)) - 2):
