@@ -13,7 +13,8 @@ LOOKS = {
     Look.WORDS: "meadowlark QuietGableThicket",
     Look.WEAK_PASSWORD: "hunter2 gable42x admin123 p@ssword",
     Look.EVIDENT_PASSWORD: (
-        "HarborFinch5120! Cedar-Otter-88 Tr0ub4dor&3 q7Zk2mXp9v otter2291 M4ple.Harbor7 amber-falcon-maple plinth1063 Gizm0.cobble22 gable-thicket-sorrel"
+        "HarborFinch5120! Cedar-Otter-88 Tr0ub4dor&3 q7Zk2mXp9v "
+        "otter2291 M4ple.Harbor7 amber-falcon-maple plinth1063 Gizm0.cobble22 gable-thicket-sorrel"
     ),
     Look.HEX: f"{noise(32, HEX)} 123e4567-e89b-42d3-a456-426614174000",
     Look.GENERATED: f"{noise(24)} {noise(24, LOWER)} acme_live_{noise(20)} k#9(Lq=x7Z&w2!Vn4",

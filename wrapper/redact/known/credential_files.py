@@ -73,19 +73,30 @@ _PGPASS = Lazy(r"(?m)^(?:\[[\w:]++\]|(?:[^:\\\n]|\\.)*+):(?:\d+|\*):(?:(?:[^:\\\
 def of_home(environ: Mapping[str, str], watch: Callable[[Path], object]) -> Iterator[Path]:
     """Where the files would be. Most do not exist."""
     home = environ.get("HOME", "")
-    config = environ.get("XDG_CONFIG_HOME") or (home and f"{home}/.config")
-    for folder, names in ((home, _IN_HOME), (config, _IN_CONFIG)):
-        present = _entries(folder) if folder and watch(Path(folder)) else set()
-        for name in (name for name in names.split() if name.partition("/")[0] in present):
-            fixed, star, _ = name.partition("*")
-            if not star:
-                yield Path(folder, name)
-            elif watch(Path(folder, fixed)):
-                yield from sorted(Path(folder).glob(name))
+    config = environ.get("XDG_CONFIG_HOME", "")
+    if home:
+        yield from _in_folder(home, _IN_HOME.split(), watch)
+    if config or home:
+        yield from _in_folder(config or f"{home}/.config", _IN_CONFIG.split(), watch)
     for name, value in environ.items():
         if is_named_by(name):
             paths = (path for path in value.split(os.pathsep) if path and not path.startswith("/dev/"))
             yield from (Path(path, _MOVED_BY.get(name, "")).absolute() for path in paths)
+
+
+def _in_folder(folder: str, names: list[str], watch: Callable[[Path], object]) -> Iterator[Path]:
+    """A name may have a `*` in it."""
+    if not watch(Path(folder)):
+        return
+    present = _entries(folder)
+    for name in names:
+        if name.partition("/")[0] not in present:
+            continue
+        fixed, star, _ = name.partition("*")
+        if not star:
+            yield Path(folder, name)
+        elif watch(Path(folder, fixed)):
+            yield from sorted(Path(folder).glob(name))
 
 
 def _entries(folder: str) -> set[str]:
@@ -103,7 +114,9 @@ def is_named_by(variable: str) -> bool:
 
 def is_store(folder: str, name: str) -> bool:
     """For a file of a project."""
-    if name in _IN_PROJECT or name in _MIXED or ("/.env" in folder and _ENV_FOLDER.search(folder)):
+    if name in _IN_PROJECT or name in _MIXED:
+        return True
+    if "/.env" in folder and _ENV_FOLDER.search(folder):
         return True
     if folder.endswith("/secrets"):  # as compose mounts them
         return claim_of_file(name) >= Claim.SECRET or name.endswith(".tfvars")
@@ -115,7 +128,8 @@ def secrets_in(file: str, text: str) -> Iterator[Named]:
         # Docker, npm and Kubernetes keep a login or a key in base64.
         plain = decoded(value.encode(errors="replace")).decode()
         password = plain.partition(":")[2] if name.endswith("auth") else plain
-        for secret in (password,) if "\n" in plain else (value, password):
+        secrets = [password] if "\n" in plain else [value, password]
+        for secret in secrets:
             if len(secret) >= MIN_LENGTH and not is_ordinary(name, secret):
                 yield name, secret
 
@@ -125,14 +139,18 @@ def _candidates(file: str, text: str) -> Iterator[Named]:
         yield file, text.strip()
         return
     yield from ((file, secret) for secret in url_secrets(text))
-    for secret in (*(_NETRC.findall(text) if _IS_NETRC.search(text) else ()), *_PGPASS.findall(text)):
+    in_netrc = _NETRC.findall(text) if _IS_NETRC.search(text) else []
+    for secret in [*in_netrc, *_PGPASS.findall(text)]:
         yield file, secret.strip('"')
         yield file, re.sub(r"\\(.)", r"\1", secret.removeprefix('"').removesuffix('"'))
     for scheme, secret in _SCHEME.findall(text):
         if looks_as_claimed(secret, Claim.SECRET):
             yield f"{scheme}_auth", secret
     yield from _LOGIN.findall(text)
-    is_mixed = file in _MIXED or file.endswith(".tfvars")
+    yield from _secret_settings(text, is_mixed=file in _MIXED or file.endswith(".tfvars"))
+
+
+def _secret_settings(text: str, *, is_mixed: bool) -> Iterator[Named]:
     for name, written in _SETTING.findall(text):
         claim = claim_of(name)
         if claim and not written.startswith(("{", "[")):

@@ -15,6 +15,9 @@ _NAME = Lazy(r"\.env(?:rc)?(?:[._-].*)?|.*\.env|\.flaskenv", re.IGNORECASE)
 _TEMPLATE = Lazy(r"(?<![a-z])(?:examples?|sample|template|tmpl|tpl|dist)(?![a-z])", re.IGNORECASE)
 _REFERENCE = Lazy(r"\$(?:\$|(\w+)|\{(\w+)(?:(:?[-=+?])((?:[^{}]|\{[^{}]*\})*+))?\})")
 _BACKTICKS = Lazy(r"(?m)^[ \t]*(?:export )?([\w.-]+)[ \t]*=[ \t]*`([^`]*)`")
+_COMMANDS = Lazy(r"(?:;|&&) *export \w+=|^`")
+# Node needs no space before a comment.
+_BEFORE_A_TIGHT_COMMENT = Lazy(r"""(?m)^(?:export )?(\w+)=([^\s#'"`]+)#""")
 _SHELL_ASSIGNMENT = Lazy(
     r"""(?<![^\s;&|{])(\w+)=((?:'[^']*'|"(?:[^"\\]|\\.)*+"|\\.|\$\{[^{}]*\}|[^\s;&|'"\\`()])++)"""
 )
@@ -44,27 +47,37 @@ def parse(text: str) -> Iterator[Named]:
 def readings(text: str, environ: Mapping[str, str], *, is_script: bool = False) -> Iterator[Named]:
     """As python-dotenv, a shell, Node and compose read it. In a script, backticks hold a command."""
     # A line of several commands is no one value.
-    written = [pair for pair in parse(text) if not re.search(r"(?:;|&&) *export \w+=|^`", pair[1])]
+    written = [(name, value) for name, value in parse(text) if not _COMMANDS.search(value)]
     yield from written
-    in_shell = [(name, _SHELL_QUOTING.sub(_unquote, word)) for name, word in _SHELL_ASSIGNMENT.findall(text)]
     if not is_script:
         yield from _BACKTICKS.findall(text)
-        yield from re.findall(
-            r"""(?m)^(?:export )?(\w+)=([^\s#'"`]+)#""", text
-        )  # Node needs no space before #.
-    # A default is a value of the variable that it stands in for, as in `: ${TOKEN:=x}`.
+        yield from _BEFORE_A_TIGHT_COMMENT.findall(text)
+    yield from _defaults(text)
+    in_shell = [(name, _SHELL_QUOTING.sub(_unquote, word)) for name, word in _SHELL_ASSIGNMENT.findall(text)]
+    yield from _expansions([*written, *in_shell], dict(written), dict(environ))
+
+
+def _defaults(text: str) -> Iterator[Named]:
+    """A default is a value of the variable that it stands in for, as in `: ${TOKEN:=x}`."""
     for _, name, operator, default in _REFERENCE.findall(text):
         if operator.endswith(("-", "=")) and "$" not in default:
             yield name, default.strip("\"'")
-    own, outer = dict(written), dict(environ)
-    for name, value in (*written, *in_shell):
-        # compose lets the environment win, a shell the file, and a default is a secret even while unused.
-        scopes: list[Mapping[str, str]] = [ChainMap(outer, own), ChainMap(own, outer), {}]
-        for scope in scopes if "$" in value else scopes[:1]:
-            if expanded := expand(value, scope):
-                yield name, expanded
-        if "$" not in value or (value := expand(value, scopes[1])):
+
+
+def _expansions(assignments: list[Named], own: dict[str, str], outer: dict[str, str]) -> Iterator[Named]:
+    """`own` has the file's variables, and follows the assignments. `outer` is the environment."""
+    for name, value in assignments:
+        if "$" not in value:
             own[name] = value
+            if value:
+                yield name, value
+            continue
+        as_compose = expand(value, ChainMap(outer, own))
+        as_a_shell = expand(value, ChainMap(own, outer))
+        by_defaults = expand(value, {})  # A default is a secret even while it is unused.
+        yield from ((name, reading) for reading in (as_compose, as_a_shell, by_defaults) if reading)
+        if as_a_shell:
+            own[name] = as_a_shell
 
 
 def expand(value: str, variables: Mapping[str, str], depth: int = 0) -> str:
@@ -74,17 +87,26 @@ def expand(value: str, variables: Mapping[str, str], depth: int = 0) -> str:
     parts: list[str] = []
     done = size = 0
     for reference in _REFERENCE.finditer(value):
-        found = variables.get(reference[1] or reference[2] or "", "")
-        found = "" if found == value else found  # `X=${X:-default}` refers to what was there before.
-        if reference[0] == "$$":
-            found = "$"
-        elif reference[3] and reference[3][-1] in ("+" if found else "-=") and depth < MAX_NESTING:
-            found = expand(reference[4], variables, depth + 1)
-        if not found or (size := size + len(found)) > MAX_EXPANDED:
+        found = _value_of(reference, variables, depth)
+        size += len(found)
+        if not found or size > MAX_EXPANDED:
             return ""
-        parts += value[done : reference.start()], found
+        parts += [value[done : reference.start()], found]
         done = reference.end()
     return "".join(parts) + value[done:]
+
+
+def _value_of(reference: re.Match[str], variables: Mapping[str, str], depth: int) -> str:
+    if reference[0] == "$$":
+        return "$"
+    bare_name, braced_name, operator, other = reference.groups()
+    found = variables.get(bare_name or braced_name, "")
+    if found == reference.string:  # `X=${X:-default}` refers to what was there before.
+        found = ""
+    choosing_the_other = ("+",) if found else ("-", "=")
+    if operator and operator.endswith(choosing_the_other) and depth < MAX_NESTING:
+        return expand(other, variables, depth + 1)
+    return found
 
 
 def _unquote(quoted: re.Match[str]) -> str:

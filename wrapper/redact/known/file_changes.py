@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 _Stamp = tuple[int, int, int, int]
+_SECOND = 1_000_000_000  # in nanoseconds
 
 
 class Changes:
@@ -26,8 +27,10 @@ class Changes:
 
     def begin(self) -> None:
         """Starts a round of reading. What this round does not ask for is forgotten."""
-        self._stamps, self._settled = {}, True
-        self._old_cache, self._cache = self._cache, {}
+        self._stamps = {}
+        self._settled = True
+        self._old_cache = self._cache
+        self._cache = {}
 
     def watch(self, path: Path) -> object:
         """Call this before reading, so that a write during the read shows as a change.
@@ -42,7 +45,8 @@ class Changes:
         self._stamps.setdefault(name, stamp)
         # A second write within one tick of the file system's clock would leave the stamp as it is.
         changed = stamp[-1] if stamp else 0
-        tick = 20_000_000 if changed % 1_000_000_000 else 2_000_000_000
+        has_fractions = changed % _SECOND != 0
+        tick = _SECOND // 50 if has_fractions else 2 * _SECOND
         return self._unsettled() if abs(time.time_ns() - changed) < tick else stamp
 
     def cached(self, read: Callable[..., Iterable[Item]], *paths: Path) -> list[Item]:

@@ -37,7 +37,8 @@ _DEPENDENCY_MARKS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
 
 class Finder:
     def __init__(self, changes: Changes, is_wanted: Callable[[str, str], bool], home: str) -> None:
-        self._changes, self._is_wanted = changes, is_wanted
+        self._changes = changes
+        self._is_wanted = is_wanted
         self._never_walked = {Path("/"), Path(home or "/")}
         self._roots: list[Path] = []
         self._far_folders: list[str] = []
@@ -51,7 +52,8 @@ class Finder:
         """The wanted files, the nearest first, as far as they are known by now."""
         files: list[Path] = []
         roots = list(dict.fromkeys(root for folder in folders for root in self._roots_of(folder, files)))
-        waiting, far = deque(roots), []
+        waiting = deque(roots)
+        far = []
         for _ in range(max(NEAR_FOLDERS, len(roots))):
             if not waiting:
                 break
@@ -67,7 +69,8 @@ class Finder:
         self._far_folders = [*far, *map(str, waiting)]
         self._limit = MAX_FOLDERS if any(map(checkout_of, folders)) else MAX_FOLDERS_OUTSIDE_GIT
         if roots != self._roots:
-            self._roots, self._awaited = roots, True
+            self._roots = roots
+            self._awaited = True
             self._start_walk()
         return list(dict.fromkeys([*files, *map(Path, self._far_files)]))[:MAX_FILES]
 
@@ -85,7 +88,9 @@ class Finder:
             self._far_files = list(dict.fromkeys([*known, *self._walk.files]))
         else:
             self._next_walk = time.monotonic() + max(MIN_PAUSE_SECONDS, self._walk.seconds * PAUSE_PER_WALK)
-            self._far_files, self._walk, self._awaited = self._walk.files, None, False
+            self._far_files = self._walk.files
+            self._walk = None
+            self._awaited = False
         return self._far_files != known
 
     def _roots_of(self, folder: Path, files: list[Path]) -> Iterator[Path]:
@@ -134,7 +139,8 @@ class _Walk(threading.Thread):
         self.files: list[str] = []
         self.seconds = 0.0
         self.limit = limit
-        self._waiting, self._read = deque(folders), read
+        self._waiting = deque(folders)
+        self._read = read
         self.start()
 
     def run(self) -> None:
@@ -142,5 +148,8 @@ class _Walk(threading.Thread):
         while self._waiting and count < self.limit and len(self.files) < MAX_FILES:
             count += 1
             for path, is_folder in self._read(self._waiting.popleft()):
-                (self._waiting if is_folder else self.files).append(path)
+                if is_folder:
+                    self._waiting.append(path)
+                else:
+                    self.files.append(path)
         self.seconds = time.thread_time()

@@ -1,5 +1,6 @@
 """Finds known secrets: from a seed that the scanner saw, follow the secret both ways, across line breaks."""
 
+import math
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
@@ -102,22 +103,35 @@ def _around_seeds(original: bytes, hits: list[tuple[int, Seed]]) -> list[Found]:
             if start >= 0 and text.startswith(spelling.text, start):
                 wholes.append(_found(text, spelling, start, start + len(spelling.text)))
     wholes.sort()
-    # The usual case is a whole secret, and the seeds inside it need no second look.
+    loose = _outside(wholes, hits)
+    if not loose:
+        return wholes
+    return [*wholes, *_pieces(text, loose, wholes)]
+
+
+def _outside(wholes: list[Found], hits: list[tuple[int, Seed]]) -> list[tuple[int, Seed]]:
+    """The usual case is a whole secret, and the seeds inside it need no second look."""
     loose = []
-    covered = passed = 0
-    for hit in hits:
-        while passed < len(wholes) and wholes[passed][0] < hit[0]:
-            covered, passed = max(covered, wholes[passed][1]), passed + 1
-        if hit[0] > covered:
-            loose.append(hit)
-    return [*wholes, *_pieces(text, loose, wholes)] if loose else wholes
+    covered_to = passed = 0
+    for end, seed in hits:
+        while passed < len(wholes) and wholes[passed][0] < end:
+            covered_to = max(covered_to, wholes[passed][1])
+            passed += 1
+        if end > covered_to:
+            loose.append((end, seed))
+    return loose
 
 
 def _pieces(text: bytes, hits: list[tuple[int, Seed]], wholes: list[Found]) -> Iterator[Found]:
     def is_taken(spelling: Spelling, at: int) -> bool:
         """By a whole secret. What stands between that and a later piece belongs to neither."""
-        start, end, _ = wholes[index - 1] if (index := bisect_left(wholes, (at + 1,))) else (0, 0, "")
-        return at < end and (end - start >= len(spelling.text) or text[start:end] not in spelling.text)
+        earlier = bisect_left(wholes, (at + 1,))
+        if not earlier:
+            return False
+        start, end, _ = wholes[earlier - 1]
+        if at >= end:
+            return False
+        return end - start >= len(spelling.text) or text[start:end] not in spelling.text
 
     backwards = text[::-1]
     followed: dict[int, int] = {}
@@ -161,12 +175,15 @@ def shortest_start(spelling: Spelling) -> int:
 
 
 def _is_telling(spelling: Spelling, first: int, last: int) -> bool:
-    weights, size = spelling.weights, len(spelling.text)
-    piece = weights[first * len(weights) // size : -(-last * len(weights) // size)]
+    """Whether this stretch of a spelling says enough of its secret to be masked."""
+    weights = spelling.weights
+    size = len(spelling.text)
+    piece = weights[first * len(weights) // size : math.ceil(last * len(weights) / size)]
     if len(piece) < MIN_PIECE_BYTES:
         return False
     score = sum(piece)
-    return score >= PIECE_BYTES * RANDOM or (score >= MIN_PIECE_BYTES and score * 4 >= sum(weights) * 3)
+    is_most_of_it = score >= MIN_PIECE_BYTES and score * 4 >= sum(weights) * 3
+    return is_most_of_it or score >= PIECE_BYTES * RANDOM
 
 
 def _follow(
@@ -177,28 +194,51 @@ def _follow(
     `is_taken` is given where both are reversed. It says where, in the text as it was, no leap may land.
     """
     while True:
-        while at + 16 <= len(wanted) and text[here : here + 16] == wanted[at : at + 16]:
-            here, at = here + 16, at + 16
-        while at < len(wanted) and here < len(text) and text[here] == wanted[at]:
-            here, at = here + 1, at + 1
+        matched = _common_length(text, here, wanted, at)
+        here += matched
+        at += matched
         resume = _skip(_SPACE, wanted, at)
         if resume == len(wanted):
             return here, resume
         probe = wanted[resume : resume + PROBE_BYTES]
-        found = _skip(_FILLER, text, here)
-        if not text.startswith(probe[:3], found):
-            far = text.find(probe, here, here + MAX_GAP) if len(probe) >= leap else -1
-            if far < 0 or not _BREAK.search(text, max(0, here - 2), far) or _MASK.search(text, here, far):
+        landing = _skip(_FILLER, text, here)
+        if not text.startswith(probe[:SHORT_PROBE_BYTES], landing):
+            landing = _past_a_line_break(text, here, probe) if len(probe) >= leap else -1
+            if landing < 0 or (is_taken and not _may_start_at(text, landing, probe, is_taken)):
                 return here, at
-            if is_taken and (
-                is_taken(len(text) - far - len(probe))
-                or (len(probe) <= SHORT_PROBE_BYTES and not BORDER.match(text[max(0, far - 8) : far][::-1]))
-            ):
-                return here, at
-            if resume >= 8 and text.endswith(wanted[resume - 8 : resume], 0, far):
+            if resume >= 8 and text.endswith(wanted[resume - 8 : resume], 0, landing):
                 return here, at  # Another copy of the secret, and what lies between the two is not ours.
-            found = far
-        here, at = found, resume
+        here = landing
+        at = resume
+
+
+def _common_length(text: bytes, here: int, wanted: bytes, at: int) -> int:
+    most = min(len(text) - here, len(wanted) - at)
+    length = 0
+    for step in (16, 1):
+        while length + step <= most and text.startswith(
+            wanted[at + length : at + length + step], here + length
+        ):
+            length += step
+    return length
+
+
+def _past_a_line_break(text: bytes, here: int, probe: bytes) -> int:
+    """Where the probe stands on the next line, with no mask before it. Otherwise -1."""
+    landing = text.find(probe, here, here + MAX_GAP)
+    if landing < 0 or not _BREAK.search(text, max(0, here - 2), landing):
+        return -1
+    return -1 if _MASK.search(text, here, landing) else landing
+
+
+def _may_start_at(backwards: bytes, landing: int, probe: bytes, is_taken: Callable[[int], bool]) -> bool:
+    """For a leap to the line before. Both the text and the probe are reversed."""
+    if is_taken(len(backwards) - landing - len(probe)):
+        return False
+    if len(probe) > SHORT_PROBE_BYTES:
+        return True
+    after_the_probe = backwards[max(0, landing - 8) : landing][::-1]
+    return BORDER.match(after_the_probe) is not None
 
 
 def _skip(pattern: re.Pattern[bytes], text: bytes, at: int) -> int:

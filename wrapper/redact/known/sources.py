@@ -1,7 +1,6 @@
 """Where known secrets come from: variables, and files that may change."""
 
 import json
-import re
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,12 +10,15 @@ from wrapper.redact.known import credential_files, dotenv
 from wrapper.redact.known.file_changes import Changes
 from wrapper.redact.known.file_search import Finder
 from wrapper.redact.known.variables import Named, secrets_among
+from wrapper.redact.patterns import Lazy
 
 MAX_FILE_BYTES = 1 << 20
 MAX_SETTINGS_BYTES = 64 << 20
 MAX_FOLDER_DEPTH = 4
 MAX_SECRETS = 2000
 MAX_RETIRED = 256
+
+_VARIABLE_LINE = Lazy(r"(?m)^(?:export )?[A-Z][A-Z0-9_]*=[^=\s]")
 
 # For a working folder: the agent's own files, each with a function from its text to the variables in it.
 AgentFiles = Callable[[Path], Iterable[tuple[Path, Callable[[str], Iterable[Named]]]]]
@@ -48,7 +50,8 @@ class SecretSources:
         self._finder = Finder(self._changes, _is_wanted, self._environ.get("HOME", ""))
         self.values: dict[str, str] = {}
         self.given: list[str] = []  # by variables and settings, which a later process may not have
-        if problems := self._load():
+        problems = self._load()
+        if problems:
             raise SettingError(problems[0])
 
     def add_folder(self, folder: Path) -> None:
@@ -61,7 +64,8 @@ class SecretSources:
 
         Its secrets then stay, as those of an earlier working folder do.
         """
-        own, before = self._folders, self.values
+        own = self._folders
+        before = self.values
         self.add_folder(folder)
         self.refresh(wait=False)  # starts the walk of a large repository
         self.refresh()
@@ -92,12 +96,16 @@ class SecretSources:
         in_repository = self._finder.search(self._folders)
         found += self._read_found(path for path in in_repository if path.parent in self._folders)
         # What ccw came across further away is no reason to refuse a start.
-        if (count := len({value for _, value in found})) > MAX_SECRETS:
+        count = len({value for _, value in found})
+        if count > MAX_SECRETS:
             problems.append(f"found {count} secrets to mask, and the limit is {MAX_SECRETS}")
         found += self._read_agent_files()
         found += self._read_found(credential_files.of_home(self._environ, self._changes.watch))
         found += self._read_found(path for path in in_repository if path.parent not in self._folders)
+        self._replace_values(found)
+        return problems
 
+    def _replace_values(self, found: list[Named]) -> None:
         current: dict[str, str] = {}
         for name, value in found:
             current.setdefault(value, name)
@@ -108,7 +116,6 @@ class SecretSources:
         # Newest first, so the secrets that were retired longest ago are the ones to go.
         retired = [item for item in self.values.items() if item[0] not in current]
         self.values = current | dict(retired[:MAX_RETIRED])
-        return problems
 
     def _read_named(self, path: Path, problems: list[str], depth: int = 0) -> Iterator[Named]:
         self._changes.watch(path)
@@ -137,18 +144,14 @@ class SecretSources:
         text = _decode(content)
         if dotenv.is_dotenv(name):
             return list(secrets_among(dotenv.readings(text, self._environ), self._names, any_name=True))
-        variables = (
-            list(dotenv.parse(text)) if re.search(r"(?m)^(?:export )?[A-Z][A-Z0-9_]*=[^=\s]", text) else []
-        )
+        variables = list(dotenv.parse(text)) if _VARIABLE_LINE.search(text) else []
         found = list(secrets_among(variables, self._names, any_name=True))
+        lines = [line for line in text.split("\n") if line.strip() and not line.startswith("#")]
         # Only a file that is nothing but variables is left readable around its values.
-        if found and len(variables) >= sum(
-            not line.startswith("#") for line in text.split("\n") if line.strip()
-        ):
+        if found and len(variables) >= len(lines):
             return found
-        exact = content.decode(
-            "utf-8-sig", "surrogateescape"
-        )  # The bytes of a binary key, for hex and base64.
+        # This keeps the bytes of a binary key, for hex and base64.
+        exact = content.decode("utf-8-sig", "surrogateescape")
         return [*found, *secrets_among([(name, text), (name, exact)], any_name=True)]
 
     def _read_found(self, paths: Iterable[Path]) -> Iterator[Named]:
@@ -176,9 +179,9 @@ class SecretSources:
 
 
 def _is_wanted(folder: str, name: str) -> bool:
-    return (dotenv.is_dotenv(name) and not dotenv.is_template(name)) or credential_files.is_store(
-        folder, name
-    )
+    if dotenv.is_dotenv(name) and not dotenv.is_template(name):
+        return True
+    return credential_files.is_store(folder, name)
 
 
 def _read_store(path: Path) -> Iterator[Named]:

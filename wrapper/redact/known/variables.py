@@ -18,6 +18,7 @@ _FOLDERS = ("PWD", "OLDPWD")
 _HOLDERS = Lazy(
     r"WEBHOOK_URL$|^DOCKER_AUTH_CONFIG$|^GOOGLE_CREDENTIALS_JSON$|BEARER_TOKEN_(?!FILE|PATH|URL)[A-Z]+$"
 )
+_ENDS_IN_KEY = Lazy(r"(?i)(?:[_.-]KEY|(?:^|[_.-])(?:AUTH|PAT))(?:_?\d+|_B(?:ASE)?64)?$")
 _PATH = Lazy(
     r"(?:~|\.\.?)?(?:/(?:[a-z0-9_.-]+|[A-Z][a-z]+)){2,}"
     r"|[\w ./@~-]+\.(?:json|pem|key|p12|p8|pub|txt|ya?ml)|[\w./@~-]*/\.ssh/[\w.-]+"
@@ -42,9 +43,7 @@ def is_secret_name(name: str) -> bool:
     claim = claim_of(name)
     if claim is Claim.KEY:
         # In a text, `key` may be anything. At the end of a variable's name it is a credential.
-        return (
-            re.search(r"(?i)(?:[_.-]KEY|(?:^|[_.-])(?:AUTH|PAT))(?:_?\d+|_B(?:ASE)?64)?$", name) is not None
-        )
+        return _ENDS_IN_KEY.search(name) is not None
     return claim >= Claim.SECRET and ends_in_stem(name) and name not in _FOLDERS
 
 
@@ -60,13 +59,11 @@ def _is_secret(name: str, value: str, *, any_name: bool) -> bool:
 
 def is_ordinary(name: str, value: str) -> bool:
     """True for a value that is no secret, whatever its name says."""
-    return bool(
-        is_placeholder(value)
-        or value == name
-        or _PATH.fullmatch(value)
-        or (_SETTING_NAME.search(name.upper()) and _IDENTIFIER.fullmatch(value))
-        or (value.startswith("-----BEGIN CERTIFICATE-----") and "PRIVATE KEY" not in value)
-    )
+    if is_placeholder(value) or value == name or _PATH.fullmatch(value):
+        return True
+    if _SETTING_NAME.search(name.upper()) and _IDENTIFIER.fullmatch(value):
+        return True
+    return value.startswith("-----BEGIN CERTIFICATE-----") and "PRIVATE KEY" not in value
 
 
 def secrets_among(
@@ -121,12 +118,16 @@ def url_secrets(text: str) -> Iterator[str]:
 def secret_settings(text: str) -> Iterator[Named]:
     at = 0
     while key := _SETTING_KEY.search(text, at):
-        at, name = key.end(), re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key[1])
-        if (is_secret_name(name) or claim_of(name)) and (spelled := _SETTING_VALUE.match(text, at)):
+        at = key.end()
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key[1])
+        if not is_secret_name(name) and not claim_of(name):
+            continue
+        spelled = _SETTING_VALUE.match(text, at)
+        if spelled:
+            at = spelled.end()
             value = spelled[0].strip("\"'").replace("\\n", "\n").strip()
             if _is_secret(name, value, any_name=False):
                 yield key[1], value
-            at = spelled.end()
 
 
 def _short_lines(value: str) -> list[str]:
