@@ -14,7 +14,7 @@ from tests.bench.measure import cost, medians, row
 from tests.support.agent import CCW, TOKEN
 from tests.support.fleet import pod
 from tests.support.standins import StandIn, standing_in
-from tests.ui.conftest import CHROMIUMS, QUIET
+from tests.ui.browsers import CHROMIUMS, QUIET
 from tests.ui.support import Ui
 from wrapper.scripted.script import call, script
 

@@ -1,40 +1,16 @@
-import os
-import shutil
+import inspect
 
 import pytest
 
-from tests.support.agent import PATIENCE
+from tests.support.agent import PATIENCE, remove_at_once
+from tests.ui.browsers import launched
 from tests.ui.support import FakeSession, Ui
 
-IN_FIREFOX = os.environ.get("CCW_TEST_BROWSER") == "firefox"
-CHROMIUMS = ("chromium", "chromium-browser", "google-chrome")
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
-
-# Not for the whole run: Playwright keeps an event loop running in this thread, where other tests start one.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
-    names = ("firefox-esr", "firefox") if IN_FIREFOX else CHROMIUMS
-    if not (path := next(filter(None, map(shutil.which, names)), None)):
-        is_required = IN_FIREFOX or os.environ.get("CI")
-        (pytest.fail if is_required else pytest.skip)(f"the page is untested: no {names[0]} on PATH")
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=PATIENCE * 1000)
-    with sync_playwright() as playwright:
-        if IN_FIREFOX:  # this channel drives an ordinary Firefox, over WebDriver BiDi
-            launched = playwright.firefox.launch(executable_path=path, channel="moz-firefox")
-        else:
-            launched = playwright.chromium.launch(executable_path=path, args=QUIET)
-        yield launched
-        launched.close()
+    with launched() as browser:
+        yield browser
 
 
 @pytest.fixture
@@ -50,19 +26,34 @@ def page(browser):
     assert not errors
 
 
-@pytest.fixture
-def ui(tmp_path):
-    ui = Ui(tmp_path)
+@pytest.fixture(scope="package")
+def shared_ui(tmp_path_factory):
+    ui = Ui(tmp_path_factory.mktemp("ui"))
     yield ui
     ui.stop()
 
 
 @pytest.fixture
-def fake(tmp_path):
+def ui(request, tmp_path):
+    """With no sessions. A test with real agents, or that asks for `tmp_path`, gets its own server there."""
+    if "tmp_path" in inspect.signature(request.function).parameters or "model" in request.fixturenames:
+        own = Ui(tmp_path)
+        yield own
+        own.stop()
+        return
+    shared = request.getfixturevalue("shared_ui")
+    yield shared
+    if (shared.root / "state").exists():
+        remove_at_once(shared.root / "state")
+    assert shared.http.get("/api/link").status_code == 200
+
+
+@pytest.fixture
+def fake(ui):
     made = []
 
     def make(name):
-        made.append(FakeSession(tmp_path, name))
+        made.append(FakeSession(ui.root, name))
         return made[-1]
 
     yield make

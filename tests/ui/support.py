@@ -10,9 +10,11 @@ from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
+import msgspec
 
 from tests.support.agent import CCW, PATIENCE
 from wrapper.config.settings import Settings
+from wrapper.protocol.changes import Diff
 from wrapper.store.folder import SessionDir
 from wrapper.store.history import Chunk
 from wrapper.store.journal import Journal
@@ -20,6 +22,7 @@ from wrapper.store.journal import Journal
 
 class Ui:
     def __init__(self, root, *flags, **env):
+        self.root = root
         (root / "tmp").mkdir(exist_ok=True)
         self.env = {
             "HOME": str(root),
@@ -64,7 +67,7 @@ class FakeSession(socketserver.ThreadingUnixStreamServer):
         self.cut_after = None  # bytes; each stream breaks off there
         self.requests = []
         self.actions = []  # the method, path and body of each request but a GET
-        self.answers = {"/v1/approvals": [], "/v1/diff": {"commits": [], "files": []}}  # by path
+        self.answers = {"/v1/approvals": [], "/v1/diff": msgspec.to_builtins(Diff())}  # by path
         self.streams = 0  # a stream ends when this changes
         self.changed = threading.Condition()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()

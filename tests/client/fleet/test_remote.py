@@ -13,7 +13,8 @@ import pytest
 from tests.support.agent import CCW, PATIENCE, TOKEN, until
 from tests.support.fleet import pod, program, serving
 from tests.support.standins import StandIn, standing_in
-from tests.ui.conftest import browser, page  # noqa: F401
+from tests.ui.browsers import launched
+from tests.ui.conftest import page  # noqa: F401
 from tests.ui.support import Ui
 from wrapper.scripted.script import call, script
 
@@ -248,6 +249,12 @@ def test_a_bad_url_is_refused_and_not_repeated(laptop, url):
     assert "--remote" in said and "hunter22" not in said
 
 
+@pytest.fixture
+def browser():
+    with launched() as browser:
+        yield browser
+
+
 def test_the_page_answers_a_session_elsewhere_and_never_has_its_token(tmp_path, real, page):  # noqa: F811
     with standing_in(StandIn("agents-1"), StandIn("agents-2")) as (other, hung):
         hung.hangs = True
@@ -266,8 +273,12 @@ def test_the_page_answers_a_session_elsewhere_and_never_has_its_token(tmp_path, 
             with ui.http.stream("GET", "/api/sessions") as roster:
                 assert TOKEN not in next(roster.iter_lines()) + page.content()
             assert ui.http.get(f"/api/sessions/127.0.0.1:{PORT}/approvals").status_code == 404
+            real.submit(script(call("Write", file_path=str(real.work / "never.txt"), content="new")))
+            card = page.locator(".approval", has_text="never.txt")
+            card.wait_for()
             real.stop(signal.SIGKILL)
             page.locator("#sessions a.dead", has_text="Not running").wait_for()
+            card.wait_for(state="detached")
         finally:
             ui.stop()
         assert set(other.tokens) == {f"Bearer {TOKEN}"}
