@@ -154,6 +154,7 @@ def test_words_wait_for_a_result_that_the_model_has_seen_but_only_until_their_bl
         assert not taken(feed, reader)
         feed.emit([result])
         assert taken(feed, reader) == "It is [REDACTED:password] now. "
+        feed.emit([said(f"It is {PHRASE} now. ")])
 
         feed.deltas.expect("", "lost")
         for waits in (True, False):

@@ -72,3 +72,10 @@ def test_a_progress_report_is_short_and_set_apart_from_the_result():
     written = "".join(map(Pretty(colour=False).render, [call("a"), progress, result("a")]))
     rows = [row[9:] for row in written.splitlines()[1:]]
     assert rows == ["· running for 30s: Bash make a", "│ 2", "│ 3", "│ 4", "↳ Bash make a", "│ done"]
+
+
+def test_a_retry_takes_the_place_of_the_dropped_words():
+    def delta(text, **fields):
+        return ev.Delta(time=TIME, turn_id="t", stream_type="text", text=text, **fields)
+
+    assert foot(delta("One two"), delta("", restart=True), delta("", retry_text="Other")) == ["● Other"]

@@ -177,7 +177,7 @@ def test_a_retry_does_not_double_the_live_words(page, ui, fake):
     expect(page.locator(".prompt")).to_be_visible()
     session.write_live("One two")
     session.write_live("", restart=True)
-    session.write_live("One two three")
+    session.write_live(" three", retry_text="One two three")
     expect(page.locator(".live")).to_have_text(["One two three"])
 
 

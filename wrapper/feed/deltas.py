@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from wrapper.feed.renderer import Renderer
+from wrapper.feed.void_words import Key, VoidWords
 from wrapper.protocol.events import Delta, Event, Text, Thinking, ToolResult, TurnEnd
 from wrapper.store.journal import Journal
 
@@ -29,11 +30,17 @@ class _StoredLine(msgspec.Struct):
 _decode_lines = msgspec.json.Decoder(_StoredLine).decode_lines
 
 
+def _key_of(event: Delta | Text | Thinking) -> Key:
+    """A reader keeps one string for each of these."""
+    return event.agent_id or "", event.stream_type
+
+
 class Reader:
     """The deltas that one reader has yet to take, each with the seq of the event that it follows."""
 
     def __init__(self) -> None:
         self.waiting: deque[tuple[int, bytes]] = deque()
+        self.void_words = VoidWords()
         self._bytes = 0
 
     def offer(self, seq: int, line: bytes) -> bool:
@@ -145,12 +152,14 @@ class Deltas:
 
         `lines` are the events as they are stored.
         """
-        if not (self._blocks or self._expected):
+        if not (self._blocks or self._expected or any(reader.void_words for reader in self._readers)):
             return
         stored = {line.seq: line.text for line in _decode_lines(lines)}
         for event in events:
             if isinstance(event, TurnEnd):
                 self._blocks = [block for block in self._blocks if block.envelope.turn_id != event.turn_id]
+                for reader in self._readers:
+                    reader.void_words.clear()
             elif isinstance(event, ToolResult):
                 self._expected.pop(event.tool_use_id, None)
             elif isinstance(event, Text) and event.role != "assistant":
@@ -168,8 +177,13 @@ class Deltas:
 
     def _retract(self, void: list[_Block]) -> None:
         """Forgets these blocks of one agent, and has the readers drop the words that they got of them."""
-        self._blocks = [block for block in self._blocks if block not in void]
         envelopes = {block.envelope.stream_type: block.envelope for block in void if block.has_left}
+        for envelope in envelopes.values():
+            row = self._joined_with(envelope)
+            for reader in self._readers:
+                shown = "".join("".join(block.released) for block in row if reader in block.readers)
+                reader.void_words.add(_key_of(envelope), shown)
+        self._blocks = [block for block in self._blocks if block not in void]
         for envelope in envelopes.values():
             line = self._renderer.delta(replace(envelope, restart=True))
             for reader in self._readers:
@@ -181,8 +195,7 @@ class Deltas:
 
     def _joined_with(self, event: Delta | Text | Thinking) -> list[_Block]:
         """The blocks whose deltas a reader joins into one string, and which must so leave in order."""
-        key = event.agent_id or "", event.stream_type
-        return [x for x in self._blocks if (x.envelope.agent_id or "", x.envelope.stream_type) == key]
+        return [block for block in self._blocks if _key_of(block.envelope) == _key_of(event)]
 
     def _advance(self, block: _Block) -> None:
         row = self._joined_with(block.envelope)
@@ -205,6 +218,9 @@ class Deltas:
                 released = "".join(block.released)
                 if stored.startswith(released):
                     self._release(block, stored[len(released) :])
+                if not row[at + 1 :]:  # or else a reader would get the next block without its start
+                    for reader in self._readers:
+                        reader.void_words.note_stored(_key_of(event))
                 return
 
     def _release(self, block: _Block, masked: str) -> None:
@@ -217,4 +233,11 @@ class Deltas:
         block.has_left = True
         line = self._renderer.delta(replace(block.envelope, text=masked))
         self._journal.changed.notify()  # it is what the readers wait on
-        return [reader for reader in readers if reader.offer(self._journal.last_seq, line)]
+
+        def line_for(reader: Reader) -> bytes:
+            new = reader.void_words.new_part(_key_of(block.envelope), masked)
+            if new == masked:
+                return line
+            return self._renderer.delta(replace(block.envelope, text=new, retry_text=masked))
+
+        return [reader for reader in readers if reader.offer(self._journal.last_seq, line_for(reader))]

@@ -334,6 +334,7 @@ class Delta(Event, kw_only=True):
     stream_type: Literal["text", "thinking"]
     text: str
     restart: bool | UnsetType = UNSET  # the agent's live words of this type will never be stored: drop them
+    retry_text: str | UnsetType = UNSET  # in place of `text`, for a reader that has dropped them
 
 
 class Output(Event, kw_only=True):

@@ -47,7 +47,8 @@ class Preview:
             case ev.Delta():
                 key = session, event.agent_id or "", event.stream_type
                 first = self._live[key][0] if key in self._live else replace(event, text="")
-                self._live[key] = replace(first, text=first.text + event.text), render
+                words = event.retry_text or event.text
+                self._live[key] = replace(first, text=first.text + words), render
             case ev.Text(role="assistant") | ev.Thinking():
                 key = session, event.agent_id or "", event.stream_type
                 delta, _ = self._live.pop(key, (None, None))

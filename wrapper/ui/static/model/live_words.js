@@ -26,7 +26,7 @@ export class Live {
       this.#rows.set(key, { ...shape, ...fields, isLive: true, text: "", version: 0, index });
     }
     const row = this.#rows.get(key);
-    change(row, { text: row.text + delta.text });
+    change(row, { text: row.text + (delta.retry_text ?? delta.text) });
   }
 
   /** The stored row takes over from the live one, with its looks, so that nothing flickers or moves. */
