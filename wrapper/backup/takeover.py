@@ -27,13 +27,13 @@ MAX_TAKEOVER_TRIES = 20
 _KEEPS_WRITING = "cannot take over the backup: another ccw keeps writing under this name"
 
 
-def read_saved_start(settings: Settings, name: str) -> SavedStart:
-    """Changes nothing. Without a backup, it is that of a plain start."""
+def read_saved_start(settings: Settings, name: str) -> SavedStart | None:
+    """Changes nothing. None if the name has no backup."""
     bucket = Bucket(settings.backup_url, name, settings.backup_key)
     for _ in range(MAX_TAKEOVER_TRIES):
         with contextlib.suppress(Replaced):
             stored = bucket.read_newest()
-            return read_manifest(stored.content).start if stored else SavedStart()
+            return read_manifest(stored.content).start if stored else None
     raise CcwError(_KEEPS_WRITING)
 
 

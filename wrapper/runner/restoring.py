@@ -34,11 +34,19 @@ def _need_key_and_extra(settings: Settings) -> None:
     need_backup_extra()
 
 
-def saved_start(settings: Settings, where: SessionDir) -> "SavedStart":
+def saved_start(settings: Settings, where: SessionDir) -> "SavedStart | None":
+    """None if the name has no backup.
+
+    A process of its own asks. The store's library starts threads, which the session's fork would lack.
+    """
     _need_key_and_extra(settings)
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
     from wrapper.backup.takeover import read_saved_start
 
-    return read_saved_start(settings, where.name)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as asker:
+        return asker.submit(read_saved_start, settings, where.name).result()
 
 
 def take_over_backup(

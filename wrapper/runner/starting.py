@@ -105,6 +105,8 @@ class Start:
     def _begin_as_elsewhere(self) -> None:
         """A session that moves here keeps claude's arguments, and stays out of the person's own checkout."""
         saved = restoring.saved_start(self.settings, self._where)
+        if saved is None:
+            return
         if saved.arguments and self._given_arguments is None:
             self.recipe["arguments"] = saved.arguments
         folder = Path(self.recipe["folder"])
@@ -115,7 +117,7 @@ class Start:
 
     def _make_fork(self, fork: "Fork") -> None:
         name = self._where.name
-        if self.settings.backup_url and removal.backup_of(self._where, self.settings):
+        if self.settings.backup_url and restoring.saved_start(self.settings, self._where):
             raise SettingError(f"there is a backup named {name}, so --from needs another name")
         keeps_arguments = self._given_arguments is None
         if keeps_arguments and "arguments" not in fork.source.recipe:
