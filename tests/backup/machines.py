@@ -1,6 +1,7 @@
 """Made-up machines that share one store, each with a clone, a home and a state folder. No claude runs."""
 
 import contextlib
+import functools
 import json
 import os
 
@@ -21,9 +22,11 @@ class World:
     def __init__(self, root):
         self.root = root
         self.store = root / "store"
-        self.origin = make_repository(
-            root / "origin", **{"a.txt": "a\n", "b.txt": "b\n", ".gitignore": "*.log\n"}
-        )
+
+    @functools.cached_property
+    def origin(self):
+        files = {"a.txt": "a\n", "b.txt": "b\n", ".gitignore": "*.log\n"}
+        return make_repository(self.root / "origin", **files)
 
     def machine(self, name, *clone_options):
         folder = self.root / name / "project"

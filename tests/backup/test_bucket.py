@@ -7,7 +7,7 @@ from tests.backup.machines import KEY
 from wrapper.backup import bucket as buckets
 from wrapper.backup.bucket import Bucket, Replaced, StoreDown
 from wrapper.backup.sealing import Header
-from wrapper.base.errors import CcwError
+from wrapper.base.errors import CcwError, SettingError
 
 OURS, THEIRS = Header("01" * 16, 5), Header("02" * 16, 9)
 
@@ -63,6 +63,18 @@ def test_an_archive_past_the_limit_is_refused(bucket, monkeypatch):
     monkeypatch.setattr(buckets, "MAX_ARCHIVE_BYTES", 3)
     with pytest.raises(CcwError, match="even compressed"):
         bucket.write(1, OURS, b"four")
+
+
+def test_a_refusal_is_told_in_the_stores_own_words():
+    body = '<?xml version="1.0"?>\n<Error><Code>NoSuchBucket</Code><Message>It is gone</Message></Error>'
+    assert buckets.cause_of(OSError(f"Generic S3 error: 404: {body}")) == "NoSuchBucket: It is gone"
+
+
+def test_an_endpoint_without_tls_names_the_variable_that_allows_it(monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:1")
+    monkeypatch.delenv("AWS_ALLOW_HTTP", raising=False)
+    with pytest.raises(SettingError, match="needs AWS_ALLOW_HTTP=true"):
+        Bucket("s3://agents/backups", "task", KEY)
 
 
 class EmptyBucket(BaseHTTPRequestHandler):

@@ -6,29 +6,29 @@ import msgspec
 import pytest
 
 from tests.backup.machines import CONVERSATION, KEY
-from tests.support.commands import git
+from wrapper.backup.archive import SavedStart
 from wrapper.backup.bucket import Bucket, Replaced, StoreDown
-from wrapper.backup.takeover import SEQ_RESERVE
+from wrapper.backup.takeover import SEQ_RESERVE, read_saved_start
 from wrapper.base.errors import CcwError
+from wrapper.config.settings import Settings
 from wrapper.store import journal_copy
 from wrapper.store.turn_rows import STARTING_TURN
 from wrapper.transcript.follow.position import Edges, Position
 
 
+@pytest.fixture
+def first(world):
+    """It has no repository, as git would take most of these tests' time."""
+    return world.empty_machine("first").start()
+
+
 def test_the_newer_process_wins(world, first):
-    second = world.machine("second").start()
+    second = world.empty_machine("second").start()
     with pytest.raises(Replaced):
         first.save()
     with pytest.raises(Replaced):
         first.backup.check_not_replaced()
     second.backup.check_not_replaced()
-
-
-def test_a_disk_that_has_it_all_keeps_what_came_after_the_last_write(first):
-    first.write("a.txt", "not saved\n")
-    first.add_turn(1, "not saved")
-    assert not first.start().backup.was_restored
-    assert (first.folder / "a.txt").read_text() == "not saved\n"
 
 
 def test_a_kill_just_after_a_write_arrived_does_not_look_like_another_process(first, monkeypatch):
@@ -45,14 +45,6 @@ def test_a_kill_just_after_a_write_arrived_does_not_look_like_another_process(fi
     assert not first.start().backup.was_restored
 
 
-def test_a_fresh_clone_beside_a_kept_state_folder_gets_the_work(world, first):
-    first.write("a.txt", "ours\n")
-    first.save()
-    shutil.rmtree(first.folder)
-    git(world.root, "clone", "-q", str(world.origin), str(first.folder))
-    assert (first.start().folder / "a.txt").read_text() == "ours\n"
-
-
 def test_an_empty_home_beside_a_kept_state_folder_gets_the_conversation(first):
     first.say({"said": 1})
     first.save()
@@ -61,7 +53,7 @@ def test_an_empty_home_beside_a_kept_state_folder_gets_the_conversation(first):
 
 
 def test_a_wrong_key_changes_nothing(world, first):
-    second = world.machine("second")
+    second = world.empty_machine("second")
     with pytest.raises(CcwError, match="not the key"):
         second.start(key=KEY + "x")
     assert list(second.where.path.iterdir()) == []
@@ -72,14 +64,14 @@ def test_no_seq_that_a_lost_machine_may_have_used_is_used_again(world, first):
     first.add_turn(1, "a")
     first.save()
     for name, lost_machines in (("second", 1), ("third", 2)):
-        with world.machine(name).start().journal() as journal:
+        with world.empty_machine(name).start().journal() as journal:
             assert journal.last_seq == 1 + lost_machines * SEQ_RESERVE
 
 
 def test_after_a_clean_shutdown_seq_goes_on_without_a_gap(world, first):
     first.add_turn(1, "a")
     first.save(is_last=True)
-    with world.machine("second").start().journal() as journal:
+    with world.empty_machine("second").start().journal() as journal:
         assert journal.last_seq == 1
 
 
@@ -88,7 +80,7 @@ def test_all_turns_move_and_only_the_latest_events(world, first, monkeypatch):
     for number in (1, 2, 3):
         first.add_turn(number, f"turn {number}")
     first.save()
-    with world.machine("second").start().journal() as journal:
+    with world.empty_machine("second").start().journal() as journal:
         assert [row.turn_id for row in journal.turns_before(9, 9)] == ["turn 3", "turn 2", "turn 1"]
         assert journal.read(0) == (2, 3, b'{"seq":2}\n{"seq":3}\n')
 
@@ -99,14 +91,14 @@ def test_only_the_turn_that_was_about_to_start_counts_as_running(world, first):
     with first.journal() as journal:
         journal.counters[STARTING_TURN] = 1
     first.save()
-    with world.machine("second").start().journal() as journal:
+    with world.empty_machine("second").start().journal() as journal:
         assert [row.turn().state for row in journal.unfinished_turns()] == ["running", "queued"]
 
 
 def test_a_local_session_with_turns_of_its_own_is_not_replaced(world, first):
     first.add_turn(1, "theirs")
     first.save()
-    second = world.machine("second")
+    second = world.empty_machine("second")
     second.add_turn(1, "mine")
     with pytest.raises(CcwError, match="has the turn mine, which the backup lacks"):
         second.start()
@@ -115,7 +107,15 @@ def test_a_local_session_with_turns_of_its_own_is_not_replaced(world, first):
 def test_guards_move_apart_from_those_that_name_a_place(world, first):
     first.where.write_guards({"values": {"shield": "true", "secret_files": "/a"}, "overruled": {}})
     first.save()
-    assert world.machine("second").start().backup.restored_guards == {"shield": "true"}
+    assert world.empty_machine("second").start().backup.restored_guards == {"shield": "true"}
+
+
+def test_what_a_start_remembers_is_in_the_backup(first):
+    first.where.write_recipe({"arguments": ["--model", "m"], "branch": "ccw/task", "base": "main"})
+    first.save()
+    settings = Settings(backup_url=first.url, backup_key=KEY)
+    assert read_saved_start(settings, "task") == SavedStart(["--model", "m"], "main")
+    assert read_saved_start(settings, "other") is None
 
 
 def test_the_conversation_names_its_side_files_at_their_new_path(world, first):
@@ -132,7 +132,7 @@ def test_the_conversation_names_its_side_files_at_their_new_path(world, first):
         journal.put_positions({str(first.transcript): msgspec.json.encode(position)})
     first.save()
 
-    second = world.machine("a longer name").start()
+    second = world.empty_machine("a longer name").start()
     moved_file = second.transcript.with_suffix("") / "tool-results/long.txt"
     moved_read = f'{{"saved to": "{moved_file}"}}\n'.encode()
     assert second.transcript.read_bytes() == moved_read + b'{"unread": 1}\n'
@@ -147,7 +147,7 @@ def test_the_conversation_names_its_side_files_at_their_new_path(world, first):
 def test_a_conversation_that_went_on_here_is_kept_beside_the_backups(world, first):
     first.say({"said": 1})
     first.save()
-    second = world.machine("second").start()
+    second = world.empty_machine("second").start()
     second.say({"said": "there"})
     second.save()
     first.say({"said": "here"})

@@ -47,6 +47,21 @@ def test_random_work_moves_to_a_fresh_clone_and_back(world, first, seed):
     assert first.start().work() == second.work()
 
 
+def test_a_disk_that_has_it_all_keeps_what_came_after_the_last_write(first):
+    first.write("a.txt", "not saved\n")
+    first.add_turn(1, "not saved")
+    assert not first.start().backup.was_restored
+    assert (first.folder / "a.txt").read_text() == "not saved\n"
+
+
+def test_a_fresh_clone_beside_a_kept_state_folder_gets_the_work(world, first):
+    first.write("a.txt", "ours\n")
+    first.save()
+    shutil.rmtree(first.folder)
+    git(world.root, "clone", "-q", str(world.origin), str(first.folder))
+    assert (first.start().folder / "a.txt").read_text() == "ours\n"
+
+
 def test_a_clone_that_has_moved_on_is_put_back_to_the_work(world, first):
     first.commit("a.txt", "ours\n")
     first.save()

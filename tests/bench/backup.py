@@ -1,6 +1,5 @@
-"""What a backup adds to a turn and to a start. The store is a folder, unless CCW_BENCH_STORE names one."""
+"""What a backup adds to a turn and to a start. The store is a folder."""
 
-import os
 import signal
 from functools import partial
 
@@ -17,14 +16,13 @@ PROMPT = script(call("Bash", command="date +%N > changed.txt"), {"text": "Done."
 def run(root, corpus, model):
     root.mkdir()
     origin = make_repository(root / "origin")
-    store = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
-    url = os.environ.get("CCW_BENCH_STORE") or (root / "store").as_uri()
+    url = (root / "store").as_uri()
 
     def machine(name, size=None):
         agent = Agent(root / name, model)
         git(root, "clone", "--quiet", str(origin), str(agent.work))
         if size:
-            agent.env |= store | {"CCW_BACKUP_URL": f"{url}/{size}", "CCW_BACKUP_KEY": KEY}
+            agent.env |= {"CCW_BACKUP_URL": f"{url}/{size}", "CCW_BACKUP_KEY": KEY}
         return agent
 
     for megabytes in (5, 200):
@@ -50,6 +48,7 @@ def run(root, corpus, model):
         def start(agent):
             seconds = timed(agent.start)
             agent.stop(signal.SIGTERM)
+            assert (agent.work / "changed.txt").exists(), "the work has not come back"
             return seconds
 
         fresh = (machine(f"restored-{megabytes}-{number}", megabytes) for number in range(3))

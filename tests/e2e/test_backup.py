@@ -83,6 +83,16 @@ def test_while_the_store_is_down_a_result_and_a_new_turn_wait(machine, tmp_path)
     assert [agent.result(turn)["finalText"] for turn in (running, waiting)] == ["Done.", "You said: Next."]
 
 
+def test_stop_says_when_the_backup_could_not_be_written(machine, tmp_path):
+    agent = machine().start("--shutdown-seconds=2")
+    archives = tmp_path / "store/agent"
+    archives.rename(tmp_path / "aside")
+    archives.write_text("a file in the folder's place")
+    stopped = ccw(agent, "stop", "agent")
+    assert (stopped.returncode, agent.wait()) == (1, 1)
+    assert "agent has stopped, but its backup could not be written" in stopped.stderr
+
+
 def test_of_two_processes_with_one_name_the_older_starts_nothing_and_exits(machine):
     older = machine().start()
     newer = machine().start()

@@ -61,6 +61,7 @@ class Writer:
 
     def _give_up(self) -> None:
         self.failure = CcwError("the backup could not be written at shutdown; this disk has what it lacks")
+        self._session.workplace.note_backup_behind()
         self._gate.end()
 
     def _is_due(self) -> bool:

@@ -29,6 +29,7 @@ class Workplace:
         self.session_id = self.resumable()
         self.resumed = bool(self.session_id)
         self._loss = ""
+        self._is_backup_behind = False
 
         self.permission_mode = "" if fresh else last.get("permission_mode", "")
         self.seen_mode = ""  # The latest that a hook or the screen gave. It is only for showing.
@@ -75,6 +76,11 @@ class Workplace:
         self._loss = cause
         self._save()
 
+    def note_backup_behind(self) -> None:
+        """For `ccw stop`, after which the person may mean to go on from the backup elsewhere."""
+        self._is_backup_behind = True
+        self._save()
+
     def close(self) -> None:
         self._scratch = ""
         if self.is_read:
@@ -96,6 +102,7 @@ class Workplace:
             permission_mode=self.permission_mode,
             unread=list(map(str, self.unread)),
             loss=self._loss,
+            is_backup_behind=self._is_backup_behind,
         )
         self.where.write_card(card)
 

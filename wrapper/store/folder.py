@@ -31,6 +31,7 @@ class Card(TypedDict, total=False):
     permission_mode: str  # the next start is no looser
     unread: list[str]  # the transcripts that may not have been read to their end
     loss: str  # why this run could not go on with the last one's conversation
+    is_backup_behind: bool  # whether this run ended without its last write to the backup
 
 
 class Recipe(TypedDict, total=False):

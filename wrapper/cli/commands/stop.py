@@ -74,6 +74,11 @@ def _stop(where: SessionDir) -> str:
                 pid, asked = where.read_card().get("pid"), True
         # Another pid is a new session, which something has started under the same name.
         if not holds_name(where) or (asked and where.read_card().get("pid") != pid):
+            if was_running and where.read_card().get("is_backup_behind"):
+                raise CcwError(
+                    f"{where.name} has stopped, but its backup could not be written; "
+                    "start and stop it here again before you go on elsewhere"
+                )
             return "stopped" if was_running else "not running"
         if time.monotonic() > deadline:
             raise CcwError(f"{where.name} has not ended after {STOP_SECONDS} s; its process id is {pid}")
