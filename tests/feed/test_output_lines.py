@@ -8,6 +8,7 @@ from wrapper.feed.output_lines import (
     BYTES_PER_SECOND,
     MaskedLines,
     OutputLines,
+    PrintedToFile,
     last_lines,
     last_piece,
 )
@@ -73,6 +74,14 @@ def test_what_was_skipped_still_gives_a_secret_away(command):
     named = b'password = "amber falcon maple river"\n'
     lines = command.prints(b"y\n" * 100_000 + named + b"y\n" * 2000 + b"amber falcon maple river\n")
     assert lines.text.endswith("y\n[REDACTED:password]\n")
+
+
+def test_the_last_lines_hide_a_password_that_was_named_long_before(tmp_path):
+    path = tmp_path / "output"
+    path.write_text('password = "amber falcon river"\n' + "ok\n" * 100_000 + "using amber falcon river\n")
+    with path.open() as file:
+        piece = last_piece(PrintedToFile(file.fileno()))
+    assert last_lines(piece, redactor(), "make").endswith("ok\nusing [REDACTED:password]")
 
 
 def test_the_last_lines_are_ten_with_the_unfinished_one(command):

@@ -78,6 +78,9 @@ def test_the_redactor_learns_nothing():
         "modified: data/blog/build-a-cheap-but-fast-nas.mdx\n",
         "in ShopWeb.HeatmapLiveTest (module)\n",
         "Enter your name",
+        "Enter the password again: ",
+        "   Compiling proc-macro2 v1.0.92\n",
+        "    at processTicksAndRejections (node:internal/process/task_queues:95:5)\n",
         " 45%|####      | 45/100 [00:03<00:04, 12.3it/s]",
         "tests/test_api.py::test_login_v2 PASSED [ 12%]\n",
         "src/components/Button2.test.tsx:12:5 error TS2345\n",
@@ -86,6 +89,19 @@ def test_the_redactor_learns_nothing():
 )
 def test_ordinary_output_is_kept(text):
     assert previews(text, []) == [text]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("the db password's meadowwi", "the db password's [REDACTED:unsure]"),
+        ("caddy hash-password --plaintext islanddrag", "caddy hash-password --plaintext [REDACTED:unsure]"),
+        ('MNEMONIC="rocket maple violet-copper rocket win', 'MNEMONIC="[REDACTED:unsure]'),
+        ("tr5_GHA6kwu*%dx is ", "[REDACTED:unsure] is "),
+    ],
+)
+def test_an_unfinished_line_does_not_give_away_a_password(text, shown):
+    assert previews(text, []) == [shown]
 
 
 def test_colours_are_left_out():

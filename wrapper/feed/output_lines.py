@@ -11,6 +11,8 @@ from wrapper.redact.live_output import OutputMasker
 
 # What stood before is searched too, since it can show that the new text is a secret. A key fits in it.
 LEAD_BYTES = 16 * 1024
+# What is stored is made rarely and kept long, so far more is searched for it.
+STORED_LEAD_BYTES = 1024 * 1024
 BURST_BYTES = 64 * 1024
 BYTES_PER_SECOND = 16 * 1024
 TAIL_BYTES = 2048  # What is shown after a skip, and of a line that does not end.
@@ -120,7 +122,10 @@ class OutputLines:
 def last_piece(printed: Printed) -> UnmaskedOutput:
     """The end of the output. It does not depend on any other reading, so it may be stored."""
     size = printed.size()
-    lead, new = _read(printed, max(size - TAIL_BYTES, 0), size, BURST_BYTES)
+    start = max(size - TAIL_BYTES, 0)
+    lead, new = _read(printed, start, size, STORED_LEAD_BYTES)
+    if not new:  # Less than that is kept of a pipe.
+        lead, new = _read(printed, start, size, BURST_BYTES)
     if lead:
         lead, new = _from_next_line(lead, new)
     return UnmaskedOutput(lead, new, skipped_bytes=size - len(new))

@@ -45,6 +45,10 @@ _NAME_IN_CODE = pattern(
 _PARAMETER = pattern(r"[?&]\w{1,40}=\Z")
 _OPEN_QUOTE = pattern(r"""[:=(,] ?["']([^"'\n]+)\Z""")
 _OPENS_A_VALUE = pattern(r"""["'`>:=]\Z|\| \Z""")
+_SECRET_NAME = pattern(r"(?i:pass(?:word|wd|phrase)|secret|mnemonic)")
+# What stands around a function in a stack trace, and after a package that is being built.
+_BEFORE_A_FRAME = pattern(r"(?m:^)\s+at (?:async |new )?\Z")
+_AFTER_A_PACKAGE = pattern(r" v\d+\.\d+\.\d")
 _UNLIKE_PROSE = pattern(r"[A-Za-z]\d|\d-?[A-Za-z]{3}|[a-z]-?[A-Z]|[A-Z]{2}[a-z]|[A-Z]/[A-Z]{3}|^A[KS]IA")
 
 
@@ -105,10 +109,11 @@ class OutputMasker:
         if max(start, text.rfind(b"\n")) <= value_start < words_end:
             yield _unsure(value_start, len(text))
         quoted = _OPEN_QUOTE.search(text, max(0, len(text) - _MAX_WORD))
-        if quoted and any(
-            span.end > quoted.start(1) and span.evidence <= Evidence.STATED for span in completed
-        ):
-            yield _unsure(quoted.start(1), len(text))
+        if quoted:
+            stated = [span for span in completed if span.evidence <= Evidence.STATED]
+            holds_a_secret = any(span.end > quoted.start(1) for span in stated)
+            if holds_a_secret or _follows_a_secret_name(text, quoted.start(1)):
+                yield _unsure(quoted.start(1), len(text))
         is_near_a_name = any(span.evidence is Evidence.NEARBY for span in reaching_on)
         last_word = max(len(text.rstrip(_IN_A_WORD)), len(text) - _MAX_WORD)
         for piece in _PIECE.finditer(text, last_word):
@@ -121,8 +126,16 @@ def _may_become_a_secret(text: bytes, piece: re.Match[bytes], is_near_a_name: bo
     before = text[max(0, piece.start() - 2) : piece.start()]
     if _OPENS_A_VALUE.search(before):
         return True
+    if piece[0][-1:].isalnum() and _follows_a_secret_name(text, piece.start()):
+        return True
     is_in_a_sentence = re.fullmatch(rb"[a-z] [a-z]+\W*", before + piece[0])
     return is_near_a_name and not is_in_a_sentence
+
+
+def _follows_a_secret_name(text: bytes, position: int) -> bool:
+    """On the same line."""
+    line_start = text.rfind(b"\n", 0, position) + 1
+    return bool(_SECRET_NAME.search(text, max(line_start, position - _MAX_WORD), position))
 
 
 def _doubtful_words(text: bytes, start: int, spans: list[Span]) -> list[Span]:
@@ -144,8 +157,11 @@ def _doubtful_words(text: bytes, start: int, spans: list[Span]) -> list[Span]:
 def _doubts_in_word(text: bytes, start: int, end: int) -> list[Span]:
     """Commands print far more paths and names of code than a model's prose has, so those are spared."""
     word = text[start:end].strip(b"\"'`#()[]<>,.;:")
-    if _NAME_IN_CODE.fullmatch(word):
+    if _NAME_IN_CODE.fullmatch(word) or _is_frame_or_package(text, start, end):
         return []
+    # Live words let any word with a percent sign pass, as a format or a figure.
+    if b"%" in word and _UNLIKE_PROSE.search(word) and look_of(word.decode()) in _STRONG_LOOKS:
+        return [_unsure(start, end)]
     if _PATH.fullmatch(word):
         steps = _STEP.finditer(text, start, end)
         return [_unsure(*step.span()) for step in steps if look_of(step[0].decode()) in _STRONG_LOOKS]
@@ -154,6 +170,12 @@ def _doubts_in_word(text: bytes, start: int, end: int) -> list[Span]:
     around = text[offset : end + _MAX_WORD]
     is_doubtful = first_doubt(around, [], start - offset, end - offset) < end - offset
     return [_unsure(start, end)] if is_doubtful else []
+
+
+def _is_frame_or_package(text: bytes, start: int, end: int) -> bool:
+    if text[start:end].isalpha() and text.startswith(b" (", end):
+        return bool(_BEFORE_A_FRAME.search(text, max(0, start - _MAX_WORD), start))
+    return text[start:end].islower() and bool(_AFTER_A_PACKAGE.match(text, end))
 
 
 def _unsure(start: int, end: int) -> Span:
