@@ -25,7 +25,7 @@ class Desk:
         monkeypatch.setattr(starting, "run_in_background", self._launch)
         monkeypatch.setattr(start, "_await_boot", lambda *_: None)
 
-    def _launch(self, settings, where, lock, folder, arguments, plan):
+    def _launch(self, settings, where, lock, folder, arguments, plan, _setup):
         self.launches.append((settings, folder, list(arguments)))
         return 0
 

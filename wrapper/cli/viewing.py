@@ -33,7 +33,7 @@ KIND_OF: dict[type, str] = {
     **dict.fromkeys([ev.ToolResult, ev.ToolProgress, ev.Output], "results"),
     **dict.fromkeys([ev.TurnStart, ev.TurnEnd, ev.VerifyStart, ev.VerifyEnd], "turns"),
     **dict.fromkeys([ev.ApprovalRequest, ev.ApprovalResult], "approvals"),
-    **dict.fromkeys([ev.SessionState, ev.ClaudeExit, ev.Stall, ev.TranscriptGap], "state"),
+    **dict.fromkeys([ev.SetupEnd, ev.SessionState, ev.ClaudeExit, ev.Stall, ev.TranscriptGap], "state"),
 }
 NAME_STYLES = ("34", "35", "36", "32", "94", "95", "96", "92")  # no red or yellow: those mean trouble
 SEARCHED = ("text", "tool", "input", "content", "full_content", "final_text", "error", "command")

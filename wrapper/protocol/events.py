@@ -299,6 +299,13 @@ class ToolProgress(Event, kw_only=True):
     text: str  # its last lines
 
 
+class SetupEnd(Event, kw_only=True):
+    msg: str = "the set-up succeeded"
+    action: Literal["setup_end"] = "setup_end"
+    duration_ms: int
+    text: str  # the end of its output
+
+
 class TranscriptGap(Event, kw_only=True):
     """claude cannot write this turn's records or, with no turn, has lost the whole conversation."""
 
@@ -384,6 +391,7 @@ OwnEvent = (
     | ClaudeExit
     | Stall
     | ToolProgress
+    | SetupEnd
     | TranscriptGap
 )
 Live = Delta | Output

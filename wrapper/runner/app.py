@@ -23,6 +23,7 @@ from wrapper.base.errors import CcwError, SettingError
 from wrapper.base.watch import Watcher
 from wrapper.feed.live import Feed
 from wrapper.feed.renderer import Renderer
+from wrapper.protocol.events import SetupEnd
 from wrapper.runner.boot import STOP_SIGNALS, Started, listen_privately
 from wrapper.session.manager import Session
 from wrapper.session.supervisor import Supervisor
@@ -50,15 +51,19 @@ Companion = Callable[[Session], Awaitable[int]]
 log = structlog.get_logger()
 
 
-def serve(started: Started, companion: Companion | None, *, to_stdout: bool = True) -> int:
-    return anyio.run(_App(started, companion).run, to_stdout)
+def serve(
+    started: Started, companion: Companion | None, *, setup: SetupEnd | None = None, to_stdout: bool = True
+) -> int:
+    """`setup` tells of a set-up that ran before there was a journal to store it in."""
+    return anyio.run(_App(started, companion, setup).run, to_stdout)
 
 
 class _App:
-    def __init__(self, started: Started, companion: Companion | None) -> None:
+    def __init__(self, started: Started, companion: Companion | None, setup: SetupEnd | None) -> None:
         self._settings = started.settings
         self._started = started
         self._companion = companion
+        self._setup = setup
         self._stop_began = math.inf
         self._status = 0
         self._failure: CcwError | None = None
@@ -111,6 +116,8 @@ class _App:
             traces = self._start_traces(feed, metrics, tasks)
             backup = self._start_backup(session, metrics, tasks)
             await supervisor.fail_inherited_turns()
+            if self._setup:
+                feed.emit([self._setup])
             tasks.start_soon(session.conversation.tailer.run)
             tasks.start_soon(callbacks.run)
             if settings.approval_url:

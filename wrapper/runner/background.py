@@ -6,12 +6,16 @@ import sys
 import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wrapper.base.errors import CcwError
 from wrapper.claude.arguments import without_prompt
 from wrapper.config.settings import Settings
 from wrapper.runner import boot, guards
 from wrapper.store.folder import SessionDir
+
+if TYPE_CHECKING:
+    from wrapper.protocol.events import SetupEnd
 
 
 def run_in_background(
@@ -21,6 +25,7 @@ def run_in_background(
     folder: Path,
     arguments: Sequence[str],
     plan: Callable[[], None],
+    setup: "SetupEnd | None",
 ) -> int:
     """Returns its pid. As a fork it shares the name's lock, and needs no file to get the secrets.
 
@@ -36,7 +41,7 @@ def run_in_background(
     status = 1
     try:
         _leave_terminal(stderr, lock)
-        status = _serve(settings, where, folder, arguments, plan)
+        status = _serve(settings, where, folder, arguments, plan, setup)
     except CcwError as error:
         print(f"ccw: {error}", file=sys.stderr)
         status = error.exit_status
@@ -60,7 +65,12 @@ def _leave_terminal(stderr: int, lock: int) -> None:
 
 
 def _serve(
-    settings: Settings, where: SessionDir, folder: Path, arguments: Sequence[str], plan: Callable[[], None]
+    settings: Settings,
+    where: SessionDir,
+    folder: Path,
+    arguments: Sequence[str],
+    plan: Callable[[], None],
+    setup: "SetupEnd | None",
 ) -> int:
     def forget_prompt(prompt: str) -> None:
         recipe = where.read_recipe()
@@ -79,4 +89,4 @@ def _serve(
         from wrapper.runner import app
 
         started.launcher.on_first_prompt = forget_prompt
-        return app.serve(started, None, to_stdout=False)
+        return app.serve(started, None, setup=setup, to_stdout=False)

@@ -13,6 +13,7 @@ from wrapper.config.settings import Settings
 from wrapper.feed.masking import redactor_for
 from wrapper.feed.output_lines import READ_SECONDS, OutputLines, skip_note
 from wrapper.feed.renderer import allows_previews
+from wrapper.protocol.events import SetupEnd
 from wrapper.redact import Redactor
 from wrapper.terminal.cleanup_guard import Keeper
 from wrapper.text.display import one_line
@@ -24,7 +25,9 @@ SETUP_SECONDS = 1800.0
 BYTES_PER_SECOND = 2048
 
 
-def set_up(command: str, folder: Path, origin: Path, settings: Settings, tell: Callable[[str], None]) -> None:
+def set_up(
+    command: str, folder: Path, origin: Path, settings: Settings, tell: Callable[[str], None]
+) -> SetupEnd:
     """Raises unless it succeeds. `origin` is the person's own folder, whose secrets it may copy or print."""
     redactor = redactor_for(settings, origin, ClaudeSecrets(os.environ))
     redactor.work_in(folder)
@@ -34,6 +37,7 @@ def set_up(command: str, folder: Path, origin: Path, settings: Settings, tell: C
         return neutralise(redactor.mask(text))
 
     tell(f"setting up: {one_line(mask(command))}")
+    began_at = time.monotonic()
     printed = PrintedToPipe()
     is_live = allows_previews(settings)
     showing = _shown_meanwhile(printed, redactor, command, tell) if is_live else contextlib.nullcontext()
@@ -42,11 +46,13 @@ def set_up(command: str, folder: Path, origin: Path, settings: Settings, tell: C
         outcome = run_command(
             command, folder, seconds=SETUP_SECONDS, variables=keeper.variables(), printed=printed
         )
-    output = "" if is_live else outcome.masked(mask).rstrip()
-    if output:
+    duration_ms = round((time.monotonic() - began_at) * 1000)
+    output = outcome.masked(mask).rstrip()
+    if output and not is_live:
         tell(f"the set-up printed:\n{output}")
     if not outcome.succeeded:
         raise CcwError(f"the set-up command {outcome.ending}")
+    return SetupEnd(duration_ms=duration_ms, text=output if is_live else "")
 
 
 @contextlib.contextmanager

@@ -21,6 +21,7 @@ from wrapper.workspace import worktree_removal
 from wrapper.workspace.git import commit_of
 
 if TYPE_CHECKING:
+    from wrapper.protocol.events import SetupEnd
     from wrapper.runner.forking import Fork
 
 # Nobody looks at this session's terminal, so it waits for a person and tells them.
@@ -91,13 +92,13 @@ class Start:
                     self._begin_as_elsewhere()
                 guards.save(where, self._guards)
                 folder = recipes.prepare(where, self.recipe, self._tell)
-                self._set_up(folder)
+                setup = self._set_up(folder)
                 plan = functools.partial(plan_next_run, where, fresh=fresh, keeps_mode=keeps_mode)
                 plan()
                 given = self._given_arguments
                 arguments = self.recipe["arguments"] if given is None else given
                 removed.expire(where.path.parent)
-                return run_in_background(self.settings, where, lock, folder, arguments, plan)
+                return run_in_background(self.settings, where, lock, folder, arguments, plan, setup)
             except (CcwError, KeyboardInterrupt):
                 self._undo()
                 raise
@@ -125,22 +126,24 @@ class Start:
         guards.save(self._where, self._guards)
         fork.make(self.recipe, self.settings, keeps_arguments=keeps_arguments)
 
-    def _set_up(self, folder: Path) -> None:
+    def _set_up(self, folder: Path) -> "SetupEnd | None":
         """A command that is given now always runs. Any other is only for a worktree that is new."""
         is_new_worktree = self.recipe.get("pending") == "setup"
         if not (is_new_worktree or self._is_setup_given):
-            return
+            return None
         from wrapper.workspace.user_command import configured
 
         command = self.settings.setup
         if not command and (command := configured(folder, "ccw.setup")):
             folder = self._where.worktree.resolve()  # It is the whole repository's, from any folder.
+        setup = None
         if command:
             from wrapper.runner.setup import set_up
 
-            set_up(command, folder, Path(self.recipe["origin"]), self.settings, self._tell)
+            setup = set_up(command, folder, Path(self.recipe["origin"]), self.settings, self._tell)
         self.recipe.pop("pending", None)
         self._where.write_recipe(self.recipe)
+        return setup
 
     def undo(self) -> None:
         """For a session that ended before it was ready."""

@@ -151,6 +151,10 @@ class Entries:
                 lines = event.text.split("\n")[-PROGRESS_LINES if self._shorten else 0 :]
                 said = f"running for {display.duration(event.seconds)}: {call}"
                 return [Entry("·", said, DIM, lines=1, wraps=False), *_printed("\n".join(lines))]
+            case ev.SetupEnd():
+                lines = event.text.split("\n")[-PROGRESS_LINES if self._shorten else 0 :]
+                said = f"{event.msg} ({display.elapsed(event.duration_ms / 1000)})"
+                return [Entry("·", said, DIM), *_printed("\n".join(lines))]
             case ev.Output():
                 its_call = self.calls.heading_for_output(event.tool_use_id)
                 return [_heading(its_call), *_printed(event.text)] if its_call else _printed(event.text)

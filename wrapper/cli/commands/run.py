@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -22,6 +22,9 @@ from wrapper.cli.terminal import detach_key_option, need_folder, need_terminal
 from wrapper.config.settings import TABLE, Settings, with_flags
 from wrapper.runner import boot, guards, names
 from wrapper.store.folder import SessionDir, state_root
+
+if TYPE_CHECKING:
+    from wrapper.protocol.events import SetupEnd
 
 
 class _Run(WrapsClaude):
@@ -127,26 +130,26 @@ def supervise(
     given, settings = settings, with_flags(settings, protections.values)
     if inherited := guards.inherited(given, settings, protections):
         tell(f"{where.name} keeps {inherited}")
-    if settings.setup:
-        _set_up(where, folder, settings)
+    setup = _set_up(where, folder, settings) if settings.setup else None
     once = job.prompt if job.once else None
     with boot.start(settings, folder, where, claude_args, protections, once=once) as started:
         from wrapper.runner import app
 
         if not detach_key:
-            return app.serve(started, job.run)
+            return app.serve(started, job.run, setup=setup)
         from wrapper.cli.commands.attach import in_this_terminal
 
         companion = in_this_terminal(started.where, detach_key, job.run)
-        return app.serve(started, companion, to_stdout=False)
+        return app.serve(started, companion, setup=setup, to_stdout=False)
 
 
-def _set_up(where: SessionDir, folder: Path, settings: Settings) -> None:
+def _set_up(where: SessionDir, folder: Path, settings: Settings) -> "SetupEnd | None":
     from wrapper.client.local.sessions import holds_name
     from wrapper.runner.setup import set_up
 
-    if not holds_name(where):  # Or else the start is about to be refused, and the folder is in use.
-        set_up(settings.setup, folder, folder, settings, tell)
+    if holds_name(where):  # The start is about to be refused, and the folder is in use.
+        return None
+    return set_up(settings.setup, folder, folder, settings, tell)
 
 
 def _check_schema(schema: dict[str, Any]) -> None:
