@@ -78,6 +78,7 @@ def test_the_redactor_learns_nothing():
         "modified: data/blog/build-a-cheap-but-fast-nas.mdx\n",
         "in ShopWeb.HeatmapLiveTest (module)\n",
         "Enter your name",
+        "waiting for http://localhost:3000/health ",
         "Enter the password again: ",
         "   Compiling proc-macro2 v1.0.92\n",
         "    at processTicksAndRejections (node:internal/process/task_queues:95:5)\n",
@@ -97,6 +98,9 @@ def test_ordinary_output_is_kept(text):
         ("the db password's meadowwi", "the db password's [REDACTED:unsure]"),
         ("caddy hash-password --plaintext islanddrag", "caddy hash-password --plaintext [REDACTED:unsure]"),
         ('MNEMONIC="rocket maple violet-copper rocket win', 'MNEMONIC="[REDACTED:unsure]'),
+        ("sftp://backup:A8bi=XG", "sftp://backup:[REDACTED:unsure]"),
+        ("echo -n copperwinte", "echo -n [REDACTED:unsure]"),
+        ("- value: E-ljud", "- value: [REDACTED:unsure]"),
         ("tr5_GHA6kwu*%dx is ", "[REDACTED:unsure] is "),
     ],
 )

@@ -45,6 +45,14 @@ _NAME_IN_CODE = pattern(
 _PARAMETER = pattern(r"[?&]\w{1,40}=\Z")
 _OPEN_QUOTE = pattern(r"""[:=(,] ?["']([^"'\n]+)\Z""")
 _OPENS_A_VALUE = pattern(r"""["'`>:=]\Z|\| \Z""")
+# The last word stands where the rest of the line, or the next one, can make a secret of it.
+_OPEN_LAST_WORD = pattern(
+    rf"""
+    (?: ://[\w.-]{{,64}}: | (?:echo|printf)[ ](?:-[ne]{{1,2}}[ ])? | (?i:value):[ ] )
+    ([!-~]{{{MIN_PIECE},}})\Z
+    """,
+    re.VERBOSE,
+)
 _SECRET_NAME = pattern(r"(?i:pass(?:word|wd|phrase)|secret|mnemonic)")
 # What stands around a function in a stack trace, and after a package that is being built.
 _BEFORE_A_FRAME = pattern(r"(?m:^)\s+at (?:async |new )?\Z")
@@ -114,6 +122,9 @@ class OutputMasker:
             holds_a_secret = any(span.end > quoted.start(1) for span in stated)
             if holds_a_secret or _follows_a_secret_name(text, quoted.start(1)):
                 yield _unsure(quoted.start(1), len(text))
+        open_word = _OPEN_LAST_WORD.search(text, max(0, len(text) - _MAX_WORD))
+        if open_word:
+            yield _unsure(*open_word.span(1))
         is_near_a_name = any(span.evidence is Evidence.NEARBY for span in reaching_on)
         last_word = max(len(text.rstrip(_IN_A_WORD)), len(text) - _MAX_WORD)
         for piece in _PIECE.finditer(text, last_word):
