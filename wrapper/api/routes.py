@@ -30,6 +30,7 @@ from wrapper.api.http import (
 )
 from wrapper.api.operations import NDJSON, OPERATIONS, SSE, TEXT, Operation, needs_auth
 from wrapper.base.clock import END_OF_TIME
+from wrapper.claude.rule_saving import turn_to_save
 from wrapper.config.settings import Settings
 from wrapper.protocol import bodies
 from wrapper.protocol.changes import Work
@@ -197,7 +198,8 @@ class Api:
         if self._callers.is_own_agent(request.state.socket):
             raise HTTPException(403, "an agent cannot decide on its own session's requests")
         body = await read_json(request, bodies.Decision)
-        decided = self._session.approvals.decide(request.path_params["id"], body, request.state.caller)
+        async with turn_to_save(self._session.workplace.folder) if body.save else contextlib.nullcontext():
+            decided = self._session.approvals.decide(request.path_params["id"], body, request.state.caller)
         if not self._shows_calls:
             decided = msgspec.structs.replace(decided, rule="", effect="")
         return self._json(decided)
