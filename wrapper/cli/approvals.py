@@ -3,13 +3,14 @@
 import click
 
 from wrapper.base.errors import CcwError, SettingError
+from wrapper.cli.options import not_empty
 from wrapper.client.api import Client
 from wrapper.protocol.bodies import OpenApproval
 from wrapper.text import display
 from wrapper.text.escaping import neutralise
 
 id_option = click.option(
-    "--id", "wanted", default="", metavar="ID", help="Which request; its start is enough."
+    "--id", "wanted", callback=not_empty, metavar="ID", help="Which request; its start is enough."
 )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from wrapper.base.errors import SettingError
 from wrapper.config.settings import TABLE, boolean, read_settings
 from wrapper.config.variables import SECRETS, variable
 
@@ -55,6 +56,14 @@ class WrapsClaude(click.Command):
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
             raise click.UsageError(f"{error.format_message()} claude's options go after --.", ctx) from None
+
+
+def not_empty(_: click.Context, parameter: click.Parameter, text: str | None) -> str:
+    """Gives "" for what was left out. An empty value is most likely a script's unset variable."""
+    if text is not None and not text.strip():
+        label = parameter.opts[0] if isinstance(parameter, click.Option) else parameter.human_readable_name
+        raise SettingError(f"{label} is empty; give it a value, or leave it out")
+    return text or ""
 
 
 def given_flags() -> dict[str, str | None]:

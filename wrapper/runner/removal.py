@@ -74,7 +74,8 @@ def _refuse_to_lose_work(where: SessionDir, worktree: Worktree) -> None:
     if risks:
         raise CcwError(
             f"{where.name} has {one_line(' and '.join(risks))}; its worktree is {worktree.path}; "
-            "merge or push that work, or use --force, which keeps every commit and discards uncommitted files"
+            "commit and merge or push that work, "
+            "or use --force, which keeps every commit and discards uncommitted files"
         )
     lock = lock_of(worktree)
     if lock is not None and not claudes.is_own_lock(lock):

@@ -52,3 +52,10 @@ def test_the_only_one_may_have_ended(among):
 def test_nothing_is_guessed(among, names, name, words):
     with pytest.raises(CcwError, match=words):
         choose(among(*names), name)
+
+
+def test_a_removed_name_says_what_is_left_of_it(among, tmp_path):
+    (tmp_path / ".removed/api").mkdir(parents=True)
+    (tmp_path / ".removed/api/1.log.sqlite").touch()
+    with pytest.raises(CcwError, match=r"^api was removed, so only `ccw log` and `ccw cost` know it$"):
+        choose(among("up"), "api")

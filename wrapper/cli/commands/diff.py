@@ -5,7 +5,7 @@ import os
 import click
 
 from wrapper.cli.naming import complete_known_name
-from wrapper.cli.options import setting_options
+from wrapper.cli.options import not_empty, setting_options
 from wrapper.cli.output import tell, write
 from wrapper.cli.remote import MaybeFleet, remote_instead
 from wrapper.client.local.changes import PATIENCE_SECONDS, changes_from, changes_of, has_beginning
@@ -27,7 +27,7 @@ STYLES = {
 
 turn_option = click.option(
     "--turn",
-    default="",
+    callback=not_empty,
     metavar="TURN",
     help="Only this turn: its number, the start of its id, or last. TURN.. adds the later ones.",
 )

@@ -14,7 +14,7 @@ from wrapper.base.errors import INTERRUPTED, CcwError, SettingError
 from wrapper.claude import arguments as args
 from wrapper.claude.launch import modes
 from wrapper.cli.naming import complete_known_name
-from wrapper.cli.options import WrapsClaude, given_flags, setting_options
+from wrapper.cli.options import WrapsClaude, given_flags, not_empty, setting_options
 from wrapper.cli.output import say, tell
 from wrapper.cli.task import read_prompt
 from wrapper.cli.terminal import current_folder, need_folder
@@ -48,10 +48,12 @@ class _Start(WrapsClaude):
 
 
 @click.command(cls=_Start, short_help="Start a session in the background.")
-@click.argument("name", required=False, shell_complete=complete_known_name)
+@click.argument("name", required=False, callback=not_empty, shell_complete=complete_known_name)
 @click.option("--prompt", help="A first prompt, or - to read it from stdin.")
 @click.option("--worktree", is_flag=True, help="Give the agent a git worktree and a branch of its own.")
-@click.option("--base", default="", metavar="REF", help="Branch from this, and not from your own commit.")
+@click.option(
+    "--base", callback=not_empty, metavar="REF", help="Branch from this, and not from your own commit."
+)
 @click.option(
     "--from",
     "source",
@@ -62,7 +64,7 @@ class _Start(WrapsClaude):
 @click.option("--fresh", is_flag=True, help="Begin a new conversation.")
 @setting_options(*TABLE)
 def start(
-    name: str | None,
+    name: str,
     prompt: str | None,
     worktree: bool,
     base: str,
@@ -108,7 +110,7 @@ def start(
         sys.exit(INTERRUPTED)
 
 
-def _check_fork(name: str | None, *, base: str, fresh: bool, claude_args: Sequence[str]) -> None:
+def _check_fork(name: str, *, base: str, fresh: bool, claude_args: Sequence[str]) -> None:
     if not name:
         raise SettingError("--from needs a NAME for the new session")
     if base or fresh:

@@ -5,6 +5,7 @@ import os
 
 from wrapper.base.errors import CcwError, SettingError
 from wrapper.config.settings import Settings
+from wrapper.store import removed
 from wrapper.store.folder import NAME, SessionDir, state_root
 
 
@@ -46,6 +47,8 @@ def choose(settings: Settings, name: str | None, *, may_have_ended: bool = False
         raise SettingError(
             f"{name!r} is a plain claude, which only `ccw ls`, `watch` and `start --from` take"
         )
+    if any(journal.name == name for journal in removed.journals(state_root(settings.state_dir))):
+        raise SettingError(f"{name} was removed, so only `ccw log` and `ccw cost` know it")
     if name is not None:
         ended = ", ".join(where.name for where in known if where not in running)
         others = f"; running: {listed}" * bool(listed) + f"; ended: {ended}" * bool(ended)
