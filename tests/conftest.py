@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -11,6 +12,8 @@ from wrapper.redact.known import credential_files
 from wrapper.scripted.model import ScriptedModel
 
 ISOLATED = netns.isolate()
+# A shell ignores SIGINT in what it starts with `&`, and the tests' commands would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Fixtures that the tests of several packages use.
 pytest_plugins = ["tests.support.following", "tests.support.operated", "tests.support.served"]

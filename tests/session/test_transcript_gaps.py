@@ -26,3 +26,17 @@ def test_each_turn_without_room_is_marked_once(checks, reported, tmp_path, monke
         gaps.check(tmp_path / "transcript.jsonl", turn_id)
     assert emitted == [TranscriptGap(turn_id=turn_id, cause=FULL) for turn_id in reported]
     assert noted == dict.fromkeys(reported, FULL)
+
+
+def test_a_transcript_that_is_deleted_under_claude_is_reported_once(tmp_path):
+    emitted = []
+    gaps = transcript_gaps.TranscriptGaps(SimpleNamespace(emit=emitted.extend), None)
+    transcript = tmp_path / "transcript.jsonl"
+    gaps.check_not_deleted(transcript)
+    transcript.write_text("a record\n")
+    gaps.check_not_deleted(transcript)
+    assert emitted == []
+    transcript.unlink()
+    for path in (transcript, transcript, tmp_path / "another.jsonl"):
+        gaps.check_not_deleted(path)
+    assert [(gap.turn_id, gap.msg) for gap in emitted] == [("", transcript_gaps.DELETED)]

@@ -276,6 +276,7 @@ class Session:
         if not self._had_prompt:
             self._launcher.forget_prompt(text)  # A relaunch must not run it a second time.
         self._had_prompt = True
+        self._gaps.check_not_deleted(self.workplace.transcript)
         # Holding claude for a moment lets the turn before this prompt end first.
         with anyio.move_on_after(HOLD_PROMPT_SECONDS):
             await self.changed.until(lambda: not self._has_superseded_turn())
@@ -364,6 +365,7 @@ class Session:
             self.read_mode()
         if end.stop_reason != "cancelled":  # A cancelled turn never ran.
             self._gaps.check(self.workplace.transcript, end.turn_id)
+            self._gaps.check_not_deleted(self.workplace.transcript)
         self.intake.ended(end.turn_id)
         changes = self.changes.end(end.turn_id, self.conversation.bookmark(), leaves_tasks=bool(end.tasks))
         self.turns.end(self.costs.end_turn(end), changes)

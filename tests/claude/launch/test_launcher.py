@@ -290,3 +290,9 @@ def test_a_damaged_file_of_answers_is_left_alone(put):
     with pytest.raises(CcwError, match="not the JSON that claude writes"):
         pre_answer(file, [], [])
     assert file.read_text() == "{"
+
+
+def test_each_spelling_of_no_proxy_keeps_its_own_hosts(launcher, put):
+    put("project", {"env": {"no_proxy": "a.example", "NO_PROXY": "b.example"}})
+    variables = launcher().start("", "").settings["env"]
+    assert (variables["no_proxy"], variables["NO_PROXY"]) == ("a.example,127.0.0.1", "b.example,127.0.0.1")

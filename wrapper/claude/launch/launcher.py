@@ -185,9 +185,12 @@ class Launcher:
     def _bypass_proxies(self) -> dict[str, str]:
         """Hooks carry unredacted text, and must never travel through a proxy. Settings can name one too."""
         environ = dict(os.environ) | dict(self.claude_settings.variables())
-        direct = environ.get("no_proxy") or environ.get("NO_PROXY") or ""
-        hosts = direct if direct == "*" else ",".join(filter(None, [direct, "127.0.0.1"]))
-        return {"no_proxy": hosts, "NO_PROXY": hosts}
+        variables = {}
+        for name in ("no_proxy", "NO_PROXY"):
+            # Programs differ in which of the two they read. One that is unset takes the other's hosts.
+            direct = environ.get(name) or environ.get(name.swapcase()) or ""
+            variables[name] = direct if direct == "*" else ",".join(filter(None, [direct, "127.0.0.1"]))
+        return variables
 
     def _environment(self) -> dict[str, str]:
         environ = {k: v for k, v in environ_without(TABLE).items() if k not in INHERITED_FROM_A_PARENT}
