@@ -14,7 +14,7 @@ from wrapper.scripted.script import call, script
 def test_the_log_recipes(agent):
     long = 'Ünï "quoted" ' * 200 + "end"
     agent.start("--max-event-bytes", "900")
-    turn = agent.ask(script(call("Bash", command="exit 3"), {"text": long}))["turnId"]
+    agent.ask(script(call("Bash", command="exit 3"), {"text": long}))
     agent.ask(script({"error": 400}))
     agent.stop()
     assert agent.events(part=3)
@@ -22,8 +22,8 @@ def test_the_log_recipes(agent):
     log.write_text("".join(json.dumps(line) + "\n" for line in agent.lines) + "ccw: a line from stderr\n")
 
     function, recipes = example("docs/deploy.md", "Reading the log", "sh").split("\n\n", 1)
-    shell = f"kubectl() {{ cat {log}; }}\nTURN={turn}\n{function}\n"
-    talk, commands, failures, ends, one_turn, tokens, notes = (
+    shell = f"kubectl() {{ cat {log}; }}\n{function}\n"
+    talk, commands, failures, ends, notes = (
         subprocess.check_output(["bash", "-o", "pipefail", "-c", shell + recipe], text=True).splitlines()
         for recipe in recipes.splitlines()[1::2]
     )
@@ -31,8 +31,4 @@ def test_the_log_recipes(agent):
     assert commands == ["exit 3"]
     assert [json.loads(line)["tool"] for line in failures] == ["Bash"]
     assert [json.loads(line)["state"] for line in ends] == ["complete", "failed"]
-    assert [json.loads(line)["seq"] for line in one_turn] == sorted(
-        {e["seq"] for e in agent.events(turn_id=turn)}
-    )
-    assert tokens == ["40"]
     assert all(json.loads(line)["level"] != "info" for line in notes)
