@@ -29,7 +29,7 @@ $(VENV)/for-firefox: | $(VENV)/.dev
 	$(BIN)/pip install --quiet --target $@ playwright==1.62.0
 
 # TRANSCRIPTS is a folder of Claude Code transcripts. Without it, some are generated.
-# ONLY="files live" runs those parts, of files, live, session, history, sdk and fleet.
+# ONLY="files live" runs those parts. tests/bench/__main__.py lists them.
 bench: $(VENV)/.dev
 	-test -d $(PEERS) || npm install --silent --prefix $(VENV) ccusage@20.0.24
 	PATH="$(abspath $(PEERS)):$$PATH" $(BIN)/python -m tests.bench $(TRANSCRIPTS) $(addprefix --only=,$(ONLY))

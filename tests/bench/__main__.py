@@ -10,7 +10,21 @@ import time
 import traceback
 from pathlib import Path
 
-from tests.bench import backup, corpus, files, fleet, fork, history, listing, live, sdk, session, snapshots
+from tests.bench import (
+    backup,
+    corpus,
+    crowd,
+    files,
+    fleet,
+    fork,
+    history,
+    listing,
+    live,
+    review,
+    sdk,
+    session,
+    snapshots,
+)
 from tests.support import netns
 from wrapper.scripted.model import ScriptedModel
 
@@ -20,10 +34,12 @@ PARTS = {
     "session": session.run,
     "history": history.run,
     "snapshots": snapshots.run,
+    "review": review.run,
     "fork": fork.run,
     "backup": backup.run,
     "listing": listing.run,
     "sdk": sdk.run,
+    "crowd": crowd.run,
     "fleet": fleet.run,
 }
 

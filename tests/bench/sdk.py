@@ -10,13 +10,14 @@ from pathlib import Path
 import psutil
 
 from tests.bench.corpus import MB, secrets
-from tests.bench.measure import medians, row
+from tests.bench.measure import medians, row, timed
 from tests.bench.session import seconds_to_ready
 from tests.support.agent import Agent
 from wrapper.scripted import scratch
 from wrapper.scripted.script import script
 
 PACED = script({"text": "Several ordinary words make up this answer. " * 5, "pace": 300})
+DELAYED = script({"text": "hello", "delay": 0.25})
 
 
 class Sdk:
@@ -29,8 +30,9 @@ class Sdk:
         assert self.process.stdout.readline() == b"ready\n"
         self.seconds_to_ready = time.perf_counter() - began
 
-    def first_word_at(self):
-        self.process.stdin.write(f"{PACED}\n".encode())
+    def first_word_at(self, prompt=PACED):
+        """It returns once the turn has ended."""
+        self.process.stdin.write(f"{prompt}\n".encode())
         self.process.stdin.flush()
         return float(self.process.stdout.readline())
 
@@ -56,6 +58,17 @@ def run(root, corpus, model):
     runs = partial(delay, sdk.first_word_at), partial(delay, partial(_first_word_at, agent))
     theirs, ours = medians(*runs, rounds=11)
     row("First word, at 300 characters a second", f"{ours:.0f} ms", f"SDK {theirs:.0f}")
+
+    def post(text):
+        assert agent.api.post("/v1/messages?wait=60", json={"text": text}).json()["state"] == "complete"
+
+    def rested(ask):
+        time.sleep(0.3)  # The other claude is still finishing its last turn.
+        return timed(partial(ask, DELAYED)) * 1000
+
+    theirs, ours = medians(partial(rested, sdk.first_word_at), partial(rested, post), rounds=11)
+    detail = f"{ours:.0f} ms, SDK {theirs:.0f}"
+    row("A turn whose model takes 250 ms", f"{ours / theirs:.2f} x the SDK", detail)
 
     theirs, ours = (_megabytes(process.pid) for process in (sdk.process, agent.process))
     row(
