@@ -61,9 +61,8 @@ def _compare(agent, count):
     for name, seconds in zip(ways, ours, strict=True):
         row(f"{name}, {count} files", f"{seconds * 1000:.0f} ms", beside)
     if browser := next(filter(None, map(shutil.which, CHROMIUMS)), None):
-        row(
-            f"The page's review, {count} files", f"{_seconds_to_review(agent, browser) * 1000:.0f} ms", beside
-        )
+        seconds = _seconds_to_review(agent, browser)
+        row(f"The page's review, {count} files", f"{seconds * 1000:.0f} ms", beside)
 
 
 def _seconds_to_review(agent, browser):

@@ -8,6 +8,12 @@ from wrapper.scripted.model import USAGE
 BLOCKS = ("text", "thinking", "tool_use", "tool_result")
 
 
+def is_filler(record):
+    """On resuming, claude itself answers a prompt that was left open. That is no answer of the agent's."""
+    message = record.get("message", {})
+    return message.get("model") == "<synthetic>" and "No response requested." in str(message["content"])
+
+
 def blocks_on_disk(paths):
     found = {}
     for path in paths:
@@ -15,6 +21,8 @@ def blocks_on_disk(paths):
             try:
                 record = json.loads(line)
             except ValueError:  # cut off by a kill
+                continue
+            if is_filler(record):
                 continue
             if record.get("type") in ("user", "assistant"):
                 content = record["message"]["content"]
@@ -36,7 +44,7 @@ def audit(agent, accepted, printed):
         (e["transcript_uuid"], e["stream_type"]) for e in events if e.get("stream_type") in BLOCKS
     )
     on_disk = blocks_on_disk(agent.transcripts())
-    assert (stored - on_disk, on_disk - stored) == ({}, {})
+    assert stored == on_disk, f"only stored: {stored - on_disk}; only on disk: {on_disk - stored}"
 
     open_turns, endings, tokens = set(), {}, Counter()
     for event in events:
