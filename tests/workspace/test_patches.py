@@ -199,6 +199,14 @@ def test_a_files_name_can_make_a_bare_value_a_secret(play):
         session.patch()
 
 
+def test_a_value_that_one_file_gives_away_is_masked_in_every_other(play):
+    session = play()
+    session.turn("echo meadowlark7734 | tee a > z; echo DB_PASSWORD=meadowlark7734 > m")
+    assert "meadowlark" not in session.text()
+    with pytest.raises(CcwError, match=r"a:1 .*m:1 .*z:1 "):
+        session.patch()
+
+
 def test_no_line_of_a_key_shows_when_its_middle_changes(project, play):
     (project / "key.pem").write_text(KEY)
     session = play()

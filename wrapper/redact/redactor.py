@@ -181,10 +181,22 @@ class Redactor:
     def secrets_in(self, text: str) -> list[Secret]:
         """What `mask` would hide, in order. Nothing is remembered."""
         data = to_bytes(text)
-        secrets = []
-        done = end = 0
         searched = self._ahead.get(text)
         spans = self._added_to_search(data, NO_CONTEXT) + searched.spans if searched else self.find(data)
+        return self._as_secrets(data, spans)
+
+    def secrets_in_each(self, texts: Iterable[str]) -> list[list[Secret]]:
+        """These are remembered, since a value that gives itself away in one may stand bare in any other."""
+        searched = [(data, self._learn_from(data, NO_CONTEXT)) for data in map(to_bytes, texts)]
+        return [
+            self._as_secrets(data, spans + self._added_to_search(data, NO_CONTEXT))
+            for data, spans in searched
+        ]
+
+    def _as_secrets(self, data: bytes, spans: list[Span]) -> list[Secret]:
+        """With those that are remembered."""
+        secrets = []
+        done = end = 0
         for span in merged(data, spans + self.recalled(data, self.memory)):
             start = end + len(to_text(data[done : span.start]))
             end = start + len(to_text(data[span.start : span.end]))

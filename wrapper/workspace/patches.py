@@ -102,7 +102,8 @@ def _places(compared: Compared, lines: list[SecretLine], redactor: Redactor) -> 
     """A secret of several lines is named once."""
     seen = {(line.number, label) for line in lines for label in line.labels if label != _ONLY_LOOKS_GENERATED}
     firsts = sorted((number, label) for number, label in seen if (number - 1, label) not in seen)
-    return [f"{redactor.mask(compared.file.path)}:{number} ({label})" for number, label in firsts]
+    path = redactor.mask(compared.file.path) if firsts else ""
+    return [f"{path}:{number} ({label})" for number, label in firsts]
 
 
 def _in_names(files: list[Compared], redactor: Redactor) -> list[str]:

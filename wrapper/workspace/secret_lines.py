@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wrapper.redact import Redactor
+from wrapper.redact.redactor import Secret
 from wrapper.text.display import one_line
 from wrapper.workspace.diffs import Compared, text_of
 from wrapper.workspace.snapshots.store import Store
@@ -25,15 +26,9 @@ class SecretLine(NamedTuple):
 class SecretLines:
     def __init__(self, store: Store, files: Iterable[Compared], redactor: Redactor) -> None:
         paths = {blob: compared.file.path for compared in files for blob in compared.blobs()}
-        contents = store.read(paths)
-
-        def search_all() -> dict[str, dict[int, SecretLine]]:
-            return {blob: _search(paths[blob], content, redactor) for blob, content in contents.items()}
-
-        self._found = search_all()
-        if any(self._found.values()):
-            # A value that gave itself away in one file may stand bare in another that was searched before.
-            self._found = search_all()
+        texts = {blob: _as_shown(paths[blob], content) for blob, content in store.read(paths).items()}
+        secrets = redactor.secrets_in_each(texts.values())
+        self._found = dict(zip(texts, map(_lines_with, texts.values(), secrets), strict=True))
 
     def in_file(self, difference: Difference) -> list[SecretLine]:
         """On either side."""
@@ -67,17 +62,20 @@ class SecretLines:
         return [self._found.get(side.id, {}) if side else {} for side in (difference.old, difference.new)]
 
 
-def _search(path: str, content: bytes, redactor: Redactor) -> dict[int, SecretLine]:
+def _as_shown(path: str, content: bytes) -> str:
     is_utf16 = content.startswith(_MARKS_OF_UTF16) and b"\0" in content
     text = content.decode("utf-16", errors="replace") if is_utf16 else text_of(content)
     # A file's name can say that a bare value in it is a secret, so it is searched as a terminal shows it.
-    text = f"$ cat {one_line(path)}\n{text}"
+    return f"$ cat {one_line(path)}\n{text}"
+
+
+def _lines_with(text: str, secrets: list[Secret]) -> dict[int, SecretLine]:
     # A secret of several lines leaves a mask on each of them, so that every line keeps its number.
     pieces = []
     labels: dict[int, list[str]] = defaultdict(list)
     position = 0
     number = 0
-    for secret in redactor.secrets_in(text):
+    for secret in secrets:
         pieces.append(text[position : secret.start])
         number += pieces[-1].count("\n")
         parts = text[secret.start : secret.end].split("\n")
