@@ -2,12 +2,14 @@ import json
 import os
 import shutil
 import signal
+import threading
 
 import pytest
 
 from tests.support import netns
 from tests.support.agent import Agent
 from tests.support.commands import Tmux
+from wrapper.redact.find.recogniser import Recogniser
 from wrapper.redact.known import credential_files
 from wrapper.scripted.model import ScriptedModel
 
@@ -79,3 +81,17 @@ def tmux(agent):
     terminal = Tmux(agent)
     yield terminal
     terminal.close()
+
+
+@pytest.fixture
+def searches(monkeypatch):
+    """The thread of each search of a large text."""
+    threads, spans = [], Recogniser.spans
+
+    def noting(self, text, call=None):
+        if len(text) > 50_000:
+            threads.append(threading.current_thread())
+        return spans(self, text, call)
+
+    monkeypatch.setattr(Recogniser, "spans", noting)
+    return threads

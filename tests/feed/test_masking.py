@@ -4,7 +4,6 @@ import json
 import threading
 
 import anyio
-import pytest
 
 from tests.redact.support import noise, redactor
 from wrapper.feed.masking import search_ahead
@@ -16,20 +15,6 @@ ENDING = "password: [REDACTED:password]\n[REDACTED:password] meadowlark"
 
 def masked(fence, text):
     return json.loads(fence.mask_lines(json.dumps({"content": text}).encode() + b"\n"))["content"]
-
-
-@pytest.fixture
-def searches(monkeypatch):
-    """The thread of each search of a large text."""
-    threads, spans = [], Recogniser.spans
-
-    def noting(self, text, call=None):
-        if len(text) > 50_000:
-            threads.append(threading.current_thread())
-        return spans(self, text, call)
-
-    monkeypatch.setattr(Recogniser, "spans", noting)
-    return threads
 
 
 def test_a_large_text_is_searched_once_and_off_the_loop(searches):

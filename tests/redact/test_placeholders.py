@@ -2,6 +2,7 @@
 
 import base64
 
+import anyio
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -87,7 +88,9 @@ def test_what_is_left_of_a_placeholder_never_replaces_a_value(new_shield, tmp_pa
 
     def refused(new):
         calls = {"tool": "Write", "content": new}, {"tool": "Edit", "old_string": shown, "new_string": new}
-        return [bool(reveal(shield, Reveal(value=c | {"file_path": str(file)})).refusal) for c in calls]
+        return [
+            bool(anyio.run(reveal, shield, Reveal(value=c | {"file_path": str(file)})).refusal) for c in calls
+        ]
 
     assert refused(f"key {remnant}\n") == [True, True]
     assert refused(f"{shown}# logs show {remnant}\n") == refused("key $API_TOKEN\n") == [False, False]

@@ -1,5 +1,6 @@
 """A whole session with no claude: the test sends the hooks, and sees what the manager does about them."""
 
+import threading
 from unittest.mock import MagicMock
 
 import pytest
@@ -34,6 +35,13 @@ async def test_a_prompt_is_typed_and_its_answer_is_the_result(session):
     assert session.claude.keyboard.submit.call_args.args == ("words",)
     assert (turn.state, turn.final_text) == ("complete", "done")
     session.claude.keyboard.doubt_box.assert_not_called()
+
+
+async def test_a_large_prompt_and_a_large_answer_are_searched_off_the_loop(session, searches):
+    await hook(session, "UserPromptSubmit", prompt="a question\n" * 6000)
+    turn = await answer(session, session.turn_id, "an answer\n" * 6000)
+    assert turn.final_text.count("an answer") == 6000
+    assert len(searches) == 2 and threading.main_thread() not in searches
 
 
 async def test_an_answer_is_checked_against_its_schema(session):

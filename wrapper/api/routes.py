@@ -4,6 +4,7 @@ import contextlib
 import os
 import socket
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import cast
 
 import anyio
@@ -32,6 +33,7 @@ from wrapper.api.operations import NDJSON, OPERATIONS, SSE, TEXT, Operation, nee
 from wrapper.base.clock import END_OF_TIME
 from wrapper.claude.rule_saving import turn_to_save
 from wrapper.config.settings import Settings
+from wrapper.feed.masking import off_loop_if_large
 from wrapper.protocol import bodies
 from wrapper.protocol.changes import Work
 from wrapper.protocol.events import Usage
@@ -161,13 +163,15 @@ class Api:
         return self._json(bodies.Accepted(turn_id), 202)
 
     async def list_steers(self, request: Request) -> Response:
-        steers = self._session.intake.waiting_steers(request.path_params["turnId"])
+        steers = list(self._session.intake.waiting_steers(request.path_params["turnId"]))
+        await self._render.search_ahead([steer.text for steer in steers])
         return json_response(
             b"[%b]" % b",".join(self._render.steer(steer.id, steer.text) for steer in steers)
         )
 
     async def cancel_steer(self, request: Request) -> Response:
         steer = self._session.intake.cancel_steer(request.path_params["turnId"], request.path_params["id"])
+        await self._render.search_ahead(steer.text)
         return json_response(self._render.steer(steer.id, steer.text))
 
     async def interrupt(self, request: Request) -> Response:
@@ -178,9 +182,9 @@ class Api:
 
     async def list_approvals(self, request: Request) -> Response:
         approvals = []
-        await self._render.search_ahead([a.asked.input for a in self._session.approvals.open.values()])
-        for a in self._session.approvals.open.values():
+        for a in list(self._session.approvals.open.values()):
             shown = a.asked.input if self._shows_calls else {}
+            await self._render.search_ahead([a.asked.input, tools.summary(shown)])
             summary = self._render.shortened(tools.summary(shown))
             approval = bodies.OpenApproval(a.id, a.turn_id, a.asked.tool, shown, a.asked.kind, summary)
             approval.tool_use_id, approval.agent_id = a.tool_use_id, a.asked.agent_id
@@ -190,7 +194,8 @@ class Api:
                 approval.rule_effect = suggestion.effect
                 approval.save_effect = suggestion.saved.effect
             approval.overwrites = os.path.exists(tools.written_file(a.asked.tool, shown))
-            approval.secrets = self._session.mod.secrets_in(a.asked.input)
+            secrets_in_it = partial(self._session.mod.secrets_in, a.asked.input)
+            approval.secrets = await off_loop_if_large(a.asked.input, secrets_in_it)
             approvals.append(self._render.value(approval))
         return json_response(b"[%b]" % b",".join(approvals))
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, chain
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import msgspec
 
@@ -14,6 +14,8 @@ from wrapper.redact.known.variables import Named
 from wrapper.redact.redactor import COST_OF_A_STRING, MIN_SEARCHED_AHEAD, QUICK_CHARACTERS
 
 _END = object()
+
+T = TypeVar("T")
 
 
 class AgentSecrets(Protocol):
@@ -47,6 +49,13 @@ async def search_ahead(redactor: Redactor, value: object) -> None:
     # A caller may hold events that it has read and must not lose.
     with anyio.CancelScope(shield=True):
         await anyio.to_thread.run_sync(_work_ahead, redactor, value)
+
+
+async def off_loop_if_large(value: object, search: Callable[[], T]) -> T:
+    """For a search of the value that is no masking."""
+    from wrapper.base.threads import off_loop
+
+    return search() if _is_quick(_parts_of(value)) else await off_loop(search)
 
 
 def _work_ahead(redactor: Redactor, value: object) -> None:

@@ -151,12 +151,14 @@ class Redactor:
     ) -> str:
         """`lead` is what stood before the text. It counts as context, and is not returned.
 
-        A `marker` says what to put in place of each secret, and what it replaces is not counted.
+        A `marker` says what to put in place of each secret, and what it replaces is not counted. Any thread
+        may mask with one, so what that learns is saved only with the next event.
         With a `call`, the text is its output.
         """
         data = to_bytes(text)
         spans = self._learn_from(data, StringContext(lead=lead, call=call), self._ahead.get(text))
-        self._save_fingerprints()
+        if not marker:
+            self._save_fingerprints()
         return self._replace(text, data, spans + self.recalled(data, self.memory), marker)
 
     def mask_lines(self, ndjson: bytes) -> bytes:
@@ -223,6 +225,10 @@ class Redactor:
         """The same for fields of events that have so many strings that even walking them is slow."""
         done = {}
         for record in map(msgspec.json.encode, records):
+            earlier = self._records.get(record)
+            if earlier and earlier.known is self.known:
+                done[record] = earlier
+                continue
             twin = self.copy()
             twin.memory = self.memory
             twin._ahead = self._ahead

@@ -7,6 +7,7 @@ of that text, so it is the same after a restart, tells the model nothing, and is
 import hashlib
 import itertools
 import re
+import threading
 
 from wrapper.redact.find.outputs import RevealingCall, Waiting
 from wrapper.redact.redactor import Redactor
@@ -25,11 +26,14 @@ class Unrestorable(Exception):
 
 
 class Shield:
+    """Any thread may hide and restore. `calls` belongs to the event loop."""
+
     def __init__(self, redactor: Redactor, key: bytes) -> None:
         self._redactor = redactor
         self._key = key
         self._texts: dict[str, str] = {}  # by placeholder, the most recently used last
         self._size = 0
+        self._lock = threading.Lock()  # For these two.
         self.calls = Waiting()
         self._lookalikes: set[str] = set()  # that files really hold, and that are therefore ordinary text
 
@@ -40,9 +44,10 @@ class Shield:
         """
 
         def placeholder(label: str, secret: str) -> str:
-            found = self._placeholder(label, secret)
-            if is_verbatim or "\n" not in secret:
-                self._remember(found, secret)
+            with self._lock:
+                found = self._placeholder(label, secret)
+                if is_verbatim or "\n" not in secret:
+                    self._remember(found, secret)
             return found
 
         hidden = self._redactor.mask(text, marker=placeholder, call=call)
@@ -74,13 +79,9 @@ class Shield:
 
     def _value(self, found: re.Match[str], fits: re.Pattern[str] | None) -> str:
         placeholder, label, tag = found[0], found[1], found[2]
-        if placeholder not in self._texts:  # It may be from before a restart.
-            for secret, name in self._redactor.known.labels.items():
-                if name == label:
-                    self._remember(self._placeholder(label, secret), secret)
-        if (value := self._texts.get(placeholder)) is None:
-            stands_for_one = any(known.startswith(f"[REDACTED:{label}:") for known in self._texts)
-            if placeholder in self._lookalikes or (tag == "]" and not stands_for_one):
+        value = self._text_of(placeholder, label)
+        if value is None:
+            if placeholder in self._lookalikes or (tag == "]" and not self._has_hidden(label)):
                 return placeholder
             raise Unrestorable(
                 f"{placeholder} stands for a secret that cannot be put back. "
@@ -93,6 +94,18 @@ class Shield:
                 "Let the command read it from its variable or file, or change files with Edit or Write."
             )
         return value
+
+    def _has_hidden(self, label: str) -> bool:
+        with self._lock:
+            return any(known.startswith(f"[REDACTED:{label}:") for known in self._texts)
+
+    def _text_of(self, placeholder: str, label: str) -> str | None:
+        with self._lock:
+            if placeholder not in self._texts:  # It may be from before a restart.
+                for secret, name in self._redactor.known.labels.items():
+                    if name == label:
+                        self._remember(self._placeholder(label, secret), secret)
+            return self._texts.get(placeholder)
 
     def _placeholder(self, label: str, secret: str) -> str:
         digest = secret.encode(errors="surrogatepass")

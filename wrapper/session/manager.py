@@ -28,6 +28,7 @@ from wrapper.session.conversation import Conversation
 from wrapper.session.costs.billing import Costs
 from wrapper.session.intake import Intake
 from wrapper.session.machine import messages as msg
+from wrapper.session.machine.endings import ending
 from wrapper.session.machine.turn_machine import Machine
 from wrapper.session.mod_link import Mod
 from wrapper.session.prompt_entry import PromptEntry, logging_disk_errors
@@ -281,6 +282,7 @@ class Session:
         with anyio.move_on_after(HOLD_PROMPT_SECONDS):
             await self.changed.until(lambda: not self._has_superseded_turn())
         if not prompted.notifies:
+            await self.feed.renderer.search_ahead(text)
             self.turns.note_prompt(self.machine.turn_of(prompted.prompt_id, ""), text)
         if self.machine.turn and self.machine.turn.origin != "api":
             await self.backup.written()  # It never passed through the queue, where the others wait for that.
@@ -374,12 +376,16 @@ class Session:
         files = await self.changes.look()
         await self.mod.read_again()
         await self.conversation.tailer.drain()
+        if self.machine.turn:
+            # The answer is its blocks joined and trimmed, which is a text that no search has seen yet.
+            await self.feed.renderer.search_ahead(ending(self.machine.turn))
         if self.claude:
             self.claude.look()
         self.step(msg.CaughtUp(None if files is None else bool(files)))
 
     async def _check_answer(self, check: msg.Validate) -> None:
         found = await off_loop(lambda: output_schema.examine(check.schema, check.answer))
+        await self.feed.renderer.search_ahead(found.output)
         self.step(msg.Validated(check.turn_id, check.answer, found.problem, found.output, found.is_hopeless))
 
     async def _keep_time(self) -> None:

@@ -91,7 +91,7 @@ class Mod:
         return plain_name(self.model) in self._ledger.unknown_models
 
     def secrets_in(self, tool_input: dict[str, Any]) -> list[str]:
-        """Under the shield, the names of the secrets that a call would use."""
+        """Under the shield, the names of the secrets that a call would use. Any thread may ask."""
         return shielding.secrets_in(self._shield, tool_input) if self._settings.shield else []
 
     def shielded(self, text: str) -> str:
@@ -240,7 +240,7 @@ class Mod:
                 await self._renderer.search_ahead(report.value)
                 return await shielding.hide(self._shield, report)
             case reports.Reveal():
-                return shielding.reveal(self._shield, report)
+                return await shielding.reveal(self._shield, report)
         return reports.Verdict()
 
     def _note_start(self) -> None:

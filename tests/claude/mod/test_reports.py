@@ -1,6 +1,7 @@
 """What ccw makes of the mod's reports: charges, blocks of words, and the shield's changes."""
 
 import json
+import threading
 from unittest.mock import Mock
 
 import anyio
@@ -173,7 +174,7 @@ def shield(tmp_path, monkeypatch):
 
 
 def revealed(shield, tool, **tool_input):
-    return shielding.reveal(shield, reports.Reveal({"tool": tool, **tool_input}))
+    return anyio.run(shielding.reveal, shield, reports.Reveal({"tool": tool, **tool_input}))
 
 
 def test_each_string_with_a_secret_is_replaced_by_its_path(shield):
@@ -185,6 +186,13 @@ def test_each_string_with_a_secret_is_replaced_by_its_path(shield):
         "DB_PASSWORD",
         "DEPLOY_TOKEN",
     ]
+
+
+def test_a_large_file_that_a_short_call_writes_over_is_searched_off_the_loop(shield, tmp_path, searches):
+    file = tmp_path / "large"
+    file.write_text("a line\n" * 10_000 + SECRET)
+    assert revealed(shield, "Write", file_path=str(file), content="REDACTED").refusal
+    assert searches and threading.main_thread() not in searches
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,12 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-import anyio.lowlevel
-
+from wrapper.base.threads import off_loop
 from wrapper.claude.mod.reports import Hide, Reveal, Verdict
+from wrapper.redact.find.outputs import RevealingCall
 from wrapper.redact.shield import Shield, Unrestorable
 from wrapper.transcript.records.tools import MCP_PREFIX, summary
 
@@ -17,28 +18,34 @@ SHELLS = ("Bash", "PowerShell", "Monitor")
 GIVEN_VALUES = (*SHELLS, "Edit", "MultiEdit", "Write", "NotebookEdit", "Read", "Grep", "Glob")
 # Such a value means the same in a command whether it stands bare, in quotes or in a here-document.
 PLAIN_TO_A_SHELL = re.compile(r"[\w@%+=:,./-]*")
-STRINGS_AT_ONCE = 32  # Other tasks get their turn after this many.
 MAX_COMPARED = 1 << 20
 
 Path = tuple[str | int, ...]
 
 
 async def hide(shield: Shield, report: Hide) -> Verdict:
-    changes, call = [], shield.calls.pop(report.call, None)
-    for count, (path, text) in enumerate(strings_in(report.value), 1):
-        if count % STRINGS_AT_ONCE == 0:
-            await anyio.lowlevel.checkpoint()
+    return await off_loop(partial(_hidden, shield, report, shield.calls.pop(report.call, None)))
+
+
+def _hidden(shield: Shield, report: Hide, call: RevealingCall | None) -> Verdict:
+    changes = []
+    for path, text in strings_in(report.value):
         hidden = shield.hide(text, is_verbatim=report.tool == "Read" and path[0] == "result", call=call)
         if hidden != text:
             changes.append((path, hidden))
     return Verdict(changes=changes)
 
 
-def reveal(shield: Shield, report: Reveal) -> Verdict:
+async def reveal(shield: Shield, report: Reveal) -> Verdict:
     tool = str(report.value.get("tool"))
     shield.calls.note(str(report.value.get("tool_use_id")), tool, summary(report.value))
     if tool not in GIVEN_VALUES and not tool.startswith(MCP_PREFIX):
         return Verdict()
+    # Even a short call can have a large file searched, if it writes over one.
+    return await off_loop(partial(_revealed, shield, tool, report))
+
+
+def _revealed(shield: Shield, tool: str, report: Reveal) -> Verdict:
     changes = []
     for path, text in strings_in(report.value):
         if tool in SHELLS and path == ("description",):

@@ -5,6 +5,7 @@ asked, and until then no caller knows of it.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -15,6 +16,7 @@ from wrapper.base.wakeup import Wakeup
 from wrapper.claude.hooks import payloads
 from wrapper.claude.signals import Asked, ToolEnded
 from wrapper.feed.live import Feed
+from wrapper.feed.masking import off_loop_if_large
 from wrapper.protocol.bodies import Decided, Decision
 from wrapper.protocol.events import ApprovalRequest, ApprovalResult
 from wrapper.session.approvals.reasons import Reasons
@@ -124,9 +126,11 @@ class ApprovalDesk:
         approval = self.unannounced.get(approval_id)
         if approval is None:
             return
-        await self._feed.renderer.search_ahead(approval.asked.input)
+        given = approval.asked.input
+        await self._feed.renderer.search_ahead([given, tools.summary(given)])
+        secrets = await off_loop_if_large(given, partial(self._secrets_in, given))
         await self._reasons.until_next(approval.tool_use_id)
-        self._announce(approval_id)
+        self._announce(approval_id, secrets)
         denier = self._turns.denier_of(approval.turn_id)
         if denier:
             answer = payloads.deny(approval.asked, UNATTENDED)
@@ -134,15 +138,18 @@ class ApprovalDesk:
         else:
             self._step(msg.Tick())  # The session's state is now `waiting`.
 
-    def _announce(self, approval_id: str) -> None:
+    def _announce(self, approval_id: str, secrets: list[str] | None = None) -> None:
+        """`secrets` are the names of those in its input, if there was time to look for them."""
         approval = self.unannounced.pop(approval_id, None)
         if approval is None:
             return
         self._reasons.emit(approval.tool_use_id, approval.turn_id)
         self.open[approval_id] = approval
-        self._feed.emit([self._request_of(approval)])
+        if secrets is None:
+            secrets = self._secrets_in(approval.asked.input)
+        self._feed.emit([self._request_of(approval, secrets)])
 
-    def _request_of(self, approval: msg.Approval) -> ApprovalRequest:
+    def _request_of(self, approval: msg.Approval, secrets: list[str]) -> ApprovalRequest:
         asked = approval.asked
         return ApprovalRequest(
             approval_id=approval.id,
@@ -154,7 +161,7 @@ class ApprovalDesk:
             input=asked.input,
             summary=tools.summary(asked.input),
             rule=asked.suggestion.rule or UNSET,
-            secrets=self._secrets_in(asked.input) or UNSET,
+            secrets=secrets or UNSET,
             unasked=True if self._turns.denier_of(approval.turn_id) else UNSET,
         )
 

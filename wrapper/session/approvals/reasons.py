@@ -119,9 +119,14 @@ class Reasons:
         return agent.has_call(call_id) and agent.follows in agent.logged
 
     async def until_next(self, call_id: str) -> None:
+        """Await this before `emit`."""
         if not self._are_next(call_id):
             self._flush()
             await self._feed.journal.changed.within(PATIENCE_SECONDS, lambda: self._are_next(call_id))
+        call = self._open_calls.get(call_id)
+        if self._emits and call and call_id not in self._agent(call.agent_id).logged:
+            blocks = self._agent(call.agent_id).unlogged_blocks()
+            await self._feed.renderer.search_ahead([blocks, _event_of(call), self._unread_events()])
 
     def emit(self, call_id: str, turn_id: str) -> None:
         """Emits whatever the log still lacks of the response that holds this call."""
@@ -145,10 +150,12 @@ class Reasons:
 
     def _learn_unread_results(self) -> None:
         """The model can repeat a secret that only a result shows to be one, and which is not logged yet."""
-        for call, output in self._unread_results.values():
-            lines = msgspec.json.Encoder().encode_lines([_event_of(call), _result_of(call, output)])
-            self._feed.renderer.learn_only(lines)
+        for pair in self._unread_events():
+            self._feed.renderer.learn_only(msgspec.json.Encoder().encode_lines(pair))
         self._unread_results.clear()
+
+    def _unread_events(self) -> list[tuple[ToolUse, ToolResult]]:
+        return [(_event_of(call), _result_of(call, output)) for call, output in self._unread_results.values()]
 
     def _was_early(self, event: StreamEvent) -> bool:
         return isinstance(event, BlockEvent) and _id_of(event) in self._early
