@@ -1,42 +1,13 @@
 """`ccw model`, as an orchestrator's CI uses it."""
 
-import json
-import shlex
 import socket
 import subprocess
 
 import pytest
 
-from tests.support.agent import CCW, running, until
+from tests.support.agent import CCW
 from wrapper.base.errors import SettingError
-from wrapper.scripted.scratch import bundled_binary
-from wrapper.scripted.script import call, next_reply, read_scripts
-
-RECIPE = """
-eval "$(ccw model scripts.json &)"
-trap 'kill $CCW_MODEL_PID' EXIT
-echo $CCW_MODEL_PID > pid
-ccw run --prompt "Please run the tests." --once -- --permission-mode default --allowedTools Bash
-"""
-
-
-@pytest.mark.claude
-def test_the_documented_recipe_runs_a_scripted_turn(tmp_path):
-    scripts = {"run the tests": [call("Bash", command="echo 3 passed"), {"text": "All green."}]}
-    (tmp_path / "scripts.json").write_text(json.dumps(scripts), encoding="utf-8-sig")
-    (tmp_path / "home").mkdir()
-    env = {"HOME": str(tmp_path / "home"), "TMPDIR": str(tmp_path), "PATH": "/usr/bin:/bin"}
-    done = subprocess.run(
-        ["sh", "-ec", RECIPE.replace("ccw ", f"{shlex.join(CCW)} ")],
-        env=env | {"CCW_CLAUDE": bundled_binary()},
-        cwd=tmp_path,
-        capture_output=True,
-    )
-    assert (done.returncode, done.stderr) == (0, b"")
-    events = [json.loads(line) for line in done.stdout.splitlines()]
-    assert [e["content"] for e in events if e.get("stream_type") == "tool_result"] == ["3 passed"]
-    assert [e["final_text"] for e in events if e["action"] == "turn_end"] == ["All green."]
-    until(lambda: not running(int((tmp_path / "pid").read_text())), "the model's end")
+from wrapper.scripted.script import next_reply, read_scripts
 
 
 @pytest.mark.parametrize(

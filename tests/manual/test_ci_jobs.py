@@ -3,12 +3,10 @@
 import os
 import re
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.support.agent import CCW
 from tests.support.commands import ccw, finish, git, make_repository
 from tests.support.manual import example
 from wrapper.scripted.script import call, script
@@ -18,11 +16,6 @@ KEY = "ghp_" + "mK9vQ2xR7pLs4Tn8Zc5Hw1Jd6Fb3Ya0EuGi2"
 
 def write(name, content):
     return call("Write", file_path=name, content=content)
-
-
-@pytest.fixture(autouse=True)
-def ccw_on_path(agent):
-    agent.env["PATH"] = f"{Path(CCW[0]).parent}:{agent.env['PATH']}"
 
 
 def test_a_ci_job_fixes_a_test_and_commits_only_the_fix(agent):
