@@ -76,7 +76,7 @@ def _seconds_to_review(agent, browser):
 
         def until_lines_show():
             changes.click()
-            page.wait_for_function("document.querySelector('.file .added')")
+            page.wait_for_function("() => document.querySelector('.file .added')")
 
         seconds = timed(until_lines_show)
         page.close()
