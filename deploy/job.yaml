@@ -21,7 +21,7 @@ spec:
       # An emptyDir lacks the sticky bit that /tmp must have, so /tmp is a folder inside it.
       initContainers:
         - name: tmp
-          image: ccw:0.2.0
+          image: ccw:0.3.0
           command: [install, --directory, --mode=1777, /volume/tmp]
           resources:
             requests: {cpu: 100m, memory: 512Mi}
@@ -34,7 +34,7 @@ spec:
             - {name: tmp, mountPath: /volume}
       containers:
         - name: ccw
-          image: ccw:0.2.0
+          image: ccw:0.3.0
           args:
             - --prompt=Write a haiku about log files to haiku.txt, then read it back to me.
             - --once

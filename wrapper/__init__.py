@@ -1,3 +1,3 @@
 """ccw: a supervisor for the interactive Claude Code."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -3,5 +3,5 @@ name: ccw
 description: Claude Code agents under ccw, one to a pod
 type: application
 # Both follow wrapper/__init__.py, and a test holds them to it.
-version: 0.2.0
-appVersion: 0.2.0
+version: 0.3.0
+appVersion: 0.3.0
