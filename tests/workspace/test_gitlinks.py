@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.turns_in_git import apply, files_in, sh
 from wrapper.base.errors import CcwError
+from wrapper.cli.commands.patch import has_a_submodules_commit
 
 BUMP = "git -C lib checkout origin/main"
 
@@ -41,6 +42,16 @@ def test_a_clone_can_commit_the_same_tree(project, play, before, script):
     session = play()
     session.turn(script)
     assert tree_in_a_clone(project, session.patch("1")) == sh(project, "git add -A; git write-tree")
+
+
+@pytest.mark.parametrize(
+    ("script", "needs_the_index"),
+    [(BUMP, True), ("git rm lib", True), ("echo 'new file mode 160000' > lib/code", False)],
+)
+def test_a_patch_that_needs_the_index_is_told_apart(play, script, needs_the_index):
+    session = play()
+    session.turn(script)
+    assert has_a_submodules_commit(session.patch("1")) == needs_the_index
 
 
 def test_a_worktrees_whole_patch_has_the_commit(project, play):

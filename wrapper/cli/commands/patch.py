@@ -1,6 +1,7 @@
 """`ccw patch`: an agent's work, exactly."""
 
 import os
+import re
 
 import click
 
@@ -8,7 +9,7 @@ from wrapper.base.errors import SettingError
 from wrapper.cli.commands.diff import turn_option
 from wrapper.cli.naming import complete_known_name
 from wrapper.cli.options import setting_options
-from wrapper.cli.output import write
+from wrapper.cli.output import tell, write
 from wrapper.cli.remote import MaybeFleet, remote_instead
 from wrapper.client.local.changes import PATIENCE_SECONDS, patch_from, patch_of
 from wrapper.client.local.sessions import choose
@@ -37,3 +38,10 @@ def patch(name: str | None, turn: str, allow_secrets: bool, fleet: MaybeFleet, s
         if neutralise(text) != text:
             raise SettingError("the patch has characters that a terminal would act on; send it to a file")
     write(content)
+    if has_a_submodules_commit(content):
+        tell("the patch has a submodule's commit, which `git apply` ignores unless you give it --index")
+
+
+def has_a_submodules_commit(content: bytes) -> bool:
+    header = rb"(?m)^(?:index \w+\.\.\w+|new file mode|deleted file mode) 160000$"
+    return re.search(header, content) is not None
