@@ -6,6 +6,7 @@ from typing import get_args
 import pytest
 
 from tests.session.machine.rig import BUSY, DIALOG, REST, SUBAGENT, Rig, closed, stop
+from tests.transcript.made import ROUNDS
 from wrapper.claude import signals as sig
 from wrapper.session.machine import messages as msg
 from wrapper.transcript.parse.facts import Fact, Kind
@@ -154,7 +155,7 @@ def random_input(pick, number):
 
 @pytest.mark.parametrize("block", range(4))
 def test_every_turn_ends_exactly_once_whatever_arrives(block):
-    for seed in range(block * 500, block * 500 + 500):
+    for seed in range(block, 10 * ROUNDS, 4):
         pick = random.Random(seed)
         rig = Rig()
         for number in range(60):
