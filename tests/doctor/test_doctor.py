@@ -4,69 +4,14 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 
-import psutil
 import pytest
 
-from tests.support.agent import CCW, running, until
+from tests.doctor.person import HANGS, NEW_ENOUGH, SAYS_VERSION, failures
+from tests.support.agent import running, until
 from wrapper.claude.version import OLDEST
 from wrapper.doctor.examine import NAMES
 from wrapper.scripted.scratch import bundled_binary
-
-SAYS_VERSION = '[ "$1" = --version ] && echo "{} (Claude Code)" && exit\n'
-NEW_ENOUGH = SAYS_VERSION.format(".".join(map(str, OLDEST)))
-HANGS = 'trap "" TERM; sleep 600 & echo $! > "$(dirname "$0")/pid"; wait'
-
-
-class Person:
-    def __init__(self, root):
-        self.root = root
-        for name in ("home/.claude", "tmp", "project"):
-            (root / name).mkdir(parents=True)
-        self.env = {"HOME": str(root / "home"), "TMPDIR": str(root / "tmp"), "PATH": f"{root}:/usr/bin:/bin"}
-        self.process = None
-
-    def install(self, script):
-        (self.root / "claude").write_text(f"#!/bin/sh\n{script}\n")
-        (self.root / "claude").chmod(0o755)
-
-    def start(self, *arguments):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        self.process = subprocess.Popen([*CCW, *arguments], env=self.env, cwd=self.root / "project", **pipes)
-        return self.process
-
-    def doctor(self, seconds=300):
-        out, self.stderr = self.start("doctor", "--json", "--timeout", str(seconds)).communicate()
-        results = {result["check"]: result for result in map(json.loads, out.splitlines())}
-        assert tuple(results) == NAMES
-        assert not self.traces()
-        return results
-
-    def hung_pid(self):
-        file = self.root / "pid"
-        return int(until(lambda: file.exists() and file.read_text()))
-
-    def traces(self):
-        """Scratch files, and processes that live in a scratch home."""
-        found = list((self.root / "tmp").iterdir())
-        for process in psutil.process_iter(["environ"]):
-            if (process.info["environ"] or {}).get("HOME", "").startswith(str(self.root / "tmp")):
-                found.append(process)
-        return found
-
-
-@pytest.fixture
-def person(tmp_path):
-    person = Person(tmp_path)
-    yield person
-    if person.process and person.process.poll() is None:
-        person.process.terminate()
-        person.process.communicate()
-
-
-def failures(results):
-    return {name: result["detail"] for name, result in results.items() if result["status"] == "failed"}
 
 
 @pytest.mark.claude

@@ -11,7 +11,7 @@ from wrapper.doctor.trial import Trial
 
 @pytest.fixture
 def trial(tmp_path):
-    trial = Trial(tmp_path, {"CCW_STATE_DIR": str(tmp_path)}, Mock())
+    trial = Trial(tmp_path, {"CCW_STATE_DIR": str(tmp_path)}, ())
     trial.process = Mock(poll=lambda: None)
     return trial
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 # claude cuts a longer name and adds a hash. It resumes a conversation from any project's folder, though.
 _MAX_PROJECT_NAME = 200
+# It keeps the login apart from claude's other files. Set but empty, it names the default folder.
+LOGIN_FOLDER = "CLAUDE_SECURESTORAGE_CONFIG_DIR"
 
 
 class Home:
@@ -17,6 +19,8 @@ class Home:
         self.config = Path(moved_to or custom or user / ".claude").absolute()
         self.answers = Path(custom or user, ".claude.json").absolute()
         self.sessions = self.config / "sessions"
+        login = environ.get(LOGIN_FOLDER, self.config) or user / ".claude"
+        self.credentials = Path(login, ".credentials.json").absolute()
 
     def transcripts(self, session_id: str) -> list[Path]:
         """A conversation has one for each project folder that it has been in."""

@@ -1,4 +1,4 @@
-"""claude's own names for what `ccw doctor` and `ccw demo` have it do against the scripted model."""
+"""claude's own names for what `ccw doctor` and `ccw demo` have it do."""
 
 import json
 from pathlib import Path
@@ -16,6 +16,15 @@ DEMO_ARGUMENTS = ("--permission-mode", "manual", "--allowedTools", "Bash", "Read
 OWN_OPENINGS = ("<", *OPENINGS, "Your response above was", "Your claude.ai usage limit has reset", "[Image: ")
 STOP_FIELDS = ("prompt_id", "transcript_path", "last_assistant_message", "background_tasks")
 LAST_RECORD = "turn_duration"
+
+
+def live_arguments(command: str) -> tuple[str, ...]:
+    """A real model gets one tool, and leave to run one command. claude's own prompt would cost far more."""
+    return (
+        *("--permission-mode", "default", "--setting-sources", "user"),
+        *("--tools", "Bash", "--allowedTools", f"Bash({command})", "--disable-slash-commands"),
+        *("--system-prompt", "This is a short test of a connection. Do as you are asked, and be brief."),
+    )
 
 
 def shell(command: str, description: str = "") -> Call:

@@ -58,7 +58,8 @@ class ClaudeSecrets:
         for environ in (self._environ, {**self._environ, **dict([*settings.variables(), *self._variables])}):
             home = Home(environ)
             paths.append(home.answers)
-            yield home.config / ".credentials.json", secret_settings
+            for login in {home.credentials, home.config / home.credentials.name}:
+                yield login, secret_settings
         yield from ((path, self._read) for path in paths)
 
     def _read(self, text: str) -> Iterator[Named]:

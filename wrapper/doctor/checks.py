@@ -14,14 +14,14 @@ from wrapper.base.errors import CcwError
 from wrapper.claude import probes
 from wrapper.claude.home import Home
 from wrapper.claude.probes import shell
-from wrapper.doctor.trial import Json, Trial
+from wrapper.doctor.trial import Json, ScriptedTrial, Trial
 from wrapper.protocol.bodies import Decision
 from wrapper.protocol.decoding import decode
 from wrapper.protocol.events import Output, TurnEnd
 from wrapper.scripted.model import USAGE
 from wrapper.scripted.script import Reply, calling, prompt_in, script
 
-Check = Callable[[Trial], str]
+Check = Callable[[ScriptedTrial], str]
 
 SECRET_NAME = "DOCTOR_TOKEN"
 OUTPUT_SECONDS = 8.0
@@ -35,7 +35,7 @@ def expect(holds: object, otherwise: str) -> None:
         raise CcwError(otherwise)
 
 
-def add_own_settings(trial: Trial, *, sandboxed: bool) -> None:
+def add_own_settings(trial: ScriptedTrial, *, sandboxed: bool) -> None:
     """A hook such as a person would have. It keeps Stop's payload for the `hooks` check."""
     probes.write_settings(
         Home(trial.environ), f"cat > {shlex.quote(str(trial.root / 'stop.json'))}", sandboxed
@@ -47,7 +47,7 @@ def boot(trial: Trial) -> str:
     return "claude is ready for a prompt"
 
 
-def prompt(trial: Trial) -> str:
+def prompt(trial: ScriptedTrial) -> str:
     # The first prompt goes through claude's editor key, and the second is pasted.
     for text in ("Hello.", "Hello again."):
         end = _say(trial, text)
@@ -58,7 +58,7 @@ def prompt(trial: Trial) -> str:
     return "two turns, each with its answer, events and usage"
 
 
-def hooks(trial: Trial) -> str:
+def hooks(trial: ScriptedTrial) -> str:
     # Without these fields most turns still look right, and only a race shows the fault.
     file = trial.root / "stop.json"
     text = trial.until(
@@ -70,12 +70,12 @@ def hooks(trial: Trial) -> str:
     return "they have the fields that ccw reads, and a user's own still run"
 
 
-def multiline(trial: Trial) -> str:
+def multiline(trial: ScriptedTrial) -> str:
     _say(trial, AWKWARD_PROMPT)
     return "several lines and a tab reach the model unchanged"
 
 
-def tool(trial: Trial) -> str:
+def tool(trial: ScriptedTrial) -> str:
     call = shell("echo $((6 * 7))")
     reply: Reply = {"thinking": "A sum.", **calling(call)}
     turn_id = trial.answer_to(trial.submit(script(reply)))["turn_id"]
@@ -91,7 +91,7 @@ def tool(trial: Trial) -> str:
     return "the thought, the call and its result are in the stream"
 
 
-def output(trial: Trial) -> str:
+def output(trial: ScriptedTrial) -> str:
     seen = trial.work / "seen"
     command = f"echo ${SECRET_NAME}; until [ -e {seen.name} ]; do sleep 0.05; done"
     client = trial.client()
@@ -118,7 +118,7 @@ def output(trial: Trial) -> str:
     return "a command's lines arrive, masked, while it runs"
 
 
-def subagent(trial: Trial) -> str:
+def subagent(trial: ScriptedTrial) -> str:
     # The delay lets the main agent stop first, which must not end the turn.
     errand = script({"delay": 0.7, "text": "Errand done."})
     replies: list[Reply] = [calling(probes.subagent(errand)), {"text": "Waiting."}]
@@ -135,13 +135,13 @@ def subagent(trial: Trial) -> str:
     return "its events are in the turn, and the turn waits for it"
 
 
-def approval(trial: Trial) -> str:
+def approval(trial: ScriptedTrial) -> str:
     _decide(trial, "allow")
     _decide(trial, "deny")
     return "an allowed tool runs, and a denied one does not"
 
 
-def interrupt(trial: Trial) -> str:
+def interrupt(trial: ScriptedTrial) -> str:
     started = trial.work / "started"
     in_tool = script(calling(shell("touch started; tail -f started")))
     _interrupt(trial, in_tool, started.exists, "during a tool")
@@ -151,7 +151,7 @@ def interrupt(trial: Trial) -> str:
     return "during a tool and before any answer; the next prompt is clean"
 
 
-def masking(trial: Trial) -> str:
+def masking(trial: ScriptedTrial) -> str:
     secret, masked = trial.environ[SECRET_NAME], f"[REDACTED:{SECRET_NAME}]"
     command = f"echo ${SECRET_NAME}; printf %s ${SECRET_NAME} | base64"
     end = trial.answer_to(trial.submit(script(calling(shell(command)), {"text": secret})))
@@ -165,7 +165,7 @@ def masking(trial: Trial) -> str:
     return "a planted secret is in no event or file, plain or in base64"
 
 
-def transcript(trial: Trial) -> str:
+def transcript(trial: ScriptedTrial) -> str:
     raw = trial.events(stream_type="raw")
     expect(not raw, f"{len(raw)} lines were not understood: {raw and raw[0]['parse_error']}")
     expect(trial.events(subtype=probes.LAST_RECORD), f"no {probes.LAST_RECORD} record ends a turn")
@@ -176,9 +176,13 @@ def transcript(trial: Trial) -> str:
     return "every record is understood, and every message has its turn"
 
 
-def teardown(trial: Trial) -> str:
+def teardown(trial: ScriptedTrial) -> str:
     if trial.is_ready():
         trial.answer_to(trial.submit(script(calling(shell(f"nohup sleep {FOREVER} &> /dev/null &")))))
+    return terminate(trial)
+
+
+def terminate(trial: Trial) -> str:
     started = (
         psutil.Process(trial.process.pid).children(recursive=True) if trial.process.poll() is None else []
     )
@@ -205,7 +209,7 @@ IN_SESSION: tuple[Check, ...] = (
 )
 
 
-def _say(trial: Trial, text: str) -> Json:
+def _say(trial: ScriptedTrial, text: str) -> Json:
     before, turn_id = _last_prompt(trial), trial.submit(text)
     trial.during(
         turn_id, lambda: _last_prompt(trial) != before, "the prompt did not reach the scripted model"
@@ -216,12 +220,12 @@ def _say(trial: Trial, text: str) -> Json:
     return end
 
 
-def _last_prompt(trial: Trial) -> str:
+def _last_prompt(trial: ScriptedTrial) -> str:
     messages = trial.model.requests[-1]["messages"] if trial.model.requests else []
     return next(filter(None, (prompt_in(m) for m in reversed(messages) if m["role"] == "user")), "")
 
 
-def _decide(trial: Trial, decision: Literal["allow", "deny"]) -> None:
+def _decide(trial: ScriptedTrial, decision: Literal["allow", "deny"]) -> None:
     file = trial.work / f"{decision}.txt"
     turn_id = trial.submit(script(calling(probes.write(file, "written"))))
     asked = trial.during(
@@ -233,7 +237,7 @@ def _decide(trial: Trial, decision: Literal["allow", "deny"]) -> None:
     expect(file.exists() == (decision == "allow"), f"claude did not obey the decision `{decision}`")
 
 
-def _interrupt(trial: Trial, text: str, under_way: Callable[[], bool], when: str) -> None:
+def _interrupt(trial: ScriptedTrial, text: str, under_way: Callable[[], bool], when: str) -> None:
     turn_id = trial.submit(text)
     trial.during(turn_id, under_way, f"the turn to interrupt {when} did not get that far")
     trial.client().interrupt()

@@ -4,9 +4,11 @@ import contextlib
 import os
 import sys
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from wrapper.base.errors import CcwError
@@ -16,21 +18,14 @@ from wrapper.claude.launch.launcher import find_binary
 from wrapper.claude.settings import ClaudeSettings
 from wrapper.config.settings import read_settings
 from wrapper.doctor import checks, mod_checks, surroundings
-from wrapper.doctor.trial import Trial
+from wrapper.doctor.trial import ScriptedTrial, Trial
 from wrapper.scripted import scratch
 from wrapper.scripted.model import ScriptedModel
 from wrapper.terminal.cleanup_guard import Keeper, marker
 
 IN_SESSION = (*checks.IN_SESSION, *mod_checks.CHECKS)
-NAMES = (
-    "binary",
-    "machine",
-    "settings",
-    "project",
-    "boot",
-    *(check.__name__ for check in IN_SESSION),
-    "teardown",
-)
+SURVEY = ("binary", "machine", "settings", "project")
+NAMES = (*SURVEY, "boot", *(check.__name__ for check in IN_SESSION), "teardown")
 # Shares of the time limit.
 CHECK_SHARE = 0.4
 BOOT_SHARE = 0.3  # less than a check, so that ccw gives up first and says why
@@ -45,76 +40,73 @@ class Finding:
     seconds: float = 0.0
 
 
-class Examination:
-    def __init__(self, claude: str, folder: Path, seconds: float, report: Callable[[Finding], None]) -> None:
+Report = Callable[[Finding], None]
+
+
+class Examination(ABC):
+    """What an examination with the scripted model and one with a real model share."""
+
+    names: tuple[str, ...]  # of its checks, in order
+
+    def __init__(self, claude: str, folder: Path, seconds: float, report: Report) -> None:
         self.results: list[Finding] = []
         self.version = ""
         self._claude = claude
         self._folder = folder
         self._seconds = seconds
-        self._ends_at = time.monotonic() + seconds
+        self._ends_at = 0.0
         self._report = report
 
-    def run(self) -> None:
-        settings = ClaudeSettings(os.environ, self._folder)
-        # The sandbox keeps sockets in the trial's temporary folder, and a socket's path must be short.
-        temporary = "/tmp" if settings.sandboxed and os.access("/tmp", os.W_OK) else ""
-        # The keeper ends every process below this one and removes the folder, even if the doctor is killed.
-        with contextlib.closing(Keeper(temporary)) as keeper, ScriptedModel() as model:
-            root = keeper.scratch.resolve()
-            environ = self._environment(root, model.url) | {marker(keeper.scratch): "1"}
-            usable = self._check("binary", partial(self._binary, environ))
-            self._check("machine", partial(surroundings.machine, os.environ))
-            self._check("settings", partial(surroundings.settings, settings))
-            self._check("project", partial(surroundings.project, settings, self._folder))
-            if not usable:
-                self._skip_rest("there is no usable binary")
-            elif diversion := blockers.diversion(settings):
-                self._add(Finding("boot", "failed", f"not tried, as it could spend tokens: {diversion}"))
-                self._skip_rest("claude was not started")
-            else:
-                self._drive(Trial(root, environ, model), settings)
+    @property
+    def failures(self) -> list[Finding]:
+        return [result for result in self.results if result.status == "failed"]
 
-    def _environment(self, root: Path, model_url: str) -> dict[str, str]:
-        # The person's PATH, because the binary may be a script that needs its interpreter.
-        environ = scratch.prepare(root, model_url, path=os.environ.get("PATH", os.defpath))
-        if libraries := os.environ.get("LD_LIBRARY_PATH"):
-            environ["LD_LIBRARY_PATH"] = libraries
-        return environ | {
-            # ccw may be installed under the person's home, which the scratch home replaces.
-            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-            # The scripted model refuses to be a proxy, so a request for any other host goes nowhere.
-            "HTTPS_PROXY": model_url,
-            "CCW_BOOT_SECONDS": f"{self._seconds * BOOT_SHARE:g}",
-            "CCW_SHUTDOWN_SECONDS": f"{self._seconds * TEARDOWN_SHARE:g}",
-            checks.SECRET_NAME: os.urandom(12).hex(),
-        }
+    def run(self) -> None:
+        self._ends_at = time.monotonic() + self._seconds
+        self._examine()
+
+    @abstractmethod
+    def _examine(self) -> None:
+        """Reports each of `names`."""
+
+    def _survey(self, settings: ClaudeSettings, environ: dict[str, str]) -> bool:
+        """The checks that need no session. False if there is no usable binary."""
+        usable = self._check("binary", partial(self._binary, environ))
+        self._check("machine", partial(surroundings.machine, os.environ))
+        self._check("settings", partial(surroundings.settings, settings))
+        self._check("project", partial(surroundings.project, settings, self._folder))
+        return usable
 
     def _binary(self, environ: dict[str, str]) -> str:
-        binary = environ["CCW_CLAUDE"] = find_binary(self._claude)
-        self.version = version.stated_version(binary, environ)
+        self._claude = find_binary(self._claude)
+        self.version = version.stated_version(self._claude, environ)
         if objection := version.objection(self.version):
             raise CcwError(objection)
-        return f"Claude Code {self.version} at {binary}"
+        return f"Claude Code {self.version} at {self._claude}"
 
-    def _drive(self, trial: Trial, settings: ClaudeSettings) -> None:
-        def attempt(check: checks.Check, by: float) -> bool:
-            trial.deadline = min(time.monotonic() + self._seconds * CHECK_SHARE, by)
-            return self._check(check.__name__, partial(check, trial))
+    def _run_variables(self) -> dict[str, str]:
+        """For the trial's `ccw run`, once the binary is found."""
+        return {
+            "CCW_CLAUDE": self._claude,
+            "CCW_BOOT_SECONDS": f"{self._seconds * BOOT_SHARE:g}",
+            "CCW_SHUTDOWN_SECONDS": f"{self._seconds * TEARDOWN_SHARE:g}",
+        }
 
-        last_call = self._ends_at - self._seconds * TEARDOWN_SHARE
-        checks.add_own_settings(trial, sandboxed=settings.sandboxed)
+    def _refuse_to_boot(self, why: str) -> None:
+        self._add(Finding("boot", "failed", why))
+        self._skip_rest("claude was not started")
+
+    def _boot(self, trial: Trial) -> bool:
         trial.start()
-        if not attempt(checks.boot, last_call):
+        if not (is_ready := self._attempt(trial, "boot", partial(checks.boot, trial))):
             self._skip_rest("claude did not boot")
-            return
-        obstacle = ""
-        for check in IN_SESSION:
-            if obstacle:
-                self._add(Finding(check.__name__, "skipped", obstacle))
-            elif not attempt(check, last_call) and (check is checks.prompt or not trial.is_ready()):
-                obstacle = f"the {check.__name__} check failed"
-        attempt(checks.teardown, self._ends_at)
+        return is_ready
+
+    def _attempt(self, trial: Trial, name: str, check: Callable[[], str]) -> bool:
+        """The last share of the time is kept for the last check."""
+        kept = 0 if name == self.names[-1] else self._seconds * TEARDOWN_SHARE
+        trial.deadline = min(time.monotonic() + self._seconds * CHECK_SHARE, self._ends_at - kept)
+        return self._check(name, check)
 
     def _check(self, name: str, check: Callable[[], str]) -> bool:
         began = time.monotonic()
@@ -132,13 +124,58 @@ class Examination:
         self._add(Finding(name, status, detail, round(time.monotonic() - began, 2)))
         return status == "ok"
 
-    def _skip_rest(self, why: str) -> None:
-        for name in NAMES[len(self.results) :]:
+    def _skip_rest(self, why: str, *, up_to: str = "") -> None:
+        for name in takewhile(lambda name: name != up_to, self.names[len(self.results) :]):
             self._add(Finding(name, "skipped", why))
 
     def _add(self, result: Finding) -> None:
         self.results.append(result)
         self._report(result)
+
+
+class ScriptedExamination(Examination):
+    names = NAMES
+
+    def _examine(self) -> None:
+        settings = ClaudeSettings(os.environ, self._folder)
+        # The sandbox keeps sockets in the trial's temporary folder, and a socket's path must be short.
+        temporary = "/tmp" if settings.sandboxed and os.access("/tmp", os.W_OK) else ""
+        # The keeper ends every process below this one and removes the folder, even if the doctor is killed.
+        with contextlib.closing(Keeper(temporary)) as keeper, ScriptedModel() as model:
+            root = keeper.scratch.resolve()
+            environ = self._environment(root, model.url) | {marker(keeper.scratch): "1"}
+            if not self._survey(settings, environ):
+                self._skip_rest("there is no usable binary")
+            elif diversion := blockers.diversion(settings):
+                self._refuse_to_boot(f"not tried, as it could spend tokens: {diversion}")
+            else:
+                self._drive(ScriptedTrial(root, environ | self._run_variables(), model), settings)
+
+    def _environment(self, root: Path, model_url: str) -> dict[str, str]:
+        # The person's PATH, because the binary may be a script that needs its interpreter.
+        environ = scratch.prepare(root, model_url, path=os.environ.get("PATH", os.defpath))
+        if libraries := os.environ.get("LD_LIBRARY_PATH"):
+            environ["LD_LIBRARY_PATH"] = libraries
+        return environ | {
+            # ccw may be installed under the person's home, which the scratch home replaces.
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+            # The scripted model refuses to be a proxy, so a request for any other host goes nowhere.
+            "HTTPS_PROXY": model_url,
+            checks.SECRET_NAME: os.urandom(12).hex(),
+        }
+
+    def _drive(self, trial: ScriptedTrial, settings: ClaudeSettings) -> None:
+        def attempt(check: checks.Check) -> bool:
+            return self._attempt(trial, check.__name__, partial(check, trial))
+
+        checks.add_own_settings(trial, sandboxed=settings.sandboxed)
+        if not self._boot(trial):
+            return
+        for check in IN_SESSION:
+            if not attempt(check) and (check is checks.prompt or not trial.is_ready()):
+                self._skip_rest(f"the {check.__name__} check failed", up_to="teardown")
+                break
+        attempt(checks.teardown)
 
 
 def _needing_mod() -> str:

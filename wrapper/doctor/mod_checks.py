@@ -1,16 +1,12 @@
 """What the mod adds to a session: costs, caps, live words and the shield."""
 
-import contextlib
 import json
 import re
-import time
 
 from wrapper.claude.home import Home
 from wrapper.claude.probes import shell
 from wrapper.doctor.checks import SECRET_NAME, Check, expect
-from wrapper.doctor.trial import Trial
-from wrapper.protocol import events as ev
-from wrapper.protocol.decoding import decode
+from wrapper.doctor.trial import ScriptedTrial, Trial
 from wrapper.scripted.script import calling, script
 
 DEAR = {"usage": {"input_tokens": 20_000, "output_tokens": 20_000}}
@@ -21,7 +17,7 @@ class FeatureAbsent(Exception):
     """This claude does without the feature, which is a fault only for someone who has asked for it."""
 
 
-def cost(trial: Trial) -> str:
+def cost(trial: ScriptedTrial) -> str:
     _need_mod(trial)
     spent = trial.answer_to(trial.submit(script({"text": "Priced.", **DEAR}))).get("cost_usd", 0)
     expect(spent > LOW_CAP, f"a dear turn's cost was ${spent}")
@@ -31,7 +27,7 @@ def cost(trial: Trial) -> str:
     return "a turn and the session have claude's own dollar figure"
 
 
-def cap(trial: Trial) -> str:
+def cap(trial: ScriptedTrial) -> str:
     _need_mod(trial)
     before = len(trial.model.sent)
     end = trial.end_of(trial.submit(script(*[calling(shell("true")) | DEAR] * 3), max_cost_usd=LOW_CAP))
@@ -41,23 +37,17 @@ def cap(trial: Trial) -> str:
     return "no request follows the one that reaches a cap, and the next turn runs"
 
 
-def words(trial: Trial) -> str:
+def words(trial: ScriptedTrial) -> str:
     _need_mod(trial)
-    client, said = trial.client(), f"Live words, and {trial.environ[SECRET_NAME]} among them, one by one."
-    after, turn_id = client.describe().last_seq, trial.submit(script({"text": said, "pace": 150}))
-    pieces = []
-    with contextlib.closing(client.lines(after, deltas=True)) as lines:
-        for event in map(decode, lines):
-            pieces += [event.text] if isinstance(event, ev.Delta) else []
-            if isinstance(event, ev.TurnEnd) or time.monotonic() > trial.deadline:
-                break
-    answer = trial.answer_to(turn_id)["final_text"]
+    said = f"Live words, and {trial.environ[SECRET_NAME]} among them, one by one."
+    with trial.live_words() as pieces:
+        answer = trial.answer_to(trial.submit(script({"text": said, "pace": 150})))["final_text"]
     expect(len(pieces) > 1, "the answer did not arrive in pieces")
     expect("".join(pieces) == answer, "the pieces do not join to the masked answer")
     return "they arrive as they are written, and join to the masked answer"
 
 
-def shield(trial: Trial) -> str:
+def shield(trial: ScriptedTrial) -> str:
     _need_mod(trial)
     secret = trial.environ[SECRET_NAME]
     with trial.beside("shielded", {"CCW_SHIELD": "true"}) as shielded:
@@ -84,7 +74,14 @@ def shield(trial: Trial) -> str:
 CHECKS: tuple[Check, ...] = (cost, cap, words, shield)
 
 
+def why_no_mod(trial: Trial) -> str:
+    """Empty if it is there."""
+    if trial.client().describe().mod:
+        return ""
+    causes = [line["cause"] for line in trial.events(level="warning") if "mod" in line.get("cause", "")]
+    return causes[-1] if causes else "claude did not load ccw's mod"
+
+
 def _need_mod(trial: Trial) -> None:
-    if not trial.client().describe().mod:
-        causes = [line["cause"] for line in trial.events(level="warning") if "mod" in line.get("cause", "")]
-        raise FeatureAbsent(causes[-1] if causes else "claude did not load ccw's mod")
+    if absence := why_no_mod(trial):
+        raise FeatureAbsent(absence)

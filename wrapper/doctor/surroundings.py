@@ -35,7 +35,7 @@ def settings(found: ClaudeSettings) -> str:
     if unconfined:
         facts.append(unconfined)
     elif found.sandboxed:
-        facts.append("the sandbox is on, and so it is for the checks below")
+        facts.append("the sandbox is on")
     return "; ".join(facts)
 
 

@@ -1,20 +1,23 @@
-"""One real `ccw run` in a scratch home, seen from the outside as an orchestrator sees it."""
+"""One real `ccw run` in a scratch folder, seen from the outside as an orchestrator sees it."""
 
 import contextlib
 import json
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from wrapper.base.errors import CcwError
 from wrapper.claude import probes
-from wrapper.client.api import Client
+from wrapper.client.api import Client, data_lines
 from wrapper.client.transport.unix import UnixSocket
 from wrapper.protocol.bodies import MessageRequest
+from wrapper.protocol.decoding import decode
+from wrapper.protocol.events import Delta, TurnEnd
 from wrapper.scripted.model import ScriptedModel
 from wrapper.store.folder import SessionDir
 
@@ -29,8 +32,9 @@ SCREEN_LINES = 4
 class Trial:
     """Every wait raises CcwError, with the cause, when ccw exits or `deadline` passes."""
 
-    def __init__(self, root: Path, environ: dict[str, str], model: ScriptedModel) -> None:
-        self.root, self.environ, self.model = root, environ, model
+    def __init__(self, root: Path, environ: dict[str, str], arguments: Sequence[str]) -> None:
+        self.root, self.environ = root, environ
+        self._arguments = arguments
         self.work = root / "work"
         self.where = SessionDir(Path(environ["CCW_STATE_DIR"]), NAME)
         self.deadline = 0.0
@@ -41,17 +45,7 @@ class Trial:
         """The caller's keeper ends the process, if no check did."""
         with (self.root / "stdout").open("wb") as stdout, (self.root / "stderr").open("wb") as stderr:
             self.process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "wrapper",
-                    "run",
-                    "--name",
-                    NAME,
-                    "--",
-                    *probes.DOCTOR_ARGUMENTS,
-                ],
+                [sys.executable, "-P", "-m", "wrapper", "run", "--name", NAME, "--", *self._arguments],
                 env=self.environ,
                 cwd=self.work,
                 stdin=subprocess.DEVNULL,
@@ -80,20 +74,6 @@ class Trial:
                 raise CcwError(otherwise)
             time.sleep(POLL_SECONDS)
 
-    @contextlib.contextmanager
-    def beside(self, folder: str, variables: dict[str, str]) -> Iterator["Trial"]:
-        """A second run with other settings, in the same home and working folder."""
-        (root := self.root / folder).mkdir()
-        other = Trial(root, self.environ | variables | {"CCW_STATE_DIR": str(root / "state")}, self.model)
-        other.work, other.deadline = self.work, self.deadline
-        other.start()
-        try:
-            yield other
-        finally:
-            other.process.terminate()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                other.process.wait(max(self.deadline - time.monotonic(), 0))
-
     def client(self) -> Client:
         if self.process.poll() is not None:
             raise CcwError(self.last_words())
@@ -120,6 +100,28 @@ class Trial:
             raise CcwError(_outcome(end))
         return end
 
+    @contextlib.contextmanager
+    def live_words(self) -> Iterator[list[str]]:
+        """Gathers the pieces of the next turn's answer. The body must see that turn to its end."""
+        pieces: list[str] = []
+        client = self.client()
+        answer = client.events(client.describe().last_seq, deltas=True)
+
+        def read() -> None:
+            with contextlib.suppress(CcwError), contextlib.closing(answer):
+                for event in map(decode, data_lines(answer)):
+                    if isinstance(event, TurnEnd):
+                        return
+                    if isinstance(event, Delta) and event.stream_type == "text":
+                        if event.restart:
+                            pieces.clear()
+                        pieces.append(event.retry_text or event.text)
+
+        reader = threading.Thread(target=read, daemon=True)
+        reader.start()
+        yield pieces
+        self.until(lambda: not reader.is_alive(), "the live words did not end with their turn")
+
     def is_ready(self) -> bool:
         states = self.events(action="session_state")
         return self.process.poll() is None and bool(states) and states[-1]["state"] == "ready"
@@ -136,6 +138,28 @@ class Trial:
             shown = [line.strip() for line in stuck["screen"].splitlines() if any(map(str.isalpha, line))]
             cause += f"; its screen ends: {' | '.join(shown[-SCREEN_LINES:])}" if shown else ""
         return cause
+
+
+class ScriptedTrial(Trial):
+    def __init__(self, root: Path, environ: dict[str, str], model: ScriptedModel) -> None:
+        super().__init__(root, environ, probes.DOCTOR_ARGUMENTS)
+        self.model = model
+
+    @contextlib.contextmanager
+    def beside(self, folder: str, variables: dict[str, str]) -> Iterator["ScriptedTrial"]:
+        """A second run with other settings, in the same home and working folder."""
+        (root := self.root / folder).mkdir()
+        other = ScriptedTrial(
+            root, self.environ | variables | {"CCW_STATE_DIR": str(root / "state")}, self.model
+        )
+        other.work, other.deadline = self.work, self.deadline
+        other.start()
+        try:
+            yield other
+        finally:
+            other.process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                other.process.wait(max(self.deadline - time.monotonic(), 0))
 
 
 def _outcome(end: Json) -> str:
