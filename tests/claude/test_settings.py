@@ -102,6 +102,7 @@ def test_given_settings_are_files_or_inline(put):
     ("value", "cause"),
     [
         ("/no/such.json", "No such file"),
+        ("~no-such-user/settings.json", "No such file"),
         ("{", "not valid JSON"),
         ('{"hooks": {"Stop": {}}}', "a list for each"),
         ('{"disableAllHooks": true}', "ccw needs hooks"),

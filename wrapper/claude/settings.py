@@ -1,6 +1,7 @@
 """Finds and reads claude's settings as claude does. It runs before the launch, so it imports little."""
 
 import json
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -132,7 +133,7 @@ def given_settings(values: Sequence[str]) -> dict[str, Any]:
         inline = value.lstrip().startswith("{")
         source = "claude's --settings" if inline else f"claude's --settings {value}"
         try:
-            settings = json.loads(value if inline else Path(value).expanduser().read_bytes())
+            settings = json.loads(value if inline else Path(os.path.expanduser(value)).read_bytes())
         except OSError as error:
             raise SettingError(f"{source}: {error.strerror}") from None
         except ValueError as error:

@@ -112,7 +112,10 @@ def names(text: str) -> tuple[str, ...]:
 
 
 def path(text: str) -> Path:
-    return Path(text).expanduser().absolute()
+    try:
+        return Path(text).expanduser().absolute()
+    except RuntimeError:
+        raise ValueError("starts with ~, but that home folder is not known; give the full path") from None
 
 
 def paths(text: str) -> tuple[Path, ...]:

@@ -1,8 +1,8 @@
 """Keeps a sandbox that was asked for from being silently absent. claude alone would go on without it."""
 
+import os
 import shutil
 import sys
-from pathlib import Path
 from typing import Any
 
 from wrapper.base.errors import SettingError
@@ -47,7 +47,7 @@ def _missing(settings: ClaudeSettings) -> list[str]:
     _, search_path = settings.variable("PATH")
     missing = []
     for package, program, setting in PROGRAMS:
-        wanted = Path(str(settings.value("sandbox", setting) or program)).expanduser()
+        wanted = os.path.expanduser(str(settings.value("sandbox", setting) or program))
         if not shutil.which(wanted, path=search_path or None):
             missing.append(package)
     return missing
