@@ -1,6 +1,9 @@
+import os
+
 import pytest
 
 from tests.support.agent import Agent
+from wrapper.cli.group import ccw
 from wrapper.scripted.model import ScriptedModel
 
 
@@ -13,3 +16,23 @@ def shared(tmp_path_factory):
             yield agent.start(env={"DEPLOY_TOKEN": "made-up-" + "7c1f9a2e64"})
         finally:
             agent.close()
+
+
+@pytest.fixture
+def state(tmp_path):
+    return tmp_path / "state"
+
+
+@pytest.fixture
+def command(state, tmp_path, monkeypatch, capfd):
+    """Runs a command in this process, in an empty folder. Returns its output, or raises its error."""
+    for name in [name for name in os.environ if name.startswith("CCW_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("CCW_STATE_DIR", str(state))
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        ccw.main(arguments, "ccw", standalone_mode=False)
+        return capfd.readouterr()
+
+    return run

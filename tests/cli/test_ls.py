@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from wrapper.cli.commands import ls
 from wrapper.cli.group import ccw
 from wrapper.client.local.overview import blank_row
+from wrapper.text.display import GUESSES
 
 REQUEST = {"tool": "Bash", "kind": "tool", "summary": "make"}
 
@@ -50,3 +51,23 @@ def test_a_column_shows_only_if_some_session_has_a_value(table):
 def test_what_a_session_is_doing(table, session, doing):
     heading, row = table(a=session)
     assert row[heading.index("DOING") :] == doing
+
+
+@pytest.mark.parametrize(
+    ("work", "words"),
+    [
+        ({"commits": 2, "uncommitted": 3, "verified": True}, "2 commits, 3 dirty, passed"),
+        ({"commits": 1, "conflicts": ["a"], "verified": False}, "1 commit, 1 conflict, failed"),
+        ({"conflicts": ["a", "b"], "verified": True, "stale": True}, "2 conflicts"),
+        ({"conflicts": None}, "conflicts?"),
+    ],
+)
+def test_how_the_work_stands(table, work, words):
+    clean = {"commits": 0, "uncommitted": 0, "conflicts": [], "verified": None}
+    heading, row = table(a={"work": clean | work})
+    assert row[heading.index("WORK") : heading.index("TOKENS")].strip() == words
+
+
+def test_guesses_are_marked_and_explained(table):
+    _, row, note = table(a={"costUsd": 1.5, "contextPercent": 10, "unknownPrice": True})
+    assert ({"~$1.50", "~10%"} <= set(row.split()), note) == (True, GUESSES)

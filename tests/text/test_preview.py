@@ -1,9 +1,10 @@
-"""The output of running commands at the foot of a terminal."""
+"""Live words and the output of running commands at the foot of a terminal."""
 
 import os
 
 import pytest
 
+from tests.client.support import ending
 from wrapper.protocol import events as ev
 from wrapper.text.pretty import Pretty
 from wrapper.text.preview import NO_WRAP, WRAP, Preview
@@ -79,3 +80,43 @@ def test_a_retry_takes_the_place_of_the_dropped_words():
         return ev.Delta(time=TIME, turn_id="t", stream_type="text", text=text, **fields)
 
     assert foot(delta("One two"), delta("", restart=True), delta("", retry_text="Other")) == ["● Other"]
+
+
+def words(text, **fields):
+    return ev.Delta(**{"time": TIME, "turn_id": "t", "stream_type": "text"} | fields, text=text)
+
+
+def stored(text):
+    return ev.Text(**IDS, role="assistant", text=text)
+
+
+@pytest.mark.parametrize(
+    ("then", "rows"),
+    [
+        (words(" two"), ["● One two"]),
+        (words("Hm", stream_type="thinking"), ["● One", "∴ Hm"]),
+        (words("Mine", agent_id="a"), ["● One", "  ┆ ● Mine"]),
+        (stored("One"), []),
+        (stored("Masked"), []),
+        (stored("On"), ["● e"]),
+    ],
+)
+def test_live_words_grow_until_their_block_is_stored(then, rows):
+    assert foot(words("One"), then) == rows
+
+
+@pytest.mark.parametrize(
+    ("event", "row"),
+    [
+        (words("", restart=True), "● two"),
+        (ending(1, "t"), "● two"),
+        (ev.ClaudeExit(exit_code=1, expected=False), "● two"),
+        (ending(1, "other"), "● One two"),
+    ],
+)
+def test_words_that_will_never_be_stored_are_dropped(event, row):
+    assert foot(words("One "), event, words("two")) == [row]
+
+
+def test_after_a_restart_the_words_come_whole():
+    assert foot(words("One"), words("", restart=True), words(" two", retry_text="One two")) == ["● One two"]
