@@ -1,5 +1,6 @@
 """A session's changes, as a masked diff or an exact patch, whether it runs or has ended."""
 
+import dataclasses
 import os
 from collections.abc import Callable
 from functools import partial
@@ -87,7 +88,14 @@ def _redactor_of(where: SessionDir, settings: Settings) -> "Redactor":
     remembered = recipe.get("flags", {}) | where.read_guards().get("values", {})
     flags = {name: text for name, text in remembered.items() if name.startswith("secret_")}
     first = Path(recipe.get("origin") or where.read_card().get("folder", folder))
-    redactor = redactor_for(with_flags(settings, flags), first, ClaudeSecrets(os.environ))
+    own = with_flags(Settings(), flags)
+    # What the session masked is added to what the caller names now, and neither replaces the other.
+    both = dataclasses.replace(
+        settings,
+        secret_names=settings.secret_names + own.secret_names,
+        secret_files=settings.secret_files + own.secret_files,
+    )
+    redactor = redactor_for(both, first, ClaudeSecrets(os.environ))
     redactor.work_in(folder)
     redactor.refresh()
     redactor.inherit(where.read_fingerprints())
