@@ -166,3 +166,25 @@ class TestRationalePolicy:
     def test_a_log_line_keeps_only_numbers_and_fields_that_quote_nothing(self, renderer):
         entry = {"msg": "m", "count": 2, "screen": "code"}
         assert json.loads(renderer.log(entry)) == {"msg": "m", "count": 2}
+
+
+@pytest.mark.parametrize(("policy", "words"), [("full", CODE), ("rationale", PROSE)])
+def test_a_waiting_steer_is_masked_and_follows_the_policy(make, policy, words):
+    steer = json.loads(make(stream_policy=policy).steer("s", f"{SECRET}\n{CODE}"))
+    assert steer == {"id": "s", "text": f"{MASK}\n{words}"}
+
+
+def test_under_the_rationale_policy_neither_a_check_nor_an_answer_to_a_request_has_content(make):
+    check = {"turn_id": "t", "tool_use_id": "v", "attempt": 1}
+    private = {"message": "private", "input": {"command": "private"}, "rule": "private"}
+    events = rendered(
+        make(stream_policy="rationale"),
+        ev.VerifyStart(**check, command="private"),
+        ev.VerifyEnd(**check, passed=False, duration_ms=1, text="private"),
+        ev.ApprovalResult(
+            approval_id="a", turn_id="t", tool="Bash", decision="allow", decided_by="api", **private
+        ),
+        ending(verification=ev.CheckResult(passed=False, tries=1, output="private")),
+    )
+    assert len(events) == 4
+    assert "private" not in json.dumps(events)

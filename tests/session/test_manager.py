@@ -1,14 +1,17 @@
 """A whole session with no claude: the test sends the hooks, and sees what the manager does about them."""
 
 import threading
-from unittest.mock import MagicMock
+from unittest.mock import AsyncMock, MagicMock
 
+import anyio
 import pytest
 
 from tests.session.machine.rig import DIALOG, REST
 from tests.session.staged import answer, begin, ended, hook, staged_session
 from tests.session.support import events_of
 from wrapper.config.settings import Settings
+from wrapper.session import manager
+from wrapper.session.machine import messages as msg
 
 pytestmark = pytest.mark.anyio
 
@@ -90,3 +93,43 @@ async def test_the_first_stop_decides_whether_the_next_run_resumes(session, resu
     session.stop(resume_next_time=resumes)
     session.stop(resume_next_time=not resumes)
     assert (session.state, session.resumes_next_time) == ("stopping", resumes)
+
+
+async def test_a_claude_that_must_restart_is_ended_and_remembers_why(session):
+    session._carry_out(msg.Restart("claude ignores Escape"))
+    await anyio.wait_all_tasks_blocked()
+    assert session.claude.why_ended == "claude ignores Escape"
+    session.claude.end.assert_awaited_once()
+
+
+async def test_a_stall_names_its_turn_and_what_it_waits_for(session, feed):
+    turn_id = await begin(session)
+    session._carry_out(msg.Stalled(299.6))
+    with anyio.fail_after(30):
+        await feed.journal.changed.until(lambda: events_of(feed, "stall"))
+    [stall] = events_of(feed, "stall")
+    assert (stall["turn_id"], stall["activity"], stall["quiet_seconds"]) == (turn_id, "model", 300)
+
+
+@pytest.mark.parametrize(("keys", "mode"), [(b"\x1b[Z", "plan"), (b"x", "")])
+async def test_only_the_key_that_switches_the_mode_has_the_screen_read(session, monkeypatch, keys, mode):
+    monkeypatch.setattr(manager, "REDRAW_SECONDS", (0,))
+    session.claude.keyboard.relay = AsyncMock()
+    session.claude.terminal.screen.text.return_value = "⏸ plan mode on (shift+tab to cycle)"
+    await session.type_keys(keys)
+    await anyio.wait_all_tasks_blocked()
+    assert session.claude.keyboard.relay.call_args.args[0] == keys
+    assert session.workplace.seen_mode == mode
+    assert session.permission_mode() == "plan"
+
+
+async def test_before_a_tool_runs_the_check_stops_and_then_a_snapshot_is_taken(session):
+    steps = AsyncMock()
+    session.verifier.before_tool = steps.stop_check
+    session.changes.before_tool = steps.snapshot
+    session.commands.tool_started = steps.follow
+    session.commands.tool_ended = steps.let_go
+    await begin(session)
+    for name in ("PreToolUse", "PostToolUse"):
+        assert await hook(session, name, tool_name="Bash", tool_use_id="c", tool_input={}) == b""
+    assert [name for name, _, _ in steps.mock_calls] == ["stop_check", "snapshot", "follow", "let_go"]

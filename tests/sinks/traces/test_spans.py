@@ -78,3 +78,49 @@ def test_a_run_of_the_check_is_a_span_without_its_output():
     (span,) = TurnSpans(start, "api", content=False, provider="p").take(end)
     assert (span.name, span.start / 1e9, span.end / 1e9, span.error) == ("verify", 5, 8, "check_failed")
     assert span.attributes == {"ccw.verify.passed": False, "ccw.verify.attempt": 1, "process.exit.code": 2}
+
+
+def spans_after(*events):
+    turn = TurnSpans(
+        ev.TurnStart(time=at(1), turn_id="mine", origin="api"), "api", content=False, provider="p"
+    )
+    spans = [span for event in events for span in turn.take(event)]
+    return [(span.name, span.parent, span.start / 1e9, span.end / 1e9, span.error) for span in spans]
+
+
+def record(kind, second, **fields):
+    return kind(session_id="s", transcript_uuid="", ts=at(second), turn_id="mine", seq=second, **fields)
+
+
+def test_a_call_and_a_wait_that_the_turn_cuts_off_end_with_it():
+    assert spans_after(
+        record(ev.ToolUse, 2, tool="Bash", tool_use_id="c", input={}),
+        ev.ApprovalRequest(time=at(3), approval_id="a", turn_id="mine", agent_id="x", tool="Edit", input={}),
+        ending(9, time=at(9), state="failed", stop_reason="timeout"),
+    ) == [
+        ("execute_tool Bash", "", 2, 9, "timeout"),
+        ("await_approval Edit", "", 3, 9, ""),
+        ("invoke_agent api", None, 1, 9, "timeout"),
+    ]
+
+
+@pytest.mark.parametrize(("status", "error"), [("completed", ""), ("killed", "killed")])
+def test_a_subagent_lies_under_the_call_that_launched_it(status, error):
+    call = {"tool": "Agent", "tool_use_id": "c"}
+    launched = {"is_error": False, "content": "", "attachments": [], "task": ev.TaskReport("x", "running")}
+    assert spans_after(
+        record(ev.ToolUse, 2, **call, input={"subagent_type": "Explore"}),
+        record(ev.ToolResult, 3, **call, **launched),
+        record(ev.Text, 4, agent_id="x", role="user", text="Look."),
+        record(ev.MessageEnd, 6, agent_id="x", role="assistant", stop_reason="end_turn", usage=USAGE),
+        record(ev.Text, 7, role="user", text="", tasks=[ev.TaskReport("x", status)]),
+        ending(9, time=at(9)),
+    )[1:3] == [("chat", "x", 4, 6, ""), ("invoke_agent Explore", "call 2", 4, 6, error)]
+
+
+@pytest.mark.parametrize(
+    ("reason", "requests"), [("api_error", [("chat", "", 1, 3, "api_error")]), ("timeout", [])]
+)
+def test_a_message_that_claude_made_up_is_a_request_only_if_the_api_failed(reason, requests):
+    made_up = record(ev.MessageEnd, 3, role="assistant", stop_reason="", usage=ev.Usage())
+    assert spans_after(made_up, ending(9, time=at(9), state="failed", stop_reason=reason))[:-1] == requests
