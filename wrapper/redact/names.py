@@ -138,8 +138,12 @@ def claim_within(name: str) -> Claim:
         # Tests pass, and a shell knows its folder.
         if word in ("pass", "pwd") and (not before or " " in name or after):
             continue
+        if word == "mnemonic":  # Assemblers and menus have them too.
+            continue
         claim = max(claim, _claim_of_word("secret" if word == "secrets" else word, before))
     if claim >= Claim.SECRET:
+        return claim
+    if words[-1:] == ["key"] and len(words) > 1 and " " not in name:
         return claim
     is_a_count = words[-1:] == ["tokens"] and len(words) > 1 and words[-2] not in SECRET_KEYS
     return Claim.KEY if _HINTS.intersection(words[-1:]) and not is_a_count else Claim.NONE

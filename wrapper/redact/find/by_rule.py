@@ -16,10 +16,10 @@ _BEFORE = 200
 _AFTER = 600
 
 # Anything but a line break that ends the command.
-_IN_A_RENDERED_COMMAND = r"(?:(?!(?<![\\,])(?<!\\r)\\n).)"
+_IN_A_RENDERED_COMMAND = r"(?:(?!(?<![\\,])(?<!\\r)\\n(?!(?:[^\\]|\\t){0,40}? - )).)"
 _WRITTEN_PART = pattern(r"(?:[a-z]{0,15}(?:[A-Z][a-z]{2,15}|Id){0,6}|[A-Z]{1,15})\d{0,3}")
 # Variables, format fields and character classes are code, and a few letters are an example.
-_CODE = pattern(r"\$\{|\{\w*\}|\[\^|^\[|\]\]$|^.{1,4}$|^\$[A-Za-z_]+\\?$")
+_CODE = pattern(r"\$\{|\{\w*\}|\[\^|^\[|\]\]$|^.{1,4}$|^\$[A-Za-z_]+\\?$|;(?i:auth)=")
 
 
 class TokenFinder:
@@ -93,8 +93,8 @@ def as_layout(rule: Option) -> Layout:
     programs = "|".join(map(re.escape, rule.programs))
     # A command may go on in the next line, or be a list of strings. Where the program is named again,
     # that match takes over, so that no stretch is read twice.
-    rest = rf"(?:(?!{programs})(?:[^\n|;&]|(?<=[\\,])\n|&(?!&))){{0,{MAX_COMMAND}}}?"
-    gap = "" if rule.is_glued else r"""(?:[ =:]++|["'],\s{0,40}+(?=["'])|(?<=-\w)(?![a-z]))"""
+    rest = rf"(?:(?!{programs})(?:[^\n|;&]|(?<=[\\,])\n|\n(?=[ ]++- )|&(?!&))){{0,{MAX_COMMAND}}}?"
+    gap = "" if rule.is_glued else r"""(?:\n[ ]++- |[ =:]++|["'],\s{0,40}+(?=["'])|(?<=-\w)(?![a-z]))"""
     return Layout(
         id=rule.id,
         masks=rule.masks,

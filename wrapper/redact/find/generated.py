@@ -10,9 +10,16 @@ from collections.abc import Iterable, Iterator
 from wrapper.redact.base64_text import decoded
 from wrapper.redact.find.candidates import Evidence, Span
 from wrapper.redact.find.public_values import is_public
+from wrapper.redact.find.setting import is_in_source
 from wrapper.redact.find.values import line_start
 from wrapper.redact.judge import Look, look_of
-from wrapper.redact.judge.randomness import MIN_GENERATED, has_both_cases, is_plainly_drawn, randomness
+from wrapper.redact.judge.randomness import (
+    CLEARLY_DRAWN,
+    MIN_GENERATED,
+    has_both_cases,
+    is_plainly_drawn,
+    randomness,
+)
 from wrapper.redact.patterns import Lazy, pattern
 
 LABEL = "random"
@@ -32,20 +39,24 @@ _ID_PREFIXES = (
     # Stripe.
     "acct ba card ch cs cus evt ii in pi plan pm po price prod py seti si src sub tr txn we pk "
     # Others, and plain words for things.
-    "dpl prj team app id job order item trace span event node doc tmp sha1 sha256 sha384 sha512"
+    "dpl prj team app id job ord order inv cust item trace span event node doc tmp sha1 sha256 sha384 sha512"
 )
 _STARTS_AS_AN_ID = pattern(
     rf"""
       (?:^|[/_-]) (?:{"|".join(_ID_PREFIXES.split())}) [_-]
     | ^[A-Z]{{1,6}}_[kl][A-Za-z]                             # GitHub's node ids.
-    | ^_*Z[NSTL\d]\w*\d[a-z_]{{3}}                           # A symbol of C++.
+    | ^(?:_*Z[NSTL\d]|_R[NI][a-zA-Z])\w*\d[a-z_]{{3}}        # A symbol of C++ or Rust.
     | ^(?:Qm\w{{44}}$|U2FsdGVkX1|MII|AAAA|iVBOR|R0lGOD|H4sI|eA[EFG]|eJ[w-z]|eyJ)   # Fixed starts of formats.
     """,
     re.VERBOSE,
 )
 # The rest of a URL's escape, a flag that its value is glued to, or Markdown's emphasis.
-_NOT_OF_THE_WORD = pattern(r"(?<=%)[0-9A-F]{2}|(?<= )-p|(?<=\s)_+")
+_NOT_OF_THE_WORD = pattern(r"(?<=%)[0-9A-F]{2}|(?<= )-p|(?<=\s)_+(?!R[NI]|Z[NT])")
 _CALL_ABOUT_AN_ID = pattern(r"(?:[Ss]ha\d|SHA\d|md5|MD5|nanoid|ksuid|websocket_accept)[\w.]*+\(")
+_END_OF_A_VALUE = pattern(r"""["'`](?! ?[+\\]\n)|[\s&;]""")
+_WORD_BEFORE = pattern(r"[a-z]{2}:? \Z")
+# Base64, or 32 bytes as a URL spells them. In source code that is a digest or a sample, unless it has a name.
+_AS_TEST_DATA = pattern(r"[\w-]*+(?:[+/]|=(?!\w))|[\w-]{43}(?![\w-])")
 _DIGIT = pattern(r"\d")
 _RUN_IN_ONE_CASE = Lazy(r"[a-z0-9]{20}|[0-9a-f]{12}|[0-9A-F]{12}|\d{10}")
 _PATH = pattern(r"(?:^|/)[a-z][a-z_-]{2,}\d?/|/[a-z_-]{4,}$|^/+[A-Z]?[a-z]+/")
@@ -131,4 +142,16 @@ def _is_something_else(text: bytes, start: int, end: int) -> bool:
         return True
     if word.startswith(b"//") or (b"/" in word and re.match(rb"\w[.:~]", text[start - 2 : start])):
         return True  # The rest of a URL.
+    if is_in_source(text, start) and (
+        _AS_TEST_DATA.match(text, start) or not _stands_alone(text, start, end)
+    ):
+        return True
     return bool(decoded(word))
+
+
+def _stands_alone(text: bytes, start: int, end: int) -> bool:
+    """As a string of its own, as a variable's value, or as a word in a sentence that is no name."""
+    if text[start - 1] in b"\"'`=":
+        return _END_OF_A_VALUE.match(text, end) is not None
+    is_in_a_sentence = _WORD_BEFORE.search(text, max(0, start - 4), start) and text[end] in b" \n.,"
+    return bool(is_in_a_sentence) and randomness(text[start:end].decode()) >= CLEARLY_DRAWN

@@ -12,11 +12,12 @@ from collections.abc import Container, Iterable, Iterator
 from wrapper.redact.find.candidates import Candidate
 from wrapper.redact.find.mentions import Mention
 from wrapper.redact.find.public_values import is_public, label_before
+from wrapper.redact.find.setting import is_in_a_report, is_in_source
 from wrapper.redact.find.values import Value, line_end, line_start
 from wrapper.redact.judge import JUDGED_LENGTH, Certainty, Look, look_of
 from wrapper.redact.judge.chosen_words import is_of_chosen_words
 from wrapper.redact.judge.randomness import has_drawn_marks
-from wrapper.redact.names import Claim, claim_of, word_set, words_of
+from wrapper.redact.names import Claim, claim_of, ends_in_stem, word_set, words_of
 from wrapper.redact.patterns import pattern
 from wrapper.redact.rules import code_words
 
@@ -26,7 +27,7 @@ NEAR_LINES = 7
 REPORT_LINES = 25
 BYTES_PER_LINE = 100  # What a line counts as, in text whose lines are long.
 
-_UNLIKE_A_NAME = r"(?:[\d!@]|-[a-z]{3,}-|[a-z][A-Z][a-z]?[A-Z])"
+_UNLIKE_A_NAME = r"(?:[\d!@#&$]|-[a-z]{3,}-|[a-z][A-Z][a-z]?[A-Z])"
 # All that is between two quotes, or else a word.
 _VALUE = pattern(
     rf"""
@@ -41,22 +42,15 @@ _ASSIGNMENT = pattern(r"[A-Za-z_]{4,}=")
 _SEVERAL_WORDS = pattern(r"[a-z]{3}[=:(\[]|[,;|]|^[(\[{]|\w=\w{12}")
 # The weak passwords that few names resemble: long words and a number, or a word and a mark.
 _CHOSEN = pattern(r"(?:[a-z]{8,}|[a-z]{3,}(?:[_-][a-z]{3,}){1,2}[_-]?)\d{2,4}|[a-z]{3,}[!@#$]\d{2,4}")
-# In quotes, less will do: one short word, marks among letters of both cases, or digits for letters.
-_CHOSEN_IF_QUOTED = pattern(
-    r"[a-z]{4,}\d{2,4}|[A-Z][a-z]{6,}\d|(?=.*[a-z])(?=.*[A-Z\d])[A-Za-z][^\\\[\]|]*[!@#$][^\\\[\]|]*(?<!\$)"
-    r"|(?:[a-z_-]*[a-z][013457]){2}[a-z][a-z\d_-]*|[a-z]{3,}(?:-[a-z]{3,}){2,}"
-)
+_NUMBERED_ONCE = pattern(r"[A-Za-z_]+\d")
 # As in `encodebase64`.
 _SIZED = pattern(r"[a-z]_?(?:16|32|64|128|256|512)\Z")
 _HASH_WORD = pattern(r"(?i)hash|digest|checksum|md5|\bsha-?\d")
-_REPORT = pattern(r"\n(?:E   |\s*(?:Received|actual ?|got): |[\w.]+(?:Error|Exception|\.Invalid\w+): )")
-_END_OF_A_STATEMENT = pattern(r"[;{})]\n")
-# What a program prints when it fails or is traced, and source code does not say so.
-_TROUBLE = pattern(
-    r"(?:Error|Exception|[Ff]ailed|Failure|error)(?::|\n)|FAIL|Traceback|panicked|\n(?:E  |\+ |\s+at )"
-    r"|(?:Received|Expected|[Aa]ctual|[Gg]ot|DEBUG|INFO)[: ]"
+_REPORT = pattern(
+    r"\n(?:E   |\s*(?:Received|actual ?|got): |\s*\+ actual|[\w.]+(?:Error|Exception|\.Invalid\w+): )"
 )
-_REPORT_BYTES = 600
+_END_OF_A_STATEMENT = pattern(r"(?:[;})]|\) \{)\n")
+_BUNDLE_LINE = 500
 # An id that is labelled within this distance is known for one.
 _ID_REACH = 1 << 12
 # A call, an index or a declaration, but not the type that a database's log puts after a value.
@@ -66,6 +60,8 @@ _VAGUE_WORDS = word_set(
     "got header input item message new old original output param parameter plain provided raw received "
     "result left right str string text val value values"
 )
+# The name is among the columns that a query asks for, and the UUID is its parameter.
+_LOOKUP_BY_ID = pattern(r"""(?i) from \S+\s+where \S*id["`]? ?= ?[?$%:]""")
 _GIT_HASH = pattern(r"[0-9a-f]{40}|[0-9a-f]{7,19}")
 _OF_GIT = pattern(r"\bgit |[Cc]ommit|\bHEAD\b|\[ahead|\b(?:fix|feat\w*|refs)\b")
 _WORDS_AND_A_NUMBER = pattern(r"[A-Za-z_.-]+\d+[A-Za-z_.-]*")
@@ -160,23 +156,67 @@ def _certainty(text: bytes, value: Value, mention: Mention) -> Certainty | None:
     look = look_of(word.decode(errors="replace"))
     if look in (Look.HARMLESS, Look.NAME) or _is_something_else(text, value, look, mention):
         return None
+    is_any_key = mention.claim_nearby is Claim.KEY and mention.name.lower().endswith("key")
+    if is_any_key and not is_in_a_report(text, value.start):
+        return None
+    if is_in_source(text, value.start) and not _is_a_literal_of(text, value, look, mention):
+        return None
     if not value.is_quoted and _is_too_loose_without_quotes(text, value, look, mention):
         return None
-    if look is Look.WEAK_PASSWORD and mention.claim_nearby is Claim.PASSWORD and not _SIZED.search(word):
-        is_chosen_in_quotes = value.is_quoted and _CHOSEN_IF_QUOTED.fullmatch(word)
-        if is_chosen_in_quotes or _CHOSEN.fullmatch(word):
-            return Certainty.LIKELY
+    is_weak = (
+        look is Look.WEAK_PASSWORD and mention.claim_nearby is Claim.PASSWORD and not _SIZED.search(word)
+    )
+    if is_weak and (_CHOSEN.fullmatch(word) or _is_printed_as_a_string(text, value)):
+        return Certainty.LIKELY
     return Certainty.NEARBY
+
+
+def _is_printed_as_a_string(text: bytes, value: Value) -> bool:
+    """With no label of its own, and not in a bundle, whose one line has every name in quotes."""
+    is_in_a_bundle = b"\n" not in text[max(0, value.start - _BUNDLE_LINE) : value.start + _BUNDLE_LINE]
+    if not value.is_quoted or is_in_a_bundle:
+        return False
+    if _NUMBERED_ONCE.fullmatch(text, value.start, value.end) and not is_in_a_report(text, value.start):
+        return False
+    return not is_in_source(text, value.start) and not _has_its_own_name(text, value.start)
+
+
+def _is_a_literal_of(text: bytes, value: Value, look: Look, mention: Mention) -> bool:
+    """In source code, a secret is a string in one statement with its name."""
+    first, last = sorted([value.start, mention.start])
+    if not value.is_quoted or _END_OF_A_STATEMENT.search(text, first, last):
+        return False
+    distance = _lines_between(text, value.start, mention)
+    if look is Look.HEX:  # What `get_secret` is given is an id.
+        return distance == 0 and not text.startswith(b"(", mention.end)
+    return distance <= CLOSE_LINES
 
 
 def _is_something_else(text: bytes, value: Value, look: Look, mention: Mention) -> bool:
     if look in (Look.HEX, Look.GENERATED) and _follows_talk_of_hashes(text, value.start, mention):
         return True
     if look is not Look.HEX:
-        return False
+        return _is_declared(text, value)
+    # `send_password_reset` is about a password, but holds none.
+    is_a_topic = mention.name.islower() and mention.name[0] != "-" and not ends_in_stem(mention.name)
+    if is_a_topic and not is_in_a_report(text, value.start):
+        return True
+    if _LOOKUP_BY_ID.search(text, mention.end, value.start) and text[value.start + 8] == ord("-"):
+        return True
     if _has_its_own_name(text, value.start) or _is_a_fixture(text, value, mention):
         return True
     return _is_public_elsewhere(text, value.start, value.end)
+
+
+def _is_declared(text: bytes, value: Value) -> bool:
+    """A word that is assigned to or called is a name, wherever else it stands."""
+    word = text[value.start : value.end]
+    around = text[max(0, value.start - _ID_REACH) : value.end + _ID_REACH]
+    return (
+        not value.is_quoted
+        and word.isalnum()
+        and any(word + sign in around for sign in (b" = ", b" := ", b"()"))
+    )
 
 
 def _is_a_fixture(text: bytes, value: Value, mention: Mention) -> bool:
@@ -186,9 +226,7 @@ def _is_a_fixture(text: bytes, value: Value, mention: Mention) -> bool:
     if not text.startswith((b" ", b"\t"), line_start(text, value.start, 2 * BYTES_PER_LINE)):
         return False
     first, last = sorted([value.start, mention.start])
-    if not _END_OF_A_STATEMENT.search(text, first, last):
-        return False
-    return not _TROUBLE.search(text, max(0, first - _REPORT_BYTES), last + _REPORT_BYTES)
+    return bool(_END_OF_A_STATEMENT.search(text, first, last)) and not is_in_a_report(text, value.start)
 
 
 def _is_too_loose_without_quotes(text: bytes, value: Value, look: Look, mention: Mention) -> bool:
@@ -222,9 +260,13 @@ def _has_its_own_name(text: bytes, start: int) -> bool:
 def _is_public_elsewhere(text: bytes, start: int, end: int) -> bool:
     """An id is often labelled once, and then repeated bare."""
     value = text[start:end]
-    before = text.rfind(value, max(0, start - _ID_REACH), start)
-    after = text.find(value, end, end + _ID_REACH)
-    return any(at >= 0 and is_public(text, at, at + len(value)) for at in (before, after))
+    floor = max(0, start - _ID_REACH)
+    places = (
+        text.find(value, floor, start),
+        text.rfind(value, floor, start),
+        text.find(value, end, end + _ID_REACH),
+    )
+    return any(at >= 0 and is_public(text, at, at + len(value)) for at in places)
 
 
 def _is_in_a_sentence(text: bytes, start: int, end: int) -> bool:

@@ -17,7 +17,7 @@ _PUBLIC_WORDS = word_set(
     "index integrity job jti kid mappings md merge modulus name namespace node nonce object oid org owner "
     "parent path pk pod project pub pubkey public publishable ray ref req request revision rev run serial "
     "session sha shasum sid slug span src sub subscription sum tag task tenant thumbprint trace traceparent "
-    "tree tx txn uid uri url user username users uuid version xsrf accept"
+    "tree tx txn uid uri url user username users uuid version xsrf accept iv seq signature"
 )
 # Only these still say what a value is with no sign between, as in `commit 3f2a` and `UUID('3f2a`.
 _PLAIN_LABELS = (
@@ -27,6 +27,7 @@ _PLAIN_LABELS = (
 _AFTER_A_LABEL = b" \"'`<>[](*:=|#,"
 _LABEL = pattern(
     rf"""
+    (?<![Ii]nvalid[ ]) (?<!a[ ]valid[ ])               # That is what the value is not.
     (?: (?<![\w.-]) ([A-Za-z_][\w.-]{{0,60}}+) ["'`\]*]{{0,3}} [ ]*+
         (?: => | [:=>|\#]=? | (?<=(?i:[_-]id)["']), ) (?:\*\*)? [ ]*+ [\[(]?
       | \b (?!\w*valid\b) ((?i:{_PLAIN_LABELS})s?) (?:\(|(?:[ ]is)?[ ]++)
@@ -37,12 +38,15 @@ _LABEL = pattern(
 # What announces a hash, a public key or encoded data.
 _DATA_BEFORE = pattern(
     r"""
-    (?: base64, | \bh1: | (?:\$\w+|\b\d\d)\$\S* | [\w.]\$ | ENC\[\S* | \b(?:cid|arn):\S* | \\x?
+    (?: base64, | \bh1: | \bsha\d+-\S* | \b1[02]0\d{3}[ ]
+      | (?:\$\w+|\b\d\d)\$\S* | [\w.]\$ | ENC\[\S* | \b(?:cid|arn):\S* | \\x?
       | recv-keys[ ] | id\(\)\W+ | \bID\b[\w (]{0,20}:[ ]"
       | (?i:id|base64|sha\d+)\w{0,8}\.\w+\(["']    # An argument of an id's or a hash's method.
-      | (?:ssh-\w+|ecdsa-\S+)[ ]                      # A public key.
+      | (?:ssh-\w+|ecdsa-\S+)[ ] | (?<![\w.-])[nxy]["']?:[ ]?["']   # A public key.
       | (?i:b64|base64|decode|atob|hexlify|fromhex)\w*\(\W*
       | [?&](?:v|list|si|usp|rev)= | /[\w.-]+:      # A link's id, or an image's tag.
+      | \d[a-zA-Z]\d[\d.,-]*,                          # The path of a drawing.
+      | \b[a-z]++:[a-z]++:(?<=[a-z]{4}:)(?<!pass:)(?<!word:)(?<!secret:)(?<!token:)   # A URN.
       | mappings\W+\S* | [A-Z]{3}\w*[,;]              # A source map.
     )\Z
     """,
@@ -53,6 +57,7 @@ _EARLIER_ITEMS = pattern(r"""\[(?:["'][\w-]{16,}+["'], ?)++["']\Z""")
 _BETWEEN_ROWS = r"""["'\\ +]{0,6}\n[\s"'b+*#>]{0,30}"""
 _ROW_BEFORE = pattern(rf"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{56,}}+{_BETWEEN_ROWS}\Z")
 _ROW_AFTER = pattern(rf"{_BETWEEN_ROWS}(?:[A-Za-z0-9+/]{{16}}|-----END|[A-Za-z0-9+/]+=)")
+_ARMOUR = pattern(r"BEGIN (?![A-Z ]*(?:PRIVATE|SECRET))[A-Z\d ]+-----\n\Z")
 _PATH_BEFORE = pattern(r"(?:[\w.~}-][/\\]|\w[@#]|\w\.\.)\Z")
 _PATH_AFTER = pattern(r"[/\\][\w.]|:[\w.-]+/|\.(?:[a-z]{1,5}|mp[34]|woff2)\b(?!\()|\.\.\w")
 
@@ -99,7 +104,7 @@ def _lead_of(text: bytes, start: int) -> bytes:
 
 def _is_among_rows_of_data(text: bytes, start: int, end: int) -> bool:
     """Long base64 is wrapped into rows, of which only the last may be short."""
-    if text.endswith((b"BEGIN CERTIFICATE-----\n", b"BEGIN PUBLIC KEY-----\n"), 0, start):
+    if _ARMOUR.search(text, max(0, start - 40), start):
         return True
     starts_a_row = b"\n" in text[max(0, start - 30) : start]
     if starts_a_row and _ROW_BEFORE.search(text, max(0, start - 100), start):
@@ -122,5 +127,5 @@ def _is_public_name(name: bytes) -> bool:
     if words[-1:] in (("key",), ("token",)):
         return not claim_of(spelled)  # `public_key` and `next_page_token`
     return not _PUBLIC_WORDS.isdisjoint(words[-1:]) or bool(
-        re.search("(?i)hash|digest|sha-?[0-9]|^x5|[a-z]{3}(?<!val)(?<!sess)(?<!session)id$", spelled)
+        re.search("(?i)hash|digest|^address|sha-?[0-9]|^x5|[a-z]{3}(?<!val)(?<!sess)(?<!session)id$", spelled)
     )

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import chain
 
-from wrapper.redact.find import encoded, generated, mentions, private_keys, screening
+from wrapper.redact.find import encoded, generated, mentions, ornate, private_keys, screening
 from wrapper.redact.find.assignments import assigned_values
 from wrapper.redact.find.by_rule import LayoutFinder, TokenFinder, as_layout
 from wrapper.redact.find.candidates import Candidate, Evidence, Span, label_of
 from wrapper.redact.find.nearby import nearby_values
 from wrapper.redact.find.outputs import MAX_OUTPUT, RevealingCall
+from wrapper.redact.find.setting import is_a_name_in_source
 from wrapper.redact.find.tables import column_values
 from wrapper.redact.judge import JUDGED_LENGTH, Certainty, is_credential
 from wrapper.redact.rules import Rules, load_rules
@@ -54,6 +55,7 @@ class Recogniser:
         )
         self._add(self._encoded_secrets, map(re.escape, encoded.ANCHORS))
         self._add(generated.generated_words, [generated.ANCHOR.encode()], screening.has_a_generated_word)
+        self._add(ornate.ornate_words, [ornate.ANCHOR.encode()])
         self._scanner = Scanner(self._anchors, are_patterns=True)
 
     def _add(
@@ -116,7 +118,8 @@ class Recogniser:
 
 def _by_name(text: bytes, anchor_ends: list[int]) -> Iterator[Candidate | Span]:
     named = list(mentions.mentions_at(text, anchor_ends))
-    stated = list(judged(text, chain(assigned_values(text, named), column_values(text, named))))
+    assigned = (value for value in assigned_values(text, named) if not is_a_name_in_source(text, value))
+    stated = list(judged(text, chain(assigned, column_values(text, named))))
     yield from stated
     for span in judged(text, nearby_values(text, named, taken={span.start for span in stated})):
         yield span._replace(evidence=Evidence.NEARBY)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from wrapper.redact.find.candidates import Candidate
 from wrapper.redact.find.mentions import Mention
+from wrapper.redact.find.setting import is_in_source
 from wrapper.redact.find.values import line_end, line_start
 from wrapper.redact.judge import Certainty
 from wrapper.redact.names import Claim, claim_of
@@ -131,7 +132,12 @@ def _spaced_rows(text: bytes, mention: Mention, start: int, end: int) -> Iterato
     heading = text[start:end]
     if b"  " not in heading.strip() or not re.fullmatch(rb"[\w ./()#%-]+", heading):
         return
+    # Code is lined up with spaces too, and a row with a number is no heading.
+    if re.search(rb" \d+\b", heading) or is_in_source(text, start):
+        return
     columns = [(name.span(), claim_of(name[0].decode())) for name in _SPACED_NAME.finditer(heading)]
+    if len(columns) == 2 and not columns[1][1]:
+        return  # A name and its value.
     secret_columns = [column for column in columns if column[1] >= Claim.SECRET]
     for row_start, row_end in _rows_below(text, end):
         words = list(_WORD.finditer(text, row_start, row_end))

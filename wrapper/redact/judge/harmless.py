@@ -30,6 +30,7 @@ _HARMLESS_STARTS = {
     "a choice by a variable": r"\$[a-z][A-Za-z]+\?\w+$",
     "an algorithm or an encoding": r"(?:[HREP]S|WINDOWS-|ISO-|CP)\d[\d-]+$",
     "a template": r"\[\w+\]?$|\{[{%]|<%|#\{|<.*>$",
+    "the markup of a manual": r"\\f[(BIRP]",
     "encrypted": r"ENC[\[(]",
     "a regular expression": r"\(\?|\^[(\[\\]|/.*\|.*\|",
     "escaped bytes": r"%[0-9A-F]{2}%|\?(?i:utf|iso)-",
@@ -37,6 +38,7 @@ _HARMLESS_STARTS = {
     "a relative path": r"/?[a-z]{3,12}/[a-z]{2,12}\d{0,4}[/._@-]",
     "an address": r"[a-z][\w+.-]*://|//|unix:|[\w.+-]+@[a-z0-9.-]+\.[a-z]{2,8}[A-Z]?$",
     "a host or a handle": r"(?:[a-z\d-]+\.){2,}[a-z]{2,8}(?:/|$)|\(?@[a-z-]{6,}\d?$|\*\*@[\w-]+\*\*$",
+    "an object of Java": r"(?:\[*[A-Z]|(?:[a-z]+\.)+[A-Z][\w$]*)@[0-9a-f]{5,8}$",
     "a network card": r"(?:[0-9A-Fa-f]{2}-){5}[0-9A-Fa-f]{2}$",
     "a cloud's region": r"[a-z]{2}-(?:north|south|east|west|central)[a-z]*-\d[a-z]?$",
     "a version": r"(?:[\^~<>=v]*|[A-Z]{2})\d+\.\d+(?:\.[\dx*]|$|-|[a-zM]{1,2}\b)",
@@ -44,12 +46,12 @@ _HARMLESS_STARTS = {
     "a hash": r"(?i:sha-?\d+)[:-]|\$\w{1,14}(?:-\w+)?\$.*\$|\w+\$+\d\w*\$|\d\d\$",
     "a number or a wallet": r"0x(?:[0-9a-fA-F]{1,16}|[0-9a-fA-F]{40})$|0b[01]+$",
     "code between two quotes": r"[,+.)].{0,30}[,+.(]$",
-    "a reference to a type": r"~\w+\.\w",
+    "a reference to a type or a method": r"~\w+\.\w|(?:[A-Z][a-z]+)+#[a-z_]+[?!]?$",
     "the armour of a key, or a boundary": r"----",
 }
 # Nor is one that has one of these anywhere.
 _HARMLESS_PARTS = {
-    "a variable or a format": r"\$\{[\w{#!]|\{\d?:\d*[dfsx]\}",
+    "a variable or a format": r"\$\{[\w{#!]|#\{\w+\}|\{\d?:\d*[dfsx]\}",
     "hidden already": r"\*\*\*|\.\.\.|…|•",
     "a regular expression": r"\[[^\]]{0,24}(?:a-z|A-[FZ])|0-9\]|\\[dws][+*_\]]|a-[fz]A-|A-[FZ]a-",
     "escaped bytes": r"\\x[0-9a-f]{2}",

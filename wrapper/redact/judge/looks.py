@@ -15,9 +15,13 @@ from wrapper.redact.judge.randomness import (
     is_drawn,
     randomness,
 )
+from wrapper.redact.patterns import Lazy
 
 JUDGED_LENGTH = 256  # A longer value is judged by its start.
 MIN_EVIDENTLY_DRAWN = 10
+
+# In one case, and no short hash.
+_DIGITS_AMONG_LETTERS = Lazy(r"(?=.*[g-z])(?=.*\d[a-z]+\d)[a-z\d]+")
 
 
 class Look(Enum):
@@ -67,6 +71,8 @@ def _look_if_drawn(value: str) -> Look | None:
         has_digit = re.search(r"\d", value)
         if has_digit or randomness(value) >= CLEARLY_DRAWN:
             return Look.EVIDENT_PASSWORD
+    if len(value) >= MIN_EVIDENTLY_DRAWN and _DIGITS_AMONG_LETTERS.fullmatch(value):
+        return Look.EVIDENT_PASSWORD
     is_one_word = value.isalpha() and not re.search(r"[a-z][A-Z]", value)
     if is_one_word or is_in_leet(value):
         return None

@@ -24,6 +24,8 @@ _MARKS_OF_NOTATION = Lazy(
 )
 # As in `admin123` and `MySecurePass2031`.
 _FAVOURITE = Lazy(r"(?i)(?:[a-z]*(?:pass(?:word)?|secret|secure|admin|master|root|super)[a-z]*)[_-]?\d{2,}")
+# As in `Staging-Pass-2031`. Few names in code end in a year.
+_DATED = Lazy(r"[A-Za-z_-]+(?:19|20)\d\d")
 # As in `Ott3rR1ver`: digits for two letters, or for one and with a number.
 _IN_LEET = Lazy(
     r"(?=(?:.*?[A-Za-z][013457]+[a-z]){2}|.*[A-Za-z][013457]+[a-z].*\d$)(?:[A-Z][a-z013457]++)++\d*"
@@ -71,8 +73,11 @@ class Written:
         return _CONSTANT.fullmatch(self._value) is not None
 
     def is_a_variable(self) -> bool:
-        """As in `_private` and `hash_stage2`."""
+        """As in `_private`, `hash_stage2` and `getOAuth2Providers`."""
         if self._value.startswith(("_", "$")):
+            return True
+        ends_as_a_name = self._value[-1].isalpha() and self._words[-1] in self._common
+        if self.digits and ends_as_a_name and len(self._common) > 1 and not _speak_of_a_secret(self._words):
             return True
         return "_" in self._value and self.digits == 1 and bool(self._common)
 
@@ -104,7 +109,10 @@ class Written:
         return all(len(word) <= 7 or word == "password" for word in self._common)
 
     def is_a_weak_password(self) -> bool:
-        if self._is_disguised() or self._has_marks_among_words():
+        is_dated = _DATED.fullmatch(self._value) and (
+            has_both_cases(self._value) or _speak_of_a_secret(self._words)
+        )
+        if is_dated or self._is_disguised() or self._has_marks_among_words():
             return True
         if self.is_a_variable():
             return False

@@ -79,7 +79,7 @@ def _is_a_slug(value: str) -> bool:
 
 def _is_mostly_words(value: str) -> bool:
     """As in `ChaCha20Poly1305Cipher`, whose acronyms and numbers would pass for chance."""
-    if re.fullmatch(r"(?:[A-Z][a-z]{2,}\d?){3,}", value):
+    if re.fullmatch(r"(?:[A-Z][a-z]{2,}+\d{0,3}){3,}[A-Z\d]{0,6}", value):
         return True
     common = [word for word in WORD.findall(value) if word.lower() in code_words()]
     return len(common) > 1 and len("".join(common)) >= 0.4 * len(value)
