@@ -9,7 +9,7 @@ demo: $(VENV)/.demo
 	@$(BIN)/ccw demo
 
 test: lint
-	$(BIN)/pytest -n 3
+	$(BIN)/pytest -n 5 --dist worksteal
 
 # All that needs neither claude nor a browser.
 quick: lint
