@@ -160,5 +160,7 @@ def test_the_metrics_and_the_alerts(tools, agent):
     tools.run("promtool check rules", rules)
     tools.run("promtool test rules", HERE / "alert-cases.yaml")
     # A series that does not start at 0 would hide its first increase.
-    for series in re.findall(r'ccw_\w+(?:\{\w+="\w+"\})?', rules.read_text()):
+    watched = set(re.findall(r'ccw_\w+(?:\{\w+="\w+"\})?', rules.read_text()))
+    # Only a session with a backup has this one. The cluster check reads it.
+    for series in watched - {"ccw_backup_failing"}:
         assert f"\n{series}" in metrics
