@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := $(VENV)/node_modules/.bin
 
+# The tests start Python thousands of times, and each start would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test quick lint bench bench-secrets check-firefox check-stories
 
 demo: $(VENV)/.demo
