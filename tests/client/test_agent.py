@@ -81,7 +81,7 @@ async def test_errors_are_typed_and_leaving_cancels_the_turn(operated):
             await agent.run(script(call("Bash", command="touch never")), on_approval=lambda approval: None)
         with anyio.CancelScope() as scope:
             await agent.run(SLOW, on_event=lambda event: scope.cancel())
-    until(lambda: len(operated.events(stop_reason="interrupted")) == 2)
+    until(lambda: len(operated.events(action="turn_end", stop_reason="interrupted")) == 2)
     assert not (operated.work / "never").exists()
 
 

@@ -36,6 +36,7 @@ BOOKKEEPING = frozenset(
         "call-started",
         "cost-state",
         "custom-title",
+        "declined-call",
         "file-history-delta",
         "file-history-snapshot",
         "last-prompt",
