@@ -2,9 +2,11 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 from deploy.checks.control_plane import SERVER, Tools, control_plane
 from tests.support.agent import until
@@ -64,6 +66,19 @@ def test_lint(tools):
 def test_the_schema_refuses_a_bad_value(tools, value):
     refusal = tools.attempt("helm template", CHART, "--set", value)
     assert refusal.returncode and value.partition("=")[0] in refusal.stderr
+
+
+def test_an_upgrade_may_reuse_the_values_of_an_earlier_release(tools, tmp_path):
+    """`helm upgrade --reuse-values` puts the old chart's values in place of the new one's defaults."""
+    values = yaml.safe_load((CHART / "values.yaml").read_text())
+    del values["setup"], values["backupUrl"], values["serviceMonitor"]["tlsConfig"]
+    del values["secrets"]["backupKey"], values["secrets"]["tls"]
+    upgraded = shutil.copytree(CHART, tmp_path / "chart")
+    (upgraded / "values.yaml").write_text(yaml.safe_dump(values))
+    render = "helm template --set serviceMonitor.enabled=true"
+    assert tools.run(render, upgraded) == tools.run(render, CHART)
+    refusal = tools.attempt(render, upgraded, "--set", "backupUrl=s3://bucket")
+    assert "backupUrl needs secrets.backupKey.name" in refusal.stderr
 
 
 def test_the_restricted_level_is_enforced(cluster):

@@ -76,7 +76,8 @@ spec:
             - {name: CCW_SHUTDOWN_SECONDS, value: {{ int .Values.shutdownSeconds | quote }}}
             {{- /* Variables, which ccw hides from the agent. It could read a mounted file. */}}
             {{- range $name, $secret := dict "CCW_API_TOKEN" .Values.secrets.apiToken "CCW_CALLBACK_SECRET" .Values.secrets.callbackSecret "CCW_BACKUP_KEY" .Values.secrets.backupKey }}
-            {{- if $secret.name }}
+            {{- /* The brackets allow for a value that is missing, as after `helm upgrade --reuse-values`. */}}
+            {{- if ($secret).name }}
             - name: {{ $name }}
               valueFrom:
                 secretKeyRef: {{ toJson $secret }}
@@ -86,7 +87,7 @@ spec:
             - {name: CCW_SETUP, value: {{ replace "$" "$$" . | toJson }}}
             {{- end }}
             {{- with .Values.backupUrl }}
-            {{- $_ := required "backupUrl needs secrets.backupKey.name" $.Values.secrets.backupKey.name }}
+            {{- $_ := required "backupUrl needs secrets.backupKey.name" ($.Values.secrets.backupKey).name }}
             {{- /* Every pod's session is called agent, so each pod has a folder of its own in the store. */}}
             - name: POD_NAME
               valueFrom:
