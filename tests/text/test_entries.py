@@ -92,6 +92,19 @@ def test_an_answer_is_told_once_in_each_turn():
     assert [line[0] for line in told(answer, ending(1), start, ending(2))] == ["●", "✓", "●", "✓"]
 
 
+@pytest.mark.parametrize(
+    "printed",
+    ["a \x1b[01;31m\x1b[Kpear\x1b[m\x1b[K", "a \x1b[31mpear\x1b(B\x1b[m", "a \x1b[38:5:9mpear\x1b[0m"],
+    ids=["grep", "tput", "colons"],
+)
+def test_what_a_command_printed_is_told_without_its_colours(printed):
+    result = ev.ToolResult(
+        **IDS, tool_use_id="c", tool="Bash", is_error=False, content=printed, attachments=[]
+    )
+    assert told(result)[-1] == "│ a pear"
+    assert told(ev.SetupEnd(duration_ms=0, text=printed))[-1] == "│ a pear"
+
+
 def test_a_task_that_ends_badly_shows_its_cause_and_its_output():
     failed = ev.TaskReport("a", "failed", cause="exit code 1", output="\x1b[31mred\x1b[0m")
     text = ev.Text(**IDS, role="user", text="", tasks=[failed, ev.TaskReport("b", "killed")])

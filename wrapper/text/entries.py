@@ -84,7 +84,7 @@ class Entries:
                 said = "\n".join(
                     [event.full_content or event.content, *map(_binary, event.attachments)]
                 ).strip("\n")
-                said = (self._shorten and event.summary) or said
+                said = without_colours((self._shorten and event.summary) or said)
                 if event.is_error:
                     return [Entry("✗", said or "failed", RED, lines=FAILURE_LINES, wraps=False, rail="│")]
                 return [Entry("│", said or "(no output)", DIM, lines=RESULT_LINES, wraps=False, rail="│")]
@@ -196,7 +196,8 @@ def _heading(call: str) -> Entry:
 
 
 def _printed(last_lines: str) -> list[Entry]:
-    return [Entry("│", last_lines, DIM, wraps=False, rail="│")] if last_lines.strip() else []
+    plain = without_colours(last_lines)
+    return [Entry("│", plain, DIM, wraps=False, rail="│")] if plain.strip() else []
 
 
 def _user_text(event: ev.Text | ev.Passthrough) -> list[Entry]:
@@ -212,7 +213,7 @@ def _task_ending(task: ev.TaskReport) -> list[Entry]:
         cause.mark, cause.style = "·", DIM
     if not task.output:
         return [cause]
-    last_lines = without_colours(task.output).split("\n")[-FAILURE_LINES:]
+    last_lines = task.output.split("\n")[-FAILURE_LINES:]
     return [cause, *_printed("\n".join(last_lines))]
 
 

@@ -20,7 +20,8 @@ _PREDICATE = re.compile(
 _END_OF_CLAUSE = re.compile(r": |\. | to |\n")
 _QUOTED = re.compile(r'"[^"\n]*"|`[^`\n]*`')
 _SETTINGS_THAT_WERE_SET = re.compile(r"(?:Set .*\n)*")  # `/config` answers each with a line
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+# grep follows each colour with `[K`, and tput ends one with `(B`.
+_COLOUR = re.compile(r"\x1b(?:\[[\d;:]*[mK]|\(B)")
 MAX_READ = 1 << 16
 
 
