@@ -243,6 +243,14 @@ def test_past_its_bound_the_store_drops_old_turns_and_keeps_the_whole_change(pro
         session.diff("1")
 
 
+def test_a_wrong_turn_is_told_of_the_only_one(play):
+    session = play()
+    session.begin()
+    session.end()
+    with pytest.raises(CcwError, match="turn 2 has no snapshot; only turn 1 has one"):
+        session.diff("2")
+
+
 def test_a_partial_clone_fetches_nothing(project, tmp_path, play):
     sh(
         project,

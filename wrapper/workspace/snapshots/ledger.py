@@ -145,6 +145,8 @@ class Ledger:
             return found[0]
         if not turns:
             raise NoSuchTurn("no turn of this session has a snapshot")
+        if len(turns) == 1:
+            raise NoSuchTurn(f"turn {turn} has no snapshot; only turn {turns[0].number} has one")
         known = f"{turns[0].number} to {turns[-1].number}"
         raise NoSuchTurn(f"turn {turn} has no snapshot; those that have are {known}")
 
