@@ -1,8 +1,10 @@
 """Text reaches the model as the user's own words, and is never a command."""
 
+import json
 import os
 import signal
 
+from wrapper.claude.launch.unattended_answers import AUTO_MODE_OFFERED
 from wrapper.scripted.script import prompt_in
 
 UNCHANGED = [
@@ -64,6 +66,9 @@ def test_bad_text_is_refused(agent):
 
 def test_a_dialog_at_boot_is_declined_and_never_accepted(agent):
     agent.user_settings({"permissions": {"defaultMode": "default"}})
+    answers = json.loads((agent.home / ".claude.json").read_text())
+    del answers[AUTO_MODE_OFFERED]  # so that claude offers to change that mode
+    (agent.home / ".claude.json").write_text(json.dumps(answers))
     before = (agent.home / ".claude/settings.json").read_text()
     agent.start("--prompt", "hello", "--once", claude=[], ready=False)
     assert agent.wait() == 0

@@ -132,6 +132,12 @@ def test_a_rule_that_claude_skips_is_logged_and_the_others_hold(job):
     assert any("bash(ls)" in line.get("screen", "") for line in job.events(level="warning"))
 
 
+def test_auto_mode_is_not_offered_in_place_of_the_mode_in_the_settings(job):
+    job.user_settings({"permissions": {"defaultMode": "default"}})
+    assert job.start(claude=[]).ask("hello")["state"] == "complete"
+    assert not job.events(activity="dialog")
+
+
 def test_a_settings_file_that_claude_refuses_is_named(job):
     job.user_settings({"model": 5})
     assert job.start(ready=False).wait() == 1

@@ -276,6 +276,7 @@ def test_answers_are_added_to_what_the_file_has(put, tmp_path):
     assert json.loads(file.read_text()) == {
         "own": 1,
         "hasCompletedOnboarding": True,
+        "hasSeenAutoDefaultNudge": True,
         "projects": {
             str(tmp_path): {"own": 2, "hasTrustDialogAccepted": True},
             "/p": {"hasClaudeMdExternalIncludesWarningShown": True},

@@ -11,6 +11,7 @@ from wrapper.base.files import write_whole
 
 IMPORTS_ALLOWED = "hasClaudeMdExternalIncludesApproved"
 IMPORTS_ASKED = "hasClaudeMdExternalIncludesWarningShown"
+AUTO_MODE_OFFERED = "hasSeenAutoDefaultNudge"
 STALE_LOCK_SECONDS = 10  # as claude has it
 RETRY_SECONDS = 0.01
 
@@ -18,7 +19,7 @@ RETRY_SECONDS = 0.01
 def pre_answer(
     file: Path, trusted: Iterable[Path], keys: Iterable[str], *, no_imports_in: Path | None = None
 ) -> None:
-    """Answers onboarding, folder trust and the API-key question, keeping all else in the file."""
+    """Answers claude's opening questions, keeping all else in the file."""
     target = file.resolve()
 
     def updated() -> str:
@@ -27,6 +28,7 @@ def pre_answer(
         answers = json.loads(before.strip() or "{}")
         unchanged = json.dumps(answers)
         answers["hasCompletedOnboarding"] = True
+        answers[AUTO_MODE_OFFERED] = True
         projects = answers.setdefault("projects", {})
         for folder in trusted:
             projects.setdefault(str(folder.resolve()), {})["hasTrustDialogAccepted"] = True
