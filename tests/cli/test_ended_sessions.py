@@ -114,6 +114,12 @@ def test_a_removed_session_keeps_its_log_for_a_while_and_its_costs_for_good(comm
     assert spent(command, "web") == {"web": 0.25}
 
 
+def test_the_export_of_a_removed_session_says_what_is_left_of_it(command):
+    command("rm", "api")
+    with pytest.raises(SettingError, match="api was removed, so only `ccw log`"):
+        command("export", "api")
+
+
 def test_forget_deletes_the_costs_also_after_an_earlier_rm(command):
     command("rm", "api")
     assert command("rm", "--forget", "api", "web").out == "api: forgotten\nweb: forgotten\n"

@@ -12,7 +12,7 @@ from wrapper.base.errors import CcwError, SettingError
 from wrapper.claude.secrets import ClaudeSecrets
 from wrapper.cli.options import setting_options
 from wrapper.cli.terminal import need_folder
-from wrapper.client.local.sessions import known_sessions
+from wrapper.client.local.sessions import known_sessions, refuse_removed
 from wrapper.config.settings import Settings
 from wrapper.protocol.events import AnyEvent
 from wrapper.store.folder import SessionDir
@@ -70,6 +70,7 @@ def _session_named(path: str, settings: Settings) -> SessionDir | None:
         return None
     if where := next((where for where in known_sessions(settings) if where.name == path), None):
         return where
+    refuse_removed(settings, path)
     problem = "is a directory" if os.path.isdir(path) else "does not exist"
     raise SettingError(f"the file {path!r} {problem}, and no session has that name")
 

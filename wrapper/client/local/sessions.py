@@ -47,9 +47,8 @@ def choose(settings: Settings, name: str | None, *, may_have_ended: bool = False
         raise SettingError(
             f"{name!r} is a plain claude, which only `ccw ls`, `watch` and `start --from` take"
         )
-    if any(journal.name == name for journal in removed.journals(state_root(settings.state_dir))):
-        raise SettingError(f"{name} was removed, so only `ccw log` and `ccw cost` know it")
     if name is not None:
+        refuse_removed(settings, name)
         ended = ", ".join(where.name for where in known if where not in running)
         others = f"; running: {listed}" * bool(listed) + f"; ended: {ended}" * bool(ended)
         raise SettingError(f"there is no session named {name!r}{others}")
@@ -62,3 +61,8 @@ def choose(settings: Settings, name: str | None, *, may_have_ended: bool = False
     if len(running) > 1:
         raise SettingError(f"several sessions are running; name one of {listed}")
     return running[0]
+
+
+def refuse_removed(settings: Settings, name: str) -> None:
+    if any(journal.name == name for journal in removed.journals(state_root(settings.state_dir))):
+        raise SettingError(f"{name} was removed, so only `ccw log` and `ccw cost` know it")
