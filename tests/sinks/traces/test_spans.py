@@ -124,3 +124,44 @@ def test_a_subagent_lies_under_the_call_that_launched_it(status, error):
 def test_a_message_that_claude_made_up_is_a_request_only_if_the_api_failed(reason, requests):
     made_up = record(ev.MessageEnd, 3, role="assistant", stop_reason="", usage=ev.Usage())
     assert spans_after(made_up, ending(9, time=at(9), state="failed", stop_reason=reason))[:-1] == requests
+
+
+def answered(second, **fields):
+    return record(ev.MessageEnd, second, role="assistant", stop_reason="end_turn", usage=USAGE, **fields)
+
+
+def checked(second, seconds):
+    outcome = {"passed": False, "duration_ms": seconds * 1000, "text": ""}
+    return ev.VerifyEnd(time=at(second), turn_id="mine", tool_use_id="v", attempt=1, **outcome)
+
+
+@pytest.mark.parametrize(
+    ("between", "start"),
+    [
+        ([], 2),
+        ([checked(6, 3)], 6),
+        ([record(ev.Text, 7, role="user", text="Again."), checked(6, 3)], 7),
+        (
+            [
+                record(
+                    ev.ToolResult, 5, tool="Bash", tool_use_id="c", is_error=False, content="", attachments=[]
+                )
+            ],
+            5,
+        ),
+        ([record(ev.Thinking, 5, text="Hm.")], 2),
+        ([answered(5, agent_id="x")], 2),
+    ],
+    ids=["nothing", "a check", "a check that is told late", "a result", "its own thought", "a subagent"],
+)
+def test_a_request_starts_when_the_agents_last_input_was_there(between, start):
+    assert spans_after(answered(2), *between, answered(8))[-1] == ("chat", "", start, 8, "")
+
+
+def test_a_check_starts_no_earlier_than_its_turn():
+    assert spans_after(checked(3, 5)) == [("verify", "", 1, 3, "check_failed")]
+
+
+def test_a_subagent_whose_prompt_is_hidden_starts_at_the_message_that_called_for_it():
+    calls = record(ev.MessageEnd, 3, role="assistant", stop_reason="tool_use", usage=USAGE)
+    assert spans_after(calls, answered(6, agent_id="x"))[-1] == ("chat", "x", 3, 6, "")
