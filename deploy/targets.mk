@@ -12,7 +12,7 @@ FLOOR_TESTS := tests/api/test_auth.py tests/sinks/test_callbacks.py tests/api/te
 	tests/e2e/test_stream.py tests/cli/test_commands.py tests/text/test_pretty.py tests/redact/test_sources.py \
 	tests/transcript/parse/test_damage.py tests/base/test_watch.py
 
-.PHONY: image check-image check-chart check-cluster check-install check-floors check-darwin check-traces check-dashboard check-temporal
+.PHONY: image check-image check-chart check-cluster check-install check-floors check-darwin check-traces check-dashboard check-temporal check-model
 
 image:
 	$(DOCKER) build --tag $(IMAGE):$(VERSION) --label org.opencontainers.image.version=$(VERSION) .
@@ -63,6 +63,9 @@ check-temporal: $(VENV)/.dev $(DEPLOY_CACHE)/temporal/bin/temporal
 	$(BIN)/pip install --quiet 'temporalio>=1.38'
 	TASKS=$(TASKS) SESSIONS=$(SESSIONS) SEED=$(SEED) $(CHECK) -s --timeout 1800 deploy/checks/temporal.py
 
+check-model: $(VENV)/.dev $(addprefix $(DEPLOY_CACHE)/,llama/bin/llama-server smollm2.gguf litellm/bin/litellm)
+	$(CHECK) --timeout 600 deploy/checks/model.py
+
 # From 1.35 on, a kubelet refuses cgroup v1.
 $(DEPLOY_CACHE)/tools/bin/helm $(DEPLOY_CACHE)/tools/bin/kubelet &:
 	micromamba create --yes --quiet --prefix '$(DEPLOY_CACHE)/tools' --channel conda-forge \
@@ -95,3 +98,15 @@ $(DEPLOY_CACHE)/prometheus/bin/prometheus:
 
 $(DEPLOY_CACHE)/temporal/bin/temporal:
 	micromamba create --yes --quiet --prefix '$(DEPLOY_CACHE)/temporal' --channel conda-forge temporalio-cli
+
+$(DEPLOY_CACHE)/llama/bin/llama-server:
+	micromamba create --yes --quiet --prefix '$(DEPLOY_CACHE)/llama' --channel conda-forge 'llama.cpp=*=cpu*'
+
+$(DEPLOY_CACHE)/smollm2.gguf:
+	$(PYTHON) -m venv '$(DEPLOY_CACHE)/converter'
+	'$(DEPLOY_CACHE)/converter/bin/pip' install --quiet gguf==0.19.0 huggingface-hub ml-dtypes safetensors sentencepiece
+	'$(DEPLOY_CACHE)/converter/bin/python' deploy/checks/model_weights.py '$@'
+
+$(DEPLOY_CACHE)/litellm/bin/litellm:
+	$(PYTHON) -m venv '$(DEPLOY_CACHE)/litellm'
+	'$(DEPLOY_CACHE)/litellm/bin/pip' install --quiet 'litellm[proxy]==1.108.36'
