@@ -198,11 +198,18 @@ def test_a_context_overflow(agent, compacts):
     assert_answers(agent, fresh=True)
 
 
-def test_a_rambling_answer_under_a_schema(agent):
-    # No answer of this model fits, since it is never told the one value that does.
-    schema = {"type": "object", "required": ["n"], "properties": {"n": {"multipleOf": 7919, "minimum": 1e9}}}
-    schema["properties"]["n"]["type"] = "integer"
-    turn, exchanges = ask(start(agent, output_tokens=300), QUESTION, outputSchema=schema)
+@pytest.mark.parametrize(
+    ("question", "schema", "is_prose"),
+    [
+        ("Why is the sky blue? Explain it in plain words.", {"type": "object"}, True),
+        # The model answers this one with the schema itself, which is JSON that does not fit.
+        ("Write a short poem about the sea.", {"type": "object", "required": ["n"]}, False),
+    ],
+    ids=["prose", "other_json"],
+)
+def test_a_rambling_answer_under_a_schema(agent, question, schema, is_prose):
+    turn, exchanges = ask(start(agent), question, outputSchema=schema)
+    assert ("{" not in last_answer(exchanges)) == is_prose, "the model no longer gives this kind of answer"
     assert (turn["state"], turn["stopReason"], turn["output"]) == ("failed", "invalid_output", None)
     assert turn["finalText"] == last_answer(exchanges) != ""
     assert len([exchange for exchange in exchanges if exchange.stop_reason == "end_turn"]) > 1
