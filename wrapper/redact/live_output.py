@@ -12,6 +12,7 @@ from wrapper.redact.find.candidates import Evidence, Span
 from wrapper.redact.find.outputs import Waiting
 from wrapper.redact.holdback import first_doubt, open_value
 from wrapper.redact.judge import Look, look_of
+from wrapper.redact.judge.chosen_words import count_everyday_words
 from wrapper.redact.known.memory import Memory
 from wrapper.redact.known.open_ends import OpenEnds, joined, open_end
 from wrapper.redact.learning import values_to_remember
@@ -140,7 +141,8 @@ def _may_become_a_secret(text: bytes, piece: re.Match[bytes], is_near_a_name: bo
     if piece[0][-1:].isalnum() and _follows_a_secret_name(text, piece.start()):
         return True
     is_in_a_sentence = re.fullmatch(rb"[a-z] [a-z]+\W*", before + piece[0])
-    return is_near_a_name and not is_in_a_sentence
+    last_word = piece[0].rpartition(b" ")[2].decode(errors="replace")
+    return (is_near_a_name or count_everyday_words(last_word) > 0) and not is_in_a_sentence
 
 
 def _follows_a_secret_name(text: bytes, position: int) -> bool:

@@ -28,7 +28,7 @@ SECRET_KEYS = word_set(
 _HARMLESS_KEYS = word_set(
     "cache column dedup dedupe foreign gpg group hash host i18n idempotency index lock lookup object "
     "partition pgp pub public publishable query range recv row s3 shard site socket sort "
-    "unique verify"
+    "unique verify websocket"
 )
 _PASSWORD_OWNERS = word_set(
     "admin app bind db dest ftp key mail my mysql new old pg proxy redis require root smtp sql src ssh "
@@ -74,6 +74,7 @@ _HARMLESS_BEFORE = {
         "we will you fastcgi grpc scgi uwsgi"
     ),
     "tokens": word_set("max"),
+    "credentials": word_set("allow"),
     "secret": word_set("checksum existing pull"),
 }
 # After the stem, these leave its meaning as it is.

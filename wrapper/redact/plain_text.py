@@ -26,7 +26,9 @@ _CARRIAGE_RETURN = pattern(r"\r\n?")
 _LINE_PREFIX = pattern(
     r"""\n(?:
         [ ]{0,8}+\d{1,7}+(?:\t|→)                                   # cat -n, and the Read tool
-      | (?=[\w.-]{0,80}+/|[\w-]{1,80}+\.\w{1,4}:\d{1,3}:)[\w./-]{1,160}?[:-]\d{1,7}+[:-]   # grep -rn
+      | (?=[\w.-]{0,80}+/|[\w-]{1,80}+\.\w{1,4}:\d{1,3}:)         # grep -rn,
+        (?![\w./-]{0,160}?(?:secret|passw|token|key)[\w./-]{0,160}+:\d++:[ ]?[^\s=:]++\n)  # unless the path
+        [\w./-]{1,160}?[:-]\d{1,7}+[:-]                             # is all that names a lone value
       | [a-z][\w-]{1,40}(?<=[_-]\d)[ ]++\|[ ]                       # docker compose logs
       | \+(?![+-]{2}) | -(?![ -])                                   # a diff
     )""",

@@ -11,10 +11,11 @@ LOOKS = {
     Look.NUMBERED_NAME: "prod_db_2031 Windows11",
     Look.NUMBER: "492817",
     Look.WORDS: "meadowlark QuietGableThicket",
-    Look.WEAK_PASSWORD: "hunter2 gable42x admin123 p@ssword",
+    Look.WEAK_PASSWORD: "hunter2 gable42x admin123 Acme2031prod",
     Look.EVIDENT_PASSWORD: (
         "HarborFinch5120! Cedar-Otter-88 Tr0ub4dor&3 q7Zk2mXp9v "
-        "otter2291 M4ple.Harbor7 amber-falcon-maple plinth1063 Gizm0.cobble22 gable-thicket-sorrel"
+        "otter2291 M4ple.Harbor7 amber-falcon-maple plinth1063 Gizm0.cobble22 gable-thicket-sorrel "
+        "p@ssword t0ps3cr3t db_Pr0d_2031 Zaq12wsx! Pickle_sailor58 Thunder(Cat)77 sunshinerainbow"
     ),
     Look.HEX: f"{noise(32, HEX)} 123e4567-e89b-42d3-a456-426614174000",
     Look.GENERATED: f"{noise(24)} {noise(24, LOWER)} acme_live_{noise(20)} k#9(Lq=x7Z&w2!Vn4",

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from wrapper.redact.find.candidates import Candidate
 from wrapper.redact.find.mentions import Mention
 from wrapper.redact.find.public_values import is_public
+from wrapper.redact.find.setting import is_in_source
 from wrapper.redact.find.values import Value, line_start, read_value
 from wrapper.redact.judge import JUDGED_LENGTH, Certainty
 from wrapper.redact.names import Claim, ends_in_stem
@@ -14,7 +15,7 @@ from wrapper.redact.patterns import pattern
 # Each of these runs from the end of a name to the start of its value. The first that fits is taken.
 _TIE = pattern(
     r"""
-    (?:["'`\])*]|\[\d*\]){0,6}+                                  # What closes the name.
+    (?:["'`\])*]|\[\d*\]|:\d++(?=:)){0,6}+                       # What closes the name.
     (?:
         (?P<field>                                               # name: DB_PASSWORD, value: x
             [\s,:{"']{1,80}+ (?i:(?:parameter|secret|string|android:)?value|default|content(?==))
@@ -83,11 +84,18 @@ def assigned_values(text: bytes, mentions: Iterable[Mention]) -> Iterator[Candid
         certainty = _certainty(text, mention, tie, value)
         if certainty is None or _identifies_a_thing(text, mention, value):
             continue
-        yield Candidate(value.start, value.end, mention.claim, certainty)
+        if text[value.start : value.end] == text[mention.start : mention.end]:
+            continue  # An argument is passed on under its own name.
+        # Tests pass too, but their count is not in quotes.
+        is_a_password = mention.name == "pass" and value.is_quoted
+        yield Candidate(value.start, value.end, Claim.PASSWORD if is_a_password else mention.claim, certainty)
         if tie["assigned"] and mention.name.lower().endswith(_LOGIN_NAMES):
             # Such a name may hold a password, alone or after its user.
             user = _USER.match(text, value.start, value.end)
-            yield Candidate(user.end() if user else value.start, value.end, Claim.PASSWORD, Certainty.LIKELY)
+            if user:
+                yield Candidate(user.end(), value.end, Claim.PASSWORD, Certainty.LIKELY)
+            else:
+                yield Candidate(value.start, value.end, Claim.PASSWORD, Certainty.NEARBY)
 
 
 def _value_after(text: bytes, tie: re.Match[bytes]) -> Value:
@@ -108,6 +116,8 @@ def _certainty(text: bytes, mention: Mention, tie: re.Match[bytes], value: Value
         return Certainty.LITERAL
     if is_flag and (tie["spaced"] or tie["argument"]):
         return Certainty.LITERAL if value.is_quoted else Certainty.ASSIGNED
+    if tie["argument"] and _is_in_a_list_of_names(text, mention, value):
+        return Certainty.NEARBY
     if tie["wrapper"] or tie["argument"] or tie["below"]:
         return Certainty.LIKELY
     # Only a space or some words stand between, so the name must leave no doubt.
@@ -138,6 +148,13 @@ def _certainty_of_assignment(text: bytes, mention: Mention, tie: re.Match[bytes]
     if following == b"\n" and (is_ini or is_yaml or is_tight) and b"." not in text[value.start : value.end]:
         return Certainty.LITERAL
     return Certainty.ASSIGNED
+
+
+def _is_in_a_list_of_names(text: bytes, mention: Mention, value: Value) -> bool:
+    """Two strings in brackets of their own may be a name and its value. In a longer list, both are names."""
+    is_first = text[max(0, mention.start - 40) : mention.start].rstrip(b"\"' \t\n").endswith((b"(", b"["))
+    is_last = _byte_after(text, value) in (b")", b"]")
+    return not (is_first and is_last) and text[mention.end] != ord("(") and is_in_source(text, value.start)
 
 
 def _byte_after(text: bytes, value: Value) -> bytes:

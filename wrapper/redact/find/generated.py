@@ -26,9 +26,11 @@ LABEL = "random"
 MAX_LENGTH = 100  # A longer word is data. 64 random bytes take 88 characters.
 MIN_RANDOMNESS = 3
 
-# For the scanner: a word in which both cases and a digit meet. It ends one character after the word.
+# For the scanner: a word in which both cases and a digit meet, or whose case keeps changing.
+# It ends one character after the word.
 ANCHOR = (
-    r"(?:[a-z][A-Z]+\d|[A-Z][a-z]+\d|\d[a-z]+[A-Z]|\d[A-Z]+[a-z]|[A-Z]\d+[a-z]|[a-z]\d+[A-Z])[\w+/-]*[^\w+/-]"
+    r"(?:[a-z][A-Z]+\d|[A-Z][a-z]+\d|\d[a-z]+[A-Z]|\d[A-Z]+[a-z]|[A-Z]\d+[a-z]|[a-z]\d+[A-Z]"
+    r"|[A-Z][a-z]{1,2}[A-Z]+[a-z]{1,2}[A-Z]|[a-z][A-Z]{2,}[a-z]+[A-Z]{2})[\w+/-]*[^\w+/-]"
 )
 
 _WORD_CHARACTERS = (string.ascii_letters + string.digits + "_+/-").encode()
@@ -107,7 +109,7 @@ def is_generated(word: bytes) -> bool:
     spelled = word.decode()
     if spelled.startswith("---"):  # The boundary between the parts of a message.
         return False
-    if not has_both_cases(spelled) or not _DIGIT.search(word):
+    if not has_both_cases(spelled) or list(word[:12]) == sorted(word[:12]):  # An alphabet.
         return False
     longest = max(spelled.replace("_", "-").split("-"), key=len)
     if len(longest) >= MIN_GENERATED and not (longest.islower() or longest.isupper()):
@@ -115,7 +117,10 @@ def is_generated(word: bytes) -> bool:
     # A long run in one case, with a few other letters, is an id.
     if _RUN_IN_ONE_CASE.search(spelled):
         return False
-    is_random = is_plainly_drawn(spelled) or randomness(spelled) >= MIN_RANDOMNESS
+    if _DIGIT.search(word):
+        is_random = is_plainly_drawn(spelled) or randomness(spelled) >= MIN_RANDOMNESS
+    else:
+        is_random = randomness(spelled) >= CLEARLY_DRAWN
     return is_random and look_of(spelled) is Look.GENERATED
 
 
@@ -142,9 +147,8 @@ def _is_something_else(text: bytes, start: int, end: int) -> bool:
         return True
     if word.startswith(b"//") or (b"/" in word and re.match(rb"\w[.:~]", text[start - 2 : start])):
         return True  # The rest of a URL.
-    if is_in_source(text, start) and (
-        _AS_TEST_DATA.match(text, start) or not _stands_alone(text, start, end)
-    ):
+    is_a_sample = _AS_TEST_DATA.match(text, start) or not _DIGIT.search(word)
+    if (is_a_sample or not _stands_alone(text, start, end)) and is_in_source(text, start):
         return True
     return bool(decoded(word))
 

@@ -39,6 +39,8 @@ def mentions_at(text: bytes, anchor_ends: Iterable[int]) -> Iterator[Mention]:
         start = end - len(name)
         if len(name) == MAX_NAME or text.endswith(b"[REDACTED:", 0, start):
             continue
+        if text.startswith(b")= ", end):
+            continue  # It is the file whose digest OpenSSL prints.
         # A lone word is read with the one before it, as in `API key` and `next token`.
         if name.isalpha() and text[start - 1] in b" /":
             word = _WORD_BEFORE.search(text, max(0, start - 17), start)

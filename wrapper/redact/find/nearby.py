@@ -27,38 +27,42 @@ NEAR_LINES = 7
 REPORT_LINES = 25
 BYTES_PER_LINE = 100  # What a line counts as, in text whose lines are long.
 
-_UNLIKE_A_NAME = r"(?:[\d!@#&$]|-[a-z]{3,}-|[a-z][A-Z][a-z]?[A-Z])"
+# Unlike a name, or long enough for a passphrase.
+_WORTH_JUDGING = r"(?:[\d!@#&$]|-[a-z]{3,}-|[a-z][A-Z][a-z]?[A-Z]|[A-Za-z_.]{14})"
 # All that is between two quotes, or else a word.
 _VALUE = pattern(
     rf"""
-      (?<=["'`>]) (?=[^\s"'`<]{{0,64}}?{_UNLIKE_A_NAME})
+      (?<=["'`>]) (?=[^\s"'`<]{{0,64}}?{_WORTH_JUDGING})
       (?P<quoted>[^\s"'`<]{{8,{JUDGED_LENGTH}}}+) (?=["'`<])
-    | (?<![^\s"'`<>]) (?=[^\s"'`<>]{{8}}) (?=[^\s"'`<>]{{0,{JUDGED_LENGTH}}}?{_UNLIKE_A_NAME}) [^\s"'`<>]++
+    | (?<![^\s"'`<>]) (?=[^\s"'`<>]{{8}}) (?=[^\s"'`<>]{{0,{JUDGED_LENGTH}}}?{_WORTH_JUDGING}) [^\s"'`<>]++
     """,
     re.VERBOSE,
 )
+_SUSPECT_LOOKS = (Look.GENERATED, Look.HEX, Look.EVIDENT_PASSWORD, Look.WEAK_PASSWORD)
 _PIECE = pattern(r"(?:[\w!@#$%^*+/.~-]|[&?](?!\w+=)){8,}+(?:={1,2}(?!\w))?")
 _ASSIGNMENT = pattern(r"[A-Za-z_]{4,}=")
 _SEVERAL_WORDS = pattern(r"[a-z]{3}[=:(\[]|[,;|]|^[(\[{]|\w=\w{12}")
 # The weak passwords that few names resemble: long words and a number, or a word and a mark.
 _CHOSEN = pattern(r"(?:[a-z]{8,}|[a-z]{3,}(?:[_-][a-z]{3,}){1,2}[_-]?)\d{2,4}|[a-z]{3,}[!@#$]\d{2,4}")
+_ONLY_WORDS = pattern(r"(?!.*[a-z][A-Z][a-z]?[A-Z])[A-Za-z_.]+")
+_SLUG = pattern(r"[a-z\d]+(?:[_-][a-z\d]+)+")
 _NUMBERED_ONCE = pattern(r"[A-Za-z_]+\d")
 # As in `encodebase64`.
 _SIZED = pattern(r"[a-z]_?(?:16|32|64|128|256|512)\Z")
 _HASH_WORD = pattern(r"(?i)hash|digest|checksum|md5|\bsha-?\d")
-_REPORT = pattern(
+_FAILURE = pattern(
     r"\n(?:E   |\s*(?:Received|actual ?|got): |\s*\+ actual|[\w.]+(?:Error|Exception|\.Invalid\w+): )"
 )
 _END_OF_A_STATEMENT = pattern(r"(?:[;})]|\) \{)\n")
-_BUNDLE_LINE = 500
+_LONG_LINE = 500
 # An id that is labelled within this distance is known for one.
 _ID_REACH = 1 << 12
 # A call, an index or a declaration, but not the type that a database's log puts after a value.
 _IS_CALLED = pattern(r"\[|\((?![A-Z][a-z]+\))| := ")
 _VAGUE_WORDS = word_set(
     "actual arg args argument body candidate com content current data default error exception expected given "
-    "got header input item message new old original output param parameter plain provided raw received "
-    "result left right str string text val value values"
+    "got header input item message msg new old original output param parameter plain provided raw received "
+    "result left right stdout str string text val value values"
 )
 # The name is among the columns that a query asks for, and the UUID is its parameter.
 _LOOKUP_BY_ID = pattern(r"""(?i) from \S+\s+where \S*id["`]? ?= ?[?$%:]""")
@@ -108,10 +112,8 @@ def _reach_of(text: bytes, mention: Mention) -> int:
     """In lines."""
     if mention.claim_nearby is Claim.KEY:
         return CLOSE_LINES
-    if _is_a_plain_word(mention.name):
-        return NEAR_LINES
-    is_in_a_report = _REPORT.search(text, mention.start, mention.end + REPORT_LINES * BYTES_PER_LINE)
-    return REPORT_LINES if is_in_a_report else NEAR_LINES
+    has_failed = _FAILURE.search(text, mention.start, mention.end + REPORT_LINES * BYTES_PER_LINE)
+    return REPORT_LINES if has_failed else NEAR_LINES
 
 
 def _values_between(text: bytes, start: int, end: int) -> Iterator[Value]:
@@ -151,15 +153,20 @@ def _pieces(text: bytes, value: re.Match[bytes]) -> Iterator[Value]:
 def _certainty(text: bytes, value: Value, mention: Mention) -> Certainty | None:
     """None for a value that the name is not about."""
     word = text[value.start : min(value.end, value.start + JUDGED_LENGTH)]
-    if value.start <= mention.start < value.end or is_public(text, value.start, value.end):
+    is_source = is_in_source(text, value.start)
+    if value.start <= mention.start < value.end or (is_source and not value.is_quoted):
+        return None
+    if _ONLY_WORDS.fullmatch(word) and (is_source or mention.claim_nearby is Claim.KEY):
+        return None
+    if is_public(text, value.start, value.end):
         return None
     look = look_of(word.decode(errors="replace"))
-    if look in (Look.HARMLESS, Look.NAME) or _is_something_else(text, value, look, mention):
+    if look not in _SUSPECT_LOOKS or _is_something_else(text, value, look, mention):
         return None
     is_any_key = mention.claim_nearby is Claim.KEY and mention.name.lower().endswith("key")
-    if is_any_key and not is_in_a_report(text, value.start):
+    if is_any_key and not _is_a_printed_key(text, value, mention):
         return None
-    if is_in_source(text, value.start) and not _is_a_literal_of(text, value, look, mention):
+    if is_source and not _is_a_literal_of(text, value, look, mention):
         return None
     if not value.is_quoted and _is_too_loose_without_quotes(text, value, look, mention):
         return None
@@ -171,24 +178,38 @@ def _certainty(text: bytes, value: Value, mention: Mention) -> Certainty | None:
     return Certainty.NEARBY
 
 
+def _is_a_printed_key(text: bytes, value: Value, mention: Mention) -> bool:
+    """Code has keys of many kinds. One that a program reports, or a variable holds, is more often secret."""
+    if mention.name.isupper():
+        return not is_in_source(text, value.start)
+    return is_in_a_report(text, value.start)
+
+
 def _is_printed_as_a_string(text: bytes, value: Value) -> bool:
-    """With no label of its own, and not in a bundle, whose one line has every name in quotes."""
-    is_in_a_bundle = b"\n" not in text[max(0, value.start - _BUNDLE_LINE) : value.start + _BUNDLE_LINE]
-    if not value.is_quoted or is_in_a_bundle:
+    """With no label of its own, and not in a source map, whose one line has every name in quotes."""
+    is_in_a_map = b"\n" not in text[max(0, value.start - _LONG_LINE) : value.start + _LONG_LINE]
+    is_set_apart = value.is_quoted or _borders(text, value) in (b"\n\n", b"<>", b"[]")
+    if not is_set_apart or is_in_a_map:
         return False
     if _NUMBERED_ONCE.fullmatch(text, value.start, value.end) and not is_in_a_report(text, value.start):
         return False
     return not is_in_source(text, value.start) and not _has_its_own_name(text, value.start)
 
 
+def _borders(text: bytes, value: Value) -> bytes:
+    return text[value.start - 1 : value.start] + text[value.end : value.end + 1]
+
+
 def _is_a_literal_of(text: bytes, value: Value, look: Look, mention: Mention) -> bool:
     """In source code, a secret is a string in one statement with its name."""
     first, last = sorted([value.start, mention.start])
-    if not value.is_quoted or _END_OF_A_STATEMENT.search(text, first, last):
+    if _END_OF_A_STATEMENT.search(text, first, last):
         return False
     distance = _lines_between(text, value.start, mention)
     if look is Look.HEX:  # What `get_secret` is given is an id.
         return distance == 0 and not text.startswith(b"(", mention.end)
+    if _SLUG.fullmatch(text, value.start, value.end):
+        return distance == 0 and not _has_its_own_name(text, value.start)
     return distance <= CLOSE_LINES
 
 
@@ -209,8 +230,10 @@ def _is_something_else(text: bytes, value: Value, look: Look, mention: Mention) 
 
 
 def _is_declared(text: bytes, value: Value) -> bool:
-    """A word that is assigned to or called is a name, wherever else it stands."""
+    """A word that is assigned to or called is a name, wherever else it stands. So is a field's name."""
     word = text[value.start : value.end]
+    if text.startswith((b'": ', b"': "), value.end) and _ONLY_WORDS.fullmatch(word):
+        return True
     around = text[max(0, value.start - _ID_REACH) : value.end + _ID_REACH]
     return (
         not value.is_quoted
@@ -235,7 +258,7 @@ def _is_too_loose_without_quotes(text: bytes, value: Value, look: Look, mention:
     opens_a_quote = text[start - 1] in b"\"'"
     if distance > NEAR_LINES and not opens_a_quote:
         return True
-    if mention.claim_nearby is Claim.KEY or _IS_CALLED.match(text, end):
+    if (mention.claim_nearby is Claim.KEY and not mention.name.isupper()) or _IS_CALLED.match(text, end):
         return True
     is_plain = _is_a_plain_word(mention.name)
     if look is Look.HEX:
@@ -292,6 +315,8 @@ def _reads_as_an_id(text: bytes, start: int, end: int) -> bool:
     before = text[line_start(text, start, 80) : start]
     after = text[end : line_end(text, end, 80)]
     if before.endswith(b" ") and re.search(rb"\b(?:user|project|client|as) \Z", before[-9:]):
+        return True
+    if b"cache" in before.lower():
         return True
     # git, docker and sha256sum start a line with a hash, and then say what it is of.
     if re.fullmatch(rb"[ *|\\/-]*", before) and re.match(rb"[ \t]+\S", after):

@@ -55,7 +55,7 @@ class Recogniser:
         )
         self._add(self._encoded_secrets, map(re.escape, encoded.ANCHORS))
         self._add(generated.generated_words, [generated.ANCHOR.encode()], screening.has_a_generated_word)
-        self._add(ornate.ornate_words, [ornate.ANCHOR.encode()])
+        self._add(ornate.ornate_words, map(str.encode, ornate.ANCHORS), ornate.may_be_ornate)
         self._scanner = Scanner(self._anchors, are_patterns=True)
 
     def _add(

@@ -16,6 +16,9 @@ MIN_LINES = 8  # Fewer say too little, and a shell or an agent quotes so many.
 # All places in a block get one answer, from the text this far around it.
 _BLOCK = 512
 _REACH = 1024
+# A table of test data can fill that much, and then the code around it decides.
+_WIDE_BLOCK = 4096
+_WIDE_REACH = 4096
 
 _WRITTEN_LINE = pattern(
     r"""
@@ -39,6 +42,8 @@ _SETTING = pattern(
     """,
     re.VERBOSE,
 )
+# A bundle has all of its code in one line.
+_MINIFIED = pattern(r"[;{}](?:return|var|let|const|function|if|for|this)\b|\)\{|=>[{(a-z]|\)[;}][a-z}]")
 # A line that says nothing, since data has it too.
 _NEUTRAL_LINE = pattern(r"\n[ \t\[\]{},]*+(?=\n)")
 # How a program starts a line when it fails, logs or is traced. Its report may quote any amount of source.
@@ -69,16 +74,19 @@ def is_a_name_in_source(text: bytes, candidate: Candidate) -> bool:
 def is_in_source(text: bytes, at: int) -> bool:
     if _SETTING.match(text, line_start(text, at, _REACH)):
         return False
-    return _is_source(_page_around(text, at))
+    page = _page_around(text, at)
+    if _is_a_report(page):
+        return False
+    return _is_source(page) or _is_source(_page_around(text, at, _WIDE_BLOCK, _WIDE_REACH))
 
 
 def is_in_a_report(text: bytes, at: int) -> bool:
     return _is_a_report(_page_around(text, at))
 
 
-def _page_around(text: bytes, at: int) -> bytes:
-    block = at - at % _BLOCK
-    return text[max(0, block - _REACH) : block + _BLOCK + _REACH]
+def _page_around(text: bytes, at: int, block: int = _BLOCK, reach: int = _REACH) -> bytes:
+    start = at - at % block
+    return text[max(0, start - reach) : start + block + reach]
 
 
 @lru_cache(maxsize=8)
@@ -90,6 +98,8 @@ def _is_a_report(page: bytes) -> bool:
 def _is_source(page: bytes) -> bool:
     if _is_a_report(page):
         return False
+    if page.count(b"\n") < MIN_LINES:
+        return len(_MINIFIED.findall(page)) >= MIN_LINES
     written = len(_WRITTEN_LINE.findall(page))
     telling = page.count(b"\n") - len(_NEUTRAL_LINE.findall(page))
     return written >= MIN_LINES and 3 * written >= telling

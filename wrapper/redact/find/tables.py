@@ -175,8 +175,9 @@ def _listed_rows(text: bytes, mention: Mention, start: int, end: int) -> Iterato
     if text.startswith(b" FROM stdin;", at):
         yield from _cells_below(text, end, b"\t", claims)
         return
-    if len(names) == 1 and not re.match(rb"(?i)\s*values", text[at : at + 40]):
-        return  # It is a call or an index.
+    is_an_insert = re.match(rb"(?i)\s*values", text[at : at + 40])
+    if not is_an_insert and (len(names) == 1 or _is_a_call_in_source(text, mention)):
+        return
     limit = at + MAX_GAP
     while True:
         values = _next_list(text, at, limit)
@@ -187,6 +188,11 @@ def _listed_rows(text: bytes, mention: Mention, start: int, end: int) -> Iterato
         if len(items) == len(claims):
             limit = at + MAX_GAP
             yield from zip(claims, items, strict=True)
+
+
+def _is_a_call_in_source(text: bytes, mention: Mention) -> bool:
+    opening = text.rfind(b"(", line_start(text, mention.start, MAX_HEADING), mention.start)
+    return opening > 0 and text[opening - 1 : opening].isalnum() and is_in_source(text, opening)
 
 
 def _next_list(text: bytes, at: int, limit: int) -> re.Match[bytes] | None:

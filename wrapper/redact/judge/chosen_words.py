@@ -4,7 +4,7 @@ People choose everyday words, or else any that code has no use for.
 """
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from wrapper.redact.judge.randomness import COMMON_NUMBERS, WORD
 from wrapper.redact.names import claim_of
@@ -16,10 +16,11 @@ MAX_LENGTH = 64
 _MIN_WORD = 3
 _MAX_WORD = 12
 
-_CHARACTERS = Lazy(r"(?!--|[._])[\w!@#$%^&*+?~.-]+")
+_CHARACTERS = Lazy(r"(?!--|[._]|\$\D*$)[\w!@#$%^&*+?~.-]+|(?:[A-Z][a-z]+[=/:()]+)+[A-Za-z]*\d+!?")
 _AS_LETTERS = str.maketrans("013457@$", "oieastas")
 # What a person adds to a word: a number, a mark, or a digit for a letter.
 _ORNAMENT = Lazy(r"\d\d|\d.*[!@#$%^&*?]|[!@#$%^&*].*\d|[A-Za-z][013457@$][A-Za-z]")
+_STANDS_FOR_A_LETTER = Lazy(r"[A-Za-z][013457@$]{1,2}[a-z]")
 _WORDS_AND_AN_ENDING = Lazy(
     r"(?P<words>(?:[A-Za-z][A-Za-z013457]{2,20}+[_.-]){0,5}[A-Za-z][A-Za-z013457]{2,30}?)"
     r"[_.-]?(?P<number>\d{0,4})(?P<mark>[!@#$%*?]?)"
@@ -34,7 +35,20 @@ _WORD_START = Lazy(r"(?<![A-Za-z])[\w$@]|[A-Z]")
 def is_of_chosen_words(value: str) -> bool:
     if not MIN_LENGTH <= len(value) <= MAX_LENGTH or not value.isascii() or not _CHARACTERS.fullmatch(value):
         return False
-    return _is_of_uncommon_words(value) or _is_of_everyday_words(value)
+    return _is_of_uncommon_words(value) or _is_of_everyday_words(value) or _is_in_disguise(value)
+
+
+def count_everyday_words(value: str) -> int:
+    return len(_take_words(value, everyday_words())[0])
+
+
+def _is_in_disguise(value: str) -> bool:
+    """Common words with digits or marks for letters, as in `t0ps3cr3t` and `db_Pr0d_2031`."""
+    if not _STANDS_FOR_A_LETTER.search(value):
+        return False
+    words, rest = _take_words(value, _any_words())
+    is_disguised = any(len(word) > 3 and word not in value.lower() for word in words)
+    return is_disguised and sum(map(str.isalpha, rest)) <= 2
 
 
 def _is_of_uncommon_words(value: str) -> bool:
@@ -74,29 +88,35 @@ def _is_uncommon(word: str) -> bool:
 
 def _is_of_everyday_words(value: str) -> bool:
     """As are `otter29`, `M4ple.Harbor7` and `amber-falcon-maple`, but not `RedButton2` or `tiger`."""
-    words, rest = _take_words(value)
+    words, rest = _take_words(value, everyday_words())
     others = re.findall(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}", rest)
-    if len("".join(words)) < max(4, len("".join(others)) - 2):
+    if len("".join(words)) < max(4, len("".join(others)) - 3):
         return False
     if len(words) + len(others) >= 3 and len(words) > max(1, len(others)):
         return True
     if len(words) > 1:
-        return re.search(r"[\d!@#$%^&*]", value) is not None
-    # One such word among the words of code is a name, as in `tiger_hash_192`.
-    is_a_name = any(word.lower() in code_words() for word in others)
-    only_starts_a_word = re.search(" [a-z]", rest)  # as in `Windows11`
+        is_long = len("".join(words)) == len(value) >= 12
+        return is_long or re.search(r"[\d!@#$%^&*]", value) is not None
+    # One such word among several words of code is a name, as in `tiger_hash_size_192`.
+    # So is a module and its member, as in `falcon.HTTP_200`.
+    is_a_name = sum(word.lower() in code_words() for word in others) > (0 if "." in value else 1)
+    only_starts_a_word = len(words[0]) < 6 and re.search(" [a-z]", rest)  # as in `Windows11`
     return not (is_a_name or only_starts_a_word) and _ORNAMENT.search(value) is not None
 
 
-def _take_words(value: str) -> tuple[list[str], str]:
-    """The everyday words, and the value with a space in place of each."""
-    letters = value.lower().translate(_AS_LETTERS)
+@cache
+def _any_words() -> frozenset[str]:
+    return everyday_words() | code_words()
+
+
+def _take_words(value: str, vocabulary: frozenset[str]) -> tuple[list[str], str]:
+    """The words of the vocabulary, and the value with a space in place of each."""
     words = []
     rest = ""
     at = 0
     while at < len(value):
         may_start = rest.endswith(" ") or _WORD_START.match(value, at)
-        word = _longest_word(letters[at : at + _MAX_WORD]) if may_start else ""
+        word = _longest_word(value[at : at + _MAX_WORD], vocabulary) if may_start else ""
         if word:
             words.append(word)
         rest += " " if word else value[at]
@@ -104,10 +124,12 @@ def _take_words(value: str) -> tuple[list[str], str]:
     return words, rest
 
 
-def _longest_word(letters: str) -> str:
-    for length in range(len(letters), _MIN_WORD - 1, -1):
-        # A 1 stands for an l as often as for an i.
-        for word in (letters[:length], letters[:length].replace("i", "l")):
-            if word in everyday_words():
+def _longest_word(spelled: str, vocabulary: frozenset[str]) -> str:
+    # A 1 stands for an l as often as for an i.
+    with_i = spelled.lower().translate(_AS_LETTERS)
+    with_l = spelled.lower().replace("1", "l").translate(_AS_LETTERS)
+    for length in range(len(spelled), _MIN_WORD - 1, -1):
+        for word in (with_i[:length], with_l[:length]):
+            if word in vocabulary:
                 return word
     return ""

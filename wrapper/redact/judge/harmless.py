@@ -17,7 +17,7 @@ _PLACEHOLDER = Lazy(
       \$\{[^}]*\}?\} | \$\(.* | \$[A-Z_]+                  # a shell's variable or command
     | <[\w .:/-]*> | \[[A-Za-z_ -]*\]                      # <your key>
     | \{\{?[\w .:\[\]()-]*\}\}? | %\w | %\(\w+\)s          # a field of a template
-    | [*.•…]+ | (?i:x{1,16})
+    | (?:[*.•…]|%2A)+ | (?i:x{1,16})
     | (?i:your[-_ ]?(?:[a-z]+[-_ ])*(?:key|token|secret|password|here))
     """,
     re.VERBOSE,
@@ -43,10 +43,13 @@ _HARMLESS_STARTS = {
     "a cloud's region": r"[a-z]{2}-(?:north|south|east|west|central)[a-z]*-\d[a-z]?$",
     "a version": r"(?:[\^~<>=v]*|[A-Z]{2})\d+\.\d+(?:\.[\dx*]|$|-|[a-zM]{1,2}\b)",
     "a date or a size": r"\d{4}-\d\d-\d\d(?:$|T)|\d+[a-z]{1,7}$",
-    "a hash": r"(?i:sha-?\d+)[:-]|\$\w{1,14}(?:-\w+)?\$.*\$|\w+\$+\d\w*\$|\d\d\$",
+    "a hash": r"(?i:sha-?\d+)[:-]|\$\w{1,14}(?:-\w+)?\$.*\$|(?:\w+\$+\d\w*|\d\d)\$[\w./+=$,-]*$",
     "a number or a wallet": r"0x(?:[0-9a-fA-F]{1,16}|[0-9a-fA-F]{40})$|0b[01]+$",
-    "code between two quotes": r"[,+.)].{0,30}[,+.(]$",
+    "code between two quotes": r"[,+.)].{0,30}[,+.(]$|\w+\)\w+\(\"",
+    "a field of a form": r"password[12]\*?$",
     "a reference to a type or a method": r"~\w+\.\w|(?:[A-Z][a-z]+)+#[a-z_]+[?!]?$",
+    "a security advisory": r"(?:GHSA-)?(?:[2-9cfghjmpqrvwx]{4}-){2}[2-9cfghjmpqrvwx]{4}$",
+    "a public key of SSH": r"(?:b\")?AAAA[BCE][23]",
     "the armour of a key, or a boundary": r"----",
 }
 # Nor is one that has one of these anywhere.
@@ -56,7 +59,7 @@ _HARMLESS_PARTS = {
     "a regular expression": r"\[[^\]]{0,24}(?:a-z|A-[FZ])|0-9\]|\\[dws][+*_\]]|a-[fz]A-|A-[FZ]a-",
     "escaped bytes": r"\\x[0-9a-f]{2}",
     "a file": rf"\.(?:{_EXTENSION})(?::\d+)*:?$",
-    "an address": r":.*:.*:",
+    "an address": r"^[^!#&(^~|]*:.*:.*:[^!#&(^~|]*$",
     "a version": r"@[\^~v]?\d+\.\d|\d\.\d+\+$",
 }
 _HARMLESS_START = Lazy("|".join(_HARMLESS_STARTS.values()))

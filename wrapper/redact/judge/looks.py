@@ -48,9 +48,12 @@ def look_of(value: str) -> Look:
     if HEX.fullmatch(value):
         return Look.HEX if len(set(value[-16:])) > 4 else Look.HARMLESS
     drawn = _look_if_drawn(value)
-    if drawn is not Look.GENERATED and is_of_chosen_words(value) and not is_a_stand_in(value):
+    if drawn in (Look.GENERATED, Look.EVIDENT_PASSWORD):
+        return drawn
+    if is_of_chosen_words(value) and not is_a_stand_in(value):
         return Look.EVIDENT_PASSWORD
-    return drawn or _look_of_words(value)
+    written = _look_of_words(value)
+    return written if written is Look.EVIDENT_PASSWORD else drawn or written
 
 
 def _look_of_phrase(value: str) -> Look:

@@ -19,23 +19,26 @@ _MADE_UP = Lazy(
 _MARK = Lazy(r"[^\W_][!@#$%^&*+?~]+(?:[^\W_]|$)|^[!#][A-Z]")
 # A reference, a bundler's variable, a sum, an escape, a member of a module, a query, a product or a method.
 _MARKS_OF_NOTATION = Lazy(
-    r"^[~_*]|\.\.|^[a-z]\d\w#|RFC|[a-z]\$\d$|\?\w\.|[A-Za-z]\+[A-Za-z].*\+|%[0-9A-F]{2}|[a-z]\.[a-z]{3}|\w\?\w+="
+    r"^[~_*]|\.\.|^[a-z]\d\w#|RFC|[a-z]\$\d$|\?\w\.|[A-Za-z]\+[A-Za-z].*\+|%[0-9A-F]{2}|[a-z]\.[a-z]{3}|^[a-z]+\.\w+#|\w\?\w+="
     r"|^\d+\*|[a-z]#[a-z]\w*_|^#\w+-[A-Za-z]+$"
 )
 # As in `admin123` and `MySecurePass2031`.
 _FAVOURITE = Lazy(r"(?i)(?:[a-z]*(?:pass(?:word)?|secret|secure|admin|master|root|super)[a-z]*)[_-]?\d{2,}")
-# As in `Staging-Pass-2031`. Few names in code end in a year.
-_DATED = Lazy(r"[A-Za-z_-]+(?:19|20)\d\d")
+# As in `Staging-Pass-2031`. Few names in code have a year.
+_DATED = Lazy(r"[A-Za-z_-]+(?:19|20)\d\d[a-z]*")
 # As in `Ott3rR1ver`: digits for two letters, or for one and with a number.
 _IN_LEET = Lazy(
     r"(?=(?:.*?[A-Za-z][013457]+[a-z]){2}|.*[A-Za-z][013457]+[a-z].*\d$)(?:[A-Z][a-z013457]++)++\d*"
 )
 # As in `MAX_SIZE_2` and `SCRAM-SHA-1`.
 _CONSTANT = Lazy(r"[A-Z\d]*_[A-Z\d_$]*|(?:[A-Z]+-)+[A-Z]*\d{1,3}")
+# As in `color.brand.primary500`.
+_DOTTED_NAME = Lazy(r"[a-z]\w*(?:\.[a-z]\w*){2,}")
 _PASSPHRASE = Lazy(r"[a-z]{3,}(?:-[a-z]{3,}){2,}")
 # As in `HarborFinch5120`, `maple_Rocket27`, `T1g3r-Lily-88` and `Blue42Heron`.
 _WORDS_AND_A_NUMBER = Lazy(
-    r"(?:[a-z]{3,}[_.-]?)?(?:[A-Z][a-z013457]{2,}?[_.-]?){1,4}\d{2,6}(?:[a-z]|(?:[_.-]?[A-Z][a-z]{2,}){1,2})?"
+    r"(?:[a-z]{3,}[_.-]?)?(?:[A-Z][a-z013457]{2,}?[_.-]?){1,4}(?:(?<=[_.-])[a-z]{3,}[_.-]?)?"
+    r"\d{2,6}(?:[a-z]|(?:[_.-]?[A-Z][a-z]{2,}){1,2})?"
 )
 _NUMBER = Lazy(r"([A-Z]?[a-z]*|[A-Z]+)[_-]?(\d+)")
 _DIGIT_FOR_A_LETTER = Lazy(r"[A-Za-z][013457][a-z]")
@@ -76,10 +79,13 @@ class Written:
         """As in `_private`, `hash_stage2` and `getOAuth2Providers`."""
         if self._value.startswith(("_", "$")):
             return True
+        if _DOTTED_NAME.fullmatch(self._value) and len(self._common) > 1:
+            return True
         ends_as_a_name = self._value[-1].isalpha() and self._words[-1] in self._common
         if self.digits and ends_as_a_name and len(self._common) > 1 and not _speak_of_a_secret(self._words):
             return True
-        return "_" in self._value and self.digits == 1 and bool(self._common)
+        is_numbered_inside = self._value.islower() and self._value[-1].isalpha()
+        return "_" in self._value and self.digits == 1 and bool(self._common or is_numbered_inside)
 
     def is_an_evident_password(self) -> bool:
         value = self._value

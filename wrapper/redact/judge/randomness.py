@@ -23,8 +23,9 @@ CLEARLY_DRAWN = 16
 
 HEX = Lazy(r"(?:[a-z]{2,8}[_-]){0,2}(?:0x)?(?=.*\d)(?=.*[a-fA-F])[0-9a-fA-F][0-9a-fA-F-]{15,}")
 WORD = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_a-zA-Z]+")
-# The characters that password generators draw from, and not in the orders that code has.
-_OF_A_GENERATOR = Lazy(r"(?=.*[A-Za-z])(?=.*\d)(?!.*(?:&&.*&&|\(\?|%\d\w%))[\w!#$%&()*+.=?@^~-]+")
+# The characters that most password generators draw from.
+_OF_A_GENERATOR = Lazy(r"(?=.*[A-Za-z])(?=.*\d)[\w!#$%&()*+.=?@^~-]+")
+_AS_IN_CODE = Lazy(r"&&.*&&|\(\?|%\d\w%|[\s\"'\\]")
 _PIECE = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[_.-]")
 _CHANGE = Lazy(r"[a-z](?=[A-Z\d])|\d(?=[A-Za-z])")
 _LIKE_A_WORD = Lazy(r"[A-Za-z](?:[aeiouy][a-z]{2}|[a-z][aeiouy][a-z])")
@@ -87,13 +88,21 @@ def _is_mostly_words(value: str) -> bool:
 
 def has_drawn_marks(value: str) -> bool:
     """Code has as many kinds of mark, but also commas, brackets or words."""
-    if len(value) < 12 or value.isalnum() or not _OF_A_GENERATOR.fullmatch(value):
-        return False
     odd_marks = set(value).intersection("!#$%&*?@^~")
-    if len(odd_marks) < (2 if has_both_cases(value) else 3):
+    if len(value) < 12 or not odd_marks or _AS_IN_CODE.search(value):
+        return False
+    is_usual = _OF_A_GENERATOR.fullmatch(value) and len(odd_marks) >= (2 if has_both_cases(value) else 3)
+    if not is_usual and not _is_jumbled(value):
         return False
     has_word = any(word.lower() in code_words() for word in re.findall("[A-Za-z][a-z]{3,}", value))
     return len(value) >= 40 or not has_word
+
+
+def _is_jumbled(value: str) -> bool:
+    """It has several kinds of mark, few characters twice, and letters that spell nothing."""
+    marks = set(_OTHER.findall(value)) - set("_.-")
+    is_varied = len(marks) >= 3 and 4 * len(set(value[:20])) >= 3 * len(value[:20])
+    return is_varied and randomness(value) >= CLEARLY_DRAWN
 
 
 def has_both_cases(value: str) -> bool:

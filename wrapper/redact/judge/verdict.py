@@ -37,7 +37,11 @@ _ENOUGH = {
         Claim.PASSWORD: Certainty.NEARBY,
     },
     Look.HEX: {Claim.KEY: Certainty.LIKELY, Claim.SECRET: Certainty.NEARBY, Claim.PASSWORD: Certainty.NEARBY},
-    Look.EVIDENT_PASSWORD: {Claim.SECRET: Certainty.NEARBY, Claim.PASSWORD: Certainty.NEARBY},
+    Look.EVIDENT_PASSWORD: {
+        Claim.KEY: Certainty.VARIABLE,
+        Claim.SECRET: Certainty.NEARBY,
+        Claim.PASSWORD: Certainty.NEARBY,
+    },
     Look.WEAK_PASSWORD: {Claim.SECRET: Certainty.ASSIGNED, Claim.PASSWORD: Certainty.LIKELY},
     Look.WORDS: {Claim.SECRET: Certainty.VARIABLE, Claim.PASSWORD: Certainty.LITERAL},
     Look.NUMBER: {Claim.PASSWORD: Certainty.ASSIGNED},
@@ -45,7 +49,9 @@ _ENOUGH = {
 }
 
 # As in `Web3Credentials` and `oauth2Token`.
-_NAME_OF_A_CREDENTIAL = Lazy(r"[A-Za-z]+\d?(?:[A-Z][a-z]+)*(?:Credentials?|Token|Auth|Key|Secret)\$?\d?")
+_NAME_OF_A_CREDENTIAL = Lazy(
+    r"[A-Za-z]+\d?[A-Z]{0,5}(?:[A-Z][a-z]+)*(?:Credentials?|Token|Auth|Key|Secret|Password)\$?\d?"
+)
 # As in `_options$timeout` and `500?ve.ERR_BAD_REQUEST`.
 _MADE_BY_A_BUNDLER = Lazy(r"_[a-z][A-Za-z]+\$[A-Za-z$]+\d?|\w+\?\w+\.[A-Z]+_[A-Z_]+")
 _EXPRESSION = Lazy(
@@ -68,6 +74,8 @@ def is_credential(value: str, claim: Claim, certainty: Certainty) -> bool:
     value = value[:JUDGED_LENGTH]
     needed = _ENOUGH.get(look_of(value), {}).get(claim)
     if needed is None or certainty < needed:
+        return False
+    if value.endswith("Credentials"):  # It is a type, even where a line of YAML would have a literal.
         return False
     return certainty >= Certainty.LITERAL or not _is_code(value)
 
