@@ -29,12 +29,14 @@ BYTES_PER_LINE = 100  # What a line counts as, in text whose lines are long.
 
 # Unlike a name, or long enough for a passphrase.
 _WORTH_JUDGING = r"(?:[\d!@#&$]|-[a-z]{3,}-|[a-z][A-Z][a-z]?[A-Z]|[A-Za-z_.]{14})"
+_TIME = r"\[?\d[\d:.,/TZ+-]++\]?\s"  # Each line of a log has one.
 # All that is between two quotes, or else a word.
 _VALUE = pattern(
     rf"""
       (?<=["'`>]) (?=[^\s"'`<]{{0,64}}?{_WORTH_JUDGING})
       (?P<quoted>[^\s"'`<]{{8,{JUDGED_LENGTH}}}+) (?=["'`<])
-    | (?<![^\s"'`<>]) (?=[^\s"'`<>]{{8}}) (?=[^\s"'`<>]{{0,{JUDGED_LENGTH}}}?{_WORTH_JUDGING}) [^\s"'`<>]++
+    | (?<![^\s"'`<>]) (?=[^\s"'`<>]{{8}}) (?!{_TIME}) (?=[^\s"'`<>]{{0,{JUDGED_LENGTH}}}?{_WORTH_JUDGING})
+      [^\s"'`<>]++
     """,
     re.VERBOSE,
 )
@@ -263,6 +265,8 @@ def _is_too_loose_without_quotes(text: bytes, value: Value, look: Look, mention:
     is_plain = _is_a_plain_word(mention.name)
     if look is Look.HEX:
         return _reads_as_an_id(text, start, end) or (is_plain and distance > CLOSE_LINES)
+    if _ONLY_WORDS.fullmatch(text, start, end):  # Any long word of another language would pass.
+        return _borders(text, value) != b"\n\n" and not is_in_a_report(text, start)
     # In a sentence, words and a number are more often a user or a product.
     if _WORDS_AND_A_NUMBER.fullmatch(text, start, end):
         is_telling = distance == 0 and is_of_chosen_words(text[start:end].decode())

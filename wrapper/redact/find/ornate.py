@@ -30,6 +30,7 @@ _FAVOURITE = Lazy(r"(?:Admin|Pass|Passw[o0]rd|Root|Secret|Test|Welcome)(?:[!#$*@
 _HAS_A_MARK = Lazy(_MARK)
 # The escapes of a URL or of HTML, a member, or a symbol that a compiler made.
 _NOTATION = Lazy(r"^[^A-Za-z\d]|%[2-7CE][\dA-F]|&#|&&|\.[A-Za-z]|@@|\$\$|\$\d+$")
+_ESCAPE = Lazy(r"^\\(?:u\w{4}|n-?|[rt])?|^-|&(?:quot|apos|lt|gt|#\w+)$|%(?:3[DdFf]|5[BbDd])")
 # The word ends in the next setting of a query, or in a version.
 _GOES_ON = pattern(r"=\w|\.\d")
 # Hosts give such names to apps and runs, as in `misty-river-2031`.
@@ -47,11 +48,11 @@ def ornate_words(text: bytes, anchor_ends: Iterable[int]) -> Iterator[Span]:
 
 
 def may_be_ornate(rendered: bytes, anchor_end: int) -> bool:
-    """In a rendered event, where an escape can add to the word or cut it."""
+    """In a rendered event, where the word may still have escapes or the sign of a diff on it."""
     start, word = _word_before(rendered, anchor_end - 1)
     if rendered.endswith(b"\\", 0, start):
-        return _is_ornate(word) or _is_ornate(word[1:]) or word.startswith("u00")
-    return _is_ornate(word) or "&" in word or "%" in word or word.startswith("-")
+        word = "\\" + word
+    return any(map(_is_ornate, _ESCAPE.split(word)))
 
 
 def _word_before(text: bytes, end: int) -> tuple[int, str]:
