@@ -65,6 +65,7 @@ _KEYS = word_set(
 # Before the stem, these say that the value is public or is only used to look something up.
 _HARMLESS_BEFORE = {
     "key": _HARMLESS_KEYS,
+    "keys": word_set("delete gpg pgp pub public recv"),
     "token": word_set(
         "cancellation change continuation idempotency key lock next page pagination request resume sequence "
         "starting sync"

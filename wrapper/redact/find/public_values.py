@@ -41,6 +41,7 @@ _DATA_BEFORE = pattern(
     r"""
     (?: base64, | \bh1: | \bsha\d+-\S* | \b1[02]0\d{3}[ ]
       | (?:\$\w+|\b\d\d)\$\S* | [\w.]\$ | ENC\[\S* | \b(?:cid|arn):\S* | \\x?
+      | \b(?:pub|sub|sec|ssb|fpr|sig|uid):[\w:-]*:     # A key's id, in a listing of GnuPG's.
       | recv-keys[ ] | id\(\)\W+ | \bID\b[\w (]{0,20}:[ ]"
       | (?i:id|base64|sha\d+)\w{0,8}\.\w+\(["']    # An argument of an id's or a hash's method.
       | (?:ssh-\w+|ecdsa-\S+)[ ] | (?<![\w.-])[nxy]["']?:[ ]?["']   # A public key.
