@@ -39,10 +39,10 @@ def test_what_a_copy_learns_does_not_reach_the_session():
     fence.mask("password: HollowPine7734")
     twin = fence.copy()
     assert (
-        twin.mask("HollowPine7734 password: CedarOtter88")
-        == "[REDACTED:password] password: [REDACTED:password]"
+        twin.mask("HollowPine7734 password: Kestrel42") == "[REDACTED:password] password: [REDACTED:password]"
     )
-    assert fence.mask("CedarOtter88") == "CedarOtter88"
+    assert twin.mask("Kestrel42") == "[REDACTED:password]"
+    assert fence.mask("Kestrel42") == "Kestrel42"
     assert fence.counts == {"password": 1}
 
 

@@ -47,7 +47,7 @@ def test_a_key_is_masked_row_by_row():
 
 
 def test_a_value_is_masked_before_its_name_has_come():
-    text = "value: Winter.Harbor42\nname: DB_PASSWORD\n"
+    text = "value: orchid-7714\nname: DB_PASSWORD\n"
     assert previews(text, line_ends(text)[:1]) == ["value: [REDACTED:unsure]\n", "name: DB_PASSWORD\n"]
 
 

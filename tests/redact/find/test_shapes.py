@@ -28,7 +28,7 @@ IN_CONTEXT = [
         f"T{noise(9, UPPER)}/B{noise(9, UPPER)}/{noise(24)}",
     ),
     ("discord-webhook", f"https://discord.com/api/webhooks/{'12' * 9}/@@", noise(68)),
-    ("telegram-token", "/bot1234567890:@@/getMe", "AA" + noise(33)),
+    ("telegram-token", "/bot@@/getMe", "1234567890:AA" + noise(33)),
     ("url-password", "postgres://app:@@@db:5432/x", "hunter2"),
     ("url-password", "amqp://app:@@@queue", "Zk/" + noise(12) + "="),
     ("url-password", "redis://:@@@cache", "p@ss:w%2Frd"),
