@@ -6,17 +6,20 @@ PEERS := $(VENV)/node_modules/.bin
 # The tests start Python thousands of times, and each start would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick lint bench bench-secrets check-firefox check-stories
+.PHONY: demo test test-all quick lint bench bench-secrets check-firefox check-stories
 
 demo: $(VENV)/.demo
 	@$(BIN)/ccw demo
 
 test: lint
+	$(BIN)/pytest -n 5 --dist worksteal -m "not slow"
+
+test-all: lint
 	$(BIN)/pytest -n 5 --dist worksteal
 
 # All that needs neither claude nor a browser.
 quick: lint
-	$(BIN)/pytest -n 4 --dist worksteal -m "not claude and not browser"
+	$(BIN)/pytest -n 4 --dist worksteal -m "not claude and not browser and not slow"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -9,7 +9,7 @@ FLOORS := $(DEPLOY_CACHE)/floors
 FLOOR_TESTS := tests/api/test_auth.py tests/sinks/test_callbacks.py tests/api/test_connections.py \
 	tests/api/test_server.py tests/api/test_tls.py \
 	tests/test_libraries.py tests/sinks/test_networks.py tests/terminal/test_reaper.py \
-	tests/e2e/test_stream.py tests/cli/test_commands.py tests/text/test_pretty.py tests/redact/test_sources.py \
+	tests/e2e/test_stream.py tests/cli/test_commands.py tests/text/test_pretty.py tests/redact/known/test_sources.py \
 	tests/transcript/parse/test_damage.py tests/base/test_watch.py
 
 .PHONY: image check-image check-chart check-cluster check-install check-floors check-darwin check-traces check-dashboard check-temporal check-model
@@ -38,9 +38,9 @@ check-floors: $(VENV)/.dev
 	$(UV) venv --quiet --clear --python $(BIN)/python '$(FLOORS)'
 	$(UV) pip compile --quiet --python '$(FLOORS)' --resolution lowest-direct --no-deps pyproject.toml > '$(FLOORS)/lowest.txt'
 	$(UV) pip install --quiet --python '$(FLOORS)' --constraint '$(FLOORS)/lowest.txt' \
-		--editable . $(shell $(BIN)/pip freeze | grep -i -E '^(hypothesis|pytest|pytest-timeout|standardwebhooks)==')
+		--editable . $(shell $(BIN)/pip freeze | grep -i -E '^(hypothesis|pytest|pytest-timeout|pytest-xdist|standardwebhooks|watchfiles)==')
 	$(UV) pip install --quiet --python '$(FLOORS)' --no-deps $(shell $(BIN)/pip freeze | grep -i '^claude.agent.sdk==')
-	'$(FLOORS)/bin/pytest' -q $(FLOOR_TESTS)
+	'$(FLOORS)/bin/pytest' -q -n 3 -m 'not slow' $(FLOOR_TESTS)
 
 # The types hold for macOS, and both kinds of Mac get the same versions whether or not they can compile.
 check-darwin: $(VENV)/.dev

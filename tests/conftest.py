@@ -14,8 +14,9 @@ from wrapper.redact.known import credential_files
 from wrapper.scripted.model import ScriptedModel
 
 ISOLATED = netns.isolate()
-# A shell ignores SIGINT in what it starts with `&`, and the tests' commands would inherit that.
+# Under `&` SIGINT is ignored, under nohup SIGHUP is, and the commands of the tests would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 # Fixtures that the tests of several packages use.
 pytest_plugins = ["tests.support.following", "tests.support.operated", "tests.support.served"]

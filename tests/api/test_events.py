@@ -76,6 +76,7 @@ def test_head_on_a_stream_ends_and_frees_the_connection(shared):
                 assert (response.status, response.headers.get_content_type()) == (200, kind)
 
 
+@pytest.mark.slow
 def test_200_readers_of_which_most_are_stalled(agent, model):
     model.scripts = {"at length": [{"thinking": "0123456789 " * (5 * MIB // 11), "text": "Done."}]}
     agent.start(env=OVER_TCP)

@@ -6,6 +6,7 @@ from collections import Counter
 
 import hypothesis
 import jsonschema_rs
+import pytest
 import requests
 import schemathesis
 from hypothesis import HealthCheck
@@ -87,6 +88,8 @@ class Server:
         return response
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(300)
 def test_the_document_and_the_server_agree(agent, receiver):
     # A turn that waits for approval keeps the generated prompts in the queue, so claude never runs them.
     asking = script(call("Write", file_path=str(agent.work / "new.txt"), content="x"), {"delay": 40})

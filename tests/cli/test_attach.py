@@ -44,6 +44,7 @@ def test_a_typed_prompt_is_a_turn_and_detaching_leaves_the_session_running(agent
     assert agent.ask("still there?")["finalText"] == "You said: still there?"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draft", ["half a thought", "!touch ran-in-shell"])
 def test_an_api_prompt_never_mixes_with_a_draft(agent, tmux, draft):
     agent.start()
@@ -65,6 +66,7 @@ def test_an_api_prompt_never_mixes_with_a_draft(agent, tmux, draft):
         assert agent.event(action="turn_end", origin="terminal")["final_text"] == f"You said: {draft}-too"
 
 
+@pytest.mark.slow
 def test_a_draft_outlasts_a_dialog_that_opens_at_once(agent, tmux):
     agent.start(claude=("--permission-mode", "manual"))
     attach(tmux)
@@ -95,6 +97,7 @@ def test_a_no_at_the_trust_dialog_is_not_asked_again(agent, tmux):
     assert agent.wait() == 1 and len(agent.events(action="claude_exit")) == 1
 
 
+@pytest.mark.slow
 def test_the_trust_dialog_is_answered_through_attach(agent, tmux):
     attach_to_the_trust_dialog(agent, tmux)
     if f"{BOX} No" in tmux.screen():
@@ -120,6 +123,7 @@ def test_a_permission_answered_at_the_terminal_closes_the_approval(agent, tmux):
     assert agent.result(turn_id)["finalText"] == "Made."
 
 
+@pytest.mark.slow
 def test_ctrl_g_opens_the_persons_editor_and_a_prompt_waits_for_it(agent, tmux):
     editor = agent.root / "editor"
     editor.write_text('echo my own editor; read -r line; printf %s "$line" > "$1"\n')
@@ -133,6 +137,7 @@ def test_ctrl_g_opens_the_persons_editor_and_a_prompt_waits_for_it(agent, tmux):
     tmux.shows(f"{BOX} written in the editor\n")
 
 
+@pytest.mark.slow
 def test_an_editor_that_was_left_open_makes_way_and_keeps_what_it_saved(agent, tmux):
     editor = agent.root / "editor"
     editor.write_text('printf "saved so far" > "$1"; echo my own editor; cat\n')

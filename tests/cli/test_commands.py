@@ -162,6 +162,7 @@ def test_ls_tells_dead_from_hung_and_is_not_held_up(agent):
     ]
 
 
+@pytest.mark.slow
 def test_watch_merges_sessions_and_picks_up_new_and_restarted_ones(agent):
     other = Agent(agent.root, agent.model, "other")
     other.start().ask("from an earlier run")

@@ -106,6 +106,7 @@ async def test_a_restart_repeats_nothing_and_loses_no_queued_task(agent, number,
     assert len({event.seq for event in events}) == len(events)
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(400)
 def test_the_orchestrator_of_0_2_0_while_a_ccw_is_killed(tmp_path, model):
     program = Path(__file__).with_name("orchestrator-0.2.0.txt").read_text()

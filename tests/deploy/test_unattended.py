@@ -50,6 +50,7 @@ def test_the_modes_are_all_that_claude_has(agent):
     assert set(re.findall(r'"(\w+)"', choices)) == set(MODES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES)
 def test_each_mode_boots_with_no_dialog(fresh, mode):
     if os.geteuid() == 0:
@@ -74,6 +75,7 @@ def test_ccw_chooses_no_mode(fresh):
         assert "permissions" not in json.load(file)
 
 
+@pytest.mark.slow
 def test_hooks_arrive_and_never_pass_the_proxy(fresh, proxy):
     fresh.start(env={"ANTHROPIC_BASE_URL": "http://model.invalid", "NO_PROXY": "other.invalid"})
     turn = fresh.ask(script(call("Bash", command="echo $NO_PROXY"), {"text": "Through."}))
@@ -84,6 +86,7 @@ def test_hooks_arrive_and_never_pass_the_proxy(fresh, proxy):
     assert all(url.startswith("http://model.invalid/") for url, _ in proxy.seen), proxy.seen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variables", "url", "authorization"),
     [

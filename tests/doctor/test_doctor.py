@@ -30,6 +30,7 @@ def test_every_check_passes_on_the_real_claude_and_the_persons_files_stay_as_the
     assert set(person.root.rglob("*")) == before
 
 
+@pytest.mark.slow
 @pytest.mark.claude
 def test_a_claude_that_answers_but_writes_no_transcript_is_found_out(person):
     person.install(f'CLAUDE_CODE_SKIP_PROMPT_HISTORY=1 exec {bundled_binary()} "$@"')
@@ -93,6 +94,7 @@ def test_run_refuses_an_old_release_in_one_line(person):
     assert run.returncode == 2
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not (shutil.which("bwrap") or os.environ.get("CI")), reason="needs bubblewrap")
 @pytest.mark.claude
 def test_every_check_passes_in_the_persons_sandbox(person):

@@ -83,6 +83,7 @@ def test_while_the_store_is_down_a_result_and_a_new_turn_wait(machine, tmp_path)
     assert [agent.result(turn)["finalText"] for turn in (running, waiting)] == ["Done.", "You said: Next."]
 
 
+@pytest.mark.slow
 def test_stop_says_when_the_backup_could_not_be_written(machine, tmp_path):
     agent = machine().start("--shutdown-seconds=2")
     archives = tmp_path / "store/agent"
@@ -93,6 +94,7 @@ def test_stop_says_when_the_backup_could_not_be_written(machine, tmp_path):
     assert "agent has stopped, but its backup could not be written" in stopped.stderr
 
 
+@pytest.mark.slow
 def test_of_two_processes_with_one_name_the_older_starts_nothing_and_exits(machine):
     older = machine().start()
     newer = machine().start()
@@ -103,6 +105,7 @@ def test_of_two_processes_with_one_name_the_older_starts_nothing_and_exits(machi
     assert newer.ask("Hello.")["state"] == "complete"
 
 
+@pytest.mark.slow
 def test_an_evicted_job_goes_on_with_its_task_within_what_is_left_of_its_cap(machine, tmp_path):
     first = machine()
     work = f"echo one > one.txt; cd {tmp_path}; {GATE}"

@@ -102,6 +102,7 @@ def test_an_agents_work_is_seen_and_stays_out_of_the_checkout(desk, api):
     assert [event["session"] for event in logged(desk, "--grep", "WALRUS", "--only", "text")] == ["api"]
 
 
+@pytest.mark.slow
 def test_killed_sessions_are_read_the_next_day_and_nothing_is_changed(desk, api):
     ok(desk, "start", "web", "--worktree")
     ok(desk, "send", "web", "Hello.")
@@ -154,6 +155,7 @@ def check_costs_of_dead(desk, rows):
     assert sum(day["turns"] for day in days) == 3 and date.fromisoformat(days[-1]["key"])
 
 
+@pytest.mark.slow
 def test_from_any_folder_it_comes_back_with_its_branch_arguments_and_conversation(desk, api):
     os.kill(where(desk, "api").read_card()["pid"], signal.SIGKILL)
     until(lambda: not desk.leftovers(), "every process to end")
@@ -196,6 +198,7 @@ def test_it_is_removed_only_once_it_has_stopped_and_its_work_is_merged(desk, api
     assert len(git(desk.work, "worktree", "list").splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_a_start_that_fails_says_why_and_leaves_nothing(desk):
     failed = ccw(desk, "start", "--worktree", "--", "--no-such-option")
     assert failed.returncode == 1 and "work did not start" in failed.stderr
@@ -229,6 +232,7 @@ def test_a_prompt_among_claudes_arguments_is_sent_once(desk):
     assert where(desk, "work").read_recipe()["arguments"] == []
 
 
+@pytest.mark.slow
 def test_claudes_own_worktree_is_kept_through_restarts_and_removed_with_care(desk):
     ok(desk, "start", "--", "--worktree", "own")
     ok(desk, "send", "Hello.")
@@ -258,6 +262,7 @@ def test_your_tmux_session_outlives_the_agent_that_started_the_server(desk, tmux
         tmux("kill-server")
 
 
+@pytest.mark.slow
 def test_a_run_in_another_folder_of_the_same_name_leaves_the_conversation_alone(desk):
     ok(desk, "start", "--prompt", script(call("Bash", command=GATE)), "--", *TOOLS_ALLOWED)
     until((desk.work / "started").exists)
@@ -272,6 +277,7 @@ def test_a_run_in_another_folder_of_the_same_name_leaves_the_conversation_alone(
     assert "No response requested" not in ok(desk, "log", "work")
 
 
+@pytest.mark.slow
 def test_a_plain_claude_is_listed_and_followed(desk):
     asking = script({"text": f"It is {SECRET}.", **call("Bash", command="touch x")})
     command = [desk.env["CCW_CLAUDE"], asking, "--permission-mode", "manual"]

@@ -10,7 +10,9 @@ from wrapper.scripted.model import USAGE
 from wrapper.scripted.script import call, script
 
 
-@pytest.fixture(params=["true", "false"], ids=["tailing", "not-tailing"])
+@pytest.fixture(
+    params=["true", pytest.param("false", marks=pytest.mark.slow)], ids=["tailing", "not-tailing"]
+)
 def agent(agent, request):
     agent.env["CCW_LOG_TRANSCRIPT"] = request.param
     agent.tailing = request.param == "true"
@@ -33,6 +35,7 @@ def until_started(agent):
     until((agent.work / "started").exists, "the tool")
 
 
+@pytest.mark.slow
 def test_another_stop_hook_blocks(agent):
     agent.user_settings(hook("Stop", "if grep -q draft; then sleep 1.2; echo Go on. >&2; exit 2; fi"))
     turn = agent.start().ask(script({"text": "draft"}, {"text": "final", "delay": 0.3}))
@@ -59,6 +62,7 @@ def test_the_turn_lasts_until_subagents_are_answered(agent):
     assert len(agent.events(action="turn_start")) == 1
 
 
+@pytest.mark.slow
 def test_subagents_that_finish_while_claude_is_still_answering(agent):
     two = {"tools": [{"name": "Agent", "input": {"description": name, "prompt": name}} for name in "ab"]}
     turn = agent.start().ask(script(two, {"text": "interim", "delay": 1.5}, *[{"text": "the answer"}] * 2))
@@ -83,6 +87,7 @@ def test_an_api_error(agent):
     assert "No such model." in turn["error"]
 
 
+@pytest.mark.slow
 def test_an_interrupt_during_api_retries(agent):
     turn_id = agent.start().submit(script({"error": 500}))
     agent.until_session(activity="api_retry")
@@ -99,6 +104,7 @@ def test_an_interrupt_in_a_tool(agent):
     assert len(agent.events(turn_id=turn_id, stream_type="tool_result")) == agent.tailing
 
 
+@pytest.mark.slow
 def test_an_interrupt_before_any_output(agent):
     turn_id = agent.start().submit("two\nlines " + script({"text": "late", "delay": 100}))
     until(lambda: agent.model.requests, "the request")
@@ -106,6 +112,7 @@ def test_an_interrupt_before_any_output(agent):
     assert outcome(agent.result(turn_id)) == ("failed", "interrupted", "")
 
 
+@pytest.mark.slow
 def test_an_interrupt_right_after_the_submit(agent):
     agent.start()
     for _ in range(3):
@@ -115,6 +122,7 @@ def test_an_interrupt_right_after_the_submit(agent):
         assert agent.ask("between")["finalText"] == "You said: between"
 
 
+@pytest.mark.slow
 def test_an_interrupt_stops_subagents_too(agent):
     errand = script(call("Bash", command=f"echo $$ > pid; {GATE}"))
     agent.start()
@@ -134,6 +142,7 @@ def test_a_timeout(agent):
     assert outcome(turn) == ("failed", "timeout", "")
 
 
+@pytest.mark.slow
 def test_a_stop_that_never_comes(agent, tmp_path):
     # The real claude, behind a launcher that takes the Stop hook out of its settings.
     launcher = tmp_path / "claude"
@@ -164,6 +173,7 @@ def test_a_crash(agent):
     assert "ccw_restarts_total 1.0" in agent.api.get("/metrics").text
 
 
+@pytest.mark.slow
 def test_a_shutdown(agent):
     running_id = agent.start().submit(script(call("Bash", command=GATE)))
     queued_id = agent.submit("never", queue=True)
@@ -173,6 +183,7 @@ def test_a_shutdown(agent):
     assert endings == [(running_id, "failed", "shutdown"), (queued_id, "failed", "shutdown")]
 
 
+@pytest.mark.slow
 def test_every_command_ends(agent):
     agent.start().ask("first")
     conversation = agent.session()["sessionId"]
@@ -185,6 +196,7 @@ def test_every_command_ends(agent):
     assert agent.session()["sessionId"] != conversation
 
 
+@pytest.mark.slow
 def test_a_custom_command_reaches_the_model(agent):
     (agent.work / ".claude/commands").mkdir(parents=True)
     (agent.work / ".claude/commands/greet.md").write_text("Greet $ARGUMENTS")

@@ -10,6 +10,8 @@ import pytest
 from tests.support.agent import GATE, TOOLS_ALLOWED, hook, remove_at_once, until
 from wrapper.scripted.script import call, script
 
+pytestmark = pytest.mark.slow
+
 WORKFLOW = "export const meta = {name: 'w', description: 'd'}\nreturn await agent('errand')"
 
 

@@ -12,6 +12,8 @@ from tests.support.commands import ccw, make_repository
 from wrapper.scripted.script import call, script
 from wrapper.store.folder import SessionDir
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def desk(agent):

@@ -80,6 +80,7 @@ def test_a_killed_ccw_leaves_nothing_and_the_next_one_carries_on(agent):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "resumes"), [(signal.SIGTERM, True), (signal.SIGINT, False)])
 def test_only_a_stop_by_the_system_resumes(agent, number, resumes):
     agent.start().ask("remember this")
@@ -89,6 +90,7 @@ def test_only_a_stop_by_the_system_resumes(agent, number, resumes):
     assert not agent.events(text="remember this")
 
 
+@pytest.mark.slow
 def test_a_conversation_resumed_by_argument_is_history_of_no_turn(agent):
     agent.start().ask("old words")
     agent.stop()
@@ -99,6 +101,7 @@ def test_a_conversation_resumed_by_argument_is_history_of_no_turn(agent):
     assert agent.event(action="turn_end")["usage"]["output_tokens"] == 20
 
 
+@pytest.mark.slow
 def test_a_prompt_among_claudes_arguments_is_not_sent_again(agent):
     agent.start(claude=["only once"])
     assert agent.event(action="turn_end")["final_text"] == "You said: only once"
@@ -114,12 +117,14 @@ def test_once_exits_with_the_turns_result(agent, reply, status):
     assert not agent.leftovers()
 
 
+@pytest.mark.slow
 def test_the_exit_command_ends_the_session(agent):
     agent.start().submit(command="/exit")
     assert agent.wait() == 0
     assert agent.event(action="turn_end")["state"] == "complete"
 
 
+@pytest.mark.slow
 def test_the_users_settings_and_hooks_still_apply(agent):
     given = {
         "env": {"GREETING": "hi"},
@@ -131,6 +136,7 @@ def test_the_users_settings_and_hooks_still_apply(agent):
     assert agent.event(stream_type="tool_result")["content"] == "hi" and (agent.work / "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_boot_that_waits_on_a_dialog_says_so_and_answers_nothing(agent):
     answers = agent.home / ".claude.json"
     answers.write_text(json.dumps(json.loads(answers.read_text()) | {"projects": {}}))
@@ -140,6 +146,7 @@ def test_a_boot_that_waits_on_a_dialog_says_so_and_answers_nothing(agent):
     assert 'hasTrustDialogAccepted": true' not in answers.read_text() and not agent.leftovers()
 
 
+@pytest.mark.slow
 def test_unattended_answers_for_an_empty_home(agent):
     (agent.home / ".claude.json").unlink()
     assert agent.start("--unattended", "--prompt", "hi", "--once", ready=False).wait() == 0
@@ -172,6 +179,7 @@ def refusal(agent, *arguments, **env):
     return done.stderr
 
 
+@pytest.mark.slow
 def test_wrong_settings_get_one_clear_line(agent):
     assert "cannot find the claude binary" in refusal(agent, CCW_CLAUDE="/no/such/claude")
     assert "CCW_LOG_TRANSCRIPT must be true or false" in refusal(agent, CCW_LOG_TRANSCRIPT="maybe")
@@ -197,6 +205,7 @@ def test_two_processes_cannot_hold_one_name(agent):
     assert agent.ask("still here")["state"] == "complete"
 
 
+@pytest.mark.slow
 def test_the_next_start_clears_up_when_the_keeper_was_killed_too(agent):
     agent.start().ask(script(call("Bash", command="setsid sleep 600 >&- 2>&- & echo $! > pid")))
     stray = int((agent.work / "pid").read_text())

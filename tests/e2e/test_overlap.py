@@ -9,6 +9,8 @@ from tests.support.agent import GATE, TOOLS_ALLOWED, running, until
 from wrapper.scripted.model import USAGE
 from wrapper.scripted.script import call, script
 
+pytestmark = pytest.mark.slow
+
 
 def gate(name):
     return f"touch at-{name}; until [ -e {name} ]; do sleep 0.05; done"

@@ -4,8 +4,12 @@ import json
 import os
 import signal
 
+import pytest
+
 from wrapper.claude.launch.unattended_answers import AUTO_MODE_OFFERED
 from wrapper.scripted.script import prompt_in
+
+pytestmark = pytest.mark.slow
 
 UNCHANGED = [
     "plain",

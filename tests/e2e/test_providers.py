@@ -9,6 +9,8 @@ from tests.support.agent import CCW, TOOLS_ALLOWED
 from tests.support.bedrock import MODEL, Bedrock
 from wrapper.scripted.script import call, script
 
+pytestmark = pytest.mark.slow
+
 SECRET = "zq8Xw7Lm2Pv9Kd4Rt6"
 SHIELDED = {"CCW_SHIELD": "true", "DEPLOY_TOKEN": SECRET}
 

@@ -11,6 +11,8 @@ from tests.support.agent import TOOLS_ALLOWED, files_under, until
 from wrapper.scripted.script import call, script
 from wrapper.terminal.scratch import Scratch
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_session_goes_on_after_each_kind_of_cleaner(agent):
     temporary = Path(agent.env["TMPDIR"])

@@ -39,6 +39,7 @@ def test_final_text_is_the_whole_answer(agent):
     assert outcome(paused) == ("complete", "pause_turn", "So far.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "objection", ["echo Not yet. >&2; exit 2", """echo '{"continue":false,"stopReason":"Not yet."}'"""]
 )
@@ -48,6 +49,7 @@ def test_a_stop_hook_that_does_not_pass_blocks_the_turn(agent, objection):
     assert outcome(turn) == ("failed", "blocked", "") and "Not yet." in turn["error"]
 
 
+@pytest.mark.slow
 def test_a_declined_confirmation_is_blocked_and_resume_returns_no_older_output(agent):
     agent.start().ask("first")
     conversation = agent.session()["sessionId"]
@@ -57,6 +59,7 @@ def test_a_declined_confirmation_is_blocked_and_resume_returns_no_older_output(a
     assert outcome(agent.ask(command=f"/resume {conversation}")) == ("complete", "command", "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("delay", [0, 0.01])
 def test_a_freeze_as_the_prompt_is_entered(agent, delay):
     agent.start().ask("first")
@@ -75,6 +78,7 @@ def test_a_freeze_as_the_prompt_is_entered(agent, delay):
     assert turn["stopReason"] == ("end_turn" if has_run else "not_delivered"), turn
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("killed", ["claude", "ccw"])
 @pytest.mark.parametrize("switch", ["command", "key"])
 def test_a_relaunch_or_a_restart_never_loosens_the_mode(agent, switch, killed):
@@ -96,6 +100,7 @@ def test_a_relaunch_or_a_restart_never_loosens_the_mode(agent, switch, killed):
     assert not (agent.work / "written").exists()
 
 
+@pytest.mark.slow
 def test_interrupt_refuses_a_turn_id(agent):
     running = agent.start().submit(script(call("Bash", command=GATE)))
     queued = agent.submit("next", queue=True)
@@ -111,6 +116,7 @@ def decided(agent):
     return result["decision"], result["decided_by"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("pause", "mod"), [("true", "true"), ("sleep 0.5", "false")])
 @pytest.mark.parametrize("behavior", ["allow", "deny"])
 def test_a_decision_by_the_users_hook_is_logged(agent, behavior, pause, mod):
@@ -125,6 +131,7 @@ def test_a_decision_by_the_users_hook_is_logged(agent, behavior, pause, mod):
     assert agent.event(action="approval_request")["tool_use_id"] == call_id
 
 
+@pytest.mark.slow
 def test_a_hooks_no_to_a_subagent_is_logged_and_is_a_denial(agent):
     decision = {"hookEventName": "PermissionRequest", "decision": {"behavior": "deny", "message": "No."}}
     agent.user_settings(
@@ -149,6 +156,7 @@ def test_a_hook_that_denies_and_stops_claude_blocks_the_turn(agent):
     assert outcome(agent.result(turn_id)) == ("failed", "blocked", "")
 
 
+@pytest.mark.slow
 def test_a_declined_dialog_is_quoted_without_the_conversation(agent):
     git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com"]
     for words in (["init"], ["commit", "--allow-empty", "--message=First"]):
@@ -169,6 +177,7 @@ def test_a_persons_no_is_logged(agent):
     assert decided(agent) == ("deny", "terminal")
 
 
+@pytest.mark.slow
 def test_what_claude_makes_up_after_a_crash_belongs_to_no_turn(agent):
     agent.start().submit(script(call("Bash", command=GATE)))
     agent.event(stream_type="tool_use")
@@ -180,6 +189,7 @@ def test_what_claude_makes_up_after_a_crash_belongs_to_no_turn(agent):
     assert all(made_up.get("injected") for made_up in agent.events(stream_type="text", turn_id=""))
 
 
+@pytest.mark.slow
 def test_a_forked_conversations_history_belongs_to_no_turn(agent):
     agent.start().ask("first")
     agent.stop()

@@ -9,6 +9,8 @@ import pytest
 from tests.support.agent import CCW, TOOLS_ALLOWED
 from wrapper.scripted.script import call, script
 
+pytestmark = pytest.mark.slow
+
 PASSWORD = "Vq7" + "mZ2xKp9Lw4Tn"
 
 

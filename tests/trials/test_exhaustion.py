@@ -10,6 +10,8 @@ from tests.support import agent as support
 from tests.support.agent import until
 from wrapper.scripted.script import call, script
 
+pytestmark = pytest.mark.slow
+
 PRIVATE = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c"]
 
 

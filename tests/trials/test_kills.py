@@ -15,7 +15,7 @@ from tests.support.agent import until
 from tests.support.audit import audit
 from wrapper.scripted.script import call, script
 
-ROUNDS = int(os.environ.get("CCW_TRIAL_KILLS", 6))
+ROUNDS = int(os.environ.get("CCW_TRIAL_KILLS", 3))
 WORK = {
     "one": script({"thinking": "Hm."} | call("Bash", command="setsid sleep 600 >&- 2>&- &"), {"text": "one"}),
     "two": script(

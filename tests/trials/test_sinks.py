@@ -15,6 +15,8 @@ from tests.support.agent import until
 from tests.support.audit import audit
 from wrapper.scripted.script import call, script
 
+pytestmark = pytest.mark.slow
+
 BLOCKED_SECONDS = float(os.environ.get("CCW_TRIAL_BLOCKED_SECONDS", 0))
 LOUD = script(*[call("Bash", command="seq 5000")] * 4, {"text": "loud"})  # more than a pipe holds
 

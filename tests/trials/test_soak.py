@@ -10,6 +10,8 @@ import pytest
 from tests.support.audit import audit
 from wrapper.scripted.script import call, script
 
+pytestmark = pytest.mark.slow
+
 TURNS = int(os.environ.get("CCW_TRIAL_TURNS", 30))
 MIB = 1024 * 1024
 

@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 from tests.support.agent import GATE, Agent, until
 from wrapper.scripted.script import call, script
 
+pytestmark = pytest.mark.slow
+
 ASKS = ("--permission-mode", "manual", "--allowedTools", "Agent")
 SECRET = "pl4nted-" + "Zq8xV2mN7rT5wK"
 

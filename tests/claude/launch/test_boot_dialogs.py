@@ -40,6 +40,7 @@ def job(agent):
     return agent
 
 
+@pytest.mark.slow
 def test_servers_and_imports_stay_off_until_allowed_as_the_log_says(job):
     files = {
         "work/app/.mcp.json": servers(job.root, "near", "wanted"),
@@ -66,6 +67,7 @@ def test_servers_and_imports_stay_off_until_allowed_as_the_log_says(job):
     assert not warnings(job)
 
 
+@pytest.mark.slow
 def test_a_question_that_was_not_foreseen_is_declined(job):
     # The launcher script makes the import after ccw has looked.
     launcher = f'#!/bin/sh\necho @../../shared.md > CLAUDE.md\nexec {job.env["CCW_CLAUDE"]} "$@"'
@@ -81,6 +83,7 @@ def test_a_failed_boot_does_not_advise_what_is_already_set(job):
     assert "not ready" in job.stderr and "CCW_UNATTENDED" not in job.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["home/.claude/settings.json", "work/.claude/settings.local.json"])
 def test_an_api_key_in_the_settings(job, file):
     write(job.root, {file: {"env": {"ANTHROPIC_API_KEY": job.env.pop("ANTHROPIC_API_KEY")}}})
@@ -117,6 +120,7 @@ def test_jobs_that_start_together_keep_each_others_answers(tmp_path):
     assert os.listdir(tmp_path) == [file.name]
 
 
+@pytest.mark.slow
 def test_folders_that_the_operator_adds_are_trusted(job):
     folders = [job.root / name for name in ("one", "two", "three")]
     for folder in folders:
@@ -125,6 +129,7 @@ def test_folders_that_the_operator_adds_are_trusted(job):
     assert job.ask("hello")["state"] == "complete"
 
 
+@pytest.mark.slow
 def test_a_rule_that_claude_skips_is_logged_and_the_others_hold(job):
     job.user_settings({"permissions": {"allow": ["bash(ls)"], "defaultMode": "plan"}})
     assert job.start(claude=[], env={"CCW_BOOT_SECONDS": "20"}).ask("hello")["state"] == "complete"

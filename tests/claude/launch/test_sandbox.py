@@ -50,6 +50,7 @@ def test_turns_and_approvals_work_and_the_sandbox_is_no_wider(agent):
     assert not given.keys() & {"sandbox", "permissions"}
 
 
+@pytest.mark.slow
 def test_a_cleaner_and_the_sandbox_together(agent):
     agent.start(claude=["--settings", json.dumps(SANDBOX), "--permission-mode", "manual"])
     for text in ("first", "pasted", "two\nlines"):
@@ -57,6 +58,7 @@ def test_a_cleaner_and_the_sandbox_together(agent):
         remove_at_once(agent.where.read_card()["scratch"])
 
 
+@pytest.mark.slow
 def test_turning_it_on_under_a_running_claude_keeps_the_conversation(agent):
     agent.user_settings({})
     agent.start().ask("remember the heron")
@@ -66,6 +68,7 @@ def test_turning_it_on_under_a_running_claude_keeps_the_conversation(agent):
     assert "remember the heron" in json.dumps(agent.model.requests[-1])
 
 
+@pytest.mark.slow
 def test_turning_it_on_in_mid_turn_fails_that_turn_and_says_why(agent):
     agent.user_settings({})
     running = agent.start().submit(script(call("Bash", command=GATE), call("Bash", command="touch later")))

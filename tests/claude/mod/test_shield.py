@@ -124,6 +124,7 @@ def test_no_road_brings_a_secret_to_the_model_or_the_transcript(agent):
     assert_nothing_leaked(agent)
 
 
+@pytest.mark.slow
 def test_what_claude_records_of_a_file_but_does_not_send_is_shielded_too(agent):
     (agent.work / "lib").mkdir()
     (agent.work / "lib/CLAUDE.md").write_text(f"<!-- {SECRET} -->\nKeep functions short.\n")
@@ -136,6 +137,7 @@ def test_what_claude_records_of_a_file_but_does_not_send_is_shielded_too(agent):
     assert_nothing_leaked(agent)
 
 
+@pytest.mark.slow
 def test_an_error_that_repeats_a_secret_is_no_denial(agent):
     file = shielded(agent).work / ".env"
     line = re.search("API_TOKEN=.*", read(agent, file))[0]
@@ -146,6 +148,7 @@ def test_an_error_that_repeats_a_secret_is_no_denial(agent):
     assert_nothing_leaked(agent)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shield", ["true", "false"])
 def test_a_bare_value_that_only_its_call_gives_away(agent, shield):
     values = {"token.txt": "Zt5Wq8Lm2Xc7Vb4Nn9Hs", "db_password": "Jd3Kf6Gp1Ry0", "api_key": "Pe1Mw6Ck0Ty3Br"}
@@ -165,6 +168,7 @@ def test_a_bare_value_that_only_its_call_gives_away(agent, shield):
     assert [value for value in values.values() if value.encode() in b"".join(seen)] == []
 
 
+@pytest.mark.slow
 def test_a_file_with_secrets_can_be_edited_and_rewritten_after_a_restart_too(agent):
     file = shielded(agent).work / ".env"
     shown = read(agent, file)
@@ -192,6 +196,7 @@ def test_a_file_with_secrets_can_be_edited_and_rewritten_after_a_restart_too(age
     assert_nothing_leaked(agent)
 
 
+@pytest.mark.slow
 def test_an_approval_names_the_secret_that_a_call_would_use(agent):
     shielded(agent, claude=["--permission-mode", "manual"])
     for command, names in ((f"echo {SECRET} > used", ["API_TOKEN"]), ("touch plain", [])):
@@ -206,6 +211,7 @@ def test_an_approval_names_the_secret_that_a_call_would_use(agent):
     assert_nothing_leaked(agent)
 
 
+@pytest.mark.slow
 def test_what_cannot_be_checked_is_withheld(agent):
     code = f"""on("http.fetch", ($, e, next) => next.origin.plugin === "ccw"
         && e.init.body.includes("{SECRET}") && e.init.body.includes("unlucky")

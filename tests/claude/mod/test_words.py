@@ -67,6 +67,7 @@ def test_deltas_join_to_the_masked_blocks_and_are_kept_nowhere(agent):
     assert not [line for line in agent.lines + agent.journal() if line["action"] == "delta"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opening", ["", "\n\n  "])
 def test_on_a_slow_stream_a_value_whose_label_comes_later_waits_and_is_stored_masked(agent, opening):
     drawn, made_up, plain = noise(14), "Orchard77!gate", "violet copper meadow pepper"
@@ -87,6 +88,7 @@ def test_on_a_slow_stream_a_value_whose_label_comes_later_waits_and_is_stored_ma
     assert [value for value in (drawn, made_up, plain) if value in blocks[0]] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["a result", "a subagent's prompt"])
 def test_a_quick_model_cannot_repeat_a_secret_before_ccw_has_seen_its_label(agent, source):
     plain = "violet copper meadow pepper"
@@ -104,6 +106,7 @@ def test_a_quick_model_cannot_repeat_a_secret_before_ccw_has_seen_its_label(agen
     assert "".join(heard) == "It is [REDACTED:password] there."
 
 
+@pytest.mark.slow
 def test_a_late_reader_gets_the_open_block_from_its_start(agent):
     turn_id = agent.start().submit(script({"text": "one two three " * 500, "pace": 60}))
     until(lambda: agent.model.sent and len(agent.model.sent[-1].text) > 20, "the first words")
@@ -121,6 +124,7 @@ def test_the_start_of_a_secret_in_a_cut_stream_is_dropped(agent):
     assert SECRET[:4] not in live.words() and live.words().endswith("It is [REDACTED:DEPLOY_TOKEN] today")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env", [{"CCW_STREAM_POLICY": "rationale"}, {"CCW_LOG_TRANSCRIPT": "false"}])
 def test_there_are_none_where_the_transcript_may_not_leave(agent, env):
     live = Listener(agent.start(env=env))
@@ -129,6 +133,7 @@ def test_there_are_none_where_the_transcript_may_not_leave(agent, env):
     assert turn["costUsd"] > 0 and not live.of(action="delta")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
 @pytest.mark.parametrize("command", ["send", "watch"])
 def test_a_terminal_shows_words_as_they_come_and_then_the_block_once(agent, command):

@@ -18,6 +18,8 @@ from tests.ui.conftest import page  # noqa: F401
 from tests.ui.support import Ui
 from wrapper.scripted.script import call, script
 
+pytestmark = pytest.mark.slow
+
 PORT = 8471
 
 

@@ -3,11 +3,14 @@
 import os
 import signal
 
+import pytest
 from pytest import approx
 
 from tests.support.agent import GATE, TOOLS_ALLOWED, remove_at_once, until
 from tests.support.mod import DEAR, LOOP, metric, own_figure, users_mod, without_mods
 from wrapper.scripted.script import call, script
+
+pytestmark = pytest.mark.slow
 
 ANSWER = script({"text": "Fine.", **DEAR})
 

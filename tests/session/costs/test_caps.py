@@ -30,6 +30,7 @@ def test_a_turn_stops_at_its_cap_and_the_next_one_runs(agent):
     assert sent.returncode == 1 and b"(budget)" in sent.stderr
 
 
+@pytest.mark.slow
 def test_a_subagent_reaches_the_cap_and_running_tools_are_ended(agent):
     agent.start(env={"CCW_MAX_COST_USD": "0.2"})
     after_the_tool_runs = call("Bash", command="until [ -e started ]; do sleep 0.05; done")
@@ -41,6 +42,7 @@ def test_a_subagent_reaches_the_cap_and_running_tools_are_ended(agent):
     assert len(agent.model.sent) == 2 + 2 + 1
 
 
+@pytest.mark.slow
 def test_a_background_tasks_notice_gets_no_new_allowance(agent):
     agent.start(env={"CCW_MAX_COST_USD": "0.2"})
     assert (
@@ -51,6 +53,7 @@ def test_a_background_tasks_notice_gets_no_new_allowance(agent):
     assert len(agent.model.sent) == 2
 
 
+@pytest.mark.slow
 def test_the_daily_cap_holds_across_a_restart(agent):
     agent.start(env={"CCW_DAILY_COST_USD": "0.2"})
     assert agent.ask(script(LOOP, LOOP))["stopReason"] == "budget"
@@ -65,6 +68,7 @@ def test_the_daily_cap_holds_across_a_restart(agent):
     assert "never typed" not in sent_to_model(agent)
 
 
+@pytest.mark.slow
 def test_claude_is_restarted_when_it_drops_the_mod_under_a_cap(agent):
     agent.start(env={"CCW_MAX_COST_USD": "0.2", "CLAUDE_CODE_PLUGIN_DIR_WATCH": "1"})
     code = Path(agent.where.read_card()["scratch"], "mod/hooks/register.js")
@@ -76,6 +80,7 @@ def test_claude_is_restarted_when_it_drops_the_mod_under_a_cap(agent):
     assert agent.ask(script(LOOP, LOOP), queue=True)["stopReason"] == "budget"
 
 
+@pytest.mark.slow
 def test_claude_watches_plugin_folders_only_for_the_users_own(agent):
     show = script(call("Bash", command="echo watch=$CLAUDE_CODE_PLUGIN_DIR_WATCH."))
     for theirs, shown in (([], "watch=0."), (users_mod(agent, ""), "watch=.")):
@@ -84,6 +89,7 @@ def test_claude_watches_plugin_folders_only_for_the_users_own(agent):
         agent.stop()
 
 
+@pytest.mark.slow
 def test_no_request_leaves_under_a_cap_while_the_mod_cannot_reach_ccw(agent):
     code = """on("http.fetch", ($, e, next) =>
         next.origin.plugin === "ccw" && e.init.body.includes('"request"') ? { deny: "no" } : next(e));"""

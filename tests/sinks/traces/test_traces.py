@@ -71,6 +71,7 @@ def test_a_turn_is_a_tree_under_its_caller_with_no_content(agent, collector):
     assert unsampled["turnId"].encode() not in b"".join(collector.bodies)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", ["full", "rationale"])
 def test_content_is_masked_and_follows_the_policy(agent, collector, policy):
     agent.start(env={"CCW_TRACES": "content", "CCW_STREAM_POLICY": policy, "OTEL_SERVICE_NAME": "reviews"})
@@ -96,6 +97,7 @@ def test_content_is_masked_and_follows_the_policy(agent, collector, policy):
         assert helper.start == first.start < first.end
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", ["full", "rationale"])
 def test_a_request_that_failed_is_a_span_and_each_has_its_own_input(agent, collector, policy):
     agent.model.scripts = {"Try it": [call("Bash", command="true"), {"error": 400, "delay": 0.1}]}
@@ -112,6 +114,7 @@ def test_a_request_that_failed_is_a_span_and_each_has_its_own_input(agent, colle
     assert helper.failed and [span.failed for span in collector.spans if span.parent == helper.id] == [True]
 
 
+@pytest.mark.slow
 def test_spans_outlast_a_failing_collector_and_a_kill_and_none_is_doubled(agent, collector):
     agent.start()
     cut = agent.submit(script(call("Bash", command="true"), call("Bash", command=GATE)))
@@ -133,6 +136,7 @@ def test_spans_outlast_a_failing_collector_and_a_kill_and_none_is_doubled(agent,
     assert len({span.id for span in collector.spans}) == len(collector.spans)
 
 
+@pytest.mark.slow
 def test_once_hangs_under_traceparent_and_sends_all_before_it_ends(agent, collector):
     agent.start("--once", "--prompt", "hello", env={"TRACEPARENT": TRACEPARENT}, ready=False)
     assert agent.wait() == 0
@@ -140,6 +144,7 @@ def test_once_hangs_under_traceparent_and_sends_all_before_it_ends(agent, collec
     assert (root.trace, root.parent) == (TRACE_ID, CALLER_SPAN) and len(collector.named("chat")) == 1
 
 
+@pytest.mark.slow
 def test_a_collector_that_hangs_holds_up_neither_turns_nor_the_end(agent, collector):
     collector.status = None
     # Were it waited for, either of these limits would outlast the test's patience.
@@ -151,6 +156,7 @@ def test_a_collector_that_hangs_holds_up_neither_turns_nor_the_end(agent, collec
     assert agent.events(msg="spans wait in the journal for the next start")
 
 
+@pytest.mark.slow
 def test_spans_that_are_refused_hold_up_no_later_ones(agent, collector):
     collector.status = 400
     agent.start().ask("one")
@@ -176,6 +182,7 @@ def test_what_could_never_work_is_refused_at_the_start(agent, hidden, variables,
     assert done.returncode == 2 and words in done.stderr
 
 
+@pytest.mark.slow
 def test_nothing_is_imported_while_traces_are_off(agent):
     environ = agent.env | {"PYTHONPROFILEIMPORTTIME": "1"}
     command = [*CCW, "run", "--once", "--prompt", "hello"]
