@@ -205,6 +205,7 @@ def test_watch_ends_quietly_when_its_reader_has_gone(shared):
         assert (watch.wait(30), watch.stderr.read()) == (0, b"")
 
 
+@pytest.mark.slow
 def test_watch_in_a_terminal_with_and_without_colour(agent, tmux):
     agent.start().ask(script({"text": HOSTILE}))
     for env in ((), ("NO_COLOR=1",)):

@@ -22,6 +22,7 @@ FAIL = [
 WORK = ["/rename Error: it was not found", "/effort help", "/config verbose=false", "/goal clear", "/status"]
 
 
+@pytest.mark.slow
 def test_with_the_real_claude(agent):
     agent.start()
     turns = {command: agent.ask(command=command) for command in FAIL + WORK}

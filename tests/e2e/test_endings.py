@@ -42,6 +42,7 @@ def test_another_stop_hook_blocks(agent):
     assert outcome(turn) == ("complete", "end_turn", "final")
 
 
+@pytest.mark.slow
 def test_a_hook_blocks_the_prompt(agent):
     agent.user_settings(hook("UserPromptSubmit", "if grep -q forbidden; then echo Not that. >&2; exit 2; fi"))
     turn = agent.start().ask("something forbidden")
@@ -70,6 +71,7 @@ def test_subagents_that_finish_while_claude_is_still_answering(agent):
     assert len(agent.events(action="turn_start")) == 1
 
 
+@pytest.mark.slow
 def test_a_background_shell_is_listed_and_its_notification_is_a_turn_of_its_own(agent):
     agent.start()
     turn = agent.ask(
@@ -204,6 +206,7 @@ def test_a_custom_command_reaches_the_model(agent):
     assert outcome(turn)[:2] == ("complete", "end_turn") and "Greet the world" in turn["finalText"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("during", ["a tool", "the last answer"])
 def test_a_steer_belongs_to_the_running_turn(agent, during):
     agent.start()

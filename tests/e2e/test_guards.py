@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.agent import TOOLS_ALLOWED, Agent
 from wrapper.scripted.script import call, script
 
@@ -28,6 +30,7 @@ def test_a_conversation_that_is_open_elsewhere_is_refused(agent):
     assert agent.ask("Again")["finalText"] == "You said: Again"
 
 
+@pytest.mark.slow
 def test_resume_in_mid_session_is_refused_and_touches_neither_conversation(agent):
     agent.start(claude=["--name", "heron"]).ask("Hello")
     [theirs] = agent.transcripts()

@@ -34,6 +34,7 @@ def fake_claude(agent, body):
     return {"CCW_CLAUDE": str(path)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT, "DELETE"])
 def test_nothing_is_left_after_a_stop(agent, how):
     _, pids = start_strays(agent.start(env={"CCW_SHUTDOWN_SECONDS": "8"}))

@@ -35,12 +35,14 @@ def test_resuming_another_projects_conversation_masks_its_secrets(agent, other):
     assert_masked(agent)
 
 
+@pytest.mark.slow
 def test_a_project_that_a_tool_moves_into_is_masked(agent, other):
     agent.start(claude=(*TOOLS_ALLOWED, "--add-dir", str(other)))
     agent.ask(script(call("Bash", command=f"cd {other}"), SHOW, {"text": "Shown."}))
     assert_masked(agent)
 
 
+@pytest.mark.slow
 def test_a_folder_that_is_gone_still_leads_to_its_repositorys_secrets(agent, other):
     (other / ".git").mkdir()
     agent.start().ask("Begin.")

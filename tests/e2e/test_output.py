@@ -76,6 +76,7 @@ def test_each_line_comes_under_its_own_call(agent, sandboxed):
     assert not [event for event in agent.journal() if event["action"] == "output"]
 
 
+@pytest.mark.slow
 def test_a_command_stalls_only_when_it_stops_printing_and_the_check_is_followed_too(agent):
     agent.start(
         env={"CCW_STALL_SECONDS": "1.5", "CCW_VERIFY": "echo checking; until rm ok; do sleep 0.05; done 2>&-"}

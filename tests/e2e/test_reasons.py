@@ -5,6 +5,8 @@ import re
 import signal
 from pathlib import Path
 
+import pytest
+
 from tests.support.agent import until
 from wrapper.scripted.model import USAGE
 from wrapper.scripted.script import call, script
@@ -78,6 +80,7 @@ def test_calls_questions_and_subagents_come_after_their_reasons(agent):
     assert agent.event(stream_type="tool_use", tool="Agent")["seq"] < agent.event(agent_id=helper)["seq"]
 
 
+@pytest.mark.slow
 def test_under_the_shield_the_reasons_come_first_once_and_masked(agent):
     secret = "lowercasedeploysecret"
     agent.model.scripts = {"Deploy": [reasoned(secret, "touch a"), {"text": "The answer."}]}
@@ -90,6 +93,7 @@ def test_under_the_shield_the_reasons_come_first_once_and_masked(agent):
     assert told == [f"thought {masked}", f"said {masked}", "touch a", "request", "The answer."]
 
 
+@pytest.mark.slow
 def test_a_plan_comes_after_its_reasons(agent):
     agent.start(claude=["--permission-mode", "plan"])
     # claude shows a plan from a file whose name it chooses, and says which when that is missing.

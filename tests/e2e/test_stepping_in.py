@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.support.agent import until
 from wrapper.scripted.script import call, script
 
@@ -41,6 +43,7 @@ def test_silence_denies_and_a_stall_kills_nothing(agent):
     assert len(agent.events(action="stall", activity="approval: Bash", turn_id=turn["turnId"])) == 1
 
 
+@pytest.mark.slow
 def test_an_interrupt_withdraws_the_approval(agent):
     turn_id = agent.start(claude=ASKS).submit(script(call("Bash", command="touch no")))
     approval = open_approval(agent)
@@ -50,6 +53,7 @@ def test_an_interrupt_withdraws_the_approval(agent):
     assert agent.ask("next")["state"] == "complete" and not (agent.work / "no").exists()
 
 
+@pytest.mark.slow
 def test_a_steer_waits_for_the_approval_and_never_answers_it(agent):
     turn_id = agent.start(claude=ASKS).submit(script(call("Bash", command="touch no")))
     approval = open_approval(agent)
@@ -83,6 +87,7 @@ def test_a_steer_for_one_turn_is_added_once_and_can_be_taken_back(agent):
     }
 
 
+@pytest.mark.slow
 def test_a_question(agent):
     options = [{"label": name, "description": name} for name in ("Red", "Blue")]
     question = {"question": "Which colour?", "header": "Colour", "multiSelect": False, "options": options}
@@ -94,6 +99,7 @@ def test_a_question(agent):
     assert "Blue" in agent.event(stream_type="tool_result")["content"]
 
 
+@pytest.mark.slow
 def test_a_plan(agent):
     agent.start(claude=["--permission-mode", "plan"]).ask("think first")
     plan_file = re.search(r"/[^\s'\"`]+/plans/[\w-]+\.md", str(agent.model.requests[-1]))[0]
@@ -107,6 +113,7 @@ def test_a_plan(agent):
     assert "approved" in agent.event(stream_type="tool_result", tool="ExitPlanMode")["content"]
 
 
+@pytest.mark.slow
 def test_a_question_that_fires_no_hook_is_declined_in_time(agent):
     # With no real API to check an action, auto mode asks on the screen alone.
     agent.start(env={"CCW_APPROVAL_SECONDS": "1"}, claude=["--permission-mode", "auto"])

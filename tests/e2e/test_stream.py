@@ -131,6 +131,7 @@ def test_all_lines_have_the_common_fields_and_each_field_keeps_its_type(played):
     assert all({"time", "level", "msg", "action"} <= line.keys() for line in lines)
 
 
+@pytest.mark.slow
 def test_no_transcript_event_exists_when_the_gate_is_off(agent):
     agent.start(env={"CCW_LOG_TRANSCRIPT": "OFF"})
     turn = agent.ask(script(call("Bash", command="echo hi"), {"text": "Finished."}))
@@ -179,6 +180,7 @@ def test_rationale_policy_lets_only_prose_out(agent):
     assert all(b"HIDDEN" not in file.read_bytes() for file in agent.where.path.rglob("*") if file.is_file())
 
 
+@pytest.mark.slow
 def test_history_from_a_looser_policy_is_not_served(agent):
     agent.model.scripts = {"Run this": [call("Bash", command="echo HIDDEN"), {"text": "```\nHIDDEN\n```"}]}
     agent.start().ask("Run this:\n```\necho HIDDEN\n```")

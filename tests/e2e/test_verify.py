@@ -134,6 +134,7 @@ def test_a_steer_that_leads_to_more_work_begins_the_check_again(checked):
     assert [file["path"] for file in turn["changes"]] == ["begun", "steered"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "reason"), [(signal.SIGTERM, "shutdown"), (signal.SIGKILL, "crashed")])
 def test_a_stop_leaves_no_check_running_and_a_restart_keeps_the_command(checked, number, reason):
     set_check(checked, HANGS)
@@ -149,6 +150,7 @@ def test_a_stop_leaves_no_check_running_and_a_restart_keeps_the_command(checked,
     assert (verification["exitCode"], verification["tries"]) == (7, 2)
 
 
+@pytest.mark.slow
 def test_once_always_checks_and_the_rationale_policy_lets_none_of_it_out(agent):
     check = "echo The walrus is missing here; sleep 600"
     flags = ["--verify", check, "--verify-tries=2", "--verify-seconds=0.3", "--stream-policy=rationale"]

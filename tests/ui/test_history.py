@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.agent import until
@@ -56,6 +57,7 @@ def test_missing_history_is_said(page, ui, fake):
         expect(rows).to_have_text(["History is missing: the journal was replaced.", *texts])
 
 
+@pytest.mark.slow
 def test_fifty_thousand_events_keep_the_dom_small_and_are_all_searched(page, ui, fake):
     session = fake("app")
     for n in range(12_500):
@@ -162,6 +164,7 @@ def test_keys_themes_steering_and_a_narrow_window(page, ui, fake):
     until(lambda: sorted(verb for verb, _, _ in session.actions) == ["DELETE", "PUT"])
 
 
+@pytest.mark.slow
 def test_many_sessions_and_tabs_stay_within_the_browsers_connections(page, ui, fake):
     sessions = [fake(f"app-{n}") for n in range(1, 9)]
     for session in sessions:

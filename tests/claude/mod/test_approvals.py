@@ -12,6 +12,7 @@ ASKS = ("--permission-mode", "manual", "--allowedTools", "Agent")
 DELEGATES = script(call("Agent", description="Work", prompt=script(call("Bash", command=GATE))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", ["Bash", "WebSearch"])
 def test_a_hooks_consent_is_reported_while_the_call_runs(agent, tool):
     decision = {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}
@@ -32,6 +33,7 @@ def test_a_hooks_consent_is_reported_while_the_call_runs(agent, tool):
     assert not agent.events(stream_type="tool_result", tool=tool)
 
 
+@pytest.mark.slow
 def test_what_a_mod_refuses_is_a_denial_unless_it_ran(agent):
     code = """
     on("tool.call", { command: /at-call/ }, () => ({ deny: "No." }));
