@@ -75,6 +75,11 @@ class Asked(Hook, frozen=True, kw_only=True):
     suggestion: Suggestion = Suggestion()
     is_form: bool = False  # an MCP server asks, in the middle of a call. `tool` then names the server.
 
+    @property
+    def has_dialog(self) -> bool:
+        """A subagent's request and a form get none while a hook has them."""
+        return not (self.agent_id or self.is_form)
+
 
 class SubagentStarted(Hook, frozen=True, kw_only=True):
     """Also when one wakes, after it had paused for a background task of its own."""

@@ -297,6 +297,7 @@ def test_what_keeps_a_turn_open(name):
     assert Rig().play(STILL_OPEN[name]).wait(10).running
 
 
+AFTER_A_SUBAGENTS_FAILURE = [*DELEGATED, sig.ApiFailed(agent_id="a", error="")]
 # The story, and how often Escape is pressed in the next 2.5 seconds.
 ESCAPES = {
     "a turn that claude has left for the next": ([*RUNNING, msg.Interrupt(), sig.Prompted(prompt_id="q")], 1),
@@ -305,8 +306,20 @@ ESCAPES = {
     "the limit's dialog, with a person there": ([*LIMIT_HIT, msg.Attended(True), DIALOG], 0),
     "a wait in a person's turn": ([msg.PersonTyped(), *AT_LIMIT[2:]], 0),
     "the same, once it is interrupted": ([msg.PersonTyped(), *AT_LIMIT[2:], msg.Interrupt()], 2),
-    "a dialog just after a failure": ([*DELEGATED, sig.ApiFailed(agent_id="a", error=""), DIALOG], 2),
-    "the same, if it is a request": ([*DELEGATED, sig.ApiFailed(agent_id="a", error=""), *asking()[-2:]], 0),
+    "a dialog just after a failure": ([*AFTER_A_SUBAGENTS_FAILURE, DIALOG], 2),
+    "the same, if it is a request": ([*AFTER_A_SUBAGENTS_FAILURE, *asking()[-2:]], 0),
+    "the same, once that is decided": (
+        [*AFTER_A_SUBAGENTS_FAILURE, *asking()[-2:], 2, msg.Decide("r", "allow", "api")],
+        0,
+    ),
+    "the same, before the request's hook": (
+        [
+            *AFTER_A_SUBAGENTS_FAILURE,
+            sig.ToolStarted(prompt_id="p", tool_use_id="u", tool="Bash", input={}),
+            DIALOG,
+        ],
+        0,
+    ),
     "an interrupt before claude's receipt": ([*ENTERED, BUSY, msg.Interrupt()], 0),
     "a paused subagent": ([*left_running("shell", agent_id="a"), msg.Interrupt()], 1),
 }

@@ -122,6 +122,15 @@ def test_a_turn_whose_subagent_reports_during_the_job_asks_for_its_own_answer():
     assert rig.results() == [("end_turn", "mine")]
 
 
+def test_a_report_in_the_middle_of_the_answer_to_the_jobs_subagent_makes_that_answer_the_turns():
+    rig = waiting_for_a_subagent().send(FIRES, sig.SubagentStarted(prompt_id="s", agent_id="b"))
+    rig.send(stop("s", "the job's", (*SUBAGENT, BackgroundTask("b", "subagent"))), closed("s"))
+    rig.send(sig.SubagentStopped(agent_id="b"), sig.Prompted(prompt_id="m", notifies=frozenset("b")))
+    rig.send(sig.ToolStarted(prompt_id="m", tool_use_id="u", tool="Bash", input={}))
+    rig.send(REPORTS[0], sig.Prompted(prompt_id="m", notifies=frozenset("a"))).wait(5)
+    assert rig.send(stop("m", "both"), closed("m"), REST).results() == [("end_turn", "both")]
+
+
 def test_the_last_turn_of_a_session_waits_for_its_wakeup():
     rig = once(WAKEUP).wait(120)
     assert rig.ends == []

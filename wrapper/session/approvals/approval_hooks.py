@@ -102,7 +102,7 @@ class ApprovalDesk:
         """For a person at claude's screen, which shows no dialog for some requests while a hook has them."""
         for approval in self.open.values():
             asked = approval.asked
-            if asked.agent_id or asked.is_form:
+            if not asked.has_dialog:
                 return f"{asked.tool} waits for you: run `ccw approve {session}` or `ccw deny {session}`"
         return ""
 

@@ -89,7 +89,10 @@ def _command_done_at(command: str, seen: Seen) -> float:
 
 def _shows_limit_dialog(turn: OpenTurn, seen: Seen) -> bool:
     """A subagent that reaches a usage limit opens one too, and its report waits behind it."""
-    if seen.mode != "dialog" or seen.attended or seen.has_approval:
+    if seen.mode != "dialog" or seen.attended or seen.has_approval or seen.shows_decided_request:
+        return False
+    # The dialog of a call's request can be in the status before its hook has come.
+    if any(not call.agent_id for call in turn.work.tools.values()):
         return False
     return abs(seen.since - turn.api_failed_at) < AFTER_FAILURE_SECONDS
 

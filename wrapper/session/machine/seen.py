@@ -17,7 +17,13 @@ class Seen(Struct):
     drawn_at: float = -math.inf  # When a command's dialog last changed.
     attended: bool = False
     has_approval: bool = False  # A request that waits explains a dialog.
+    _request_shown_at: float = -math.inf  # The last moment at which a request with a dialog was waiting.
     _person_entered_at: float = -math.inf
+
+    @property
+    def shows_decided_request(self) -> bool:
+        """The status still has a request's dialog for a moment after the decision."""
+        return self.mode == "dialog" and self.since <= self._request_shown_at
 
     @property
     def has_watched_dialog(self) -> bool:
@@ -36,8 +42,10 @@ class Seen(Struct):
             case msg.PersonTyped(enter=True):
                 self._person_entered_at = now
 
-    def note_approvals(self, *, any_waiting: bool) -> None:
-        self.has_approval = any_waiting
+    def note_approvals(self, waiting: list[msg.Approval], now: float) -> None:
+        self.has_approval = bool(waiting)
+        if any(approval.asked.has_dialog for approval in waiting):
+            self._request_shown_at = now
 
     def person_just_entered(self, now: float) -> bool:
         return now - self._person_entered_at < PERSON_SECONDS

@@ -100,7 +100,7 @@ class Machine:
             self._thawed_at = now
         self._take(message)
         self._effects += self.approvals.take(message, now, self.seen.mode, aborting=self._is_aborting)
-        self.seen.note_approvals(any_waiting=bool(self.approvals.waiting))
+        self.seen.note_approvals(self.approvals.waiting, now)
         if self._is_open_for_turns:
             self._adopt_round()
         while self._is_acting and self._act():

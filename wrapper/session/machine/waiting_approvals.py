@@ -43,9 +43,8 @@ class _Request(Struct):
         self.changed_at = now
 
     def follow_dialog(self, status: sig.Status, now: float, answerer: Decider, *, aborting: bool) -> None:
-        asked = self.approval.asked
-        if asked.agent_id or asked.is_form or self.state == "hung_up":
-            return  # These get no dialog while a hook has them.
+        if not self.approval.asked.has_dialog or self.state == "hung_up":
+            return
         is_news = now - status.age > self.asked_at - STATUS_SLACK_SECONDS
         if status.mode != "busy" or aborting:
             self.state = "waiting"

@@ -65,8 +65,7 @@ class Work:
         """Whether the report of one of the turn's agents goes to the model in the middle of that job."""
         if not isinstance(hook, sig.Prompted) or not self.runs_scheduled_job:
             return False
-        is_in_mid_round = self._rounds.get(hook.prompt_id) is self.current
-        return is_in_mid_round and "own_agent" in self._sources_of_news(hook)
+        return self._brings_report_to_other_work(hook)
 
     def holding(self) -> list[Task]:
         """The tasks that the open turn waits for."""
@@ -177,8 +176,19 @@ class Work:
 
     def _prompted_in_mid_round(self, hook: sig.Prompted) -> None:
         """What arrives while claude works fires its hook under the id of the prompt that is running."""
-        if self._in_turn and not hook.notifies:
+        if not self._in_turn:
+            return
+        if not hook.notifies:
             self.expect_queued_words()
+        elif self._brings_report_to_other_work(hook) and not self.runs_scheduled_job:
+            # The rest of the round answers that report, although news of other work began it.
+            self.answer = self.current
+            self.answer.give_to("turn")
+
+    def _brings_report_to_other_work(self, hook: sig.Prompted) -> bool:
+        """Whether one of the turn's agents reports in the middle of a round that is no turn's."""
+        is_in_mid_round = self.unowned_round is not None and self._rounds.get(hook.prompt_id) is self.current
+        return is_in_mid_round and "own_agent" in self._sources_of_news(hook)
 
     def _prompted(self, hook: sig.Prompted, now: float, stage: ownership.Stage) -> None:
         if hook.notifies:
