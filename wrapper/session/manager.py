@@ -375,13 +375,22 @@ class Session:
     async def _catch_up(self) -> None:
         files = await self.changes.look()
         await self.mod.read_again()
-        await self.conversation.tailer.drain()
+        await self._read_to_the_end()
         if self.machine.turn:
             # The answer is its blocks joined and trimmed, which is a text that no search has seen yet.
             await self.feed.renderer.search_ahead(ending(self.machine.turn))
         if self.claude:
             self.claude.look()
         self.step(msg.CaughtUp(None if files is None else bool(files)))
+
+    async def _read_to_the_end(self) -> None:
+        tailer = self.conversation.tailer
+        if self.machine.turn and self.machine.turn.is_aborted:
+            # claude rests before it has written down the message that was cut, which must get only one end.
+            await tailer.drain(ends_unfinished=False)
+            if not self.machine.is_over_once_caught_up:
+                return
+        await tailer.drain()
 
     async def _check_answer(self, check: msg.Validate) -> None:
         found = await off_loop(lambda: output_schema.examine(check.schema, check.answer))

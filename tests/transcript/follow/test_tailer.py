@@ -56,6 +56,16 @@ async def test_drain_gives_everything_in_order_of_time(store, path, wake_up):
         assert store.events[-1]["raw_line"] == '{"cut'
 
 
+async def test_a_message_that_a_drain_leaves_open_gets_one_end(store, path):
+    async with store.tailing(path) as tailer:
+        append(path, assistant("1", call("t")))
+        await tailer.drain(ends_unfinished=False)
+        append(path, assistant("2", call("u"), stop="tool_use", tokens=9))
+        await tailer.drain()
+    assert kinds(store.events) == ["tool_use", "tool_use", "message_end"]
+    assert store.events[-1]["usage"]["output_tokens"] == 9
+
+
 async def test_a_quiet_file_ends_its_message(store, path):
     append(path, assistant("1", call("t"), stop="tool_use"))
     async with store.tailing(path):

@@ -150,6 +150,13 @@ class Machine:
         return self.shows_dialog and self.turn is not None and self._work.is_command
 
     @property
+    def is_over_once_caught_up(self) -> bool:
+        """Any sign of life during the read has moved the turn's end past the read's start."""
+        if self._reading_since is None or not self.turn or not self._is_acting:
+            return False
+        return self._over_at(self.turn) <= self._reading_since
+
+    @property
     def _is_open_for_turns(self) -> bool:
         """A prompt among claude's arguments begins its turn before the boot is over."""
         return self.phase in ("booting", "up")
@@ -267,12 +274,9 @@ class Machine:
             self._end(ending(turn))  # claude has not got the prompt, so there is nothing to stop.
 
     def _caught_up(self, caught_up: msg.CaughtUp) -> None:
-        read_began = self._reading_since
+        is_over = self.is_over_once_caught_up
         self._reading_since = None
-        if read_began is None or not self.turn or not self._is_acting:
-            return
-        # Any sign of life during the read has moved the turn's end past the read's start.
-        if self._over_at(self.turn) <= read_began:
+        if is_over and self.turn:
             self.turn.steps.check.note_changes(caught_up.has_changed_files)
             self._finish_step(self.turn)
 

@@ -135,10 +135,11 @@ class Tailer:
             if not self._reading.locked():  # Or else a drain is reading, and closes them after it.
                 self._close()
 
-    async def drain(self, *, final: bool = False) -> None:
+    async def drain(self, *, final: bool = False, ends_unfinished: bool = True) -> None:
         """Delivers all that is on disk now, with every held `message_end`.
 
         `final` says that the writer is dead, so a partial last line is delivered too.
+        Without `ends_unfinished`, a message that has no stop reason stays open.
         """
         async with self._reading:
             try:
@@ -155,7 +156,7 @@ class Tailer:
                         if path not in self._due or budgets[path] < 0:
                             del budgets[path]
                     self._retire()
-                self._release(self._readers.values(), unfinished=True)
+                self._release(self._readers.values(), unfinished=ends_unfinished)
             finally:
                 if not self._running:
                     self._close()
