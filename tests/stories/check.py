@@ -37,7 +37,11 @@ def check(seeds, jobs, folder, report=lambda verdict: None):
     for story in map(make_story, seeds):
         by_setup[story.setup].append(story)
     size = min(MOST_IN_A_SESSION, -(-len(seeds) // jobs))
-    batches = [same[i : i + size] for same in by_setup.values() for i in range(0, len(same), size)]
+    batches = []
+    for setup, same in by_setup.items():
+        # Under `--once` each story has its own session, and may wait a minute for a wake-up.
+        step = 1 if setup.once else size
+        batches += [same[i : i + step] for i in range(0, len(same), step)]
     verdicts = []
 
     def play_all(stories):
