@@ -9,7 +9,8 @@ import httpx
 import psutil
 
 from tests.support.agent import PATIENCE, TOKEN, until
-from wrapper.scripted.scratch import model_variables
+from wrapper.claude.probes import model_variables
+from wrapper.scripted.scratch import MADE_UP_KEY
 
 
 class Container:
@@ -29,7 +30,7 @@ class Container:
     def start(self, *arguments, env=None, user=None, tmpfs=("/tmp", "/home/agent", "/workspace"), binds=None):
         """`binds` maps a path inside to a folder outside. A tmpfs is noexec, as Docker mounts it."""
         environ = dict(entry.split("=", 1) for entry in self.image["Env"])
-        environ |= model_variables(self.model.url) | {"CCW_API_TOKEN": TOKEN} | (env or {})
+        environ |= model_variables(self.model.url, MADE_UP_KEY) | {"CCW_API_TOKEN": TOKEN} | (env or {})
         uid, gid = map(int, (user or self.image["User"]).split(":"))
         mounts = [
             ("/proc", "proc", "proc", ""),

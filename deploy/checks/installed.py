@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from wrapper.cli import COMMANDS
+from wrapper.cli.group import COMMANDS
 from wrapper.scripted.script import call, script
 
 ROUTES = ("wheel", "git")
