@@ -137,6 +137,12 @@ def test_the_last_turn_of_a_session_waits_for_its_wakeup():
     assert rig.send(FIRES, BUSY, *ANSWERS_IT, REST).wait(2).results() == [("end_turn", "the job's")]
 
 
+@pytest.mark.parametrize("fires", [FIRES, sig.Prompted(prompt_id="s", text="as claude rewrote it")])
+def test_it_ends_at_once_if_the_api_fails_that_wakeup(fires):
+    rig = once(WAKEUP).wait(60).send(fires, BUSY, sig.ApiFailed(prompt_id="s", error="down"), REST)
+    assert [end.stop_reason for end in rig.wait(2).ends] == ["api_error"]
+
+
 def test_it_also_waits_for_one_that_fell_due_before_any_stop_listed_it():
     call = sig.ToolEnded(prompt_id="p", tool_use_id="u", scheduled=WAKEUP, left_running=("u", "wakeup"))
     rig = running(lingers=msg.Linger(600, 30)).send(call, stop("p", "set"), closed("p"), REST)

@@ -95,6 +95,12 @@ class Tasks:
             task.running = False
             task.has_ended = True
 
+    def wakeup_fired(self, task_id: str | None) -> None:
+        """If the API fails its prompt, no Stop lists it as gone. Without an id, it may have been any."""
+        for known_id, task in self._by_id.items():
+            if task.kind == "wakeup" and task_id in (None, known_id):
+                task.finish()
+
     def begin_turn(self, *, adopts: bool) -> None:
         for task in self._by_id.values():
             task.own = adopts

@@ -204,6 +204,7 @@ class Work:
     def _schedule_fired(self, hook: sig.Prompted, now: float, stage: ownership.Stage) -> None:
         schedule = self._schedules.fired(hook)
         is_tick = schedule is not None and schedule.recurs
+        self.tasks.wakeup_fired(schedule.id if schedule else None)
         taken = Round("nobody", now, "prompted", is_scheduled=True, is_tick=is_tick)
         source: ownership.Source = "awaited_schedule" if self._holds_all else "schedule"
         self._take_up(hook.prompt_id, taken, own=ownership.joins_turn([source], stage))
