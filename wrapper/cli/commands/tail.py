@@ -89,7 +89,8 @@ def _follow(path: str, printer: _EventPrinter, *, debug: bool) -> None:
         with running:
             await tailer.run()
         await tailer.drain()
-        for number in STOP_SIGNALS:
+        # Python drops its handlers as it exits, and a late signal would then be fatal.
+        for number in (*STOP_SIGNALS, signal.SIGALRM):
             signal.signal(number, signal.SIG_IGN)
 
     anyio.run(until_stopped)
