@@ -44,7 +44,8 @@ def in_background(command):
     return {"name": "Bash", "input": {"command": command, "run_in_background": True}}
 
 
-@pytest.mark.parametrize("sandboxed", [False, True])
+# On busy cores claude can give up starting its sandbox, so that case stays out of `make test`.
+@pytest.mark.parametrize("sandboxed", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_each_line_comes_under_its_own_call(agent, sandboxed):
     if sandboxed and not (shutil.which("bwrap") and shutil.which("socat")):
         pytest.skip("needs bubblewrap and socat")

@@ -36,6 +36,7 @@ def assert_confined(agent):
     assert not (agent.work / "reached").exists() and not (agent.home / "outside").exists()
 
 
+@pytest.mark.slow
 def test_turns_and_approvals_work_and_the_sandbox_is_no_wider(agent):
     agent.user_settings(SANDBOX)
     assert_confined(agent.start())
