@@ -44,6 +44,10 @@ def audit(agent, accepted, printed):
         (e["transcript_uuid"], e["stream_type"]) for e in events if e.get("stream_type") in BLOCKS
     )
     on_disk = blocks_on_disk(agent.transcripts())
+    # The call that starts a subagent is logged ahead of its record, which a killed claude never writes.
+    for event in events:
+        if event.get("stream_type") == "tool_use" and event["tool"] == "Agent":
+            on_disk.setdefault((event["transcript_uuid"], "tool_use"), 1)
     assert stored == on_disk, f"only stored: {stored - on_disk}; only on disk: {on_disk - stored}"
 
     open_turns, endings, tokens = set(), {}, Counter()
