@@ -20,8 +20,6 @@ _IN_A_RENDERED_COMMAND = r"(?:(?!(?<![\\,])(?<!\\r)\\n(?!(?:[^\\]|\\t){0,40}? - 
 _WRITTEN_PART = pattern(r"(?:[a-z]{0,15}(?:[A-Z][a-z]{2,15}|Id){0,6}|[A-Z]{1,15})\d{0,3}")
 # Variables, format fields and character classes are code, and a few letters are an example.
 _CODE = pattern(r"\$\{|\{\w*\}|\[\^|^\[|\]\]$|^.{1,4}$|^\$[A-Za-z_]+\\?$|;(?i:auth)=")
-# It says what belongs in its place.
-_DESCRIPTION = pattern(r"(?i)[a-z]+[_/](?:key|token|secret|password)|(?:my|auth)?pass(?:word)?\d?")
 
 
 class TokenFinder:
@@ -88,8 +86,7 @@ class LayoutFinder:
 
 
 def _is_a_value(value: bytes) -> bool:
-    is_a_stand_in = is_placeholder(value.decode(errors="replace")) or _DESCRIPTION.fullmatch(value)
-    return not is_a_stand_in and not _CODE.search(value)
+    return not is_placeholder(value.decode(errors="replace")) and not _CODE.search(value)
 
 
 def as_layout(rule: Option) -> Layout:

@@ -32,8 +32,6 @@ DATA_SIGN = (
     r"(?=[a-z]*[A-Z\d])(?:[A-Za-z\d+/]{4}){2,}+(?:[A-Za-z\d+/=]{3}=)?(?![\w.(-])"  # and base64.
 )
 
-# It repeats a file's code, and so any example in it, but is of no use once it is masked.
-_SOURCE_MAP = base64.b64encode(b'{"version":3')
 _ALPHABET = (string.ascii_letters + string.digits + "+/").encode()
 _ROW = pattern(r"[A-Za-z0-9+/]*+={0,2}")
 _WRAP = pattern(r"\n[ \t]{0,40}+(?=[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]*+(?![ :.,_-]))")
@@ -50,8 +48,6 @@ def encoded_secrets(text: bytes, anchor_ends: Iterable[int], holds_secret: Holds
         before = text[max(read_to, anchor_end - MAX_LEAD) : anchor_end]
         start = anchor_end - len(before) + len(before.rstrip(_ALPHABET))
         read_to, body = _rows_from(text, start)
-        if body.startswith(_SOURCE_MAP):
-            continue
         # The word that stands just before the base64 may look like a part of it.
         for shift in range(4):
             whole = body[shift:]
