@@ -15,7 +15,9 @@ from tests.support.agent import until
 from tests.support.audit import audit
 from wrapper.scripted.script import call, script
 
-ROUNDS = int(os.environ.get("CCW_TRIAL_KILLS", 3))
+ROUNDS = int(os.environ.get("CCW_TRIAL_KILLS", 6))
+# The first three have each victim once.
+SEEDS = [pytest.param(seed, marks=pytest.mark.slow) if seed >= 3 else seed for seed in range(ROUNDS)]
 WORK = {
     "one": script({"thinking": "Hm."} | call("Bash", command="setsid sleep 600 >&- 2>&- &"), {"text": "one"}),
     "two": script(
@@ -39,7 +41,7 @@ def submit_work(agent, accepted):
             break
 
 
-@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_kill_at_a_random_moment(agent, seed):
     pick = random.Random(seed)
     victim = ["claude", "ccw", "ccw while it stops"][seed % 3]
